@@ -1,0 +1,1 @@
+//! The procedural macros of `ceed-dsl`. Use them through that crate.

@@ -1,0 +1,87 @@
+//! What the backends need from an operator's function. `#[operator]` implements it.
+
+use super::lanes::{LaneCount, Point};
+
+/// The type of a parameter that holds a field: reals only, in a fixed flat order.
+///
+/// Matrices and nested arrays are flat row by row.
+pub trait FieldValue: Copy {
+    /// What `build` compares with the field's restriction and basis.
+    const SHAPE: Shape;
+    /// The number of reals.
+    const LEN: usize;
+
+    /// Builds the value from its reals.
+    fn from_flat(real: impl Fn(usize) -> f64) -> Self;
+    /// Hands over each real with its flat index.
+    fn to_flat(self, put: impl FnMut(usize, f64));
+}
+
+/// The extents of a [`FieldValue`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// `f64`
+    Scalar,
+    /// `SVector<N>` or `[f64; N]`
+    Vector(usize),
+    /// `SMatrix<R, C>`, `[[f64; C]; R]` or `[SVector<C>; R]`
+    Matrix(usize, usize),
+    /// Any other type of this many reals, which only `#[value]` accepts.
+    Other(usize),
+}
+
+/// The bits by which a function reports what would be a panic in plain Rust.
+pub mod fault {
+    /// An index past the end of an array or a tensor.
+    pub const INDEX: u32 = 1;
+    /// An integer division or remainder by zero.
+    pub const DIVISION: u32 = 2;
+    /// `clamp` with bounds that are out of order or NaN.
+    pub const CLAMP: u32 = 4;
+}
+
+/// A function's HIP text, for one choice of its const generics.
+///
+/// It follows `dialect.hip` and defines, in `namespace physics`:
+/// - `struct Params`, the `#[param]` values as [`QFunction::write_params`] lays them out;
+/// - `void qfunction(u32 &fault, const Params &params, …)` over the signature's arguments, reads
+///   by value and writes by reference;
+/// - for each argument type `T`, `void Unflatten(const double *, T &)` and
+///   `void Flatten(const T &, double *)`, in [`FieldValue`]'s order. `T{}` is zero.
+pub struct HipQFunction {
+    /// The definitions, and all that they use.
+    pub source: String,
+    /// The C++ type of each of the signature's arguments, as spelled inside `namespace physics`.
+    pub argument_types: Vec<String>,
+}
+
+/// The physics at one point, with its `#[param]` values.
+pub trait QFunction: Send + Sync {
+    /// `sizeof(physics::Params)`, at least 1.
+    const PARAM_BYTES: usize;
+
+    /// The shape of each of the signature's arguments.
+    fn shapes() -> Vec<Shape>;
+    /// The function in HIP.
+    fn hip() -> HipQFunction;
+    /// Fills `PARAM_BYTES` zeroed bytes with a `physics::Params`.
+    fn write_params(&self, bytes: &mut [u8]);
+
+    /// Runs the function in every lane of one point, and returns the [`fault`] bits.
+    ///
+    /// It must be `#[inline(always)]`, like all that it calls, so that it takes on the caller's
+    /// instruction set and the compiler turns the loop over lanes into SIMD:
+    ///
+    /// ```text
+    /// let du = point.reader::<SVector<D>>();      // one for each read, in order
+    /// let mut dv = point.writer::<SVector<D>>();  // one for each write, in order
+    /// let mut fault = 0;
+    /// for lane in 0..L::COUNT {
+    ///     let mut written = FieldValue::from_flat(|_| 0.0);
+    ///     body(&mut fault, du.get(lane), self.kappa, &mut written);
+    ///     dv.set(lane, written);
+    /// }
+    /// fault
+    /// ```
+    fn eval_lanes<L: LaneCount>(&self, point: Point<'_, L>) -> u32;
+}
