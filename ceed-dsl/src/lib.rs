@@ -1,9 +1,13 @@
 //! Matrix-free finite element operators, written in Rust and run as one fused kernel.
 
+mod basis;
 mod error;
 mod qfunction;
+mod restriction;
 
+pub use basis::{Basis, Rule, Topology};
 pub use error::*;
+pub use restriction::{Components, Restriction, Strides};
 
 /// What the macros' output refers to. Not part of the API.
 #[doc(hidden)]

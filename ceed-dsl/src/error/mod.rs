@@ -1,9 +1,22 @@
 //! Everything that can go wrong, one enum for each layer.
 
+mod basis;
+mod restriction;
+
+pub use basis::BasisError;
+pub use restriction::RestrictionError;
+
 /// The result of a call into this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-pub enum Error {}
+pub enum Error {
+    /// A rule or a basis was refused.
+    #[error(transparent)]
+    Basis(#[from] BasisError),
+    /// A restriction was refused.
+    #[error(transparent)]
+    Restriction(#[from] RestrictionError),
+}

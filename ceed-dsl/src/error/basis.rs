@@ -1,0 +1,63 @@
+//! Why a rule or a basis was refused.
+
+use crate::basis::Topology;
+
+/// Why a [`Rule`](crate::Rule) or a [`Basis`](crate::Basis) could not be made.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message names its fields")]
+pub enum BasisError {
+    /// No reference element has this dimension.
+    #[error("a rule has 1, 2 or 3 dimensions, not {dim}")]
+    Dimension { dim: usize },
+    /// Too few or too many points.
+    #[error("{rule} has {min} to {max} points, not {points}")]
+    PointCount {
+        rule: &'static str,
+        points: usize,
+        min: usize,
+        max: usize,
+    },
+    /// No simplex rule is exact to this order.
+    #[error("simplex rules go up to order {max}, not {order}")]
+    Order { order: usize, max: usize },
+    /// The degree is past the limit for this shape.
+    #[error("the degree on a {topology} is at most {max}, not {degree}")]
+    Degree {
+        topology: Topology,
+        degree: usize,
+        max: usize,
+    },
+    /// An array does not fit the others.
+    #[error("`{array}` has {len} entries, but its shape {shape} needs {expected}")]
+    Length {
+        array: &'static str,
+        shape: &'static str,
+        len: usize,
+        expected: usize,
+    },
+    /// A table does not hold a whole number of shape functions.
+    #[error(
+        "`interp` has {len} entries, which is no positive multiple of the {each} of one shape function"
+    )]
+    PartialFunction { len: usize, each: usize },
+    /// An entry is NaN or infinite.
+    #[error("entry {index} of `{array}` is {value}")]
+    NotFinite {
+        array: &'static str,
+        index: usize,
+        value: f64,
+    },
+    /// The tables of a basis that is no tensor product are past the limit.
+    #[error(
+        "{nodes} nodes times {points} points is past the limit of {max} for a basis without tensor structure"
+    )]
+    TableSize {
+        nodes: usize,
+        points: usize,
+        max: usize,
+    },
+    /// A vector-valued basis on a line.
+    #[error("an {family} basis needs 2 or 3 dimensions, but the rule is on a line")]
+    VectorBasisOnLine { family: &'static str },
+}

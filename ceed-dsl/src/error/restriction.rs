@@ -1,0 +1,41 @@
+//! Why a restriction was refused.
+
+/// Why a [`Restriction`](crate::Restriction) could not be made.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message names its fields")]
+pub enum RestrictionError {
+    /// An element without nodes, or a node without components.
+    #[error("a restriction's `{name}` must be at least 1")]
+    Zero { name: &'static str },
+    /// The offsets end inside an element.
+    #[error("{len} offsets are no whole number of elements with `elem_size` {elem_size}")]
+    PartialElement { len: usize, elem_size: usize },
+    /// An offset names a node that does not exist.
+    #[error("node {node} of element {elem} has offset {offset}, but `num_nodes` is {num_nodes}")]
+    Offset {
+        elem: usize,
+        node: usize,
+        offset: u32,
+        num_nodes: usize,
+    },
+    /// The field reaches past the end of its vector.
+    #[error("the restriction needs a vector of length {needed}, but `l_size` is {l_size}")]
+    PastEnd { needed: usize, l_size: usize },
+    /// A size that no vector can have.
+    #[error("the restriction's {size} is too large to address")]
+    Overflow { size: &'static str },
+    /// The orientation does not have one entry, or one row, for each node of each element.
+    #[error("`{array}` has {len} entries, but the restriction needs {expected}")]
+    OrientationLength {
+        array: &'static str,
+        len: usize,
+        expected: usize,
+    },
+    /// A sign other than 1 or -1.
+    #[error("node {node} of element {elem} has sign {sign}, not 1 or -1")]
+    Sign { elem: usize, node: usize, sign: i8 },
+    /// A second orientation.
+    #[error("the restriction is oriented already")]
+    AlreadyOriented,
+}
