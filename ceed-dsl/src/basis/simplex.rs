@@ -1,31 +1,27 @@
 //! Quadrature, nodes and Lagrange polynomials on the triangle and the tetrahedron.
 
-use quadraturerules::{Domain, QuadratureRule, single_integral_quadrature};
-
 use super::grid_position;
 use super::line::{self, LineRule};
 
 /// Points `[q][k]` and weights that are exact to total degree `order`.
 pub(super) fn quadrature(dim: usize, order: usize) -> (Vec<f64>, Vec<f64>) {
-    let (domain, volume) = match dim {
-        2 => (Domain::Triangle, 1.0 / 2.0),
-        _ => (Domain::Tetrahedron, 1.0 / 6.0),
-    };
-    match single_integral_quadrature(QuadratureRule::XiaoGimbutas, domain, order.max(1)) {
-        Ok((barycentric, fractions)) => (
-            barycentric
-                .chunks(dim + 1)
-                .flat_map(|point| &point[1..])
-                .copied()
-                .collect(),
-            fractions.iter().map(|fraction| fraction * volume).collect(),
-        ),
-        // The tables for the tetrahedron end at order 15.
-        Err(_) => collapsed_gauss(dim, order),
+    let volume = if dim == 2 { 1.0 / 2.0 } else { 1.0 / 6.0 };
+    let prefix = format!("{dim} {} ", order.max(1));
+    let table = include_str!("xiao_gimbutas.txt").lines();
+    let (mut points, mut weights) = (Vec::new(), Vec::new());
+    for row in table.filter_map(|line| line.strip_prefix(&prefix)) {
+        let mut reals = row.split(' ').flat_map(str::parse::<f64>);
+        weights.extend(reals.next().map(|share| share * volume));
+        points.extend(reals);
     }
+    if weights.is_empty() {
+        return collapsed_gauss(dim, order);
+    }
+    (points, weights)
 }
 
-/// A simplex is a cone over the simplex below it, whose rule shrinks towards the tip.
+/// For the orders past the table. A simplex is a cone over the simplex below it, whose rule shrinks
+/// towards the tip.
 fn collapsed_gauss(dim: usize, order: usize) -> (Vec<f64>, Vec<f64>) {
     if dim == 0 {
         return (Vec::new(), vec![1.0]);
