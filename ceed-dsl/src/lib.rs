@@ -1,10 +1,12 @@
 //! Matrix-free finite element operators, written in Rust and run as one fused kernel.
 
+mod backend;
 mod basis;
 mod error;
 mod qfunction;
 mod restriction;
 
+pub use backend::{Device, DeviceKind, Indices, Vector};
 pub use basis::{Basis, Rule, Topology};
 pub use error::*;
 pub use restriction::{Components, Restriction, Strides};

@@ -1,9 +1,11 @@
 //! Everything that can go wrong, one enum for each layer.
 
 mod basis;
+mod device;
 mod restriction;
 
 pub use basis::BasisError;
+pub use device::{DeviceError, Fault};
 pub use restriction::RestrictionError;
 
 /// The result of a call into this crate.
@@ -16,6 +18,9 @@ pub enum Error {
     /// A rule or a basis was refused.
     #[error(transparent)]
     Basis(#[from] BasisError),
+    /// A device, or an operation on its vectors, failed.
+    #[error(transparent)]
+    Device(#[from] DeviceError),
     /// A restriction was refused.
     #[error(transparent)]
     Restriction(#[from] RestrictionError),

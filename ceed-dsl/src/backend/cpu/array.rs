@@ -1,0 +1,62 @@
+//! Host memory whose allocation can fail without ending the process.
+
+use std::ops::{Deref, DerefMut, Range};
+
+use bytemuck::Zeroable;
+
+use crate::backend::DeviceKind;
+use crate::error::{DeviceError, Result};
+
+const CACHE_LINE: usize = 64;
+
+/// `len` zeros. The system hands over their pages only as they are written.
+pub(crate) fn try_zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
+    bytemuck::allocation::try_zeroed_vec(len)
+        .map_err(|()| DeviceError::out_of_memory::<T>(DeviceKind::Cpu, len).into())
+}
+
+/// Reals that start on a cache line.
+pub(crate) struct HostArray {
+    padded: Vec<f64>,
+    used: Range<usize>,
+}
+
+impl HostArray {
+    pub(crate) fn zeros(len: usize) -> Result<Self> {
+        // Asking the allocator for the alignment would make it write the zeros, on one thread.
+        let padded = try_zeroed::<f64>(len.saturating_add(CACHE_LINE / size_of::<f64>() - 1))
+            .map_err(|_| DeviceError::out_of_memory::<f64>(DeviceKind::Cpu, len))?;
+        let start = padded.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<f64>();
+        let used = start..start + len;
+        Ok(Self { padded, used })
+    }
+}
+
+impl Deref for HostArray {
+    type Target = [f64];
+
+    #[inline]
+    fn deref(&self) -> &[f64] {
+        &self.padded[self.used.clone()]
+    }
+}
+
+impl DerefMut for HostArray {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [f64] {
+        &mut self.padded[self.used.clone()]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn arrays_start_on_a_cache_line() {
+        for len in (0..40).chain([1 << 20]) {
+            let array = HostArray::zeros(len).unwrap();
+            assert_eq!((array.as_ptr().addr() % 64, array.len()), (0, len));
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! Choosing where operators run.
+
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+
+use super::cpu::Cpu;
+use super::gpu::{self, Gpu, Vendor};
+use crate::error::{DeviceError, Error, Result};
+
+/// The CPU or one GPU. Clones are cheap, and can be used from any thread.
+///
+/// Two devices are equal if each can use the other's vectors: a GPU that was opened twice, or the
+/// CPU with any two numbers of threads.
+///
+/// ```
+/// # use ceed_dsl::{Device, DeviceKind};
+/// let device: Device = "cpu".parse()?;
+/// assert_eq!(device.kind(), DeviceKind::Cpu);
+/// # Ok::<(), ceed_dsl::Error>(())
+/// ```
+#[derive(Clone, PartialEq)]
+pub struct Device(Backend);
+
+#[derive(Clone, PartialEq)]
+pub(crate) enum Backend {
+    Cpu(Cpu),
+    Gpu(Gpu),
+}
+
+/// The software through which a [`Device`] is driven.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// SIMD and threads.
+    Cpu,
+    /// An AMD GPU.
+    Hip,
+    /// An NVIDIA GPU.
+    Cuda,
+}
+
+impl Device {
+    /// The device that `CEED_DSL_DEVICE` names; or else the first AMD GPU, the first NVIDIA GPU
+    /// or the CPU, in that order.
+    ///
+    /// A GPU that is present and cannot be used is an error, not a reason to take the next device.
+    pub fn best() -> Result<Self> {
+        let name = std::env::var_os("CEED_DSL_DEVICE").unwrap_or_default();
+        match &*name.to_string_lossy() {
+            "" | "auto" => Self::first_present(),
+            name => name.parse(),
+        }
+    }
+
+    fn first_present() -> Result<Self> {
+        for open in [Self::hip, Self::cuda] {
+            match open(0) {
+                Err(Error::Device(DeviceError::Absent { .. })) => {}
+                present => return present,
+            }
+        }
+        Ok(Self::cpu())
+    }
+
+    /// The CPU, with a thread for each core, or as many as `RAYON_NUM_THREADS` says.
+    pub fn cpu() -> Self {
+        Self(Backend::Cpu(Cpu::shared()))
+    }
+
+    /// The CPU with `threads` threads of its own, from 1 to 1024. With 1, work runs on the caller.
+    pub fn cpu_with_threads(threads: usize) -> Result<Self> {
+        Ok(Self(Backend::Cpu(Cpu::with_threads(threads)?)))
+    }
+
+    /// The AMD GPU of this number, through ROCm 5, 6 or 7.
+    pub fn hip(ordinal: usize) -> Result<Self> {
+        Ok(Self(Backend::Gpu(Gpu::open(Vendor::Amd, ordinal)?)))
+    }
+
+    /// The NVIDIA GPU of this number, through CUDA 12 or 13.
+    pub fn cuda(ordinal: usize) -> Result<Self> {
+        Ok(Self(Backend::Gpu(Gpu::open(Vendor::Nvidia, ordinal)?)))
+    }
+
+    /// Whether this is the CPU, an AMD GPU or an NVIDIA GPU.
+    pub fn kind(&self) -> DeviceKind {
+        match &self.0 {
+            Backend::Cpu(_) => DeviceKind::Cpu,
+            Backend::Gpu(gpu) => gpu.limits().vendor.kind(),
+        }
+    }
+
+    /// Waits for all work on the device, and reports what went wrong in it.
+    pub fn synchronize(&self) -> Result<()> {
+        match &self.0 {
+            Backend::Cpu(_) => Ok(()),
+            Backend::Gpu(gpu) => gpu.synchronize(),
+        }
+    }
+
+    pub(crate) fn backend(&self) -> &Backend {
+        &self.0
+    }
+
+    /// Fails unless `operation`, which runs here, can use data that lies on `other`.
+    pub(crate) fn check_same(&self, operation: &'static str, other: &Self) -> Result<()> {
+        if self == other {
+            return Ok(());
+        }
+        Err(Error::Device(DeviceError::DeviceMismatch {
+            operation,
+            expected: self.to_string(),
+            found: other.to_string(),
+        }))
+    }
+}
+
+/// For this project's tests. Not part of the API.
+#[doc(hidden)]
+impl Device {
+    /// The HIP backend over one library that exports both the runtime and hiprtc.
+    ///
+    /// # Safety
+    /// The library must implement those interfaces.
+    pub unsafe fn hip_from_library(path: &Path, ordinal: usize) -> Result<Self> {
+        // SAFETY: the caller's promise is the callee's condition.
+        let gpu = unsafe { Gpu::open_library(path, ordinal)? };
+        Ok(Self(Backend::Gpu(gpu)))
+    }
+
+    /// The CPU at each SIMD width that it has, widest first.
+    pub fn cpu_simd_levels(threads: usize) -> Result<Vec<Self>> {
+        let levels = Cpu::with_threads(threads)?.simd_levels();
+        Ok(levels.map(|cpu| Self(Backend::Cpu(cpu))).collect())
+    }
+
+    /// The same hardware as another device, which is told only of its own faults.
+    pub fn isolated(&self) -> Result<Self> {
+        match &self.0 {
+            Backend::Cpu(_) => Ok(self.clone()),
+            Backend::Gpu(gpu) => Ok(Self(Backend::Gpu(gpu.isolated()?))),
+        }
+    }
+
+    /// Compiles `source` as it would be for a GPU such as `gfx942` or `sm_90`, which need not be
+    /// there. Returns the compiler's log, with each kernel's registers, spills and shared memory.
+    pub fn cross_compile(architecture: &str, source: &str) -> Result<String> {
+        gpu::cross_compile(architecture, source)
+    }
+
+    /// Runs a kernel whose arguments are the given vectors' addresses and then the fault word's.
+    ///
+    /// # Safety
+    /// The kernel must take those arguments, and stay inside the vectors.
+    pub unsafe fn launch_source(
+        &self,
+        source: &str,
+        entry: &str,
+        [blocks, threads, shared_bytes]: [usize; 3],
+        vectors: &mut [&mut super::Vector],
+    ) -> Result<()> {
+        let Backend::Gpu(gpu) = &self.0 else {
+            panic!("only a GPU runs HIP source");
+        };
+        let kernel = gpu.compile(source, entry)?;
+        let mut addresses = Vec::new();
+        for vector in vectors {
+            self.check_same("launch_source", vector.device())?;
+            addresses.push(vector.storage_mut()?.address());
+        }
+        addresses.push(gpu.fault_address());
+        let mut arguments: Vec<_> = addresses.iter().map(gpu::argument).collect();
+        let launch = gpu::Launch {
+            blocks,
+            threads,
+            shared_bytes,
+        };
+        // SAFETY: the caller's promise is the callee's condition.
+        unsafe { gpu.launch(&kernel, launch, &mut arguments) }
+    }
+}
+
+/// Reads `auto`, `cpu`, `hip`, `cuda`, `hip:N` or `cuda:N`, and opens that device.
+impl FromStr for Device {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let (kind, ordinal) = name.split_once(':').unwrap_or((name, "0"));
+        match (name, kind, ordinal.parse()) {
+            ("auto", ..) => Self::best(),
+            ("cpu", ..) => Ok(Self::cpu()),
+            (_, "hip", Ok(ordinal)) => Self::hip(ordinal),
+            (_, "cuda", Ok(ordinal)) => Self::cuda(ordinal),
+            _ => Err(DeviceError::UnknownName { name: name.into() }.into()),
+        }
+    }
+}
+
+/// Such as `cpu (8 threads, 4 lanes)` or `cuda:0 (NVIDIA H100 80GB HBM3, sm_90)`.
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Backend::Cpu(cpu) => cpu.fmt(f),
+            Backend::Gpu(gpu) => gpu.fmt(f),
+        }
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl fmt::Display for DeviceKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Cpu => "cpu",
+            Self::Hip => "hip",
+            Self::Cuda => "cuda",
+        })
+    }
+}

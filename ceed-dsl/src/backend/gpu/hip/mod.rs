@@ -1,0 +1,226 @@
+//! AMD's HIP runtime.
+
+mod compiler;
+mod library;
+mod runtime;
+
+use std::ffi::{CStr, c_int, c_void};
+use std::path::Path;
+use std::ptr::null_mut;
+
+pub(super) use compiler::Compiler;
+use runtime::{Attribute, Direction, INVALID_DEVICE, NO_DEVICE, OUT_OF_MEMORY, Runtime};
+
+use super::driver::{Card, Compiled, Driver, Handle, Launch, Limits, Remarks, Transfer, Vendor};
+use crate::error::Result;
+
+/// The major releases of ROCm that we know, newest first.
+const RELEASES: [i32; 3] = [7, 6, 5];
+
+macro_rules! call {
+    ($api:expr, $name:ident($($argument:expr),*)) => {
+        $api.check(stringify!($name), ($api.$name)($($argument),*))
+    };
+}
+
+pub(super) struct Hip {
+    api: Runtime,
+    compiler: Compiler,
+    card: Card,
+}
+
+impl Hip {
+    pub(super) fn open(ordinal: usize) -> Result<Self> {
+        let api = Runtime::installed()?;
+        let card = describe(&api, ordinal)?;
+        let mut version = 0;
+        // SAFETY: the runtime writes one value.
+        unsafe { call!(api, hipRuntimeGetVersion(&mut version))? };
+        let compiler = Compiler::for_card(&card.architecture, version / 10_000_000)?;
+        Ok(Self {
+            api,
+            compiler,
+            card,
+        })
+    }
+
+    /// # Safety
+    /// The library must export the HIP runtime, hiprtc and comgr's list of architectures.
+    pub(super) unsafe fn open_library(path: &Path, ordinal: usize) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let library = library::load(path).map_err(|reason| Vendor::Amd.absent(reason))?;
+            let api = Runtime::load(library)?;
+            let card = describe(&api, ordinal)?;
+            let compiler = Compiler::from_library(library, &card.architecture)?;
+            Ok(Self {
+                api,
+                compiler,
+                card,
+            })
+        }
+    }
+}
+
+/// Starts the runtime, and counts its GPUs.
+fn start(api: &Runtime) -> Result<c_int> {
+    let mut count = 0;
+    // SAFETY: the flags must be zero, and the runtime writes one value.
+    let outcome = match unsafe { (api.hipInit)(0) } {
+        NO_DEVICE | INVALID_DEVICE => return Ok(0),
+        // SAFETY: as above.
+        0 => match unsafe { (api.hipGetDeviceCount)(&mut count) } {
+            NO_DEVICE => return Ok(0),
+            status => api.check("hipGetDeviceCount", status),
+        },
+        status => api.check("hipInit", status),
+    };
+    outcome.map_err(|error| Vendor::Amd.unusable(error))?;
+    Ok(count)
+}
+
+fn describe(api: &Runtime, ordinal: usize) -> Result<Card> {
+    let device = Vendor::Amd.check_ordinal(ordinal, start(api)?)?;
+    let get = |attribute| {
+        let mut value = 0;
+        // SAFETY: the runtime writes one value.
+        unsafe { call!(api, hipDeviceGetAttribute(&mut value, attribute, device)) }
+            .map(|()| value as usize)
+    };
+    let (name, architecture) = api.names(device)?;
+    let limits = Limits {
+        vendor: Vendor::Amd,
+        warp_size: get(Attribute::WarpSize)?,
+        max_threads: get(Attribute::MaxThreadsPerBlock)?,
+        max_shared_bytes: get(Attribute::MaxSharedMemoryPerBlock)?,
+        shared_bytes_per_multiprocessor: get(Attribute::MaxSharedMemoryPerMultiprocessor)?,
+        multiprocessors: get(Attribute::MultiprocessorCount)?,
+    };
+    Ok(Card {
+        ordinal,
+        name,
+        architecture,
+        limits,
+    })
+}
+
+fn pointer(address: u64) -> *mut c_void {
+    address as *mut c_void
+}
+
+impl Driver for Hip {
+    fn card(&self) -> &Card {
+        &self.card
+    }
+
+    fn enter(&self) -> Result<usize> {
+        let mut previous = 0;
+        // SAFETY: the runtime writes one value, and checks the ordinal.
+        unsafe {
+            call!(self.api, hipGetDevice(&mut previous))?;
+            call!(self.api, hipSetDevice(self.card.ordinal as c_int))?;
+        }
+        Ok(previous as usize)
+    }
+
+    fn leave(&self, previous: usize) {
+        if previous != self.card.ordinal {
+            // SAFETY: the runtime checks the ordinal.
+            unsafe { (self.api.hipSetDevice)(previous as c_int) };
+        }
+    }
+
+    fn compile(&self, source: &str) -> Result<Compiled> {
+        self.compiler.compile(source, Remarks::None)
+    }
+
+    unsafe fn load(&self, image: &[u8]) -> Result<Handle> {
+        let (mut module, image) = (null_mut(), image.as_ptr().cast());
+        // SAFETY: the trait's conditions.
+        unsafe { call!(self.api, hipModuleLoadData(&mut module, image))? };
+        Ok(Handle(module))
+    }
+
+    unsafe fn unload(&self, module: Handle) -> Result<()> {
+        // SAFETY: the trait's conditions.
+        unsafe { call!(self.api, hipModuleUnload(module.0)) }
+    }
+
+    unsafe fn function(&self, module: Handle, entry: &CStr) -> Result<Handle> {
+        let (mut found, name) = (null_mut(), entry.as_ptr());
+        // SAFETY: the trait's conditions.
+        unsafe { call!(self.api, hipModuleGetFunction(&mut found, module.0, name))? };
+        Ok(Handle(found))
+    }
+
+    unsafe fn launch(&self, kernel: Handle, shape: Launch, args: &mut [*mut c_void]) -> Result<()> {
+        let [x, n, bytes] = [shape.blocks, shape.threads, shape.shared_bytes].map(|n| n as u32);
+        let (launch, args) = (self.api.hipModuleLaunchKernel, args.as_mut_ptr());
+        // SAFETY: the trait's conditions.
+        let status = unsafe {
+            launch(
+                kernel.0,
+                x,
+                1,
+                1,
+                n,
+                1,
+                1,
+                bytes,
+                null_mut(),
+                args,
+                null_mut(),
+            )
+        };
+        self.api.check("hipModuleLaunchKernel", status)
+    }
+
+    unsafe fn alloc(&self, bytes: usize) -> Result<Option<u64>> {
+        let mut address = null_mut();
+        // SAFETY: the trait's conditions.
+        let status = unsafe { (self.api.hipMalloc)(&mut address, bytes) };
+        if status == OUT_OF_MEMORY {
+            return Ok(None);
+        }
+        self.api.check("hipMalloc", status)?;
+        Ok(Some(address as u64))
+    }
+
+    unsafe fn free(&self, address: u64) -> Result<()> {
+        // SAFETY: the trait's conditions.
+        unsafe { call!(self.api, hipFree(pointer(address))) }
+    }
+
+    unsafe fn copy(&self, transfer: Transfer<'_>) -> Result<()> {
+        use Direction::*;
+        let api = &self.api;
+        // SAFETY: the trait's conditions. The copies that touch the host wait for that side.
+        unsafe {
+            match transfer {
+                Transfer::Upload { to, from } => {
+                    let (bytes, from) = (from.len(), from.as_ptr().cast());
+                    call!(api, hipMemcpy(pointer(to), from, bytes, HostToDevice))
+                }
+                Transfer::Download { to, from } => {
+                    let (bytes, to) = (to.len(), to.as_mut_ptr().cast());
+                    call!(api, hipMemcpy(to, pointer(from), bytes, DeviceToHost))
+                }
+                Transfer::Within { to, from, bytes } => {
+                    let (to, from, stream) = (pointer(to), pointer(from), null_mut());
+                    call!(api, hipMemcpyAsync(to, from, bytes, DeviceToDevice, stream))
+                }
+            }
+        }
+    }
+
+    unsafe fn zero(&self, address: u64, bytes: usize) -> Result<()> {
+        let to = pointer(address);
+        // SAFETY: the trait's conditions.
+        unsafe { call!(self.api, hipMemsetAsync(to, 0, bytes, null_mut())) }
+    }
+
+    unsafe fn synchronize(&self) -> Result<()> {
+        // SAFETY: the trait's conditions.
+        unsafe { call!(self.api, hipStreamSynchronize(null_mut())) }
+    }
+}

@@ -1,0 +1,148 @@
+//! The table of HIP runtime functions, with the signatures and values of `hip_runtime_api.h`.
+
+#![allow(non_snake_case)]
+
+use std::ffi::{c_char, c_int, c_uint, c_void};
+
+use libloading::Library;
+
+use super::library;
+use crate::backend::gpu::driver::{Vendor, call_failed, text_of};
+use crate::error::Result;
+
+/// A `hipError_t`. It is an integer, since each release adds values.
+pub(super) type Status = c_int;
+type Pointer = *mut c_void;
+
+pub(super) const OUT_OF_MEMORY: Status = 2;
+pub(super) const NO_DEVICE: Status = 100;
+pub(super) const INVALID_DEVICE: Status = 101;
+
+/// `hipMemcpyKind`
+#[repr(C)]
+pub(super) enum Direction {
+    HostToDevice = 1,
+    DeviceToHost = 2,
+    DeviceToDevice = 3,
+}
+
+/// `hipDeviceAttribute_t`, whose numbers stay while `hipDeviceProp_t` changes.
+#[repr(C)]
+pub(super) enum Attribute {
+    MaxThreadsPerBlock = 56,
+    MultiprocessorCount = 63,
+    MaxSharedMemoryPerBlock = 74,
+    WarpSize = 87,
+    MaxSharedMemoryPerMultiprocessor = 10002,
+}
+
+/// Room for a `hipDeviceProp_t`: 792 bytes in ROCm 5, and 1,472 since.
+#[repr(C, align(8))]
+pub(super) struct Properties([u8; 4096]);
+
+/// Where `gcnArchName` lies in the two layouts. `name` starts both.
+const ARCHITECTURE_OFFSET_R0000: usize = 396;
+const ARCHITECTURE_OFFSET_R0600: usize = 1160;
+
+macro_rules! functions {
+    ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {
+        #[derive(Clone, Copy)]
+        pub(super) struct Runtime {
+            $(pub $name: unsafe extern "C" fn($($argument: $type),*) -> $result,)*
+            architecture_offset: usize,
+        }
+
+        impl Runtime {
+            /// # Safety
+            /// `library` must be a HIP runtime.
+            pub(super) unsafe fn load(library: &'static Library) -> Result<Self> {
+                let missing = |error| Vendor::Amd.unusable(library::describe(&error));
+                // SAFETY: the caller vouches for the types.
+                unsafe {
+                    let mut runtime = Self {
+                        $($name: *library.get(stringify!($name)).map_err(missing)?,)*
+                        architecture_offset: ARCHITECTURE_OFFSET_R0000,
+                    };
+                    if let Ok(newer) = library.get("hipGetDevicePropertiesR0600") {
+                        runtime.hipGetDeviceProperties = *newer;
+                        runtime.architecture_offset = ARCHITECTURE_OFFSET_R0600;
+                    }
+                    Ok(runtime)
+                }
+            }
+
+            /// The runtime that the application links.
+            #[cfg(feature = "hip-link")]
+            pub(super) fn installed() -> Result<Self> {
+                Ok(Self {
+                    // SAFETY: it is the same C function. The crate declares its result as a Rust
+                    // enum, for which a newer runtime's codes would be undefined behaviour.
+                    $($name: unsafe {
+                        std::mem::transmute::<*const (), unsafe extern "C" fn($($type),*) -> $result>(
+                            hip_runtime_sys::$name as *const (),
+                        )
+                    },)*
+                    // The unversioned symbol keeps the old layout in later releases.
+                    architecture_offset: ARCHITECTURE_OFFSET_R0000,
+                })
+            }
+        }
+    };
+}
+
+functions! {
+    fn hipInit(flags: c_uint) -> Status;
+    fn hipRuntimeGetVersion(version: *mut c_int) -> Status;
+    fn hipGetErrorString(status: Status) -> *const c_char;
+    fn hipGetDeviceCount(count: *mut c_int) -> Status;
+    fn hipGetDevice(device: *mut c_int) -> Status;
+    fn hipSetDevice(device: c_int) -> Status;
+    fn hipGetDeviceProperties(properties: *mut Properties, device: c_int) -> Status;
+    fn hipDeviceGetAttribute(value: *mut c_int, attribute: Attribute, device: c_int) -> Status;
+    fn hipMalloc(address: *mut Pointer, bytes: usize) -> Status;
+    fn hipFree(address: Pointer) -> Status;
+    fn hipMemcpy(to: Pointer, from: *const c_void, bytes: usize, direction: Direction) -> Status;
+    fn hipMemcpyAsync(to: Pointer, from: *const c_void, bytes: usize, direction: Direction, stream: Pointer) -> Status;
+    fn hipMemsetAsync(to: Pointer, value: c_int, bytes: usize, stream: Pointer) -> Status;
+    fn hipStreamSynchronize(stream: Pointer) -> Status;
+    fn hipModuleLoadData(module: *mut Pointer, image: *const c_void) -> Status;
+    fn hipModuleUnload(module: Pointer) -> Status;
+    fn hipModuleGetFunction(function: *mut Pointer, module: Pointer, name: *const c_char) -> Status;
+    fn hipModuleLaunchKernel(
+        function: Pointer,
+        grid_x: c_uint, grid_y: c_uint, grid_z: c_uint,
+        block_x: c_uint, block_y: c_uint, block_z: c_uint,
+        shared_bytes: c_uint,
+        stream: Pointer,
+        arguments: *mut Pointer,
+        extra: *mut Pointer
+    ) -> Status;
+}
+
+impl Runtime {
+    /// The newest runtime that is installed.
+    #[cfg(not(feature = "hip-link"))]
+    pub(super) fn installed() -> Result<Self> {
+        let found = library::find("amdhip64", &super::RELEASES);
+        // SAFETY: that is the runtime's name.
+        unsafe { Self::load(found.map_err(|reason| Vendor::Amd.absent(reason))?) }
+    }
+
+    pub(super) fn check(&self, call: &'static str, status: Status) -> Result<()> {
+        match status {
+            0 => Ok(()),
+            // SAFETY: the runtime returns a static string for any number.
+            _ => Err(unsafe { call_failed(call, status, (self.hipGetErrorString)(status)) }),
+        }
+    }
+
+    /// A GPU's name, and its architecture such as `gfx90a:sramecc+:xnack-`.
+    pub(super) fn names(&self, device: c_int) -> Result<(String, String)> {
+        let mut properties = Properties([0; 4096]);
+        // SAFETY: there is room for either layout.
+        let status = unsafe { (self.hipGetDeviceProperties)(&mut properties, device) };
+        self.check("hipGetDeviceProperties", status)?;
+        let text = |offset: usize| text_of(&properties.0[offset..offset + 256]);
+        Ok((text(0), text(self.architecture_offset)))
+    }
+}

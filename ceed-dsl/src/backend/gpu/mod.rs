@@ -1,0 +1,230 @@
+//! A GPU of either vendor: memory, kernels, launches and their faults.
+
+mod cache;
+mod cuda;
+mod driver;
+mod hip;
+mod resource;
+
+use std::ffi::c_void;
+use std::fmt;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use bytemuck::Pod;
+use cache::KernelCache;
+use driver::{Driver, Remarks};
+pub(crate) use driver::{Launch, Limits, Vendor};
+use resource::with_current;
+pub(crate) use resource::{Buffer, Kernel};
+
+use crate::error::{DeviceError, Error, Result};
+
+/// How many reals a reduction can leave for the host.
+pub(crate) const MAX_PARTIAL_SUMS: usize = 4096;
+
+#[derive(Clone)]
+pub(crate) struct Gpu(Arc<State>);
+
+struct State {
+    driver: Arc<dyn Driver>,
+    kernels: Arc<KernelCache>,
+    /// The fault word, padded to a real, and then partial sums: one copy fetches both.
+    report: Buffer,
+    /// Where that copy goes. Its lock gives the partial sums to one reduction at a time.
+    fetched: Mutex<Vec<f64>>,
+}
+
+/// No lock here guards a state that a panic could leave half changed.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// One entry of a launch's argument list. The driver only reads through it.
+pub(crate) fn argument<T>(value: &T) -> *mut c_void {
+    std::ptr::from_ref(value).cast_mut().cast()
+}
+
+impl Gpu {
+    /// Opens a GPU, or shares it if it is open, so that its vectors all go together.
+    pub(super) fn open(vendor: Vendor, ordinal: usize) -> Result<Self> {
+        static OPEN: Mutex<Vec<Weak<State>>> = Mutex::new(Vec::new());
+        let mut open = lock(&OPEN);
+        open.retain(|state| state.strong_count() > 0);
+        let mut gpus = open.iter().filter_map(Weak::upgrade).map(Self);
+        let wanted =
+            |gpu: &Self| (gpu.limits().vendor, gpu.0.driver.card().ordinal) == (vendor, ordinal);
+        if let Some(gpu) = gpus.find(wanted) {
+            return Ok(gpu);
+        }
+        let driver: Arc<dyn Driver> = match vendor {
+            Vendor::Amd => Arc::new(hip::Hip::open(ordinal)?),
+            Vendor::Nvidia => Arc::new(cuda::Cuda::open(ordinal)?),
+        };
+        let gpu = Self::new(driver, Arc::default())?;
+        open.push(Arc::downgrade(&gpu.0));
+        Ok(gpu)
+    }
+
+    /// # Safety
+    /// The library must export the HIP runtime, hiprtc and comgr's list of architectures.
+    pub(super) unsafe fn open_library(path: &Path, ordinal: usize) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        let driver = unsafe { hip::Hip::open_library(path, ordinal)? };
+        Self::new(Arc::new(driver), Arc::default())
+    }
+
+    /// The same GPU and kernels, with a fault word of its own.
+    pub(super) fn isolated(&self) -> Result<Self> {
+        Self::new(self.0.driver.clone(), self.0.kernels.clone())
+    }
+
+    fn new(driver: Arc<dyn Driver>, kernels: Arc<KernelCache>) -> Result<Self> {
+        let fetched = vec![0.0; 1 + MAX_PARTIAL_SUMS];
+        let report = Buffer::new(&driver, size_of_val(&*fetched))?;
+        report.zero()?;
+        Ok(Self(Arc::new(State {
+            driver,
+            kernels,
+            report,
+            fetched: Mutex::new(fetched),
+        })))
+    }
+
+    pub(crate) fn limits(&self) -> Limits {
+        self.0.driver.card().limits
+    }
+
+    /// The kernel `entry` of `source`, which is compiled the first time it is seen.
+    pub(crate) fn compile(&self, source: &str, entry: &str) -> Result<Arc<Kernel>> {
+        self.0.kernels.get(&self.0.driver, source, entry)
+    }
+
+    /// Like `compile`, for a fixed source whose kernels are known by name alone.
+    pub(crate) fn built_in(&self, source: &str, entry: &'static str) -> Result<Arc<Kernel>> {
+        self.0
+            .kernels
+            .built_in(entry, || self.compile(source, entry))
+    }
+
+    /// Memory with no set contents.
+    pub(crate) fn alloc(&self, bytes: usize) -> Result<Buffer> {
+        Buffer::new(&self.0.driver, bytes)
+    }
+
+    pub(crate) fn upload<T: Pod>(&self, values: &[T]) -> Result<Buffer> {
+        let buffer = self.alloc(size_of_val(values))?;
+        buffer.write(bytemuck::cast_slice(values))?;
+        Ok(buffer)
+    }
+
+    /// Reads the start of `buffer` once all work has ended, and reports that work's faults.
+    pub(crate) fn download<T: Pod>(&self, buffer: &Buffer, values: &mut [T]) -> Result<()> {
+        buffer.read(bytemuck::cast_slice_mut(values))?;
+        self.synchronize()
+    }
+
+    /// Returns without waiting.
+    pub(crate) fn zero(&self, buffer: &Buffer) -> Result<()> {
+        buffer.zero()
+    }
+
+    /// Starts a kernel, unless there are no blocks, and returns without waiting.
+    ///
+    /// # Safety
+    /// The kernel must be this GPU's, `args` must point to values of its parameters' types, and
+    /// with those it must stay inside live buffers.
+    pub(crate) unsafe fn launch(
+        &self,
+        kernel: &Kernel,
+        shape: Launch,
+        args: &mut [*mut c_void],
+    ) -> Result<()> {
+        let limits = self.limits();
+        let max_blocks = match limits.vendor {
+            // HIP counts the threads of a whole grid in 32 bits.
+            Vendor::Amd => u32::MAX as usize / shape.threads.max(1),
+            Vendor::Nvidia => i32::MAX as usize,
+        };
+        for (resource, needed, limit) in [
+            ("threads in a block", shape.threads, limits.max_threads),
+            (
+                "bytes of shared memory",
+                shape.shared_bytes,
+                limits.max_shared_bytes,
+            ),
+            ("blocks", shape.blocks, max_blocks),
+        ] {
+            if needed > limit {
+                return Err(Error::Device(DeviceError::LaunchTooLarge {
+                    resource,
+                    needed,
+                    limit,
+                }));
+            }
+        }
+        if shape.blocks == 0 {
+            return Ok(());
+        }
+        let driver = &*self.0.driver;
+        // SAFETY: the GPU is current, the shape is checked, and the caller answers for the rest.
+        with_current(driver, || unsafe {
+            driver.launch(kernel.function, shape, args)
+        })
+    }
+
+    /// A `u32` into which kernels `atomicOr` the bits of [`crate::qfunction::fault`].
+    pub(crate) fn fault_address(&self) -> u64 {
+        self.0.report.address()
+    }
+
+    /// Waits for all work, and reports and clears its faults.
+    pub(crate) fn synchronize(&self) -> Result<()> {
+        self.reduce(0, |_| Ok(()), |_| ())
+    }
+
+    /// Lets `start` launch a kernel that leaves `count` reals at the address it is given, and
+    /// passes them to `finish`. This is also a `synchronize`.
+    pub(crate) fn reduce<T>(
+        &self,
+        count: usize,
+        start: impl FnOnce(u64) -> Result<()>,
+        finish: impl FnOnce(&[f64]) -> T,
+    ) -> Result<T> {
+        let report = &self.0.report;
+        let mut fetched = lock(&self.0.fetched);
+        let fetched = &mut fetched[..1 + count];
+        start(report.address() + size_of::<f64>() as u64)?;
+        report.read(bytemuck::cast_slice_mut(fetched))?;
+        let [faults, _]: [u32; 2] = bytemuck::cast(fetched[0]);
+        if faults != 0 {
+            report.zero()?;
+        }
+        DeviceError::check_fault(faults)?;
+        Ok(finish(&fetched[1..]))
+    }
+}
+
+impl PartialEq for Gpu {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl fmt::Display for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let card = self.0.driver.card();
+        let (kind, ordinal) = (card.limits.vendor.kind(), card.ordinal);
+        write!(f, "{kind}:{ordinal} ({}, {})", card.name, card.architecture)
+    }
+}
+
+/// The log of compiling for a GPU that need not be there.
+pub(super) fn cross_compile(architecture: &str, source: &str) -> Result<String> {
+    let compiled = if architecture.starts_with("sm_") {
+        cuda::compiler::compile(architecture, source, Remarks::Resources)
+    } else {
+        hip::Compiler::for_name(architecture)?.compile(source, Remarks::Resources)
+    };
+    Ok(compiled?.log)
+}

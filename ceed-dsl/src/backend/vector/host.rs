@@ -1,0 +1,153 @@
+//! Vector operations on the CPU.
+
+use std::array::from_fn;
+
+use pulp::{Simd, WithSimd};
+use rayon::prelude::*;
+
+use super::layout::Toward;
+use crate::backend::cpu::Cpu;
+
+/// The entries that one thread takes at a time. Fewer are not worth a hand-over.
+const CHUNK: usize = 1 << 14;
+/// The sums that run side by side in a chunk. It is the same at every SIMD width, and so is the
+/// result.
+const LANES: usize = 8;
+
+/// Applies `entry` at each of `len` indices, and sums what it returns.
+pub(super) fn pass<const W: usize, const R: usize, const S: usize>(
+    cpu: &Cpu,
+    len: usize,
+    written: [&mut [f64]; W],
+    read: [&[f64]; R],
+    entry: &(impl Fn(&mut [f64; W], [f64; R]) -> [f64; S] + Sync),
+) -> [f64; S] {
+    let span = Span {
+        len,
+        written,
+        read,
+        entry,
+    };
+    if len <= CHUNK {
+        return span.run(cpu);
+    }
+    cpu.install(|| span.run(cpu))
+}
+
+/// The same range of each operand.
+struct Span<'a, F, const W: usize, const R: usize> {
+    len: usize,
+    written: [&'a mut [f64]; W],
+    read: [&'a [f64]; R],
+    entry: &'a F,
+}
+
+impl<F, const W: usize, const R: usize, const S: usize> Span<'_, F, W, R>
+where
+    F: Fn(&mut [f64; W], [f64; R]) -> [f64; S] + Sync,
+{
+    /// Halves the range down to chunks. The tree of sums depends on the length alone.
+    fn run(mut self, cpu: &Cpu) -> [f64; S] {
+        if self.len <= CHUNK {
+            return cpu.arch().dispatch(self);
+        }
+        let len = (self.len / 2).next_multiple_of(CHUNK);
+        let inside = "every operand has the span's length";
+        let front = Span {
+            len,
+            written: self
+                .written
+                .each_mut()
+                .map(|s| s.split_off_mut(..len).expect(inside)),
+            read: self
+                .read
+                .each_mut()
+                .map(|s| s.split_off(..len).expect(inside)),
+            entry: self.entry,
+        };
+        self.len -= len;
+        let (front, back) = match cpu.threads() {
+            1 => (front.run(cpu), self.run(cpu)),
+            _ => rayon::join(|| front.run(cpu), || self.run(cpu)),
+        };
+        from_fn(|sum| front[sum] + back[sum])
+    }
+
+    /// Handles `N` entries from `start`. All loads come before all stores, so the compiler can use
+    /// SIMD without proving that the operands are apart.
+    #[inline(always)]
+    fn group<const N: usize>(&mut self, start: usize, sums: &mut [[f64; LANES]; S]) {
+        let load = |slice: &[f64]| <[f64; N]>::try_from(&slice[start..start + N]).unwrap();
+        let mut written: [[f64; N]; W] = from_fn(|w| load(self.written[w]));
+        let read: [[f64; N]; R] = from_fn(|r| load(self.read[r]));
+        for lane in 0..N {
+            let mut values = from_fn(|w| written[w][lane]);
+            let terms = (self.entry)(&mut values, from_fn(|r| read[r][lane]));
+            (0..W).for_each(|w| written[w][lane] = values[w]);
+            (0..S).for_each(|s| sums[s][lane] += terms[s]);
+        }
+        for (slice, values) in self.written.iter_mut().zip(&written) {
+            slice[start..start + N].copy_from_slice(values);
+        }
+    }
+}
+
+impl<F, const W: usize, const R: usize, const S: usize> WithSimd for Span<'_, F, W, R>
+where
+    F: Fn(&mut [f64; W], [f64; R]) -> [f64; S] + Sync,
+{
+    type Output = [f64; S];
+
+    #[inline(always)]
+    fn with_simd<Level: Simd>(mut self, _: Level) -> [f64; S] {
+        let mut sums = [[0.0; LANES]; S];
+        let groups = self.len / LANES;
+        for group in 0..groups {
+            self.group::<LANES>(group * LANES, &mut sums);
+        }
+        for index in groups * LANES..self.len {
+            self.group::<1>(index, &mut sums);
+        }
+        sums.map(|lanes| lanes.iter().sum())
+    }
+}
+
+/// Calls `work` on each pair of pieces of `piece_len` entries.
+fn for_each_piece(
+    cpu: &Cpu,
+    piece_len: usize,
+    to: &mut [f64],
+    from: &[f64],
+    work: impl Fn((&mut [f64], &[f64])) + Sync + Send,
+) {
+    if cpu.threads() == 1 || to.len() <= CHUNK {
+        to.chunks_mut(piece_len)
+            .zip(from.chunks(piece_len))
+            .for_each(work);
+    } else {
+        let pieces = to.par_chunks_mut(piece_len).zip(from.par_chunks(piece_len));
+        cpu.install(|| pieces.for_each(work));
+    }
+}
+
+pub(super) fn copy(cpu: &Cpu, to: &mut [f64], from: &[f64]) {
+    // One long copy for each thread lets the system's routine stream past the cache.
+    let share = to.len().div_ceil(cpu.threads()).max(CHUNK);
+    for_each_piece(cpu, share, to, from, |(to, from)| to.copy_from_slice(from));
+}
+
+/// Transposes each batch of elements between `[lane][entry]` and `[entry][lane]`.
+pub(super) fn permute(cpu: &Cpu, toward: Toward, elem_len: usize, to: &mut [f64], from: &[f64]) {
+    for_each_piece(cpu, cpu.lanes() * elem_len, to, from, |(to, from)| {
+        let row_len = match toward {
+            Toward::Plain => elem_len,
+            Toward::Points => to.len() / elem_len,
+        };
+        let rows = to.len() / row_len;
+        for (row, entries) in to.chunks_exact_mut(row_len).enumerate() {
+            for (column, entry) in entries.iter_mut().enumerate() {
+                *entry = from[column * rows + row];
+            }
+        }
+    });
+}

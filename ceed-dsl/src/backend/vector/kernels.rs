@@ -1,0 +1,124 @@
+//! Launches the kernels of `vector.hip`.
+
+use std::array::from_fn;
+
+use super::layout::{Toward, line_length};
+use crate::backend::gpu::{Buffer, Gpu, Launch, MAX_PARTIAL_SUMS, argument};
+use crate::error::Result;
+
+const SOURCE: &str = include_str!("vector.hip");
+
+// As in the source.
+const THREADS: usize = 256;
+const ENTRIES_PER_THREAD: usize = 4;
+
+/// Past this many blocks, each takes several tiles.
+const MAX_BLOCKS: usize = 1 << 20;
+/// A reduction has fewer, since the host adds up their results.
+const MAX_SUMMING_BLOCKS: usize = MAX_PARTIAL_SUMS / 4;
+
+#[repr(C)]
+struct Operands {
+    vectors: [u64; 4],
+    scalars: [f64; 2],
+    len: u64,
+    partial_sums: u64,
+}
+
+fn shape(len: usize, max_blocks: usize, sums: usize) -> Launch {
+    Launch {
+        blocks: len.div_ceil(THREADS * ENTRIES_PER_THREAD).min(max_blocks),
+        threads: THREADS,
+        shared_bytes: sums * THREADS * size_of::<f64>(),
+    }
+}
+
+/// Runs one of the source's passes over vectors of `len` entries, and returns its `S` sums.
+pub(super) fn pass<const S: usize>(
+    gpu: &Gpu,
+    entry: &'static str,
+    len: usize,
+    scalars: [f64; 2],
+    written: &[&Buffer],
+    read: &[&Buffer],
+) -> Result<[f64; S]> {
+    let kernel = gpu.built_in(SOURCE, entry)?;
+    let shape = shape(
+        len,
+        if S == 0 {
+            MAX_BLOCKS
+        } else {
+            MAX_SUMMING_BLOCKS
+        },
+        S,
+    );
+    let mut addresses = written.iter().chain(read).map(|buffer| buffer.address());
+    let vectors = from_fn(|_| addresses.next().unwrap_or(0));
+    let launch = |partial_sums| {
+        let len = len as u64;
+        let operands = Operands {
+            vectors,
+            scalars,
+            len,
+            partial_sums,
+        };
+        // SAFETY: a pass takes `Operands`, and touches `len` entries of each vector and `S` sums
+        // for each block.
+        unsafe { gpu.launch(&kernel, shape, &mut [argument(&operands)]) }
+    };
+    if S == 0 {
+        return launch(0).map(|()| [0.0; S]);
+    }
+    gpu.reduce(shape.blocks * S, launch, |partial| {
+        from_fn(|s| partial.chunks(S).fold(0.0, |sum, block| sum + block[s]))
+    })
+}
+
+/// Runs a kernel that loops over `len` items, and whose other parameters are 8 bytes each.
+///
+/// # Safety
+/// With these arguments the kernel must stay inside live buffers.
+pub(super) unsafe fn for_each(
+    gpu: &Gpu,
+    entry: &'static str,
+    len: usize,
+    others: &[u64],
+) -> Result<()> {
+    let kernel = gpu.built_in(SOURCE, entry)?;
+    let count = len as u64;
+    let mut arguments = [argument(&count); 6];
+    for (slot, value) in arguments[1..].iter_mut().zip(others) {
+        *slot = argument(value);
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
+        gpu.launch(
+            &kernel,
+            shape(len, MAX_BLOCKS, 0),
+            &mut arguments[..=others.len()],
+        )
+    }
+}
+
+pub(super) fn permute(
+    gpu: &Gpu,
+    toward: Toward,
+    num_points: usize,
+    num_comp: usize,
+    to: &Buffer,
+    from: &Buffer,
+) -> Result<()> {
+    let line = line_length(num_points);
+    let (lines, line_entries) = ((num_points / line) as u64, (line * num_comp) as u64);
+    let to_plain = u64::from(toward == Toward::Plain);
+    let arguments = [to.address(), from.address(), lines, line_entries, to_plain];
+    // SAFETY: both buffers hold the same whole number of elements, each permuted within itself.
+    unsafe {
+        for_each(
+            gpu,
+            "vector_permute",
+            to.bytes() / size_of::<f64>(),
+            &arguments,
+        )
+    }
+}

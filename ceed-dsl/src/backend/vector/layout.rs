@@ -1,0 +1,134 @@
+//! The order of a vector's entries in memory, which its user never sees.
+
+use super::{Vector, host, kernels};
+use crate::backend::Backend;
+use crate::error::Result;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Layout {
+    /// As on the host.
+    Plain,
+    /// `[elem][point][comp]` on the host, and in memory the order in which an operator reads it.
+    ///
+    /// On a GPU that is `[elem][point % L][comp][point / L]`, with `L` the [`line_length`]. On the
+    /// CPU it is `[batch][point][comp][lane]`, the last batch being only as wide as its elements.
+    Points {
+        num_elem: usize,
+        num_points: usize,
+        num_comp: usize,
+    },
+}
+
+/// How many points of an element one GPU thread holds. It divides `num_points`.
+pub(crate) fn line_length(num_points: usize) -> usize {
+    let cube_root = (num_points as f64).cbrt().round() as usize;
+    let square_root = num_points.isqrt();
+    match num_points {
+        0 => 1,
+        _ if cube_root.checked_pow(3) == Some(num_points) => cube_root,
+        _ if square_root * square_root == num_points => square_root,
+        ..=16 => num_points,
+        _ => 1,
+    }
+}
+
+/// Which way a vector is permuted.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Toward {
+    Plain,
+    Points,
+}
+
+impl Vector {
+    pub(crate) fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    /// Declares the order that the memory is in, or is about to be written in.
+    pub(crate) fn retag(&mut self, layout: Layout) {
+        if let Layout::Points {
+            num_elem,
+            num_points,
+            num_comp,
+        } = layout
+        {
+            // The kernels that permute a vector stay inside it only if this holds.
+            let len = num_elem
+                .checked_mul(num_points)
+                .and_then(|n| n.checked_mul(num_comp));
+            assert_eq!(len, Some(self.len), "{layout:?} does not fit the vector");
+        }
+        self.layout = layout;
+    }
+
+    /// The same vector in another layout.
+    pub(crate) fn rearranged(&self, layout: Layout) -> Result<Self> {
+        use Layout::{Plain, Points};
+        let (toward, num_points, num_comp) = match (self.layout, layout) {
+            (
+                Points {
+                    num_points,
+                    num_comp,
+                    ..
+                },
+                Plain,
+            ) => (Toward::Plain, num_points, num_comp),
+            (
+                Plain,
+                Points {
+                    num_points,
+                    num_comp,
+                    ..
+                },
+            ) => (Toward::Points, num_points, num_comp),
+            (from, to) if from == to => return Ok(self.clone()),
+            _ => return self.rearranged(Plain)?.rearranged(layout),
+        };
+        let mut result = Self::unset(&self.device, self.len)?;
+        result.retag(layout);
+        let (to, from) = (result.storage_for_overwrite()?, self.storage());
+        match self.device.backend() {
+            _ if self.is_empty() => {}
+            Backend::Cpu(cpu) => {
+                host::permute(
+                    cpu,
+                    toward,
+                    num_points * num_comp,
+                    to.host_mut(),
+                    from.host(),
+                );
+            }
+            Backend::Gpu(gpu) => {
+                kernels::permute(
+                    gpu,
+                    toward,
+                    num_points,
+                    num_comp,
+                    to.buffer(),
+                    from.buffer(),
+                )?;
+            }
+        }
+        Ok(result)
+    }
+}
+
+/// For this project's tests. Not part of the API.
+#[doc(hidden)]
+impl Vector {
+    /// The same vector, laid out as an operator lays out values at points.
+    pub fn in_point_layout(&self, [num_elem, num_points, num_comp]: [usize; 3]) -> Result<Self> {
+        self.rearranged(Layout::Points {
+            num_elem,
+            num_points,
+            num_comp,
+        })
+    }
+
+    /// The entries as they lie in memory.
+    pub fn to_vec_in_memory_order(&self) -> Result<Vec<f64>> {
+        let mut raw = self.clone();
+        raw.retag(Layout::Plain);
+        raw.to_vec()
+    }
+}

@@ -1,0 +1,172 @@
+//! Vectors of reals that stay on their device.
+
+mod algebra;
+mod host;
+mod indices;
+mod kernels;
+mod layout;
+mod storage;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use indices::Indices;
+pub(crate) use layout::{Layout, line_length};
+pub(crate) use storage::Storage;
+
+use super::cpu::try_zeroed;
+use super::{Backend, Device};
+use crate::error::{DeviceError, Error, Result};
+
+/// A vector of `f64` on one device.
+///
+/// A vector is a value: nothing that is done to a clone changes the original. Cloning is cheap,
+/// since the two share their memory until one of them is written.
+///
+/// On a GPU, operations return before they have run. Those that give numbers to the host wait, and
+/// report what went wrong before them.
+///
+/// ```
+/// # use ceed_dsl::{Device, Vector};
+/// let x = Vector::from_slice(&Device::cpu(), &[3.0, 4.0])?;
+/// let mut y = x.clone();
+/// y.axpy(2.0, &x)?;
+/// assert_eq!(y.to_vec()?, [9.0, 12.0]);
+/// assert_eq!(x.norm()?, 5.0);
+/// # Ok::<(), ceed_dsl::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Vector {
+    device: Device,
+    len: usize,
+    layout: Layout,
+    storage: Arc<Storage>,
+}
+
+impl Vector {
+    /// A vector of `len` zeros.
+    pub fn zeros(device: &Device, len: usize) -> Result<Self> {
+        let vector = Self::unset(device, len)?;
+        if let Backend::Gpu(gpu) = device.backend() {
+            gpu.zero(vector.storage.buffer())?;
+        }
+        Ok(vector)
+    }
+
+    /// A copy of `values` on `device`.
+    pub fn from_slice(device: &Device, values: &[f64]) -> Result<Self> {
+        let mut vector = Self::unset(device, values.len())?;
+        vector.copy_from_slice(values)?;
+        Ok(vector)
+    }
+
+    /// A vector whose every entry is about to be written.
+    pub(crate) fn unset(device: &Device, len: usize) -> Result<Self> {
+        Ok(Self {
+            device: device.clone(),
+            len,
+            layout: Layout::Plain,
+            storage: Arc::new(Storage::new(device, len)?),
+        })
+    }
+
+    /// The number of entries.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no entries.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Where the entries lie.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Copies the entries to the host.
+    pub fn to_vec(&self) -> Result<Vec<f64>> {
+        let plain = self.rearranged(Layout::Plain)?;
+        let mut values = try_zeroed(self.len)?;
+        match self.device.backend() {
+            Backend::Cpu(cpu) => host::copy(cpu, &mut values, plain.storage.host()),
+            Backend::Gpu(gpu) => gpu.download(plain.storage.buffer(), &mut values)?,
+        }
+        Ok(values)
+    }
+
+    /// Overwrites the entries with as many from the host.
+    pub fn copy_from_slice(&mut self, values: &[f64]) -> Result<()> {
+        check_len("copy_from_slice", self.len, values.len())?;
+        if self.layout != Layout::Plain {
+            // An operator chose this layout, and would have to restore it at every apply.
+            *self = Self::from_slice(&self.device, values)?.rearranged(self.layout)?;
+            return Ok(());
+        }
+        let device = self.device.clone();
+        let storage = self.storage_for_overwrite()?;
+        match device.backend() {
+            Backend::Cpu(cpu) => host::copy(cpu, storage.host_mut(), values),
+            Backend::Gpu(_) => storage.buffer().write(bytemuck::cast_slice(values))?,
+        }
+        Ok(())
+    }
+
+    /// Overwrites the entries with those of `other`. Unlike after `clone`, no memory is shared, so
+    /// a later write allocates nothing.
+    pub fn copy_from(&mut self, other: &Self) -> Result<()> {
+        self.check_like("copy_from", other)?;
+        let storage = self.storage_for_overwrite()?;
+        match other.device.backend() {
+            Backend::Cpu(cpu) => host::copy(cpu, storage.host_mut(), other.storage.host()),
+            Backend::Gpu(_) => storage.buffer().copy_from(other.storage.buffer())?,
+        }
+        self.layout = other.layout;
+        Ok(())
+    }
+
+    pub(crate) fn storage(&self) -> &Storage {
+        &self.storage
+    }
+
+    /// The entries, which are first copied if a clone shares them.
+    pub(crate) fn storage_mut(&mut self) -> Result<&mut Storage> {
+        if Arc::get_mut(&mut self.storage).is_none() {
+            let mut own = Self::unset(&self.device, self.len)?;
+            own.copy_from(self)?;
+            *self = own;
+        }
+        self.storage_for_overwrite()
+    }
+
+    /// Memory that no clone shares, with no set contents.
+    pub(crate) fn storage_for_overwrite(&mut self) -> Result<&mut Storage> {
+        if Arc::get_mut(&mut self.storage).is_none() {
+            self.storage = Arc::new(Storage::new(&self.device, self.len)?);
+        }
+        Ok(Arc::get_mut(&mut self.storage).expect("the storage was just unshared"))
+    }
+
+    fn check_like(&self, operation: &'static str, other: &Self) -> Result<()> {
+        self.device.check_same(operation, &other.device)?;
+        check_len(operation, self.len, other.len)
+    }
+}
+
+fn check_len(operation: &'static str, expected: usize, found: usize) -> Result<()> {
+    if expected == found {
+        return Ok(());
+    }
+    Err(Error::Device(DeviceError::LengthMismatch {
+        operation,
+        expected,
+        found,
+    }))
+}
+
+impl fmt::Debug for Vector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Vector({} entries on {})", self.len, self.device)
+    }
+}

@@ -1,0 +1,169 @@
+//! Failures of devices and of the vectors on them.
+
+use crate::backend::DeviceKind;
+use crate::qfunction::fault;
+
+/// Why a device, or an operation on its vectors, failed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum DeviceError {
+    /// A text that names no device.
+    #[error("`{name}` is not a device: use auto, cpu, hip, cuda, hip:N or cuda:N")]
+    UnknownName {
+        /// The text.
+        name: String,
+    },
+    /// The machine has no GPU of this kind, or no driver for it.
+    #[error("there is no {kind} device: {reason}")]
+    Absent {
+        /// The kind that was asked for.
+        kind: DeviceKind,
+        /// What was found lacking.
+        reason: String,
+    },
+    /// The machine has fewer GPUs than the ordinal needs.
+    #[error("there is no device {kind}:{ordinal}: the machine has {count}, numbered from 0")]
+    NoSuchOrdinal {
+        /// The kind that was asked for.
+        kind: DeviceKind,
+        /// The ordinal that was asked for.
+        ordinal: usize,
+        /// How many there are.
+        count: usize,
+    },
+    /// The vendor's driver or compiler is incomplete, too old or does not start.
+    #[error("{kind} cannot be used: {reason} (the device `cpu` needs no GPU software)")]
+    Unusable {
+        /// The kind of GPU.
+        kind: DeviceKind,
+        /// What is wrong.
+        reason: String,
+    },
+    /// The installed compiler does not know the GPU.
+    #[error("the installed compiler does not know the architecture `{name}`")]
+    UnknownArchitecture {
+        /// Such as `gfx942` or `sm_90`.
+        name: String,
+    },
+    /// The CPU's threads could not be started.
+    #[error("cannot start {count} threads: {reason}")]
+    Threads {
+        /// How many were asked for.
+        count: usize,
+        /// What stood in the way.
+        reason: String,
+    },
+    /// An allocation failed.
+    #[error("out of {kind} memory: cannot allocate {bytes} bytes")]
+    OutOfMemory {
+        /// Whose memory.
+        kind: DeviceKind,
+        /// The size of the allocation.
+        bytes: u128,
+    },
+    /// A kernel did not compile.
+    #[error("a kernel did not compile for {architecture}:\n{log}")]
+    Compile {
+        /// Such as `gfx942` or `sm_90`.
+        architecture: String,
+        /// The compiler's messages.
+        log: String,
+    },
+    /// A launch asks for more than the GPU has.
+    #[error("a kernel needs {needed} {resource}, and the device allows {limit}")]
+    LaunchTooLarge {
+        /// What there is too little of.
+        resource: &'static str,
+        /// What the launch asks for.
+        needed: usize,
+        /// What the GPU allows.
+        limit: usize,
+    },
+    /// A call into the vendor's library failed.
+    #[error("{call} failed with code {code}: {message}")]
+    Driver {
+        /// The function's name.
+        call: &'static str,
+        /// What it returned.
+        code: i32,
+        /// The vendor's words for that.
+        message: String,
+    },
+    /// An operator's function did what would be a panic in plain Rust.
+    #[error("an operator's function met {}", .faults.iter().map(Fault::to_string).collect::<Vec<_>>().join(" and "))]
+    Fault {
+        /// Each kind that happened since the last report.
+        faults: Vec<Fault>,
+    },
+    /// An operand has the wrong length.
+    #[error("`{operation}` needs length {expected}, and was given length {found}")]
+    LengthMismatch {
+        /// The method's name.
+        operation: &'static str,
+        /// The length that it needs.
+        expected: usize,
+        /// The length that it was given.
+        found: usize,
+    },
+    /// An operand lies on another device.
+    #[error("`{operation}` runs on {expected}, and was given data on another device, {found}")]
+    DeviceMismatch {
+        /// The method's name.
+        operation: &'static str,
+        /// The device that it runs on.
+        expected: String,
+        /// The device of the operand.
+        found: String,
+    },
+    /// An index lies past the vector.
+    #[error("index {index} is out of range for a vector of length {len}")]
+    IndexOutOfRange {
+        /// The index.
+        index: usize,
+        /// The vector's length.
+        len: usize,
+    },
+    /// A list of indices names an entry twice.
+    #[error("index {index} is listed twice")]
+    RepeatedIndex {
+        /// The index.
+        index: usize,
+    },
+}
+
+/// What would have been a panic, had an operator's function run as plain Rust.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Fault {
+    /// An index past the end of an array or a tensor.
+    #[error("an index out of range")]
+    Index,
+    /// An integer division or remainder by zero.
+    #[error("an integer division by zero")]
+    Division,
+    /// `clamp` with bounds that are out of order or NaN.
+    #[error("a `clamp` whose bounds are out of order or NaN")]
+    Clamp,
+}
+
+impl DeviceError {
+    /// Fails with [`Self::Fault`] if any of the [`fault`] bits is set.
+    pub(crate) fn check_fault(bits: u32) -> super::Result<()> {
+        if bits == 0 {
+            return Ok(());
+        }
+        let kinds = [
+            (fault::INDEX, Fault::Index),
+            (fault::DIVISION, Fault::Division),
+            (fault::CLAMP, Fault::Clamp),
+        ];
+        let met = kinds.into_iter().filter(|(bit, _)| bits & bit != 0);
+        let faults = met.map(|(_, kind)| kind).collect();
+        Err(Self::Fault { faults }.into())
+    }
+
+    pub(crate) fn out_of_memory<T>(kind: DeviceKind, len: usize) -> Self {
+        let bytes = len as u128 * size_of::<T>() as u128;
+        Self::OutOfMemory { kind, bytes }
+    }
+}
