@@ -1,0 +1,85 @@
+// What hiprtc gives a kernel without any header, for the host's compiler.
+
+#define __device__
+#define __host__
+#define __constant__
+#define __forceinline__ inline
+
+// `compiler.cpp` finds and rewrites `__global__`, `__launch_bounds__` and `__shared__`.
+
+using size_t = decltype(sizeof 0);
+
+extern "C" {
+extern char standin_shared[];
+unsigned standin_thread(), standin_block(), standin_threads(), standin_blocks();
+void standin_barrier(int line);
+void standin_atomic(void *address, size_t bytes);
+
+double acos(double), acosh(double), asin(double), asinh(double), atan(double), atanh(double);
+double cos(double), cosh(double), sin(double), sinh(double), tan(double), tanh(double);
+double exp(double), exp2(double), expm1(double), log(double), log10(double), log1p(double), log2(double);
+double cbrt(double), sqrt(double), erf(double), erfc(double), fabs(double);
+double ceil(double), floor(double), rint(double), round(double), trunc(double);
+double atan2(double, double), copysign(double, double), fmax(double, double), fmin(double, double);
+double fmod(double, double), hypot(double, double), pow(double, double), fma(double, double, double);
+}
+
+namespace standin {
+struct Index {
+  unsigned x, y, z;
+};
+
+// As in `stand_in.hpp`.
+struct Entry {
+  void (*call)(void **arguments);
+  const size_t *argument_sizes;
+  unsigned max_threads;
+};
+
+constexpr unsigned First(unsigned first, unsigned = 0) { return first; }
+
+template <class T> struct Same {
+  using Type = T;
+};
+
+// Copies each argument from where the launch put it, as the parameter's own type.
+template <class Function> struct Signature;
+template <class... Parameters> struct Signature<void(Parameters...)> {
+  static constexpr size_t SIZES[] = {sizeof(Parameters)..., 0};
+
+  template <class... Taken> static void Call(void (*kernel)(Parameters...), void **arguments, Taken... taken) {
+    if constexpr (sizeof...(Taken) == sizeof...(Parameters)) {
+      kernel(*static_cast<Parameters *>(taken)...);
+    } else {
+      Call(kernel, arguments + 1, taken..., *arguments);
+    }
+  }
+};
+}  // namespace standin
+
+#define threadIdx (::standin::Index{standin_thread(), 0, 0})
+#define blockIdx (::standin::Index{standin_block(), 0, 0})
+#define blockDim (::standin::Index{standin_threads(), 1, 1})
+#define gridDim (::standin::Index{standin_blocks(), 1, 1})
+#define __syncthreads() standin_barrier(__LINE__)
+
+// One thread runs at a time, so any update is atomic. It only has to be declared as such.
+#define STANDIN_ATOMIC(name, update)                                            \
+  template <class T>                                                            \
+  __attribute__((noinline, no_sanitize("thread"))) T name(T *address, typename standin::Same<T>::Type value) { \
+    standin_atomic(address, sizeof(T));                                         \
+    const T old = *address;                                                     \
+    *address = update;                                                          \
+    return old;                                                                 \
+  }
+STANDIN_ATOMIC(atomicAdd, old + value)
+STANDIN_ATOMIC(atomicOr, old | value)
+
+inline double rsqrt(double x) { return 1.0 / sqrt(x); }
+inline bool isnan(double x) { return __builtin_isnan(x); }
+inline bool isinf(double x) { return __builtin_isinf(x); }
+inline bool isfinite(double x) { return __builtin_isfinite(x); }
+inline bool signbit(double x) { return __builtin_signbit(x); }
+inline double __longlong_as_double(long long bits) { return __builtin_bit_cast(double, bits); }
+inline long long __double_as_longlong(double x) { return __builtin_bit_cast(long long, x); }
+template <class T> inline T __ldg(const T *address) { return *address; }

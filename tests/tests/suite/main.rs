@@ -1,0 +1,6 @@
+//! The test suite. It runs on the CPU and the HIP stand-in, or on the device that `CEED_DSL_DEVICE`
+//! names.
+
+mod device;
+mod stand_in;
+mod vector;
