@@ -3,12 +3,14 @@
 mod backend;
 mod basis;
 mod error;
+mod mesh;
 mod qfunction;
 mod restriction;
 
 pub use backend::{Device, DeviceKind, Indices, Vector};
 pub use basis::{Basis, Rule, Topology};
 pub use error::*;
+pub use mesh::{Elements, Group, Mesh, Quadrature, Region, Space};
 pub use restriction::{Components, Restriction, Strides};
 
 /// What the macros' output refers to. Not part of the API.

@@ -2,10 +2,12 @@
 
 mod basis;
 mod device;
+mod mesh;
 mod restriction;
 
 pub use basis::BasisError;
 pub use device::{DeviceError, Fault};
+pub use mesh::{FilePlace, MeshError};
 pub use restriction::RestrictionError;
 
 /// The result of a call into this crate.
@@ -21,6 +23,9 @@ pub enum Error {
     /// A device, or an operation on its vectors, failed.
     #[error(transparent)]
     Device(#[from] DeviceError),
+    /// A mesh, a space or a mesh file was refused.
+    #[error(transparent)]
+    Mesh(#[from] MeshError),
     /// A restriction was refused.
     #[error(transparent)]
     Restriction(#[from] RestrictionError),

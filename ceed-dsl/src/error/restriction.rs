@@ -35,6 +35,12 @@ pub enum RestrictionError {
     /// A sign other than 1 or -1.
     #[error("node {node} of element {elem} has sign {sign}, not 1 or -1")]
     Sign { elem: usize, node: usize, sign: i8 },
+    /// No memory for a copy of the offsets.
+    #[error("out of memory for a restriction of {len} offsets")]
+    OutOfMemory { len: usize },
+    /// The call needs offsets.
+    #[error("a strided restriction has no nodes to give other components")]
+    Strided,
     /// A second orientation.
     #[error("the restriction is oriented already")]
     AlreadyOriented,

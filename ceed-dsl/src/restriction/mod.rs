@@ -42,8 +42,44 @@ struct Map {
     num_comp: usize,
     l_size: usize,
     addressing: Addressing,
-    offsets: Option<Arc<[u32]>>,
+    offsets: Option<Arc<Vec<u32>>>,
     transform: Option<Transform>,
+}
+
+impl Map {
+    fn of_nodes(
+        elem_size: usize,
+        num_comp: usize,
+        num_nodes: usize,
+        components: Components,
+        offsets: Arc<Vec<u32>>,
+    ) -> Result<Self> {
+        let l_size = addressable(
+            "`num_nodes` times `num_comp`",
+            num_nodes.checked_mul(num_comp),
+        )?;
+        addressable("number of values", offsets.len().checked_mul(num_comp))?;
+        let (node_stride, comp_stride) = match components {
+            Components::Blocked if num_comp > 1 => (1, num_nodes),
+            // With one component the two orders are the same, and must compare so.
+            _ => (num_comp, 1),
+        };
+        Ok(Self {
+            num_elem: offsets.len() / elem_size,
+            elem_size,
+            num_comp,
+            l_size,
+            addressing: Addressing {
+                start: 0,
+                node_stride,
+                comp_stride,
+                elem_stride: 0,
+                num_nodes,
+            },
+            offsets: Some(offsets),
+            transform: None,
+        })
+    }
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -69,14 +105,6 @@ impl Restriction {
         if !len.is_multiple_of(elem_size) {
             return Err(RestrictionError::PartialElement { len, elem_size }.into());
         }
-        let l_size = addressable(
-            "`num_nodes` times `num_comp`",
-            num_nodes.checked_mul(num_comp),
-        )?;
-        addressable(
-            "number of offsets times `num_comp`",
-            len.checked_mul(num_comp),
-        )?;
         if let Some(place) = offsets
             .iter()
             .position(|&offset| offset as usize >= num_nodes)
@@ -89,25 +117,29 @@ impl Restriction {
             }
             .into());
         }
-        let (node_stride, comp_stride) = match components {
-            Components::Blocked if num_comp > 1 => (1, num_nodes),
-            // With one component the two orders are the same, and must compare so.
-            _ => (num_comp, 1),
-        };
-        Ok(Self::new(Map {
-            num_elem: len / elem_size,
-            elem_size,
+        let mut copy = Vec::new();
+        copy.try_reserve_exact(len)
+            .map_err(|_| RestrictionError::OutOfMemory { len })?;
+        copy.extend_from_slice(offsets);
+        Map::of_nodes(elem_size, num_comp, num_nodes, components, Arc::new(copy)).map(Self::new)
+    }
+
+    /// A field with other components at the same nodes, in a vector of its own. The offsets are
+    /// shared and the orientation is kept. A strided restriction has no nodes, and is refused.
+    pub fn with_components(&self, num_comp: usize, components: Components) -> Result<Self> {
+        let own = &self.0.map;
+        check_element(own.elem_size, num_comp)?;
+        let offsets = own.offsets.clone().ok_or(RestrictionError::Strided)?;
+        let map = Map::of_nodes(
+            own.elem_size,
             num_comp,
-            l_size,
-            addressing: Addressing {
-                start: 0,
-                node_stride,
-                comp_stride,
-                elem_stride: 0,
-                num_nodes,
-            },
-            offsets: Some(offsets.into()),
-            transform: None,
+            own.addressing.num_nodes,
+            components,
+            offsets,
+        )?;
+        Ok(Self::new(Map {
+            transform: own.transform.clone(),
+            ..map
         }))
     }
 
@@ -250,7 +282,7 @@ impl Restriction {
 
     /// The node numbers, `[e][i]`, unless the restriction is strided.
     pub fn offsets(&self) -> Option<&[u32]> {
-        self.0.map.offsets.as_deref()
+        self.0.map.offsets.as_deref().map(Vec::as_slice)
     }
 
     /// The place in the vector of component `comp` at node `node` of element `elem`.

@@ -1,0 +1,190 @@
+//! Why a mesh, a space or a mesh file was refused.
+
+use std::path::PathBuf;
+
+use crate::basis::Topology;
+
+/// Why a [`Mesh`](crate::Mesh) or a [`Space`](crate::Space) could not be made or used.
+///
+/// A cell is named by its element tag in the file, or in a box by its number from 1.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message names its fields")]
+pub enum MeshError {
+    /// A file could not be read.
+    #[error("cannot read {}: {source}", path.display())]
+    Read {
+        path: PathBuf,
+        source: std::io::Error,
+    },
+    /// A file could not be written.
+    #[error("cannot write {}: {source}", path.display())]
+    Write {
+        path: PathBuf,
+        source: std::io::Error,
+    },
+    /// The file is of another format.
+    #[error("not a Gmsh mesh: the file starts with {start:?}, not with $MeshFormat")]
+    NotGmsh { start: String },
+    /// The file is of another version of Gmsh's format.
+    #[error("MSH version {version:?} is not supported; save the mesh as version 4.1 or 2.2")]
+    Version { version: String },
+    /// Something else stands where the format has a number or a marker.
+    #[error("{place}, in ${section}: expected {expected}, found {found:?}")]
+    Syntax {
+        place: FilePlace,
+        section: String,
+        expected: String,
+        found: String,
+    },
+    /// The file is cut off.
+    #[error("the file ends inside ${section}, at {place}")]
+    Truncated { place: FilePlace, section: String },
+    /// A header counts more than the rest of the file can hold.
+    #[error(
+        "the file ends inside ${section}: {place} announces {count} {items}, but only {bytes} bytes follow"
+    )]
+    Count {
+        place: FilePlace,
+        section: String,
+        count: u64,
+        items: &'static str,
+        bytes: usize,
+    },
+    /// A section's header and its blocks disagree.
+    #[error("${section} announces {announced} entries, but its blocks hold {found}")]
+    Total {
+        section: String,
+        announced: usize,
+        found: usize,
+    },
+    /// An element of a kind that has no basis here.
+    #[error(
+        "{place}: Gmsh element type {code} ({name}) is not supported; use quadrilaterals, hexahedra, triangles or tetrahedra"
+    )]
+    ElementType {
+        place: FilePlace,
+        code: i32,
+        name: &'static str,
+    },
+    /// The file has nothing to solve on.
+    #[error(
+        "the file has no 2D or 3D cells; mesh it in 2D or 3D, and if it has physical groups give it a Physical Surface or Volume too"
+    )]
+    NoCells,
+    /// An element names a node that the file lacks.
+    #[error("element {element} uses node {node}, which the file does not define")]
+    UnknownNode { element: u64, node: u64 },
+    /// Two nodes have one tag.
+    #[error("node {node} is defined twice, at different places")]
+    RepeatedNode { node: u64 },
+    /// A cell is inside out.
+    #[error("cell {cell} is inverted: its Jacobian has the wrong sign ({count} of {total} cells)")]
+    Inverted {
+        cell: u64,
+        count: usize,
+        total: usize,
+    },
+    /// A cell folds over itself.
+    #[error("cell {cell} is tangled: its Jacobian changes sign")]
+    Tangled { cell: u64 },
+    /// A cell is flat, repeats a corner or has coordinates that are not finite.
+    #[error("cell {cell} is degenerate: it repeats a corner, or its size is zero or not finite")]
+    Degenerate { cell: u64 },
+    /// Two cells lie on the same side of the edge or face between them.
+    #[error("cells {first} and {second} overlap: one is inverted over the side that they share")]
+    Overlap { first: u64, second: u64 },
+    /// Neighbours disagree about the edge or face between them.
+    #[error("cell {cell} does not conform to its neighbour: {reason}")]
+    Nonconforming { cell: u64, reason: &'static str },
+    /// An element of a physical group belongs to no cell.
+    #[error(
+        "element {element} of group {group} lies on no cell; is a Physical Surface or Volume missing?"
+    )]
+    StrayElement { element: u64, group: String },
+    /// No group has this name or tag.
+    #[error("there is no {kind} group {name:?}; the mesh has {}", list(known))]
+    UnknownGroup {
+        kind: &'static str,
+        name: String,
+        known: Vec<String>,
+    },
+    /// A box needs a positive count for each direction.
+    #[error("a {topology} box needs {} positive cell counts, not {counts:?}", topology.dim())]
+    BoxCounts {
+        topology: Topology,
+        counts: Vec<usize>,
+    },
+    /// Past the reach of 32-bit offsets.
+    #[error(
+        "about {nodes:.2e} element nodes (cells times nodes in a cell) is past the limit of {max}"
+    )]
+    TooLarge { nodes: f64, max: u32 },
+    /// Within the limits, but not within this machine's memory.
+    #[error("out of memory: the mesh needs an array of {bytes} bytes")]
+    OutOfMemory { bytes: usize },
+    /// The degree of a continuous space is out of range.
+    #[error("the degree of a space on {topology} cells is 1 to {max}, not {degree}")]
+    Degree {
+        topology: Topology,
+        degree: usize,
+        max: usize,
+    },
+    /// Lobatto rules exist on tensor cells only.
+    #[error("there is no Lobatto rule on a {topology}")]
+    Lobatto { topology: Topology },
+    /// One set of bindings cannot describe the mesh.
+    #[error(
+        "the mesh has both {first} and {second} cells; use `Space::elements`, which gives a part for each"
+    )]
+    SeveralShapes { first: Topology, second: Topology },
+    /// Points have no basis.
+    #[error("a region of points has no elements to integrate over")]
+    PointRegion,
+    /// A region or a field belongs to another mesh.
+    #[error("{what} belongs to another mesh")]
+    OtherMesh { what: String },
+    /// A function has another number of components than the space.
+    #[error("the function has {given} components, but the space has {num_comp}")]
+    Components { given: usize, num_comp: usize },
+    /// No such component.
+    #[error("there is no component {comp} in a space of {num_comp}")]
+    Component { comp: usize, num_comp: usize },
+    /// Values of another space.
+    #[error("{what} has {len} values, but the space has {num_dofs} unknowns")]
+    Length {
+        what: String,
+        len: usize,
+        num_dofs: usize,
+    },
+    /// A name that a VTU file cannot hold.
+    #[error("the field name {name:?} {reason}")]
+    FieldName { name: String, reason: &'static str },
+}
+
+/// A place in a mesh file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FilePlace {
+    /// A line of a text file, from 1.
+    Line(usize),
+    /// A byte of a binary file, from 0.
+    Byte(usize),
+}
+
+impl std::fmt::Display for FilePlace {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Line(line) => write!(f, "line {line}"),
+            Self::Byte(byte) => write!(f, "byte {byte}"),
+        }
+    }
+}
+
+fn list(groups: &[String]) -> String {
+    if groups.is_empty() {
+        "none".into()
+    } else {
+        groups.join(", ")
+    }
+}

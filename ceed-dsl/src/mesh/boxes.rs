@@ -1,0 +1,169 @@
+//! Meshes of the unit interval, square and cube.
+
+use std::f64::consts::PI;
+use std::sync::Arc;
+
+use super::geometry::Geometry;
+use super::numbering::{self, Numbering};
+use super::reference::{self, Position};
+use super::region::{Group, Member, Region};
+use super::{Mesh, storage};
+use crate::Topology;
+use crate::error::{MeshError, Result};
+
+impl Mesh {
+    /// `[0, 1]^dim` with `counts[k]` cells along direction `k`; for triangles and tetrahedra, that
+    /// many squares cut in two or cubes cut in six.
+    ///
+    /// The sides are the groups `x0`, `x1`, `y0`, `y1`, `z0` and `z1`, with tags 1 to 6.
+    pub fn unit_box(topology: Topology, counts: &[usize]) -> Result<Self> {
+        Grid::new(topology, counts)?.mesh(|point| point)
+    }
+
+    /// A [`unit_box`](Self::unit_box) on which a scalar space of `degree` has about `dofs`
+    /// unknowns. A smooth map moves the vertices within the box, so that no cell is a rectangle.
+    pub fn distorted_box(topology: Topology, degree: usize, dofs: usize) -> Result<Self> {
+        numbering::check_degree(topology, degree)?;
+        let dim = topology.dim();
+        let mut counts = Vec::new();
+        let mut rest = dofs as f64;
+        for directions_left in (1..=dim).rev() {
+            let nodes = rest.powf(1.0 / directions_left as f64);
+            let count = ((nodes - 1.0) / degree as f64).round().max(1.0);
+            rest /= count * degree as f64 + 1.0;
+            counts.push(count as usize);
+        }
+        storage::check_size([(topology, num_cells(topology, &counts))], degree)?;
+        // At this amplitude the Jacobian is diagonally dominant, so no cell can fold.
+        Grid::new(topology, &counts)?.mesh(|x| {
+            let sum: f64 = x.iter().sum();
+            x.map(|own| own + 0.08 * (PI * own).sin() * (PI * (sum - own)).cos())
+        })
+    }
+}
+
+/// The right-handed cells of one cube, by its corners. They meet those of the next cube face to face.
+#[rustfmt::skip]
+fn cells_of_cube(topology: Topology) -> &'static [&'static [usize]] {
+    match topology {
+        Topology::Line => &[&[0, 1]],
+        Topology::Quad => &[&[0, 1, 2, 3]],
+        Topology::Hex => &[&[0, 1, 2, 3, 4, 5, 6, 7]],
+        Topology::Triangle => &[&[0, 1, 3], &[0, 3, 2]],
+        Topology::Tet => &[
+            &[0, 1, 3, 7], &[0, 3, 2, 7], &[0, 2, 6, 7],
+            &[0, 6, 4, 7], &[0, 4, 5, 7], &[0, 5, 1, 7],
+        ],
+    }
+}
+
+/// A real, since the product may be past any integer.
+fn num_cells(topology: Topology, counts: &[usize]) -> f64 {
+    counts.iter().map(|&count| count as f64).product::<f64>() * cells_of_cube(topology).len() as f64
+}
+
+/// The positions below `extents`, first direction fastest.
+fn positions([ni, nj, nk]: Position) -> impl Iterator<Item = Position> {
+    (0..nk).flat_map(move |k| (0..nj).flat_map(move |j| (0..ni).map(move |i| [i, j, k])))
+}
+
+struct Grid {
+    topology: Topology,
+    /// The cubes and the vertices along each direction; 1 past the dimension.
+    cubes: Position,
+    vertices: Position,
+}
+
+impl Grid {
+    fn new(topology: Topology, counts: &[usize]) -> Result<Self, MeshError> {
+        if counts.len() != topology.dim() || counts.contains(&0) {
+            return Err(MeshError::BoxCounts {
+                topology,
+                counts: counts.to_vec(),
+            });
+        }
+        storage::check_size([(topology, num_cells(topology, counts))], 1)?;
+        Ok(Self {
+            topology,
+            cubes: std::array::from_fn(|k| counts.get(k).map_or(1, |&count| count)),
+            vertices: std::array::from_fn(|k| counts.get(k).map_or(1, |&count| count + 1)),
+        })
+    }
+
+    fn mesh(&self, map: impl Fn([f64; 3]) -> [f64; 3]) -> Result<Mesh> {
+        let dim = self.topology.dim();
+        let vertices = Arc::new(self.number_vertices()?);
+        let mut coordinates = storage::with_capacity(vertices.num_nodes * dim)?;
+        positions(self.vertices).for_each(|position| {
+            let point = map(std::array::from_fn(|k| {
+                position[k] as f64 / self.cubes[k] as f64
+            }));
+            coordinates.extend_from_slice(&point[..dim]);
+        });
+        let sides: Vec<_> = (0..2 * dim)
+            .map(|side| self.side(side / 2, side % 2))
+            .collect();
+        let names = ["x0", "x1", "y0", "y1", "z0", "z1"];
+        let group = |((members, name), tag): ((Vec<Member>, &str), u32)| Group {
+            tag,
+            name: Some(name.into()),
+            region: Region::new(&vertices, dim - 1, members),
+            stray: None,
+        };
+        Ok(Mesh {
+            geometry: Arc::new(Geometry::new(&vertices, dim, coordinates)?),
+            boundary: Region::new(&vertices, dim - 1, sides.concat()),
+            groups: sides.into_iter().zip(names).zip(1..).map(group).collect(),
+            vertices,
+        })
+    }
+
+    fn number_vertices(&self) -> Result<Numbering> {
+        let number =
+            |[i, j, k]: Position| (i + self.vertices[0] * (j + self.vertices[1] * k)) as u32;
+        let cube = reference::lattice(Topology::Hex, 1);
+        let steps: Vec<_> = cells_of_cube(self.topology)
+            .concat()
+            .iter()
+            .map(|&corner| number(cube[corner]))
+            .collect();
+        let mut offsets =
+            storage::with_capacity(self.cubes.iter().product::<usize>() * steps.len())?;
+        positions(self.cubes)
+            .map(number)
+            .for_each(|first| offsets.extend(steps.iter().map(|step| first + step)));
+        Numbering::new(
+            1,
+            self.vertices.iter().product(),
+            vec![(self.topology, offsets)],
+        )
+    }
+
+    /// The facets on which coordinate `axis` is `end`, 0 or 1.
+    fn side(&self, axis: usize, end: usize) -> Vec<Member> {
+        let cells = cells_of_cube(self.topology);
+        let facets = reference::entities(self.topology, self.topology.dim() - 1);
+        let mut layer = self.cubes;
+        layer[axis] = 1;
+        let mut members = Vec::new();
+        for mut position in positions(layer) {
+            position[axis] = end * (self.cubes[axis] - 1);
+            let cube = position[0] + self.cubes[0] * (position[1] + self.cubes[1] * position[2]);
+            for (cell, corners) in (cube * cells.len()..).zip(cells) {
+                for (entity, facet) in (0..).zip(facets) {
+                    if facet
+                        .iter()
+                        .all(|&corner| corners[corner] >> axis & 1 == end)
+                    {
+                        members.push(Member {
+                            block: 0,
+                            cell: cell as u32,
+                            entity,
+                        });
+                    }
+                }
+            }
+        }
+        members
+    }
+}

@@ -1,0 +1,79 @@
+//! The sections of MSH 2.2.
+
+use super::contents::{Batch, Contents};
+use super::cursor::{Cursor, Parsed};
+use super::element_type::ElementType;
+use crate::mesh::storage;
+
+/// `$Nodes` or `$ParametricNodes`.
+pub(super) fn read_nodes(cursor: &mut Cursor<'_>, contents: &mut Contents) -> Parsed<()> {
+    let is_parametric = cursor.section == "ParametricNodes";
+    let count = cursor.count_line("nodes", 4)?;
+    storage::reserve(&mut contents.nodes, count)?;
+    for _ in 0..count {
+        contents
+            .nodes
+            .push((cursor.size("a node tag")?, cursor.point()?));
+        if is_parametric {
+            let dim = cursor.dimension()?;
+            cursor.int("an entity tag")?;
+            // A node inside a volume has none.
+            for _ in 0..dim % 3 {
+                cursor.real("a parametric coordinate")?;
+            }
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn read_elements(cursor: &mut Cursor<'_>, contents: &mut Contents) -> Parsed<()> {
+    let mut left = cursor.count_line("elements", 2)?;
+    while left > 0 {
+        if cursor.binary.is_none() {
+            let tag = cursor.size("an element tag")?;
+            let kind = ElementType::read(cursor)?;
+            let num_labels = cursor.count("tags", 1)?;
+            read_element(cursor, contents, tag, kind, num_labels)?;
+            left -= 1;
+            continue;
+        }
+        let kind = ElementType::read(cursor)?;
+        let count = cursor.count("elements", 1 + kind.num_nodes)?;
+        left = left
+            .checked_sub(count)
+            .ok_or_else(|| cursor.unexpected(&format!("at most {left} elements"), count))?;
+        let num_labels = cursor.count("tags", 1)?;
+        for _ in 0..count {
+            let tag = cursor.size("an element tag")?;
+            read_element(cursor, contents, tag, kind, num_labels)?;
+        }
+    }
+    Ok(())
+}
+
+/// The first label is the physical group, or 0 for none. The others are the entity and partitions.
+fn read_element(
+    cursor: &mut Cursor<'_>,
+    contents: &mut Contents,
+    tag: u64,
+    kind: ElementType,
+    num_labels: usize,
+) -> Parsed<()> {
+    let mut group = None;
+    for label in 0..num_labels {
+        let value = cursor.int("a tag")?;
+        if label == 0 && value != 0 {
+            group = Some(value.unsigned_abs());
+        }
+    }
+    // An element of several groups is written once for each, so their batches take turns.
+    let mut recent = contents.batches.iter_mut().rev().take(8);
+    if let Some(batch) = recent.find(|batch| batch.kind == kind && batch.groups == group.as_slice())
+    {
+        return batch.read_element(tag, cursor);
+    }
+    let mut batch = Batch::new(kind, group.as_slice().to_vec());
+    batch.read_element(tag, cursor)?;
+    contents.batches.push(batch);
+    Ok(())
+}

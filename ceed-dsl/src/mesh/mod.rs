@@ -1,0 +1,151 @@
+//! Meshes, and continuous spaces on them. This layer uses only the public API of those below.
+
+mod boxes;
+mod entities;
+mod evaluate;
+mod functions;
+mod geometry;
+mod gmsh;
+mod jacobian;
+mod node_order;
+mod numbering;
+mod reference;
+mod region;
+mod space;
+mod storage;
+#[cfg(feature = "vtu")]
+mod vtu;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use region::{Group, Region};
+pub use space::{Elements, Quadrature, Space};
+
+use crate::Topology;
+use crate::error::Result;
+use geometry::Geometry;
+use numbering::Numbering;
+
+/// Cells with their coordinates, their boundary and their groups. Cloning shares them.
+///
+/// Every cell that has the dimension of the space is right-handed.
+///
+/// ```
+/// use ceed_dsl::{Mesh, Topology};
+///
+/// let mesh = Mesh::unit_box(Topology::Triangle, &[4, 3])?;
+/// assert_eq!(mesh.num_cells(), 24);
+/// assert_eq!(mesh.boundary_group("y0")?.num_elem(), 4);
+/// # Ok::<(), ceed_dsl::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Mesh {
+    vertices: Arc<Numbering>,
+    geometry: Arc<Geometry>,
+    boundary: Region,
+    groups: Arc<[Group]>,
+}
+
+impl Mesh {
+    /// The dimension of the cells.
+    pub fn dim(&self) -> usize {
+        self.vertices.blocks[0].topology.dim()
+    }
+
+    /// The number of coordinates: 3 for a surface, and otherwise [`dim`](Self::dim).
+    pub fn space_dim(&self) -> usize {
+        self.geometry.space_dim
+    }
+
+    /// The shapes of the cells, each once.
+    pub fn topologies(&self) -> impl Iterator<Item = Topology> {
+        self.vertices.blocks.iter().map(|block| block.topology)
+    }
+
+    /// The number of cells.
+    pub fn num_cells(&self) -> usize {
+        self.cells().num_elem()
+    }
+
+    /// The degree of the map from the reference cell; 1 for straight edges.
+    pub fn geometry_degree(&self) -> usize {
+        self.geometry.nodes.degree
+    }
+
+    /// The positions of the geometry's nodes, `[node][k]`: the vector for an operator's `geometry`.
+    pub fn coordinates(&self) -> &[f64] {
+        &self.geometry.coordinates
+    }
+
+    /// All the cells.
+    pub fn cells(&self) -> Region {
+        Region {
+            vertices: self.vertices.clone(),
+            dim: self.dim(),
+            members: None,
+        }
+    }
+
+    /// The facets that only one cell has, whether or not they are in a group. Their normals point
+    /// outwards.
+    pub fn boundary(&self) -> Region {
+        self.boundary.clone()
+    }
+
+    /// The groups that have elements, by falling dimension and then by tag.
+    pub fn groups(&self) -> &[Group] {
+        &self.groups
+    }
+
+    /// The group of cells with this name, or else with this tag, such as `"10"`.
+    pub fn cell_group(&self, name: &str) -> Result<Region> {
+        region::find(
+            self.groups.iter().filter(|group| group.dim() == self.dim()),
+            "cell",
+            name,
+        )
+    }
+
+    /// The group of facets, or else of edges or of points, with this name or else this tag.
+    ///
+    /// On the boundary its normals point outwards. Between two cells they point as in the file.
+    pub fn boundary_group(&self, name: &str) -> Result<Region> {
+        region::find(
+            self.groups.iter().filter(|group| group.dim() < self.dim()),
+            "boundary",
+            name,
+        )
+    }
+
+    /// The same cells and groups with every point moved by `map`, which is interpolated at
+    /// `degree`. Coordinates past [`space_dim`](Self::space_dim) are 0 going in and ignored coming
+    /// out.
+    ///
+    /// A map that turns a cell inside out is refused.
+    pub fn mapped(&self, degree: usize, map: impl Fn([f64; 3]) -> [f64; 3]) -> Result<Self> {
+        let nodes = self.vertices.raised_to(degree)?;
+        let mut coordinates = self.geometry.positions_of(&nodes)?;
+        for point in coordinates.chunks_mut(self.space_dim()) {
+            let moved = map(geometry::padded(point));
+            point.copy_from_slice(&moved[..self.space_dim()]);
+        }
+        let geometry = Geometry::new(&nodes, self.space_dim(), coordinates)?;
+        geometry.check_cells()?;
+        Ok(Self {
+            geometry: Arc::new(geometry),
+            ..self.clone()
+        })
+    }
+}
+
+impl fmt::Debug for Mesh {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Mesh")
+            .field("topologies", &self.topologies().collect::<Vec<_>>())
+            .field("num_cells", &self.num_cells())
+            .field("space_dim", &self.space_dim())
+            .field("geometry_degree", &self.geometry_degree())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,182 @@
+//! The corners, edges, faces and nodes of the reference cells.
+//!
+//! Corners are numbered like nodes, with the first direction fastest. An entity (a corner, an edge,
+//! a face or the cell itself) is a list of corners in that order for its own shape, which also gives
+//! it axes.
+
+use crate::Topology::{self, Hex, Line, Quad, Tet, Triangle};
+
+/// Steps along the three axes.
+pub(super) type Position = [usize; 3];
+
+type Entities = &'static [&'static [usize]];
+
+const CORNERS: Entities = &[&[0], &[1], &[2], &[3], &[4], &[5], &[6], &[7]];
+
+pub(super) fn num_corners(topology: Topology) -> usize {
+    if topology.is_tensor() {
+        1 << topology.dim()
+    } else {
+        topology.dim() + 1
+    }
+}
+
+/// The cell's entities of a dimension below its own. Facets have outward normals.
+#[rustfmt::skip]
+pub(super) fn entities(topology: Topology, dim: usize) -> Entities {
+    match (topology, dim) {
+        (_, 0) => &CORNERS[..num_corners(topology)],
+        (Triangle, 1) => &[&[0, 1], &[1, 2], &[2, 0]],
+        (Quad, 1) => &[&[2, 0], &[1, 3], &[0, 1], &[3, 2]],
+        (Tet, 1) => &[&[0, 1], &[0, 2], &[0, 3], &[1, 2], &[1, 3], &[2, 3]],
+        (Tet, 2) => &[&[0, 2, 1], &[0, 1, 3], &[0, 3, 2], &[1, 2, 3]],
+        (Hex, 1) => &[
+            &[0, 1], &[2, 3], &[4, 5], &[6, 7],
+            &[0, 2], &[1, 3], &[4, 6], &[5, 7],
+            &[0, 4], &[1, 5], &[2, 6], &[3, 7],
+        ],
+        (Hex, 2) => &[
+            &[0, 4, 2, 6], &[1, 3, 5, 7],
+            &[0, 1, 4, 5], &[2, 6, 3, 7],
+            &[0, 2, 1, 3], &[4, 5, 6, 7],
+        ],
+        _ => &[],
+    }
+}
+
+/// The shape of a cell's edge or face; none for a corner.
+pub(super) fn entity_shape(corners: &[usize]) -> Option<Topology> {
+    match corners.len() {
+        2 => Some(Line),
+        3 => Some(Triangle),
+        4 => Some(Quad),
+        _ => None,
+    }
+}
+
+/// Every way to list an entity's corners. Those at even places keep its orientation.
+#[rustfmt::skip]
+pub(super) fn symmetries(num_corners: usize) -> Entities {
+    match num_corners {
+        1 => &[&[0]],
+        2 => &[&[0, 1], &[1, 0]],
+        3 => &[&[0, 1, 2], &[0, 2, 1], &[1, 2, 0], &[1, 0, 2], &[2, 0, 1], &[2, 1, 0]],
+        _ => &[
+            &[0, 1, 2, 3], &[0, 2, 1, 3], &[1, 3, 0, 2], &[1, 0, 3, 2],
+            &[3, 2, 1, 0], &[3, 1, 2, 0], &[2, 0, 3, 1], &[2, 3, 0, 1],
+        ],
+    }
+}
+
+/// The positions of the nodes of a degree, in the order of the Lagrange basis.
+pub(super) fn lattice(topology: Topology, degree: usize) -> Vec<Position> {
+    let n = degree + 1;
+    (0..n.pow(topology.dim() as u32))
+        .map(|index| [index % n, index / n % n, index / (n * n)])
+        .filter(|position| topology.is_tensor() || position.iter().sum::<usize>() <= degree)
+        .collect()
+}
+
+/// The number of nodes of a degree.
+pub(super) fn num_nodes(topology: Topology, degree: usize) -> usize {
+    lattice(topology, degree).len()
+}
+
+/// How much lower the degree of the lattice inside a shape is than the shape's own.
+pub(super) fn interior_shrink(topology: Topology) -> usize {
+    if topology.is_tensor() {
+        2
+    } else {
+        topology.dim() + 1
+    }
+}
+
+/// Moves a position of the lattice inside a shape to the shape's own.
+pub(super) fn inset(topology: Topology, position: Position) -> Position {
+    std::array::from_fn(|k| position[k] + usize::from(k < topology.dim()))
+}
+
+/// The reference coordinates of evenly spaced nodes, `[i][k]`.
+pub(super) fn equispaced(topology: Topology, degree: usize) -> Vec<f64> {
+    let (start, length) = if topology.is_tensor() {
+        (-1.0, 2.0)
+    } else {
+        (0.0, 1.0)
+    };
+    lattice(topology, degree)
+        .into_iter()
+        .flat_map(|position| position.into_iter().take(topology.dim()))
+        .map(|steps| start + length * steps as f64 / degree as f64)
+        .collect()
+}
+
+/// The nodes of one degree in a cell.
+pub(super) struct CellNodes {
+    degree: usize,
+    corners: Vec<Position>,
+    positions: Vec<Position>,
+}
+
+impl CellNodes {
+    pub fn new(topology: Topology, degree: usize) -> Self {
+        Self {
+            degree,
+            corners: lattice(topology, 1),
+            positions: lattice(topology, degree),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.positions.len()
+    }
+
+    /// The number of the node at a position.
+    pub fn number(&self, [i, j, k]: Position) -> usize {
+        self.positions
+            .partition_point(|&[a, b, c]| [c, b, a] < [k, j, i])
+    }
+
+    /// The position in the cell of the node at `local` on the axes of an edge or a face.
+    pub fn embed(&self, entity: &[usize], local: Position) -> Position {
+        let origin = self.corners[entity[0]];
+        std::array::from_fn(|k| {
+            let axes = entity[1..].iter().zip(local);
+            axes.fold(self.degree * origin[k], |sum, (&end, steps)| {
+                sum + steps * self.corners[end][k] - steps * origin[k]
+            })
+        })
+    }
+
+    /// The nodes on an entity, in the order of that entity's own basis.
+    pub fn on(&self, entity: &[usize]) -> Vec<usize> {
+        let positions = match entity_shape(entity) {
+            Some(shape) => lattice(shape, self.degree),
+            None => vec![[0; 3]],
+        };
+        positions
+            .into_iter()
+            .map(|local| self.number(self.embed(entity, local)))
+            .collect()
+    }
+
+    /// The nodes of an entity that lie on no smaller one.
+    pub fn inside(&self, entity: &[usize]) -> Vec<usize> {
+        let Some(shape) = entity_shape(entity) else {
+            return self.on(entity);
+        };
+        let inner = self.degree.checked_sub(interior_shrink(shape));
+        inner
+            .into_iter()
+            .flat_map(|degree| lattice(shape, degree))
+            .map(|local| self.number(self.embed(entity, inset(shape, local))))
+            .collect()
+    }
+
+    /// Where each node goes when the first two axes swap, which turns the cell inside out.
+    pub fn mirrored(&self) -> Vec<usize> {
+        self.positions
+            .iter()
+            .map(|&[i, j, k]| self.number([j, i, k]))
+            .collect()
+    }
+}

@@ -1,0 +1,129 @@
+//! Sets of cells, or of their faces, edges or corners.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::numbering::Numbering;
+use crate::error::MeshError;
+
+/// A part of a [`Mesh`](crate::Mesh): its cells, its boundary or one of its groups.
+///
+/// A [`Space`](crate::Space) gives the elements of a region, for an operator, and its unknowns,
+/// for a Dirichlet condition.
+#[derive(Clone)]
+pub struct Region {
+    /// The mesh's vertices, by whose address it is recognised.
+    pub(super) vertices: Arc<Numbering>,
+    pub(super) dim: usize,
+    /// Sorted; none for all the cells.
+    pub(super) members: Option<Arc<Vec<Member>>>,
+}
+
+/// A cell, or one of its entities of the region's dimension.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Member {
+    pub block: u8,
+    pub cell: u32,
+    pub entity: u8,
+}
+
+impl Region {
+    pub(super) fn new(vertices: &Arc<Numbering>, dim: usize, mut members: Vec<Member>) -> Self {
+        members.sort_unstable();
+        members.dedup();
+        Self {
+            vertices: vertices.clone(),
+            dim,
+            members: Some(Arc::new(members)),
+        }
+    }
+
+    /// The dimension of the region's elements.
+    pub fn dim(&self) -> usize {
+        self.dim
+    }
+
+    /// The number of elements.
+    pub fn num_elem(&self) -> usize {
+        match &self.members {
+            Some(members) => members.len(),
+            None => self.vertices.blocks.iter().map(|block| block.len()).sum(),
+        }
+    }
+}
+
+impl fmt::Debug for Region {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Region")
+            .field("dim", &self.dim)
+            .field("num_elem", &self.num_elem())
+            .finish_non_exhaustive()
+    }
+}
+
+/// A labelled region: a physical group of a Gmsh file, or a side of a box.
+#[derive(Clone, Debug)]
+pub struct Group {
+    pub(super) tag: u32,
+    pub(super) name: Option<String>,
+    pub(super) region: Region,
+    /// The tag of a point or a curve in the group that belongs to no cell.
+    pub(super) stray: Option<u64>,
+}
+
+impl Group {
+    /// The number of the group. Groups of different dimensions can share one.
+    pub fn tag(&self) -> u32 {
+        self.tag
+    }
+
+    /// The name, if the group has one.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// The dimension of the group's elements.
+    pub fn dim(&self) -> usize {
+        self.region.dim
+    }
+
+    /// The group's elements. This fails for a point or a curve that belongs to no cell, such as
+    /// the centre of a hole.
+    pub fn region(&self) -> crate::Result<Region> {
+        match self.stray {
+            Some(element) => Err(MeshError::StrayElement {
+                element,
+                group: self.to_string(),
+            }
+            .into()),
+            None => Ok(self.region.clone()),
+        }
+    }
+}
+
+impl fmt::Display for Group {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.name {
+            Some(name) => write!(f, "{name:?} (tag {})", self.tag),
+            None => write!(f, "{}", self.tag),
+        }
+    }
+}
+
+/// The first group of this name, or else of this tag.
+pub(super) fn find<'a>(
+    groups: impl Iterator<Item = &'a Group> + Clone,
+    kind: &'static str,
+    name: &str,
+) -> crate::Result<Region> {
+    let named = groups.clone().find(|group| group.name() == Some(name));
+    match named.or_else(|| groups.clone().find(|group| name.parse() == Ok(group.tag))) {
+        Some(group) => group.region(),
+        None => Err(MeshError::UnknownGroup {
+            kind,
+            name: name.into(),
+            known: groups.map(Group::to_string).collect(),
+        }
+        .into()),
+    }
+}

@@ -1,0 +1,296 @@
+//! Continuous Lagrange spaces, and what operators bind from them.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::numbering::{Block, Numbering};
+use super::reference::{self, CellNodes};
+use super::region::{Member, Region};
+use super::{Mesh, storage};
+use crate::error::{MeshError, Result};
+use crate::{Basis, Components, Restriction, Rule, Topology};
+
+/// A continuous Lagrange space on a [`Mesh`]. Cloning shares the numbering.
+///
+/// Its vectors are `[node][component]`.
+///
+/// ```
+/// use ceed_dsl::{Elements, Mesh, Space, Topology};
+///
+/// let mesh = Mesh::unit_box(Topology::Hex, &[2, 2, 2])?;
+/// let space = Space::new(&mesh, 3, 1)?;
+/// assert_eq!(space.num_dofs(), 7 * 7 * 7);
+/// let Elements { dofs, shape, .. } = space.cells()?;
+/// assert_eq!(dofs.elem_size(), shape.num_nodes());
+/// # Ok::<(), ceed_dsl::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Space {
+    pub(super) mesh: Mesh,
+    pub(super) nodes: Numbering,
+    num_comp: usize,
+    quadrature: Quadrature,
+}
+
+/// Elements of one shape: what an operator binds, besides [`Mesh::coordinates`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Elements {
+    /// The restriction of the space's vectors.
+    pub dofs: Restriction,
+    /// The space's basis.
+    pub shape: Basis,
+    /// The restriction of the coordinates.
+    pub nodes: Restriction,
+    /// The basis of the coordinates, on the same rule.
+    pub map: Basis,
+}
+
+/// A choice of [`Rule`] for every shape of element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Quadrature {
+    /// Exact for polynomials of this degree; on tensor cells, in each coordinate.
+    Order(usize),
+    /// This many Gauss points in each direction; on simplices, a rule of the same order.
+    Gauss(usize),
+    /// This many Lobatto points in each direction. Tensor cells only.
+    Lobatto(usize),
+}
+
+impl Quadrature {
+    pub(super) fn rule(self, topology: Topology) -> Result<Rule> {
+        let dim = topology.dim();
+        match (self, topology.is_tensor()) {
+            (Self::Order(order), true) => Rule::gauss(dim, order / 2 + 1),
+            (Self::Order(order), false) => Rule::simplex(dim, order),
+            (Self::Gauss(q), true) => Rule::gauss(dim, q),
+            (Self::Gauss(q), false) => Rule::simplex(dim, q.saturating_mul(2).saturating_sub(1)),
+            (Self::Lobatto(q), true) => Rule::lobatto(dim, q),
+            (Self::Lobatto(_), false) => Err(MeshError::Lobatto { topology }.into()),
+        }
+    }
+
+    /// The order asked for, or the highest that every shape has.
+    pub(super) fn at_most(order: usize) -> Self {
+        Self::Order(order.min(28))
+    }
+}
+
+impl Space {
+    /// The space of `degree` with `num_comp` components: 1 to 12 on tensor cells, and 1 to 8 where
+    /// there are triangles or tetrahedra.
+    ///
+    /// On tensor cells it has `degree + 2` Gauss points in each direction, or more if it takes more
+    /// to get the volume of a curved cell exactly. On simplices its mass matrix is exact.
+    pub fn new(mesh: &Mesh, degree: usize, num_comp: usize) -> Result<Self> {
+        let nodes = mesh.vertices.raised_to(degree)?.with_components(num_comp)?;
+        let order = |topology: Topology| match (topology.is_tensor(), mesh.geometry_degree()) {
+            (true, geometry) => (2 * degree + 2).max(mesh.dim() * geometry - 1),
+            (false, geometry) => 2 * degree + mesh.dim() * (geometry - 1),
+        };
+        let quadrature = Quadrature::at_most(mesh.topologies().map(order).fold(0, usize::max));
+        Ok(Self {
+            mesh: mesh.clone(),
+            nodes,
+            num_comp,
+            quadrature,
+        })
+    }
+
+    /// The same space with other rules. The spaces of one operator need the same ones:
+    /// `pressure.with_quadrature(velocity.quadrature())`.
+    pub fn with_quadrature(&self, quadrature: Quadrature) -> Result<Self> {
+        for topology in self.mesh.topologies() {
+            quadrature.rule(topology)?;
+        }
+        Ok(Self {
+            quadrature,
+            ..self.clone()
+        })
+    }
+
+    /// The mesh.
+    pub fn mesh(&self) -> &Mesh {
+        &self.mesh
+    }
+
+    /// The degree of the shape functions.
+    pub fn degree(&self) -> usize {
+        self.nodes.degree
+    }
+
+    /// The number of components at a node.
+    pub fn num_comp(&self) -> usize {
+        self.num_comp
+    }
+
+    /// The number of nodes, those on the boundary included.
+    pub fn num_nodes(&self) -> usize {
+        self.nodes.num_nodes
+    }
+
+    /// The length of the space's vectors.
+    pub fn num_dofs(&self) -> usize {
+        self.num_nodes() * self.num_comp
+    }
+
+    /// The rules of the space's bases.
+    pub fn quadrature(&self) -> Quadrature {
+        self.quadrature
+    }
+
+    /// All the cells of a mesh that has one shape of them.
+    pub fn cells(&self) -> Result<Elements> {
+        if let [first, second, ..] = self.mesh.topologies().collect::<Vec<_>>()[..] {
+            return Err(MeshError::SeveralShapes { first, second }.into());
+        }
+        Ok(self.elements(&self.mesh.cells())?.remove(0))
+    }
+
+    /// The elements of a region, in one part for each shape. All parts index the same vectors.
+    ///
+    /// Spaces on one mesh give the same elements in the same order.
+    pub fn elements(&self, region: &Region) -> Result<Vec<Elements>> {
+        self.check_mesh(region)?;
+        if region.dim == 0 {
+            return Err(MeshError::PointRegion.into());
+        }
+        let dofs = restrict(&self.nodes, region)?;
+        let nodes = restrict(&self.mesh.geometry.nodes, region)?;
+        let part = |(dofs, nodes): (Block, Block)| {
+            let rule = self.quadrature.rule(dofs.topology)?;
+            Ok(Elements {
+                dofs: dofs.restriction,
+                shape: Basis::lagrange(self.degree(), &rule)?,
+                nodes: nodes.restriction,
+                map: Basis::lagrange(self.mesh.geometry_degree(), &rule)?,
+            })
+        };
+        dofs.into_iter().zip(nodes).map(part).collect()
+    }
+
+    /// The places in a vector of every component on a region, ascending.
+    pub fn dofs_on(&self, region: &Region) -> Result<Vec<usize>> {
+        let components = |node| node * self.num_comp..(node + 1) * self.num_comp;
+        Ok(self
+            .nodes_on(region)?
+            .into_iter()
+            .flat_map(components)
+            .collect())
+    }
+
+    /// The places in a vector of one component on a region, ascending.
+    pub fn component_dofs_on(&self, region: &Region, comp: usize) -> Result<Vec<usize>> {
+        let num_comp = self.num_comp;
+        if comp >= num_comp {
+            return Err(MeshError::Component { comp, num_comp }.into());
+        }
+        Ok(self
+            .nodes_on(region)?
+            .into_iter()
+            .map(|node| node * num_comp + comp)
+            .collect())
+    }
+
+    fn nodes_on(&self, region: &Region) -> Result<Vec<usize>> {
+        self.check_mesh(region)?;
+        let Some(members) = &region.members else {
+            return Ok((0..self.num_nodes()).collect());
+        };
+        let mut nodes = Vec::new();
+        for members in members.chunk_by(|a, b| a.block == b.block) {
+            nodes.extend(
+                offsets(&self.nodes, region.dim, members)?
+                    .into_iter()
+                    .map(|node| node as usize),
+            );
+        }
+        nodes.sort_unstable();
+        nodes.dedup();
+        Ok(nodes)
+    }
+
+    fn check_mesh(&self, region: &Region) -> Result<(), MeshError> {
+        if !Arc::ptr_eq(&region.vertices, &self.mesh.vertices) {
+            return Err(MeshError::OtherMesh {
+                what: "the region".into(),
+            });
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Space {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Space")
+            .field("degree", &self.degree())
+            .field("num_comp", &self.num_comp)
+            .field("num_dofs", &self.num_dofs())
+            .field("quadrature", &self.quadrature)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The nodes of a region's elements, by shape.
+fn restrict(nodes: &Numbering, region: &Region) -> Result<Vec<Block>> {
+    let Some(members) = &region.members else {
+        return Ok(nodes.blocks.clone());
+    };
+    let shape = |member: &Member| {
+        let cell = nodes.blocks[member.block as usize].topology;
+        let entity = reference::entities(cell, region.dim).first();
+        entity
+            .and_then(|corners| reference::entity_shape(corners))
+            .unwrap_or(cell)
+    };
+    let num_comp = nodes.blocks[0].restriction.num_comp();
+    let block = |members: &[Member]| {
+        let topology = shape(&members[0]);
+        let mut all = Vec::new();
+        // Quadrilaterals and triangles both have lines as facets.
+        for members in members.chunk_by(|a, b| a.block == b.block) {
+            all.append(&mut offsets(nodes, region.dim, members)?);
+        }
+        let size = reference::num_nodes(topology, nodes.degree);
+        let restriction = Restriction::from_offsets(
+            size,
+            num_comp,
+            nodes.num_nodes,
+            Components::Interleaved,
+            &all,
+        )?;
+        Ok(Block {
+            topology,
+            restriction,
+        })
+    };
+    members
+        .chunk_by(|a, b| shape(a) == shape(b))
+        .map(block)
+        .collect()
+}
+
+/// The nodes of members of one block, `[member][i]`.
+fn offsets(nodes: &Numbering, dim: usize, members: &[Member]) -> Result<Vec<u32>, MeshError> {
+    let block = &nodes.blocks[members[0].block as usize];
+    let cell = CellNodes::new(block.topology, nodes.degree);
+    let by_entity: Vec<Vec<usize>> = if dim == block.topology.dim() {
+        vec![(0..cell.len()).collect()]
+    } else {
+        reference::entities(block.topology, dim)
+            .iter()
+            .map(|entity| cell.on(entity))
+            .collect()
+    };
+    let mut offsets = storage::with_capacity(members.len() * by_entity[0].len())?;
+    for member in members {
+        let cell = block.cell(member.cell as usize);
+        offsets.extend(
+            by_entity[member.entity as usize]
+                .iter()
+                .map(|&node| cell[node]),
+        );
+    }
+    Ok(offsets)
+}

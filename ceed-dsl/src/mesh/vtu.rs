@@ -1,0 +1,168 @@
+//! Writes fields as a VTU file with Lagrange cells.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use vtkio::model::{
+    Attribute, Attributes, ByteOrder, CellType, Cells, DataSet, UnstructuredGridPiece, Version,
+    VertexNumbers, Vtk,
+};
+
+use super::evaluate::Evaluator;
+use super::node_order::NodeOrder;
+use super::numbering::Numbering;
+use super::reference::CellNodes;
+use super::{Mesh, Space, storage};
+use crate::Topology;
+use crate::error::{MeshError, Result};
+
+impl Mesh {
+    /// Writes the mesh for ParaView, with fields given as name, space and values. It needs the
+    /// feature `vtu`.
+    ///
+    /// The cells have the highest degree among the fields and the geometry, so nothing is
+    /// approximated. In 2D a field of two components gets a third of zeros, since VTK's vectors
+    /// have three.
+    ///
+    /// ```no_run
+    /// # use ceed_dsl::{Mesh, Space};
+    /// let mesh = Mesh::read_gmsh("plate.msh")?;
+    /// let space = Space::new(&mesh, 2, 1)?;
+    /// let height = space.interpolate(|[_, y, _]| [y])?;
+    /// mesh.write_vtu("plate.vtu", &[("height", &space, &height)])?;
+    /// # Ok::<(), ceed_dsl::Error>(())
+    /// ```
+    pub fn write_vtu(
+        &self,
+        path: impl AsRef<Path>,
+        fields: &[(&str, &Space, &[f64])],
+    ) -> Result<()> {
+        self.check_fields(fields)?;
+        let degree = fields
+            .iter()
+            .map(|(_, space, _)| space.degree())
+            .fold(self.geometry_degree(), usize::max);
+        let points = self.vertices.raised_to(degree)?;
+        let mut data = Attributes::new();
+        for &(name, space, values) in fields {
+            let is_plane_vector = space.num_comp() == 2 && self.space_dim() == 2;
+            let width = if is_plane_vector { 3 } else { space.num_comp() };
+            let values = resample(&space.nodes, values, &points, width)?;
+            data.point
+                .push(Attribute::scalars(name, width as u32).with_data(values));
+        }
+        let piece = UnstructuredGridPiece {
+            points: resample(&self.geometry.nodes, self.coordinates(), &points, 3)?.into(),
+            cells: lagrange_cells(&points)?,
+            data,
+        };
+        let file = Vtk {
+            // In files of older versions VTK expects two edges of a hexahedron swapped.
+            version: Version::XML { major: 2, minor: 2 },
+            title: String::new(),
+            byte_order: ByteOrder::LittleEndian,
+            data: DataSet::inline(piece),
+            file_path: None,
+        };
+        let path = path.as_ref();
+        Ok(save(file, path).map_err(|source| MeshError::Write {
+            path: path.into(),
+            source,
+        })?)
+    }
+
+    fn check_fields(&self, fields: &[(&str, &Space, &[f64])]) -> Result<(), MeshError> {
+        for (index, &(name, space, values)) in fields.iter().enumerate() {
+            let refuse = |reason| {
+                Err(MeshError::FieldName {
+                    name: name.into(),
+                    reason,
+                })
+            };
+            if name.trim().is_empty() {
+                return refuse("is blank");
+            }
+            if name.contains(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}')) {
+                return refuse("has a character that XML cannot hold");
+            }
+            if fields[..index].iter().any(|field| field.0 == name) {
+                return refuse("is used twice");
+            }
+            let what = format!("field {name:?}");
+            if !Arc::ptr_eq(&space.mesh.vertices, &self.vertices) {
+                return Err(MeshError::OtherMesh { what });
+            }
+            space.check_length(&what, values)?;
+        }
+        Ok(())
+    }
+}
+
+fn save(file: Vtk, path: &Path) -> io::Result<()> {
+    let mut writer = BufWriter::new(File::create(path)?);
+    file.write_xml(&mut writer).map_err(io::Error::other)?;
+    writer.flush()
+}
+
+/// A field at VTK's nodes, which are evenly spaced, padded with zeros to `width` components.
+fn resample(
+    nodes: &Numbering,
+    values: &[f64],
+    points: &Numbering,
+    width: usize,
+) -> Result<Vec<f64>> {
+    let num_comp = values.len() / nodes.num_nodes;
+    let mut resampled = storage::filled(points.num_nodes * width, 0.0)?;
+    let mut nodal = Vec::new();
+    for (from, to) in nodes.blocks.iter().zip(&points.blocks) {
+        let mut field = Evaluator::equispaced(from.topology, nodes.degree, points.degree)?;
+        for (cell_nodes, cell_points) in from.cells().zip(to.cells()) {
+            for comp in 0..num_comp {
+                nodal.clear();
+                nodal.extend(
+                    cell_nodes
+                        .iter()
+                        .map(|&node| [values[node as usize * num_comp + comp]]),
+                );
+                for (&point, &[value]) in cell_points.iter().zip(field.values(&nodal)) {
+                    resampled[point as usize * width + comp] = value;
+                }
+            }
+        }
+    }
+    Ok(resampled)
+}
+
+fn lagrange_cells(points: &Numbering) -> Result<Cells, MeshError> {
+    let (mut connectivity, mut offsets, mut types) = (Vec::new(), Vec::new(), Vec::new());
+    for block in &points.blocks {
+        let nodes = CellNodes::new(block.topology, points.degree);
+        let positions = NodeOrder::Vtk.positions(block.topology, points.degree);
+        let order: Vec<_> = positions
+            .into_iter()
+            .map(|position| nodes.number(position))
+            .collect();
+        storage::reserve(&mut connectivity, block.offsets().len())?;
+        for cell in block.cells() {
+            connectivity.extend(order.iter().map(|&node| u64::from(cell[node])));
+            offsets.push(connectivity.len() as u64);
+        }
+        let kind = match block.topology {
+            Topology::Line => CellType::LagrangeCurve,
+            Topology::Quad => CellType::LagrangeQuadrilateral,
+            Topology::Hex => CellType::LagrangeHexahedron,
+            Topology::Triangle => CellType::LagrangeTriangle,
+            Topology::Tet => CellType::LagrangeTetrahedron,
+        };
+        types.resize(offsets.len(), kind);
+    }
+    Ok(Cells {
+        cell_verts: VertexNumbers::XML {
+            connectivity,
+            offsets,
+        },
+        types,
+    })
+}
