@@ -1,6 +1,9 @@
 //! The test suite. It runs on the CPU and the HIP stand-in, or on the device that `CEED_DSL_DEVICE`
 //! names.
 
+mod bases;
 mod device;
+mod meshes;
+mod restrictions;
 mod stand_in;
 mod vector;

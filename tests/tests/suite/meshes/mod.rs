@@ -1,0 +1,99 @@
+//! Meshes and spaces on the host, and helpers for the tests that use them.
+
+mod damaged_files;
+mod gmsh;
+mod spaces;
+
+use ceed_dsl::{Basis, Elements, Error, Mesh, Quadrature, Region, Rule, Space};
+use ceed_dsl_tests::data_path;
+
+/// Reads a file under `meshes/`.
+pub fn read(name: &str) -> Mesh {
+    Mesh::read_gmsh(data_path(&format!("meshes/{name}.msh")))
+        .unwrap_or_else(|error| panic!("{name}: {error}"))
+}
+
+/// Each call failed, with a message that holds the text beside it.
+#[track_caller]
+pub fn assert_refusals<'a>(cases: impl IntoIterator<Item = (Option<Error>, &'a str)>) {
+    for (error, text) in cases {
+        let message = error.map_or("no error".into(), |error| error.to_string());
+        assert!(message.contains(text), "expected {text:?} in {message:?}");
+    }
+}
+
+#[track_caller]
+pub fn assert_near(got: f64, expected: f64, tolerance: f64, what: impl std::fmt::Display) {
+    assert!(
+        (got - expected).abs() <= tolerance * expected.abs(),
+        "{what}: {got} is not {expected}"
+    );
+}
+
+/// A region's measure, and the integral of `x·n` where it has a normal.
+struct Integrals {
+    measure: f64,
+    flux: f64,
+}
+
+/// Integrates with whole tables, sharing no code with the library's own evaluation.
+fn integrals(mesh: &Mesh, region: &Region) -> Integrals {
+    // The measure of a curve or a surface has a square root, unless it is straight.
+    let is_polynomial = region.dim() == mesh.space_dim()
+        || (mesh.geometry_degree() == 1
+            && !mesh
+                .topologies()
+                .any(|shape| shape.is_tensor() && region.dim() == 2));
+    let order = if is_polynomial {
+        mesh.dim() * mesh.geometry_degree()
+    } else {
+        20
+    };
+    let space = Space::new(mesh, 1, 1)
+        .unwrap()
+        .with_quadrature(Quadrature::Order(order))
+        .unwrap();
+    let mut sums = Integrals {
+        measure: 0.0,
+        flux: 0.0,
+    };
+    for Elements { nodes, map, .. } in space.elements(region).unwrap() {
+        let rule = map.rule();
+        let scattered = Rule::from_points(rule.topology(), rule.points(), rule.weights()).unwrap();
+        let map = Basis::lagrange(mesh.geometry_degree(), &scattered).unwrap();
+        for e in 0..nodes.num_elem() {
+            let column = |c| {
+                (0..nodes.elem_size())
+                    .map(|i| mesh.coordinates()[nodes.index(e, i, c)])
+                    .collect()
+            };
+            let mut columns: Vec<Vec<f64>> = (0..mesh.space_dim()).map(column).collect();
+            columns.resize(3, Vec::new());
+            let apply = |table: &[f64], row: usize| -> [f64; 3] {
+                let row = &table[row * nodes.elem_size()..];
+                std::array::from_fn(|c| row.iter().zip(&columns[c]).map(|(a, b)| a * b).sum())
+            };
+            for (q, weight) in rule.weights().iter().enumerate() {
+                let tangent = |k| apply(map.derivative_table(), k * rule.num_points() + q);
+                let a = tangent(0);
+                let normal = match rule.dim() {
+                    1 => [a[1], -a[0], a[2]],
+                    _ => {
+                        let b = tangent(1);
+                        [1, 2, 0].map(|k| a[k] * b[(k + 1) % 3] - a[(k + 1) % 3] * b[k])
+                    }
+                };
+                let along = |v: [f64; 3]| (0..3).map(|k| normal[k] * v[k]).sum::<f64>();
+                // Signed wherever there is a sign, so that a left-handed cell shows.
+                sums.measure += weight
+                    * match (rule.dim(), mesh.space_dim()) {
+                        (3, _) => along(tangent(2)),
+                        (2, 2) => normal[2],
+                        _ => along(normal).sqrt(),
+                    };
+                sums.flux += weight * along(apply(map.value_table(), q));
+            }
+        }
+    }
+    sums
+}
