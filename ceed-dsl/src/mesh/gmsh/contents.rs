@@ -155,7 +155,7 @@ impl Contents {
                 .zip(batch.nodes.chunks_mut(batch.kind.num_nodes))
             {
                 for node in tags {
-                    *node = place(*node).ok_or_else(|| MeshError::UnknownNode {
+                    *node = place(*node).ok_or(MeshError::UnknownNode {
                         element,
                         node: *node,
                     })?;

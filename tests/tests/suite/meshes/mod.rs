@@ -3,6 +3,7 @@
 mod damaged_files;
 mod gmsh;
 mod spaces;
+mod vtu;
 
 use ceed_dsl::{Basis, Elements, Error, Mesh, Quadrature, Region, Rule, Space};
 use ceed_dsl_tests::data_path;
