@@ -2,8 +2,12 @@
 
 mod backend;
 mod basis;
+mod engine;
 mod error;
+mod form;
 mod mesh;
+mod operator;
+mod points;
 mod qfunction;
 mod restriction;
 
@@ -11,6 +15,8 @@ pub use backend::{Device, DeviceKind, Indices, Vector};
 pub use basis::{Basis, Rule, Topology};
 pub use error::*;
 pub use mesh::{Elements, Group, Mesh, Quadrature, Region, Space};
+pub use operator::{Batch, Composite, LinearOperator, MatrixPattern, Operator, Store};
+pub use points::Points;
 pub use restriction::{Components, Restriction, Strides};
 
 /// What the macros' output refers to. Not part of the API.
@@ -18,5 +24,6 @@ pub use restriction::{Components, Restriction, Strides};
 pub mod __private {
     pub use ceed_dsl_codegen::signature::{Argument, Evaluation, Field, Role, Signature};
 
+    pub use crate::operator::Definition;
     pub use crate::qfunction::*;
 }

@@ -7,6 +7,7 @@ mod simplex;
 mod tables;
 mod topology;
 
+pub(crate) use line::LineRule;
 pub use rule::Rule;
 pub use shape_functions::Basis;
 pub(crate) use tables::{DenseTables, Family, Tables, TensorTables};

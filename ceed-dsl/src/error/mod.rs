@@ -3,11 +3,15 @@
 mod basis;
 mod device;
 mod mesh;
+mod operator;
+mod points;
 mod restriction;
 
 pub use basis::BasisError;
 pub use device::{DeviceError, Fault};
 pub use mesh::{FilePlace, MeshError};
+pub use operator::OperatorError;
+pub use points::PointsError;
 pub use restriction::RestrictionError;
 
 /// The result of a call into this crate.
@@ -26,6 +30,12 @@ pub enum Error {
     /// A mesh, a space or a mesh file was refused.
     #[error(transparent)]
     Mesh(#[from] MeshError),
+    /// An operator could not be built, applied or assembled.
+    #[error(transparent)]
+    Operator(#[from] OperatorError),
+    /// A set of points was refused.
+    #[error(transparent)]
+    Points(#[from] PointsError),
     /// A restriction was refused.
     #[error(transparent)]
     Restriction(#[from] RestrictionError),

@@ -30,6 +30,17 @@ pub enum Shape {
     Other(usize),
 }
 
+impl Shape {
+    /// The number of reals.
+    pub fn num_reals(self) -> usize {
+        match self {
+            Self::Scalar => 1,
+            Self::Vector(len) | Self::Other(len) => len,
+            Self::Matrix(rows, columns) => rows * columns,
+        }
+    }
+}
+
 /// The bits by which a function reports what would be a panic in plain Rust.
 pub mod fault {
     /// An index past the end of an array or a tensor.

@@ -244,6 +244,13 @@ impl Restriction {
         Ok(())
     }
 
+    pub(crate) fn unoriented(&self) -> Self {
+        Self::new(Map {
+            transform: None,
+            ..self.0.map.clone()
+        })
+    }
+
     fn transformed(&self, transform: Transform) -> Self {
         Self::new(Map {
             transform: Some(transform),

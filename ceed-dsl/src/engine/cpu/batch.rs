@@ -1,0 +1,315 @@
+//! Runs a form on a rule, with one element in each SIMD lane.
+
+use std::ops::Range;
+
+use arrayvec::ArrayVec;
+use ceed_dsl_codegen::signature::Role;
+
+use super::Run;
+use super::lvec::{LVec, Visit};
+use super::pointwise::{Evaluator, Reads, scratch_reals};
+use super::steps::{Arena, Chunks, Column, Step, Steps};
+use crate::backend::cpu::Cpu;
+use crate::form::{Form, Pointwise, Sampling, Slot, num_reals};
+
+/// The widest SIMD register, in reals.
+const MAX_LANES: usize = 8;
+
+/// The arena holds the writes, the pointwise map's scratch, the reads and then the fields' own blocks.
+pub(super) struct Batches {
+    evaluator: Evaluator,
+    chunks: Chunks,
+    num_writes: usize,
+    scratch_reals: usize,
+    reads: Vec<ReadSlot>,
+    /// The written fields that have the library's layout.
+    direct_writes: Vec<Slot>,
+    read_fields: Vec<(usize, Steps)>,
+    written_fields: Vec<(usize, Steps)>,
+    arena_len: usize,
+}
+
+struct ReadSlot {
+    slot: Slot,
+    at: usize,
+    origin: Origin,
+}
+
+#[derive(Clone, Copy)]
+enum Origin {
+    Steps,
+    /// The library's layout is the pointwise map's, so a full batch is read where it lies.
+    Vector(usize),
+    /// The arena holds those of all chunks.
+    Weights,
+}
+
+impl Batches {
+    pub fn new(cpu: &Cpu, form: &Form, pointwise: &Pointwise) -> Self {
+        let chunks = chunks(form);
+        let write_slots = form.write_slots();
+        let (num_writes, scratch_reals) = (num_reals(&write_slots), scratch_reals(pointwise));
+        let mut arena = Arena::default();
+        arena.reserve(chunks.points * (num_writes + scratch_reals));
+        let is_direct = |field: usize| form.fields[field].restriction.is_none();
+        let read_slot = |slot: Slot| {
+            let (origin, points) = match slot.field {
+                None => (Origin::Weights, chunks.points * chunks.count),
+                Some(field) if is_direct(field) => (Origin::Vector(field), chunks.points),
+                Some(_) => (Origin::Steps, chunks.points),
+            };
+            ReadSlot {
+                slot,
+                at: arena.reserve(points * slot.len),
+                origin,
+            }
+        };
+        let reads: Vec<_> = form.read_slots().into_iter().map(read_slot).collect();
+        let places: Vec<_> = (reads.iter().map(|read| (read.slot, read.at, read.slot.len)))
+            .chain(
+                write_slots
+                    .iter()
+                    .map(|&slot| (slot, slot.first_real, num_writes)),
+            )
+            .collect();
+        let steps = |index: usize| {
+            let column = |comp: usize, term: usize| {
+                let mut places = places.iter().rev();
+                let (slot, at, stride) = places
+                    .find(|(slot, ..)| slot.field == Some(index) && slot.first_term <= term)
+                    .expect("each term of a field has a slot");
+                Column {
+                    at: at + comp * slot.num_terms + term - slot.first_term,
+                    stride: *stride,
+                }
+            };
+            (
+                index,
+                Steps::new(&form.fields[index], chunks, &mut arena, column),
+            )
+        };
+        let (written_fields, read_fields) = (0..form.fields.len())
+            .filter(|&index| !is_direct(index))
+            .map(steps)
+            .partition(|(index, _)| form.fields[*index].role.is_written());
+        Self {
+            evaluator: Evaluator {
+                arch: cpu.arch(),
+                lanes: cpu.lanes(),
+                count: chunks.points,
+            },
+            chunks,
+            num_writes,
+            scratch_reals,
+            reads,
+            direct_writes: write_slots
+                .into_iter()
+                .filter(|slot| slot.field.is_some_and(is_direct))
+                .collect(),
+            read_fields,
+            written_fields,
+            arena_len: arena.len * cpu.lanes(),
+        }
+    }
+
+    pub fn arena_len(&self) -> usize {
+        self.arena_len
+    }
+
+    /// Returns the fault bits.
+    ///
+    /// # Safety
+    /// As for [`super::super::Plan::run`]. `elements` must start at a multiple of the lanes, and end
+    /// at one or at the last element.
+    pub unsafe fn run(&self, run: Run, elements: Range<usize>, arena: &mut [f64]) -> u32 {
+        assert_eq!(arena.len(), self.arena_len);
+        let lanes = self.evaluator.lanes;
+        self.spread_weights(run.form, arena);
+        let mut faults = 0;
+        for first in elements.clone().step_by(lanes) {
+            let live = lanes.min(elements.end - first);
+            for column in 0..run.form.num_columns() {
+                // Spare lanes repeat the last element, so that they meet no fault of their own.
+                let visit = |lane: usize| Visit {
+                    elem: first + lane.min(live - 1),
+                    column,
+                };
+                let visits: ArrayVec<_, MAX_LANES> = (0..lanes).map(visit).collect();
+                // SAFETY: the caller's promise.
+                faults |= unsafe { self.run_batch(run, &visits, live, arena) };
+            }
+        }
+        faults
+    }
+
+    fn spread_weights(&self, form: &Form, arena: &mut [f64]) {
+        let lanes = self.evaluator.lanes;
+        let read = self
+            .reads
+            .iter()
+            .find(|read| matches!(read.origin, Origin::Weights));
+        if let (Some(read), Sampling::Rule(rule)) = (read, &form.sampling) {
+            for (register, &weight) in arena[read.at * lanes..]
+                .chunks_mut(lanes)
+                .zip(rule.weights())
+            {
+                register.fill(weight);
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for `run`.
+    unsafe fn run_batch(&self, run: Run, visits: &[Visit], live: usize, arena: &mut [f64]) -> u32 {
+        let Evaluator { arch, lanes, .. } = self.evaluator;
+        let nodal = |index: usize, steps: &Steps| {
+            steps.nodal * lanes..(steps.nodal + run.form.fields[index].num_unknowns()) * lanes
+        };
+        let run_steps = |steps: &[Step], arena: &mut [f64], chunk| {
+            for step in steps {
+                // SAFETY: the arena has the length that was reserved.
+                unsafe { step.run(arch, lanes, arena.as_mut_ptr(), chunk) };
+            }
+        };
+        for (index, steps) in &self.read_fields {
+            if let Some(lvec) = LVec::new(run, *index) {
+                // SAFETY: the caller's promise.
+                unsafe { lvec.gather(visits, &mut arena[nodal(*index, steps)]) };
+            }
+            run_steps(&steps.whole, arena, 0);
+        }
+        for (index, steps) in self
+            .written_fields
+            .iter()
+            .filter(|(_, steps)| steps.nodes_start_at_zero)
+        {
+            arena[nodal(*index, steps)].fill(0.0);
+        }
+        let mut faults = 0;
+        for chunk in 0..self.chunks.count {
+            for (_, steps) in &self.read_fields {
+                run_steps(&steps.each_chunk, arena, chunk);
+            }
+            // SAFETY: the caller's promise.
+            faults |= unsafe {
+                self.run_chunk(
+                    run,
+                    Place {
+                        first: visits[0].elem,
+                        live,
+                        chunk,
+                    },
+                    arena,
+                )
+            };
+            for (_, steps) in &self.written_fields {
+                run_steps(&steps.each_chunk, arena, chunk);
+            }
+        }
+        for (index, steps) in &self.written_fields {
+            run_steps(&steps.whole, arena, 0);
+            if let Some(lvec) = LVec::new(run, *index) {
+                // SAFETY: the caller's promise.
+                unsafe { lvec.scatter(&visits[..live], lanes, &mut arena[nodal(*index, steps)]) };
+            }
+        }
+        faults
+    }
+
+    /// # Safety
+    /// As for `run`.
+    unsafe fn run_chunk(&self, run: Run, place: Place, arena: &mut [f64]) -> u32 {
+        let (lanes, live) = (self.evaluator.lanes, place.live);
+        let reals = self.chunks.points * lanes;
+        let in_vector = |field: usize, len: usize| {
+            let (start, len) = place.range(self.chunks, len);
+            // SAFETY: that is where the library's layout has this chunk.
+            std::ptr::slice_from_raw_parts_mut(unsafe { run.vector(field).add(start) }, len)
+        };
+        for read in self.reads.iter().filter(|_| live < lanes) {
+            if let Origin::Vector(field) = read.origin {
+                // SAFETY: nothing writes a vector that is read.
+                let narrow = unsafe { &*in_vector(field, read.slot.len) };
+                for (wide, narrow) in arena[read.at * lanes..]
+                    .chunks_mut(lanes)
+                    .zip(narrow.chunks(live))
+                {
+                    wide.fill(narrow[live - 1]);
+                    wide[..live].copy_from_slice(narrow);
+                }
+            }
+        }
+        let (writes, rest) = arena.split_at_mut(self.num_writes * reals);
+        let (scratch, rest) = rest.split_at_mut(self.scratch_reals * reals);
+        let mut reads = Reads::new();
+        for read in &self.reads {
+            let own = &rest[read.at * lanes - writes.len() - scratch.len()..];
+            reads.push(match read.origin {
+                // SAFETY: as above.
+                Origin::Vector(field) if live == lanes => unsafe {
+                    &*in_vector(field, read.slot.len)
+                },
+                Origin::Weights => &own[place.chunk * reals..][..reals],
+                _ => &own[..read.slot.len * reals],
+            });
+        }
+        let faults = self.evaluator.eval(run.pointwise, &reads, writes, scratch);
+        for (slot, field) in self
+            .direct_writes
+            .iter()
+            .filter_map(|slot| Some((slot, slot.field?)))
+        {
+            let adds = run.form.fields[field].role == Role::Output;
+            // SAFETY: no other task has these elements.
+            let entries = unsafe { &mut *in_vector(field, slot.len) };
+            for (entries, point) in entries
+                .chunks_mut(slot.len * live)
+                .zip(writes.chunks(self.num_writes * lanes))
+            {
+                for (entries, register) in entries
+                    .chunks_mut(live)
+                    .zip(point[slot.first_real * lanes..].chunks(lanes))
+                {
+                    for (entry, value) in entries.iter_mut().zip(register) {
+                        *entry = if adds { *entry + value } else { *value };
+                    }
+                }
+            }
+        }
+        faults
+    }
+}
+
+/// One chunk of the batch of `live` elements from `first` on.
+#[derive(Clone, Copy)]
+struct Place {
+    first: usize,
+    live: usize,
+    chunk: usize,
+}
+
+impl Place {
+    /// Its start and length in the library's layout.
+    fn range(self, chunks: Chunks, num_comp: usize) -> (usize, usize) {
+        let per_elem = chunks.points * num_comp;
+        (
+            (self.first * chunks.count + self.chunk * self.live) * per_elem,
+            self.live * per_elem,
+        )
+    }
+}
+
+fn chunks(form: &Form) -> Chunks {
+    /// Smaller hexahedra fit the cache whole, and their planes would be too short to pay for a call.
+    const MIN_PLANES: usize = 5;
+    let points = form.points_per_elem().unwrap_or(1);
+    let planes = form
+        .line_rule()
+        .filter(|_| form.dim() == 3)
+        .map_or(1, |line| line.points.len());
+    let count = if planes >= MIN_PLANES { planes } else { 1 };
+    Chunks {
+        count,
+        points: points / count,
+    }
+}

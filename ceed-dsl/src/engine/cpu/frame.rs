@@ -1,0 +1,244 @@
+//! Geometry at a chunk of points: the maps between reference and physical space.
+
+#![allow(
+    clippy::needless_range_loop,
+    reason = "counted loops unroll, and inline without fail"
+)]
+
+use pulp::{Arch, Simd};
+
+use super::wide::{Wide, with_simd};
+use crate::form::{Frame, Map};
+
+/// The reals at a point that [`Geometry`] needs, at most.
+pub(super) const GEOMETRY_REALS: usize = 9 + 9 + 1 + 1 + 3;
+
+/// Arrays over `[point][real][lane]`. Those that no argument needs are empty.
+pub(super) struct Geometry<'a> {
+    /// The matrices of the two vector maps, `[space][reference]`.
+    pub covariant: &'a mut [f64],
+    pub contravariant: &'a mut [f64],
+    pub inverse_det: &'a mut [f64],
+    pub weight: &'a mut [f64],
+    pub normal: &'a mut [f64],
+}
+
+impl Geometry<'_> {
+    pub fn fill(&mut self, arch: Arch, frame: Frame, jacobians: &[f64], weights: &[f64]) {
+        let fill = match (frame.space_dim, frame.dim) {
+            (1, _) => fill::<1, 1>,
+            (2, 1) => fill::<2, 1>,
+            (2, _) => fill::<2, 2>,
+            (_, 1) => fill::<3, 1>,
+            (_, 2) => fill::<3, 2>,
+            _ => fill::<3, 3>,
+        };
+        fill(arch, self, jacobians, weights, frame.weight_is_volume);
+    }
+
+    /// The matrix of `map` at each point, with its rows and columns.
+    pub fn matrix(&self, frame: Frame, map: Map) -> Option<(&[f64], usize, usize)> {
+        match map {
+            Map::Identity => None,
+            Map::Covariant => Some((self.covariant, frame.space_dim, frame.dim)),
+            Map::Contravariant => Some((self.contravariant, frame.space_dim, frame.dim)),
+            Map::Density => Some((self.inverse_det, 1, 1)),
+        }
+    }
+}
+
+fn fill<const S: usize, const D: usize>(
+    arch: Arch,
+    out: &mut Geometry,
+    jacobians: &[f64],
+    weights: &[f64],
+    are_volumes: bool,
+) {
+    with_simd!(arch, |simd| fill_points::<_, S, D>(
+        simd,
+        out,
+        jacobians,
+        weights,
+        are_volumes
+    ));
+}
+
+#[inline(always)]
+fn fill_points<V: Simd, const S: usize, const D: usize>(
+    simd: V,
+    out: &mut Geometry,
+    jacobians: &[f64],
+    weights: &[f64],
+    are_volumes: bool,
+) {
+    let zero = Wide::splat(simd, 0.0);
+    let len = S * D * V::F64_LANES;
+    for (point, jacobian) in jacobians.chunks_exact(len).enumerate() {
+        let mut j = [[zero; D]; S];
+        for n in 0..S * D {
+            j[n / D][n % D] = Wide::load(simd, jacobian, n);
+        }
+        // J itself where it is square, and otherwise the metric JᵀJ.
+        let mut square = [[zero; D]; D];
+        for n in 0..D * D {
+            let (k, l) = (n / D, n % D);
+            for a in 0..S {
+                square[k][l] = if S == D {
+                    j[k][l]
+                } else {
+                    j[a][k].mul_add(j[a][l], square[k][l])
+                };
+            }
+        }
+        let (adjugate, square_det) = adjugate(simd, &square);
+        let det = if S == D {
+            square_det
+        } else {
+            square_det.sqrt()
+        };
+        if !out.weight.is_empty() {
+            let weight = Wide::load(simd, weights, point);
+            if are_volumes {
+                weight
+            } else {
+                weight * det.abs()
+            }
+            .store(out.weight, point);
+        }
+        if out.inverse_det.is_empty() {
+            continue;
+        }
+        let inverse_det = Wide::splat(simd, 1.0) / det;
+        inverse_det.store(out.inverse_det, point);
+        if !out.covariant.is_empty() {
+            let covariant = &mut out.covariant[point * len..][..len];
+            for n in 0..S * D {
+                let (a, k) = (n / D, n % D);
+                let mut entry = zero;
+                for l in 0..D {
+                    entry = if S == D {
+                        adjugate[k][a % D]
+                    } else {
+                        adjugate[k][l].mul_add(j[a][l] * inverse_det, entry)
+                    };
+                }
+                (entry * inverse_det).store(covariant, n);
+            }
+        }
+        if !out.contravariant.is_empty() {
+            for n in 0..S * D {
+                (j[n / D][n % D] * inverse_det).store(out.contravariant, point * S * D + n);
+            }
+        }
+        if D + 1 == S && !out.normal.is_empty() {
+            for a in 0..S {
+                let (b, c) = ((a + 1) % S, (a + 2) % S);
+                let normal = match (S, a) {
+                    (2, 0) => j[b][0],
+                    (2, _) => -j[b][0],
+                    _ => j[b][0] * j[c][D - 1] - j[c][0] * j[b][D - 1],
+                };
+                (normal * inverse_det).store(out.normal, point * S + a);
+            }
+        }
+    }
+}
+
+/// The adjugate and the determinant.
+#[inline(always)]
+fn adjugate<V: Simd, const D: usize>(
+    simd: V,
+    m: &[[Wide<V>; D]; D],
+) -> ([[Wide<V>; D]; D], Wide<V>) {
+    let mut out = [[Wide::splat(simd, 1.0); D]; D];
+    for n in 0..D * D {
+        let (r, c) = (n / D, n % D);
+        let (r1, r2, c1, c2) = ((r + 1) % D, (r + 2) % D, (c + 1) % D, (c + 2) % D);
+        match D {
+            1 => {}
+            2 => out[r][c] = if r == c { m[r1][c1] } else { -m[r][c] },
+            _ => out[r][c] = m[c1][r1].mul_add(m[c2][r2], -(m[c1][r2] * m[c2][r1])),
+        }
+    }
+    let mut det = m[0][0] * out[0][0];
+    for k in 1..D {
+        det = m[0][k].mul_add(out[k][0], det);
+    }
+    (out, det)
+}
+
+/// Multiplies several small vectors at each point by that point's matrix.
+pub(super) struct Transform<'a> {
+    /// `[point][row][col][lane]`, or `[point][col][row][lane]` on the way back to reference space.
+    pub matrices: &'a [f64],
+    pub is_transposed: bool,
+    pub rows: usize,
+    pub cols: usize,
+    /// A factor for each point, unless it is empty.
+    pub weights: &'a [f64],
+    pub num_vectors: usize,
+    /// The registers from one point to the next, in what is read and in what is written.
+    pub strides: (usize, usize),
+}
+
+impl Transform<'_> {
+    pub fn apply(&self, arch: Arch, from: &[f64], to: &mut [f64]) {
+        macro_rules! select {
+            ($(($rows:literal, $cols:literal))*) => {
+                match (self.rows, self.cols) {
+                    $(($rows, $cols) => transform::<$rows, $cols>,)*
+                    _ => unreachable!("a space has at most three dimensions"),
+                }
+            };
+        }
+        select!((1, 1)(1, 2)(1, 3)(2, 1)(2, 2)(2, 3)(3, 1)(3, 2)(3, 3))(arch, self, from, to);
+    }
+}
+
+fn transform<const ROWS: usize, const COLS: usize>(
+    arch: Arch,
+    job: &Transform,
+    from: &[f64],
+    to: &mut [f64],
+) {
+    with_simd!(arch, |simd| transform_points::<_, ROWS, COLS>(
+        simd, job, from, to
+    ));
+}
+
+#[inline(always)]
+fn transform_points<V: Simd, const ROWS: usize, const COLS: usize>(
+    simd: V,
+    job: &Transform,
+    from: &[f64],
+    to: &mut [f64],
+) {
+    let (zero, lanes) = (Wide::splat(simd, 0.0), V::F64_LANES);
+    for (point, matrix) in job.matrices.chunks_exact(ROWS * COLS * lanes).enumerate() {
+        let mut m = [[zero; COLS]; ROWS];
+        for n in 0..ROWS * COLS {
+            let (r, c) = (n / COLS, n % COLS);
+            m[r][c] = Wide::load(
+                simd,
+                matrix,
+                if job.is_transposed { c * ROWS + r } else { n },
+            );
+        }
+        let weight = if job.weights.is_empty() {
+            Wide::splat(simd, 1.0)
+        } else {
+            Wide::load(simd, job.weights, point)
+        };
+        for vector in 0..job.num_vectors {
+            let from = &from[(point * job.strides.0 + vector * COLS) * lanes..][..COLS * lanes];
+            let to = &mut to[(point * job.strides.1 + vector * ROWS) * lanes..][..ROWS * lanes];
+            for r in 0..ROWS {
+                let mut sum = m[r][0] * Wide::load(simd, from, 0);
+                for c in 1..COLS {
+                    sum = m[r][c].mul_add(Wide::load(simd, from, c), sum);
+                }
+                (sum * weight).store(to, r);
+            }
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Restrictions: between a field's vector and the unknowns of one element.
+
+use ceed_dsl_codegen::signature::Role;
+
+use super::Run;
+use crate::Restriction;
+use crate::form::{Assembly, Field, Form};
+use crate::restriction::Orientation;
+
+/// One pass through an element: the only one, or one column of an assembly.
+#[derive(Clone, Copy)]
+pub(super) struct Visit {
+    pub elem: usize,
+    pub column: usize,
+}
+
+/// A restricted field in one run.
+pub(super) struct LVec<'a> {
+    form: &'a Form,
+    index: usize,
+    field: &'a Field,
+    restriction: &'a Restriction,
+    vector: *mut f64,
+}
+
+impl<'a> LVec<'a> {
+    pub fn new(run: Run<'a>, index: usize) -> Option<Self> {
+        let field = &run.form.fields[index];
+        let restriction = field.restriction.as_ref()?;
+        Some(Self {
+            form: run.form,
+            index,
+            field,
+            restriction,
+            vector: run.vector(index),
+        })
+    }
+
+    /// Fills `nodal[comp][node][lane]` from one visit for each lane.
+    ///
+    /// # Safety
+    /// The run's vector must be as [`super::super::Plan::run`] demands.
+    pub unsafe fn gather(&self, visits: &[Visit], nodal: &mut [f64]) {
+        let (lanes, size) = (visits.len(), self.restriction.elem_size());
+        assert_eq!(nodal.len(), self.field.num_unknowns() * lanes);
+        let is_unit = self.field.role == Role::Input && self.form.assembly != Assembly::None;
+        if self.is_plain(is_unit) {
+            // SAFETY: the caller's promise, and `nodal` has the length just checked.
+            return unsafe {
+                self.for_each_entry(visits, lanes, nodal.as_mut_ptr(), |entry, nodal| {
+                    *nodal = *entry
+                })
+            };
+        }
+        let first = self.form.first_unknown(self.index);
+        for (n, nodal) in nodal.iter_mut().enumerate() {
+            let (visit, node, comp) = (visits[n % lanes], n / lanes % size, n / lanes / size);
+            let term = |(node, coefficient): (usize, f64)| {
+                if is_unit {
+                    return if first + comp * size + node == visit.column {
+                        coefficient
+                    } else {
+                        0.0
+                    };
+                }
+                // SAFETY: a restriction's indices lie within its vector.
+                coefficient
+                    * unsafe {
+                        *self
+                            .vector
+                            .add(self.restriction.index(visit.elem, node, comp))
+                    }
+            };
+            *nodal = self.row(visit.elem, node).map(term).sum();
+        }
+    }
+
+    /// Adds the first lanes of `nodal[comp][node][lane]` to the vector, or stores them.
+    ///
+    /// # Safety
+    /// As for `gather`, and no other thread may be writing these elements' entries.
+    pub unsafe fn scatter(&self, visits: &[Visit], lanes: usize, nodal: &mut [f64]) {
+        assert!(visits.len() <= lanes && nodal.len() == self.field.num_unknowns() * lanes);
+        let start = nodal.as_mut_ptr();
+        if self.field.role == Role::Store {
+            // SAFETY: the caller's promise, and `nodal` has the length just checked.
+            return unsafe {
+                self.for_each_entry(visits, lanes, start, |entry, nodal| *entry = *nodal)
+            };
+        } else if self.is_plain(self.form.assembly != Assembly::None) {
+            // SAFETY: as above.
+            return unsafe {
+                self.for_each_entry(visits, lanes, start, |entry, nodal| *entry += *nodal)
+            };
+        }
+        let size = self.restriction.elem_size();
+        for (lane, &visit) in visits.iter().enumerate() {
+            let place = self.destination(visit);
+            for unknown in 0..self.field.num_unknowns() {
+                for (node, coefficient) in self.row(visit.elem, unknown % size) {
+                    if let Some(at) = place(node, unknown / size) {
+                        // SAFETY: the vector has room for what is assembled.
+                        unsafe {
+                            *self.vector.add(at) += coefficient * nodal[unknown * lanes + lane]
+                        };
+                    }
+                }
+            }
+        }
+    }
+
+    fn is_plain(&self, is_assembling: bool) -> bool {
+        !is_assembling && matches!(self.field.orientation(), Orientation::None)
+    }
+
+    /// Pairs each entry of the vector with its place in `nodal[comp][node][lane]`.
+    ///
+    /// # Safety
+    /// The vector must have the restriction's length, and `nodal` room for `lanes` elements.
+    #[inline(always)]
+    unsafe fn for_each_entry(
+        &self,
+        visits: &[Visit],
+        lanes: usize,
+        nodal: *mut f64,
+        pair: impl Fn(*mut f64, *mut f64),
+    ) {
+        let (at, size) = (self.restriction.addressing(), self.restriction.elem_size());
+        for comp in 0..self.field.num_comp {
+            for (lane, visit) in visits.iter().enumerate() {
+                assert!(visit.elem < self.restriction.num_elem());
+                // SAFETY: a restriction's indices lie within its vector.
+                unsafe {
+                    let entries = self
+                        .vector
+                        .add(at.start + comp * at.comp_stride + visit.elem * at.elem_stride);
+                    let nodal = nodal.add(comp * size * lanes + lane);
+                    if let Some(offsets) = self.restriction.offsets() {
+                        for (node, &offset) in
+                            offsets[visit.elem * size..][..size].iter().enumerate()
+                        {
+                            pair(
+                                entries.add(offset as usize * at.node_stride),
+                                nodal.add(node * lanes),
+                            );
+                        }
+                    } else {
+                        for node in 0..size {
+                            pair(entries.add(node * at.node_stride), nodal.add(node * lanes));
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /// The nodes that make up an oriented one, with their coefficients.
+    fn row(&self, elem: usize, node: usize) -> impl Iterator<Item = (usize, f64)> {
+        let at = elem * self.restriction.elem_size() + node;
+        let band = match self.field.orientation() {
+            Orientation::None => [0, 1, 0],
+            Orientation::Signs(signs) => [0, signs[at], 0],
+            Orientation::Tridiagonal(rows) => rows.as_chunks().0[at],
+        };
+        (0..3)
+            .filter(move |&k| band[k] != 0)
+            .map(move |k| (node + k - 1, f64::from(band[k])))
+    }
+
+    /// Where a visit's result for a node and a component goes, if anywhere.
+    fn destination(&self, visit: Visit) -> impl Fn(usize, usize) -> Option<usize> {
+        let (form, size, num_comp) = (self.form, self.restriction.elem_size(), self.field.num_comp);
+        let first_row = (visit.elem * form.num_columns() + visit.column)
+            * form.unknowns_of(Role::Output)
+            + form.first_unknown(self.index);
+        let column = form.with_role(Role::Input).find_map(|(index, field)| {
+            let local = visit
+                .column
+                .checked_sub(form.first_unknown(index))
+                .filter(|&n| n < field.num_unknowns())?;
+            let (node, comp) = (local % field.elem_size(), local / field.elem_size());
+            Some((
+                field.restriction.as_ref()?.index(visit.elem, node, comp),
+                node,
+                comp,
+            ))
+        });
+        move |node, comp| match form.assembly {
+            Assembly::None => Some(self.restriction.index(visit.elem, node, comp)),
+            Assembly::Matrix => Some(first_row + comp * size + node),
+            Assembly::Diagonal => column
+                .map(|(index, ..)| index)
+                .filter(|&index| index == self.restriction.index(visit.elem, node, comp)),
+            Assembly::BlockDiagonal => {
+                let (_, column_node, column_comp) = column?;
+                let blocks = &self.restriction.offsets()?[visit.elem * size..];
+                (blocks[node] == blocks[column_node])
+                    .then(|| (blocks[node] as usize * num_comp + comp) * num_comp + column_comp)
+            }
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The CPU engine: sum factorisation across SIMD lanes, fused in the cache, on rayon's threads.
+
+mod batch;
+mod contraction;
+mod frame;
+mod lvec;
+mod pointwise;
+mod scattered;
+mod schedule;
+mod steps;
+mod wide;
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use batch::Batches;
+use rayon::prelude::*;
+use scattered::Scattered;
+use schedule::Schedule;
+
+use crate::Result;
+use crate::backend::cpu::{Cpu, try_zeroed};
+use crate::error::DeviceError;
+use crate::form::{Form, Pointwise, Sampling};
+
+pub(crate) struct Plan {
+    cpu: Cpu,
+    method: Method,
+    schedule: Schedule,
+}
+
+enum Method {
+    Batches(Batches),
+    Scattered(Scattered),
+}
+
+/// What one run hands to each of its tasks.
+#[derive(Clone, Copy)]
+struct Run<'a> {
+    form: &'a Form,
+    pointwise: &'a Pointwise,
+    vectors: &'a [u64],
+}
+
+impl Run<'_> {
+    fn vector(&self, field: usize) -> *mut f64 {
+        std::ptr::with_exposed_provenance_mut(self.vectors[field] as usize)
+    }
+}
+
+impl Plan {
+    pub fn new(cpu: &Cpu, form: &Form, pointwise: &Pointwise) -> Result<Self> {
+        let method = match &form.sampling {
+            Sampling::Points(_) => Method::Scattered(Scattered::new(cpu, form, pointwise)),
+            _ => Method::Batches(Batches::new(cpu, form, pointwise)),
+        };
+        Ok(Self {
+            cpu: cpu.clone(),
+            method,
+            schedule: Schedule::new(cpu, form)?,
+        })
+    }
+
+    /// # Safety
+    /// As for [`super::Plan::run`].
+    pub unsafe fn run(&self, form: &Form, pointwise: &Pointwise, vectors: &[u64]) -> Result<()> {
+        let run = Run {
+            form,
+            pointwise,
+            vectors,
+        };
+        // SAFETY: the caller's promise; and tasks that run at once write different entries.
+        let task = |elements: &Range<usize>| unsafe { self.run_task(run, elements.clone()) };
+        let faults = match &self.schedule {
+            Schedule::Serial => task(&(0..form.num_elem))?,
+            Schedule::Colours(colours) => self.cpu.install(|| {
+                colours.iter().try_fold(0, |faults, tasks| {
+                    let tasks = tasks.par_iter().map(task);
+                    tasks
+                        .try_reduce(|| 0, |a, b| Ok(a | b))
+                        .map(|more| faults | more)
+                })
+            })?,
+        };
+        Ok(DeviceError::check_fault(faults)?)
+    }
+
+    /// # Safety
+    /// As for [`super::Plan::run`], for the entries that `elements` touch.
+    unsafe fn run_task(&self, run: Run, elements: Range<usize>) -> Result<u32> {
+        thread_local! {
+            /// Kept between runs, so that only a thread's first one allocates.
+            static ARENA: Cell<Vec<f64>> = const { Cell::new(Vec::new()) };
+        }
+        const CACHE_LINE: usize = 64;
+        let len = match &self.method {
+            Method::Batches(batches) => batches.arena_len(),
+            Method::Scattered(scattered) => scattered.arena_len(),
+        };
+        let mut memory = ARENA.take();
+        if memory.len() < len + CACHE_LINE {
+            memory = try_zeroed(len + CACHE_LINE)?;
+        }
+        let start = memory.as_ptr().align_offset(CACHE_LINE);
+        let arena = &mut memory[start..][..len];
+        // SAFETY: the caller's promise.
+        let faults = unsafe {
+            match &self.method {
+                Method::Batches(batches) => batches.run(run, elements, arena),
+                Method::Scattered(scattered) => scattered.run(run, elements, arena),
+            }
+        };
+        ARENA.set(memory);
+        Ok(faults)
+    }
+}

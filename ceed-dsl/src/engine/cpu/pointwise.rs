@@ -1,0 +1,381 @@
+//! Evaluates a pointwise map on a chunk of points.
+
+use arrayvec::ArrayVec;
+use pulp::{Arch, Simd};
+
+use super::frame::{GEOMETRY_REALS, Geometry, Transform};
+use super::wide::{Wide, with_simd};
+use crate::form::{
+    Columns, Frame, MAX_SLOTS, Map, Physics, PhysicsArgument, Pointwise, SYMMETRY_TOLERANCE, Source,
+};
+
+/// One `[point][real][lane]` array for each slot or argument.
+pub(super) type Reads<'a> = ArrayVec<&'a [f64], MAX_SLOTS>;
+
+/// The reals at each point that [`Evaluator::eval`] needs to work in.
+pub(super) fn scratch_reals(pointwise: &Pointwise) -> usize {
+    let for_columns = |matrix: &Columns, kept| {
+        matrix.num_inputs + kept * matrix.num_writes + scratch_reals(&matrix.map)
+    };
+    match pointwise {
+        Pointwise::Physics(physics) => {
+            GEOMETRY_REALS
+                + physics
+                    .arguments
+                    .iter()
+                    .map(|argument| argument.len)
+                    .sum::<usize>()
+        }
+        Pointwise::Entries { matrix, .. }
+        | Pointwise::Transposed(matrix)
+        | Pointwise::WithoutStores(matrix) => for_columns(matrix, 1),
+        Pointwise::Asymmetry(matrix) => for_columns(matrix, 1 + matrix.num_inputs),
+        Pointwise::Copy | Pointwise::Stored { .. } => 0,
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Evaluator {
+    pub arch: Arch,
+    pub lanes: usize,
+    /// The points in a chunk.
+    pub count: usize,
+}
+
+impl Evaluator {
+    /// Fills `writes[point][real][lane]`, and returns the fault bits.
+    pub fn eval(
+        self,
+        pointwise: &Pointwise,
+        reads: &[&[f64]],
+        writes: &mut [f64],
+        mut scratch: &mut [f64],
+    ) -> u32 {
+        let lanes = self.lanes;
+        let point_len = writes.len() / self.count;
+        match pointwise {
+            Pointwise::Physics(physics) => self.physics(physics, reads, writes, scratch),
+            Pointwise::Copy => {
+                let mut first = 0;
+                for read in reads {
+                    let len = read.len() / self.count;
+                    self.copy(len, (read, len), (&mut writes[first..], point_len));
+                    first += len;
+                }
+                0
+            }
+            Pointwise::Entries { matrix, targets } => {
+                writes.fill(0.0);
+                self.for_each_column(matrix, reads, scratch, |input, column| {
+                    let targets = &targets[input * matrix.num_outputs..][..matrix.num_outputs];
+                    for (writes, column) in writes
+                        .chunks_mut(point_len)
+                        .zip(column.chunks(matrix.num_writes * lanes))
+                    {
+                        for (target, entry) in targets.iter().zip(column.chunks(lanes)) {
+                            let Some(target) = target else { continue };
+                            writes[target * lanes..]
+                                .iter_mut()
+                                .zip(entry)
+                                .for_each(|(sum, x)| *sum += x);
+                        }
+                    }
+                })
+            }
+            Pointwise::WithoutStores(matrix) => {
+                let all = self.take(&mut scratch, matrix.num_writes);
+                let faults = self.eval(&matrix.map, reads, all, scratch);
+                self.copy(
+                    point_len,
+                    (all, matrix.num_writes * lanes),
+                    (writes, point_len),
+                );
+                faults
+            }
+            Pointwise::Transposed(matrix) => {
+                self.for_each_column(matrix, reads, scratch, |input, column| {
+                    let (factors, to) =
+                        (&reads[matrix.passive.len()..], &mut writes[input * lanes..]);
+                    with_simd!(self.arch, |simd| dot_column(
+                        simd,
+                        self.count,
+                        column,
+                        factors,
+                        to,
+                        matrix.num_inputs
+                    ));
+                })
+            }
+            Pointwise::Asymmetry(matrix) => self.asymmetry(matrix, reads, writes, scratch),
+            Pointwise::Stored { sources, .. } => {
+                with_simd!(self.arch, |simd| apply_stored(
+                    simd, self.count, sources, reads, writes
+                ));
+                0
+            }
+        }
+    }
+
+    /// Takes room for `reals` at each point from the front of `scratch`.
+    fn take<'a>(self, scratch: &mut &'a mut [f64], reals: usize) -> &'a mut [f64] {
+        let (taken, rest) = std::mem::take(scratch).split_at_mut(reals * self.count * self.lanes);
+        *scratch = rest;
+        taken
+    }
+
+    /// Copies `len` numbers for each point, between arrays that have the given strides.
+    fn copy(self, len: usize, from: (&[f64], usize), to: (&mut [f64], usize)) {
+        for (from, to) in from.0.chunks(from.1).zip(to.0.chunks_mut(to.1)) {
+            to[..len].copy_from_slice(&from[..len]);
+        }
+    }
+
+    fn physics(
+        self,
+        physics: &Physics,
+        reads: &[&[f64]],
+        writes: &mut [f64],
+        mut scratch: &mut [f64],
+    ) -> u32 {
+        let reference_weights = physics.weight.map_or(&[][..], |(index, _)| reads[index]);
+        let geometry = physics.frame.map(|frame| {
+            let mut geometry = self.geometry(physics, frame, &mut scratch);
+            geometry.fill(self.arch, frame, reads[frame.jacobian.0], reference_weights);
+            (geometry, frame)
+        });
+        let matrix = |map| {
+            geometry
+                .as_ref()
+                .and_then(|(geometry, frame)| geometry.matrix(*frame, map))
+        };
+        let weights = geometry
+            .as_ref()
+            .map_or(reference_weights, |(geometry, _)| geometry.weight);
+
+        let mut arguments = Reads::new();
+        let (mut num_written, mut is_direct) = (0, true);
+        for &PhysicsArgument { source, map, len } in &physics.arguments {
+            match (source, matrix(map)) {
+                (Source::Read { index, .. }, None) => arguments.push(reads[index]),
+                (Source::Read { index, slot }, Some((matrices, rows, cols))) => {
+                    let mapped = self.take(&mut scratch, len);
+                    let (num_vectors, strides) = (len / rows, (slot.len, len));
+                    let transform = Transform {
+                        matrices,
+                        is_transposed: false,
+                        rows,
+                        cols,
+                        weights: &[],
+                        num_vectors,
+                        strides,
+                    };
+                    transform.apply(self.arch, reads[index], mapped);
+                    arguments.push(mapped);
+                }
+                (Source::Weight, _) => arguments.push(weights),
+                (Source::Normal, _) => {
+                    arguments.extend(geometry.as_ref().map(|(geometry, _)| &*geometry.normal))
+                }
+                (Source::Write { slot, is_weighted }, _) => {
+                    is_direct &= !is_weighted && slot.first_real == num_written;
+                    num_written += len;
+                }
+            }
+        }
+        if is_direct {
+            return physics
+                .function
+                .eval(self.arch, self.count, &arguments, writes);
+        }
+
+        let written = self.take(&mut scratch, num_written);
+        let faults = physics
+            .function
+            .eval(self.arch, self.count, &arguments, written);
+        let (mut from, lanes) = (&*written, self.lanes);
+        let strides = (num_written, writes.len() / (self.count * lanes));
+        for &PhysicsArgument { source, map, len } in &physics.arguments {
+            let Source::Write { slot, is_weighted } = source else {
+                continue;
+            };
+            let to = &mut writes[slot.first_real * lanes..];
+            if is_weighted {
+                let ((matrices, cols, rows), weights) =
+                    matrix(map).map_or(((weights, 1, 1), &[][..]), |matrix| (matrix, weights));
+                let transform = Transform {
+                    matrices,
+                    is_transposed: true,
+                    rows,
+                    cols,
+                    weights,
+                    num_vectors: len / cols,
+                    strides,
+                };
+                transform.apply(self.arch, from, to);
+            } else {
+                self.copy(
+                    len * lanes,
+                    (from, strides.0 * lanes),
+                    (to, strides.1 * lanes),
+                );
+            }
+            from = &from[len * lanes..];
+        }
+        faults
+    }
+
+    /// Room for the parts of the geometry that the arguments need.
+    fn geometry<'a>(
+        self,
+        physics: &Physics,
+        frame: Frame,
+        scratch: &mut &'a mut [f64],
+    ) -> Geometry<'a> {
+        let uses = |map| physics.arguments.iter().any(|argument| argument.map == map);
+        let has_normal = physics
+            .arguments
+            .iter()
+            .any(|argument| matches!(argument.source, Source::Normal));
+        let divides = has_normal
+            || physics
+                .arguments
+                .iter()
+                .any(|argument| argument.map != Map::Identity);
+        let mut take_if = |is_needed, reals| self.take(scratch, if is_needed { reals } else { 0 });
+        Geometry {
+            covariant: take_if(uses(Map::Covariant), frame.space_dim * frame.dim),
+            contravariant: take_if(uses(Map::Contravariant), frame.space_dim * frame.dim),
+            inverse_det: take_if(divides, 1),
+            weight: take_if(physics.weight.is_some(), 1),
+            normal: take_if(has_normal, frame.space_dim),
+        }
+    }
+
+    /// Hands `each` the map's writes for one unit input after another.
+    fn for_each_column(
+        self,
+        matrix: &Columns,
+        reads: &[&[f64]],
+        mut scratch: &mut [f64],
+        mut each: impl FnMut(usize, &[f64]),
+    ) -> u32 {
+        let (units, column) = (
+            self.take(&mut scratch, matrix.num_inputs),
+            self.take(&mut scratch, matrix.num_writes),
+        );
+        let (lanes, reals) = (self.lanes, self.count * self.lanes);
+        units.fill(0.0);
+        let (mut input, mut faults) = (0, 0);
+        for slot in &matrix.inputs {
+            let slot_range = input * reals..(input + slot.len) * reals;
+            for real in 0..slot.len {
+                let set = |units: &mut [f64], value| {
+                    for point in units[slot_range.clone()].chunks_mut(slot.len * lanes) {
+                        point[real * lanes..][..lanes].fill(value);
+                    }
+                };
+                set(units, 1.0);
+                let mut all: Reads = reads[..matrix.passive.len()].iter().copied().collect();
+                let mut rest = &*units;
+                all.extend(
+                    matrix
+                        .inputs
+                        .iter()
+                        .filter_map(|slot| rest.split_off(..slot.len * reals)),
+                );
+                faults |= self.eval(&matrix.map, &all, column, scratch);
+                drop(all);
+                set(units, 0.0);
+                each(input, column);
+                input += 1;
+            }
+        }
+        faults
+    }
+
+    fn asymmetry(
+        self,
+        matrix: &Columns,
+        reads: &[&[f64]],
+        writes: &mut [f64],
+        mut scratch: &mut [f64],
+    ) -> u32 {
+        let (size, lanes) = (matrix.num_inputs, self.lanes);
+        let columns = self.take(&mut scratch, size * matrix.num_writes);
+        let faults = self.for_each_column(matrix, reads, scratch, |input, column| {
+            columns[input * column.len()..][..column.len()].copy_from_slice(column);
+        });
+        for (n, excess) in writes.iter_mut().enumerate() {
+            let at = |r: usize, c: usize| {
+                columns[((r * self.count + n / lanes) * matrix.num_writes + c) * lanes + n % lanes]
+            };
+            let gap = |r, c| {
+                let scale = at(r, c).abs() + (at(r, r) * at(c, c)).abs().sqrt();
+                (at(r, c) - at(c, r)).abs() - SYMMETRY_TOLERANCE * scale
+            };
+            let gaps = (0..size).flat_map(|r| (0..r).map(move |c| gap(r, c)));
+            *excess = gaps.map(|gap| gap + gap.abs()).sum();
+        }
+        faults
+    }
+}
+
+/// At each point, the sum over a column's entries times the reals of `factors`.
+#[inline(always)]
+fn dot_column<S: Simd>(
+    simd: S,
+    count: usize,
+    column: &[f64],
+    factors: &[&[f64]],
+    to: &mut [f64],
+    stride: usize,
+) {
+    let registers = count * S::F64_LANES;
+    let column_len = column.len() / registers;
+    for point in 0..count {
+        let (mut sum, mut entry) = (Wide::splat(simd, 0.0), point * column_len);
+        for slot in factors {
+            let len = slot.len() / registers;
+            for real in 0..len {
+                sum = Wide::load(simd, column, entry + real)
+                    .mul_add(Wide::load(simd, slot, point * len + real), sum);
+            }
+            entry += len;
+        }
+        sum.store(to, point * stride);
+    }
+}
+
+/// The first of `reads` is the matrix, and the others are the inputs.
+#[inline(always)]
+fn apply_stored<S: Simd>(
+    simd: S,
+    count: usize,
+    sources: &[usize],
+    reads: &[&[f64]],
+    writes: &mut [f64],
+) {
+    let registers = count * S::F64_LANES;
+    let (matrices, num_stored, num_outputs) = (
+        reads[0],
+        reads[0].len() / registers,
+        writes.len() / registers,
+    );
+    let mut rows = sources.chunks_exact(num_outputs);
+    writes.fill(0.0);
+    for slot in &reads[1..] {
+        let len = slot.len() / registers;
+        for (real, row) in (0..len).zip(&mut rows) {
+            for point in 0..count {
+                let input = Wide::load(simd, slot, point * len + real);
+                for (output, source) in row.iter().enumerate() {
+                    let at = point * num_outputs + output;
+                    let entry = Wide::load(simd, matrices, point * num_stored + source);
+                    entry
+                        .mul_add(input, Wide::load(simd, writes, at))
+                        .store(writes, at);
+                }
+            }
+        }
+    }
+}

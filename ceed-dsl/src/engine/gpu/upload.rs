@@ -1,0 +1,164 @@
+//! Copies what a kernel needs of restrictions, bases and points to the GPU.
+
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use bytemuck::Pod;
+
+use super::shape::Threads;
+use crate::backend::gpu::{Buffer, Gpu};
+use crate::form::{Form, Sampling, Shapes};
+use crate::restriction::Orientation;
+use crate::{Restriction, Result};
+
+/// The kernel's `Launch`.
+#[repr(C)]
+#[derive(Default)]
+pub(super) struct LaunchArgs {
+    num_elem: u64,
+    fault: u64,
+    weights: u64,
+    point_starts: u64,
+    point_ids: u64,
+    point_coords: u64,
+}
+
+/// The kernel's `RestrictionArgs`.
+#[repr(C)]
+pub(super) struct RestrictionArgs {
+    start: u64,
+    node_stride: u64,
+    comp_stride: u64,
+    elem_stride: u64,
+    orientation: u64,
+}
+
+/// Owns the memory whose addresses it hands out.
+pub(super) struct Uploads {
+    gpu: Gpu,
+    own: Vec<Buffer>,
+    shared: Vec<Arc<Shared>>,
+}
+
+/// An array of a restriction, which all operators on a GPU share.
+struct Shared {
+    gpu: Gpu,
+    host_address: usize,
+    /// Keeps the host's array alive, so that its address names no other.
+    _restriction: Restriction,
+    buffer: Buffer,
+}
+
+impl Uploads {
+    pub fn new(gpu: &Gpu) -> Self {
+        Self {
+            gpu: gpu.clone(),
+            own: Vec::new(),
+            shared: Vec::new(),
+        }
+    }
+
+    pub fn launch_args(&mut self, form: &Form) -> Result<LaunchArgs> {
+        let mut args = LaunchArgs {
+            num_elem: form.num_elem as u64,
+            fault: self.gpu.fault_address(),
+            ..LaunchArgs::default()
+        };
+        let weights = match &form.sampling {
+            Sampling::Rule(rule) => rule.line().is_none().then(|| rule.weights()),
+            Sampling::Count(_) => None,
+            Sampling::Points(points) => {
+                args.point_starts = self.own(points.starts())?;
+                args.point_ids = self.own(points.ids())?;
+                args.point_coords = self.own(points.coords())?;
+                points.weights()
+            }
+        };
+        if let Some(weights) = weights.filter(|_| form.reads_weight) {
+            args.weights = self.own(weights)?;
+        }
+        Ok(args)
+    }
+
+    /// The address of the offsets, and the rest of the restriction.
+    pub fn restriction(&mut self, restriction: &Restriction) -> Result<(u64, RestrictionArgs)> {
+        let at = restriction.addressing();
+        let orientation = match restriction.orientation() {
+            Orientation::None => &[],
+            Orientation::Signs(entries) | Orientation::Tridiagonal(entries) => entries,
+        };
+        let args = RestrictionArgs {
+            start: at.start as u64,
+            node_stride: at.node_stride as u64,
+            comp_stride: at.comp_stride as u64,
+            elem_stride: at.elem_stride as u64,
+            orientation: self.shared(restriction, orientation)?,
+        };
+        Ok((
+            self.shared(restriction, restriction.offsets().unwrap_or_default())?,
+            args,
+        ))
+    }
+
+    /// The tables of a basis that is no tensor product, in the two orders of `dense_field.hip`.
+    pub fn tables(&mut self, shapes: &Shapes, threads: Threads) -> Result<u64> {
+        if shapes.tensor().is_some() {
+            return Ok(0);
+        }
+        let nodes = shapes.basis.num_nodes();
+        let terms: Vec<_> = (0..shapes.terms.len())
+            .map(|term| shapes.dense_table(term))
+            .collect();
+        let mut tables = Vec::new();
+        for (term, node) in terms
+            .iter()
+            .flat_map(|term| (0..nodes).map(move |node| (term, node)))
+        {
+            for i in 0..threads.line {
+                let entry = |thread| {
+                    term.get((thread * threads.line + i) * nodes + node)
+                        .copied()
+                        .unwrap_or(0.0)
+                };
+                tables.extend((0..threads.at_points).map(entry));
+            }
+        }
+        tables.extend(terms.iter().flatten());
+        self.own(&tables)
+    }
+
+    fn own<T: Pod>(&mut self, values: &[T]) -> Result<u64> {
+        let buffer = self.gpu.upload(values)?;
+        let address = buffer.address();
+        self.own.push(buffer);
+        Ok(address)
+    }
+
+    fn shared<T: Pod>(&mut self, restriction: &Restriction, values: &[T]) -> Result<u64> {
+        static ALL: Mutex<Vec<Weak<Shared>>> = Mutex::new(Vec::new());
+        if values.is_empty() {
+            return Ok(0);
+        }
+        let host_address = values.as_ptr().addr();
+        let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
+        all.retain(|shared| shared.strong_count() > 0);
+        let is_wanted =
+            |shared: &Arc<Shared>| shared.host_address == host_address && shared.gpu == self.gpu;
+        let shared = match all.iter().filter_map(Weak::upgrade).find(is_wanted) {
+            Some(shared) => shared,
+            None => {
+                let (gpu, buffer) = (self.gpu.clone(), self.gpu.upload(values)?);
+                let shared = Arc::new(Shared {
+                    gpu,
+                    host_address,
+                    _restriction: restriction.clone(),
+                    buffer,
+                });
+                all.push(Arc::downgrade(&shared));
+                shared
+            }
+        };
+        let address = shared.buffer.address();
+        self.shared.push(shared);
+        Ok(address)
+    }
+}

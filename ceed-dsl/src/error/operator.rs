@@ -1,0 +1,138 @@
+//! Why an operator cannot be built, applied or assembled.
+
+/// Why an operator could not be built, applied or assembled.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says what its members are")]
+pub enum OperatorError {
+    #[error("field `{field}` has {num_elem} elements, but {other} has {expected}")]
+    ElementCount {
+        field: String,
+        num_elem: usize,
+        other: String,
+        expected: usize,
+    },
+    #[error(
+        "the restriction of field `{field}` has `elem_size` {elem_size}, but its basis has {num_nodes} nodes"
+    )]
+    ElemSize {
+        field: String,
+        elem_size: usize,
+        num_nodes: usize,
+    },
+    #[error(
+        "field `{field}` has no basis, so its restriction needs `elem_size` 1 or one node for each of \
+         the {num_points} points, not {elem_size}"
+    )]
+    PointCount {
+        field: String,
+        elem_size: usize,
+        num_points: usize,
+    },
+    #[error(
+        "the bases of fields `{field}` and `{other}` have different rules, of {num_points} and \
+         {other_points} points; build both on one `Rule`"
+    )]
+    RuleMismatch {
+        field: String,
+        num_points: usize,
+        other: String,
+        other_points: usize,
+    },
+    #[error(
+        "field `{field}` indexes a vector of length {len}, but field `{other}` one of length {expected}; place both with `Restriction::within`"
+    )]
+    SharedLength {
+        field: String,
+        len: usize,
+        other: String,
+        expected: usize,
+    },
+    #[error("fields `{field}` and `{other}` share a vector, so each needs a restriction")]
+    SharedLayout { field: String, other: String },
+    #[error(
+        "inputs `{field}` and `{other}` have equal restrictions and bases, so they would read the same numbers; place each with `Restriction::within`"
+    )]
+    SameInput { field: String, other: String },
+    #[error("the vector of {what} has length {len}, but needs {expected}")]
+    VectorLength {
+        what: String,
+        len: usize,
+        expected: usize,
+    },
+    #[error("the vector of {what} is on {device}, but the operator is on {expected}")]
+    VectorDevice {
+        what: String,
+        device: String,
+        expected: String,
+    },
+    #[error(
+        "parameter `{argument}` is {found}, but field `{field}` has {num_comp} component(s) and so \
+         gives {expected}"
+    )]
+    ArgumentType {
+        argument: String,
+        found: String,
+        field: String,
+        num_comp: usize,
+        expected: String,
+    },
+    #[error("field `{field}` has {family} basis, which has no `#[{evaluation}]`")]
+    Evaluation {
+        field: String,
+        family: &'static str,
+        evaluation: &'static str,
+    },
+    #[error(
+        "geometry `{field}` has {space_dim} component(s), but elements of dimension {dim} need {dim} to 3"
+    )]
+    GeometryComponents {
+        field: String,
+        space_dim: usize,
+        dim: usize,
+    },
+    #[error(
+        "`#[normal]` needs a boundary, but the elements have dimension {dim} in a space of {space_dim}"
+    )]
+    NoNormal { dim: usize, space_dim: usize },
+    #[error(
+        "the operator needs weights, which come from a basis's rule, `Points::with_weights` or `Points::with_volumes`"
+    )]
+    NoWeights,
+    #[error("store `{field}` {cause}, so what it would hold is not defined")]
+    Store { field: String, cause: &'static str },
+    #[error("field `{field}` cannot be used at points: {cause}")]
+    AtPoints { field: String, cause: String },
+    #[error("nothing says how many points the operator has; give a field a restriction")]
+    Unsized,
+    #[error("{count} {what} are more than the limit of {max}")]
+    Limit {
+        what: String,
+        count: u128,
+        max: u128,
+    },
+    #[error(
+        "the operator needs {bytes} bytes of shared memory for one element, but the device has {max}"
+    )]
+    SharedMemory { bytes: usize, max: usize },
+    #[error("the last update of the operator failed; correct its bindings with another")]
+    FailedUpdate,
+    #[error(
+        "operator `{operator}` is not linear in its input: {cause}; use `linearize` for its Jacobian"
+    )]
+    NotLinear { operator: String, cause: String },
+    #[error("the operator maps {input_len} numbers to {output_len}, so it has no diagonal")]
+    NotSquare { input_len: usize, output_len: usize },
+    #[error(
+        "a point-block diagonal needs one restriction by offsets for all inputs and outputs, which field `{field}` does not have"
+    )]
+    NoPointBlocks { field: String },
+    #[error("field `{field}` needs a restriction for the operator's matrix to be assembled")]
+    NoRestriction { field: String },
+    #[error("a part of a composite has {what} {found}, but the others have {expected}")]
+    Part {
+        what: &'static str,
+        found: String,
+        expected: String,
+    },
+}

@@ -1,0 +1,35 @@
+//! Why a set of points is refused.
+
+/// Why a set of [`Points`](crate::Points) was refused.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says what its numbers are")]
+pub enum PointsError {
+    #[error("points have 1, 2 or 3 coordinates, not {dim}")]
+    Dimension { dim: usize },
+    #[error("{count} {what} are more than the limit of {max}")]
+    TooMany {
+        what: &'static str,
+        count: usize,
+        max: usize,
+    },
+    #[error("`{array}` has {len} numbers, but {points} points need {expected}")]
+    Length {
+        array: &'static str,
+        len: usize,
+        points: usize,
+        expected: usize,
+    },
+    #[error("`{array}` holds {value} for point {point}")]
+    NotFinite {
+        array: &'static str,
+        point: usize,
+        value: f64,
+    },
+    #[error("point {point} is in element {elem}, but there are {num_elem} elements")]
+    Element {
+        point: usize,
+        elem: u32,
+        num_elem: usize,
+    },
+}

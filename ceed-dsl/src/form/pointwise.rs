@@ -1,0 +1,184 @@
+//! What an operator does at one point, as a map from a form's read reals to its written ones.
+
+use std::sync::Arc;
+
+use ceed_dsl_codegen::signature::{Role, Signature};
+use pulp::{Arch, Simd, WithSimd};
+
+use super::{Form, Slot, num_reals};
+use crate::qfunction::{HipQFunction, Point, QFunction};
+
+/// How far two entries may differ, relative to their size, in a matrix that counts as symmetric.
+pub(crate) const SYMMETRY_TOLERANCE: f64 = 64.0 * f64::EPSILON;
+
+pub(crate) enum Pointwise {
+    /// The user's function.
+    Physics(Physics),
+    /// The reads, unchanged.
+    Copy,
+    /// Sums each entry `[input][output]` of a matrix into the write that `targets` names for it.
+    Entries {
+        matrix: Columns,
+        targets: Vec<Option<usize>>,
+    },
+    /// The outputs of a map that has stores too.
+    WithoutStores(Columns),
+    /// Applies the transpose of a matrix.
+    Transposed(Columns),
+    /// Writes zero where a matrix is symmetric, and otherwise something else.
+    Asymmetry(Columns),
+    /// Applies a matrix whose entry `[input][output]` is the read that `sources` names.
+    Stored {
+        sources: Vec<usize>,
+        num_inputs: usize,
+    },
+}
+
+/// A linear map, whose matrix is found by evaluating it on unit inputs.
+pub(crate) struct Columns {
+    pub map: Arc<Pointwise>,
+    /// The map's read slots: the passive ones, and then those of the inputs.
+    pub passive: Vec<Slot>,
+    pub inputs: Vec<Slot>,
+    pub num_inputs: usize,
+    pub num_outputs: usize,
+    /// The outputs and the stores.
+    pub num_writes: usize,
+}
+
+impl Columns {
+    pub fn new(form: &Form, map: &Arc<Pointwise>) -> Self {
+        let is_input = |slot: &Slot| {
+            slot.field
+                .is_some_and(|f| form.fields[f].role == Role::Input)
+        };
+        let (inputs, passive) = form.read_slots().into_iter().partition(is_input);
+        Self {
+            map: map.clone(),
+            passive,
+            inputs,
+            num_inputs: form.reals_of(Role::Input),
+            num_outputs: form.reals_of(Role::Output),
+            num_writes: num_reals(&form.write_slots()),
+        }
+    }
+}
+
+impl Pointwise {
+    /// The bytes of the kernel's `Params`.
+    pub fn params(&self) -> &[u8] {
+        match self {
+            Self::Physics(physics) => &physics.params,
+            Self::Entries { matrix, .. }
+            | Self::Transposed(matrix)
+            | Self::Asymmetry(matrix)
+            | Self::WithoutStores(matrix) => matrix.map.params(),
+            // An empty C++ struct has one byte.
+            Self::Copy | Self::Stored { .. } => &[0],
+        }
+    }
+}
+
+/// A qfunction, with the way from a form's slots to its arguments.
+pub(crate) struct Physics {
+    pub signature: Signature,
+    pub function: Box<dyn Function>,
+    pub params: Vec<u8>,
+    pub arguments: Vec<PhysicsArgument>,
+    pub frame: Option<Frame>,
+    /// The place of the weight among the read slots, and among the reals.
+    pub weight: Option<(usize, usize)>,
+}
+
+/// The geometry of an operator that works in physical space.
+#[derive(Clone, Copy)]
+pub(crate) struct Frame {
+    pub space_dim: usize,
+    pub dim: usize,
+    /// The place of `J` among the read slots, and among the reals.
+    pub jacobian: (usize, usize),
+    pub weight_is_volume: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct PhysicsArgument {
+    pub source: Source,
+    pub map: Map,
+    /// The argument's reals, as the function sees it.
+    pub len: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Source {
+    Read { index: usize, slot: Slot },
+    Write { slot: Slot, is_weighted: bool },
+    Weight,
+    Normal,
+}
+
+/// How an argument goes from reference to physical space.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Map {
+    Identity,
+    /// By the transposed inverse of `J`: gradients and H(curl) values.
+    Covariant,
+    /// By `J` over its determinant: H(div) values, and curls in 3D.
+    Contravariant,
+    /// By one over the determinant: divergences, and curls in 2D.
+    Density,
+}
+
+/// A [`QFunction`] of any type.
+pub(crate) trait Function: Send + Sync {
+    fn hip(&self) -> HipQFunction;
+
+    fn params(&self) -> Vec<u8>;
+
+    /// Runs the function at `count` points of a batch, and returns its fault bits.
+    ///
+    /// Each of `reads` is `[point][real][lane]`, and so is `writes`, over all written arguments.
+    fn eval(&self, arch: Arch, count: usize, reads: &[&[f64]], writes: &mut [f64]) -> u32;
+}
+
+impl<F: QFunction> Function for F {
+    fn hip(&self) -> HipQFunction {
+        F::hip()
+    }
+
+    fn params(&self) -> Vec<u8> {
+        let mut bytes = vec![0; F::PARAM_BYTES];
+        self.write_params(&mut bytes);
+        bytes
+    }
+
+    fn eval(&self, arch: Arch, count: usize, reads: &[&[f64]], writes: &mut [f64]) -> u32 {
+        struct Points<'a, F>(&'a F, usize, &'a [&'a [f64]], &'a mut [f64]);
+
+        impl<F: QFunction> WithSimd for Points<'_, F> {
+            type Output = u32;
+
+            #[inline(always)]
+            fn with_simd<S: Simd>(self, _: S) -> u32 {
+                eval_points::<F, S>(self.0, self.1, self.2, self.3)
+            }
+        }
+
+        arch.dispatch(Points(self, count, reads, writes))
+    }
+}
+
+/// As a parameter, `writes` is known to overlap nothing, which the loop over lanes needs to vectorise.
+#[inline(always)]
+fn eval_points<F: QFunction, S: Simd>(
+    function: &F,
+    count: usize,
+    reads: &[&[f64]],
+    writes: &mut [f64],
+) -> u32 {
+    let stride = writes.len() / count;
+    let mut fault = 0;
+    for index in 0..count {
+        fault |= function.eval_lanes(Point::<S>::new(reads, index, &mut writes[index * stride..]));
+    }
+    fault
+}

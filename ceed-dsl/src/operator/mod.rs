@@ -1,0 +1,205 @@
+//! Operators: built from what the user binds, applied, and assembled.
+
+mod arguments;
+mod bind;
+mod composite;
+mod definition;
+mod diagonal;
+mod fused;
+mod linear;
+mod matrix;
+mod qmatrix;
+mod stage;
+mod store;
+
+use std::fmt;
+
+pub use composite::Composite;
+pub use definition::Definition;
+use fused::Fused;
+pub use linear::LinearOperator;
+pub use matrix::MatrixPattern;
+pub use stage::Batch;
+pub use store::Store;
+
+use crate::error::OperatorError;
+use crate::{Device, Points, Result, Vector};
+
+/// An operator on a device, ready to apply.
+///
+/// `B` is the struct that `#[operator]` generates, whose `build` makes one of these. Operators that
+/// the library derives, such as a transpose, have no bindings, and are snapshots: later changes to
+/// the original do not reach them. Clones are cheap, and share only their [`Store`]s.
+#[derive(Clone)]
+pub struct Operator<B = ()> {
+    bindings: B,
+    device: Device,
+    points: Option<Points>,
+    /// None after an update that failed.
+    fused: Option<Fused>,
+}
+
+impl<B: Definition> Operator<B> {
+    #[doc(hidden)]
+    pub fn new(bindings: B, device: &Device) -> Result<Self> {
+        Self::build(bindings, device, None)
+    }
+
+    #[doc(hidden)]
+    pub fn at_points(bindings: B, device: &Device, points: &Points) -> Result<Self> {
+        Self::build(bindings, device, Some(points.clone()))
+    }
+
+    fn build(bindings: B, device: &Device, points: Option<Points>) -> Result<Self> {
+        let mut operator = Self {
+            bindings,
+            device: device.clone(),
+            points,
+            fused: None,
+        };
+        operator.update(|_| ())?;
+        Ok(operator)
+    }
+
+    /// What the operator was built from.
+    pub fn bindings(&self) -> &B {
+        &self.bindings
+    }
+
+    /// Changes parameters, data vectors or any other binding, and checks them as `build` does.
+    ///
+    /// Only a change of shape compiles anything. If the check fails, the bindings stay as `change`
+    /// left them, and the operator refuses to run until another update corrects them.
+    pub fn update<T>(&mut self, change: impl FnOnce(&mut B) -> T) -> Result<T> {
+        // Letting go of the vectors first saves `change` from copying those that it writes.
+        let previous = self.fused.take().map(Fused::into_planned);
+        let result = change(&mut self.bindings);
+        self.fused = Some(Fused::bind(
+            &mut self.bindings,
+            &self.device,
+            self.points.as_ref(),
+            previous,
+        )?);
+        Ok(result)
+    }
+
+    /// Evaluates at `points` from now on. Moving, adding or removing points compiles nothing.
+    pub fn set_points(&mut self, points: &Points) -> Result<()> {
+        self.update_at(points, |_| ())
+    }
+
+    /// [`set_points`](Self::set_points) and [`update`](Self::update) at once, for when the number of
+    /// points changes and their data must change with it.
+    pub fn update_at<T>(&mut self, points: &Points, change: impl FnOnce(&mut B) -> T) -> Result<T> {
+        self.points = Some(points.clone());
+        self.update(change)
+    }
+}
+
+impl<B> Operator<B> {
+    /// Where the operator and its vectors are.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// The length of the input; 0 if there is no `input` field.
+    pub fn input_len(&self) -> usize {
+        self.fused.as_ref().map_or(0, Fused::input_len)
+    }
+
+    /// The length of the output; 0 if there is no `output` field.
+    pub fn output_len(&self) -> usize {
+        self.fused.as_ref().map_or(0, Fused::output_len)
+    }
+
+    /// `output = A(input)`, and overwrites the `store` fields.
+    ///
+    /// On a GPU this returns without waiting, and a fault in the function is reported by the next
+    /// call that waits. It allocates nothing, unless a clone shares a vector that it writes.
+    pub fn apply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
+        self.fused()?.apply(input, output, false)
+    }
+
+    /// `output += A(input)`, and overwrites the `store` fields.
+    pub fn apply_add(&self, input: &Vector, output: &mut Vector) -> Result<()> {
+        self.fused()?.apply(input, output, true)
+    }
+
+    /// `A(input)`, in a new vector.
+    pub fn applied_to(&self, input: &Vector) -> Result<Vector> {
+        self.fused()?.applied_to(input)
+    }
+
+    /// The result of an operator that has no `input` field, such as a right-hand side.
+    pub fn evaluate(&self) -> Result<Vector> {
+        self.applied_to(&Vector::zeros(&self.device, 0)?)
+    }
+
+    /// The complete text that is compiled. On the CPU, the text that an AMD card would compile.
+    pub fn source(&self) -> Result<String> {
+        self.fused()?.source()
+    }
+
+    /// The same operator as it is now, without its bindings.
+    pub fn snapshot(&self) -> Result<Operator> {
+        Ok(self.fused()?.clone().into())
+    }
+
+    fn fused(&self) -> Result<&Fused> {
+        Ok(self.fused.as_ref().ok_or(OperatorError::FailedUpdate)?)
+    }
+
+    /// Fails unless the result is linear in the input.
+    fn linear(&self) -> Result<&Fused> {
+        let fused = self.fused()?;
+        fused.check_linear()?;
+        Ok(fused)
+    }
+}
+
+impl From<Fused> for Operator {
+    fn from(fused: Fused) -> Self {
+        Self {
+            bindings: (),
+            device: fused.device().clone(),
+            points: None,
+            fused: Some(fused),
+        }
+    }
+}
+
+impl<B> LinearOperator for Operator<B> {
+    fn device(&self) -> &Device {
+        self.device()
+    }
+
+    fn input_len(&self) -> usize {
+        self.input_len()
+    }
+
+    fn output_len(&self) -> usize {
+        self.output_len()
+    }
+
+    fn apply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
+        self.apply(input, output)
+    }
+
+    fn check_linear(&self) -> Result<()> {
+        self.linear().map(drop)
+    }
+}
+
+impl<B> fmt::Debug for Operator<B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Operator")
+            .field(
+                "name",
+                &self.fused.as_ref().map_or("", |fused| &fused.form().name),
+            )
+            .field("device", &self.device)
+            .field("input_len", &self.input_len())
+            .field("output_len", &self.output_len())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,144 @@
+//! A restriction or a basis on its own, as an operator.
+
+use std::sync::Arc;
+
+use ceed_dsl_codegen::signature::{Evaluation, Role};
+
+use super::{Fused, Operator, bind};
+use crate::form::{Assembly, Field, Form, Pointwise, Sampling, Shapes};
+use crate::{Basis, Device, Points, Restriction, Result, Strides, Vector};
+
+/// The elements over which a basis is applied on its own.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Batch<'a> {
+    /// This many elements, at the points of the basis's rule.
+    Elements(usize),
+    /// The elements of these points, at the points. The basis must be a tensor product.
+    Points(&'a Points),
+}
+
+impl Restriction {
+    /// The operator from an L-vector to its E-vector `[elem][comp][node]`.
+    ///
+    /// Its [`transpose`](Operator::transpose) sums an E-vector into an L-vector.
+    pub fn gather(&self, device: &Device) -> Result<Operator> {
+        let elements = e_vector(self.num_elem(), self.elem_size(), self.num_comp())?;
+        let input = Field::restricted("l_vector", Role::Input, self);
+        copy(
+            "gather",
+            device,
+            vec![
+                input,
+                Field::restricted("e_vector", Role::Output, &elements),
+            ],
+            None,
+        )
+    }
+
+    /// How many nodes of elements refer to each entry of the L-vector, whatever their orientation.
+    pub fn multiplicity(&self, device: &Device) -> Result<Vector> {
+        let mut ones = Vector::zeros(device, self.num_elem() * self.elem_size() * self.num_comp())?;
+        ones.fill(1.0)?;
+        self.unoriented()
+            .gather(device)?
+            .transpose()?
+            .applied_to(&ones)
+    }
+}
+
+/// Each of these is the operator from an E-vector `[elem][comp][node]` to reference-space results
+/// `[elem][point][comp][direction]`, or `[point][comp][direction]` at arbitrary points. Its
+/// [`transpose`](Operator::transpose) goes back, with no weights, in `apply` or `apply_add`.
+impl Basis {
+    /// The values.
+    pub fn interp(&self, device: &Device, batch: Batch, num_comp: usize) -> Result<Operator> {
+        self.stage(Evaluation::Interp, device, batch, num_comp)
+    }
+
+    /// The gradients of an H1 basis.
+    pub fn grad(&self, device: &Device, batch: Batch, num_comp: usize) -> Result<Operator> {
+        self.stage(Evaluation::Grad, device, batch, num_comp)
+    }
+
+    /// The divergences of an H(div) basis.
+    pub fn div(&self, device: &Device, batch: Batch, num_comp: usize) -> Result<Operator> {
+        self.stage(Evaluation::Div, device, batch, num_comp)
+    }
+
+    /// The curls of an H(curl) basis.
+    pub fn curl(&self, device: &Device, batch: Batch, num_comp: usize) -> Result<Operator> {
+        self.stage(Evaluation::Curl, device, batch, num_comp)
+    }
+
+    fn stage(
+        &self,
+        evaluation: Evaluation,
+        device: &Device,
+        batch: Batch,
+        num_comp: usize,
+    ) -> Result<Operator> {
+        let (num_elem, points) = match batch {
+            Batch::Elements(count) => (count, None),
+            Batch::Points(points) => (points.num_elem(), Some(points)),
+        };
+        bind::check_evaluation("e_vector", self, evaluation)?;
+        let is_value = evaluation == Evaluation::Interp;
+        let input = Field {
+            shapes: Some(Shapes::new(self, is_value, !is_value)),
+            ..Field::restricted(
+                "e_vector",
+                Role::Input,
+                &e_vector(num_elem, self.num_nodes(), num_comp)?,
+            )
+        };
+        let output = Field::at_points(
+            "q_vector",
+            Role::Output,
+            num_comp.saturating_mul(input.num_terms()),
+        );
+        copy("basis", device, vec![input, output], points)
+    }
+}
+
+impl Basis {
+    /// The weights of the rule in each of `num_elem` elements, `[elem][point]`.
+    pub fn weights(&self, device: &Device, num_elem: usize) -> Result<Vector> {
+        bind::check_limit("elements", num_elem, bind::MAX_ELEMENTS)?;
+        let form = Form {
+            name: "weights".to_owned(),
+            fields: vec![Field::at_points("q_vector", Role::Output, 1)],
+            num_elem,
+            sampling: Sampling::Rule(self.rule().clone()),
+            reads_weight: true,
+            assembly: Assembly::None,
+        };
+        Operator::from(Fused::derived(device, form, Arc::new(Pointwise::Copy), [])?).evaluate()
+    }
+}
+
+fn e_vector(num_elem: usize, elem_size: usize, num_comp: usize) -> Result<Restriction> {
+    let elem = elem_size.saturating_mul(num_comp);
+    let strides = Strides {
+        node: 1,
+        comp: elem_size,
+        elem,
+    };
+    Restriction::strided(
+        num_elem,
+        elem_size,
+        num_comp,
+        strides,
+        elem.saturating_mul(num_elem),
+    )
+}
+
+fn copy(
+    name: &str,
+    device: &Device,
+    fields: Vec<Field>,
+    points: Option<&Points>,
+) -> Result<Operator> {
+    let form = bind::checked(name, fields, points, None, false)?;
+    Ok(Fused::derived(device, form, Arc::new(Pointwise::Copy), [])?.into())
+}

@@ -1,0 +1,39 @@
+//! The function that takes a point's reals in reference space through the qfunction.
+
+use super::Names;
+use crate::signature::{Evaluation, Signature};
+
+/// The HIP text of `Pointwise`.
+///
+/// The prelude defines `Frame`, and for each argument `types::Type_…` and `Argument_…`.
+pub fn emit_pointwise(signature: &Signature) -> String {
+    let names = Names::new(signature);
+    let (mut before, mut after, mut call) = (String::new(), String::new(), String::new());
+    for (argument, name) in signature.arguments.iter().zip(&names.arguments) {
+        let (value, flat) = (format!("arg_{name}"), format!("flat_{name}"));
+        call += &format!(", {value}");
+        if argument.evaluation == Evaluation::Weight {
+            before += &format!("  const double {value} = frame.Weight();\n");
+            continue;
+        }
+        before += &format!("  types::Type_{name} {value}{{}};\n");
+        if signature.writes(argument) {
+            after += &format!(
+                "  Frame::Flat<Argument_{name}> {flat};\n  \
+                 physics::Flatten({value}, {flat}.at);\n  \
+                 frame.Write<Argument_{name}>({flat}, writes);\n"
+            );
+        } else if argument.evaluation == Evaluation::Normal {
+            before += &format!("  physics::Unflatten(frame.Normal().at, {value});\n");
+        } else {
+            before +=
+                &format!("  physics::Unflatten(frame.Read<Argument_{name}>().at, {value});\n");
+        }
+    }
+    format!(
+        "INLINE void Pointwise(u32 &fault, const Params &params, const double *reads, double *writes) {{\n  \
+         const Frame frame(reads);\n\
+         {before}  physics::qfunction(fault, params{call});\n\
+         {after}}}\n"
+    )
+}

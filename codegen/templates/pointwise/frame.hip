@@ -1,0 +1,122 @@
+// Between the reference space of the stages and the space in which the qfunction works.
+
+template <int N> struct Reals {
+  double at[N > 0 ? N : 1];
+};
+
+// A qfunction's argument: NUM_COMP rows of WIDTH reals each in reference space, from FIRST_REAL on.
+template <int FIRST_REAL_, int NUM_COMP_, int WIDTH_, Map MAP_, bool IS_WEIGHTED_> struct Argument {
+  static constexpr int FIRST_REAL = FIRST_REAL_, NUM_COMP = NUM_COMP_, WIDTH = WIDTH_;
+  static constexpr Map MAP = MAP_;
+  static constexpr bool IS_WEIGHTED = IS_WEIGHTED_;
+};
+
+// Without geometry, arguments pass unchanged.
+template <int WEIGHT_REAL> struct ReferenceFrame {
+  const double *reads;
+
+  INLINE explicit ReferenceFrame(const double *point_reads) : reads(point_reads) {}
+
+  INLINE double Weight() const { return reads[WEIGHT_REAL]; }
+
+  template <class A> using Flat = Reals<A::NUM_COMP * A::WIDTH>;
+
+  template <class A> INLINE Flat<A> Read() const {
+    Flat<A> flat;
+    UNROLL(n, A::NUM_COMP * A::WIDTH) flat.at[n] = reads[A::FIRST_REAL + n];
+    return flat;
+  }
+
+  template <class A> INLINE void Write(const Flat<A> &flat, double *writes) const {
+    UNROLL(n, A::NUM_COMP * A::WIDTH) writes[A::FIRST_REAL + n] = flat.at[n];
+  }
+};
+
+// An element of D dimensions in a space of S. What a kernel does not use of it folds away.
+template <int S, int D, int JACOBIAN_REAL, int WEIGHT_REAL, bool WEIGHT_IS_VOLUME> struct PhysicalFrame {
+  const double *reads;
+  // The (pseudo-)inverse of J is `adjugate * inverse_scale`.
+  double j[S][D], adjugate[D][S], inverse_scale, inverse_det, weight;
+
+  INLINE explicit PhysicalFrame(const double *point_reads) : reads(point_reads) {
+    UNROLL(a, S) UNROLL(k, D) j[a][k] = reads[JACOBIAN_REAL + a * D + k];
+    double det;
+    if constexpr (S == D) {
+      det = Adjugate(j, adjugate);
+      inverse_scale = inverse_det = 1 / det;
+    } else {
+      double metric[D][D] = {}, metric_adjugate[D][D];
+      UNROLL(k, D) UNROLL(l, D) UNROLL(a, S) metric[k][l] += j[a][k] * j[a][l];
+      det = sqrt(Adjugate(metric, metric_adjugate));
+      inverse_det = 1 / det;
+      inverse_scale = inverse_det * inverse_det;
+      UNROLL(k, D) UNROLL(a, S) {
+        adjugate[k][a] = -0.0;
+        UNROLL(l, D) adjugate[k][a] += metric_adjugate[k][l] * j[a][l];
+      }
+    }
+    weight = WEIGHT_IS_VOLUME ? reads[WEIGHT_REAL] : reads[WEIGHT_REAL] * fabs(det);
+  }
+
+  INLINE double Weight() const { return weight; }
+
+  INLINE Reals<S> Normal() const {
+    Reals<S> normal;
+    if constexpr (S == 2) normal = {{j[1][0], -j[0][0]}};
+    else UNROLL(a, 3) normal.at[a] = j[(a + 1) % 3][0] * j[(a + 2) % 3][1] - j[(a + 2) % 3][0] * j[(a + 1) % 3][1];
+    UNROLL(a, S) normal.at[a] *= inverse_det;
+    return normal;
+  }
+
+  template <class A> static constexpr bool IS_VECTOR = A::MAP == Map::COVARIANT || A::MAP == Map::CONTRAVARIANT;
+  template <class A> using Flat = Reals<A::NUM_COMP * (IS_VECTOR<A> ? S : A::WIDTH)>;
+
+  template <class A> INLINE Flat<A> Read() const {
+    Flat<A> flat;
+    const double *reference = reads + A::FIRST_REAL;
+    if constexpr (IS_VECTOR<A>) {
+      UNROLL(c, A::NUM_COMP) UNROLL(a, S) {
+        double sum = -0.0;
+        UNROLL(k, D) sum += Entry<A>(a, k) * reference[c * D + k];
+        flat.at[c * S + a] = Scale<A>() * sum;
+      }
+    } else {
+      UNROLL(n, A::NUM_COMP * A::WIDTH) flat.at[n] = Scale<A>() * reference[n];
+    }
+    return flat;
+  }
+
+  template <class A> INLINE void Write(const Flat<A> &flat, double *writes) const {
+    double *reference = writes + A::FIRST_REAL;
+    const double scale = A::IS_WEIGHTED ? weight * Scale<A>() : Scale<A>();
+    if constexpr (IS_VECTOR<A>) {
+      UNROLL(c, A::NUM_COMP) UNROLL(k, D) {
+        double sum = -0.0;
+        UNROLL(a, S) sum += Entry<A>(a, k) * flat.at[c * S + a];
+        reference[c * D + k] = scale * sum;
+      }
+    } else {
+      UNROLL(n, A::NUM_COMP * A::WIDTH) reference[n] = scale * flat.at[n];
+    }
+  }
+
+private:
+  template <class A> INLINE double Entry(int a, int k) const { return A::MAP == Map::COVARIANT ? adjugate[k][a] : j[a][k]; }
+
+  template <class A> INLINE double Scale() const {
+    return A::MAP == Map::IDENTITY ? 1 : A::MAP == Map::COVARIANT ? inverse_scale : inverse_det;
+  }
+
+  // Returns the determinant.
+  INLINE static double Adjugate(const double (&m)[D][D], double (&out)[D][D]) {
+    UNROLL(r, D) UNROLL(c, D) {
+      if constexpr (D == 1) out[r][c] = 1;
+      else if constexpr (D == 2) out[r][c] = r == c ? m[1 - r][1 - c] : -m[r][c];
+      else out[r][c] = m[(c + 1) % 3][(r + 1) % 3] * m[(c + 2) % 3][(r + 2) % 3] -
+                       m[(c + 1) % 3][(r + 2) % 3] * m[(c + 2) % 3][(r + 1) % 3];
+    }
+    double det = -0.0;
+    UNROLL(k, D) det += m[0][k] * out[k][0];
+    return det;
+  }
+};

@@ -1,0 +1,70 @@
+// The threads that work on one element, and the barriers between its stages.
+
+#define PRAGMA(text) _Pragma(#text)
+#define UNROLL_BY(count, i, n) PRAGMA(unroll count) for (int i = 0; i < (n); i++)
+
+INLINE constexpr int Power(int base, int exponent) {
+  return exponent <= 0 ? 1 : base * Power(base, exponent - 1);
+}
+
+// C++ has no array of length zero.
+INLINE constexpr int AtLeastOne(int length) { return length > 0 ? length : 1; }
+
+struct Launch {
+  usize num_elem;
+  u32 *fault;
+  const double *weights;
+  const u32 *point_starts, *point_ids;
+  const double *point_coords;
+};
+
+struct Element {
+  int thread;
+  usize index;
+  // Which column of the element matrix these threads compute, in an assembly.
+  int column;
+  usize column_index = 0;
+  // Threads past the last element repeat it and write nothing, so all reach every barrier.
+  bool live;
+  double *shared;
+  // Both flags are the same for all threads, and known when the loops around them unroll.
+  bool scratch_in_use = false, needs_barrier = false;
+
+  INLINE Element(const Launch &launch, double *block_shared) {
+    const int slot = threadIdx.x / THREADS_PER_ELEM;
+    thread = threadIdx.x % THREADS_PER_ELEM;
+    const usize wanted = FirstOfBlock() + slot, count = launch.num_elem * NUM_COLUMNS;
+    live = wanted < count;
+    const usize item = live ? wanted : count - 1;
+    index = item / NUM_COLUMNS;
+    column = item % NUM_COLUMNS;
+    shared = block_shared + slot * SHARED_PER_ELEM;
+  }
+
+  INLINE static usize FirstOfBlock() { return usize(blockIdx.x) * ELEMS_PER_BLOCK; }
+
+  template <int N> INLINE bool IsAmongFirst() const { return N >= THREADS_PER_ELEM || thread < N; }
+
+  INLINE void Sync() {
+    if (THREADS_PER_ELEM > 1) __syncthreads();
+    needs_barrier = false;
+  }
+
+  // Waits until the previous turn has finished with the scratch memory.
+  INLINE void ClaimScratch() {
+    if (scratch_in_use) Sync();
+    scratch_in_use = true;
+  }
+
+  // Between the reads and the writes each thread touches only its own lines of the scratch memory.
+  INLINE void BeginPoints() {
+    if (needs_barrier) Sync();
+    scratch_in_use = false;
+  }
+};
+
+// Where a field's term lies among the reals of a point: its values, then its derivatives.
+template <class S> INLINE constexpr int RealOf(int comp, int term) {
+  constexpr int V = S::VALUE_TERMS, D = S::NUM_TERMS - V;
+  return S::FIRST_REAL + (term < V ? comp * V + term : S::NUM_COMP * V + comp * D + term - V);
+}

@@ -1,0 +1,104 @@
+// Restrictions: between a field's vector and the unknowns of one element.
+
+struct RestrictionArgs {
+  usize start, node_stride, comp_stride, elem_stride;
+  const signed char *orientation;
+};
+
+template <class Real> struct Binding {
+  Real *vector;
+  const u32 *offsets;
+  RestrictionArgs restriction;
+  const double *tables;
+};
+
+template <class S> struct LVec : Binding<typename S::Real> {
+  // One node of the element, found once for all its components.
+  struct Node {
+    int local;
+    usize at;
+  };
+
+  INLINE Node Locate(const Element &elem, int local) const {
+    const RestrictionArgs &r = this->restriction;
+    if (S::ADDRESSING == Addressing::STRIDED) return {local, elem.index * r.elem_stride + local * r.node_stride};
+    return {local, usize(this->offsets[elem.index * S::ELEM_SIZE + local]) * S::NODE_STRIDE};
+  }
+
+  INLINE double Get(Element &elem, Node node, int comp) const {
+    if (S::ORIENTATION == Orientation::NONE) return Entry(elem, node, comp);
+    if (S::ORIENTATION == Orientation::SIGNS) return Coefficient(elem, node, 0) * Entry(elem, node, comp);
+    double sum = 0;
+    UNROLL(k, 3) {
+      const double coefficient = Coefficient(elem, node, k);
+      if (coefficient != 0) sum += coefficient * Entry(elem, Locate(elem, node.local + k - 1), comp);
+    }
+    return sum;
+  }
+
+  INLINE void Add(const Element &elem, Node node, int comp, double value) const {
+    if (!elem.live) return;
+    if (S::ORIENTATION == Orientation::NONE) return AddEntry(elem, node, comp, value);
+    if (S::ORIENTATION == Orientation::SIGNS) return AddEntry(elem, node, comp, Coefficient(elem, node, 0) * value);
+    UNROLL(k, 3) {
+      const double coefficient = Coefficient(elem, node, k);
+      if (coefficient != 0) AddEntry(elem, Locate(elem, node.local + k - 1), comp, coefficient * value);
+    }
+  }
+
+  INLINE void Put(const Element &elem, Node node, int comp, double value) const {
+    if (elem.live) this->vector[Index(node, comp)] = value;
+  }
+
+  // In an assembly, records where in the input vector the element's column lies.
+  INLINE void NoteColumn(Element &elem) const {
+    const int local = elem.column - S::FIRST_UNKNOWN;
+    if (local < 0 || local >= S::NUM_COMP * S::ELEM_SIZE) return;
+    const int comp = ASSEMBLY == Assembly::BLOCK_DIAGONAL ? 0 : local / S::ELEM_SIZE;
+    elem.column_index = Index(Locate(elem, local % S::ELEM_SIZE), comp);
+  }
+
+private:
+  INLINE usize Index(Node node, int comp) const {
+    const bool interleaved = S::ADDRESSING == Addressing::OFFSETS && S::NODE_STRIDE > 1;
+    return this->restriction.start + comp * (interleaved ? 1 : this->restriction.comp_stride) + node.at;
+  }
+
+  // The place among the rows or columns of the element matrix.
+  INLINE static int Unknown(Node node, int comp) { return S::FIRST_UNKNOWN + comp * S::ELEM_SIZE + node.local; }
+
+  INLINE double Coefficient(const Element &elem, Node node, int k) const {
+    constexpr int WIDTH = S::ORIENTATION == Orientation::SIGNS ? 1 : 3;
+    return this->restriction.orientation[(elem.index * S::ELEM_SIZE + node.local) * WIDTH + k];
+  }
+
+  // An assembly feeds each element a unit vector in place of the input.
+  INLINE double Entry(const Element &elem, Node node, int comp) const {
+    if (S::IS_INPUT && ASSEMBLY != Assembly::NONE) return Unknown(node, comp) == elem.column;
+    return this->vector[Index(node, comp)];
+  }
+
+  INLINE void AddEntry(const Element &elem, Node node, int comp, double value) const {
+    if constexpr (ASSEMBLY == Assembly::NONE) {
+      atomicAdd(this->vector + Index(node, comp), value);
+    } else if constexpr (ASSEMBLY == Assembly::MATRIX) {
+      atomicAdd(this->vector + (elem.index * NUM_COLUMNS + elem.column) * NUM_ROWS + Unknown(node, comp), value);
+    } else if constexpr (ASSEMBLY == Assembly::DIAGONAL) {
+      if (Index(node, comp) == elem.column_index) atomicAdd(this->vector + elem.column_index, value);
+    } else if (Index(node, 0) == elem.column_index) {
+      const usize block = node.at / S::NODE_STRIDE;
+      atomicAdd(this->vector + (block * S::NUM_COMP + comp) * S::NUM_COMP + elem.column / S::ELEM_SIZE, value);
+    }
+  }
+};
+
+// What all kinds of field share.
+template <class S> struct FieldBase {
+  static constexpr int TURNS = S::NUM_COMP / S::GROUP;
+  LVec<S> lvec;
+
+  INLINE FieldBase(Element &elem, const Binding<typename S::Real> &binding) : lvec{binding} {
+    if constexpr (S::IS_INPUT && (ASSEMBLY == Assembly::DIAGONAL || ASSEMBLY == Assembly::BLOCK_DIAGONAL))
+      lvec.NoteColumn(elem);
+  }
+};

@@ -1,0 +1,40 @@
+// The points of a rule. Each thread takes LINE consecutive ones: an x-line, on a tensor rule.
+
+struct Point {
+  int i, q;
+  bool exists;
+
+  INLINE static int Rounds(const Launch &, const Element &) { return LINE; }
+
+  INLINE Point(const Launch &, const Element &elem, int round) : i(round), q(elem.thread * LINE + round) {
+    exists = elem.IsAmongFirst<POINT_THREADS>() && (POINT_THREADS * LINE == NUM_POINTS || q < NUM_POINTS);
+  }
+
+  INLINE double Weight(const Launch &launch, const Element &elem) const {
+    if (!IS_TENSOR_RULE) return launch.weights[q];
+    double across = 1;
+    if (DIM > 1) across = LINE_WEIGHTS[elem.thread % LINE];
+    if (DIM > 2) across *= LINE_WEIGHTS[elem.thread / LINE];
+    return across * LINE_WEIGHTS[i];
+  }
+
+  // The library's layout: neighbouring threads read neighbouring numbers.
+  INLINE usize StoredAt(const Element &elem, int num_comp, int comp) const {
+    const int along = STORED_LINE == LINE ? i : q % STORED_LINE;
+    const int across = STORED_LINE == LINE ? elem.thread : q / STORED_LINE;
+    return elem.index * (NUM_POINTS * num_comp) + across + (along * num_comp + comp) * (NUM_POINTS / STORED_LINE);
+  }
+};
+
+// A field's terms at this thread's points, held in registers.
+template <class S, int NUM_HELD = S::NUM_TERMS> struct HeldTerms {
+  double held[S::NUM_COMP][NUM_HELD][LINE];
+
+  INLINE void ReadPoint(const Element &, const Point &point, double *reads) const {
+    UNROLL(c, S::NUM_COMP) UNROLL(term, NUM_HELD) reads[RealOf<S>(c, term)] = held[c][term][point.i];
+  }
+
+  INLINE void WritePoint(const Element &, const Point &point, const double *writes) {
+    UNROLL(c, S::NUM_COMP) UNROLL(term, NUM_HELD) held[c][term][point.i] = writes[RealOf<S>(c, term)];
+  }
+};

@@ -1,0 +1,13 @@
+// The choices by which the shapes below describe an operator.
+
+enum class Addressing { OFFSETS, STRIDED, LIBRARY };
+enum class Orientation { NONE, SIGNS, TRIDIAGONAL };
+enum class Assembly { NONE, MATRIX, DIAGONAL, BLOCK_DIAGONAL };
+
+// How an argument goes from reference to physical space.
+enum class Map {
+  IDENTITY,
+  COVARIANT,      // gradients and H(curl) values: the transposed inverse of J
+  CONTRAVARIANT,  // H(div) values and curls in 3D: J over its determinant
+  DENSITY,        // divergences and curls in 2D: one over the determinant
+};
