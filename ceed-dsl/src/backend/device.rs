@@ -91,6 +91,14 @@ impl Device {
         }
     }
 
+    /// A GPU's number among those of its kind. None for the CPU.
+    pub fn ordinal(&self) -> Option<usize> {
+        match &self.0 {
+            Backend::Cpu(_) => None,
+            Backend::Gpu(gpu) => Some(gpu.ordinal()),
+        }
+    }
+
     /// Waits for all work on the device, and reports what went wrong in it.
     pub fn synchronize(&self) -> Result<()> {
         match &self.0 {

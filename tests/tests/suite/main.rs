@@ -3,6 +3,7 @@
 
 mod bases;
 mod device;
+mod discovery;
 mod meshes;
 mod restrictions;
 mod stand_in;

@@ -52,8 +52,7 @@ impl Gpu {
         let mut open = lock(&OPEN);
         open.retain(|state| state.strong_count() > 0);
         let mut gpus = open.iter().filter_map(Weak::upgrade).map(Self);
-        let wanted =
-            |gpu: &Self| (gpu.limits().vendor, gpu.0.driver.card().ordinal) == (vendor, ordinal);
+        let wanted = |gpu: &Self| (gpu.limits().vendor, gpu.ordinal()) == (vendor, ordinal);
         if let Some(gpu) = gpus.find(wanted) {
             return Ok(gpu);
         }
@@ -89,6 +88,10 @@ impl Gpu {
             report,
             fetched: Mutex::new(fetched),
         })))
+    }
+
+    pub(super) fn ordinal(&self) -> usize {
+        self.0.driver.card().ordinal
     }
 
     pub(crate) fn limits(&self) -> Limits {

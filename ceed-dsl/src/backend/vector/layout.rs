@@ -27,7 +27,7 @@ pub(crate) fn line_length(num_points: usize) -> usize {
         0 => 1,
         _ if cube_root.checked_pow(3) == Some(num_points) => cube_root,
         _ if square_root * square_root == num_points => square_root,
-        ..=16 => num_points,
+        1..=16 => num_points,
         _ => 1,
     }
 }
