@@ -10,6 +10,7 @@ mod operator;
 mod points;
 mod qfunction;
 mod restriction;
+mod solver;
 
 pub use backend::{Device, DeviceKind, Indices, Vector};
 pub use basis::{Basis, Rule, Topology};
@@ -18,6 +19,7 @@ pub use mesh::{Elements, Group, Mesh, Quadrature, Region, Space};
 pub use operator::{Batch, Composite, LinearOperator, MatrixPattern, Operator, Store};
 pub use points::Points;
 pub use restriction::{Components, Restriction, Strides};
+pub use solver::{Cg, Constrained, Convergence, Dirichlet, Jacobi};
 
 /// What the macros' output refers to. Not part of the API.
 #[doc(hidden)]

@@ -6,6 +6,7 @@ mod mesh;
 mod operator;
 mod points;
 mod restriction;
+mod solver;
 
 pub use basis::BasisError;
 pub use device::{DeviceError, Fault};
@@ -13,6 +14,7 @@ pub use mesh::{FilePlace, MeshError};
 pub use operator::OperatorError;
 pub use points::PointsError;
 pub use restriction::RestrictionError;
+pub use solver::SolverError;
 
 /// The result of a call into this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -39,4 +41,7 @@ pub enum Error {
     /// A restriction was refused.
     #[error(transparent)]
     Restriction(#[from] RestrictionError),
+    /// A solve was refused or did not succeed.
+    #[error(transparent)]
+    Solver(#[from] SolverError),
 }

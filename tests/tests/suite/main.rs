@@ -6,5 +6,6 @@ mod device;
 mod discovery;
 mod meshes;
 mod restrictions;
+mod solver;
 mod stand_in;
 mod vector;

@@ -1,0 +1,73 @@
+//! Failures of solvers.
+
+/// Why a solve was refused or did not succeed.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SolverError {
+    /// The parts of a system do not fit together.
+    #[error("{part} has length {found}, and the operator takes vectors of length {expected}")]
+    LengthMismatch {
+        /// Such as the right-hand side.
+        part: &'static str,
+        /// The operator's input length.
+        expected: usize,
+        /// The part's length.
+        found: usize,
+    },
+    /// The parts of a system lie on different devices.
+    #[error("{part} is on {found}, and the operator is on another device, {expected}")]
+    DeviceMismatch {
+        /// Such as the right-hand side.
+        part: &'static str,
+        /// The operator's device.
+        expected: String,
+        /// The part's device.
+        found: String,
+    },
+    /// Dirichlet conditions need one value for each index.
+    #[error("the Dirichlet conditions have {indices} indices and {values} values")]
+    ValueCount {
+        /// The number of indices.
+        indices: usize,
+        /// The number of values.
+        values: usize,
+    },
+    /// A tolerance that is negative, infinite or NaN.
+    #[error("the tolerance must be finite and not negative, and is {tolerance}")]
+    Tolerance {
+        /// What was given.
+        tolerance: f64,
+    },
+    /// The iterations ran out.
+    #[error(
+        "no convergence in {iterations} iterations: the relative residual is {residual:.2e}, and the tolerance {tolerance:e}"
+    )]
+    NotConverged {
+        /// How many were done.
+        iterations: usize,
+        /// The relative residual after them.
+        residual: f64,
+        /// The one that was asked for.
+        tolerance: f64,
+    },
+    /// Conjugate gradients met a vector `v` with `v · A v ≤ 0`.
+    #[error(
+        "{part} is not positive definite: v · A v is {product:.2e} after {iterations} iterations"
+    )]
+    Breakdown {
+        /// The operator or the preconditioner.
+        part: &'static str,
+        /// `v · A v`
+        product: f64,
+        /// How many were done.
+        iterations: usize,
+    },
+    /// NaN or an infinity turned up.
+    #[error("{part} holds NaN or an infinity after {iterations} iterations")]
+    NotFinite {
+        /// Where it was first seen.
+        part: &'static str,
+        /// How many were done.
+        iterations: usize,
+    },
+}

@@ -1,0 +1,109 @@
+//! Unknowns whose values are given.
+
+use super::{check_part, check_system, residual};
+use crate::{Device, Indices, LinearOperator, Result, SolverError, Vector};
+
+/// Fixed values for some of the unknowns. [`Cg::dirichlet`](super::Cg::dirichlet) solves with them.
+///
+/// For another solver: solve [`constrain`](Self::constrain)`(A) x = `[`lift`](Self::lift)`(A, b)`
+/// from `x = 0`, and then [`impose`](Self::impose) the values on `x`.
+#[derive(Clone, Debug)]
+pub struct Dirichlet {
+    len: usize,
+    indices: Indices,
+    values: Vector,
+}
+
+impl Dirichlet {
+    /// Fixes `x[indices[k]] = values[k]` in vectors of `len` unknowns.
+    ///
+    /// An index that is listed again, as where two boundaries meet, takes its last value.
+    pub fn new(device: &Device, len: usize, indices: &[usize], values: &[f64]) -> Result<Self> {
+        if indices.len() != values.len() {
+            let (indices, values) = (indices.len(), values.len());
+            return Err(SolverError::ValueCount { indices, values }.into());
+        }
+        let last_first = indices.iter().zip(values).rev();
+        let mut pairs: Vec<_> = last_first.map(|(&index, &value)| (index, value)).collect();
+        pairs.sort_by_key(|&(index, _)| index);
+        pairs.dedup_by_key(|&mut (index, _)| index);
+        let (indices, values): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
+        Ok(Self {
+            len,
+            indices: Indices::new(device, len, &indices)?,
+            values: Vector::from_slice(device, &values)?,
+        })
+    }
+
+    /// Fixes `x[indices[k]] = 0` in vectors of `len` unknowns.
+    pub fn zero(device: &Device, len: usize, indices: &[usize]) -> Result<Self> {
+        Self::new(device, len, indices, &vec![0.0; indices.len()])
+    }
+
+    /// Sets the fixed unknowns of `x` to their values.
+    pub fn impose(&self, x: &mut Vector) -> Result<()> {
+        x.scatter(&self.indices, &self.values)
+    }
+
+    /// The right-hand side for the free unknowns: `rhs` less what `operator` makes of the fixed
+    /// values, and zero at the fixed unknowns.
+    pub fn lift(&self, operator: &dyn LinearOperator, rhs: &Vector) -> Result<Vector> {
+        check_system(operator, rhs)?;
+        self.check(operator)?;
+        let mut fixed = Vector::zeros(rhs.device(), rhs.len())?;
+        self.impose(&mut fixed)?;
+        let mut lifted = residual(operator, rhs, &fixed)?;
+        self.clear(&mut lifted)?;
+        Ok(lifted)
+    }
+
+    /// `operator` with the rows of the fixed unknowns set to zero.
+    pub fn constrain<'a>(&'a self, operator: &'a dyn LinearOperator) -> Constrained<'a> {
+        Constrained {
+            conditions: self,
+            operator,
+        }
+    }
+
+    pub(super) fn clear(&self, vector: &mut Vector) -> Result<()> {
+        vector.fill_at(&self.indices, 0.0)
+    }
+
+    fn check(&self, operator: &dyn LinearOperator) -> Result<()> {
+        let part = "the Dirichlet conditions' vector";
+        check_part(operator, part, self.values.device(), self.len)
+    }
+}
+
+/// An operator whose result is zero at the unknowns that [`Dirichlet`] conditions fix.
+///
+/// On vectors that are zero there too, as all of a Krylov method's then are, it is as symmetric and
+/// as definite as the operator. It adds a pass over the fixed unknowns only.
+#[derive(Clone, Copy)]
+pub struct Constrained<'a> {
+    conditions: &'a Dirichlet,
+    operator: &'a dyn LinearOperator,
+}
+
+impl LinearOperator for Constrained<'_> {
+    fn device(&self) -> &Device {
+        self.operator.device()
+    }
+
+    fn input_len(&self) -> usize {
+        self.operator.input_len()
+    }
+
+    fn output_len(&self) -> usize {
+        self.operator.output_len()
+    }
+
+    fn apply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
+        self.operator.apply(input, output)?;
+        self.conditions.clear(output)
+    }
+
+    fn check_linear(&self) -> Result<()> {
+        self.operator.check_linear()
+    }
+}
