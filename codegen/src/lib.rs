@@ -2,3 +2,19 @@
 
 pub mod kernel;
 pub mod signature;
+pub mod template;
+
+#[cfg(feature = "expand")]
+mod builtins;
+#[cfg(feature = "expand")]
+mod check;
+#[cfg(feature = "expand")]
+mod emit;
+#[cfg(feature = "expand")]
+mod errors;
+#[cfg(feature = "expand")]
+pub mod expand;
+#[cfg(feature = "expand")]
+mod ir;
+#[cfg(feature = "expand")]
+mod lower;

@@ -1,0 +1,229 @@
+//! The handles through which a translated body does everything.
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+
+use super::builtin::Builtin;
+use super::describe::DescribeConstant;
+use super::number::Integer;
+use super::value::Indexed;
+use super::{Local, Program, QValue, Real, Type};
+use crate::qfunction::fault;
+
+/// What a translated function is asked to do.
+pub enum Entry<'a, S, Arguments> {
+    /// Compute its result.
+    Run(Context<'a, S>, Arguments),
+    /// Add itself to a program.
+    Describe(&'a mut Program),
+}
+
+/// The scalar type and the fault word of one evaluation.
+#[derive(Clone, Copy)]
+pub struct Context<'a, S> {
+    fault: &'a Cell<u32>,
+    scalar: PhantomData<S>,
+}
+
+impl<'a, S: Real> Context<'a, S> {
+    /// An evaluation that reports to `fault`.
+    #[inline(always)]
+    pub fn new(fault: &'a Cell<u32>) -> Self {
+        Self {
+            fault,
+            scalar: PhantomData,
+        }
+    }
+
+    /// Whether there has been a fault. Loops then end, as their conditions may never.
+    #[inline(always)]
+    pub fn has_fault(self) -> bool {
+        self.fault.get() != 0
+    }
+
+    /// A real literal.
+    #[inline(always)]
+    pub fn real(self, value: f64) -> S {
+        S::constant(value)
+    }
+
+    /// An operator or a method.
+    #[inline(always)]
+    pub fn apply<B: Builtin<Operands>, Operands>(self, _: B, operands: Operands) -> B::Output {
+        B::apply(self.fault, operands)
+    }
+
+    /// `index`, or 0 with a fault raised if it is past the end of a `T`.
+    #[inline(always)]
+    fn within<T: Indexed>(self, index: usize) -> usize {
+        const {
+            assert!(
+                T::LEN > 0,
+                "an operator's arrays and tensors cannot be empty"
+            )
+        };
+        if index < T::LEN {
+            index
+        } else {
+            self.fault.set(self.fault.get() | fault::INDEX);
+            0
+        }
+    }
+}
+
+/// Keeps rustc from reporting a user's mistake a second time, in the translated body.
+///
+/// `CHECKED` is computed by a function that holds the body as it was written. If that has an
+/// error, this type is erroneous, and rustc stays silent about all that is derived from it.
+#[derive(Clone, Copy)]
+pub struct Gate<const CHECKED: usize>;
+
+impl<const CHECKED: usize> Gate<CHECKED> {
+    /// The value itself.
+    #[inline(always)]
+    pub fn pass<T>(self, value: T) -> T {
+        value
+    }
+
+    /// A probe for a type that is still to be inferred.
+    #[inline(always)]
+    pub fn probe<T>(self) -> Probe<T> {
+        Probe(PhantomData)
+    }
+
+    /// A probe for the type that `T` has in the body.
+    #[inline(always)]
+    pub fn probe_of<S: Real, T: QValue>(self, _: PhantomData<T>) -> Probe<T::Lifted<S>> {
+        Probe(PhantomData)
+    }
+
+    /// A `const` item, as the body sees it.
+    #[inline(always)]
+    pub fn constant<S: Real, T: QValue>(self, value: &T) -> T::Lifted<S> {
+        value.lift()
+    }
+
+    /// A `const` item, as the HIP text needs it.
+    pub fn describe_constant<T: QValue>(self, value: &T) -> &dyn DescribeConstant {
+        value
+    }
+}
+
+/// Ties places in a body to one type, and so learns what rustc inferred for them.
+pub struct Probe<T>(PhantomData<T>);
+
+impl<T> Clone for Probe<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Probe<T> {}
+
+impl<T> Probe<T> {
+    /// The value, which now has this type.
+    #[inline(always)]
+    pub fn tie(self, value: T) -> T {
+        value
+    }
+
+    /// The reference, whose target now has this type.
+    #[inline(always)]
+    pub fn tie_mut(self, place: &mut T) -> &mut T {
+        place
+    }
+
+    /// `start..end`, which now has this type.
+    #[inline(always)]
+    pub fn range(self, start: T, end: T) -> std::ops::Range<T>
+    where
+        T: Integer,
+    {
+        start..end
+    }
+
+    /// An integer literal, which now has this type.
+    #[inline(always)]
+    pub fn integer(self, value: T) -> T
+    where
+        T: Integer,
+    {
+        value
+    }
+
+    /// The zero of this type.
+    #[inline(always)]
+    pub fn blank(self) -> T
+    where
+        T: Local,
+    {
+        T::BLANK
+    }
+
+    /// `&array[index]`
+    #[inline(always)]
+    pub fn at<'a, S: Real>(self, context: Context<S>, array: &'a T, index: usize) -> &'a T::Item
+    where
+        T: Indexed,
+    {
+        array.item(context.within::<T>(index))
+    }
+
+    /// `&mut array[index]`
+    #[inline(always)]
+    pub fn at_mut<'a, S: Real>(
+        self,
+        context: Context<S>,
+        array: &'a mut T,
+        index: usize,
+    ) -> &'a mut T::Item
+    where
+        T: Indexed,
+    {
+        array.item_mut(context.within::<T>(index))
+    }
+
+    /// What names this type in C++.
+    pub fn describer(self) -> fn(&mut Program) -> Type
+    where
+        T: Local,
+    {
+        T::describe
+    }
+}
+
+/// Names a type as an expression does, where `SVector::…` may leave its sizes to inference.
+pub trait TypeName {
+    /// The type before the `::`.
+    const CEED_DSL_TYPE: PhantomData<Self> = PhantomData;
+}
+
+impl<T> TypeName for T {}
+
+/// The item that `#[qfunction]` gives the function's name among types.
+#[diagnostic::on_unimplemented(
+    message = "an operator can only call functions marked `#[qfunction]`",
+    label = "put `#[qfunction]` on this function, so that it is compiled for the GPU too"
+)]
+pub trait Helper {
+    /// `Self`. It is unknown to rustc where the bound fails, which stops further errors.
+    type Item;
+}
+
+/// What a called name means among types when its function is no `#[qfunction]`.
+pub struct PlainFunction;
+
+impl PlainFunction {
+    /// As for a helper. Being empty, it leads to no second error.
+    pub const ASSIGNS: &[bool] = &[];
+}
+
+/// Whether a helper with this `ASSIGNS` assigns that argument on every path.
+///
+/// A call with too many arguments is rustc's to report.
+pub const fn assigns(helper: &[bool], argument: usize) -> bool {
+    argument >= helper.len() || helper[argument]
+}
+
+/// Compiles only if both name one function.
+pub fn same_function<F>(_: F, _: F) {}

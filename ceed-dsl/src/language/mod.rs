@@ -1,0 +1,20 @@
+//! What translated bodies call at run time.
+//!
+//! The macros rewrite a function into one that is generic over its scalar and reaches operators,
+//! methods and indexing only through the traits here, so rustc refuses whatever HIP lacks. That
+//! same function can be asked to describe itself instead of running. It then hands over its HIP
+//! text with the types that rustc inferred for it, so both languages type every value alike.
+
+pub mod builtin;
+mod context;
+mod describe;
+mod number;
+mod value;
+
+pub use context::{
+    Context, Entry, Gate, Helper, PlainFunction, Probe, TypeName, assigns, same_function,
+};
+pub use describe::{Description, Program, Type};
+pub use value::{Layout, Lifted, Local, QValue};
+
+pub use crate::tensor::Real;

@@ -1,0 +1,314 @@
+//! The types that a body can hold.
+
+use super::{Program, Real, Type};
+use crate::tensor::{SMatrix, SVector, SymMatrix, tabulate};
+
+/// A type that an operator can take as a `#[param]`, name as a `const` and hold in a local.
+///
+/// These are `f64`, `i32`, `usize`, `bool`, the tensors, arrays and tuples of such types, and
+/// structs with [`#[derive(QValue)]`](macro@crate::QValue). Do not implement it by hand.
+#[diagnostic::on_unimplemented(
+    message = "an operator cannot hold a `{Self}`",
+    label = "use `f64`, `i32`, `usize`, `bool`, a tensor, an array, a tuple, or a struct with `#[derive(QValue)]`"
+)]
+pub trait QValue: Copy + Send + Sync + 'static {
+    /// The same type with `S` for each `f64`.
+    #[doc(hidden)]
+    type Lifted<S: Real>: Local;
+    /// The layout of the C++ type.
+    #[doc(hidden)]
+    const LAYOUT: Layout;
+
+    #[doc(hidden)]
+    fn lift<S: Real>(&self) -> Self::Lifted<S>;
+    /// Writes the C++ object at the start of `bytes`.
+    #[doc(hidden)]
+    fn write(&self, bytes: &mut [u8]);
+    /// A C++ initialiser of this value.
+    #[doc(hidden)]
+    fn initializer(&self) -> String;
+}
+
+/// `T` with `S` for each `f64`.
+pub type Lifted<T, S> = <T as QValue>::Lifted<S>;
+
+/// The type of a value in a translated body.
+pub trait Local: Copy + 'static {
+    /// All zeros.
+    const BLANK: Self;
+
+    /// The C++ type, defined in `program` if it is not built in.
+    fn describe(program: &mut Program) -> Type;
+}
+
+/// An array or a tensor.
+#[diagnostic::on_unimplemented(
+    message = "an operator cannot index a `{Self}`",
+    label = "only arrays and tensors can be indexed; write a `#[qfunction]` function instead"
+)]
+pub trait Indexed {
+    type Item;
+    const LEN: usize;
+
+    fn item(&self, index: usize) -> &Self::Item;
+    fn item_mut(&mut self, index: usize) -> &mut Self::Item;
+}
+
+/// The size and alignment of a C++ type, or of the first members of a struct.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    end: usize,
+    align: usize,
+}
+
+impl Layout {
+    /// A struct before its first member.
+    pub const EMPTY: Self = Self { end: 0, align: 1 };
+
+    const fn scalar(size: usize) -> Self {
+        Self {
+            end: size,
+            align: size,
+        }
+    }
+
+    /// `sizeof`
+    pub const fn size(self) -> usize {
+        if self.end == 0 {
+            1
+        } else {
+            self.end.next_multiple_of(self.align)
+        }
+    }
+
+    /// The struct with one more member.
+    pub const fn then(self, member: Self) -> Self {
+        Self {
+            end: self.end.next_multiple_of(member.align) + member.size(),
+            align: if self.align > member.align {
+                self.align
+            } else {
+                member.align
+            },
+        }
+    }
+
+    /// Writes one more member of the struct at the start of `bytes`.
+    pub fn write_member<T: QValue>(self, member: &T, bytes: &mut [u8]) -> Self {
+        let longer = self.then(T::LAYOUT);
+        member.write(&mut bytes[longer.end - T::LAYOUT.size()..]);
+        longer
+    }
+}
+
+impl<S: Real> Local for S {
+    const BLANK: Self = S::ZERO;
+
+    fn describe(_: &mut Program) -> Type {
+        Type::named("Real")
+    }
+}
+
+impl QValue for f64 {
+    type Lifted<S: Real> = S;
+    const LAYOUT: Layout = Layout::scalar(8);
+
+    #[inline(always)]
+    fn lift<S: Real>(&self) -> S {
+        S::constant(*self)
+    }
+
+    fn write(&self, bytes: &mut [u8]) {
+        bytes[..8].copy_from_slice(&self.to_le_bytes());
+    }
+
+    fn initializer(&self) -> String {
+        if self.is_finite() {
+            format!("{self:?}")
+        } else {
+            format!("FromBits({:#x}ull)", self.to_bits())
+        }
+    }
+}
+
+macro_rules! discrete {
+    ($T:ident as $Device:ty, $zero:expr) => {
+        impl Local for $T {
+            const BLANK: Self = $zero;
+
+            fn describe(_: &mut Program) -> Type {
+                Type::named(stringify!($T))
+            }
+        }
+
+        impl QValue for $T {
+            type Lifted<S: Real> = Self;
+            const LAYOUT: Layout = Layout::scalar(size_of::<$Device>());
+
+            #[inline(always)]
+            fn lift<S: Real>(&self) -> Self {
+                *self
+            }
+
+            fn write(&self, bytes: &mut [u8]) {
+                bytes[..size_of::<$Device>()].copy_from_slice(&(*self as $Device).to_le_bytes());
+            }
+
+            fn initializer(&self) -> String {
+                Type::named(stringify!($T)).literal(&self.to_string())
+            }
+        }
+    };
+}
+
+discrete!(i32 as i32, 0);
+discrete!(usize as u64, 0);
+discrete!(bool as u8, false);
+
+impl<T: Local, const N: usize> Local for [T; N] {
+    const BLANK: Self = {
+        assert!(N > 0, "an operator's arrays and tensors cannot be empty");
+        [T::BLANK; N]
+    };
+
+    fn describe(program: &mut Program) -> Type {
+        let _ = Self::BLANK;
+        Type::indexed(format!("Array<{}, {N}>", T::describe(program).name), N)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: QValue, const N: usize> QValue for [T; N] {
+    type Lifted<S: Real> = [T::Lifted<S>; N];
+    const LAYOUT: Layout = Layout {
+        end: N * T::LAYOUT.size(),
+        align: T::LAYOUT.align,
+    };
+
+    #[inline(always)]
+    fn lift<S: Real>(&self) -> Self::Lifted<S> {
+        tabulate!(Local::BLANK; N, |i| self[i].lift())
+    }
+
+    fn write(&self, bytes: &mut [u8]) {
+        for (item, bytes) in self.iter().zip(bytes.chunks_mut(T::LAYOUT.size())) {
+            item.write(bytes);
+        }
+    }
+
+    fn initializer(&self) -> String {
+        format!("{{{{{}}}}}", self.map(|item| item.initializer()).join(", "))
+    }
+}
+
+impl<T, const N: usize> Indexed for [T; N] {
+    type Item = T;
+    const LEN: usize = N;
+
+    #[inline(always)]
+    fn item(&self, index: usize) -> &T {
+        &self[index]
+    }
+
+    #[inline(always)]
+    fn item_mut(&mut self, index: usize) -> &mut T {
+        &mut self[index]
+    }
+}
+
+/// A tensor is its one member, under another name.
+macro_rules! tensor {
+    ($Tensor:ident<$First:ident $(, $N:ident)*>, $Member:ty, $Item:ty) => {
+        impl<const $First: usize, $(const $N: usize,)* S: Real> Local for $Tensor<$First, $($N,)* S> {
+            const BLANK: Self = Self(Local::BLANK);
+
+            fn describe(_: &mut Program) -> Type {
+                let _ = Self::BLANK;
+                let sizes = [$First $(, $N)*].map(|size| size.to_string()).join(", ");
+                Type::indexed(format!("{}<{sizes}>", stringify!($Tensor)), $First)
+            }
+        }
+
+        impl<const $First: usize $(, const $N: usize)*> QValue for $Tensor<$First $(, $N)*> {
+            type Lifted<S: Real> = $Tensor<$First, $($N,)* S>;
+            const LAYOUT: Layout = <$Member>::LAYOUT;
+
+            #[inline(always)]
+            fn lift<S: Real>(&self) -> Self::Lifted<S> {
+                $Tensor(self.0.lift())
+            }
+
+            fn write(&self, bytes: &mut [u8]) {
+                self.0.write(bytes);
+            }
+
+            fn initializer(&self) -> String {
+                self.0.initializer()
+            }
+        }
+
+        impl<const $First: usize, $(const $N: usize,)* S> Indexed for $Tensor<$First, $($N,)* S> {
+            type Item = $Item;
+            const LEN: usize = $First;
+
+            #[inline(always)]
+            fn item(&self, index: usize) -> &$Item {
+                &self.0[index]
+            }
+
+            #[inline(always)]
+            fn item_mut(&mut self, index: usize) -> &mut $Item {
+                &mut self.0[index]
+            }
+        }
+    };
+}
+
+tensor!(SVector<N>, [f64; N], S);
+tensor!(SMatrix<R, C>, [SVector<C>; R], SVector<C, S>);
+tensor!(SymMatrix<D>, SMatrix<D, D>, SVector<D, S>);
+
+macro_rules! tuples {
+    ($(($($T:ident $i:tt)*))*) => {$(
+        #[allow(unused_variables)]
+        impl<$($T: Local),*> Local for ($($T,)*) {
+            const BLANK: Self = ($($T::BLANK,)*);
+
+            fn describe(program: &mut Program) -> Type {
+                program.tuple(&[$($T::describe),*])
+            }
+        }
+
+        #[allow(unused_variables, clippy::unused_unit)]
+        #[diagnostic::do_not_recommend]
+        impl<$($T: QValue),*> QValue for ($($T,)*) {
+            type Lifted<S: Real> = ($($T::Lifted<S>,)*);
+            const LAYOUT: Layout = Layout::EMPTY$(.then($T::LAYOUT))*;
+
+            #[inline(always)]
+            fn lift<S: Real>(&self) -> Self::Lifted<S> {
+                ($(self.$i.lift(),)*)
+            }
+
+            fn write(&self, bytes: &mut [u8]) {
+                let _ = Layout::EMPTY$(.write_member(&self.$i, bytes))*;
+            }
+
+            fn initializer(&self) -> String {
+                Program::braces(&[$(self.$i.initializer()),*])
+            }
+        }
+    )*};
+}
+
+tuples! {
+    ()
+    (A 0)
+    (A 0 B 1)
+    (A 0 B 1 C 2)
+    (A 0 B 1 C 2 D 3)
+    (A 0 B 1 C 2 D 3 E 4)
+    (A 0 B 1 C 2 D 3 E 4 F 5)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7)
+}

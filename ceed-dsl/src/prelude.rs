@@ -1,0 +1,6 @@
+//! The names that most programs need: `use ceed_dsl::prelude::*;`.
+
+pub use crate::{Basis, Components, Device, Restriction, Rule, Topology, Vector};
+pub use crate::{Composite, LinearOperator, Operator, Points, Store};
+pub use crate::{Mesh, Quadrature, Space};
+pub use crate::{QValue, SMatrix, SVector, SymMatrix, operator, qfunction};

@@ -1,0 +1,135 @@
+//! The flat order of the types that can hold a field.
+
+use super::{SMatrix, SVector, SymMatrix};
+use crate::qfunction::{FieldValue, Shape};
+
+/// A [`FieldValue`] that can start anywhere among the reals.
+///
+/// Passing an offset down, instead of wrapping the closure at each level, leaves one closure to
+/// inline however deeply arrays nest.
+pub trait Flat: Copy {
+    const SHAPE: Shape;
+    const LEN: usize;
+    const ZERO: Self;
+
+    fn load(&mut self, start: usize, real: &impl Fn(usize) -> f64);
+    fn save(&self, start: usize, put: &mut impl FnMut(usize, f64));
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Flat> FieldValue for T {
+    const SHAPE: Shape = <T as Flat>::SHAPE;
+    const LEN: usize = <T as Flat>::LEN;
+
+    #[inline(always)]
+    fn from_flat(real: impl Fn(usize) -> f64) -> Self {
+        let mut value = T::ZERO;
+        value.load(0, &real);
+        value
+    }
+
+    #[inline(always)]
+    fn to_flat(self, mut put: impl FnMut(usize, f64)) {
+        self.save(0, &mut put);
+    }
+}
+
+impl Flat for f64 {
+    const SHAPE: Shape = Shape::Scalar;
+    const LEN: usize = 1;
+    const ZERO: Self = 0.0;
+
+    #[inline(always)]
+    fn load(&mut self, start: usize, real: &impl Fn(usize) -> f64) {
+        *self = (*real)(start);
+    }
+
+    #[inline(always)]
+    fn save(&self, start: usize, put: &mut impl FnMut(usize, f64)) {
+        (*put)(start, *self);
+    }
+}
+
+#[allow(clippy::needless_range_loop)] // Counted loops are the ones that reliably unroll.
+impl<T: Flat, const N: usize> Flat for [T; N] {
+    const SHAPE: Shape = match T::SHAPE {
+        Shape::Scalar => Shape::Vector(N),
+        Shape::Vector(columns) => Shape::Matrix(N, columns),
+        _ => Shape::Other(N * T::LEN),
+    };
+    const LEN: usize = N * T::LEN;
+    const ZERO: Self = [T::ZERO; N];
+
+    #[inline(always)]
+    fn load(&mut self, start: usize, real: &impl Fn(usize) -> f64) {
+        for i in 0..N {
+            self[i].load(start + i * T::LEN, real);
+        }
+    }
+
+    #[inline(always)]
+    fn save(&self, start: usize, put: &mut impl FnMut(usize, f64)) {
+        for i in 0..N {
+            self[i].save(start + i * T::LEN, put);
+        }
+    }
+}
+
+macro_rules! flat_like_array {
+    ($Tensor:ident<$($N:ident),+>, $Array:ty) => {
+        impl<$(const $N: usize),+> Flat for $Tensor<$($N),+> {
+            const SHAPE: Shape = <$Array as Flat>::SHAPE;
+            const LEN: usize = <$Array as Flat>::LEN;
+            const ZERO: Self = Self::zeros();
+
+            #[inline(always)]
+            fn load(&mut self, start: usize, real: &impl Fn(usize) -> f64) {
+                self.0.load(start, real);
+            }
+
+            #[inline(always)]
+            fn save(&self, start: usize, put: &mut impl FnMut(usize, f64)) {
+                self.0.save(start, put);
+            }
+        }
+    };
+}
+
+flat_like_array!(SVector<N>, [f64; N]);
+flat_like_array!(SMatrix<R, C>, [SVector<C>; R]);
+
+/// The place of entry `[r][c]`: the diagonal, then the upper triangle by rows, backwards.
+#[inline(always)]
+const fn voigt(size: usize, r: usize, c: usize) -> usize {
+    if r == c {
+        return r;
+    }
+    let (r, c) = if r < c { (r, c) } else { (c, r) };
+    size * (size + 1) / 2 - (r * size - r * (r + 1) / 2 + c - r)
+}
+
+impl<const D: usize> Flat for SymMatrix<D> {
+    const SHAPE: Shape = Shape::Other(<Self as Flat>::LEN);
+    const LEN: usize = D * (D + 1) / 2;
+    const ZERO: Self = Self::zeros();
+
+    #[inline(always)]
+    fn load(&mut self, start: usize, real: &impl Fn(usize) -> f64) {
+        for r in 0..D {
+            for c in 0..D {
+                self.0[r][c] = (*real)(start + voigt(D, r, c));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn save(&self, start: usize, put: &mut impl FnMut(usize, f64)) {
+        for r in 0..D {
+            for c in 0..D {
+                if r <= c {
+                    (*put)(start + voigt(D, r, c), self[r][c]);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Determinants and inverses: by cofactors up to 3 by 3, and by elimination above.
+
+use super::{Real, SMatrix, sum};
+
+impl<const D: usize, S: Real> SMatrix<D, D, S> {
+    /// The determinant.
+    #[inline(always)]
+    pub fn det(self) -> S {
+        if D <= 3 {
+            sum!(D, |c| self[0][c] * self.cofactor(0, c))
+        } else {
+            self.eliminate().0
+        }
+    }
+
+    /// The inverse. That of a singular matrix has infinite or NaN entries.
+    #[inline(always)]
+    pub fn inverse(self) -> Self {
+        if D > 3 {
+            return self.eliminate().1;
+        }
+        let scale = S::ONE / self.det();
+        let mut inverse = Self::ZERO;
+        for r in 0..D {
+            for c in 0..D {
+                inverse[r][c] = self.cofactor(c, r) * scale;
+            }
+        }
+        inverse
+    }
+
+    #[inline(always)]
+    fn cofactor(&self, r: usize, c: usize) -> S {
+        let (r1, r2, c1, c2) = ((r + 1) % D, (r + 2) % D, (c + 1) % D, (c + 2) % D);
+        match D {
+            1 => S::ONE,
+            2 if r == c => self[r1][c1],
+            2 => -self[r1][c1],
+            _ => self[r1][c1] * self[r2][c2] - self[r1][c2] * self[r2][c1],
+        }
+    }
+
+    /// The determinant and the inverse, by Gauss-Jordan elimination with row pivoting.
+    #[inline(always)]
+    fn eliminate(mut self) -> (S, Self) {
+        let mut det = S::ONE;
+        let mut inverse = Self::IDENTITY;
+        let mut singular = false;
+        for k in 0..D {
+            for r in k + 1..D {
+                if self[r][k].abs() > self[k][k].abs() {
+                    self.0.swap(r, k);
+                    inverse.0.swap(r, k);
+                    det = -det;
+                }
+            }
+            let pivot = self[k][k];
+            singular |= pivot == S::ZERO;
+            det = det * pivot;
+            self[k] /= pivot;
+            inverse[k] /= pivot;
+            for r in 0..D {
+                if r != k {
+                    let factor = self[r][k];
+                    self[r] = self[r] - self[k] * factor;
+                    inverse[r] = inverse[r] - inverse[k] * factor;
+                }
+            }
+        }
+        (if singular { S::ZERO } else { det }, inverse)
+    }
+}

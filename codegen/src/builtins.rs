@@ -1,0 +1,141 @@
+//! The operators, methods and conversions of the language.
+//!
+//! `ceed_dsl`'s `language::builtin` gives each name its types and its meaning on the CPU, and the
+//! templates define it for the GPU.
+
+/// An operator, a method or a conversion.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Builtin {
+    pub name: &'static str,
+    /// The number of operands, with the receiver.
+    pub arity: usize,
+    pub spelling: Spelling,
+    pub algebra: Algebra,
+}
+
+/// How a builtin is written in HIP.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Spelling {
+    /// `a + b`
+    Infix(&'static str),
+    /// `-a`
+    Negate,
+    /// `!a`, or `~a` for an integer.
+    Not,
+    /// `a / b`, or a call for integers.
+    Divide,
+    /// `Name(a, b)`
+    Call,
+    /// `Name(fault, a, b)`
+    Faulting,
+    /// `Len(a)`, which can bound a loop.
+    Length,
+    /// `Name<T>(b)`, where the first operand only names the type `T`.
+    Make(&'static str),
+    /// `{Sin(a), Cos(a)}`
+    SinCos,
+}
+
+/// How the result depends on the operands.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Algebra {
+    /// Linear in all operands together.
+    Sum,
+    /// Linear in each operand.
+    Product,
+    /// Linear in the first operand only.
+    Quotient,
+    /// `a * b + c`
+    MulAdd,
+    /// Linear if the result is real.
+    Cast,
+    /// Decided by the operands' types alone.
+    Fixed,
+    /// None of these.
+    Nonlinear,
+}
+
+use Algebra::{Cast, Fixed, MulAdd, Nonlinear, Product, Quotient, Sum};
+use Spelling::{Call, Divide, Faulting, Infix, Length, Make, Negate, Not, SinCos};
+
+const fn builtin(
+    name: &'static str,
+    arity: usize,
+    spelling: Spelling,
+    algebra: Algebra,
+) -> Builtin {
+    Builtin {
+        name,
+        arity,
+        spelling,
+        algebra,
+    }
+}
+
+pub const ADD: Builtin = builtin("add", 2, Infix("+"), Sum);
+pub const SUB: Builtin = builtin("sub", 2, Infix("-"), Sum);
+pub const MUL: Builtin = builtin("mul", 2, Infix("*"), Product);
+pub const DIV: Builtin = builtin("div", 2, Divide, Quotient);
+pub const REM: Builtin = builtin("rem", 2, Faulting, Nonlinear);
+pub const NEG: Builtin = builtin("neg", 1, Negate, Sum);
+pub const NOT: Builtin = builtin("not", 1, Not, Nonlinear);
+pub const BIT_AND: Builtin = builtin("bit_and", 2, Call, Nonlinear);
+pub const BIT_OR: Builtin = builtin("bit_or", 2, Call, Nonlinear);
+pub const BIT_XOR: Builtin = builtin("bit_xor", 2, Call, Nonlinear);
+pub const SHL: Builtin = builtin("shl", 2, Call, Nonlinear);
+pub const SHR: Builtin = builtin("shr", 2, Call, Nonlinear);
+pub const EQ: Builtin = builtin("eq", 2, Infix("=="), Nonlinear);
+pub const NE: Builtin = builtin("ne", 2, Infix("!="), Nonlinear);
+pub const LT: Builtin = builtin("lt", 2, Infix("<"), Nonlinear);
+pub const LE: Builtin = builtin("le", 2, Infix("<="), Nonlinear);
+pub const GT: Builtin = builtin("gt", 2, Infix(">"), Nonlinear);
+pub const GE: Builtin = builtin("ge", 2, Infix(">="), Nonlinear);
+pub const CAST: Builtin = builtin("cast", 2, Make("As"), Cast);
+pub const CONVERT: Builtin = builtin("convert", 2, Make("As"), Sum);
+pub const NEW: Builtin = builtin("new", 2, Make("As"), Sum);
+pub const ZEROS: Builtin = builtin("zeros", 1, Make("Zeros"), Sum);
+pub const IDENTITY: Builtin = builtin("identity", 1, Make("Identity"), Fixed);
+pub const REPEAT: Builtin = builtin("repeat", 2, Make("Repeat"), Sum);
+pub const LEN: Builtin = builtin("len", 1, Length, Fixed);
+pub const DISTANCE: Builtin = builtin("distance", 2, Call, Nonlinear);
+pub const DISTANCE_INCLUSIVE: Builtin = builtin("distance_inclusive", 2, Call, Nonlinear);
+pub const STRIDES: Builtin = builtin("strides", 2, Faulting, Nonlinear);
+pub const ADVANCE: Builtin = builtin("advance", 2, Call, Nonlinear);
+
+const UNARY_FUNCTIONS: &str = "sqrt cbrt recip exp exp2 exp_m1 ln ln_1p log2 log10 \
+    sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh abs signum \
+    floor ceil round round_ties_even trunc fract is_nan is_finite is_infinite \
+    norm norm_squared det inverse";
+const BINARY_FUNCTIONS: &str = "powf powi hypot log atan2 copysign min max";
+const LINEAR_FUNCTIONS: &str = "to_degrees to_radians transpose trace sym";
+const PRODUCTS: &str = "dot cross outer ddot";
+
+/// Every method, by the name that it has in Rust.
+pub fn methods() -> impl Iterator<Item = (&'static str, Builtin)> {
+    let family = |names: &'static str, arity, algebra| {
+        (names.split_whitespace()).map(move |name| builtin(name, arity, Call, algebra))
+    };
+    let special = [
+        builtin("mul_add", 3, Call, MulAdd),
+        builtin("clamp", 3, Faulting, Nonlinear),
+        builtin("rem_euclid", 2, Faulting, Nonlinear),
+        builtin("sin_cos", 1, SinCos, Nonlinear),
+        LEN,
+    ];
+    // Integer operators wrap anyway. These spellings also wrap in the plain function's debug build.
+    let wrapping = [
+        ("wrapping_add", ADD),
+        ("wrapping_sub", SUB),
+        ("wrapping_mul", MUL),
+        ("wrapping_div", DIV),
+        ("wrapping_rem", REM),
+        ("wrapping_neg", NEG),
+    ];
+    family(UNARY_FUNCTIONS, 1, Nonlinear)
+        .chain(family(BINARY_FUNCTIONS, 2, Nonlinear))
+        .chain(family(LINEAR_FUNCTIONS, 1, Sum))
+        .chain(family(PRODUCTS, 2, Product))
+        .chain(special)
+        .map(|builtin| (builtin.name, builtin))
+        .chain(wrapping)
+}

@@ -1,0 +1,225 @@
+//! The arguments of `#[operator(…)]`.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use syn::ext::IdentExt;
+use syn::parse::{ParseStream, Parser};
+use syn::{Token, parenthesized};
+
+use crate::errors::{Errors, suggest};
+use crate::signature::{self, Role};
+
+const ROLES: [(&str, Role); 5] = [
+    ("input", Role::Input),
+    ("output", Role::Output),
+    ("data", Role::Data),
+    ("store", Role::Store),
+    ("geometry", Role::Geometry),
+];
+
+#[derive(Default)]
+pub struct Header {
+    /// The struct's name, if it is given.
+    pub name: Option<Ident>,
+    pub fields: Vec<Field>,
+    /// Whether a mistake has hidden some of it. What depends on the whole is then not checked.
+    pub is_partial: bool,
+}
+
+pub struct Field {
+    pub name: Ident,
+    pub role: Role,
+    pub restriction: Option<Ident>,
+    pub basis: Option<Ident>,
+}
+
+impl Field {
+    /// The word that declares it.
+    pub fn keyword(&self) -> &'static str {
+        ROLES
+            .iter()
+            .find(|role| role.1 == self.role)
+            .map_or("", |role| role.0)
+    }
+
+    /// Whether it has a vector or a store of its own, and so a member of the struct.
+    pub fn is_member(&self) -> bool {
+        !matches!(self.role, Role::Input | Role::Output)
+    }
+
+    pub fn plain(&self) -> signature::Field {
+        signature::Field {
+            name: text(&self.name),
+            role: self.role,
+            restriction: self.restriction.as_ref().map(text),
+            basis: self.basis.as_ref().map(text),
+        }
+    }
+}
+
+/// The identifier without `r#`.
+pub fn text(name: &Ident) -> String {
+    name.unraw().to_string()
+}
+
+pub fn parse(tokens: TokenStream, errors: &mut Errors) -> Header {
+    let mut header = Header::default();
+    let entries = |input: ParseStream| {
+        while !input.is_empty() {
+            entry(input, &mut header, errors)?;
+            if !input.is_empty() {
+                input.parse::<Token![,]>()?;
+            }
+        }
+        Ok(())
+    };
+    if let Err(error) = entries.parse2(tokens) {
+        errors.push(error);
+        header.is_partial = true;
+    }
+    check(&header, errors);
+    header
+}
+
+fn name(input: ParseStream, expected: &str) -> syn::Result<Ident> {
+    input
+        .parse()
+        .map_err(|error| syn::Error::new(error.span(), format!("expected {expected}")))
+}
+
+fn entry(input: ParseStream, header: &mut Header, errors: &mut Errors) -> syn::Result<()> {
+    const CHOICES: &str =
+        "`input(…)`, `output(…)`, `data(…)`, `store(…)`, `geometry(…)` or `name = …`";
+    let keyword = name(input, CHOICES)?;
+    if keyword == "name" {
+        input.parse::<Token![=]>()?;
+        if header
+            .name
+            .replace(name(input, "the struct's name, without quotes")?)
+            .is_some()
+        {
+            errors.at(keyword, "the struct is named twice; remove one `name`");
+        }
+        return Ok(());
+    }
+    let Some(&(_, role)) = ROLES.iter().find(|role| keyword == role.0) else {
+        let advice = suggest(
+            &text(&keyword),
+            ROLES.map(|role| role.0),
+            &format!("write {CHOICES}"),
+        );
+        return Err(syn::Error::new(
+            keyword.span(),
+            format!("`{keyword}` is no kind of field; {advice}"),
+        ));
+    };
+    let content;
+    parenthesized!(content in input);
+    let field_name = name(&content, "the field's name")?;
+    if content.peek(Token![=]) {
+        let message =
+            format!("the field's name comes first, as in `{keyword}(u, {field_name} = …)`");
+        return Err(syn::Error::new(field_name.span(), message));
+    }
+    let mut field = Field {
+        name: field_name,
+        role,
+        restriction: None,
+        basis: None,
+    };
+    while !content.is_empty() {
+        content.parse::<Token![,]>()?;
+        if !content.is_empty() {
+            option(&content, &mut field, errors)?;
+        }
+    }
+    match header
+        .fields
+        .iter()
+        .find(|other| text(&other.name) == text(&field.name))
+    {
+        Some(_) => {
+            errors.at(
+                &field.name,
+                format!(
+                    "there is already a field `{}`; give this one another name",
+                    field.name
+                ),
+            );
+            header.is_partial = true;
+        }
+        None => header.fields.push(field),
+    }
+    Ok(())
+}
+
+fn option(input: ParseStream, field: &mut Field, errors: &mut Errors) -> syn::Result<()> {
+    const CHOICES: &str = "`restriction = …` or `basis = …`";
+    let key = name(input, CHOICES)?;
+    let slot = match text(&key).as_str() {
+        "restriction" => &mut field.restriction,
+        "basis" => &mut field.basis,
+        other => {
+            let advice = suggest(other, ["restriction", "basis"], &format!("write {CHOICES}"));
+            return Err(syn::Error::new(
+                key.span(),
+                format!("a field has no `{key}`; {advice}"),
+            ));
+        }
+    };
+    input.parse::<Token![=]>()?;
+    if slot
+        .replace(name(input, "a name, which becomes a member of the struct")?)
+        .is_some()
+    {
+        errors.at(
+            &key,
+            format!("`{}` has a {key} already; remove one", field.name),
+        );
+    }
+    Ok(())
+}
+
+fn check(header: &Header, errors: &mut Errors) {
+    for (i, field) in header.fields.iter().enumerate() {
+        let (name, plain) = (&field.name, field.plain());
+        match (field.role, &field.restriction, &field.basis) {
+            (Role::Store, _, Some(basis)) => errors.at(
+                basis,
+                "a `store` is written point by point, so it has no basis; remove it, or declare an `output`",
+            ),
+            (Role::Geometry, None, _) | (Role::Geometry, _, None) => errors.at(
+                name,
+                format!("the coordinates need both, as in `geometry({name}, restriction = nodes, basis = map)`"),
+            ),
+            (_, None, Some(_)) => errors.at(name, format!("`{name}` has a basis, so it needs `restriction = …` to find its nodes")),
+            _ => {}
+        }
+        let mut earlier = header.fields[..i]
+            .iter()
+            .map(Field::plain)
+            .filter(|other| other.role == field.role);
+        if field.role == Role::Geometry && earlier.next().is_some() {
+            errors.at(
+                name,
+                "an operator has one `geometry` at most; declare this one as `data`",
+            );
+        } else if field.role == Role::Input
+            && let Some(twin) = earlier.find(|other| {
+                (&other.restriction, &other.basis) == (&plain.restriction, &plain.basis)
+            })
+        {
+            errors.at(
+                name,
+                format!(
+                    "all inputs index one vector, so `{name}` would read the same numbers as `{}`; \
+                 give it a restriction of its own, or declare it as `data`",
+                    twin.name
+                ),
+            );
+        }
+    }
+    if !header.is_partial && !header.fields.iter().any(|field| field.role.is_written()) {
+        let message = "this operator writes nothing; declare an `output(…)` or a `store(…)`";
+        errors.push(syn::Error::new(Span::call_site(), message));
+    }
+}

@@ -1,0 +1,122 @@
+//! The macros, as functions from tokens to tokens.
+
+mod derive;
+mod operator;
+mod qfunction;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+pub use derive::derive_qvalue;
+pub use operator::operator;
+pub use qfunction::qfunction;
+
+use crate::check::assigned::Pending;
+use crate::emit::rust::{callee, sizes};
+use crate::errors::Errors;
+use crate::ir::Function;
+
+/// Silences lints in generated code. The plain function still gets them all.
+fn quiet() -> TokenStream {
+    quote! {
+        #[allow(warnings, unused, nonstandard_style, overflowing_literals, arithmetic_overflow, unconditional_panic)]
+        #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
+    }
+}
+
+/// The function as it was written.
+fn plain(function: &syn::ItemFn) -> TokenStream {
+    // These lints suggest what the language lacks.
+    quote! {
+        #[allow(
+            clippy::too_many_arguments,
+            clippy::needless_range_loop,
+            clippy::explicit_counter_loop,
+            clippy::manual_memcpy,
+            clippy::manual_swap,
+            clippy::manual_range_contains,
+            clippy::manual_is_multiple_of,
+            clippy::manual_div_ceil,
+            clippy::match_like_matches_macro
+        )]
+        #function
+    }
+}
+
+fn parse_function(item: TokenStream, attribute: &str) -> Result<syn::ItemFn, TokenStream> {
+    syn::parse2(item.clone()).map_err(|error| {
+        // rustc has its own, better words for a function that it cannot parse.
+        let error = match syn::parse2::<syn::Item>(item.clone()) {
+            Ok(_) => syn::Error::new(
+                proc_macro2::Span::call_site(),
+                format!("`#[{attribute}]` goes on a function with a body"),
+            ),
+            Err(_) => error,
+        };
+        let error = error.into_compile_error();
+        quote!(#error #item)
+    })
+}
+
+/// Reports the errors, and keeps the function and the type `name` known so that no more follow.
+///
+/// The type is an alias of the first error, and rustc says nothing about uses of such a type.
+fn failure(mut function: syn::ItemFn, name: &syn::Ident, errors: Errors) -> TokenStream {
+    if errors.body_repeats_one {
+        function.block = syn::parse_quote!({ ::core::unreachable!() });
+    }
+    let mut errors = errors
+        .into_vec()
+        .into_iter()
+        .map(syn::Error::into_compile_error);
+    let (first, quiet, visibility, sizes) =
+        (errors.next(), quiet(), &function.vis, sizes(&function));
+    let is_method = matches!(function.sig.inputs.first(), Some(syn::FnArg::Receiver(_)));
+    let first = if is_method {
+        quote!(#first)
+    } else {
+        quote!(#quiet #visibility type #name<#sizes> = #first;)
+    };
+    quote!(#first #(#errors)* #quiet #function)
+}
+
+/// Puts `items` where the body's own items and the aliases of its callees are visible.
+///
+/// Importing a function also imports the type that `#[qfunction]` gave its name. Where there is
+/// none, the alias keeps its outer meaning, which explains the mistake.
+fn in_body_scope(function: &Function, items: TokenStream) -> TokenStream {
+    let aliases: Vec<_> = (0..function.callees.len())
+        .map(|i| callee(function, i))
+        .collect();
+    let paths = function.callees.iter().map(|path| {
+        let (root, names) = (
+            &path.leading_colon,
+            path.segments.iter().map(|segment| &segment.ident),
+        );
+        quote!(#root #(#names)::*)
+    });
+    let (quiet, own_items) = (quiet(), &function.items);
+    quote! {
+        #quiet
+        const _: () = {
+            #(#own_items)*
+            #(type #aliases = ::ceed_dsl::__private::PlainFunction;)*
+            const _: () = {
+                #(use #paths as #aliases;)*
+                #items
+            };
+        };
+    }
+}
+
+/// A constant expression that is true if some helper on each path assigns its argument.
+fn helpers_assign(function: &Function, pending: &Pending) -> TokenStream {
+    let paths = pending.iter().map(|path| {
+        let helpers = path.iter().map(|&(call, argument)| {
+            let callee = callee(function, call);
+            quote!(::ceed_dsl::__private::assigns(#callee::ASSIGNS, #argument))
+        });
+        quote!((false #(|| #helpers)*))
+    });
+    quote!((true #(&& #paths)*))
+}

@@ -1,0 +1,396 @@
+//! `#[operator]`
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+
+use super::{failure, helpers_assign, in_body_scope, parse_function, plain};
+use crate::check::assigned::at_returns;
+use crate::check::header::{self, Field, Header, text};
+use crate::check::parameters::{self, Kind, Parameter};
+use crate::emit::rust::{self, hidden};
+use crate::emit::{hip, names};
+use crate::errors::Errors;
+use crate::ir::Function;
+use crate::kernel;
+use crate::lower::lower;
+use crate::signature::{Role, Signature};
+
+/// Expands `#[operator(header)] item`.
+pub fn operator(header: TokenStream, item: TokenStream) -> TokenStream {
+    let mut source = match parse_function(item, "operator") {
+        Ok(source) => source,
+        Err(report) => return report,
+    };
+    let mut errors = Errors::default();
+    let header = header::parse(header, &mut errors);
+    let parameters = parameters::parse(&mut source, &header, &mut errors);
+    let members = members(&header, &parameters, &mut errors);
+    let name = struct_name(&header, &source.sig.ident, &mut errors);
+    let earlier = errors.count();
+    let function = lower(&source, &mut errors);
+    let signature = Signature {
+        name: text(&source.sig.ident),
+        fields: header.fields.iter().map(Field::plain).collect(),
+        arguments: (parameters.iter())
+            .filter_map(|parameter| match &parameter.kind {
+                Kind::Argument(argument) => Some(argument.clone()),
+                Kind::Param(_) => None,
+            })
+            .collect(),
+    };
+    let operator = Operator {
+        source: &source,
+        header,
+        parameters,
+        members,
+        name,
+        function,
+        signature,
+    };
+    // A body with a mistake has lost statements, which may be the ones that assign.
+    let store_checks = (errors.count() == earlier).then(|| operator.check_stores(&mut errors));
+    if errors.count() > 0 {
+        return failure(source.clone(), &operator.name, errors);
+    }
+
+    let (qfunction, definition) = (operator.qfunction(), operator.definition());
+    let translation = in_body_scope(
+        &operator.function,
+        quote!(#qfunction #definition #store_checks),
+    );
+    let (plain, structure) = (plain(&source), operator.structure());
+    quote!(#[allow(dead_code)] #plain #structure #translation)
+}
+
+/// A member of the generated struct.
+struct Member {
+    name: Ident,
+    ty: TokenStream,
+    /// What the name stands for, as in "a basis".
+    kind: &'static str,
+    doc: String,
+}
+
+fn members(header: &Header, parameters: &[Parameter], errors: &mut Errors) -> Vec<Member> {
+    let mut members: Vec<Member> = Vec::new();
+    let mut add = |name: &Ident, ty, kind, doc: String| {
+        match members.iter().find(|m| text(&m.name) == text(name)) {
+        None => members.push(Member { name: name.clone(), ty, kind, doc }),
+        Some(known) if known.kind == kind => {}
+        Some(known) => errors.at(name, format!(
+            "`{name}` already names {}, and each name becomes one member of the struct; rename one of them",
+            known.kind
+        )),
+    }
+    };
+    for field in &header.fields {
+        let of = |what: &str| format!("The {what} of `{}`.", text(&field.name));
+        if let Some(name) = &field.restriction {
+            add(
+                name,
+                quote!(::ceed_dsl::Restriction),
+                "a restriction",
+                of("restriction"),
+            );
+        }
+        if let Some(name) = &field.basis {
+            add(name, quote!(::ceed_dsl::Basis), "a basis", of("basis"));
+        }
+        if field.is_member() {
+            let ty = if field.role == Role::Store {
+                quote!(::ceed_dsl::Store)
+            } else {
+                quote!(::ceed_dsl::Vector)
+            };
+            add(&field.name, ty, "a field", of("values"));
+        }
+    }
+    for parameter in parameters {
+        if let Kind::Param(name) = &parameter.kind {
+            add(
+                name,
+                parameter.ty.to_token_stream(),
+                "a `#[param]`",
+                format!("The parameter `{}`.", text(name)),
+            );
+        }
+    }
+    members
+}
+
+fn struct_name(header: &Header, function: &Ident, errors: &mut Errors) -> Ident {
+    let derived = || syn::parse_str::<Ident>(&names::camel_case(&text(function))).ok();
+    let Some(mut name) = header.name.clone().or_else(derived) else {
+        errors.at(
+            function,
+            "no struct can be named after this function; add `name = …` to the header",
+        );
+        return function.clone();
+    };
+    if header.name.is_none() {
+        name.set_span(function.span());
+    }
+    name
+}
+
+struct Operator<'a> {
+    source: &'a syn::ItemFn,
+    header: Header,
+    parameters: Vec<Parameter>,
+    members: Vec<Member>,
+    name: Ident,
+    function: Function,
+    signature: Signature,
+}
+
+impl Operator<'_> {
+    /// Reports stores that a path leaves unassigned. What depends on helpers is left to rustc.
+    fn check_stores(&self, errors: &mut Errors) -> TokenStream {
+        let mut checks = TokenStream::new();
+        for parameter in &self.parameters {
+            let Kind::Argument(argument) = &parameter.kind else {
+                continue;
+            };
+            let field = argument.field.map(|field| &self.signature.fields[field]);
+            let is_reference =
+                self.function.locals[parameter.position].storage == crate::ir::Storage::Reference;
+            let Some(field) = field.filter(|field| field.role == Role::Store && is_reference)
+            else {
+                continue;
+            };
+            let message = format!(
+                "the store `{}` is not assigned on every path to here; assign all of it first, with `*{} = …`",
+                field.name, argument.name
+            );
+            for (span, pending) in at_returns(&self.function, parameter.position) {
+                if pending.iter().any(|helpers| helpers.is_empty()) {
+                    errors.push(syn::Error::new(span, &message));
+                    break;
+                }
+                let condition = helpers_assign(&self.function, &pending);
+                checks.extend(
+                    quote_spanned!(span=> const _: () = ::core::assert!(#condition, #message);),
+                );
+            }
+        }
+        checks
+    }
+
+    fn size_names(&self) -> TokenStream {
+        let names = self
+            .source
+            .sig
+            .generics
+            .const_params()
+            .map(|size| &size.ident);
+        quote!(#(#names,)*)
+    }
+
+    fn structure(&self) -> TokenStream {
+        let (name, visibility) = (&self.name, &self.source.vis);
+        let (sizes, size_names) = (rust::sizes(self.source), self.size_names());
+        let doc = format!("What the operator `{}` is bound to.", self.signature.name);
+        let members = self
+            .members
+            .iter()
+            .map(|Member { name, ty, doc, .. }| quote!(#[doc = #doc] pub #name: #ty));
+        let device = hidden("device");
+        quote! {
+            #[doc = #doc]
+            #[derive(::core::clone::Clone)]
+            #[allow(nonstandard_style)]
+            #visibility struct #name<#sizes> {
+                #(#members,)*
+            }
+
+            #[allow(dead_code, nonstandard_style)]
+            impl<#sizes> #name<#size_names> {
+                /// Checks the bindings against each other, and compiles the operator for a device.
+                ///
+                /// # Errors
+                /// If they do not fit together, or the device cannot run the operator.
+                pub fn build(self, #device: &::ceed_dsl::Device) -> ::ceed_dsl::Result<::ceed_dsl::Operator<Self>> {
+                    ::ceed_dsl::Operator::new(self, #device)
+                }
+            }
+        }
+    }
+
+    fn qfunction(&self) -> TokenStream {
+        let (name, sizes, size_names) = (&self.name, rust::sizes(self.source), self.size_names());
+        let private = quote!(::ceed_dsl::__private);
+        let (params, arguments): (Vec<_>, Vec<_>) = self
+            .parameters
+            .iter()
+            .partition(|p| matches!(p.kind, Kind::Param(_)));
+        let positions =
+            |parameters: &[&Parameter]| parameters.iter().map(|p| p.position).collect::<Vec<_>>();
+        let template = hip::operator(&self.function, &positions(&params));
+        let enter = rust::enter(&self.function, self.source, "qfunction", &template);
+        let call = quote!(__Body::enter::<#size_names ::core::primitive::f64>);
+
+        let layouts = params.iter().map(
+            |Parameter { ty, .. }| quote_spanned!(ty.span()=> <#ty as ::ceed_dsl::QValue>::LAYOUT),
+        );
+        let members = params.iter().filter_map(|parameter| match &parameter.kind {
+            Kind::Param(member) => Some(member),
+            Kind::Argument(_) => None,
+        });
+        let shapes = arguments.iter().map(
+            |Parameter { ty, .. }| quote_spanned!(ty.span()=> <#ty as #private::FieldValue>::SHAPE),
+        );
+        let (positions, eval_lanes) = (positions(&arguments), self.eval_lanes(&call));
+        let (program, bytes) = (hidden("program"), hidden("bytes"));
+        quote! {
+            struct __Body;
+
+            impl __Body {
+                #enter
+            }
+
+            impl<#sizes> #private::QFunction for #name<#size_names> {
+                const PARAM_BYTES: ::core::primitive::usize = #private::Layout::EMPTY #(.then(#layouts))*.size();
+
+                fn shapes() -> ::std::vec::Vec<#private::Shape> {
+                    ::std::vec![#(#shapes),*]
+                }
+
+                fn hip() -> #private::HipQFunction {
+                    #private::Program::hip(|#program| #call(#private::Entry::Describe(#program)), &[#(#positions),*])
+                }
+
+                fn write_params(&self, #bytes: &mut [::core::primitive::u8]) {
+                    #private::Layout::EMPTY #(.write_member(&self.#members, #bytes))*;
+                }
+
+                #eval_lanes
+            }
+        }
+    }
+
+    fn eval_lanes(&self, call: &TokenStream) -> TokenStream {
+        let private = quote!(::ceed_dsl::__private);
+        let [point, lane, fault, faults] = ["point", "lane", "fault", "faults"].map(hidden);
+        let (mut before, mut start, mut arguments, mut end) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for Parameter { position, ty, kind } in &self.parameters {
+            let (source, value) = (
+                hidden(format_args!("source{position}")),
+                hidden(format_args!("value{position}")),
+            );
+            match kind {
+                Kind::Param(member) => {
+                    before.push(quote!(let #source = <#ty as ::ceed_dsl::QValue>::lift::<::core::primitive::f64>(&self.#member);));
+                    arguments.push(quote!(&#source));
+                }
+                Kind::Argument(argument) if self.signature.writes(argument) => {
+                    before.push(quote!(let mut #source = #point.writer::<#ty>();));
+                    start.push(quote!(let mut #value: #ty = #private::Local::BLANK;));
+                    arguments.push(quote!(&mut #value));
+                    end.push(quote!(#source.set(#lane, #value);));
+                }
+                Kind::Argument(_) => {
+                    before.push(quote!(let #source = #point.reader::<#ty>();));
+                    arguments.push(quote!(&#source.get(#lane)));
+                }
+            }
+        }
+        quote! {
+            #[inline(always)]
+            fn eval_lanes<__Lanes: #private::LaneCount>(&self, mut #point: #private::Point<'_, __Lanes>) -> ::core::primitive::u32 {
+                #(#before)*
+                let mut #faults = 0;
+                for #lane in 0..__Lanes::COUNT {
+                    let #fault = ::core::cell::Cell::new(0);
+                    #(#start)*
+                    #call(#private::Entry::Run(#private::Context::new(&#fault), (#(#arguments,)*)));
+                    #(#end)*
+                    #faults |= #fault.get();
+                }
+                #faults
+            }
+        }
+    }
+
+    fn definition(&self) -> TokenStream {
+        let (name, sizes, size_names) = (&self.name, rust::sizes(self.source), self.size_names());
+        let (kernel, signature) = (
+            kernel::emit(&self.signature),
+            signature_tokens(&self.signature),
+        );
+        let lookup = |function: &str,
+                      access: TokenStream,
+                      ty: &str,
+                      member: fn(&Field) -> Option<&Ident>| {
+            let (function, ty, field) = (
+                format_ident!("{function}"),
+                format_ident!("{ty}"),
+                hidden("field"),
+            );
+            let arms = self
+                .header
+                .fields
+                .iter()
+                .enumerate()
+                .filter_map(|(i, field)| {
+                    let member = member(field)?;
+                    Some(quote!(#i => ::core::option::Option::Some(#access self.#member),))
+                });
+            quote! {
+                fn #function(#access self, #field: ::core::primitive::usize) -> ::core::option::Option<#access ::ceed_dsl::#ty> {
+                    match #field {
+                        #(#arms)*
+                        _ => ::core::option::Option::None,
+                    }
+                }
+            }
+        };
+        let vector: fn(&Field) -> Option<&Ident> =
+            |field| matches!(field.role, Role::Data | Role::Geometry).then_some(&field.name);
+        let lookups = [
+            lookup("restriction", quote!(&), "Restriction", |field| {
+                field.restriction.as_ref()
+            }),
+            lookup("basis", quote!(&), "Basis", |field| field.basis.as_ref()),
+            lookup("vector", quote!(&), "Vector", vector),
+            lookup("vector_mut", quote!(&mut), "Vector", vector),
+            lookup("store", quote!(&), "Store", |field| {
+                (field.role == Role::Store).then_some(&field.name)
+            }),
+        ];
+        quote! {
+            impl<#sizes> ::ceed_dsl::__private::Definition for #name<#size_names> {
+                const KERNEL: &'static ::core::primitive::str = #kernel;
+
+                fn signature() -> ::ceed_dsl::__private::Signature {
+                    #signature
+                }
+
+                #(#lookups)*
+            }
+        }
+    }
+}
+
+fn signature_tokens(signature: &Signature) -> TokenStream {
+    fn option(value: Option<impl ToTokens>) -> TokenStream {
+        match value {
+            Some(value) => quote!(::core::option::Option::Some(#value.into())),
+            None => quote!(::core::option::Option::None),
+        }
+    }
+    let private = quote!(::ceed_dsl::__private);
+    let fields = signature.fields.iter().map(|field| {
+        let (name, role) = (&field.name, format_ident!("{}", format!("{:?}", field.role)));
+        let (restriction, basis) = (option(field.restriction.as_ref()), option(field.basis.as_ref()));
+        quote!(#private::Field { name: #name.into(), role: #private::Role::#role, restriction: #restriction, basis: #basis })
+    });
+    let arguments = signature.arguments.iter().map(|argument| {
+        let (name, field) = (&argument.name, option(argument.field));
+        let evaluation = format_ident!("{}", format!("{:?}", argument.evaluation));
+        quote!(#private::Argument { name: #name.into(), evaluation: #private::Evaluation::#evaluation, field: #field })
+    });
+    let name = &signature.name;
+    quote!(#private::Signature { name: #name.into(), fields: ::std::vec![#(#fields),*], arguments: ::std::vec![#(#arguments),*] })
+}

@@ -1,0 +1,93 @@
+//! Written types.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::Type;
+use syn::spanned::Spanned;
+
+use crate::errors::Errors;
+
+/// The type parameter that stands for `f64`.
+pub fn scalar() -> Ident {
+    Ident::new("__Real", Span::call_site())
+}
+
+/// The type inside any parentheses, or the invisible ones of a `macro_rules` argument.
+pub fn ungrouped(ty: &Type) -> &Type {
+    match ty {
+        Type::Group(inner) => ungrouped(&inner.elem),
+        Type::Paren(inner) => ungrouped(&inner.elem),
+        _ => ty,
+    }
+}
+
+/// The target and true for a `&mut`, and otherwise the type and false.
+pub fn split_mutable(ty: &Type) -> (&Type, bool) {
+    match ungrouped(ty) {
+        Type::Reference(reference) if reference.mutability.is_some() => (&reference.elem, true),
+        _ => (ty, false),
+    }
+}
+
+/// What to write instead of a type that is known by its name not to be in the language.
+pub fn advice_against(name: &str) -> Option<String> {
+    let advice = match name {
+        "Vec" | "VecDeque" | "Box" | "Rc" | "Arc" | "String" | "HashMap" | "HashSet"
+        | "BTreeMap" | "BTreeSet" => {
+            "needs a heap, which a GPU thread lacks; write an array such as `[f64; 4]`"
+        }
+        "Option" | "Result" => {
+            "is an enum, which an operator cannot hold; write a tuple with a `bool`"
+        }
+        "f16" | "f32" | "f128" => "is not a type of the operator language; write `f64`",
+        "i8" | "i16" | "i64" | "i128" | "isize" | "u8" | "u16" | "u32" | "u64" | "u128"
+        | "char" | "str" => "is not a type of the operator language; write `i32` or `usize`",
+        _ => return None,
+    };
+    Some(format!("`{name}` {advice}"))
+}
+
+/// The type as the translated body sees it: generic over the scalar, with `&T` as a copy of `T`.
+pub fn value_type(ty: &Type, errors: &mut Errors) -> TokenStream {
+    let problem = match ungrouped(ty) {
+        Type::Infer(_) => return quote!(_),
+        Type::Path(path) => {
+            let name = path.path.segments.last().map(|last| last.ident.to_string());
+            match name.and_then(|name| advice_against(&name)) {
+                Some(advice) => advice,
+                None => {
+                    let scalar = scalar();
+                    return quote_spanned!(ty.span()=> ::ceed_dsl::__private::Lifted<#path, #scalar>);
+                }
+            }
+        }
+        Type::Array(array) => {
+            let (item, len) = (value_type(&array.elem, errors), &array.len);
+            return quote!([#item; #len]);
+        }
+        Type::Tuple(tuple) if tuple.elems.len() > LONGEST_TUPLE => TUPLE_TOO_LONG.to_owned(),
+        Type::Tuple(tuple) => {
+            let members = tuple.elems.iter().map(|member| value_type(member, errors));
+            return quote!((#(#members,)*));
+        }
+        Type::Reference(reference) if reference.mutability.is_none() => {
+            return value_type(&reference.elem, errors);
+        }
+        Type::Reference(_) => {
+            "a `&mut` can only be a whole parameter or `let`; use the value instead".to_owned()
+        }
+        Type::Slice(_) => {
+            "a slice has no fixed size; write `[T; N]`, with `const N: usize` as a generic"
+                .to_owned()
+        }
+        _ => "an operator cannot hold this type; write `f64`, `i32`, `usize`, `bool`, a tensor, \
+              an array, a tuple, or a struct with `#[derive(QValue)]`"
+            .to_owned(),
+    };
+    errors.at(ty, problem);
+    quote!(())
+}
+
+pub const LONGEST_TUPLE: usize = 8;
+pub const TUPLE_TOO_LONG: &str =
+    "a tuple can have 8 members at most; write an array, or a struct with `#[derive(QValue)]`";

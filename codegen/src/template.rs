@@ -1,0 +1,252 @@
+//! A function's HIP text with holes for what only rustc knows, and how they are filled.
+//!
+//! The macros write the text. At run time the translated function supplies the inferred types,
+//! the values of its constants and the names of its callees' instances.
+
+use std::collections::HashSet;
+use std::fmt::{self, Display};
+
+/// What every function's text relies on.
+pub(crate) const SUPPORT: [&str; 2] = [
+    include_str!("../templates/scalar.hip"),
+    include_str!("../templates/tensor.hip"),
+];
+
+/// A gap in a function's text. Numbers are places in the lists of [`Answers`].
+#[derive(Clone, Copy)]
+pub enum Hole<'a> {
+    /// The function's own name.
+    Name,
+    /// A type.
+    Type(usize),
+    /// These digits as a literal of that type.
+    Integer(usize, &'a str),
+    /// The first text if the type is an integer, and otherwise the second.
+    IfInteger(usize, &'a str, &'a str),
+    /// The start of a check on an index into that type, unless the bound makes it needless.
+    OpenCheck(usize, Bound),
+    /// The end of that check.
+    CloseCheck(usize, Bound),
+    /// The type of a constant.
+    ConstantType(usize),
+    /// The value of a constant.
+    ConstantValue(usize),
+    /// The name of a called function.
+    Callee(usize),
+}
+
+/// What an index is known to be less than.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Bound {
+    /// Nothing.
+    Unknown,
+    /// This number.
+    Literal(usize),
+    /// The value of that constant.
+    Constant(usize),
+    /// The length of that type.
+    Length(usize),
+}
+
+impl Display for Hole<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Name => write!(f, "$name$"),
+            Self::Type(ty) => write!(f, "$type|{ty}$"),
+            Self::Integer(ty, digits) => write!(f, "$integer|{ty}|{digits}$"),
+            Self::IfInteger(ty, yes, no) => write!(f, "$if-integer|{ty}|{yes}|{no}$"),
+            Self::OpenCheck(ty, bound) => write!(f, "$open-check|{ty}|{bound}$"),
+            Self::CloseCheck(ty, bound) => write!(f, "$close-check|{ty}|{bound}$"),
+            Self::ConstantType(constant) => write!(f, "$constant-type|{constant}$"),
+            Self::ConstantValue(constant) => write!(f, "$constant-value|{constant}$"),
+            Self::Callee(callee) => write!(f, "$callee|{callee}$"),
+        }
+    }
+}
+
+impl Display for Bound {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Unknown => write!(f, "unknown"),
+            Self::Literal(value) => write!(f, "literal|{value}"),
+            Self::Constant(constant) => write!(f, "constant|{constant}"),
+            Self::Length(ty) => write!(f, "length|{ty}"),
+        }
+    }
+}
+
+/// A C++ type.
+#[derive(Clone)]
+pub struct Type {
+    /// Its spelling inside `namespace physics`.
+    pub name: String,
+    /// The number of items, if it can be indexed.
+    len: Option<usize>,
+}
+
+impl Type {
+    /// A type that cannot be indexed.
+    pub fn named(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            len: None,
+        }
+    }
+
+    /// An array or a tensor.
+    pub fn indexed(name: String, len: usize) -> Self {
+        Self {
+            name,
+            len: Some(len),
+        }
+    }
+
+    /// A struct of the user's.
+    pub fn user(name: &str) -> Self {
+        Self::named(&format!("user::{name}"))
+    }
+
+    /// An instance of a [`tuple()`].
+    pub fn tuple(members: &[Self]) -> Self {
+        let names: Vec<_> = members.iter().map(|member| member.name.as_str()).collect();
+        match names.len() {
+            0 => Self::named("Unit"),
+            len => Self::named(&format!("Tuple{len}<{}>", names.join(", "))),
+        }
+    }
+
+    /// An integer or a `bool` of this type, from its text in Rust.
+    pub fn literal(&self, text: &str) -> String {
+        match self.name.as_str() {
+            "i32" => format!("i32({text})"),
+            "usize" => format!("{text}ull"),
+            _ => text.to_owned(),
+        }
+    }
+
+    fn is_integer(&self) -> bool {
+        matches!(self.name.as_str(), "i32" | "usize")
+    }
+}
+
+/// A `const` item or a const generic.
+pub struct Constant {
+    /// Its type.
+    pub ty: Type,
+    /// Its value.
+    pub initializer: String,
+}
+
+/// What fills the holes of one instance of a function.
+pub struct Answers {
+    /// The instance's name.
+    pub name: String,
+    /// The inferred types.
+    pub types: Vec<Type>,
+    /// The constants.
+    pub constants: Vec<Constant>,
+    /// The instance that each call goes to.
+    pub callees: Vec<String>,
+}
+
+impl Answers {
+    /// The text with no holes left.
+    ///
+    /// # Panics
+    /// If the text was not written with [`Hole`], for these answers.
+    pub fn fill(&self, text: &str) -> String {
+        let pieces = text.split('$').enumerate();
+        pieces
+            .map(|(i, piece)| match i % 2 {
+                0 => piece.to_owned(),
+                _ => self
+                    .answer(piece)
+                    .unwrap_or_else(|| panic!("no answer for `{piece}`")),
+            })
+            .collect()
+    }
+
+    fn answer(&self, hole: &str) -> Option<String> {
+        let words: Vec<_> = hole.split('|').collect();
+        Some(match words[..] {
+            ["name"] => self.name.clone(),
+            ["type", ty] => pick(&self.types, ty)?.name.clone(),
+            ["integer", ty, digits] => pick(&self.types, ty)?.literal(digits),
+            ["if-integer", ty, yes, _] if pick(&self.types, ty)?.is_integer() => yes.to_owned(),
+            ["if-integer", _, _, no] => no.to_owned(),
+            [end @ ("open-check" | "close-check"), ty, ref bound @ ..] => {
+                let len = pick(&self.types, ty)?.len?;
+                match end {
+                    _ if self.bound(bound).is_some_and(|bound| bound <= len) => String::new(),
+                    "open-check" => "Within(fault, ".to_owned(),
+                    _ => format!(", {len})"),
+                }
+            }
+            ["constant-type", constant] => pick(&self.constants, constant)?.ty.name.clone(),
+            ["constant-value", constant] => pick(&self.constants, constant)?.initializer.clone(),
+            ["callee", callee] => format!("user::{}", pick(&self.callees, callee)?),
+            _ => return None,
+        })
+    }
+
+    fn bound(&self, words: &[&str]) -> Option<usize> {
+        match *words {
+            ["literal", value] => value.parse().ok(),
+            ["constant", constant] => {
+                let value = &pick(&self.constants, constant)?.initializer;
+                value.strip_suffix("ull")?.parse().ok()
+            }
+            ["length", ty] => pick(&self.types, ty)?.len,
+            _ => None,
+        }
+    }
+}
+
+fn pick<'a, T>(list: &'a [T], place: &str) -> Option<&'a T> {
+    list.get(place.parse::<usize>().ok()?)
+}
+
+/// `wanted`, numbered if it is taken. The result is then taken too.
+pub fn unique_name(wanted: &str, taken: &mut HashSet<String>) -> String {
+    let mut name = wanted.to_owned();
+    let mut number = 1;
+    while !taken.insert(name.clone()) {
+        number += 1;
+        name = format!("{}_{number}", wanted.trim_end_matches('_'));
+    }
+    name
+}
+
+/// The definition of a struct, from the name and the type of each member.
+pub fn structure(name: &str, members: impl Iterator<Item = (String, String)>) -> String {
+    let members: String = members
+        .map(|(name, ty)| format!("  {ty} {name};\n"))
+        .collect();
+    format!("struct {name} {{\n{members}}};\n")
+}
+
+/// The definition of the tuples of this length.
+pub fn tuple(len: usize) -> String {
+    let classes: Vec<_> = (0..len).map(|i| format!("class T{i}")).collect();
+    let members: String = (0..len).map(|i| format!(" T{i} _{i};")).collect();
+    format!(
+        "template <{}> struct Tuple{len} {{{members} }};\n",
+        classes.join(", ")
+    )
+}
+
+/// All of `namespace physics`.
+///
+/// The user's structs and helpers have a namespace of their own, where no local can hide them.
+pub fn physics(tuples: &[String], user: &[String], operator: &str) -> String {
+    let mut parts = vec!["namespace physics {\n"];
+    parts.extend(SUPPORT);
+    parts.extend(tuples.iter().map(String::as_str));
+    if !user.is_empty() {
+        parts.push("namespace user {\n");
+        parts.extend(user.iter().map(String::as_str));
+        parts.push("}  // namespace user\n");
+    }
+    parts.extend([operator, "}  // namespace physics\n"]);
+    parts.join("\n")
+}

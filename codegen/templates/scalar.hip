@@ -1,0 +1,150 @@
+// Rust's numbers. Integers wrap, casts saturate, and what would panic sets a bit of `fault`.
+
+using Real = double;
+
+constexpr u32 FAULT_INDEX = 1, FAULT_DIVISION = 2, FAULT_CLAMP = 4;
+
+struct Unit {};
+
+// A class, because overflow of `int` is undefined.
+struct i32 {
+  int value;
+  i32() = default;
+  INLINE constexpr explicit i32(long long wide) : value((int)(u32)wide) {}
+};
+
+INLINE i32 operator+(i32 a, i32 b) { return i32((u32)a.value + (u32)b.value); }
+INLINE i32 operator-(i32 a, i32 b) { return i32((u32)a.value - (u32)b.value); }
+INLINE i32 operator*(i32 a, i32 b) { return i32((u32)a.value * (u32)b.value); }
+INLINE i32 operator&(i32 a, i32 b) { return i32(a.value & b.value); }
+INLINE i32 operator|(i32 a, i32 b) { return i32(a.value | b.value); }
+INLINE i32 operator^(i32 a, i32 b) { return i32(a.value ^ b.value); }
+INLINE i32 operator-(i32 a) { return i32(0) - a; }
+INLINE i32 operator~(i32 a) { return i32(~a.value); }
+INLINE void operator++(i32 &a) { a = a + i32(1); }
+INLINE bool operator==(i32 a, i32 b) { return a.value == b.value; }
+INLINE bool operator!=(i32 a, i32 b) { return a.value != b.value; }
+INLINE bool operator<(i32 a, i32 b) { return a.value < b.value; }
+INLINE bool operator<=(i32 a, i32 b) { return a.value <= b.value; }
+INLINE bool operator>(i32 a, i32 b) { return a.value > b.value; }
+INLINE bool operator>=(i32 a, i32 b) { return a.value >= b.value; }
+
+template <class A, class B> INLINE void operator+=(A &a, B b) { a = a + b; }
+template <class A, class B> INLINE void operator-=(A &a, B b) { a = a - b; }
+template <class A, class B> INLINE void operator*=(A &a, B b) { a = a * b; }
+
+// `x as T` and `T::from(x)`.
+template <class T> INLINE void Assign(T &to, T x) { to = x; }
+INLINE void Assign(Real &to, i32 x) { to = x.value; }
+INLINE void Assign(Real &to, usize x) { to = x; }
+INLINE void Assign(Real &to, bool x) { to = x; }
+INLINE void Assign(i32 &to, Real x) { to = i32(x != x ? 0 : (int)fmin(fmax(x, -0x1p31), 0x1p31 - 1)); }
+INLINE void Assign(i32 &to, usize x) { to = i32((u32)x); }
+INLINE void Assign(i32 &to, bool x) { to = i32(x); }
+INLINE void Assign(usize &to, Real x) { to = x >= 0x1p64 ? ~0ull : x > 0 ? (usize)x : 0; }
+INLINE void Assign(usize &to, i32 x) { to = x.value; }
+INLINE void Assign(usize &to, bool x) { to = x; }
+template <class To, class From> INLINE To As(From x) { To to; Assign(to, x); return to; }
+
+INLINE Real FromBits(usize bits) {
+  union { usize bits; double real; } both = {bits};
+  return both.real;
+}
+
+INLINE usize Within(u32 &fault, usize index, usize len) {
+  if (index < len) return index;
+  fault |= FAULT_INDEX;
+  return 0;
+}
+
+template <class T> INLINE bool IsZeroDivisor(u32 &fault, T b) {
+  if (b == T(0)) fault |= FAULT_DIVISION;
+  return b == T(0);
+}
+INLINE usize Divide(u32 &fault, usize a, usize b) { return IsZeroDivisor(fault, b) ? 0 : a / b; }
+INLINE i32 Divide(u32 &fault, i32 a, i32 b) {
+  return IsZeroDivisor(fault, b) ? b : b.value == -1 ? -a : i32(a.value / b.value);
+}
+template <class T> INLINE T Rem(u32 &fault, T a, T b) { return IsZeroDivisor(fault, b) ? b : a - Divide(fault, a, b) * b; }
+INLINE Real Rem(u32 &, Real a, Real b) { return fmod(a, b); }
+
+template <class T> INLINE T BitAnd(T a, T b) { return a & b; }
+template <class T> INLINE T BitOr(T a, T b) { return a | b; }
+template <class T> INLINE T BitXor(T a, T b) { return a ^ b; }
+template <class T> INLINE usize Shl(usize a, T bits) { return a << (As<usize>(bits) & 63); }
+template <class T> INLINE usize Shr(usize a, T bits) { return a >> (As<usize>(bits) & 63); }
+template <class T> INLINE i32 Shl(i32 a, T bits) { return i32((u32)a.value << (As<usize>(bits) & 31)); }
+template <class T> INLINE i32 Shr(i32 a, T bits) { return i32(a.value >> (As<usize>(bits) & 31)); }
+
+template <class T> INLINE T Abs(T a) { return a < T(0) ? -a : a; }
+template <class T> INLINE T Signum(T a) { return T((a > T(0)) - (a < T(0))); }
+template <class T> INLINE T Min(T a, T b) { return b < a ? b : a; }
+template <class T> INLINE T Max(T a, T b) { return b > a ? b : a; }
+INLINE Real Abs(Real x) { return fabs(x); }
+INLINE Real Signum(Real x) { return x != x ? x : copysign(1.0, x); }
+INLINE Real Min(Real x, Real y) { return fmin(x, y); }
+INLINE Real Max(Real x, Real y) { return fmax(x, y); }
+template <class T> INLINE T Clamp(u32 &fault, T x, T low, T high) {
+  if (low <= high) return x < low ? low : x > high ? high : x;
+  fault |= FAULT_CLAMP;
+  return T(0);
+}
+template <class T> INLINE T RemEuclid(u32 &fault, T a, T b) {
+  const T rest = Rem(fault, a, b);
+  return rest >= T(0) ? rest : rest + Abs(b);
+}
+
+// Ranges that are inclusive, reversed or strided are walked by a counter.
+template <class T> INLINE usize Distance(T start, T end) { return start < end ? As<usize>(end) - As<usize>(start) : 0; }
+template <class T> INLINE usize DistanceInclusive(T start, T last) {
+  return Max(Distance(start, last), Distance(start, last) + (start <= last));
+}
+INLINE usize Strides(u32 &fault, usize len, usize step) { return Divide(fault, len, step) + (Rem(fault, len, step) != 0); }
+template <class T> INLINE T Advance(T start, usize steps) { return start + As<T>(steps); }
+
+INLINE Real Sqrt(Real x) { return sqrt(x); }
+INLINE Real Cbrt(Real x) { return cbrt(x); }
+INLINE Real Powf(Real x, Real y) { return pow(x, y); }
+INLINE Real Powi(Real x, i32 n) {
+  Real power = 1;
+  for (u32 bits = Abs(n).value; bits; bits /= 2, x *= x)
+    if (bits & 1) power *= x;
+  return n.value < 0 ? 1 / power : power;
+}
+INLINE Real Hypot(Real x, Real y) { return hypot(x, y); }
+INLINE Real Recip(Real x) { return 1 / x; }
+INLINE Real MulAdd(Real x, Real y, Real z) { return fma(x, y, z); }
+INLINE Real Exp(Real x) { return exp(x); }
+INLINE Real Exp2(Real x) { return exp2(x); }
+INLINE Real ExpM1(Real x) { return expm1(x); }
+INLINE Real Ln(Real x) { return log(x); }
+INLINE Real Ln1p(Real x) { return log1p(x); }
+INLINE Real Log2(Real x) { return log2(x); }
+INLINE Real Log10(Real x) { return log10(x); }
+INLINE Real Log(Real x, Real base) { return log(x) / log(base); }
+INLINE Real Sin(Real x) { return sin(x); }
+INLINE Real Cos(Real x) { return cos(x); }
+INLINE Real Tan(Real x) { return tan(x); }
+INLINE Real Asin(Real x) { return asin(x); }
+INLINE Real Acos(Real x) { return acos(x); }
+INLINE Real Atan(Real x) { return atan(x); }
+INLINE Real Atan2(Real y, Real x) { return atan2(y, x); }
+INLINE Real ToDegrees(Real x) { return x * (180 / 3.141592653589793); }
+INLINE Real ToRadians(Real x) { return x * (3.141592653589793 / 180); }
+INLINE Real Sinh(Real x) { return sinh(x); }
+INLINE Real Cosh(Real x) { return cosh(x); }
+INLINE Real Tanh(Real x) { return tanh(x); }
+INLINE Real Asinh(Real x) { return asinh(x); }
+INLINE Real Acosh(Real x) { return acosh(x); }
+INLINE Real Atanh(Real x) { return atanh(x); }
+INLINE Real Copysign(Real x, Real y) { return copysign(x, y); }
+INLINE Real Floor(Real x) { return floor(x); }
+INLINE Real Ceil(Real x) { return ceil(x); }
+INLINE Real Round(Real x) { return round(x); }
+INLINE Real RoundTiesEven(Real x) { return rint(x); }
+INLINE Real Trunc(Real x) { return trunc(x); }
+INLINE Real Fract(Real x) { return x - trunc(x); }
+INLINE bool IsNan(Real x) { return x != x; }
+INLINE bool IsFinite(Real x) { return fabs(x) <= 1.7976931348623157e308; }
+INLINE bool IsInfinite(Real x) { return fabs(x) > 1.7976931348623157e308; }
+template <class Pair> INLINE Pair SinCos(Real x) { return {Sin(x), Cos(x)}; }
