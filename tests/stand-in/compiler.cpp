@@ -81,13 +81,15 @@ static bool RewriteShared(std::string &text) {
   return true;
 }
 
-// Removes each kernel's attributes, and returns the definitions of their `Entry`s.
+// Exports each kernel, and returns the definitions of their `Entry`s. All else stays hidden, or the
+// loader would merge tables of one name across sources.
 static std::string ExtractKernels(std::string &text) {
   const std::string marker = "__global__", bounds_marker = "__launch_bounds__";
+  const std::string exported = " __attribute__((visibility(\"default\"))) ";
   std::string entries;
   for (size_t at; (at = text.find(marker)) != text.npos;) {
-    text.erase(at, marker.size());
-    size_t open = text.find('(', at);
+    text.replace(at, marker.size(), exported);
+    size_t open = text.find('(', at + exported.size());
     std::string bounds = "(1024)";
     if (open != text.npos && NameBefore(text, open) == bounds_marker) {
       size_t end = open + 1;
@@ -99,8 +101,8 @@ static std::string ExtractKernels(std::string &text) {
     }
     if (open == text.npos) break;
     const std::string name = NameBefore(text, open), signature = "standin::Signature<decltype(" + name + ")>";
-    entries += "extern \"C\" { standin::Entry standin_entry_" + name + " = {[](void **arguments) { " + signature +
-               "::Call(" + name + ", arguments); }, " + signature + "::SIZES, standin::First" + bounds + "}; }\n";
+    entries += exported + "standin::Entry standin_entry_" + name + " = {[](void **arguments) { " + signature +
+               "::Call(" + name + ", arguments); }, " + signature + "::SIZES, standin::First" + bounds + "};\n";
   }
   return entries;
 }
@@ -115,7 +117,7 @@ static bool Build(Program &program, const std::string &folder) {
   if (!RewriteShared(text)) return program.log = "the stand-in has only `extern __shared__ T name[];`", false;
   const std::string entries = ExtractKernels(text);
   const std::string flags = "-O1 -fsanitize=thread -fno-exceptions -fno-rtti -fno-asynchronous-unwind-tables "
-                            "-fno-math-errno -fvisibility-inlines-hidden -fPIC -shared -nostdlib -Wl,-Bsymbolic -pipe " +
+                            "-fno-math-errno -fvisibility=hidden -fPIC -shared -nostdlib -Wl,-Bsymbolic -pipe " +
                             Quoted(OwnPath()) + " -lm -lc -lgcc -o " + Quoted(scratch);
   // The rename shows others a whole library or none.
   return RunCompiler(file, text + entries, flags, program.log) && rename(scratch.c_str(), program.library.c_str()) == 0;

@@ -146,3 +146,21 @@ fn a_call_fails_once_on_request() {
         assert_eq!(card.close(), 0, "{call:?}");
     }
 }
+
+#[test]
+fn tables_of_one_name_stay_with_their_kernels() {
+    let device = StandIn::new().device();
+    for value in [1.0, 2.0] {
+        let source = format!(
+            "struct Table {{ static constexpr double AT[2] = {{0.0, {value:?}}}; }};
+            __device__ inline double At(int i) {{ static const double AT[2] = {{0.0, {value:?}}}; return AT[i]; }}
+            extern \"C\" __global__ void probe(double *v, unsigned *) {{
+                v[threadIdx.x] = At(threadIdx.x) + Table::AT[threadIdx.x];
+            }}"
+        );
+        let mut v = Vector::zeros(&device, 2).unwrap();
+        // SAFETY: each of two threads writes one entry.
+        unsafe { device.launch_source(&source, "probe", [1, 2, 0], &mut [&mut v]) }.unwrap();
+        assert_eq!(v.to_vec().unwrap(), [0.0, 2.0 * value]);
+    }
+}

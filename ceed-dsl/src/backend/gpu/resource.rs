@@ -38,8 +38,8 @@ impl Buffer {
     pub(super) fn new(driver: &Arc<dyn Driver>, bytes: usize) -> Result<Self> {
         let address = match bytes {
             0 => Some(0),
-            // A driver rounds a size up, which must not wrap around.
-            _ if bytes > isize::MAX as usize => None,
+            // No card has 64 TiB, and a driver may call such a size invalid, or round it up to zero.
+            _ if bytes as u64 > 1 << 46 => None,
             // SAFETY: the GPU is current.
             _ => with_current(&**driver, || unsafe { driver.alloc(bytes) })?,
         };
