@@ -12,17 +12,20 @@ use crate::basis::Topology;
 #[allow(missing_docs, reason = "each message names its fields")]
 pub enum MeshError {
     /// A file could not be read.
-    #[error("cannot read {}: {source}", path.display())]
+    #[error("cannot read {}: {cause}", path.display())]
     Read {
         path: PathBuf,
-        source: std::io::Error,
+        cause: std::io::Error,
     },
     /// A file could not be written.
-    #[error("cannot write {}: {source}", path.display())]
+    #[error("cannot write {}: {cause}", path.display())]
     Write {
         path: PathBuf,
-        source: std::io::Error,
+        cause: std::io::Error,
     },
+    /// The file has nothing in it.
+    #[error("the file is empty")]
+    Empty,
     /// The file is of another format.
     #[error("not a Gmsh mesh: the file starts with {start:?}, not with $MeshFormat")]
     NotGmsh { start: String },
@@ -117,7 +120,7 @@ pub enum MeshError {
     },
     /// Past the reach of 32-bit offsets.
     #[error(
-        "about {nodes:.2e} element nodes (cells times nodes in a cell) is past the limit of {max}"
+        "the mesh is too large: cells times nodes in a cell is {nodes:.2e}, past the limit of {max}"
     )]
     TooLarge { nodes: f64, max: u32 },
     /// Within the limits, but not within this machine's memory.

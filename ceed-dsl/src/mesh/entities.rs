@@ -13,30 +13,37 @@ pub(super) struct Key {
 }
 
 impl Key {
-    /// Of all the ways to list the entity, takes the one that starts with the lowest two vertices.
-    #[inline]
+    #[inline(always)]
     pub fn new(cell: &[u32], entity: &[usize]) -> Self {
-        let mut own = [UNSET; 4];
-        for (vertex, &corner) in own.iter_mut().zip(entity) {
-            *vertex = cell[corner];
+        let vertex = |corner: usize| cell[entity[corner]];
+        // With a constant length the search below unrolls.
+        match entity.len() {
+            1 => Self::lowest([vertex(0)]),
+            2 => Self::lowest([vertex(0), vertex(1)]),
+            3 => Self::lowest([vertex(0), vertex(1), vertex(2)]),
+            _ => Self::lowest([vertex(0), vertex(1), vertex(2), vertex(3)]),
         }
-        if entity.len() <= 2 {
-            let vertices = [own[0].min(own[1]), own[0].max(own[1]), UNSET, UNSET];
-            return Self {
-                vertices,
-                symmetry: usize::from(own[0] > own[1]),
-            };
+    }
+
+    /// Of all the ways to list the entity, takes the one that starts with the lowest two vertices.
+    #[inline(always)]
+    fn lowest<const N: usize>(own: [u32; N]) -> Self {
+        let orders = reference::symmetries(N);
+        let vertex = |symmetry: usize, i: usize| {
+            if i < N {
+                own[orders[symmetry][i]]
+            } else {
+                UNSET
+            }
+        };
+        let start = |&symmetry: &usize| {
+            u64::from(vertex(symmetry, 0)) << 32 | u64::from(vertex(symmetry, 1))
+        };
+        let symmetry = (0..orders.len()).min_by_key(start).unwrap_or(0);
+        Self {
+            vertices: std::array::from_fn(|i| vertex(symmetry, i)),
+            symmetry,
         }
-        let orders = reference::symmetries(entity.len());
-        let start = |order: &[usize]| u64::from(own[order[0]]) << 32 | u64::from(own[order[1]]);
-        let symmetry = (0..orders.len())
-            .min_by_key(|&i| start(orders[i]))
-            .unwrap_or(0);
-        let mut vertices = [UNSET; 4];
-        for (vertex, &corner) in vertices.iter_mut().zip(orders[symmetry]) {
-            *vertex = own[corner];
-        }
-        Self { vertices, symmetry }
     }
 
     /// 0 or 1; two cells on opposite sides of a facet differ in it.

@@ -56,6 +56,7 @@ pub(super) fn entity_shape(corners: &[usize]) -> Option<Topology> {
 
 /// Every way to list an entity's corners. Those at even places keep its orientation.
 #[rustfmt::skip]
+#[inline(always)]
 pub(super) fn symmetries(num_corners: usize) -> Entities {
     match num_corners {
         1 => &[&[0]],

@@ -67,9 +67,9 @@ impl Mesh {
             file_path: None,
         };
         let path = path.as_ref();
-        Ok(save(file, path).map_err(|source| MeshError::Write {
+        Ok(save(file, path).map_err(|cause| MeshError::Write {
             path: path.into(),
-            source,
+            cause,
         })?)
     }
 

@@ -61,6 +61,9 @@ enum Version {
 impl Contents {
     pub fn parse(bytes: &[u8]) -> Parsed<Self> {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+        if bytes.trim_ascii().is_empty() {
+            return Err(MeshError::Empty);
+        }
         let not_gmsh = || MeshError::NotGmsh {
             start: excerpt(Cursor::new(bytes.trim_ascii()).line()),
         };

@@ -92,7 +92,7 @@ fn unreadable_files_are_named_with_the_line() {
     let edited = |from, to| parse(&good.replacen(from, to, 1)).err();
     let plate = String::from_utf8(bytes("plate_quad_o1")).unwrap();
     assert_refusals([
-        (parse("").err(), "not a Gmsh mesh"),
+        (parse("\n").err(), "the file is empty"),
         (
             parse("solid part\nfacet normal").err(),
             "starts with \"solid part\"",
