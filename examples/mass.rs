@@ -1,0 +1,93 @@
+//! Projects a smooth function onto a finite element space: solves `M u = ∫ v f`.
+
+use std::process::ExitCode;
+use std::time::Instant;
+
+use anyhow::Result;
+use ceed_dsl::prelude::*;
+use ceed_dsl_examples::{Flags, Solution, Wave, exit_status, solve_with_progress, sum};
+use clap::Parser;
+
+/// The weak form of `u`.
+#[operator(
+    input(u, restriction = dofs, basis = shape),
+    output(v, restriction = dofs, basis = shape),
+    geometry(x, restriction = nodes, basis = map),
+)]
+pub fn mass(#[interp(u)] u: f64, #[interp(v)] v: &mut f64) {
+    *v = u;
+}
+
+/// Projects a smooth function onto a finite element space, in the L2 norm.
+#[derive(Parser)]
+#[command(name = "mass")]
+pub struct Options {
+    #[command(flatten)]
+    flags: Flags,
+}
+
+fn main() -> ExitCode {
+    let options = Options::parse();
+    let solution = options
+        .flags
+        .open_device()
+        .and_then(|device| run(&options, &device));
+    exit_status(solution.and_then(|solution| solution.report(&options.flags)))
+}
+
+/// Solves the problem that the options describe.
+pub fn run(options: &Options, device: &Device) -> Result<Solution> {
+    let start = Instant::now();
+    let space = options.flags.space(1)?;
+    match space.mesh().space_dim() {
+        1 => project::<1>(space, device, start),
+        2 => project::<2>(space, device, start),
+        _ => project::<3>(space, device, start),
+    }
+}
+
+fn project<const D: usize>(space: Space, device: &Device, start: Instant) -> Result<Solution> {
+    let mesh = space.mesh();
+    let cells = space.elements(&mesh.cells())?;
+    let x = Vector::from_slice(device, mesh.coordinates())?;
+    let mass = sum(
+        &cells,
+        |Elements {
+             dofs,
+             shape,
+             nodes,
+             map,
+             ..
+         }| {
+            Mass {
+                dofs,
+                shape,
+                nodes,
+                map,
+                x: x.clone(),
+            }
+            .build(device)
+        },
+    )?;
+    let wave = Wave::<D>::across(mesh);
+    let rhs = wave.load(&cells, &x, 0.0, 1.0)?;
+    let jacobi = Jacobi::new(mass.diagonal()?)?;
+    let mut ones = Vector::zeros(device, space.num_dofs())?;
+    ones.fill(1.0)?;
+    let measure = mass.applied_to(&ones)?.sum()?;
+    let setup = start.elapsed();
+
+    let (values, iterations, solve) = solve_with_progress(Cg::new(&mass).jacobi(&jacobi), &rhs)?;
+    let l2_error = Some(space.l2_error(&values, |x| wave.at(x))?);
+    let device = device.clone();
+    Ok(Solution {
+        device,
+        space,
+        values,
+        measure,
+        iterations,
+        l2_error,
+        setup,
+        solve,
+    })
+}

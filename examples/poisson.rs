@@ -1,0 +1,242 @@
+//! Solves Poisson's equation, `-Δu = f`, with a known solution or with the user's own data.
+
+use std::process::ExitCode;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use ceed_dsl::prelude::*;
+use ceed_dsl_examples::{
+    Flags, Solution, Wave, exit_status, loose_nodes, solve_with_progress, sum,
+};
+use clap::{Parser, ValueEnum};
+
+/// The weak form of `-Δu`.
+#[operator(
+    input(u, restriction = dofs, basis = shape),
+    output(v, restriction = dofs, basis = shape),
+    geometry(x, restriction = nodes, basis = map),
+)]
+pub fn diffusion<const D: usize>(#[grad(u)] du: SVector<D>, #[grad(v)] dv: &mut SVector<D>) {
+    *dv = du;
+}
+
+/// `-Δ` of the wave on a surface, in weak form, since the strong form needs the curvature.
+#[operator(
+    output(v, restriction = dofs, basis = shape),
+    geometry(x, restriction = nodes, basis = map),
+)]
+fn surface_load<const D: usize>(
+    #[interp(x)] x: SVector<D>,
+    #[param] k: SVector<D>,
+    #[param] phase: f64,
+    #[grad(v)] dv: &mut SVector<D>,
+) {
+    *dv = (k.dot(x) + phase).cos() * k;
+}
+
+/// Solves Poisson's equation, -Δu = f, to a relative residual of 1e-10.
+///
+/// Without --dirichlet and --source, the solution is a known wave and the error is printed.
+#[derive(Parser)]
+#[command(name = "poisson")]
+pub struct Options {
+    #[command(flatten)]
+    flags: Flags,
+
+    /// The preconditioner of conjugate gradients
+    #[arg(long, value_enum, default_value_t = Preconditioner::Jacobi)]
+    preconditioner: Preconditioner,
+
+    /// Fix u on a boundary group, given by name or tag; a box has x0, x1, y0, y1, z0 and z1
+    ///
+    /// Repeat it for more groups; where two meet, the later one holds. The rest of the boundary has
+    /// no flux. With --source alone, u = 0 on the whole boundary.
+    #[arg(long, value_name = "GROUP=VALUE", value_parser = parse_condition)]
+    dirichlet: Vec<(String, f64)>,
+
+    /// A constant f [default with --dirichlet: 0]
+    #[arg(long, value_name = "VALUE", value_parser = parse_real, allow_hyphen_values = true)]
+    source: Option<f64>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Preconditioner {
+    None,
+    Jacobi,
+}
+
+fn parse_real(text: &str) -> Result<f64, String> {
+    let value = text
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .filter(|value| value.is_finite());
+    value.ok_or_else(|| format!("{text:?} is not a finite number, such as -1.5 or 2e3"))
+}
+
+fn parse_condition(text: &str) -> Result<(String, f64), String> {
+    let (group, value) = text
+        .rsplit_once('=')
+        .ok_or("expected GROUP=VALUE, such as left=1.5")?;
+    Ok((group.into(), parse_real(value)?))
+}
+
+fn main() -> ExitCode {
+    let options = Options::parse();
+    let solution = options
+        .flags
+        .open_device()
+        .and_then(|device| run(&options, &device));
+    exit_status(solution.and_then(|solution| solution.report(&options.flags)))
+}
+
+/// Solves the problem that the options describe.
+pub fn run(options: &Options, device: &Device) -> Result<Solution> {
+    let start = Instant::now();
+    let space = options.flags.space(1)?;
+    match space.mesh().space_dim() {
+        1 => solve::<1>(options, space, device, start),
+        2 => solve::<2>(options, space, device, start),
+        _ => solve::<3>(options, space, device, start),
+    }
+}
+
+fn solve<const D: usize>(
+    options: &Options,
+    space: Space,
+    device: &Device,
+    start: Instant,
+) -> Result<Solution> {
+    let mesh = space.mesh();
+    let cells = space.elements(&mesh.cells())?;
+    let x = Vector::from_slice(device, mesh.coordinates())?;
+    let wave = Wave::<D>::across(mesh);
+    let is_wave = options.dirichlet.is_empty() && options.source.is_none();
+
+    let (fixed, values) = if is_wave {
+        wave_conditions(&space, &cells, wave)?
+    } else {
+        given_conditions(&space, &cells, options)?
+    };
+    let conditions = Dirichlet::new(device, space.num_dofs(), &fixed, &values)?;
+    let rhs = if is_wave {
+        wave_load(wave, &cells, &x)?
+    } else {
+        wave.load(&cells, &x, options.source.unwrap_or(0.0), 0.0)?
+    };
+    let stiffness = sum(
+        &cells,
+        |Elements {
+             dofs,
+             shape,
+             nodes,
+             map,
+             ..
+         }| {
+            Diffusion::<D> {
+                dofs,
+                shape,
+                nodes,
+                map,
+                x: x.clone(),
+            }
+            .build(device)
+        },
+    )?;
+    let jacobi = match options.preconditioner {
+        Preconditioner::None => None,
+        Preconditioner::Jacobi => Some(Jacobi::new(stiffness.diagonal()?)?),
+    };
+    let cg = Cg::new(&stiffness).dirichlet(&conditions);
+    let cg = jacobi.as_ref().map_or(cg, |jacobi| cg.jacobi(jacobi));
+    // The load of f = 1 is M·1.
+    let measure = wave.load(&cells, &x, 1.0, 0.0)?.sum()?;
+    let setup = start.elapsed();
+
+    let (values, iterations, solve) = solve_with_progress(cg, &rhs)?;
+    let l2_error = is_wave
+        .then(|| space.l2_error(&values, |x| wave.at(x)))
+        .transpose()?;
+    let device = device.clone();
+    Ok(Solution {
+        device,
+        space,
+        values,
+        measure,
+        iterations,
+        l2_error,
+        setup,
+        solve,
+    })
+}
+
+/// The right-hand side whose solution is the wave.
+fn wave_load<const D: usize>(wave: Wave<D>, cells: &[Elements], x: &Vector) -> Result<Vector> {
+    let Wave { k, phase } = wave;
+    if cells[0].shape.dim() == D {
+        return wave.load(cells, x, 0.0, k.dot(k));
+    }
+    let build = |Elements {
+                     dofs,
+                     shape,
+                     nodes,
+                     map,
+                     ..
+                 }| {
+        SurfaceLoad::<D> {
+            dofs,
+            shape,
+            nodes,
+            map,
+            x: x.clone(),
+            k,
+            phase,
+        }
+        .build(x.device())
+    };
+    Ok(sum(cells, build)?.evaluate()?)
+}
+
+/// The wave on the boundary. On a closed surface, one node settles the constant.
+fn wave_conditions<const D: usize>(
+    space: &Space,
+    cells: &[Elements],
+    wave: Wave<D>,
+) -> Result<(Vec<usize>, Vec<f64>)> {
+    let mut fixed = space.dofs_on(&space.mesh().boundary())?;
+    if space.mesh().dim() < D {
+        fixed.extend(loose_nodes(cells, &fixed));
+    }
+    let exact = space.interpolate(|x| wave.at(x))?;
+    let values = fixed.iter().map(|&dof| exact[dof]).collect();
+    Ok((fixed, values))
+}
+
+/// The conditions of `--dirichlet`, or else zero on the boundary.
+fn given_conditions(
+    space: &Space,
+    cells: &[Elements],
+    options: &Options,
+) -> Result<(Vec<usize>, Vec<f64>)> {
+    let mesh = space.mesh();
+    let (mut fixed, mut values) = (Vec::new(), Vec::new());
+    for (group, value) in &options.dirichlet {
+        fixed.extend(space.dofs_on(&mesh.boundary_group(group)?)?);
+        values.resize(fixed.len(), *value);
+    }
+    if options.dirichlet.is_empty() {
+        fixed = space.dofs_on(&mesh.boundary())?;
+        values.resize(fixed.len(), 0.0);
+    }
+    ensure!(
+        !fixed.is_empty(),
+        "the mesh is a closed surface, so nothing fixes u; give --dirichlet a group of points or \
+         curves (if it should be a solid, it lacks a Physical Volume)"
+    );
+    let loose = loose_nodes(cells, &fixed).len();
+    ensure!(
+        loose == 0,
+        "nothing fixes u on {loose} of the mesh's separate pieces; give each a --dirichlet group"
+    );
+    Ok((fixed, values))
+}

@@ -1,0 +1,117 @@
+//! The flags of every program that solves a problem.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use ceed_dsl::{Device, DeviceKind, Mesh, Space, Topology};
+use clap::builder::RangedU64ValueParser;
+
+/// Where to solve, on which mesh, and what to put out.
+#[derive(clap::Args, Debug)]
+#[command(about = None, long_about = None)]
+pub struct Flags {
+    /// Where to run; `auto` is what CEED_DSL_DEVICE names, or else HIP, CUDA or the CPU
+    #[arg(long, default_value = "auto", value_parser = ["auto", "cpu", "hip", "cuda"])]
+    device: String,
+
+    /// The number of CPU threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = from_1_to(1024))]
+    threads: Option<usize>,
+
+    /// The polynomial degree: 1 to 12, or 1 to 8 on triangles and tetrahedra
+    #[arg(long, value_name = "P", default_value_t = 3, value_parser = from_1_to(12))]
+    degree: usize,
+
+    /// A Gmsh file (2.2 or 4.1, text or binary) in place of the box
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["dim", "dofs", "simplices"])]
+    mesh: Option<PathBuf>,
+
+    /// The dimension of the box, which is the unit cube with distorted cells
+    #[arg(long, value_name = "D", default_value_t = 3, value_parser = from_1_to(3))]
+    dim: usize,
+
+    /// About how many unknowns the box has, such as 2e6 [default: 1e3 in 1D, 3e4 in 2D, 1e5 in 3D]
+    #[arg(long, value_name = "N", value_parser = parse_count)]
+    dofs: Option<usize>,
+
+    /// Cut the box into triangles or tetrahedra
+    #[arg(long)]
+    simplices: bool,
+
+    /// Write the solution for ParaView
+    #[arg(long, value_name = "FILE.vtu", value_parser = parse_output)]
+    pub(crate) output: Option<PathBuf>,
+
+    /// Print the summary as one JSON object
+    #[arg(long)]
+    pub(crate) json: bool,
+}
+
+impl Flags {
+    /// Opens the device, and gives work on the host the same number of threads. Call it once.
+    pub fn open_device(&self) -> Result<Device> {
+        let device: Device = self.device.parse()?;
+        let Some(threads) = self.threads else {
+            return Ok(device);
+        };
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build_global()?;
+        Ok(match device.kind() {
+            DeviceKind::Cpu => Device::cpu_with_threads(threads)?,
+            _ => device,
+        })
+    }
+
+    /// Reads or makes the mesh, and numbers a space on it.
+    pub fn space(&self, num_comp: usize) -> Result<Space> {
+        let mesh = match &self.mesh {
+            Some(path) => read_mesh(path).with_context(|| path.display().to_string())?,
+            None => {
+                let (topology, dofs) = match (self.dim, self.simplices) {
+                    (1, _) => (Topology::Line, 1_000),
+                    (2, false) => (Topology::Quad, 30_000),
+                    (2, true) => (Topology::Triangle, 30_000),
+                    (_, false) => (Topology::Hex, 100_000),
+                    (_, true) => (Topology::Tet, 100_000),
+                };
+                Mesh::distorted_box(topology, self.degree, self.dofs.unwrap_or(dofs) / num_comp)?
+            }
+        };
+        Ok(Space::new(&mesh, self.degree, num_comp)?)
+    }
+}
+
+fn read_mesh(path: &Path) -> Result<Mesh> {
+    Ok(Mesh::from_gmsh(&std::fs::read(path)?)?)
+}
+
+fn from_1_to(max: u64) -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=max)
+}
+
+/// Takes `1e6` too. A count past the integers saturates, and the mesh refuses it.
+fn parse_count(text: &str) -> Result<usize, &'static str> {
+    let count = text
+        .parse::<f64>()
+        .ok()
+        .filter(|count| (1.0..f64::INFINITY).contains(count));
+    count
+        .map(|count| count as usize)
+        .ok_or("expected a number of at least 1")
+}
+
+/// Catches a wrong path before the solve, and keeps a slip from overwriting the mesh.
+fn parse_output(text: &str) -> Result<PathBuf, &'static str> {
+    let path = PathBuf::from(text);
+    if !path
+        .extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("vtu"))
+    {
+        return Err("the name must end in .vtu");
+    }
+    if !path.with_file_name(".").is_dir() {
+        return Err("its folder does not exist");
+    }
+    Ok(path)
+}

@@ -1,0 +1,80 @@
+//! A smooth function that serves as the known solution on any mesh.
+
+use ceed_dsl::prelude::*;
+
+/// The plane wave `sin(k·x + phase)`, with about one period across the mesh.
+#[derive(Clone, Copy)]
+pub struct Wave<const D: usize> {
+    /// The wave vector.
+    pub k: SVector<D>,
+    /// The phase at the origin.
+    pub phase: f64,
+}
+
+#[operator(
+    output(v, restriction = dofs, basis = shape),
+    geometry(x, restriction = nodes, basis = map),
+)]
+fn load<const D: usize>(
+    #[interp(x)] x: SVector<D>,
+    #[param] k: SVector<D>,
+    #[param] phase: f64,
+    #[param] constant: f64,
+    #[param] amplitude: f64,
+    #[interp(v)] v: &mut f64,
+) {
+    *v = constant + amplitude * (k.dot(x) + phase).sin();
+}
+
+impl<const D: usize> Wave<D> {
+    /// Fits the wave to a mesh, whatever its units and wherever it lies.
+    pub fn across(mesh: &Mesh) -> Self {
+        let axis = |k| mesh.coordinates().iter().copied().skip(k).step_by(D);
+        let low: [f64; D] = std::array::from_fn(|k| axis(k).fold(f64::INFINITY, f64::min));
+        let size = (0..D)
+            .flat_map(|k| axis(k).map(move |x| x - low[k]))
+            .fold(0.0, f64::max);
+        let k = SVector::from(std::array::from_fn(|k| (4.0 - k as f64) / size));
+        Self {
+            k,
+            phase: 1.0 - k.dot(low.into()),
+        }
+    }
+
+    /// The value at a point, as a field of one component.
+    pub fn at(&self, x: [f64; 3]) -> [f64; 1] {
+        [((0..D).map(|k| self.k[k] * x[k]).sum::<f64>() + self.phase).sin()]
+    }
+
+    /// The vector of `∫ v (constant + amplitude × wave)` over cells with coordinates `x`.
+    pub fn load(
+        &self,
+        cells: &[Elements],
+        x: &Vector,
+        constant: f64,
+        amplitude: f64,
+    ) -> anyhow::Result<Vector> {
+        let Self { k, phase } = *self;
+        let build = |Elements {
+                         dofs,
+                         shape,
+                         nodes,
+                         map,
+                         ..
+                     }| {
+            Load::<D> {
+                dofs,
+                shape,
+                nodes,
+                map,
+                x: x.clone(),
+                k,
+                phase,
+                constant,
+                amplitude,
+            }
+            .build(x.device())
+        };
+        Ok(crate::sum(cells, build)?.evaluate()?)
+    }
+}

@@ -1,0 +1,115 @@
+//! The programs as a user starts them: their output and their exit status.
+
+use std::process::{Command, Output};
+
+use serde_json::Value;
+
+const MESHES: &str = "tests/meshes/generated";
+
+/// Cargo tells a test nothing of where examples are built, so this asks it.
+fn start(program: &str, flags: &[&str]) -> Output {
+    let root = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+    let build = Command::new(env!("CARGO"))
+        .current_dir(root)
+        .args(["build", "--message-format=json", "--example", program])
+        .output()
+        .unwrap();
+    let mut messages = serde_json::Deserializer::from_slice(&build.stdout)
+        .into_iter::<Value>()
+        .flatten();
+    let built = messages.find(|message| message["executable"].is_string());
+    let built = built.unwrap_or_else(|| panic!("{}", String::from_utf8_lossy(&build.stderr)));
+    Command::new(built["executable"].as_str().unwrap())
+        .current_dir(root)
+        .env("CEED_DSL_DEVICE", "cpu")
+        .args(flags)
+        .output()
+        .unwrap()
+}
+
+#[test]
+fn json_is_one_object_and_the_picture_is_written() {
+    let folder = tempfile::tempdir().unwrap();
+    let mesh = format!("{MESHES}/plate_quad_o1.msh");
+    for program in ["mass", "poisson"] {
+        let picture = folder.path().join(format!("{program}.vtu"));
+        let flags = [
+            "--mesh",
+            &mesh,
+            "--threads",
+            "1",
+            "--json",
+            "--output",
+            picture.to_str().unwrap(),
+        ];
+        let output = start(program, &flags);
+        assert!(output.status.success(), "{output:?}");
+        let summary: Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!(summary["device"], "cpu");
+        assert_eq!(summary["cells"], 115);
+        assert_eq!(summary["dofs"], 1116);
+        for key in [
+            "measure",
+            "iterations",
+            "l2_error",
+            "setup_seconds",
+            "solve_seconds",
+        ] {
+            assert!(summary[key].as_f64().unwrap() > 0.0, "{key}");
+        }
+        assert!(
+            std::fs::read_to_string(picture)
+                .unwrap()
+                .contains("NumberOfPoints=\"1116\"")
+        );
+    }
+}
+
+#[test]
+fn a_failure_is_one_line_and_status_1() {
+    let (plate, inverted) = (
+        format!("{MESHES}/plate_quad_o1.msh"),
+        format!("{MESHES}/cube_hex_o1_one_inverted.msh"),
+    );
+    let cases: [(&[&str], &str); 5] = [
+        (&["--dofs", "1e15"], "past the limit"),
+        (&["--simplices", "--degree", "9"], "1 to 8, not 9"),
+        (&["--mesh", "absent.msh"], "absent.msh: "),
+        (&["--mesh", &inverted], "cell 390 is inverted"),
+        (
+            &["--mesh", &plate, "--dirichlet", "inlet=1"],
+            "the mesh has \"left\" (tag 1), \"right\" (tag 2)",
+        ),
+    ];
+    for (flags, cause) in cases {
+        let output = start("poisson", flags);
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(output.status.code(), Some(1), "{message}");
+        assert!(
+            output.stdout.is_empty() && message.lines().count() == 1 && message.contains(cause),
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn a_wrong_flag_is_status_2() {
+    let cases: [&[&str]; 8] = [
+        &["--degree", "1000"],
+        &["--dofs", "nan"],
+        &["--device", "tpu"],
+        &["--dirichlet", "x0"],
+        &["--source", "1,5"],
+        &["--mesh", "plate.msh", "--dim", "2"],
+        &["--output", "plate.msh"],
+        &["--output", "absent/u.vtu"],
+    ];
+    for flags in cases {
+        let output = start("poisson", flags);
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.code() == Some(2) && message.contains(flags[0]),
+            "{message}"
+        );
+    }
+}
