@@ -3,6 +3,8 @@
 //! `ceed_dsl`'s `language::builtin` gives each name its types and its meaning on the CPU, and the
 //! templates define it for the GPU.
 
+use crate::flow::Algebra;
+
 /// An operator, a method or a conversion.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Builtin {
@@ -36,26 +38,7 @@ pub enum Spelling {
     SinCos,
 }
 
-/// How the result depends on the operands.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Algebra {
-    /// Linear in all operands together.
-    Sum,
-    /// Linear in each operand.
-    Product,
-    /// Linear in the first operand only.
-    Quotient,
-    /// `a * b + c`
-    MulAdd,
-    /// Linear if the result is real.
-    Cast,
-    /// Decided by the operands' types alone.
-    Fixed,
-    /// None of these.
-    Nonlinear,
-}
-
-use Algebra::{Cast, Fixed, MulAdd, Nonlinear, Product, Quotient, Sum};
+use Algebra::{MulAdd, Nonlinear, Product, Quotient, Sum};
 use Spelling::{Call, Divide, Faulting, Infix, Length, Make, Negate, Not, SinCos};
 
 const fn builtin(
@@ -90,13 +73,13 @@ pub const LT: Builtin = builtin("lt", 2, Infix("<"), Nonlinear);
 pub const LE: Builtin = builtin("le", 2, Infix("<="), Nonlinear);
 pub const GT: Builtin = builtin("gt", 2, Infix(">"), Nonlinear);
 pub const GE: Builtin = builtin("ge", 2, Infix(">="), Nonlinear);
-pub const CAST: Builtin = builtin("cast", 2, Make("As"), Cast);
+pub const CAST: Builtin = builtin("cast", 2, Make("As"), Nonlinear);
 pub const CONVERT: Builtin = builtin("convert", 2, Make("As"), Sum);
 pub const NEW: Builtin = builtin("new", 2, Make("As"), Sum);
 pub const ZEROS: Builtin = builtin("zeros", 1, Make("Zeros"), Sum);
-pub const IDENTITY: Builtin = builtin("identity", 1, Make("Identity"), Fixed);
+pub const IDENTITY: Builtin = builtin("identity", 1, Make("Identity"), Nonlinear);
 pub const REPEAT: Builtin = builtin("repeat", 2, Make("Repeat"), Sum);
-pub const LEN: Builtin = builtin("len", 1, Length, Fixed);
+pub const LEN: Builtin = builtin("len", 1, Length, Nonlinear);
 pub const DISTANCE: Builtin = builtin("distance", 2, Call, Nonlinear);
 pub const DISTANCE_INCLUSIVE: Builtin = builtin("distance_inclusive", 2, Call, Nonlinear);
 pub const STRIDES: Builtin = builtin("strides", 2, Faulting, Nonlinear);

@@ -1,5 +1,6 @@
 //! The compiler behind `ceed-dsl`'s macros: it parses and checks a function, and emits HIP and Rust.
 
+pub mod flow;
 pub mod kernel;
 pub mod signature;
 pub mod template;

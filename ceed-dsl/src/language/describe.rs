@@ -6,8 +6,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 pub use ceed_dsl_codegen::template::Type;
 use ceed_dsl_codegen::template::{self, Answers, Constant};
 
-use super::{Local, QValue};
-use crate::qfunction::HipQFunction;
+use super::dependence::Tracked;
+use super::linearity::{Flow, follow};
+use super::{Local, QValue, Step};
+use crate::qfunction::{Dependence, HipQFunction, Linearity};
 
 type Describer = fn(&mut Program) -> Type;
 
@@ -17,6 +19,8 @@ pub struct Description<'a> {
     pub name: &'static str,
     /// Its HIP text, with holes.
     pub template: &'static str,
+    /// How values flow through it.
+    pub steps: &'static [Step],
     /// The type of each probe. The parameters' come first.
     pub types: &'a [Describer],
     /// Each `const` that it names.
@@ -54,6 +58,8 @@ pub struct Program {
     struct_sources: Vec<String>,
     /// Callees come before their callers.
     functions: Vec<Function>,
+    /// One for each function.
+    flows: Vec<Flow>,
     instances: HashMap<TypeId, usize>,
     /// The function that was described last.
     latest: usize,
@@ -61,17 +67,44 @@ pub struct Program {
 }
 
 impl Program {
-    /// The program of an operator, whose arguments are the given ones of its parameters.
-    pub fn hip(describe: impl FnOnce(&mut Self), arguments: &[usize]) -> HipQFunction {
+    /// The program of the operator that `describe` adds.
+    pub fn of(describe: impl FnOnce(&mut Self)) -> Self {
         let mut program = Self::default();
         describe(&mut program);
-        let operator = program.functions.pop().expect("the operator was described");
-        let tuples = program
-            .tuple_lengths
-            .iter()
-            .map(|&len| template::tuple(len));
-        let helpers = program.functions.into_iter().map(|helper| helper.source);
-        let user = program.struct_sources.into_iter().chain(helpers);
+        program
+    }
+
+    /// Judges an operator with `count` parameters. For each of the signature's arguments,
+    /// `arguments` says which parameter it is and whether it is written.
+    pub fn linearity(
+        self,
+        count: usize,
+        arguments: &[(usize, bool)],
+        active: &[bool],
+    ) -> Linearity {
+        let mut parameters = vec![Tracked::Whole(Dependence::Independent); count];
+        for (&(parameter, is_written), &is_active) in arguments.iter().zip(active) {
+            if is_written {
+                parameters[parameter] = Tracked::Whole(Dependence::Zero);
+            } else if is_active {
+                parameters[parameter] = Tracked::Whole(Dependence::Linear);
+            }
+        }
+        let (_, ends) = follow(&self.flows, self.latest, parameters);
+        let verdict = |&(parameter, is_written): &(usize, bool)| {
+            is_written.then(|| ends[parameter].clone().overall())
+        };
+        Linearity {
+            arguments: arguments.iter().map(verdict).collect(),
+        }
+    }
+
+    /// The HIP text. The signature's arguments are the given ones of the operator's parameters.
+    pub fn hip(mut self, arguments: &[usize]) -> HipQFunction {
+        let operator = self.functions.pop().expect("the operator was described");
+        let tuples = self.tuple_lengths.iter().map(|&len| template::tuple(len));
+        let helpers = self.functions.into_iter().map(|helper| helper.source);
+        let user = self.struct_sources.into_iter().chain(helpers);
         HipQFunction {
             source: template::physics(
                 &tuples.collect::<Vec<_>>(),
@@ -125,6 +158,10 @@ impl Program {
             name: template::unique_name(description.name, &mut self.names),
         };
         self.latest = self.functions.len();
+        self.flows.push(Flow {
+            steps: description.steps,
+            callees,
+        });
         self.functions.push(Function {
             source: answers.fill(description.template),
             name: answers.name,

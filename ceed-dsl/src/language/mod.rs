@@ -7,10 +7,13 @@
 
 pub mod builtin;
 mod context;
+mod dependence;
 mod describe;
+mod linearity;
 mod number;
 mod value;
 
+pub use ceed_dsl_codegen::flow::{Algebra, Step, Term};
 pub use context::{
     Context, Entry, Gate, Helper, PlainFunction, Probe, TypeName, assigns, same_function,
 };

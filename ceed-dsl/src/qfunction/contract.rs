@@ -5,6 +5,10 @@ use super::lanes::{LaneCount, Point};
 /// The type of a parameter that holds a field: reals only, in a fixed flat order.
 ///
 /// Matrices and nested arrays are flat row by row.
+#[diagnostic::on_unimplemented(
+    message = "a field cannot be evaluated as `{Self}`",
+    label = "write `f64`, a tensor, or an array of them"
+)]
 pub trait FieldValue: Copy {
     /// What `build` compares with the field's restriction and basis.
     const SHAPE: Shape;
@@ -66,6 +70,26 @@ pub struct HipQFunction {
     pub argument_types: Vec<String>,
 }
 
+/// How a value depends on the operator's input, on whichever path the function takes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Dependence {
+    /// It is always zero.
+    Zero,
+    /// The input has no part in it.
+    Independent,
+    /// It is linear in the input.
+    Linear,
+    /// It may be anything else, for this reason, such as "it branches on the input".
+    NotLinear(String),
+}
+
+/// How what a function writes depends on the operator's input.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Linearity {
+    /// One for each of the signature's arguments; none for those that are read.
+    pub arguments: Vec<Option<Dependence>>,
+}
+
 /// The physics at one point, with its `#[param]` values.
 pub trait QFunction: Send + Sync {
     /// `sizeof(physics::Params)`, at least 1.
@@ -75,6 +99,9 @@ pub trait QFunction: Send + Sync {
     fn shapes() -> Vec<Shape>;
     /// The function in HIP.
     fn hip() -> HipQFunction;
+    /// Tracks the input through the function. `active` says of each of the signature's arguments
+    /// whether it belongs to an `input` field.
+    fn linearity(active: &[bool]) -> Linearity;
     /// Fills `PARAM_BYTES` zeroed bytes with a `physics::Params`.
     fn write_params(&self, bytes: &mut [u8]);
 

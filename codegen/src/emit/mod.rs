@@ -1,5 +1,6 @@
-//! The two back ends of the checked form.
+//! What is written from the checked form.
 
+pub mod flow;
 pub mod hip;
 pub mod names;
 pub mod rust;

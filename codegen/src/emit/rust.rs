@@ -113,9 +113,11 @@ pub fn enter(function: &Function, source: &syn::ItemFn, name: &str, template: &s
         .iter()
         .map(|path| quote_spanned!(path.span()=> #gate.describe_constant(&const { #path })));
     let (sizes, checked) = (sizes(source), checked(source));
-    let confirmations = confirmations(function);
+    let (confirmations, steps) = (confirmations(function), super::flow::steps(function));
     quote! {
-        #[inline(always)]
+        // Unoptimised code keeps every inlined local on the stack, and gains no SIMD for it.
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        #[cfg_attr(debug_assertions, inline)]
         pub fn enter<#sizes #real: ::ceed_dsl::__private::Real>(
             #entry: ::ceed_dsl::__private::Entry<'_, #real, (#(#types,)*)>,
         ) -> #result {
@@ -131,6 +133,7 @@ pub fn enter(function: &Function, source: &syn::ItemFn, name: &str, template: &s
                         #program.define(&::ceed_dsl::__private::Description {
                             name: #name,
                             template: #template,
+                            steps: const #steps,
                             types: &[#(#probes.describer()),*],
                             constants: &[#(#constants),*],
                             callees: &[#(&|#program| { #callees(::ceed_dsl::__private::Entry::Describe(#program)); }),*],

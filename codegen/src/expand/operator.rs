@@ -241,7 +241,15 @@ impl Operator<'_> {
             |Parameter { ty, .. }| quote_spanned!(ty.span()=> <#ty as #private::FieldValue>::SHAPE),
         );
         let (positions, eval_lanes) = (positions(&arguments), self.eval_lanes(&call));
-        let (program, bytes) = (hidden("program"), hidden("bytes"));
+        let [program, bytes, active] = ["program", "bytes", "active"].map(hidden);
+        let describe =
+            quote!(#private::Program::of(|#program| #call(#private::Entry::Describe(#program))));
+        let count = self.parameters.len();
+        let written = self
+            .signature
+            .arguments
+            .iter()
+            .map(|argument| self.signature.writes(argument));
         quote! {
             struct __Body;
 
@@ -257,7 +265,11 @@ impl Operator<'_> {
                 }
 
                 fn hip() -> #private::HipQFunction {
-                    #private::Program::hip(|#program| #call(#private::Entry::Describe(#program)), &[#(#positions),*])
+                    #describe.hip(&[#(#positions),*])
+                }
+
+                fn linearity(#active: &[::core::primitive::bool]) -> #private::Linearity {
+                    #describe.linearity(#count, &[#((#positions, #written)),*], #active)
                 }
 
                 fn write_params(&self, #bytes: &mut [::core::primitive::u8]) {
