@@ -73,22 +73,24 @@ where
         from_fn(|sum| front[sum] + back[sum])
     }
 
-    /// Handles `N` entries from `start`. All loads come before all stores, so the compiler can use
-    /// SIMD without proving that the operands are apart.
+    /// Handles `N` entries from `start`, and returns their terms of each sum. All loads come before
+    /// all stores, so the compiler can use SIMD without proving that the operands are apart.
     #[inline(always)]
-    fn group<const N: usize>(&mut self, start: usize, sums: &mut [[f64; LANES]; S]) {
+    fn group<const N: usize>(&mut self, start: usize) -> [[f64; N]; S] {
         let load = |slice: &[f64]| <[f64; N]>::try_from(&slice[start..start + N]).unwrap();
         let mut written: [[f64; N]; W] = from_fn(|w| load(self.written[w]));
         let read: [[f64; N]; R] = from_fn(|r| load(self.read[r]));
+        let mut sums = [[0.0; N]; S];
         for lane in 0..N {
             let mut values = from_fn(|w| written[w][lane]);
             let terms = (self.entry)(&mut values, from_fn(|r| read[r][lane]));
             (0..W).for_each(|w| written[w][lane] = values[w]);
-            (0..S).for_each(|s| sums[s][lane] += terms[s]);
+            (0..S).for_each(|s| sums[s][lane] = terms[s]);
         }
         for (slice, values) in self.written.iter_mut().zip(&written) {
             slice[start..start + N].copy_from_slice(values);
         }
+        sums
     }
 }
 
@@ -99,14 +101,21 @@ where
     type Output = [f64; S];
 
     #[inline(always)]
-    fn with_simd<Level: Simd>(mut self, _: Level) -> [f64; S] {
+    fn with_simd<Level: Simd>(mut self, simd: Level) -> [f64; S] {
         let mut sums = [[0.0; LANES]; S];
         let groups = self.len / LANES;
         for group in 0..groups {
-            self.group::<LANES>(group * LANES, &mut sums);
+            let terms = self.group::<LANES>(group * LANES);
+            // Left to itself, the compiler packs unlike sums into one register.
+            let (totals, _) = Level::as_mut_simd_f64s(sums.as_flattened_mut());
+            let (terms, _) = Level::as_simd_f64s(terms.as_flattened());
+            for (total, &term) in totals.iter_mut().zip(terms) {
+                *total = simd.add_f64s(*total, term);
+            }
         }
         for index in groups * LANES..self.len {
-            self.group::<1>(index, &mut sums);
+            let terms = self.group::<1>(index);
+            (0..S).for_each(|s| sums[s][0] += terms[s][0]);
         }
         sums.map(|lanes| lanes.iter().sum())
     }
