@@ -1,0 +1,115 @@
+//! The results, as a table or as JSON.
+
+use std::io::{Result, Write};
+
+use ceed_dsl::Device;
+use serde_json::json;
+
+/// The figures of one case.
+pub struct Row {
+    pub bp: u8,
+    pub degree: usize,
+    pub dofs: usize,
+    pub dofs_per_second: f64,
+    pub floor_dofs_per_second: f64,
+    pub peer: Option<PeerResult>,
+}
+
+pub struct PeerResult {
+    pub backend: String,
+    pub dofs_per_second: f64,
+    pub difference: f64,
+}
+
+pub fn heading(
+    out: &mut impl Write,
+    device: &Device,
+    bandwidth: f64,
+    with_peer: bool,
+) -> Result<()> {
+    writeln!(
+        out,
+        "{device}, copying {:.1} GB/s; rates in MDoF/s\n",
+        bandwidth / 1e9
+    )?;
+    let peer = if with_peer {
+        "    libCEED  speed-up  difference  backend"
+    } else {
+        ""
+    };
+    writeln!(
+        out,
+        "BP  degree    unknowns       rate      floor  of floor{peer}"
+    )
+}
+
+impl Row {
+    fn share_of_floor(&self) -> f64 {
+        self.dofs_per_second / self.floor_dofs_per_second
+    }
+
+    pub fn write_json(&self, out: &mut impl Write) -> Result<()> {
+        let mut object = json!({
+            "bp": self.bp,
+            "degree": self.degree,
+            "dofs": self.dofs,
+            "dofs_per_second": self.dofs_per_second,
+            "floor_dofs_per_second": self.floor_dofs_per_second,
+        });
+        if let Some(peer) = &self.peer {
+            object["peer_backend"] = json!(peer.backend);
+            object["peer_dofs_per_second"] = json!(peer.dofs_per_second);
+            object["difference"] = json!(peer.difference);
+        }
+        writeln!(out, "{object}")
+    }
+
+    pub fn write_line(&self, out: &mut impl Write) -> Result<()> {
+        let Self {
+            bp, degree, dofs, ..
+        } = self;
+        let (rate, floor) = (self.dofs_per_second / 1e6, self.floor_dofs_per_second / 1e6);
+        let percent = 100.0 * self.share_of_floor();
+        write!(
+            out,
+            "{bp:2} {degree:7} {dofs:11} {rate:10.1} {floor:10.1} {percent:8.0}%"
+        )?;
+        if let Some(PeerResult {
+            backend,
+            dofs_per_second,
+            difference,
+        }) = &self.peer
+        {
+            let theirs = dofs_per_second / 1e6;
+            write!(
+                out,
+                " {theirs:10.1} {:9.2} {difference:11.1e}  {backend}",
+                rate / theirs
+            )?;
+        }
+        writeln!(out)
+    }
+}
+
+pub fn summary(out: &mut impl Write, rows: &[Row]) -> Result<()> {
+    let shares: Vec<_> = rows.iter().map(Row::share_of_floor).collect();
+    write!(
+        out,
+        "\ngeometric mean: {:.0}% of the floor",
+        100.0 * geometric_mean(&shares)
+    )?;
+    let speed_up = |row: &Row| Some(row.dofs_per_second / row.peer.as_ref()?.dofs_per_second);
+    let speed_ups: Vec<_> = rows.iter().filter_map(speed_up).collect();
+    if let Some(least) = speed_ups.iter().copied().reduce(f64::min) {
+        write!(
+            out,
+            ", {:.2} times libCEED (least {least:.2})",
+            geometric_mean(&speed_ups)
+        )?;
+    }
+    writeln!(out)
+}
+
+fn geometric_mean(ratios: &[f64]) -> f64 {
+    (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp()
+}

@@ -1,0 +1,72 @@
+//! `bakeoff` as a user starts it. No test here looks at how large a rate is.
+
+use std::process::{Command, Output};
+
+use serde_json::Value;
+
+fn bakeoff(flags: &str) -> Output {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
+    cargo.args("run --quiet --example bakeoff -- --device cpu".split(' '));
+    cargo.args(flags.split(' ')).output().unwrap()
+}
+
+fn rows(flags: &str) -> Vec<Value> {
+    let output = bakeoff(&format!("--json --dofs 1e3 {flags}"));
+    assert!(output.status.success(), "{output:?}");
+    let values = serde_json::Deserializer::from_slice(&output.stdout).into_iter();
+    values.map(Result::unwrap).collect()
+}
+
+#[test]
+fn each_case_is_one_object() {
+    let rows = rows("--bp 1,6 --degree 3 --geometry computed --threads 1");
+    assert_eq!(rows.len(), 2);
+    for (row, (bp, dofs)) in rows.iter().zip([(1, 1000), (6, 1029)]) {
+        assert_eq!([&row["bp"], &row["degree"], &row["dofs"]], [bp, 3, dofs]);
+        for rate in ["dofs_per_second", "floor_dofs_per_second"] {
+            assert!(row[rate].as_f64().unwrap() > 0.0, "{row}");
+        }
+        assert!(row.get("difference").is_none());
+    }
+}
+
+#[test]
+fn bad_flags_are_refused_before_any_work() {
+    for (flags, status, words) in [
+        ("--bp 7", 2, "--bp"),
+        ("--dofs 0", 2, "at least 1"),
+        ("--dofs 1e15", 1, "the limit is 2000000000"),
+        ("--degree 2,1000", 1, "--degree 1000"),
+        (
+            "--peer ./missing.so",
+            1,
+            "cannot load ./missing.so as libCEED",
+        ),
+        ("--peer libm.so.6", 1, "cannot load libm.so.6 as libCEED"),
+    ] {
+        let output = bakeoff(flags);
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert_eq!(output.status.code(), Some(status), "{flags}: {message}");
+        assert!(
+            message.contains(words) && output.stdout.is_empty(),
+            "{flags}: {message}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "set CEED_DSL_PEER to the full path of an installed libceed.so"]
+fn every_problem_agrees_with_libceed() {
+    let peer = std::env::var("CEED_DSL_PEER").expect("CEED_DSL_PEER is not set");
+    for geometry in ["stored", "computed"] {
+        let rows = rows(&format!(
+            "--bp 1,2,3,4,5,6 --degree 2 --geometry {geometry} --peer {peer}"
+        ));
+        assert_eq!(rows.len(), 6);
+        for row in rows {
+            assert!(row["difference"].as_f64().unwrap() < 1e-13, "{row}");
+            assert!(row["peer_dofs_per_second"].as_f64().unwrap() > 0.0, "{row}");
+        }
+    }
+}
