@@ -1,5 +1,6 @@
 //! What the tests of `ceed-dsl` share: the devices to run on, and where their data lies.
 
+pub mod replay;
 mod stand_in;
 
 use std::path::PathBuf;

@@ -196,6 +196,7 @@ impl Operator<'_> {
             .iter()
             .map(|Member { name, ty, doc, .. }| quote!(#[doc = #doc] pub #name: #ty));
         let device = hidden("device");
+        let points = hidden("points");
         quote! {
             #[doc = #doc]
             #[derive(::core::clone::Clone)]
@@ -212,6 +213,14 @@ impl Operator<'_> {
                 /// If they do not fit together, or the device cannot run the operator.
                 pub fn build(self, #device: &::ceed_dsl::Device) -> ::ceed_dsl::Result<::ceed_dsl::Operator<Self>> {
                     ::ceed_dsl::Operator::new(self, #device)
+                }
+
+                /// Like `build`, to evaluate at arbitrary points in place of the bases' rule.
+                ///
+                /// # Errors
+                /// As for `build`, and if a basis is no tensor product.
+                pub fn build_at(self, #device: &::ceed_dsl::Device, #points: &::ceed_dsl::Points) -> ::ceed_dsl::Result<::ceed_dsl::Operator<Self>> {
+                    ::ceed_dsl::Operator::at_points(self, #device, #points)
                 }
             }
         }

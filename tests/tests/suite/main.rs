@@ -5,6 +5,7 @@ mod bases;
 mod device;
 mod discovery;
 mod meshes;
+mod operators;
 mod restrictions;
 mod solver;
 mod stand_in;
