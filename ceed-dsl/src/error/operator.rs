@@ -117,9 +117,7 @@ pub enum OperatorError {
     SharedMemory { bytes: usize, max: usize },
     #[error("the last update of the operator failed; correct its bindings with another")]
     FailedUpdate,
-    #[error(
-        "operator `{operator}` is not linear in its input: {cause}; use `linearize` for its Jacobian"
-    )]
+    #[error("operator `{operator}` is not linear: {cause}; use `linearize` for its Jacobian")]
     NotLinear { operator: String, cause: String },
     #[error("the operator maps {input_len} numbers to {output_len}, so it has no diagonal")]
     NotSquare { input_len: usize, output_len: usize },

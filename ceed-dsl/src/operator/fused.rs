@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrayvec::ArrayVec;
-use ceed_dsl_codegen::signature::Role;
+use ceed_dsl_codegen::signature::{Argument, Role, Signature};
 
 use super::bind::{self, Bound, check_limit};
 use super::{Definition, Store, arguments};
@@ -11,6 +11,7 @@ use crate::backend::vector::{Layout, Storage};
 use crate::engine::Plan;
 use crate::error::OperatorError;
 use crate::form::{Assembly, Field, Form, MAX_FIELDS, Pointwise};
+use crate::qfunction::Dependence;
 use crate::{Device, Points, Result, Vector};
 
 /// With the addresses of the fields, these fit the 4 KiB of a kernel's arguments.
@@ -54,6 +55,7 @@ impl Fused {
         };
         let bound: Vec<_> = (0..signature.fields.len()).map(bound).collect();
         let form = bind::form(&signature, &shapes, &bound, points)?;
+        let nonlinearity = nonlinearity::<B>(&signature);
         let mut physics =
             arguments::physics(&form, signature, &shapes, Box::new(bindings.clone()))?;
 
@@ -93,7 +95,7 @@ impl Fused {
         };
         let fused = Self {
             device: device.clone(),
-            nonlinearity: nonlinearity::<B>(&form),
+            nonlinearity,
             planned: Planned {
                 form: Arc::new(form),
                 plan,
@@ -316,15 +318,34 @@ impl Fused {
     }
 }
 
-fn nonlinearity<B: Definition>(form: &Form) -> Option<String> {
-    let lacks = |role| form.with_role(role).next().is_none();
-    if lacks(Role::Input) {
-        Some("it has no `input` field".to_owned())
-    } else if lacks(Role::Output) {
-        Some("it has no `output` field".to_owned())
-    } else {
-        None
+fn nonlinearity<B: Definition>(signature: &Signature) -> Option<String> {
+    for (role, keyword) in [(Role::Input, "input"), (Role::Output, "output")] {
+        if signature.fields.iter().all(|field| field.role != role) {
+            return Some(format!("it has no `{keyword}` field"));
+        }
     }
+    let has_role = |argument: &Argument, role| {
+        argument
+            .field
+            .is_some_and(|field| signature.fields[field].role == role)
+    };
+    let active: Vec<_> = signature
+        .arguments
+        .iter()
+        .map(|argument| has_role(argument, Role::Input))
+        .collect();
+    let arguments = signature
+        .arguments
+        .iter()
+        .zip(B::linearity(&active).arguments);
+    let mut outputs = arguments.filter(|(argument, _)| has_role(argument, Role::Output));
+    outputs.find_map(|(Argument { name, .. }, dependence)| match dependence? {
+        Dependence::Zero | Dependence::Linear => None,
+        Dependence::Independent => Some(format!(
+            "`{name}` is a term that does not depend on the input"
+        )),
+        Dependence::NotLinear(cause) => Some(format!("in `{name}`, {cause}")),
+    })
 }
 
 fn layout(form: &Form, field: &Field) -> Layout {
