@@ -16,7 +16,7 @@ use crate::tensor::{SMatrix, SVector, SymMatrix};
 
 /// One overload of a builtin.
 #[diagnostic::on_unimplemented(
-    message = "the operator language has no `{Self}` for `{Operands}`",
+    message = "the operator language does not have this operator or method for these types",
     label = "your own operators and methods cannot run on a GPU",
     note = "write it as a `#[qfunction]` function, and call that"
 )]

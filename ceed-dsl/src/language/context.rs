@@ -8,7 +8,7 @@ use super::describe::DescribeConstant;
 use super::number::Integer;
 use super::value::Indexed;
 use super::{Local, Program, QValue, Real, Type};
-use crate::qfunction::fault;
+use crate::qfunction::{FieldValue, fault};
 
 /// What a translated function is asked to do.
 pub enum Entry<'a, S, Arguments> {
@@ -75,10 +75,29 @@ impl<'a, S: Real> Context<'a, S> {
 ///
 /// `CHECKED` is computed by a function that holds the body as it was written. If that has an
 /// error, this type is erroneous, and rustc stays silent about all that is derived from it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Gate<const CHECKED: usize>;
 
+/// `T`, unless `CHECKED` is erroneous as for a [`Gate`].
+pub type Checked<const CHECKED: usize, T> = <Gate<CHECKED> as Pass<T>>::Same;
+
+/// What [`Checked`] is made of.
+pub trait Pass<T> {
+    /// `T`
+    type Same;
+}
+
+impl<const CHECKED: usize, T> Pass<T> for Gate<CHECKED> {
+    type Same = T;
+}
+
 impl<const CHECKED: usize> Gate<CHECKED> {
+    /// The gate.
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self
+    }
+
     /// The value itself.
     #[inline(always)]
     pub fn pass<T>(self, value: T) -> T {
@@ -205,10 +224,18 @@ impl<T> TypeName for T {}
     message = "an operator can only call functions marked `#[qfunction]`",
     label = "put `#[qfunction]` on this function, so that it is compiled for the GPU too"
 )]
-pub trait Helper {
-    /// `Self`. It is unknown to rustc where the bound fails, which stops further errors.
-    type Item;
+pub trait Helper {}
+
+/// Compiles only for a helper.
+pub const fn is_helper<H: Helper>() -> usize {
+    0
 }
+
+/// Compiles only for a type that a body can hold.
+pub const fn is_value<T: QValue>() {}
+
+/// Compiles only for a type that a field can be evaluated as.
+pub const fn is_field<T: FieldValue>() {}
 
 /// What a called name means among types when its function is no `#[qfunction]`.
 pub struct PlainFunction;
@@ -216,6 +243,8 @@ pub struct PlainFunction;
 impl PlainFunction {
     /// As for a helper. Being empty, it leads to no second error.
     pub const ASSIGNS: &[bool] = &[];
+    /// As for a helper.
+    pub const RECURSION_IS_NOT_POSSIBLE_IN_A_KERNEL: () = ();
 }
 
 /// Whether a helper with this `ASSIGNS` assigns that argument on every path.

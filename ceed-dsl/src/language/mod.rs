@@ -14,9 +14,7 @@ mod number;
 mod value;
 
 pub use ceed_dsl_codegen::flow::{Algebra, Step, Term};
-pub use context::{
-    Context, Entry, Gate, Helper, PlainFunction, Probe, TypeName, assigns, same_function,
-};
+pub use context::*;
 pub use describe::{Description, Program, Type};
 pub use value::{Layout, Lifted, Local, QValue};
 

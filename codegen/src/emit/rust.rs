@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use proc_macro2::{Ident, Literal, Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 
 use crate::builtins::Spelling;
@@ -106,13 +106,14 @@ pub fn enter(function: &Function, source: &syn::ItemFn, name: &str, template: &s
             _ => None,
         });
         let generics = generics.map(|sizes| quote!(::<#(#sizes,)* #real>));
-        quote_spanned!(alias.span()=> #gate.pass(<<#alias as ::ceed_dsl::__private::Helper>::Item>::enter #generics))
+        let helper = quote_spanned!(alias.span()=> ::ceed_dsl::__private::Checked<{ ::ceed_dsl::__private::is_helper::<#alias>() }, #alias>);
+        quote_spanned!(alias.span()=> #gate.pass(<#helper>::enter #generics))
     });
     let constants = function
         .constants
         .iter()
         .map(|path| quote_spanned!(path.span()=> #gate.describe_constant(&const { #path })));
-    let (sizes, checked) = (sizes(source), checked(source));
+    let sizes = sizes(source);
     let (confirmations, steps) = (confirmations(function), super::flow::steps(function));
     quote! {
         // Unoptimised code keeps every inlined local on the stack, and gains no SIMD for it.
@@ -122,7 +123,7 @@ pub fn enter(function: &Function, source: &syn::ItemFn, name: &str, template: &s
             #entry: ::ceed_dsl::__private::Entry<'_, #real, (#(#types,)*)>,
         ) -> #result {
             use ::ceed_dsl::__private::TypeName as _;
-            let #gate = #checked;
+            let #gate = __Gate::new();
             #confirmations
             #(let #probes = #probe_values;)*
             #(let #callees = #callee_values;)*
@@ -149,30 +150,10 @@ pub fn enter(function: &Function, source: &syn::ItemFn, name: &str, template: &s
     }
 }
 
-/// The `Gate`, whose type is erroneous if the body as written is.
-fn checked(source: &syn::ItemFn) -> TokenStream {
-    let (generics, output, body) = (&source.sig.generics, &source.sig.output, &source.block);
-    let inputs = source.sig.inputs.iter();
-    let any_sizes =
-        generics.const_params().map(
-            |size| match size.ty.to_token_stream().to_string().as_str() {
-                "bool" => quote!(false),
-                _ => quote!(1),
-            },
-        );
-    quote!({
-        const fn __check #generics() -> ::core::primitive::usize {
-            let _ = |#(#inputs),*| #output #body;
-            0
-        }
-        ::ceed_dsl::__private::Gate::<{ __check::<#(#any_sizes),*>() }>
-    })
-}
-
 /// Has rustc confirm what lowering guessed from names.
 fn confirmations(function: &Function) -> TokenStream {
     let builders = function.array_builders.iter().map(|path| {
-        let generics = quote!(::<(), 0, fn(::core::primitive::usize)>);
+        let generics = quote_spanned!(path.span()=> ::<(), 0, fn(::core::primitive::usize)>);
         quote_spanned!(path.span()=> ::ceed_dsl::__private::same_function(::core::array::from_fn #generics, #path #generics);)
     });
     let bindings = function

@@ -1,15 +1,14 @@
 //! `#[derive(QValue)]`
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
-use syn::spanned::Spanned;
+use quote::quote;
 
-use super::quiet;
+use super::{check_value, gate, quiet};
 use crate::check::header::text;
 use crate::emit::names;
 use crate::emit::rust::hidden;
 use crate::errors::Errors;
-use crate::lower::{scalar, ungrouped, value_type};
+use crate::lower::{checked_type, scalar, ungrouped, value_type};
 
 /// Expands `#[derive(QValue)] item`.
 ///
@@ -50,11 +49,22 @@ pub fn derive_qvalue(item: TokenStream) -> TokenStream {
         .iter()
         .map(|&member| names::member(&member.clone().into()));
     let values: Vec<_> = (fields.iter().map(|field| &field.ty))
-        .map(|ty| quote_spanned!(ty.span()=> <#ty as ::ceed_dsl::QValue>))
+        .map(checked_type)
+        .map(|ty| quote!(<#ty as ::ceed_dsl::QValue>))
         .collect();
+    let mut generics_without_defaults = item.generics.clone();
+    generics_without_defaults
+        .const_params_mut()
+        .for_each(|size| size.default = None);
+    let gate = gate(
+        &generics_without_defaults,
+        fields.iter().map(|field| check_value(&field.ty)).collect(),
+    );
     quote! {
         #quiet
         const _: () = {
+            #gate
+
             #[derive(::core::clone::Clone, ::core::marker::Copy)]
             pub struct __Lifted<#generics #real: #private::Real> {
                 #(#visibilities #members: #lifted,)*
@@ -88,7 +98,7 @@ pub fn derive_qvalue(item: TokenStream) -> TokenStream {
                 }
 
                 fn write(&self, #bytes: &mut [::core::primitive::u8]) {
-                    #private::Layout::EMPTY #(.write_member(&{ self.#members }, #bytes))*;
+                    __Gate::new().pass(#private::Layout::EMPTY) #(.write_member(&{ self.#members }, #bytes))*;
                 }
 
                 fn initializer(&self) -> ::std::string::String {

@@ -5,7 +5,8 @@ mod operator;
 mod qfunction;
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
 
 pub use derive::derive_qvalue;
 pub use operator::operator;
@@ -15,6 +16,7 @@ use crate::check::assigned::Pending;
 use crate::emit::rust::{callee, sizes};
 use crate::errors::Errors;
 use crate::ir::Function;
+use crate::lower::named_types;
 
 /// Silences lints in generated code. The plain function still gets them all.
 fn quiet() -> TokenStream {
@@ -60,7 +62,7 @@ fn parse_function(item: TokenStream, attribute: &str) -> Result<syn::ItemFn, Tok
 
 /// Reports the errors, and keeps the function and the type `name` known so that no more follow.
 ///
-/// The type is an alias of the first error, and rustc says nothing about uses of such a type.
+/// The type is computed from the first error, and rustc says nothing about uses of such a type.
 fn failure(mut function: syn::ItemFn, name: &syn::Ident, errors: Errors) -> TokenStream {
     if errors.body_repeats_one {
         function.block = syn::parse_quote!({ ::core::unreachable!() });
@@ -75,9 +77,49 @@ fn failure(mut function: syn::ItemFn, name: &syn::Ident, errors: Errors) -> Toke
     let first = if is_method {
         quote!(#first)
     } else {
-        quote!(#quiet #visibility type #name<#sizes> = #first;)
+        quote!(#quiet #visibility type #name<#sizes> = ::ceed_dsl::__private::Checked<{ #first }, ()>;)
     };
     quote!(#first #(#errors)* #quiet #function)
+}
+
+/// Defines `__Gate` and `__Checked<T>`, which are erroneous if rustc finds a mistake in `checks`.
+///
+/// All other generated code goes through them, and so repeats no error.
+fn gate(generics: &syn::Generics, checks: TokenStream) -> TokenStream {
+    let any_sizes =
+        generics.const_params().map(
+            |size| match size.ty.to_token_stream().to_string().as_str() {
+                "bool" => quote!(false),
+                _ => quote!(1),
+            },
+        );
+    let parameters = &generics.params;
+    quote! {
+        const fn __check<#parameters>() -> ::core::primitive::usize {
+            #checks
+            0
+        }
+        const __CHECKED: ::core::primitive::usize = __check::<#(#any_sizes),*>();
+        type __Gate = ::ceed_dsl::__private::Gate<__CHECKED>;
+        type __Checked<T> = ::ceed_dsl::__private::Checked<__CHECKED, T>;
+    }
+}
+
+/// The gate of a function. rustc merges the errors of the body's copy with the plain function's.
+fn function_gate(source: &syn::ItemFn, type_checks: TokenStream) -> TokenStream {
+    let (inputs, output, body) = (source.sig.inputs.iter(), &source.sig.output, &source.block);
+    gate(
+        &source.sig.generics,
+        quote!(#type_checks let _ = |#(#inputs),*| #output #body;),
+    )
+}
+
+/// Statements that compile only if a body can hold a `ty`.
+fn check_value(ty: &syn::Type) -> TokenStream {
+    let checks = named_types(ty).into_iter();
+    checks
+        .map(|ty| quote_spanned!(ty.span()=> ::ceed_dsl::__private::is_value::<#ty>();))
+        .collect()
 }
 
 /// Puts `items` where the body's own items and the aliases of its callees are visible.

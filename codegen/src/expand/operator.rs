@@ -4,7 +4,9 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 
-use super::{failure, helpers_assign, in_body_scope, parse_function, plain};
+use super::{
+    check_value, failure, function_gate, helpers_assign, in_body_scope, parse_function, plain,
+};
 use crate::check::assigned::at_returns;
 use crate::check::header::{self, Field, Header, text};
 use crate::check::parameters::{self, Kind, Parameter};
@@ -13,7 +15,7 @@ use crate::emit::{hip, names};
 use crate::errors::Errors;
 use crate::ir::Function;
 use crate::kernel;
-use crate::lower::lower;
+use crate::lower::{checked_type, lower};
 use crate::signature::{Role, Signature};
 
 /// Expands `#[operator(header)] item`.
@@ -54,10 +56,20 @@ pub fn operator(header: TokenStream, item: TokenStream) -> TokenStream {
         return failure(source.clone(), &operator.name, errors);
     }
 
+    let type_checks = operator
+        .parameters
+        .iter()
+        .map(|Parameter { ty, kind, .. }| match kind {
+            Kind::Param(_) => check_value(ty),
+            Kind::Argument(_) => {
+                quote_spanned!(ty.span()=> ::ceed_dsl::__private::is_field::<#ty>();)
+            }
+        });
+    let gate = function_gate(&source, type_checks.collect());
     let (qfunction, definition) = (operator.qfunction(), operator.definition());
     let translation = in_body_scope(
         &operator.function,
-        quote!(#qfunction #definition #store_checks),
+        quote!(#gate #qfunction #definition #store_checks),
     );
     let (plain, structure) = (plain(&source), operator.structure());
     quote!(#[allow(dead_code)] #plain #structure #translation)
@@ -239,16 +251,14 @@ impl Operator<'_> {
         let enter = rust::enter(&self.function, self.source, "qfunction", &template);
         let call = quote!(__Body::enter::<#size_names ::core::primitive::f64>);
 
-        let layouts = params.iter().map(
-            |Parameter { ty, .. }| quote_spanned!(ty.span()=> <#ty as ::ceed_dsl::QValue>::LAYOUT),
-        );
+        let param_types = params.iter().map(|parameter| checked_type(&parameter.ty));
         let members = params.iter().filter_map(|parameter| match &parameter.kind {
             Kind::Param(member) => Some(member),
             Kind::Argument(_) => None,
         });
-        let shapes = arguments.iter().map(
-            |Parameter { ty, .. }| quote_spanned!(ty.span()=> <#ty as #private::FieldValue>::SHAPE),
-        );
+        let field_types = arguments
+            .iter()
+            .map(|parameter| checked_type(&parameter.ty));
         let (positions, eval_lanes) = (positions(&arguments), self.eval_lanes(&call));
         let [program, bytes, active] = ["program", "bytes", "active"].map(hidden);
         let describe =
@@ -267,10 +277,10 @@ impl Operator<'_> {
             }
 
             impl<#sizes> #private::QFunction for #name<#size_names> {
-                const PARAM_BYTES: ::core::primitive::usize = #private::Layout::EMPTY #(.then(#layouts))*.size();
+                const PARAM_BYTES: ::core::primitive::usize = #private::Layout::EMPTY #(.then(<#param_types as ::ceed_dsl::QValue>::LAYOUT))*.size();
 
                 fn shapes() -> ::std::vec::Vec<#private::Shape> {
-                    ::std::vec![#(#shapes),*]
+                    ::std::vec![#(<#field_types as #private::FieldValue>::SHAPE),*]
                 }
 
                 fn hip() -> #private::HipQFunction {
@@ -282,7 +292,7 @@ impl Operator<'_> {
                 }
 
                 fn write_params(&self, #bytes: &mut [::core::primitive::u8]) {
-                    #private::Layout::EMPTY #(.write_member(&self.#members, #bytes))*;
+                    __Gate::new().pass(#private::Layout::EMPTY) #(.write_member(&self.#members, #bytes))*;
                 }
 
                 #eval_lanes
@@ -300,6 +310,7 @@ impl Operator<'_> {
                 hidden(format_args!("source{position}")),
                 hidden(format_args!("value{position}")),
             );
+            let ty = checked_type(ty);
             match kind {
                 Kind::Param(member) => {
                     before.push(quote!(let #source = <#ty as ::ceed_dsl::QValue>::lift::<::core::primitive::f64>(&self.#member);));

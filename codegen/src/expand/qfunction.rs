@@ -1,9 +1,12 @@
 //! `#[qfunction]`
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{quote, quote_spanned};
 
-use super::{failure, helpers_assign, in_body_scope, parse_function, plain, quiet};
+use super::{
+    check_value, failure, function_gate, helpers_assign, in_body_scope, parse_function, plain,
+    quiet,
+};
 use crate::check::assigned::at_returns;
 use crate::check::header::text;
 use crate::emit::{hip, names, rust};
@@ -40,25 +43,34 @@ pub fn qfunction(options: TokenStream, item: TokenStream) -> TokenStream {
             .flat_map(|(_, pending)| pending);
         helpers_assign(&function, &pending.collect())
     });
+    // Naming every callee makes mutual recursion a cycle, which rustc reports with this name.
     let callees = (0..function.callees.len()).map(|i| rust::callee(&function, i));
+    let callees = callees.map(
+        |callee| quote_spanned!(callee.span()=> #callee::RECURSION_IS_NOT_POSSIBLE_IN_A_KERNEL;),
+    );
+    let recursion = quote_spanned!(name.span()=> pub const RECURSION_IS_NOT_POSSIBLE_IN_A_KERNEL: () = { #(#callees)* };);
+    let gate = function_gate(
+        &source,
+        signature_types(&source.sig).map(check_value).collect(),
+    );
     let translation = in_body_scope(
         &function,
         quote! {
-            impl ::ceed_dsl::__private::Helper for #name {
-                type Item = Self;
-            }
+            #gate
+
+            impl ::ceed_dsl::__private::Helper for #name {}
 
             impl #name {
-                // Naming every callee makes mutual recursion a cycle that rustc reports.
+                #recursion
                 pub const ASSIGNS: &'static [::core::primitive::bool] = {
-                    #(let _ = #callees::ASSIGNS;)*
+                    Self::RECURSION_IS_NOT_POSSIBLE_IN_A_KERNEL;
                     &[#(#assigns),*]
                 };
 
                 #enter
             }
 
-            const _: &[::core::primitive::bool] = #name::ASSIGNS;
+            const _: () = #name::RECURSION_IS_NOT_POSSIBLE_IN_A_KERNEL;
         },
     );
     let (plain, quiet, visibility) = (plain(&source), quiet(), &source.vis);
@@ -71,4 +83,15 @@ pub fn qfunction(options: TokenStream, item: TokenStream) -> TokenStream {
 
         #translation
     }
+}
+
+fn signature_types(signature: &syn::Signature) -> impl Iterator<Item = &syn::Type> {
+    let inputs = signature.inputs.iter().filter_map(|input| match input {
+        syn::FnArg::Typed(input) => Some(&*input.ty),
+        syn::FnArg::Receiver(_) => None,
+    });
+    inputs.chain(match &signature.output {
+        syn::ReturnType::Type(_, result) => Some(&**result),
+        syn::ReturnType::Default => None,
+    })
 }

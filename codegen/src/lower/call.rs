@@ -35,10 +35,15 @@ impl Lowering<'_> {
                 .map(|arg| self.piece(|this| this.value(arg))),
         );
         let mut operands = self.sequence(pieces);
-        if builtin == op::CONVERT {
-            operands.insert(0, Expr::Blank(self.inferred()));
+        if builtin != op::CONVERT {
+            return self.checked_apply(builtin, operands, &call.method);
         }
-        self.checked_apply(builtin, operands, &call.method)
+        let target = self.inferred();
+        operands.insert(0, Expr::Blank(target));
+        Expr::Typed(
+            target,
+            Box::new(self.checked_apply(builtin, operands, &call.method)),
+        )
     }
 
     fn method(&mut self, name: &syn::Ident) -> Option<Builtin> {

@@ -18,7 +18,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit::Visit;
 
-pub use types::{scalar, split_mutable, ungrouped, value_type};
+pub use types::{checked_type, named_types, scalar, split_mutable, ungrouped, value_type};
 
 use crate::builtins::{Builtin, Spelling};
 use crate::errors::Errors;
@@ -156,6 +156,7 @@ impl Lowering<'_> {
                     input,
                     "this must be a free function; take the struct as an ordinary parameter",
                 );
+
                 continue;
             };
             let (ty, is_reference) = split_mutable(&input.ty);
@@ -168,6 +169,10 @@ impl Lowering<'_> {
             patterns.push((self.local(probe, storage), &input.pat));
         }
         self.function.parameter_count = patterns.len();
+        if let Some(syn::FnArg::Receiver(receiver)) = self.source.sig.inputs.first() {
+            let local = self.temporary(Expr::Unit, Storage::Mutable);
+            self.name(local, &receiver.self_token.into());
+        }
         for (local, pattern) in patterns {
             if !self.adopt(local, pattern) {
                 let by_reference = self.is_reference(local);

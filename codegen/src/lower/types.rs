@@ -21,6 +21,21 @@ pub fn ungrouped(ty: &Type) -> &Type {
     }
 }
 
+/// The type, or an erroneous one that rustc is silent about if it has found a mistake already.
+pub fn checked_type(ty: &Type) -> TokenStream {
+    quote_spanned!(ty.span()=> __Checked<#ty>)
+}
+
+/// The named types that arrays, tuples and references lead to.
+pub fn named_types(ty: &Type) -> Vec<&Type> {
+    match ungrouped(ty) {
+        Type::Array(array) => named_types(&array.elem),
+        Type::Reference(reference) => named_types(&reference.elem),
+        Type::Tuple(tuple) => tuple.elems.iter().flat_map(named_types).collect(),
+        named => vec![named],
+    }
+}
+
 /// The target and true for a `&mut`, and otherwise the type and false.
 pub fn split_mutable(ty: &Type) -> (&Type, bool) {
     match ungrouped(ty) {
@@ -56,7 +71,7 @@ pub fn value_type(ty: &Type, errors: &mut Errors) -> TokenStream {
             match name.and_then(|name| advice_against(&name)) {
                 Some(advice) => advice,
                 None => {
-                    let scalar = scalar();
+                    let (path, scalar) = (checked_type(ty), scalar());
                     return quote_spanned!(ty.span()=> ::ceed_dsl::__private::Lifted<#path, #scalar>);
                 }
             }
