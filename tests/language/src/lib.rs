@@ -1,0 +1,47 @@
+//! What the tests of the operator language share. It is also the other crate that they call
+//! helpers from.
+
+pub mod materials;
+
+use ceed_dsl::__private::Definition;
+use ceed_dsl::{Device, Operator, Restriction, Result, Strides, Vector};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/language.md")]
+struct LanguageReference;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/libceed.md")]
+struct LibceedNames;
+
+/// One point for each element, with its components side by side.
+pub fn rows(num_rows: usize, num_comp: usize) -> Restriction {
+    let strides = Strides {
+        node: 1,
+        comp: 1,
+        elem: num_comp,
+    };
+    Restriction::strided(num_rows, 1, num_comp, strides, num_rows * num_comp).unwrap()
+}
+
+/// Applies an operator with no basis to each row. `bind` gets the input's and the output's
+/// restrictions.
+pub fn map_rows<B: Definition, const IN: usize, const OUT: usize>(
+    device: &Device,
+    inputs: &[[f64; IN]],
+    bind: impl FnOnce(Restriction, Restriction) -> B,
+) -> Result<Vec<[f64; OUT]>> {
+    let operator = Operator::new(
+        bind(rows(inputs.len(), IN), rows(inputs.len(), OUT)),
+        device,
+    )?;
+    let outputs = operator.applied_to(&Vector::from_slice(device, inputs.as_flattened())?)?;
+    Ok(outputs.to_vec()?.as_chunks().0.to_vec())
+}
+
+/// Whether both are NaN, or they differ by at most `tolerance` relative to `scale`.
+pub fn agree(found: f64, expected: f64, tolerance: f64, scale: f64) -> bool {
+    found == expected
+        || (found.is_nan() && expected.is_nan())
+        || (expected.is_finite() && (found - expected).abs() <= tolerance * scale)
+}

@@ -1,0 +1,82 @@
+//! A small library of materials.
+
+use ceed_dsl::prelude::*;
+
+/// Isotropic elasticity.
+#[derive(Clone, Copy, QValue)]
+pub struct Lame {
+    /// The first parameter.
+    pub λ: f64,
+    /// The shear modulus.
+    pub μ: f64,
+}
+
+/// Von Mises plasticity, whose yield stress saturates exponentially.
+#[derive(Clone, Copy, QValue)]
+pub struct J2 {
+    /// The elastic response.
+    pub elastic: Lame,
+    /// The yield stress at first, and at saturation.
+    pub yield_stress: [f64; 2],
+    /// How fast it saturates.
+    pub rate: f64,
+    /// The limit on Newton steps.
+    pub max_steps: usize,
+}
+
+/// What a point remembers.
+#[derive(Clone, Copy, QValue)]
+pub struct Plastic<const D: usize> {
+    /// The plastic strain.
+    pub strain: SymMatrix<D>,
+    /// The equivalent plastic strain.
+    pub equivalent: f64,
+}
+
+/// The stress of a small strain.
+#[qfunction]
+pub fn hooke<const D: usize>(material: &Lame, strain: SymMatrix<D>) -> SymMatrix<D> {
+    material.λ * strain.trace() * SymMatrix::identity() + 2.0 * material.μ * strain
+}
+
+#[qfunction]
+fn deviator<const D: usize>(a: SymMatrix<D>) -> SymMatrix<D> {
+    a - a.trace() / D as f64 * SymMatrix::identity()
+}
+
+/// The yield stress and its slope.
+#[qfunction]
+pub fn hardening(material: &J2, equivalent: f64) -> (f64, f64) {
+    let [first, last] = material.yield_stress;
+    let gap = (last - first) * (-material.rate * equivalent).exp();
+    (last - gap, material.rate * gap)
+}
+
+/// The stress by radial return, which also advances the state.
+#[qfunction]
+pub fn radial_return<const D: usize>(
+    material: &J2,
+    strain: SymMatrix<D>,
+    state: &mut Plastic<D>,
+) -> SymMatrix<D> {
+    let trial = hooke(&material.elastic, strain - state.strain);
+    let mises = (1.5 * deviator(trial).norm_squared()).sqrt();
+    if mises <= hardening(material, state.equivalent).0 {
+        return trial;
+    }
+    let Lame { μ, .. } = material.elastic;
+    let (mut flow, mut steps) = (0.0, 0);
+    loop {
+        let (limit, slope) = hardening(material, state.equivalent + flow);
+        let excess = mises - 3.0 * μ * flow - limit;
+        if excess.abs() < 1e-14 * limit || steps == material.max_steps {
+            break;
+        }
+        flow += excess / (3.0 * μ + slope);
+        steps += 1;
+    }
+    let increment = 1.5 * flow / mises * deviator(trial);
+    state.strain += increment;
+    state.equivalent += flow;
+    trial - 2.0 * μ * increment
+}

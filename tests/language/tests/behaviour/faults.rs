@@ -1,0 +1,116 @@
+//! What would panic in plain Rust is an error on every device, and never a hang.
+
+use ceed_dsl::prelude::*;
+use ceed_dsl::{DeviceError, Error, Fault};
+use ceed_dsl_language_tests::rows;
+use ceed_dsl_tests::devices;
+
+#[qfunction]
+fn poke<const N: usize>(items: &mut [f64; N], at: usize) {
+    items[at] = 1.0;
+}
+
+/// The input is a case and its operand. An operand of 1 is harmless in every case.
+#[operator(input(u, restriction = from), output(v, restriction = to))]
+fn risky<const D: usize>(#[value(u)] u: [f64; 2], #[value(v)] v: &mut f64) {
+    let (x, int, size) = (u[1], u[1] as i32, u[1] as usize);
+    let mut items = [2.0; D];
+    *v = 1.0;
+    match u[0] as i32 {
+        0 => *v = items[size],
+        1 => poke(&mut items, size),
+        2 => *v = SMatrix::<3, D>::zeros()[2][size],
+        3 if x != 1.0 => *v = SVector::<D>::zeros()[2],
+        4 => *v = (7 / int) as f64,
+        5 => *v = (7 % size) as f64,
+        6 => *v = 0.5f64.clamp(0.0, x),
+        7 => *v = 3.clamp(0, int) as f64,
+        8 => {
+            for _ in (0..3).step_by(size) {
+                *v += 1.0;
+            }
+        }
+        // Plain Rust leaves these two loops by the panic alone.
+        9 => {
+            let mut k = 0;
+            while items[k] != x + 1.0 {
+                k += 1;
+            }
+        }
+        10 => {
+            for k in 0..size - 1 {
+                *v += items[k];
+            }
+        }
+        11 => {
+            for k in 0..3 {
+                if x != 1.0 {
+                    items[k] = 0.0;
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+const CASES: [(f64, f64, Fault); 14] = [
+    (0.0, 2.0, Fault::Index),
+    (0.0, 1e15, Fault::Index),
+    (1.0, 1e9, Fault::Index),
+    (2.0, 2.0, Fault::Index),
+    (3.0, 0.0, Fault::Index),
+    (4.0, 0.0, Fault::Division),
+    (5.0, 0.0, Fault::Division),
+    (6.0, -1.0, Fault::Clamp),
+    (6.0, f64::NAN, Fault::Clamp),
+    (7.0, -1.0, Fault::Clamp),
+    (8.0, 0.0, Fault::Division),
+    (9.0, 0.0, Fault::Index),
+    (10.0, 0.0, Fault::Index),
+    (11.0, 0.0, Fault::Index),
+];
+
+#[test]
+fn each_case_panics_in_plain_rust() {
+    for (case, operand, _) in CASES {
+        risky::<2>([case, 1.0], &mut 0.0);
+        let outcome = std::panic::catch_unwind(|| risky::<2>([case, operand], &mut 0.0));
+        assert!(outcome.is_err(), "case {case} with {operand}");
+    }
+}
+
+#[test]
+fn a_fault_at_one_point_is_reported_once() {
+    const POINTS: usize = 11;
+    for device in devices() {
+        let operator = Risky::<2> {
+            from: rows(POINTS, 2),
+            to: rows(POINTS, 1),
+        }
+        .build(&device)
+        .unwrap();
+        let run = |inputs: [[f64; 2]; POINTS]| {
+            operator
+                .applied_to(&Vector::from_slice(&device, inputs.as_flattened())?)?
+                .to_vec()
+        };
+        for (place, (case, operand, fault)) in CASES.into_iter().enumerate() {
+            let harmless = [[case, 1.0]; POINTS];
+            let mut inputs = harmless;
+            inputs[place % POINTS][1] = operand;
+            let outcome = run(inputs);
+            assert!(
+                matches!(&outcome, Err(Error::Device(DeviceError::Fault { faults })) if *faults == [fault]),
+                "on {device}, case {case} with {operand} gives {outcome:?}"
+            );
+
+            let mut expected = 0.0;
+            risky::<2>([case, 1.0], &mut expected);
+            assert_eq!(
+                run(harmless).unwrap(),
+                [expected; POINTS],
+                "on {device}, case {case}"
+            );
+        }
+    }
+}

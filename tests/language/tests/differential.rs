@@ -1,0 +1,139 @@
+//! Random well-typed bodies mean the same as plain Rust and on every device.
+//!
+//! The build script writes them. This program needs no files, so it can be copied to a machine with
+//! a GPU and run there with `CEED_DSL_DEVICE` set.
+
+use ceed_dsl::prelude::*;
+use ceed_dsl_language_tests::{agree, map_rows};
+use ceed_dsl_tests::devices;
+
+const TWO: i32 = 2;
+
+/// The number of the body, and then its arguments.
+type Input = [f64; 7];
+/// Only the first entry is subject to rounding.
+type Output = [f64; 13];
+type State = [f64; 7];
+
+#[qfunction]
+fn bump(by: i32, counter: &mut i32) -> i32 {
+    *counter += by;
+    *counter ^ 1
+}
+
+#[qfunction]
+fn triple(items: [i32; 3]) -> [i32; 3] {
+    items
+}
+
+/// Both halves, as an `f64` cannot hold every `usize`.
+#[qfunction]
+fn halves(n: usize) -> (f64, f64) {
+    ((n >> 32) as f64, (n & 0xffff_ffff) as f64)
+}
+
+#[qfunction]
+fn state(x: f64, y: f64, i: i32, j: i32, n: usize, p: bool) -> State {
+    let (high, low) = halves(n);
+    [x, y, i as f64, j as f64, high, low, p as i32 as f64]
+}
+
+#[qfunction]
+fn flatten((real, int, size, truth, smooth, rest): (f64, i32, usize, bool, f64, State)) -> Output {
+    let (high, low) = halves(size);
+    let first = [smooth, real, int as f64, high, low, truth as i32 as f64];
+    std::array::from_fn(|k| if k < 6 { first[k] } else { rest[k - 6] })
+}
+
+fn inputs(num_bodies: usize) -> Vec<Input> {
+    let reals = [
+        0.75,
+        -3.5,
+        0.0,
+        12.125,
+        f64::NAN,
+        1e18,
+        -0.0,
+        0.3,
+        -7e9,
+        f64::NEG_INFINITY,
+        2.5,
+    ];
+    let ints = [0.0, 1.0, -1.0, 7.0, -20.0, 2147483647.0, -2147483648.0];
+    let sizes = [0.0, 3.0, 10.0, 1e10, 1e30];
+    let row = |body: usize, k: usize| {
+        let [x, y] = [k, k / 2 + 3].map(|k| reals[k % reals.len()]);
+        let [i, j] = [k, k / 3 + 3].map(|k| ints[k % ints.len()]);
+        [
+            body as f64,
+            x,
+            y,
+            i,
+            j,
+            sizes[k % sizes.len()],
+            (k % 2) as f64,
+        ]
+    };
+    (0..40)
+        .flat_map(|k| (0..num_bodies).map(move |body| row(body, k)))
+        .collect()
+}
+
+fn compare(
+    texts: &[&str],
+    plain: fn(Input, &mut Output),
+    run: impl Fn(&Device, &[Input]) -> Vec<Output>,
+) {
+    let inputs = inputs(texts.len());
+    for device in devices() {
+        let outputs = run(&device, &inputs);
+        assert_eq!(outputs.len(), inputs.len());
+        for (input, found) in inputs.iter().zip(outputs) {
+            let mut expected = Output::default();
+            plain(*input, &mut expected);
+            let tolerance = |k| if k == 0 { 1e-14 } else { 0.0 };
+            assert!(
+                (0..found.len()).all(|k| agree(
+                    found[k],
+                    expected[k],
+                    tolerance(k),
+                    expected[k].abs()
+                )),
+                "on {device}, {input:?} gives\n{found:?}, not\n{expected:?}, in\n{}",
+                texts[input[0] as usize]
+            );
+        }
+    }
+}
+
+/// One kernel, in which each point runs the body that its input names.
+macro_rules! batch {
+    ($batch:ident; $($number:literal => $name:ident($x:ident, $y:ident, $i:ident, $j:ident, $n:ident, $p:ident) $body:block)*) => {
+        #[allow(warnings, arithmetic_overflow, unconditional_panic, clippy::all)]
+        mod $batch {
+            use super::*;
+
+            $(#[qfunction]
+            fn $name(mut $x: f64, mut $y: f64, mut $i: i32, mut $j: i32, mut $n: usize, mut $p: bool)
+                -> (f64, i32, usize, bool, f64, State) $body)*
+
+            #[operator(input(u, restriction = from), output(v, restriction = to))]
+            fn bodies(#[value(u)] u: Input, #[value(v)] v: &mut Output) {
+                let (x, y, i, j, n, p) = (u[1], u[2], u[3] as i32, u[4] as i32, u[5] as usize, u[6] > 0.0);
+                *v = flatten(match u[0] as i32 {
+                    $($number => $name(x, y, i, j, n, p),)*
+                    _ => return,
+                });
+            }
+
+            #[test]
+            fn agrees_with_plain_rust() {
+                compare(&[$(stringify!($body)),*], bodies, |device, inputs| {
+                    map_rows(device, inputs, |from, to| Bodies { from, to }).unwrap()
+                });
+            }
+        }
+    };
+}
+
+include!(concat!(env!("OUT_DIR"), "/bodies.rs"));

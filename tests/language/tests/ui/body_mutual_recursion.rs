@@ -1,0 +1,13 @@
+use ceed_dsl::prelude::*;
+
+#[qfunction]
+fn other(x: f64) -> f64 {
+    if x < 1.0 { x } else { flux(x / 2.0) }
+}
+
+#[qfunction]
+fn flux(x: f64) -> f64 {
+    other(x)
+}
+
+fn main() {}

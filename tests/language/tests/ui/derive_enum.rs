@@ -1,0 +1,8 @@
+use ceed_dsl::prelude::*;
+
+#[derive(Clone, Copy, QValue)]
+enum Model {
+    Linear,
+}
+
+fn main() {}

@@ -1,0 +1,16 @@
+use ceed_dsl::prelude::*;
+
+#[operator(
+    input(u, restriction = dofs, basis = shape),
+    output(v, restriction = dofs, basis = shape),
+    input(w, restriction = dofs, basis = shape),
+)]
+fn mass(
+    #[interp(u)] u: f64,
+    #[interp(w)] w: f64,
+    #[interp(v)] v: &mut f64,
+) {
+    *v = u + w;
+}
+
+fn main() {}

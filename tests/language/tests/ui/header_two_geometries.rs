@@ -1,0 +1,16 @@
+use ceed_dsl::prelude::*;
+
+#[operator(
+    input(u, restriction = dofs, basis = shape),
+    output(v, restriction = dofs, basis = shape),
+    geometry(x, restriction = nodes, basis = map),
+    geometry(y, restriction = nodes, basis = map),
+)]
+fn mass(
+    #[interp(u)] u: f64,
+    #[interp(v)] v: &mut f64,
+) {
+    *v = u;
+}
+
+fn main() {}

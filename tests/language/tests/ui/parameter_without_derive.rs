@@ -1,0 +1,20 @@
+use ceed_dsl::prelude::*;
+
+#[derive(Clone, Copy)]
+struct Material {
+    mu: f64,
+}
+
+#[operator(
+    input(u, restriction = dofs, basis = shape),
+    output(v, restriction = dofs, basis = shape),
+)]
+fn mass(
+    #[interp(u)] u: f64,
+    #[param] material: Material,
+    #[interp(v)] v: &mut f64,
+) {
+    *v = material.mu * u;
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+use ceed_dsl::prelude::*;
+
+#[operator(output(v))]
+struct Mass;
+
+fn main() {}

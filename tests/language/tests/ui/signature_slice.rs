@@ -1,0 +1,8 @@
+use ceed_dsl::prelude::*;
+
+#[qfunction]
+fn flux(x: &[f64]) -> f64 {
+    x[0]
+}
+
+fn main() {}
