@@ -1,5 +1,6 @@
 //! The programs as a user starts them: their output and their exit status.
 
+use std::path::Path;
 use std::process::{Command, Output};
 
 use serde_json::Value;
@@ -29,10 +30,11 @@ fn start(program: &str, flags: &[&str]) -> Output {
 
 #[test]
 fn json_is_one_object_and_the_picture_is_written() {
-    let folder = tempfile::tempdir().unwrap();
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
     let mesh = format!("{MESHES}/plate_quad_o1.msh");
     for program in ["mass", "poisson"] {
-        let picture = folder.path().join(format!("{program}.vtu"));
+        let picture = folder.join(format!("{program}.vtu"));
+        std::fs::write(&picture, "an older picture").unwrap();
         let flags = [
             "--mesh",
             &mesh,

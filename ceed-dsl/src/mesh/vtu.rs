@@ -1,7 +1,6 @@
 //! Writes fields as a VTU file with Lagrange cells.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,6 +8,7 @@ use vtkio::model::{
     Attribute, Attributes, ByteOrder, CellType, Cells, DataSet, UnstructuredGridPiece, Version,
     VertexNumbers, Vtk,
 };
+use vtkio::xml::VTKFile;
 
 use super::evaluate::Evaluator;
 use super::node_order::NodeOrder;
@@ -100,10 +100,10 @@ impl Mesh {
     }
 }
 
+/// `Vtk::write_xml` is generic, and would have this crate compile the whole serialiser again.
 fn save(file: Vtk, path: &Path) -> io::Result<()> {
-    let mut writer = BufWriter::new(File::create(path)?);
-    file.write_xml(&mut writer).map_err(io::Error::other)?;
-    writer.flush()
+    let xml = VTKFile::try_from(file).map_err(io::Error::other)?;
+    std::fs::write(path, xml.to_string())
 }
 
 /// A field at VTK's nodes, which are evenly spaced, padded with zeros to `width` components.

@@ -409,3 +409,48 @@ fn addressable(size: &'static str, len: Option<usize>) -> Result<usize, Restrict
     len.filter(|&len| len <= MAX_LEN)
         .ok_or(RestrictionError::Overflow { size })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn repeats_are_found_for_all_small_strides() {
+        for code in 0..7 * 7 * 7 {
+            let strides = Strides {
+                node: code % 7,
+                comp: code / 7 % 7,
+                elem: code / 49,
+            };
+            for (num_elem, num_comp) in [(0, 2), (1, 1), (3, 1), (2, 2)] {
+                let field = Restriction::strided(num_elem, 3, num_comp, strides, 99).unwrap();
+                let count = num_elem * 3 * num_comp;
+                let index = |n: usize| field.index(n / 3 / num_comp, n % 3, n / 3 % num_comp);
+                let distinct: std::collections::BTreeSet<_> = (0..count).map(index).collect();
+                assert_eq!(
+                    field.has_repeated_index(),
+                    distinct.len() < count,
+                    "{strides:?}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn restrictions_compare_by_what_they_read() {
+        let field =
+            |order, offsets: &[u32]| Restriction::from_offsets(2, 1, 3, order, offsets).unwrap();
+        let plain = field(Components::Interleaved, &[0, 2]);
+        assert!(plain.same_as(&field(Components::Blocked, &[0, 2])));
+        assert!(!plain.same_as(&field(Components::Interleaved, &[2, 0])));
+        assert!(!plain.same_as(&plain.oriented(&[1, -1]).unwrap()));
+        assert!(
+            !plain
+                .within(0, 6)
+                .unwrap()
+                .same_as(&plain.within(3, 6).unwrap())
+        );
+        assert!(!plain.has_repeated_index());
+        assert!(field(Components::Blocked, &[2, 2]).has_repeated_index());
+    }
+}
