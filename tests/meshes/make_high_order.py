@@ -6,7 +6,12 @@ from pathlib import Path
 import gmsh
 
 FOLDER = Path(__file__).parent / "high-order"
-SHAPES = {"tri": "Triangle", "quad": "Quadrangle", "tet": "Tetrahedron", "hex": "Hexahedron"}
+SHAPES = {
+    "tri": "Triangle",
+    "quad": "Quadrangle",
+    "tet": "Tetrahedron",
+    "hex": "Hexahedron",
+}
 
 
 def write_every_order(shape: str) -> None:
@@ -32,7 +37,9 @@ def write_every_order(shape: str) -> None:
 def measure(dim: int, entity: int) -> float:
     """The size of an entity, from Gmsh's own Jacobians."""
     (kind,) = gmsh.model.mesh.getElementTypes(dim, entity)
-    points, weights = gmsh.model.mesh.getIntegrationPoints(kind, "Gauss12" if dim == 3 else "Gauss20")
+    points, weights = gmsh.model.mesh.getIntegrationPoints(
+        kind, "Gauss12" if dim == 3 else "Gauss20"
+    )
     jacobians = gmsh.model.mesh.getJacobians(kind, points, entity)[1]
     return float((abs(jacobians).reshape(-1, len(weights)) @ weights).sum())
 
@@ -41,7 +48,9 @@ def write_sector(shape: str) -> dict[str, float]:
     """A quarter of a ring, or of a tube, at order 4, with groups of every dimension."""
     gmsh.clear()
     geo = gmsh.model.geo
-    centre, a, b, c, d = (geo.addPoint(x, y, 0) for x, y in [(0, 0), (1, 0), (2, 0), (0, 2), (0, 1)])
+    centre, a, b, c, d = (
+        geo.addPoint(x, y, 0) for x, y in [(0, 0), (1, 0), (2, 0), (0, 2), (0, 1)]
+    )
     curves = [
         geo.addLine(a, b),
         geo.addCircleArc(b, centre, c),

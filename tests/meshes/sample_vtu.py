@@ -16,8 +16,14 @@ def main(path: str) -> None:
     reader.SetFileName(path)
     reader.Update()
     grid = reader.GetOutput()
-    arrays = [grid.GetPointData().GetArray(i) for i in range(grid.GetPointData().GetNumberOfArrays())]
-    fields = {a.GetName(): vtk_to_numpy(a).reshape(grid.GetNumberOfPoints(), -1) for a in arrays}
+    arrays = [
+        grid.GetPointData().GetArray(i)
+        for i in range(grid.GetPointData().GetNumberOfArrays())
+    ]
+    fields = {
+        a.GetName(): vtk_to_numpy(a).reshape(grid.GetNumberOfPoints(), -1)
+        for a in arrays
+    }
     samples = []
     for index in range(grid.GetNumberOfCells()):
         cell = grid.GetCell(index)
@@ -25,7 +31,10 @@ def main(path: str) -> None:
         for place in PLACES:
             position, weights = [0.0] * 3, [0.0] * len(points)
             cell.EvaluateLocation(reference(0), place, position, weights)
-            values = {name: (weights @ field[points]).tolist() for name, field in fields.items()}
+            values = {
+                name: (weights @ field[points]).tolist()
+                for name, field in fields.items()
+            }
             samples.append({"position": position, "fields": values})
     json.dump(samples, sys.stdout)
 
