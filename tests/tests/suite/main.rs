@@ -6,6 +6,8 @@ mod device;
 mod discovery;
 mod meshes;
 mod operators;
+mod programs;
+mod regions;
 mod restrictions;
 mod solver;
 mod stand_in;

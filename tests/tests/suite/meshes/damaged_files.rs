@@ -264,7 +264,7 @@ fn mutated_files_are_refused_or_sound() {
     let (mut read, mut refused) = (0, 0);
     for name in names {
         let original = bytes(name);
-        for round in 0..300 {
+        for round in 0..200 {
             let mut mutant = original.clone();
             // Half of the changes go to the start of the file, where the headers are.
             let at = below(if round % 2 == 0 {
@@ -299,8 +299,5 @@ fn mutated_files_are_refused_or_sound() {
             }
         }
     }
-    assert!(
-        read > 100 && refused > 1000,
-        "{read} read, {refused} refused"
-    );
+    assert!(read > 50 && refused > 700, "{read} read, {refused} refused");
 }

@@ -132,22 +132,22 @@ fn the_nodes_of_every_order_are_where_gmsh_has_them() {
     ] {
         let mesh = read(&format!("high-order/orders_1_to_8_{shape}"));
         assert_eq!((mesh.num_cells(), mesh.geometry_degree()), (8, 8));
-        let space = Space::new(&mesh, 1, 3).unwrap();
-        let zeros = vec![0.0; space.num_dofs()];
+        let straight = mesh.mapped(1, |x| x).unwrap();
         let measure: f64 = (1..=8)
             .map(|order| share * f64::from(order).powi(mesh.dim() as i32))
             .sum();
         assert_near(
-            space.l2_error(&zeros, |_| [1.0, 0.0, 0.0]).unwrap().powi(2),
+            integrals(&straight, &straight.cells()).measure,
             measure,
             1e-11,
             shape,
         );
         // One misplaced node would bend the map.
-        let bend = space
-            .l2_error(&space.interpolate(|x| x).unwrap(), |x| x)
-            .unwrap();
-        assert!(bend < 1e-9, "{shape}: {bend}");
+        let expected = Space::new(&straight, 8, 1).unwrap().positions().unwrap();
+        assert_eq!(expected.len(), mesh.coordinates().len());
+        for (got, expected) in mesh.coordinates().iter().zip(expected) {
+            assert!((got - expected).abs() < 1e-9, "{shape}: {got}, {expected}");
+        }
     }
 }
 
