@@ -30,6 +30,8 @@ pub struct Function {
     pub array_builders: Vec<syn::Path>,
     /// Names in patterns that were taken for bindings, for rustc to confirm.
     pub bindings: Vec<syn::Ident>,
+    /// Uses of a shadowed name, each with its visible declarations, for rustc to confirm that the last is meant.
+    pub shadowed: Vec<(syn::Ident, Vec<syn::Ident>)>,
     /// The body's own `const` and `use` items.
     pub items: Vec<syn::Item>,
     pub body: Vec<Stmt>,

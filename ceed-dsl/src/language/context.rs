@@ -256,3 +256,19 @@ pub const fn assigns(helper: &[bool], argument: usize) -> bool {
 
 /// Compiles only if both name one function.
 pub fn same_function<F>(_: F, _: F) {}
+
+/// The value of the last of several variables with one spelling.
+pub struct Innermost;
+
+/// Implemented by [`Innermost`] alone.
+#[diagnostic::on_unimplemented(
+    message = "a `macro_rules` macro has declared another variable with this name",
+    label = "an operator tells variables apart by their spelling; rename one of them"
+)]
+pub trait IsInnermost {}
+
+impl IsInnermost for Innermost {}
+
+/// Compiles only if a name means the variable that its spelling suggests.
+#[inline(always)]
+pub fn is_innermost(_: impl IsInnermost) {}

@@ -160,7 +160,12 @@ fn confirmations(function: &Function) -> TokenStream {
         .bindings
         .iter()
         .map(|name| quote!({ let #name @ _ = (); }));
-    builders.chain(bindings).collect()
+    let shadowed = function.shadowed.iter().filter_map(|(name, declarations)| {
+        let (last, hidden) = declarations.split_last()?;
+        let check = quote_spanned!(name.span()=> ::ceed_dsl::__private::is_innermost(#name););
+        Some(quote!({ #(let #hidden = ();)* let #last = ::ceed_dsl::__private::Innermost; #check }))
+    });
+    builders.chain(bindings).chain(shadowed).collect()
 }
 
 fn variable(local: usize) -> Ident {

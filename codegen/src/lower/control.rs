@@ -15,7 +15,11 @@ impl Lowering<'_> {
             }),
             None => self.braces(&block.block, used),
         };
-        // `{ x }` is a copy of `x`, not the place.
+        self.copied(value)
+    }
+
+    /// The value of a block or a `match`: `{ x }` is a copy of `x`, not the place.
+    fn copied(&mut self, value: Expr) -> Expr {
         match value.root() {
             Some(root) if self.function.locals[root].name.is_some() => {
                 Expr::Local(self.temporary(value, Storage::Constant))
@@ -118,7 +122,8 @@ impl Lowering<'_> {
     pub(super) fn match_expr(&mut self, choice: &syn::ExprMatch, used: bool) -> Expr {
         let subject = self.value(&choice.expr);
         let subject = self.settle(subject);
-        self.arms(&subject, &choice.arms, used)
+        let value = self.arms(&subject, &choice.arms, used);
+        self.copied(value)
     }
 
     fn arms(&mut self, subject: &Expr, arms: &[syn::Arm], used: bool) -> Expr {

@@ -110,7 +110,7 @@ impl Lowering<'_> {
     }
 
     /// The local, if `expr` is just the name of a `&mut`.
-    pub(super) fn named_reference(&self, expr: &syn::Expr) -> Option<usize> {
+    pub(super) fn named_reference(&mut self, expr: &syn::Expr) -> Option<usize> {
         let syn::Expr::Path(path) = bare(expr) else {
             return None;
         };
@@ -213,7 +213,7 @@ impl Lowering<'_> {
             Some(local) => Expr::Local(local),
             None if is_capitalized(name) || self.declares_constant(name) => self.constant(path),
             None => {
-                let names = self.scope.iter().rev().map(|entry| &entry.0);
+                let names = self.scope.iter().rev().map(|entry| entry.0.to_string());
                 let otherwise =
                     format!("a `const` in lower case needs a path, as in `self::{name}`");
                 let advice = suggest(&name.unraw().to_string(), names, &otherwise);

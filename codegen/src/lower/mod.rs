@@ -52,7 +52,7 @@ struct Lowering<'a> {
     /// The statements so far of the innermost block.
     block: Vec<Stmt>,
     /// The visible names, the innermost last.
-    scope: Vec<(String, LocalId)>,
+    scope: Vec<(syn::Ident, LocalId)>,
     /// What `break`, `continue` and a closure's `return` can leave, the innermost last.
     exits: Vec<Exit>,
     labels: usize,
@@ -286,18 +286,21 @@ impl Lowering<'_> {
     }
 
     fn name(&mut self, local: LocalId, name: &syn::Ident) {
-        let name = name.unraw().to_string();
-        self.function.locals[local].name = Some(name.clone());
-        self.scope.push((name, local));
+        self.function.locals[local].name = Some(name.unraw().to_string());
+        self.scope.push((name.clone(), local));
     }
 
-    fn find(&self, name: &syn::Ident) -> Option<LocalId> {
-        let name = name.unraw().to_string();
-        self.scope
+    fn find(&mut self, name: &syn::Ident) -> Option<LocalId> {
+        let namesakes = self
+            .scope
             .iter()
-            .rev()
-            .find(|entry| entry.0 == name)
-            .map(|entry| entry.1)
+            .filter(|entry| entry.0.unraw() == name.unraw());
+        let (declarations, locals): (Vec<_>, Vec<_>) = namesakes.cloned().unzip();
+        // `macro_rules` can make two names of one spelling, which only rustc can tell apart.
+        if declarations.len() > 1 {
+            self.function.shadowed.push((name.clone(), declarations));
+        }
+        locals.last().copied()
     }
 
     fn is_reference(&self, local: LocalId) -> bool {

@@ -59,6 +59,13 @@ agrees!(
         let mut other = size::<2>() + size::<3>();
         square_and_exchange(&mut spread[(low < -0.5) as usize], &mut other);
         exchange(&mut 1.0, &mut { other });
+        #[allow(clippy::match_single_binding)]
+        exchange(
+            &mut 2.0,
+            &mut match low < 0.0 {
+                _ => other,
+            },
+        );
         let scale = left::scale(u[0]);
         [low, spread[0], spread[1], other, scale, right::scale(scale)]
     }
