@@ -105,7 +105,7 @@ impl fmt::Display for Group {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.name {
             Some(name) => write!(f, "{name:?} (tag {})", self.tag),
-            None => write!(f, "{}", self.tag),
+            None => write!(f, "tag {}", self.tag),
         }
     }
 }

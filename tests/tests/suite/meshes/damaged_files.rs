@@ -68,7 +68,7 @@ fn unusable_cells_are_named() {
         (square(&[], &["2 0 1 2 9"]), "element 1 uses node 9"),
         (
             square(&[], &["2 0 1 2 3", "1 7 3 4"]),
-            "element 2 of group 7 lies on no cell",
+            "element 2 of group tag 7 lies on no cell",
         ),
         (
             square(&curved, &["9 0 1 2 3 5 6 7", "9 0 1 3 4 10 8 9"]),
