@@ -12,6 +12,7 @@ mod points;
 pub mod prelude;
 mod qfunction;
 mod restriction;
+mod simd;
 mod solver;
 mod tensor;
 

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use ceed_dsl_codegen::signature::{Role, Signature};
-use pulp::{Arch, Simd, WithSimd};
 
 use super::{Form, Slot, num_reals};
 use crate::qfunction::{HipQFunction, Point, QFunction};
+use crate::simd::{Arch, Simd, for_arch};
 
 /// How far two entries may differ, relative to their size, in a matrix that counts as symmetric.
 pub(crate) const SYMMETRY_TOLERANCE: f64 = 64.0 * f64::EPSILON;
@@ -152,33 +152,31 @@ impl<F: QFunction> Function for F {
     }
 
     fn eval(&self, arch: Arch, count: usize, reads: &[&[f64]], writes: &mut [f64]) -> u32 {
-        struct Points<'a, F>(&'a F, usize, &'a [&'a [f64]], &'a mut [f64]);
-
-        impl<F: QFunction> WithSimd for Points<'_, F> {
-            type Output = u32;
-
-            #[inline(always)]
-            fn with_simd<S: Simd>(self, _: S) -> u32 {
-                eval_points::<F, S>(self.0, self.1, self.2, self.3)
-            }
-        }
-
-        arch.dispatch(Points(self, count, reads, writes))
+        for_arch!(arch, |simd| eval_points(self, simd, count, reads, writes))
     }
 }
 
-/// As a parameter, `writes` is known to overlap nothing, which the loop over lanes needs to vectorise.
-#[inline(always)]
 fn eval_points<F: QFunction, S: Simd>(
     function: &F,
+    simd: S,
     count: usize,
     reads: &[&[f64]],
     writes: &mut [f64],
 ) -> u32 {
     let stride = writes.len() / count;
-    let mut fault = 0;
-    for index in 0..count {
-        fault |= function.eval_lanes(Point::<S>::new(reads, index, &mut writes[index * stride..]));
-    }
-    fault
+    simd.run(
+        writes,
+        #[inline(always)]
+        move |writes| {
+            let mut fault = 0;
+            for index in 0..count {
+                fault |= function.eval_lanes(Point::<S>::new(
+                    reads,
+                    index,
+                    &mut writes[index * stride..],
+                ));
+            }
+            fault
+        },
+    )
 }

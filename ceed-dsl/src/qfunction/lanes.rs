@@ -10,8 +10,8 @@ pub trait LaneCount {
     const COUNT: usize;
 }
 
-impl<S: pulp::Simd> LaneCount for S {
-    const COUNT: usize = S::F64_LANES;
+impl<S: crate::simd::Simd> LaneCount for S {
+    const COUNT: usize = S::LANES;
 }
 
 /// Hands out the arguments of one point, in the order of the function's parameters.

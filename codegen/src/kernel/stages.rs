@@ -34,7 +34,7 @@ pub fn emit_stages(signature: &Signature) -> String {
     double reads[AtLeastOne(NUM_READS)], writes[NUM_WRITES] = {{}};
     if (point.exists) {{
 {read_points}      if (WEIGHT_REAL >= 0) reads[WEIGHT_REAL >= 0 ? WEIGHT_REAL : 0] = point.Weight(launch, elem);
-      Pointwise(fault, params, reads, writes);
+      ::Pointwise(fault, params, reads, writes);
     }}
 {write_points}  }}
   if (fault) atomicOr(launch.fault, fault);

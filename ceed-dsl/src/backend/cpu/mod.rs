@@ -3,13 +3,14 @@
 mod array;
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 pub(crate) use array::{HostArray, try_zeroed};
-use pulp::{Arch, Simd, WithSimd};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::error::{DeviceError, Result};
+use crate::simd::Arch;
 
 const MAX_THREADS: usize = 1024;
 
@@ -29,7 +30,7 @@ impl Cpu {
             (pool.current_num_threads() > 1).then(|| Arc::new(pool))
         });
         Self {
-            arch: Arch::new(),
+            arch: Arch::widest(),
             pool: POOL.clone(),
         }
     }
@@ -44,19 +45,13 @@ impl Cpu {
             }
             _ => return Err(refuse(format!("the number must be 1 to {MAX_THREADS}")).into()),
         };
-        let arch = Arch::new();
+        let arch = Arch::widest();
         Ok(Self { arch, pool })
     }
 
     /// This CPU at its own SIMD width and at each narrower one.
     pub(super) fn simd_levels(self) -> impl Iterator<Item = Self> {
-        let narrower = |arch: &Arch| match arch {
-            Arch::Scalar => None,
-            #[cfg(target_arch = "x86_64")]
-            Arch::V4(_) => pulp::x86::V3::try_new().map(Arch::V3),
-            _ => Some(Arch::Scalar),
-        };
-        std::iter::successors(Some(self.arch), narrower).map(move |arch| Self {
+        Arch::available().map(move |arch| Self {
             arch,
             pool: self.pool.clone(),
         })
@@ -68,29 +63,31 @@ impl Cpu {
 
     /// How many reals one SIMD register holds.
     pub(crate) fn lanes(&self) -> usize {
-        struct Lanes;
-        impl WithSimd for Lanes {
-            type Output = usize;
-            fn with_simd<S: Simd>(self, _: S) -> usize {
-                S::F64_LANES
-            }
-        }
-        self.arch.dispatch(Lanes)
+        self.arch.lanes()
     }
 
     pub(crate) fn threads(&self) -> usize {
         self.pool.as_ref().map_or(1, |p| p.current_num_threads())
     }
 
-    /// Runs `work` in the pool.
-    ///
-    /// With one thread it runs on the caller, and must not call rayon, which would take its global
-    /// pool.
-    pub(crate) fn install<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
+    /// Runs both, at once if a thread is free. One copy of rayon's generic code serves all callers.
+    pub(crate) fn join(&self, a: &mut (dyn FnMut() + Send), b: &mut (dyn FnMut() + Send)) {
         match &self.pool {
-            Some(pool) => pool.install(work),
-            None => work(),
+            Some(pool) => pool.join(a, b),
+            None => (a(), b()),
+        };
+    }
+
+    /// Runs `work` for each of the `tasks`, on all threads.
+    pub(crate) fn for_each(&self, tasks: Range<usize>, work: &(dyn Fn(usize) + Sync)) {
+        if self.pool.is_none() || tasks.len() < 2 {
+            return tasks.for_each(work);
         }
+        let middle = tasks.start + tasks.len() / 2;
+        self.join(
+            &mut || self.for_each(tasks.start..middle, work),
+            &mut || self.for_each(middle..tasks.end, work),
+        );
     }
 }
 

@@ -2,16 +2,13 @@
 
 use std::array::from_fn;
 
-use pulp::{Simd, WithSimd};
-use rayon::prelude::*;
-
 use super::layout::Toward;
 use crate::backend::cpu::Cpu;
+use crate::simd::{Portable, Simd, Wide};
 
 /// The entries that one thread takes at a time. Fewer are not worth a hand-over.
 const CHUNK: usize = 1 << 14;
-/// The sums that run side by side in a chunk. It is the same at every SIMD width, and so is the
-/// result.
+/// The sums that run side by side in a chunk. Memory sets the pace, so the narrowest SIMD will do.
 const LANES: usize = 8;
 
 /// Applies `entry` at each of `len` indices, and sums what it returns.
@@ -22,16 +19,13 @@ pub(super) fn pass<const W: usize, const R: usize, const S: usize>(
     read: [&[f64]; R],
     entry: &(impl Fn(&mut [f64; W], [f64; R]) -> [f64; S] + Sync),
 ) -> [f64; S] {
-    let span = Span {
+    let mut span = Span {
         len,
         written,
         read,
         entry,
     };
-    if len <= CHUNK {
-        return span.run(cpu);
-    }
-    cpu.install(|| span.run(cpu))
+    span.run(cpu)
 }
 
 /// The same range of each operand.
@@ -47,13 +41,13 @@ where
     F: Fn(&mut [f64; W], [f64; R]) -> [f64; S] + Sync,
 {
     /// Halves the range down to chunks. The tree of sums depends on the length alone.
-    fn run(mut self, cpu: &Cpu) -> [f64; S] {
+    fn run(&mut self, cpu: &Cpu) -> [f64; S] {
         if self.len <= CHUNK {
-            return cpu.arch().dispatch(self);
+            return self.run_chunk();
         }
         let len = (self.len / 2).next_multiple_of(CHUNK);
         let inside = "every operand has the span's length";
-        let front = Span {
+        let mut front = Span {
             len,
             written: self
                 .written
@@ -66,11 +60,11 @@ where
             entry: self.entry,
         };
         self.len -= len;
-        let (front, back) = match cpu.threads() {
-            1 => (front.run(cpu), self.run(cpu)),
-            _ => rayon::join(|| front.run(cpu), || self.run(cpu)),
-        };
-        from_fn(|sum| front[sum] + back[sum])
+        let (mut first, mut second) = ([0.0; S], [0.0; S]);
+        cpu.join(&mut || first = front.run(cpu), &mut || {
+            second = self.run(cpu)
+        });
+        from_fn(|sum| first[sum] + second[sum])
     }
 
     /// Handles `N` entries from `start`, and returns their terms of each sum. All loads come before
@@ -92,25 +86,16 @@ where
         }
         sums
     }
-}
 
-impl<F, const W: usize, const R: usize, const S: usize> WithSimd for Span<'_, F, W, R>
-where
-    F: Fn(&mut [f64; W], [f64; R]) -> [f64; S] + Sync,
-{
-    type Output = [f64; S];
-
-    #[inline(always)]
-    fn with_simd<Level: Simd>(mut self, simd: Level) -> [f64; S] {
+    fn run_chunk(&mut self) -> [f64; S] {
         let mut sums = [[0.0; LANES]; S];
         let groups = self.len / LANES;
         for group in 0..groups {
             let terms = self.group::<LANES>(group * LANES);
             // Left to itself, the compiler packs unlike sums into one register.
-            let (totals, _) = Level::as_mut_simd_f64s(sums.as_flattened_mut());
-            let (terms, _) = Level::as_simd_f64s(terms.as_flattened());
-            for (total, &term) in totals.iter_mut().zip(terms) {
-                *total = simd.add_f64s(*total, term);
+            let (totals, terms) = (sums.as_flattened_mut(), terms.as_flattened());
+            for n in 0..terms.len() / Portable::LANES {
+                (Wide::load(Portable, totals, n) + Wide::load(Portable, terms, n)).store(totals, n);
             }
         }
         for index in groups * LANES..self.len {
@@ -127,27 +112,31 @@ fn for_each_piece(
     piece_len: usize,
     to: &mut [f64],
     from: &[f64],
-    work: impl Fn((&mut [f64], &[f64])) + Sync + Send,
+    work: &(dyn Fn((&mut [f64], &[f64])) + Sync),
 ) {
-    if cpu.threads() == 1 || to.len() <= CHUNK {
-        to.chunks_mut(piece_len)
+    if cpu.threads() == 1 || to.len() <= CHUNK.max(piece_len) {
+        return to
+            .chunks_mut(piece_len)
             .zip(from.chunks(piece_len))
             .for_each(work);
-    } else {
-        let pieces = to.par_chunks_mut(piece_len).zip(from.par_chunks(piece_len));
-        cpu.install(|| pieces.for_each(work));
     }
+    let middle = (to.len() / 2).next_multiple_of(piece_len);
+    let (to, from) = (to.split_at_mut(middle), from.split_at(middle));
+    cpu.join(
+        &mut || for_each_piece(cpu, piece_len, to.0, from.0, work),
+        &mut || for_each_piece(cpu, piece_len, to.1, from.1, work),
+    );
 }
 
 pub(super) fn copy(cpu: &Cpu, to: &mut [f64], from: &[f64]) {
     // One long copy for each thread lets the system's routine stream past the cache.
     let share = to.len().div_ceil(cpu.threads()).max(CHUNK);
-    for_each_piece(cpu, share, to, from, |(to, from)| to.copy_from_slice(from));
+    for_each_piece(cpu, share, to, from, &|(to, from)| to.copy_from_slice(from));
 }
 
 /// Transposes each batch of elements between `[lane][entry]` and `[entry][lane]`.
 pub(super) fn permute(cpu: &Cpu, toward: Toward, elem_len: usize, to: &mut [f64], from: &[f64]) {
-    for_each_piece(cpu, cpu.lanes() * elem_len, to, from, |(to, from)| {
+    for_each_piece(cpu, cpu.lanes() * elem_len, to, from, &|(to, from)| {
         let row_len = match toward {
             Toward::Plain => elem_len,
             Toward::Points => to.len() / elem_len,

@@ -6,14 +6,13 @@ use arrayvec::ArrayVec;
 use ceed_dsl_codegen::signature::Role;
 
 use super::Run;
+use super::contraction::Stream;
 use super::lvec::{LVec, Visit};
 use super::pointwise::{Evaluator, Reads, scratch_reals};
 use super::steps::{Arena, Chunks, Column, Step, Steps};
 use crate::backend::cpu::Cpu;
 use crate::form::{Form, Pointwise, Sampling, Slot, num_reals};
-
-/// The widest SIMD register, in reals.
-const MAX_LANES: usize = 8;
+use crate::simd::MAX_LANES;
 
 /// The arena holds the writes, the pointwise map's scratch, the reads and then the fields' own blocks.
 pub(super) struct Batches {
@@ -26,6 +25,8 @@ pub(super) struct Batches {
     direct_writes: Vec<Slot>,
     read_fields: Vec<(usize, Steps)>,
     written_fields: Vec<(usize, Steps)>,
+    /// The largest field that is read where it lies, and the cache lines to ask for at each line.
+    streamed: Option<(usize, usize)>,
     arena_len: usize,
 }
 
@@ -88,11 +89,29 @@ impl Batches {
                 Steps::new(&form.fields[index], chunks, &mut arena, column),
             )
         };
-        let (written_fields, read_fields) = (0..form.fields.len())
+        let (written_fields, read_fields): (Vec<_>, Vec<_>) = (0..form.fields.len())
             .filter(|&index| !is_direct(index))
             .map(steps)
             .partition(|(index, _)| form.fields[*index].role.is_written());
+        let steps = read_fields
+            .iter()
+            .chain(&written_fields)
+            .flat_map(|(_, steps)| &steps.each_chunk);
+        let lines = steps.map(Step::num_lines).sum::<usize>().max(1);
+        let direct_reads = reads
+            .iter()
+            .filter(|read| matches!(read.origin, Origin::Vector(_)));
+        let streamed = direct_reads
+            .max_by_key(|read| read.slot.len)
+            .and_then(|read| {
+                let reals = read.slot.len * chunks.points * cpu.lanes();
+                Some((
+                    read.slot.field?,
+                    reals.div_ceil(lines * Stream::CACHE_LINE_REALS),
+                ))
+            });
         Self {
+            streamed,
             evaluator: Evaluator {
                 arch: cpu.arch(),
                 lanes: cpu.lanes(),
@@ -125,7 +144,7 @@ impl Batches {
         assert_eq!(arena.len(), self.arena_len);
         let lanes = self.evaluator.lanes;
         self.spread_weights(run.form, arena);
-        let mut faults = 0;
+        let (mut faults, mut stream) = (0, Stream::EMPTY);
         for first in elements.clone().step_by(lanes) {
             let live = lanes.min(elements.end - first);
             for column in 0..run.form.num_columns() {
@@ -136,10 +155,24 @@ impl Batches {
                 };
                 let visits: ArrayVec<_, MAX_LANES> = (0..lanes).map(visit).collect();
                 // SAFETY: the caller's promise.
-                faults |= unsafe { self.run_batch(run, &visits, live, arena) };
+                faults |= unsafe { self.run_batch(run, &visits, live, arena, &mut stream) };
             }
         }
         faults
+    }
+
+    /// The chunk after the next, which leaves the transfer a whole chunk's time.
+    fn stream_after(&self, run: Run, place: Place) -> Stream {
+        self.streamed
+            .map_or(Stream::EMPTY, |(field, cache_lines_per_line)| {
+                let (start, len) = place.range(self.chunks, run.form.fields[field].num_comp);
+                let next = run.vector(field).wrapping_add(start + 2 * len).cast_const();
+                Stream {
+                    next,
+                    end: next.wrapping_add(len),
+                    cache_lines_per_line,
+                }
+            })
     }
 
     fn spread_weights(&self, form: &Form, arena: &mut [f64]) {
@@ -160,15 +193,22 @@ impl Batches {
 
     /// # Safety
     /// As for `run`.
-    unsafe fn run_batch(&self, run: Run, visits: &[Visit], live: usize, arena: &mut [f64]) -> u32 {
+    unsafe fn run_batch(
+        &self,
+        run: Run,
+        visits: &[Visit],
+        live: usize,
+        arena: &mut [f64],
+        stream: &mut Stream,
+    ) -> u32 {
         let Evaluator { arch, lanes, .. } = self.evaluator;
         let nodal = |index: usize, steps: &Steps| {
             steps.nodal * lanes..(steps.nodal + run.form.fields[index].num_unknowns()) * lanes
         };
-        let run_steps = |steps: &[Step], arena: &mut [f64], chunk| {
+        let run_steps = |steps: &[Step], arena: &mut [f64], chunk, stream: &mut Stream| {
             for step in steps {
                 // SAFETY: the arena has the length that was reserved.
-                unsafe { step.run(arch, lanes, arena.as_mut_ptr(), chunk) };
+                unsafe { step.run(arch, lanes, arena.as_mut_ptr(), chunk, stream) };
             }
         };
         for (index, steps) in &self.read_fields {
@@ -176,7 +216,7 @@ impl Batches {
                 // SAFETY: the caller's promise.
                 unsafe { lvec.gather(visits, &mut arena[nodal(*index, steps)]) };
             }
-            run_steps(&steps.whole, arena, 0);
+            run_steps(&steps.whole, arena, 0, stream);
         }
         for (index, steps) in self
             .written_fields
@@ -188,26 +228,22 @@ impl Batches {
         let mut faults = 0;
         for chunk in 0..self.chunks.count {
             for (_, steps) in &self.read_fields {
-                run_steps(&steps.each_chunk, arena, chunk);
+                run_steps(&steps.each_chunk, arena, chunk, stream);
             }
-            // SAFETY: the caller's promise.
-            faults |= unsafe {
-                self.run_chunk(
-                    run,
-                    Place {
-                        first: visits[0].elem,
-                        live,
-                        chunk,
-                    },
-                    arena,
-                )
+            let place = Place {
+                first: visits[0].elem,
+                live,
+                chunk,
             };
+            // SAFETY: the caller's promise.
+            faults |= unsafe { self.run_chunk(run, place, arena) };
+            *stream = self.stream_after(run, place);
             for (_, steps) in &self.written_fields {
-                run_steps(&steps.each_chunk, arena, chunk);
+                run_steps(&steps.each_chunk, arena, chunk, stream);
             }
         }
         for (index, steps) in &self.written_fields {
-            run_steps(&steps.whole, arena, 0);
+            run_steps(&steps.whole, arena, 0, stream);
             if let Some(lvec) = LVec::new(run, *index) {
                 // SAFETY: the caller's promise.
                 unsafe { lvec.scatter(&visits[..live], lanes, &mut arena[nodal(*index, steps)]) };

@@ -5,9 +5,7 @@
     reason = "counted loops unroll, and inline without fail"
 )]
 
-use pulp::{Arch, Simd};
-
-use super::wide::{Wide, with_simd};
+use crate::simd::{Arch, Simd, Wide, lanes_of, prefetch, with_simd};
 
 /// A matrix, and the loop that suits it.
 #[derive(Clone)]
@@ -20,7 +18,35 @@ pub(super) struct Matrix {
     symmetry: f64,
 }
 
-type Kernel = unsafe fn(Arch, &Matrix, &Lines, *const f64, *mut f64);
+type Kernel = unsafe fn(Arch, &Matrix, &Lines, *const f64, *mut f64, &mut Stream);
+
+/// Memory that will soon be read. Each line that is contracted asks for a little of it, so that the
+/// transfer overlaps the arithmetic.
+#[derive(Clone, Copy)]
+pub(super) struct Stream {
+    pub next: *const f64,
+    pub end: *const f64,
+    pub cache_lines_per_line: usize,
+}
+
+impl Stream {
+    pub const CACHE_LINE_REALS: usize = 8;
+    pub const EMPTY: Self = Self {
+        next: std::ptr::null(),
+        end: std::ptr::null(),
+        cache_lines_per_line: 0,
+    };
+
+    #[inline(always)]
+    fn advance(&mut self) {
+        let mut left = self.cache_lines_per_line;
+        while left > 0 && self.next < self.end {
+            prefetch(self.next);
+            self.next = self.next.wrapping_add(Self::CACHE_LINE_REALS);
+            left -= 1;
+        }
+    }
+}
 
 /// A grid of lines. Strides count registers: along a line, then between inner and outer neighbours.
 #[derive(Clone, Copy)]
@@ -90,9 +116,16 @@ impl Matrix {
     /// # Safety
     /// Every register that `lines` reaches from `from` must be readable, and from `to` writable.
     #[inline]
-    pub unsafe fn apply(&self, arch: Arch, lines: &Lines, from: *const f64, to: *mut f64) {
+    pub unsafe fn apply(
+        &self,
+        arch: Arch,
+        lines: &Lines,
+        from: *const f64,
+        to: *mut f64,
+        stream: &mut Stream,
+    ) {
         // SAFETY: the caller's promise.
-        unsafe { (self.kernel)(arch, self, lines, from, to) }
+        unsafe { (self.kernel)(arch, self, lines, from, to, stream) }
     }
 }
 
@@ -114,21 +147,19 @@ fn even_odd_kernel(rows: usize, cols: usize) -> Kernel {
 
 /// Visits each line, with `$from` and `$to` at its first registers.
 macro_rules! for_each_line {
-    ($simd:ident, $lines:ident, $from:ident, $to:ident, $body:block) => {
+    ($simd:ident, $lines:ident, $from:ident, $to:ident, $stream:ident, $body:block) => {
+        let mut stream = *$stream;
         for outer in 0..$lines.outer {
             for inner in 0..$lines.inner {
                 let lanes = lanes_of($simd);
                 let $from = $from.add((outer * $lines.from[2] + inner * $lines.from[1]) * lanes);
                 let $to = $to.add((outer * $lines.to[2] + inner * $lines.to[1]) * lanes);
+                stream.advance();
                 $body
             }
         }
+        *$stream = stream;
     };
-}
-
-#[inline(always)]
-fn lanes_of<S: Simd>(_: S) -> usize {
-    S::F64_LANES
 }
 
 /// # Safety
@@ -178,6 +209,7 @@ unsafe fn even_odd<const ROWS: usize, const COLS: usize>(
     lines: &Lines,
     from: *const f64,
     to: *mut f64,
+    stream: &mut Stream,
 ) {
     // SAFETY: the caller's promise.
     with_simd!(arch, |simd| unsafe {
@@ -185,7 +217,7 @@ unsafe fn even_odd<const ROWS: usize, const COLS: usize>(
         let rows = if ROWS == 0 { matrix.rows } else { ROWS };
         let table = &matrix.table.as_chunks::<COLS>().0[..rows.div_ceil(2)];
         let symmetry = Wide::splat(simd, matrix.symmetry);
-        for_each_line!(simd, lines, from, to, {
+        for_each_line!(simd, lines, from, to, stream, {
             let line = fold::<_, COLS>(simd, from, lines.from[0]);
             for r in 0..rows.div_ceil(2) {
                 let mut even = Wide::splat(simd, table[r][0]) * line[0];
@@ -213,11 +245,18 @@ unsafe fn even_odd<const ROWS: usize, const COLS: usize>(
 
 /// # Safety
 /// As for [`Matrix::apply`].
-unsafe fn copy(arch: Arch, matrix: &Matrix, lines: &Lines, from: *const f64, to: *mut f64) {
+unsafe fn copy(
+    arch: Arch,
+    matrix: &Matrix,
+    lines: &Lines,
+    from: *const f64,
+    to: *mut f64,
+    stream: &mut Stream,
+) {
     // SAFETY: the caller's promise.
     with_simd!(arch, |simd| unsafe {
         let (lines, rows) = (*lines, matrix.rows);
-        for_each_line!(simd, lines, from, to, {
+        for_each_line!(simd, lines, from, to, stream, {
             for r in 0..rows {
                 put(
                     simd,
@@ -236,12 +275,19 @@ const ROW_BLOCK: usize = 8;
 
 /// # Safety
 /// As for [`Matrix::apply`].
-unsafe fn dense(arch: Arch, matrix: &Matrix, lines: &Lines, from: *const f64, to: *mut f64) {
+unsafe fn dense(
+    arch: Arch,
+    matrix: &Matrix,
+    lines: &Lines,
+    from: *const f64,
+    to: *mut f64,
+    stream: &mut Stream,
+) {
     // SAFETY: the caller's promise.
     with_simd!(arch, |simd| unsafe {
         let (lines, rows) = (*lines, matrix.rows);
         let table = matrix.table.as_chunks::<ROW_BLOCK>().0;
-        for_each_line!(simd, lines, from, to, {
+        for_each_line!(simd, lines, from, to, stream, {
             for (block, columns) in table.chunks_exact(matrix.cols).enumerate() {
                 let mut sums = [Wide::splat(simd, 0.0); ROW_BLOCK];
                 for (c, column) in columns.iter().enumerate() {

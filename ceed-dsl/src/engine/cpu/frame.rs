@@ -5,10 +5,8 @@
     reason = "counted loops unroll, and inline without fail"
 )]
 
-use pulp::{Arch, Simd};
-
-use super::wide::{Wide, with_simd};
 use crate::form::{Frame, Map};
+use crate::simd::{Arch, Simd, Wide, with_simd};
 
 /// The reals at a point that [`Geometry`] needs, at most.
 pub(super) const GEOMETRY_REALS: usize = 9 + 9 + 1 + 1 + 3;
@@ -72,7 +70,7 @@ fn fill_points<V: Simd, const S: usize, const D: usize>(
     are_volumes: bool,
 ) {
     let zero = Wide::splat(simd, 0.0);
-    let len = S * D * V::F64_LANES;
+    let len = S * D * V::LANES;
     for (point, jacobian) in jacobians.chunks_exact(len).enumerate() {
         let mut j = [[zero; D]; S];
         for n in 0..S * D {
@@ -213,7 +211,7 @@ fn transform_points<V: Simd, const ROWS: usize, const COLS: usize>(
     from: &[f64],
     to: &mut [f64],
 ) {
-    let (zero, lanes) = (Wide::splat(simd, 0.0), V::F64_LANES);
+    let (zero, lanes) = (Wide::splat(simd, 0.0), V::LANES);
     for (point, matrix) in job.matrices.chunks_exact(ROWS * COLS * lanes).enumerate() {
         let mut m = [[zero; COLS]; ROWS];
         for n in 0..ROWS * COLS {

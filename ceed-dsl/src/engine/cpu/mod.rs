@@ -8,13 +8,13 @@ mod pointwise;
 mod scattered;
 mod schedule;
 mod steps;
-mod wide;
 
 use std::cell::Cell;
 use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use batch::Batches;
-use rayon::prelude::*;
 use scattered::Scattered;
 use schedule::Schedule;
 
@@ -73,16 +73,19 @@ impl Plan {
         let task = |elements: &Range<usize>| unsafe { self.run_task(run, elements.clone()) };
         let faults = match &self.schedule {
             Schedule::Serial => task(&(0..form.num_elem))?,
-            Schedule::Colours(colours) => self.cpu.install(|| {
-                colours.iter().try_fold(0, |faults, tasks| {
-                    let tasks = tasks.par_iter().map(task);
-                    tasks
-                        .try_reduce(|| 0, |a, b| Ok(a | b))
-                        .map(|more| faults | more)
-                })
-            })?,
+            Schedule::Colours(colours) => {
+                let (faults, failure) = (AtomicU32::new(0), OnceLock::new());
+                for ranges in colours {
+                    self.cpu
+                        .for_each(0..ranges.len(), &|n| match task(&ranges[n]) {
+                            Ok(bits) => _ = faults.fetch_or(bits, Ordering::Relaxed),
+                            Err(error) => _ = failure.set(error),
+                        });
+                }
+                failure.into_inner().map_or(Ok(faults.into_inner()), Err)?
+            }
         };
-        Ok(DeviceError::check_fault(faults)?)
+        DeviceError::check_fault(faults)
     }
 
     /// # Safety

@@ -1,13 +1,12 @@
 //! Evaluates a pointwise map on a chunk of points.
 
 use arrayvec::ArrayVec;
-use pulp::{Arch, Simd};
 
 use super::frame::{GEOMETRY_REALS, Geometry, Transform};
-use super::wide::{Wide, with_simd};
 use crate::form::{
     Columns, Frame, MAX_SLOTS, Map, Physics, PhysicsArgument, Pointwise, SYMMETRY_TOLERANCE, Source,
 };
+use crate::simd::{Arch, Simd, Wide, with_simd};
 
 /// One `[point][real][lane]` array for each slot or argument.
 pub(super) type Reads<'a> = ArrayVec<&'a [f64], MAX_SLOTS>;
@@ -330,7 +329,7 @@ fn dot_column<S: Simd>(
     to: &mut [f64],
     stride: usize,
 ) {
-    let registers = count * S::F64_LANES;
+    let registers = count * S::LANES;
     let column_len = column.len() / registers;
     for point in 0..count {
         let (mut sum, mut entry) = (Wide::splat(simd, 0.0), point * column_len);
@@ -355,7 +354,7 @@ fn apply_stored<S: Simd>(
     reads: &[&[f64]],
     writes: &mut [f64],
 ) {
-    let registers = count * S::F64_LANES;
+    let registers = count * S::LANES;
     let (matrices, num_stored, num_outputs) = (
         reads[0],
         reads[0].len() / registers,

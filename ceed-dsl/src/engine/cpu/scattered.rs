@@ -8,18 +8,16 @@
 use std::ops::Range;
 
 use ceed_dsl_codegen::signature::Role;
-use pulp::Simd;
 
 use super::Run;
 use super::lvec::{LVec, Visit};
 use super::pointwise::{Evaluator, Reads, scratch_reals};
-use super::wide::{Wide, with_simd};
 use crate::Points;
 use crate::backend::cpu::Cpu;
 use crate::form::{Field, Form, Pointwise, Sampling, Shapes, Slot, node_scales, num_reals};
+use crate::simd::{MAX_LANES, Simd, Wide, with_simd};
 
 const MAX_NODES: usize = 13;
-const MAX_LANES: usize = 8;
 
 /// The arena holds the reads, the writes and the pointwise map's scratch of one register of points,
 /// then each field's unknowns: plain reals where it is read, and a sum for each lane where written.
@@ -171,8 +169,8 @@ impl Scattered {
                 continue;
             }
             for (n, real) in reals.iter_mut().enumerate() {
-                // SAFETY: as above.
                 *real = if nodal.is_empty() {
+                    // SAFETY: as above.
                     unsafe { *entry(index, n % lanes, n / lanes) }
                 } else {
                     nodal[n / lanes]
@@ -250,7 +248,7 @@ impl<S: Simd> Factors<S> {
         let dim = group.points.dim();
         for k in 0..dim {
             let mut coords = [0.0; MAX_LANES];
-            for lane in 0..S::F64_LANES {
+            for lane in 0..S::LANES {
                 coords[lane] = group.points.coords()[group.id(lane) * dim + k];
             }
             let x = Wide::load(simd, &coords, 0);
@@ -324,7 +322,7 @@ impl<S: Simd> Factors<S> {
                 self.of_term(shapes, term, 1),
                 self.of_term(shapes, term, 2),
             );
-            let mut registers = sums.chunks_exact_mut(S::F64_LANES);
+            let mut registers = sums.chunks_exact_mut(S::LANES);
             for comp in 0..field.num_comp {
                 let value = Wide::load(self.simd, reals, field.real_of(comp, term));
                 for &z in zs {

@@ -7,11 +7,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use pulp::Arch;
-
-use super::contraction::{Lines, Matrix};
+use super::contraction::{Lines, Matrix, Stream};
 use crate::basis::TensorTables;
 use crate::form::{Field, Shapes};
+use crate::simd::Arch;
 
 /// Hands out the arena, in registers.
 #[derive(Default)]
@@ -62,13 +61,30 @@ impl Step {
     /// # Safety
     /// `arena` must have `lanes` reals for each register that was reserved, and `lanes` be `arch`'s.
     #[inline]
-    pub unsafe fn run(&self, arch: Arch, lanes: usize, arena: *mut f64, chunk: usize) {
+    pub unsafe fn run(
+        &self,
+        arch: Arch,
+        lanes: usize,
+        arena: *mut f64,
+        chunk: usize,
+        stream: &mut Stream,
+    ) {
         let matrix = self.matrices.get(chunk).unwrap_or(&self.matrices[0]);
         // SAFETY: `Steps::new` has checked that the step stays inside what was reserved.
         unsafe {
             let start = |block: &Block| arena.add((block.at + chunk * block.advance) * lanes);
-            matrix.apply(arch, &self.lines, start(&self.from), start(&self.to));
+            matrix.apply(
+                arch,
+                &self.lines,
+                start(&self.from),
+                start(&self.to),
+                stream,
+            );
         }
+    }
+
+    pub fn num_lines(&self) -> usize {
+        self.lines.inner * self.lines.outer
     }
 
     fn end(&self, chunks: usize) -> usize {

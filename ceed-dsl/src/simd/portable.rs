@@ -1,0 +1,40 @@
+//! Pairs of reals, which the compiler maps to the SSE2 or NEON that every CPU of its target has.
+
+use super::Simd;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Portable;
+
+macro_rules! lanewise {
+    ($($name:ident($($operand:ident),*) = $result:expr;)*) => {$(
+        #[inline(always)]
+        fn $name(self, $($operand: [f64; 2]),*) -> [f64; 2] {
+            [{ $(let $operand = $operand[0];)* $result }, { $(let $operand = $operand[1];)* $result }]
+        }
+    )*};
+}
+
+impl Simd for Portable {
+    const LANES: usize = 2;
+    type Register = [f64; 2];
+
+    #[inline(never)]
+    fn run<R>(self, out: &mut [f64], work: impl FnOnce(&mut [f64]) -> R) -> R {
+        work(out)
+    }
+
+    #[inline(always)]
+    fn splat(self, value: f64) -> [f64; 2] {
+        [value; 2]
+    }
+
+    lanewise! {
+        add(a, b) = a + b;
+        sub(a, b) = a - b;
+        mul(a, b) = a * b;
+        div(a, b) = a / b;
+        max(a, b) = if a > b { a } else { b };
+        sqrt(a) = a.sqrt();
+        mul_add(a, b, c) = if cfg!(target_arch = "aarch64") { a.mul_add(b, c) } else { a * b + c };
+    }
+}

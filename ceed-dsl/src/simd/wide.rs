@@ -1,0 +1,85 @@
+//! A SIMD register of reals, with arithmetic operators.
+
+use std::ops::{Add, Div, Mul, Neg, Sub};
+
+use super::Simd;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Wide<S: Simd>(S, S::Register);
+
+impl<S: Simd> Wide<S> {
+    #[inline(always)]
+    pub fn splat(simd: S, value: f64) -> Self {
+        Self(simd, simd.splat(value))
+    }
+
+    /// Register `n` of an array `[register][lane]`.
+    #[inline(always)]
+    pub fn load(simd: S, reals: &[f64], n: usize) -> Self {
+        // SAFETY: the slice has one real for each lane.
+        unsafe { Self::read(simd, reals[n * S::LANES..][..S::LANES].as_ptr(), 0) }
+    }
+
+    #[inline(always)]
+    pub fn store(self, reals: &mut [f64], n: usize) {
+        // SAFETY: the slice has one real for each lane.
+        unsafe { self.write(reals[n * S::LANES..][..S::LANES].as_mut_ptr(), 0) }
+    }
+
+    /// # Safety
+    /// Register `n` from `reals` on must be readable.
+    #[inline(always)]
+    pub unsafe fn read(simd: S, reals: *const f64, n: usize) -> Self {
+        // SAFETY: the caller's promise.
+        Self(simd, unsafe {
+            reals.cast::<S::Register>().add(n).read_unaligned()
+        })
+    }
+
+    /// # Safety
+    /// Register `n` from `reals` on must be writable.
+    #[inline(always)]
+    pub unsafe fn write(self, reals: *mut f64, n: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { reals.cast::<S::Register>().add(n).write_unaligned(self.1) }
+    }
+
+    /// `self * factor + term`, fused where the hardware can.
+    #[inline(always)]
+    pub fn mul_add(self, factor: Self, term: Self) -> Self {
+        Self(self.0, self.0.mul_add(self.1, factor.1, term.1))
+    }
+
+    #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        Self(self.0, self.0.sqrt(self.1))
+    }
+
+    #[inline(always)]
+    pub fn abs(self) -> Self {
+        Self(self.0, self.0.max(self.1, (-self).1))
+    }
+}
+
+macro_rules! operators {
+    ($($trait:ident $method:ident),*) => {$(
+        impl<S: Simd> $trait for Wide<S> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                Self(self.0, self.0.$method(self.1, other.1))
+            }
+        }
+    )*};
+}
+operators!(Add add, Sub sub, Mul mul, Div div);
+
+impl<S: Simd> Neg for Wide<S> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn neg(self) -> Self {
+        Self::splat(self.0, -0.0) - self
+    }
+}
