@@ -30,7 +30,8 @@ fn main() -> ExitCode {
     let options = Options::parse();
     let solution = options
         .flags
-        .open_device()
+        .device
+        .open()
         .and_then(|device| run(&options, &device));
     exit_status(solution.and_then(|solution| solution.report(&options.flags)))
 }

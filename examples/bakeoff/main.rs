@@ -12,6 +12,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use case::{Case, Problem};
 use ceed_dsl::{Device, DeviceKind, Vector};
+use ceed_dsl_examples::{DeviceFlags, parse_count};
 use clap::Parser;
 use operators::Geometry;
 use peer::Peer;
@@ -38,7 +39,7 @@ struct Flags {
     #[arg(long, value_delimiter = ',', default_value = "2,4,6")]
     degree: Vec<usize>,
     /// About how many unknowns, such as 1e7 [default: 1e6 on the CPU, 1e7 on a GPU]
-    #[arg(long, value_name = "N", value_parser = parse_dofs)]
+    #[arg(long, value_name = "N", value_parser = parse_count)]
     dofs: Option<usize>,
     /// Where our operator's geometry comes from; the peer always stores it
     #[arg(long, value_enum, default_value = "stored")]
@@ -47,21 +48,11 @@ struct Flags {
     /// has one thread
     #[arg(long, value_name = "LIBCEED_SO")]
     peer: Option<PathBuf>,
-    /// Where to run; `auto` is what CEED_DSL_DEVICE names, or else HIP, CUDA or the CPU
-    #[arg(long, default_value = "auto", value_parser = ["auto", "cpu", "hip", "cuda"])]
-    device: String,
-    /// The number of CPU threads [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
+    #[command(flatten)]
+    device: DeviceFlags,
     /// Print one JSON object a line
     #[arg(long)]
     json: bool,
-}
-
-fn parse_dofs(text: &str) -> Result<usize> {
-    let dofs: f64 = text.parse()?;
-    ensure!(dofs >= 1.0, "expected a number of at least 1");
-    Ok(dofs as usize)
 }
 
 fn main() -> ExitCode {
@@ -71,11 +62,8 @@ fn main() -> ExitCode {
 }
 
 fn run(flags: &Flags) -> Result<()> {
-    let mut device: Device = flags.device.parse()?;
+    let device = flags.device.open()?;
     let on_cpu = device.kind() == DeviceKind::Cpu;
-    if let (true, Some(threads)) = (on_cpu, flags.threads) {
-        device = Device::cpu_with_threads(threads.into())?;
-    }
     let dofs = flags
         .dofs
         .unwrap_or(if on_cpu { 1_000_000 } else { 10_000_000 });

@@ -6,10 +6,10 @@ use anyhow::{Context, Result};
 use ceed_dsl::{Device, DeviceKind, Mesh, Space, Topology};
 use clap::builder::RangedU64ValueParser;
 
-/// Where to solve, on which mesh, and what to put out.
+/// Where to run.
 #[derive(clap::Args, Debug)]
 #[command(about = None, long_about = None)]
-pub struct Flags {
+pub struct DeviceFlags {
     /// Where to run; `auto` is what CEED_DSL_DEVICE names, or else HIP, CUDA or the CPU
     #[arg(long, default_value = "auto", value_parser = ["auto", "cpu", "hip", "cuda"])]
     device: String,
@@ -17,6 +17,32 @@ pub struct Flags {
     /// The number of CPU threads [default: one for each core]
     #[arg(long, value_name = "N", value_parser = from_1_to(1024))]
     threads: Option<usize>,
+}
+
+impl DeviceFlags {
+    /// Opens the device, and gives work on the host the same number of threads. Call it once.
+    pub fn open(&self) -> Result<Device> {
+        let device: Device = self.device.parse()?;
+        let Some(threads) = self.threads else {
+            return Ok(device);
+        };
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build_global()?;
+        Ok(match device.kind() {
+            DeviceKind::Cpu => Device::cpu_with_threads(threads)?,
+            _ => device,
+        })
+    }
+}
+
+/// Where to solve, on which mesh, and what to put out.
+#[derive(clap::Args, Debug)]
+#[command(about = None, long_about = None)]
+pub struct Flags {
+    /// Where to run
+    #[command(flatten)]
+    pub device: DeviceFlags,
 
     /// The polynomial degree: 1 to 12, or 1 to 8 on triangles and tetrahedra
     #[arg(long, value_name = "P", default_value_t = 3, value_parser = from_1_to(12))]
@@ -48,21 +74,6 @@ pub struct Flags {
 }
 
 impl Flags {
-    /// Opens the device, and gives work on the host the same number of threads. Call it once.
-    pub fn open_device(&self) -> Result<Device> {
-        let device: Device = self.device.parse()?;
-        let Some(threads) = self.threads else {
-            return Ok(device);
-        };
-        rayon::ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .build_global()?;
-        Ok(match device.kind() {
-            DeviceKind::Cpu => Device::cpu_with_threads(threads)?,
-            _ => device,
-        })
-    }
-
     /// Reads or makes the mesh, and numbers a space on it.
     pub fn space(&self, num_comp: usize) -> Result<Space> {
         let mesh = match &self.mesh {
@@ -91,7 +102,7 @@ fn from_1_to(max: u64) -> RangedU64ValueParser<usize> {
 }
 
 /// Takes `1e6` too. A count past the integers saturates, and the mesh refuses it.
-fn parse_count(text: &str) -> Result<usize, &'static str> {
+pub fn parse_count(text: &str) -> Result<usize, &'static str> {
     let count = text
         .parse::<f64>()
         .ok()
@@ -102,7 +113,7 @@ fn parse_count(text: &str) -> Result<usize, &'static str> {
 }
 
 /// Catches a wrong path before the solve, and keeps a slip from overwriting the mesh.
-fn parse_output(text: &str) -> Result<PathBuf, &'static str> {
+pub fn parse_output(text: &str) -> Result<PathBuf, &'static str> {
     let path = PathBuf::from(text);
     if !path
         .extension()

@@ -8,7 +8,7 @@ mod wave;
 use std::process::ExitCode;
 
 use ceed_dsl::{Composite, Elements, Operator};
-pub use flags::Flags;
+pub use flags::{DeviceFlags, Flags, parse_count, parse_output};
 pub use pieces::loose_nodes;
 pub use report::{Solution, solve_with_progress};
 pub use wave::Wave;

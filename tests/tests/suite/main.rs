@@ -6,6 +6,7 @@ mod device;
 mod discovery;
 mod meshes;
 mod operators;
+mod particles;
 mod programs;
 mod regions;
 mod restrictions;

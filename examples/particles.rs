@@ -1,0 +1,222 @@
+//! Carries mass on particles through a vortex, and projects it onto a mesh at every step.
+//!
+//! Each step does what a material point method does: particles to mesh, mesh to particles, move.
+
+use std::f64::consts::PI;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use ceed_dsl::prelude::*;
+use ceed_dsl_examples::{DeviceFlags, exit_status, parse_output};
+use clap::Parser;
+
+/// Shares each particle's mass among the nodes of its cell.
+#[operator(data(mass), output(v, restriction = dofs, basis = shape))]
+fn deposit(#[value(mass)] mass: f64, #[interp(v)] v: &mut f64) {
+    *v = mass;
+}
+
+#[operator(
+    input(u, restriction = dofs, basis = shape),
+    output(v, restriction = dofs, basis = shape),
+    geometry(x, restriction = nodes, basis = map),
+)]
+fn mass_matrix(#[interp(u)] u: f64, #[interp(v)] v: &mut f64) {
+    *v = u;
+}
+
+/// The velocity of a stream function at each particle.
+#[operator(
+    input(stream, restriction = dofs, basis = shape),
+    output(velocity),
+    geometry(x, restriction = nodes, basis = map),
+)]
+fn swirl(#[grad(stream)] slope: SVector<2>, #[value(velocity)] velocity: &mut [f64; 2]) {
+    *velocity = [slope[1], -slope[0]];
+}
+
+/// Stirs a blob of particles in the unit square, and projects their density onto a mesh.
+#[derive(Parser)]
+#[command(name = "particles")]
+pub struct Options {
+    #[command(flatten)]
+    device: DeviceFlags,
+    /// The polynomial degree
+    #[arg(long, value_name = "P", default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..=12))]
+    degree: u8,
+    /// The cells along each side
+    #[arg(long, value_name = "N", default_value_t = 48, value_parser = clap::value_parser!(u16).range(1..=4096))]
+    cells: u16,
+    /// The number of particles
+    #[arg(long, value_name = "N", default_value_t = 200_000, value_parser = clap::value_parser!(u32).range(1..=100_000_000))]
+    particles: u32,
+    /// The number of time steps
+    #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..))]
+    steps: u32,
+    /// Write the last density for ParaView
+    #[arg(long, value_name = "FILE.vtu", value_parser = parse_output)]
+    output: Option<PathBuf>,
+    /// Print the summary as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+/// What a run found.
+pub struct Summary {
+    /// The sum over the particles.
+    pub mass: f64,
+    /// The most by which the integral of a projected density missed that, relative to it.
+    pub mass_error: f64,
+    /// How often a particle changed its cell.
+    pub crossings: usize,
+}
+
+const TIME_STEP: f64 = 0.01;
+
+fn main() -> ExitCode {
+    let options = Options::parse();
+    let summary = options
+        .device
+        .open()
+        .and_then(|device| run(&options, &device));
+    exit_status(summary.map(|Summary { mass, mass_error, crossings }| {
+        if options.json {
+            println!("{}", serde_json::json!({ "mass": mass, "mass_error": mass_error, "crossings": crossings }));
+        } else {
+            println!("mass {mass:.6}, kept on the mesh to {mass_error:.1e} while particles changed cells {crossings} times");
+        }
+    }))
+}
+
+/// Runs the steps that the options describe.
+pub fn run(options: &Options, device: &Device) -> Result<Summary> {
+    let mesh = Mesh::unit_box(Topology::Quad, &[options.cells.into(); 2])?;
+    let space = Space::new(&mesh, options.degree.into(), 1)?;
+    let Elements {
+        dofs,
+        shape,
+        nodes,
+        map,
+        ..
+    } = space.cells()?;
+    let grid = Grid::new(&mesh, &nodes, options.cells.into());
+    let x = Vector::from_slice(device, mesh.coordinates())?;
+    let stream = space.interpolate(|[x, y, _]| [((PI * x).sin() * (PI * y).sin()).powi(2) / PI])?;
+    let stream = Vector::from_slice(device, &stream)?;
+
+    let (mut positions, masses) = blob(options.particles);
+    let (mut cells, mut points) = grid.locate(&positions)?;
+    let mass = Vector::from_slice(device, &masses)?;
+    let mut summary = Summary {
+        mass: mass.sum()?,
+        mass_error: 0.0,
+        crossings: 0,
+    };
+
+    let mut deposit = Deposit {
+        dofs: dofs.clone(),
+        shape: shape.clone(),
+        mass,
+    }
+    .build_at(device, &points)?;
+    let swirl = Swirl {
+        dofs,
+        shape,
+        nodes,
+        map,
+        x,
+    };
+    let Swirl {
+        dofs,
+        shape,
+        nodes,
+        map,
+        x,
+    } = swirl.clone();
+    let mut swirl = swirl.build_at(device, &points)?;
+    let mass_matrix = MassMatrix {
+        dofs,
+        shape,
+        nodes,
+        map,
+        x,
+    }
+    .build(device)?;
+    let jacobi = Jacobi::new(mass_matrix.diagonal()?)?;
+    let projection = Cg::new(&mass_matrix).jacobi(&jacobi).tolerance(1e-13);
+
+    let mut density = Vector::zeros(device, space.num_dofs())?;
+    for _ in 0..options.steps {
+        let velocities = swirl.applied_to(&stream)?.to_vec()?;
+        for (position, velocity) in positions.as_flattened_mut().iter_mut().zip(velocities) {
+            *position = (*position + TIME_STEP * velocity).clamp(0.0, 1.0);
+        }
+        let previous = cells;
+        (cells, points) = grid.locate(&positions)?;
+        summary.crossings += previous
+            .iter()
+            .zip(&cells)
+            .filter(|(old, new)| old != new)
+            .count();
+        swirl.set_points(&points)?;
+        deposit.set_points(&points)?;
+
+        projection.solve(&deposit.evaluate()?, &mut density)?;
+        let on_mesh = mass_matrix.applied_to(&density)?.sum()?;
+        summary.mass_error = summary.mass_error.max((on_mesh / summary.mass - 1.0).abs());
+    }
+    if let Some(path) = &options.output {
+        mesh.write_vtu(path, &[("density", &space, &density.to_vec()?)])?;
+    }
+    Ok(summary)
+}
+
+/// Particles that fill a disc evenly, along a sunflower's spiral, and are heaviest at its middle.
+fn blob(count: u32) -> (Vec<[f64; 2]>, Vec<f64>) {
+    let golden_angle = PI * (3.0 - 5.0_f64.sqrt());
+    let particle = |n: u32| {
+        let area = (f64::from(n) + 0.5) / f64::from(count);
+        let (sin, cos) = (f64::from(n) * golden_angle).sin_cos();
+        let radius = 0.15 * area.sqrt();
+        (
+            [0.5 + radius * cos, 0.75 + radius * sin],
+            (1.0 - area) / f64::from(count),
+        )
+    };
+    (0..count).map(particle).unzip()
+}
+
+/// Finds positions in the cells of a square box.
+struct Grid {
+    side: usize,
+    /// The mesh's element in each place, row by row.
+    elements: Vec<u32>,
+}
+
+impl Grid {
+    fn new(mesh: &Mesh, nodes: &Restriction, side: usize) -> Self {
+        let mut elements = vec![0; side * side];
+        for elem in 0..nodes.num_elem() {
+            let corner = |axis| {
+                (mesh.coordinates()[nodes.index(elem, 0, axis)] * side as f64).round() as usize
+            };
+            elements[corner(1) * side + corner(0)] = elem as u32;
+        }
+        Self { side, elements }
+    }
+
+    fn locate(&self, positions: &[[f64; 2]]) -> Result<(Vec<u32>, Points)> {
+        let place = |position: &[f64; 2]| {
+            let scaled = position.map(|x| x * self.side as f64);
+            let cell = scaled.map(|x| (x as usize).min(self.side - 1));
+            (
+                self.elements[cell[1] * self.side + cell[0]],
+                [0, 1].map(|k| 2.0 * (scaled[k] - cell[k] as f64) - 1.0),
+            )
+        };
+        let (cells, coords): (Vec<_>, Vec<_>) = positions.iter().map(place).unzip();
+        let points = Points::new(2, self.elements.len(), &cells, coords.as_flattened())?;
+        Ok((cells, points))
+    }
+}
