@@ -11,13 +11,11 @@ mod dependence;
 mod describe;
 mod linearity;
 mod number;
-mod staging;
 mod value;
 
 pub use ceed_dsl_codegen::flow::{Algebra, Step, Term};
 pub use context::*;
 pub use describe::{Description, Program, Type};
-pub use staging::{MAX_LANES, Staged};
 pub use value::{Layout, Lifted, Local, QValue};
 
 pub use crate::tensor::Real;

@@ -305,7 +305,6 @@ impl Operator<'_> {
         let [point, lane, fault, faults] = ["point", "lane", "fault", "faults"].map(hidden);
         let (mut before, mut start, mut arguments, mut end) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let mut after = Vec::new();
         for Parameter { position, ty, kind } in &self.parameters {
             let (source, value) = (
                 hidden(format_args!("source{position}")),
@@ -318,19 +317,10 @@ impl Operator<'_> {
                     arguments.push(quote!(&#source));
                 }
                 Kind::Argument(argument) if self.signature.writes(argument) => {
-                    let staged = hidden(format_args!("staged{position}"));
-                    before.push(quote! {
-                        let mut #source = #point.writer::<#ty>();
-                        let mut #staged = <#ty as #private::Staged>::LANES;
-                    });
+                    before.push(quote!(let mut #source = #point.writer::<#ty>();));
                     start.push(quote!(let mut #value: #ty = #private::Local::BLANK;));
                     arguments.push(quote!(&mut #value));
-                    end.push(quote!(<#ty as #private::Staged>::put(&#value, &mut #staged, #lane);));
-                    after.push(quote! {
-                        for #lane in 0..__Lanes::COUNT {
-                            #source.set(#lane, <#ty as #private::Staged>::take(&#staged, #lane));
-                        }
-                    });
+                    end.push(quote!(#source.set(#lane, #value);));
                 }
                 Kind::Argument(_) => {
                     before.push(quote!(let #source = #point.reader::<#ty>();));
@@ -341,7 +331,6 @@ impl Operator<'_> {
         quote! {
             #[inline(always)]
             fn eval_lanes<__Lanes: #private::LaneCount>(&self, mut #point: #private::Point<'_, __Lanes>) -> ::core::primitive::u32 {
-                const { ::core::assert!(__Lanes::COUNT <= #private::MAX_LANES) };
                 #(#before)*
                 let mut #faults = 0;
                 for #lane in 0..__Lanes::COUNT {
@@ -351,7 +340,6 @@ impl Operator<'_> {
                     #(#end)*
                     #faults |= #fault.get();
                 }
-                #(#after)*
                 #faults
             }
         }
