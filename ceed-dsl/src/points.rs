@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::backend::cpu::try_zeroed;
 use crate::error::{PointsError, Result};
 
 /// Points at arbitrary places in lines, quadrilaterals or hexahedra, to use in place of a rule.
@@ -57,7 +58,7 @@ impl Points {
             }
             .into());
         }
-        let mut starts = vec![0; num_elem + 1];
+        let mut starts: Vec<u32> = try_zeroed(num_elem + 1)?;
         for &elem in elements {
             starts[elem as usize] += 1;
         }
@@ -67,7 +68,7 @@ impl Points {
             *start = total;
         }
         // Filling each element from its end turns the ends into starts.
-        let mut ids = vec![0; elements.len()];
+        let mut ids = try_zeroed(elements.len())?;
         for (id, &elem) in elements.iter().enumerate().rev() {
             starts[elem as usize] -= 1;
             ids[starts[elem as usize] as usize] = id as u32;

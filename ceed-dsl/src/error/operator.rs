@@ -77,6 +77,8 @@ pub enum OperatorError {
         num_comp: usize,
         expected: String,
     },
+    #[error("parameter `{argument}` is {found}, but the weight is an `f64`")]
+    WeightType { argument: String, found: String },
     #[error("field `{field}` has {family} basis, which has no `#[{evaluation}]`")]
     Evaluation {
         field: String,

@@ -82,7 +82,7 @@ impl Pointwise {
 /// A qfunction, with the way from a form's slots to its arguments.
 pub(crate) struct Physics {
     pub signature: Signature,
-    pub function: Box<dyn Function>,
+    pub function: Arc<dyn Function>,
     pub params: Vec<u8>,
     pub arguments: Vec<PhysicsArgument>,
     pub frame: Option<Frame>,

@@ -1,5 +1,7 @@
 //! Checks a qfunction's parameters against its form, and connects each to a slot.
 
+use std::sync::Arc;
+
 use ceed_dsl_codegen::signature::{Argument, Evaluation, Role, Signature};
 
 use crate::basis::Family;
@@ -15,7 +17,7 @@ pub(super) fn physics(
     form: &Form,
     signature: Signature,
     shapes: &[Shape],
-    function: Box<dyn Function>,
+    function: Arc<dyn Function>,
 ) -> Result<Physics> {
     let (reads, writes) = (form.read_slots(), form.write_slots());
     let place = |(index, slot): (usize, Slot)| (index, slot.first_real);
@@ -66,7 +68,13 @@ pub(super) fn physics(
                 check_type(argument, shape, geometry, 1, false)?;
                 (Source::Normal, Map::Identity)
             }
-            (None, _) => (Source::Weight, Map::Identity),
+            (None, _) if shape == Shape::Scalar => (Source::Weight, Map::Identity),
+            (None, _) => {
+                return Err(OperatorError::WeightType {
+                    argument: argument.name.clone(),
+                    found: describe(shape),
+                });
+            }
         };
         Ok(PhysicsArgument {
             source,

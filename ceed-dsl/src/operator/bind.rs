@@ -13,7 +13,7 @@ type Result<T> = std::result::Result<T, OperatorError>;
 
 pub(super) const MAX_ELEMENTS: usize = i32::MAX as usize;
 /// The most reals that all fields together may have at a point.
-const MAX_REALS: usize = 4096;
+pub(super) const MAX_REALS: usize = 4096;
 /// The most points in an element of an operator with no basis.
 const MAX_POINTS: usize = 4096;
 
@@ -64,14 +64,7 @@ pub(super) fn checked(
     total_points: Option<usize>,
     reads_weight: bool,
 ) -> Result<Form> {
-    let reals = fields
-        .iter()
-        .map(|field| field.num_comp.saturating_mul(field.num_terms()));
-    check_limit(
-        "numbers at a point",
-        reals.fold(0, usize::saturating_add),
-        MAX_REALS,
-    )?;
+    check_reals(&fields)?;
     fields.iter().try_for_each(check_elem_size)?;
     let num_elem = count_elements(&fields, points)?.or(total_points);
     let num_elem = num_elem.ok_or(OperatorError::Unsized)?;
@@ -111,6 +104,17 @@ pub(super) fn checked(
     check_shared_vector(&form, Role::Output)?;
     check_inputs_differ(&form)?;
     Ok(form)
+}
+
+pub(super) fn check_reals(fields: &[Field]) -> Result<()> {
+    let reals = fields
+        .iter()
+        .map(|field| field.num_comp.saturating_mul(field.num_terms()));
+    check_limit(
+        "numbers at a point",
+        reals.fold(0, usize::saturating_add),
+        MAX_REALS,
+    )
 }
 
 pub(super) fn check_limit(what: &str, count: usize, max: usize) -> Result<()> {

@@ -1,9 +1,13 @@
 //! What `#[operator]` says about an operator, beside its function.
 
+use std::sync::Arc;
+
 use ceed_dsl_codegen::signature::Signature;
 
 use super::Store;
-use crate::qfunction::QFunction;
+use super::bind::Bound;
+use crate::form::Function;
+use crate::qfunction::{Linearity, QFunction, Shape};
 use crate::{Basis, Restriction, Vector};
 
 /// The struct that `#[operator]` generates. A `field` is a place in [`Signature::fields`].
@@ -23,4 +27,58 @@ pub trait Definition: QFunction + Clone + 'static {
     fn vector_mut(&mut self, field: usize) -> Option<&mut Vector>;
     /// The vector of a `store` field.
     fn store(&self, field: usize) -> Option<&Store>;
+}
+
+/// A [`Definition`] of any type, so that a user's crate compiles as little as possible for each.
+pub(super) trait Bindings {
+    fn describe(&self) -> Description;
+    fn bound(&self, field: usize) -> Bound<'_>;
+    fn vector_mut(&mut self, field: usize) -> Option<&mut Vector>;
+    fn store(&self, field: usize) -> Option<&Store>;
+    fn linearity(&self, active: &[bool]) -> Linearity;
+    /// A copy of the function, with its parameters as they are now.
+    fn function(&self) -> Arc<dyn Function>;
+}
+
+/// What a definition's type alone decides.
+pub(super) struct Description {
+    pub signature: Signature,
+    pub shapes: Vec<Shape>,
+    pub kernel: &'static str,
+    pub param_bytes: usize,
+}
+
+impl<B: Definition> Bindings for B {
+    fn describe(&self) -> Description {
+        Description {
+            signature: B::signature(),
+            shapes: B::shapes(),
+            kernel: B::KERNEL,
+            param_bytes: B::PARAM_BYTES,
+        }
+    }
+
+    fn bound(&self, field: usize) -> Bound<'_> {
+        Bound {
+            restriction: self.restriction(field),
+            basis: self.basis(field),
+            len: self.vector(field).map(Vector::len),
+        }
+    }
+
+    fn vector_mut(&mut self, field: usize) -> Option<&mut Vector> {
+        Definition::vector_mut(self, field)
+    }
+
+    fn store(&self, field: usize) -> Option<&Store> {
+        Definition::store(self, field)
+    }
+
+    fn linearity(&self, active: &[bool]) -> Linearity {
+        <B as QFunction>::linearity(active)
+    }
+
+    fn function(&self) -> Arc<dyn Function> {
+        Arc::new(self.clone())
+    }
 }

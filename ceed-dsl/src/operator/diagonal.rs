@@ -9,9 +9,10 @@ use std::sync::Arc;
 use ceed_dsl_codegen::signature::Role;
 
 use super::matrix::{active_fields, by_columns};
+use super::qmatrix::columns;
 use super::{Fused, Operator};
 use crate::error::OperatorError;
-use crate::form::{Assembly, Columns, Field, Form, Pointwise, Shapes, Term};
+use crate::form::{Assembly, Field, Form, Pointwise, Shapes, Term};
 use crate::restriction::Orientation;
 use crate::{Components, Restriction, Result, Vector};
 
@@ -168,7 +169,7 @@ fn keeps_nodes_apart(restriction: &Restriction) -> bool {
 /// The operator with no input whose result is the `part` that `pairs` make up.
 fn by_products(fused: &Fused, pairs: &[(usize, usize)], part: Part) -> Result<Fused> {
     let form = fused.form();
-    let matrix = Columns::new(form, fused.pointwise());
+    let matrix = columns(fused)?;
     let mut targets = vec![None; matrix.num_inputs * matrix.num_outputs];
     let (mut fields, mut first_target) = (Vec::new(), 0);
     for &(i, o) in pairs {

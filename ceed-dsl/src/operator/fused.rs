@@ -5,8 +5,9 @@ use std::sync::Arc;
 use arrayvec::ArrayVec;
 use ceed_dsl_codegen::signature::{Argument, Role, Signature};
 
-use super::bind::{self, Bound, check_limit};
-use super::{Definition, Store, arguments};
+use super::bind::{self, check_limit};
+use super::definition::{Bindings, Description};
+use super::{Store, arguments};
 use crate::backend::vector::{Layout, Storage};
 use crate::engine::Plan;
 use crate::error::OperatorError;
@@ -40,24 +41,25 @@ pub(super) struct Planned {
 
 impl Fused {
     /// Checks the bindings and lays out their vectors. Keeps the `previous` plan if it still serves.
-    pub fn bind<B: Definition>(
-        bindings: &mut B,
+    pub fn bind(
+        bindings: &mut dyn Bindings,
         device: &Device,
         points: Option<&Points>,
         previous: Option<Planned>,
     ) -> Result<Self> {
-        check_limit("bytes of parameters", B::PARAM_BYTES, MAX_PARAM_BYTES)?;
-        let (signature, shapes) = (B::signature(), B::shapes());
-        let bound = |field| Bound {
-            restriction: bindings.restriction(field),
-            basis: bindings.basis(field),
-            len: bindings.vector(field).map(Vector::len),
-        };
-        let bound: Vec<_> = (0..signature.fields.len()).map(bound).collect();
+        let Description {
+            signature,
+            shapes,
+            kernel,
+            param_bytes,
+        } = bindings.describe();
+        check_limit("bytes of parameters", param_bytes, MAX_PARAM_BYTES)?;
+        let bound: Vec<_> = (0..signature.fields.len())
+            .map(|field| bindings.bound(field))
+            .collect();
         let form = bind::form(&signature, &shapes, &bound, points)?;
-        let nonlinearity = nonlinearity::<B>(&signature);
-        let mut physics =
-            arguments::physics(&form, signature, &shapes, Box::new(bindings.clone()))?;
+        let nonlinearity = nonlinearity(bindings, &signature);
+        let mut physics = arguments::physics(&form, signature, &shapes, bindings.function())?;
 
         let (mut data, mut stores) = (Vec::new(), Vec::new());
         for (index, field) in form.fields.iter().enumerate() {
@@ -74,7 +76,7 @@ impl Fused {
             stores.extend(bindings.store(index).map(|store| (index, store.clone())));
         }
         // The first clone holds the vectors as they were before they were laid out.
-        physics.function = Box::new(bindings.clone());
+        physics.function = bindings.function();
         stores.sort_by_key(|(_, store)| store.identity());
         if let Some(pair) = stores
             .windows(2)
@@ -91,7 +93,7 @@ impl Fused {
         let pointwise = Pointwise::Physics(physics);
         let plan = match previous {
             Some(previous) if form.shares_plan_with(&previous.form) => previous.plan,
-            _ => Arc::new(Plan::new(device, &form, &pointwise, Some(B::KERNEL))?),
+            _ => Arc::new(Plan::new(device, &form, &pointwise, Some(kernel))?),
         };
         let fused = Self {
             device: device.clone(),
@@ -101,7 +103,7 @@ impl Fused {
                 plan,
             },
             pointwise: Arc::new(pointwise),
-            kernel: Some(B::KERNEL),
+            kernel: Some(kernel),
             data,
             stores,
         };
@@ -119,6 +121,7 @@ impl Fused {
         data: impl IntoIterator<Item = Vector>,
     ) -> Result<Self> {
         check_limit("fields", form.fields.len(), MAX_FIELDS)?;
+        bind::check_reals(&form.fields)?;
         let passive = form
             .fields
             .iter()
@@ -218,6 +221,12 @@ impl Fused {
         })
     }
 
+    pub fn lay_out_input(&self, input: &Vector) -> Result<Vector> {
+        let (len, layout) = self.side(Role::Input);
+        check_vector(|| "the input".into(), input, &self.device, len)?;
+        input.rearranged(layout)
+    }
+
     pub fn applied_to(&self, input: &Vector) -> Result<Vector> {
         let mut output = Vector::unset(&self.device, self.output_len())?;
         self.apply(input, &mut output, false)?;
@@ -226,11 +235,9 @@ impl Fused {
 
     pub fn apply(&self, input: &Vector, output: &mut Vector, adds: bool) -> Result<()> {
         assert_eq!(self.form().assembly, Assembly::None);
-        let ((input_len, input_layout), (output_len, output_layout)) =
-            (self.side(Role::Input), self.side(Role::Output));
-        check_vector(|| "the input".into(), input, &self.device, input_len)?;
+        let (input, (output_len, output_layout)) =
+            (self.lay_out_input(input)?, self.side(Role::Output));
         check_vector(|| "the output".into(), output, &self.device, output_len)?;
-        let input = input.rearranged(input_layout)?;
         // SAFETY: both vectors have the lengths that the fields index.
         unsafe {
             self.run(address(&input), || {
@@ -318,7 +325,7 @@ impl Fused {
     }
 }
 
-fn nonlinearity<B: Definition>(signature: &Signature) -> Option<String> {
+fn nonlinearity(bindings: &dyn Bindings, signature: &Signature) -> Option<String> {
     for (role, keyword) in [(Role::Input, "input"), (Role::Output, "output")] {
         if signature.fields.iter().all(|field| field.role != role) {
             return Some(format!("it has no `{keyword}` field"));
@@ -337,7 +344,7 @@ fn nonlinearity<B: Definition>(signature: &Signature) -> Option<String> {
     let arguments = signature
         .arguments
         .iter()
-        .zip(B::linearity(&active).arguments);
+        .zip(bindings.linearity(&active).arguments);
     let mut outputs = arguments.filter(|(argument, _)| has_role(argument, Role::Output));
     outputs.find_map(|(Argument { name, .. }, dependence)| match dependence? {
         Dependence::Zero | Dependence::Linear => None,

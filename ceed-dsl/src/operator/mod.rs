@@ -115,7 +115,8 @@ impl<B> Operator<B> {
     /// `output = A(input)`, and overwrites the `store` fields.
     ///
     /// On a GPU this returns without waiting, and a fault in the function is reported by the next
-    /// call that waits. It allocates nothing, unless a clone shares a vector that it writes.
+    /// call that waits. It allocates nothing, unless a clone shares a vector that it writes, or
+    /// an input with no restriction is not yet [laid out](Self::lay_out_input).
     pub fn apply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
         self.fused()?.apply(input, output, false)
     }
@@ -133,6 +134,13 @@ impl<B> Operator<B> {
     /// The result of an operator that has no `input` field, such as a right-hand side.
     pub fn evaluate(&self) -> Result<Vector> {
         self.applied_to(&Vector::zeros(&self.device, 0)?)
+    }
+
+    /// The same values, in the order in which the operator reads them.
+    ///
+    /// For an `input` with no restriction, this saves each apply from rearranging a plain vector.
+    pub fn lay_out_input(&self, input: &Vector) -> Result<Vector> {
+        self.fused()?.lay_out_input(input)
     }
 
     /// The complete text that is compiled. On the CPU, the text that an AMD card would compile.

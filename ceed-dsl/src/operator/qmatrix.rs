@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ceed_dsl_codegen::signature::Role;
 
+use super::bind::{MAX_REALS, check_limit};
 use super::{Fused, Operator};
 use crate::form::{Assembly, Columns, Field, Form, Pointwise};
 use crate::{Result, Vector};
@@ -18,7 +19,7 @@ impl<B> Operator<B> {
     /// `[comp][direction]`. At arbitrary points the result is `[point][in][out]`.
     pub fn assemble_qfunction(&self) -> Result<Vector> {
         let fused = self.linear()?;
-        let matrix = columns(fused);
+        let matrix = columns(fused)?;
         let len = matrix.num_inputs * matrix.num_outputs;
         entries(fused, matrix, (0..len).map(Some).collect())
     }
@@ -29,7 +30,7 @@ impl<B> Operator<B> {
     /// symmetric one stores a triangle. It writes no `store` fields.
     pub fn precompute(&self) -> Result<Operator> {
         let fused = self.linear()?;
-        let matrix = columns(fused);
+        let matrix = columns(fused)?;
         let (num_inputs, num_outputs) = (matrix.num_inputs, matrix.num_outputs);
         let is_symmetric = num_inputs == num_outputs && num_inputs > 1 && is_symmetric(fused)?;
         let pairs =
@@ -90,13 +91,19 @@ fn transpose(fused: &Fused) -> Result<Fused> {
         });
     let pointwise = match &**fused.pointwise() {
         Pointwise::Copy => fused.pointwise().clone(),
-        _ => Arc::new(Pointwise::Transposed(columns(fused))),
+        _ => Arc::new(Pointwise::Transposed(columns(fused)?)),
     };
     fused.derive("transposed", swapped.collect(), Assembly::None, pointwise)
 }
 
-fn columns(fused: &Fused) -> Columns {
-    Columns::new(fused.form(), fused.pointwise())
+pub(super) fn columns(fused: &Fused) -> Result<Columns> {
+    let matrix = Columns::new(fused.form(), fused.pointwise());
+    check_limit(
+        "entries in the matrix at a point",
+        matrix.num_inputs * matrix.num_outputs,
+        MAX_REALS,
+    )?;
+    Ok(matrix)
 }
 
 fn entries(fused: &Fused, matrix: Columns, targets: Vec<Option<usize>>) -> Result<Vector> {
@@ -105,7 +112,7 @@ fn entries(fused: &Fused, matrix: Columns, targets: Vec<Option<usize>>) -> Resul
 }
 
 fn is_symmetric(fused: &Fused) -> Result<bool> {
-    Ok(at_each_point(fused, "asymmetry", 1, Pointwise::Asymmetry(columns(fused)))?.sum()? == 0.0)
+    Ok(at_each_point(fused, "asymmetry", 1, Pointwise::Asymmetry(columns(fused)?))?.sum()? == 0.0)
 }
 
 fn at_each_point(fused: &Fused, name: &str, len: usize, pointwise: Pointwise) -> Result<Vector> {

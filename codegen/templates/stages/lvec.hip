@@ -87,7 +87,8 @@ private:
       if (Index(node, comp) == elem.column_index) atomicAdd(this->vector + elem.column_index, value);
     } else if (Index(node, 0) == elem.column_index) {
       const usize block = node.at / S::NODE_STRIDE;
-      atomicAdd(this->vector + (block * S::NUM_COMP + comp) * S::NUM_COMP + elem.column / S::ELEM_SIZE, value);
+      const int column_comp = elem.column / S::ELEM_SIZE % S::NUM_COMP;
+      atomicAdd(this->vector + (block * S::NUM_COMP + comp) * S::NUM_COMP + column_comp, value);
     }
   }
 };

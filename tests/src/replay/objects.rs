@@ -88,6 +88,12 @@ pub fn points(part: &Part) -> Result<Option<Points>> {
         given.num_points,
         given.ids.len()
     );
+    ensure!(
+        given.starts.len().checked_sub(1) == Some(part.num_elem),
+        "{} elements have {} `starts`",
+        part.num_elem,
+        given.starts.len()
+    );
     let mut elements = vec![u32::MAX; given.num_points];
     for (ends, elem) in given.starts.windows(2).zip(0..) {
         for &id in given

@@ -72,9 +72,14 @@ impl Cpu {
 
     /// Runs both, at once if a thread is free. One copy of rayon's generic code serves all callers.
     pub(crate) fn join(&self, a: &mut (dyn FnMut() + Send), b: &mut (dyn FnMut() + Send)) {
+        // A thread of the application's own rayon pool would take other jobs while it waited for
+        // ours, and one of those could need a `Store` that it has locked.
+        let is_foreign = |pool: &ThreadPool| {
+            rayon::current_thread_index().is_some() && pool.current_thread_index().is_none()
+        };
         match &self.pool {
-            Some(pool) => pool.join(a, b),
-            None => (a(), b()),
+            Some(pool) if !is_foreign(pool) => pool.join(a, b),
+            _ => (a(), b()),
         };
     }
 

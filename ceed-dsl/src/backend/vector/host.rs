@@ -106,14 +106,10 @@ where
     }
 }
 
+type PieceWork<'a> = dyn Fn((&mut [f64], &[f64])) + Sync + 'a;
+
 /// Calls `work` on each pair of pieces of `piece_len` entries.
-fn for_each_piece(
-    cpu: &Cpu,
-    piece_len: usize,
-    to: &mut [f64],
-    from: &[f64],
-    work: &(dyn Fn((&mut [f64], &[f64])) + Sync),
-) {
+fn for_each_piece(cpu: &Cpu, piece_len: usize, to: &mut [f64], from: &[f64], work: &PieceWork) {
     if cpu.threads() == 1 || to.len() <= CHUNK.max(piece_len) {
         return to
             .chunks_mut(piece_len)

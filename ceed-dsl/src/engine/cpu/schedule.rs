@@ -12,8 +12,10 @@ pub(super) enum Schedule {
     /// The caller's thread does everything.
     Serial,
     /// Colours run one after another; the ranges of elements in one colour share no output entry.
-    Colours(Vec<Vec<Range<usize>>>),
+    Colours(Colours),
 }
+
+type Colours = Vec<Vec<Range<usize>>>;
 
 /// Below this many points, waking other threads takes longer than the work.
 const MIN_PARALLEL_POINTS: usize = 1 << 13;
@@ -21,6 +23,8 @@ const MIN_PARALLEL_POINTS: usize = 1 << 13;
 const RANGES_PER_THREAD: usize = 32;
 /// Ranges of a mesh that is numbered with any locality need fewer colours than this.
 const FEW_COLOURS: usize = 16;
+/// With more, as when all elements add to one entry, there is little to do at once.
+const MAX_COLOURS: usize = 256;
 
 impl Schedule {
     pub fn new(cpu: &Cpu, form: &Form) -> Result<Self> {
@@ -32,18 +36,23 @@ impl Schedule {
             .num_elem
             .div_ceil(cpu.lanes() * cpu.threads() * RANGES_PER_THREAD);
         loop {
-            let colours = colour(form, batches * cpu.lanes())?;
             // Long ranges of a shuffled mesh all touch each other. Short ones do not.
-            if colours.len() <= FEW_COLOURS || batches == 1 {
-                return Ok(Self::Colours(colours));
+            let most = if batches > 1 {
+                FEW_COLOURS
+            } else {
+                MAX_COLOURS
+            };
+            match colour(form, batches * cpu.lanes(), most)? {
+                Some(colours) => return Ok(Self::Colours(colours)),
+                None if batches == 1 => return Ok(Self::Serial),
+                None => batches = batches.div_ceil(8),
             }
-            batches = batches.div_ceil(8);
         }
     }
 }
 
-/// Greedy colouring of ranges of `len` elements, 64 colours at a time.
-fn colour(form: &Form, len: usize) -> Result<Vec<Vec<Range<usize>>>> {
+/// Greedy colouring of ranges of `len` elements, 64 colours at a time, if `most` will do.
+fn colour(form: &Form, len: usize, most: usize) -> Result<Option<Colours>> {
     let ranges = (0..form.num_elem).step_by(len);
     let mut left: Vec<_> = ranges
         .map(|first| first..form.num_elem.min(first + len))
@@ -55,7 +64,7 @@ fn colour(form: &Form, len: usize) -> Result<Vec<Vec<Range<usize>>>> {
         .filter(|_| form.assembly != Assembly::Matrix)
         .collect();
     let mut colours = Vec::new();
-    while !left.is_empty() {
+    while !left.is_empty() && colours.len() < most {
         let mut used: Vec<u64> = try_zeroed(outputs.first().map_or(0, |first| first.l_size()))?;
         let mut round = vec![Vec::new(); u64::BITS as usize];
         left.retain(|range| {
@@ -71,7 +80,7 @@ fn colour(form: &Form, len: usize) -> Result<Vec<Vec<Range<usize>>>> {
         });
         colours.extend(round.into_iter().filter(|ranges| !ranges.is_empty()));
     }
-    Ok(colours)
+    Ok((left.is_empty() && colours.len() <= most).then_some(colours))
 }
 
 fn for_each_entry(outputs: &[&Restriction], elements: &Range<usize>, mut visit: impl FnMut(usize)) {

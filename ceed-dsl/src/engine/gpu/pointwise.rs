@@ -59,7 +59,7 @@ fn definitions(pointwise: &Pointwise, is_in_kernel: bool, physics: &mut String) 
 
 fn columns(matrix: &Columns, physics: &mut String) -> String {
     format!(
-        "namespace inner {{\n\n{inner}\n}}  // namespace inner
+        "namespace inner {{\n\nconstexpr int NUM_WRITES = {writes};\n\n{inner}\n}}  // namespace inner
 
 constexpr int NUM_PASSIVE = {passive}, NUM_INPUTS = {inputs}, NUM_OUTPUTS = {outputs}, NUM_INNER_WRITES = {writes};
 

@@ -353,3 +353,46 @@ fn the_matrix_goes_to_faer_with_its_duplicates_summed() {
         );
     }
 }
+
+#[test]
+fn point_blocks_sum_over_two_inputs_on_one_restriction() {
+    #[operator(input(u, restriction = dofs, basis = shape), input(w, restriction = dofs), output(v, restriction = dofs, basis = shape))]
+    fn both(
+        #[interp(u)] u: SVector<2>,
+        #[value(w)] w: SVector<2>,
+        #[interp(v)] v: &mut SVector<2>,
+    ) {
+        *v = u + SVector::new([10.0 * w[1], 0.0]);
+    }
+    let shape = Basis::lagrange(1, &Rule::lobatto(1, 2).unwrap()).unwrap();
+    for device in devices() {
+        let both = Both {
+            dofs: chain(1, 1, 2),
+            shape: shape.clone(),
+        }
+        .build(&device)
+        .unwrap();
+        assert_eq!(
+            both.point_block_diagonal().unwrap().to_vec().unwrap(),
+            [1.0, 10.0, 0.0, 1.0].repeat(2)
+        );
+    }
+}
+
+#[test]
+fn the_qfunction_of_a_basis_on_its_own_is_the_identity() {
+    let basis = Basis::lagrange(1, &Rule::gauss(2, 1).unwrap()).unwrap();
+    for device in devices() {
+        let grad = basis.grad(&device, Batch::Elements(1), 1).unwrap();
+        assert_eq!(
+            grad.assemble_qfunction().unwrap().to_vec().unwrap(),
+            [1.0, 0.0, 0.0, 1.0]
+        );
+        let slopes = grad
+            .precompute()
+            .unwrap()
+            .applied_to(&from_fn(&device, 4, |n| n))
+            .unwrap();
+        assert_close(&slopes.to_vec().unwrap(), &[0.5, 1.0], "slopes");
+    }
+}

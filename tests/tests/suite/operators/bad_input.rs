@@ -128,6 +128,20 @@ fn parameters_must_fit_the_basis_and_the_space() {
 }
 
 #[test]
+fn an_alias_does_not_hide_the_type_of_the_weight() {
+    type Pair = SVector<2>;
+    #[operator(output(v, restriction = dofs, basis = shape))]
+    fn aliased(#[weight] w: Pair, #[interp(v)] v: &mut f64) {
+        *v = w[1];
+    }
+    let Lines { dofs, shape, .. } = lines(&Device::cpu(), 1);
+    assert_refused(
+        Aliased { dofs, shape }.build(&Device::cpu()),
+        &["`w` is an `SVector<2>`", "`f64`"],
+    );
+}
+
+#[test]
 fn stores_must_be_well_defined() {
     #[operator(data(u, restriction = from), store(a, restriction = to), store(b))]
     fn twice(#[value(u)] u: f64, #[value(a)] a: &mut f64, #[value(b)] b: &mut f64) {
@@ -344,6 +358,11 @@ fn sizes_past_the_limits_are_refused() {
     assert_refused(
         basis.interp(&device, Batch::Elements(1 << 40), 1),
         &["1099511627776 elements"],
+    );
+    let wide = basis.interp(&device, Batch::Elements(1), 100).unwrap();
+    assert_refused(
+        wide.precompute(),
+        &["10000 entries in the matrix at a point"],
     );
     assert_refused(strided(1, 5000, 1).gather(&device), &["5000 points"]);
 }

@@ -315,3 +315,54 @@ fn many_components_take_turns() {
         );
     }
 }
+
+#[test]
+fn an_input_that_is_laid_out_costs_no_allocation() {
+    let card = StandIn::new();
+    let interp = lines(&card.device(), 1)
+        .shape
+        .interp(&card.device(), ceed_dsl::Batch::Elements(2), 1)
+        .unwrap();
+    let integrate = interp.transpose().unwrap();
+    let ones = integrate
+        .lay_out_input(&from_fn(&card.device(), 2 * POINTS, |_| 1.0))
+        .unwrap();
+    let mut sums = Vector::zeros(&card.device(), integrate.output_len()).unwrap();
+    let before = card.count(Call::Allocation);
+    integrate.apply(&ones, &mut sums).unwrap();
+    assert_eq!(card.count(Call::Allocation), before);
+    assert_close(&[sums.sum().unwrap()], &[6.0], "a partition of unity");
+}
+
+#[test]
+fn all_elements_may_add_to_one_entry() {
+    const COUNT: usize = 300_000;
+    let device = Device::cpu_with_threads(3).unwrap();
+    let all = Restriction::strided(
+        COUNT,
+        1,
+        1,
+        Strides {
+            node: 0,
+            comp: 0,
+            elem: 0,
+        },
+        1,
+    )
+    .unwrap();
+    assert_eq!(
+        all.multiplicity(&device).unwrap().to_vec().unwrap(),
+        [COUNT as f64]
+    );
+}
+
+#[test]
+fn tasks_of_another_rayon_pool_share_an_operator_with_a_store() {
+    use rayon::prelude::*;
+    let device = Device::cpu_with_threads(2).unwrap();
+    let mass = unit_mass(&device, 3000, 3000 * POINTS)
+        .build(&device)
+        .unwrap();
+    let totals: Vec<_> = (0..16).into_par_iter().map(|_| total(&mass)).collect();
+    assert_close(&totals, &[6000.0; 16], "totals");
+}
