@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use ceed_dsl::prelude::*;
 use ceed_dsl_examples::{
-    Flags, Solution, Wave, exit_status, loose_nodes, solve_with_progress, sum,
+    Flags, Solution, Wave, exit_status, loose_nodes, parse_real, solve_with_progress, sum,
 };
 use clap::{Parser, ValueEnum};
 
@@ -63,15 +63,6 @@ pub struct Options {
 enum Preconditioner {
     None,
     Jacobi,
-}
-
-fn parse_real(text: &str) -> Result<f64, String> {
-    let value = text
-        .trim()
-        .parse::<f64>()
-        .ok()
-        .filter(|value| value.is_finite());
-    value.ok_or_else(|| format!("{text:?} is not a finite number, such as -1.5 or 2e3"))
 }
 
 fn parse_condition(text: &str) -> Result<(String, f64), String> {

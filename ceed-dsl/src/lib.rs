@@ -20,12 +20,12 @@ pub use backend::{Device, DeviceKind, Indices, Vector};
 pub use basis::{Basis, Rule, Topology};
 pub use ceed_dsl_macros::{QValue, operator, qfunction};
 pub use error::*;
-pub use language::QValue;
+pub use language::{QValue, detach};
 pub use mesh::{Elements, Group, Mesh, Quadrature, Region, Space};
 pub use operator::{Batch, Composite, LinearOperator, MatrixPattern, Operator, Store};
 pub use points::Points;
 pub use restriction::{Components, Restriction, Strides};
-pub use solver::{Cg, Constrained, Convergence, Dirichlet, Jacobi};
+pub use solver::{Cg, Constrained, Convergence, Dirichlet, Gmres, Jacobi, Newton};
 pub use tensor::{SMatrix, SVector, SymMatrix};
 
 /// What the macros' output refers to. Not part of the API.

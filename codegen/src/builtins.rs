@@ -85,6 +85,17 @@ pub const DISTANCE_INCLUSIVE: Builtin = builtin("distance_inclusive", 2, Call, N
 pub const STRIDES: Builtin = builtin("strides", 2, Faulting, Nonlinear);
 pub const ADVANCE: Builtin = builtin("advance", 2, Call, Nonlinear);
 
+/// The free functions that steer differentiation. All but `detach` serve `derivative = …`.
+pub fn steering(name: &str) -> Option<Builtin> {
+    Some(match name {
+        "detach" => builtin("detach", 1, Call, Sum),
+        "__has_tangent" => builtin("has_tangent", 1, Call, Nonlinear),
+        "__tangent_of" => builtin("tangent_of", 1, Call, Nonlinear),
+        "__with_tangent" => builtin("with_tangent", 2, Call, Nonlinear),
+        _ => return None,
+    })
+}
+
 const UNARY_FUNCTIONS: &str = "sqrt cbrt recip exp exp2 exp_m1 ln ln_1p log2 log10 \
     sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh abs signum \
     floor ceil round round_ties_even trunc fract is_nan is_finite is_infinite \

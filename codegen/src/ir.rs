@@ -28,6 +28,8 @@ pub struct Function {
     pub callees: Vec<syn::Path>,
     /// Paths that were taken for `std::array::from_fn`, for rustc to confirm.
     pub array_builders: Vec<syn::Path>,
+    /// Paths that were taken for `ceed_dsl::detach` and its like, for rustc to confirm.
+    pub steerers: Vec<syn::Path>,
     /// Names in patterns that were taken for bindings, for rustc to confirm.
     pub bindings: Vec<syn::Ident>,
     /// Uses of a shadowed name, each with its visible declarations, for rustc to confirm that the last is meant.

@@ -3,6 +3,7 @@
 pub mod flow;
 pub mod kernel;
 pub mod signature;
+pub mod tangent;
 pub mod template;
 
 #[cfg(feature = "expand")]

@@ -6,11 +6,15 @@
 use std::collections::HashSet;
 use std::fmt::{self, Display};
 
-/// What every function's text relies on.
-pub(crate) const SUPPORT: [&str; 2] = [
-    include_str!("../templates/scalar.hip"),
-    include_str!("../templates/tensor.hip"),
-];
+const SCALAR: &str = include_str!("../templates/scalar.hip");
+const REAL: &str = include_str!("../templates/real.hip");
+const DUAL: &str = include_str!("../templates/dual.hip");
+const TENSOR: &str = include_str!("../templates/tensor.hip");
+pub(crate) const TANGENT: &str = include_str!("../templates/tangent.hip");
+
+/// All that a function's text may stand beside.
+#[cfg(feature = "expand")]
+pub(crate) const SUPPORT: [&str; 5] = [SCALAR, REAL, DUAL, TENSOR, TANGENT];
 
 /// A gap in a function's text. Numbers are places in the lists of [`Answers`].
 #[derive(Clone, Copy)]
@@ -238,9 +242,9 @@ pub fn tuple(len: usize) -> String {
 /// All of `namespace physics`.
 ///
 /// The user's structs and helpers have a namespace of their own, where no local can hide them.
-pub fn physics(tuples: &[String], user: &[String], operator: &str) -> String {
+pub fn physics(is_dual: bool, tuples: &[String], user: &[String], operator: &str) -> String {
     let mut parts = vec!["namespace physics {\n"];
-    parts.extend(SUPPORT);
+    parts.extend([SCALAR, if is_dual { DUAL } else { REAL }, TENSOR]);
     parts.extend(tuples.iter().map(String::as_str));
     if !user.is_empty() {
         parts.push("namespace user {\n");

@@ -1,7 +1,5 @@
 // Rust's numbers. Integers wrap, casts saturate, and what would panic sets a bit of `fault`.
 
-using Real = double;
-
 constexpr u32 FAULT_INDEX = 1, FAULT_DIVISION = 2, FAULT_CLAMP = 4;
 
 struct Unit {};
@@ -35,18 +33,18 @@ template <class A, class B> INLINE void operator*=(A &a, B b) { a = a * b; }
 
 // `x as T` and `T::from(x)`.
 template <class T> INLINE void Assign(T &to, T x) { to = x; }
-INLINE void Assign(Real &to, i32 x) { to = x.value; }
-INLINE void Assign(Real &to, usize x) { to = x; }
-INLINE void Assign(Real &to, bool x) { to = x; }
-INLINE void Assign(i32 &to, Real x) { to = i32(x != x ? 0 : (int)fmin(fmax(x, -0x1p31), 0x1p31 - 1)); }
+INLINE void Assign(double &to, i32 x) { to = x.value; }
+INLINE void Assign(double &to, usize x) { to = x; }
+INLINE void Assign(double &to, bool x) { to = x; }
+INLINE void Assign(i32 &to, double x) { to = i32(x != x ? 0 : (int)fmin(fmax(x, -0x1p31), 0x1p31 - 1)); }
 INLINE void Assign(i32 &to, usize x) { to = i32((u32)x); }
 INLINE void Assign(i32 &to, bool x) { to = i32(x); }
-INLINE void Assign(usize &to, Real x) { to = x >= 0x1p64 ? ~0ull : x > 0 ? (usize)x : 0; }
+INLINE void Assign(usize &to, double x) { to = x >= 0x1p64 ? ~0ull : x > 0 ? (usize)x : 0; }
 INLINE void Assign(usize &to, i32 x) { to = x.value; }
 INLINE void Assign(usize &to, bool x) { to = x; }
 template <class To, class From> INLINE To As(From x) { To to; Assign(to, x); return to; }
 
-INLINE Real FromBits(usize bits) {
+INLINE double FromBits(usize bits) {
   union { usize bits; double real; } both = {bits};
   return both.real;
 }
@@ -66,7 +64,7 @@ INLINE i32 Divide(u32 &fault, i32 a, i32 b) {
   return IsZeroDivisor(fault, b) ? b : b.value == -1 ? -a : i32(a.value / b.value);
 }
 template <class T> INLINE T Rem(u32 &fault, T a, T b) { return IsZeroDivisor(fault, b) ? b : a - Divide(fault, a, b) * b; }
-INLINE Real Rem(u32 &, Real a, Real b) { return fmod(a, b); }
+INLINE double Rem(u32 &, double a, double b) { return fmod(a, b); }
 
 template <class T> INLINE T BitAnd(T a, T b) { return a & b; }
 template <class T> INLINE T BitOr(T a, T b) { return a | b; }
@@ -80,10 +78,10 @@ template <class T> INLINE T Abs(T a) { return a < T(0) ? -a : a; }
 template <class T> INLINE T Signum(T a) { return T((a > T(0)) - (a < T(0))); }
 template <class T> INLINE T Min(T a, T b) { return b < a ? b : a; }
 template <class T> INLINE T Max(T a, T b) { return b > a ? b : a; }
-INLINE Real Abs(Real x) { return fabs(x); }
-INLINE Real Signum(Real x) { return x != x ? x : copysign(1.0, x); }
-INLINE Real Min(Real x, Real y) { return fmin(x, y); }
-INLINE Real Max(Real x, Real y) { return fmax(x, y); }
+INLINE double Abs(double x) { return fabs(x); }
+INLINE double Signum(double x) { return x != x ? x : copysign(1.0, x); }
+INLINE double Min(double x, double y) { return fmin(x, y); }
+INLINE double Max(double x, double y) { return fmax(x, y); }
 template <class T> INLINE T Clamp(u32 &fault, T x, T low, T high) {
   if (low <= high) return x < low ? low : x > high ? high : x;
   fault |= FAULT_CLAMP;
@@ -102,49 +100,49 @@ template <class T> INLINE usize DistanceInclusive(T start, T last) {
 INLINE usize Strides(u32 &fault, usize len, usize step) { return Divide(fault, len, step) + (Rem(fault, len, step) != 0); }
 template <class T> INLINE T Advance(T start, usize steps) { return start + As<T>(steps); }
 
-INLINE Real Sqrt(Real x) { return sqrt(x); }
-INLINE Real Cbrt(Real x) { return cbrt(x); }
-INLINE Real Powf(Real x, Real y) { return pow(x, y); }
-INLINE Real Powi(Real x, i32 n) {
-  Real power = 1;
+INLINE double Sqrt(double x) { return sqrt(x); }
+INLINE double Cbrt(double x) { return cbrt(x); }
+INLINE double Powf(double x, double y) { return pow(x, y); }
+INLINE double Powi(double x, i32 n) {
+  double power = 1;
   for (u32 bits = Abs(n).value; bits; bits /= 2, x *= x)
     if (bits & 1) power *= x;
   return n.value < 0 ? 1 / power : power;
 }
-INLINE Real Hypot(Real x, Real y) { return hypot(x, y); }
-INLINE Real Recip(Real x) { return 1 / x; }
-INLINE Real MulAdd(Real x, Real y, Real z) { return fma(x, y, z); }
-INLINE Real Exp(Real x) { return exp(x); }
-INLINE Real Exp2(Real x) { return exp2(x); }
-INLINE Real ExpM1(Real x) { return expm1(x); }
-INLINE Real Ln(Real x) { return log(x); }
-INLINE Real Ln1p(Real x) { return log1p(x); }
-INLINE Real Log2(Real x) { return log2(x); }
-INLINE Real Log10(Real x) { return log10(x); }
-INLINE Real Log(Real x, Real base) { return log(x) / log(base); }
-INLINE Real Sin(Real x) { return sin(x); }
-INLINE Real Cos(Real x) { return cos(x); }
-INLINE Real Tan(Real x) { return tan(x); }
-INLINE Real Asin(Real x) { return asin(x); }
-INLINE Real Acos(Real x) { return acos(x); }
-INLINE Real Atan(Real x) { return atan(x); }
-INLINE Real Atan2(Real y, Real x) { return atan2(y, x); }
-INLINE Real ToDegrees(Real x) { return x * (180 / 3.141592653589793); }
-INLINE Real ToRadians(Real x) { return x * (3.141592653589793 / 180); }
-INLINE Real Sinh(Real x) { return sinh(x); }
-INLINE Real Cosh(Real x) { return cosh(x); }
-INLINE Real Tanh(Real x) { return tanh(x); }
-INLINE Real Asinh(Real x) { return asinh(x); }
-INLINE Real Acosh(Real x) { return acosh(x); }
-INLINE Real Atanh(Real x) { return atanh(x); }
-INLINE Real Copysign(Real x, Real y) { return copysign(x, y); }
-INLINE Real Floor(Real x) { return floor(x); }
-INLINE Real Ceil(Real x) { return ceil(x); }
-INLINE Real Round(Real x) { return round(x); }
-INLINE Real RoundTiesEven(Real x) { return rint(x); }
-INLINE Real Trunc(Real x) { return trunc(x); }
-INLINE Real Fract(Real x) { return x - trunc(x); }
-INLINE bool IsNan(Real x) { return x != x; }
-INLINE bool IsFinite(Real x) { return fabs(x) <= 1.7976931348623157e308; }
-INLINE bool IsInfinite(Real x) { return fabs(x) > 1.7976931348623157e308; }
-template <class Pair> INLINE Pair SinCos(Real x) { return {Sin(x), Cos(x)}; }
+INLINE double Hypot(double x, double y) { return hypot(x, y); }
+INLINE double Recip(double x) { return 1 / x; }
+INLINE double MulAdd(double x, double y, double z) { return fma(x, y, z); }
+INLINE double Exp(double x) { return exp(x); }
+INLINE double Exp2(double x) { return exp2(x); }
+INLINE double ExpM1(double x) { return expm1(x); }
+INLINE double Ln(double x) { return log(x); }
+INLINE double Ln1p(double x) { return log1p(x); }
+INLINE double Log2(double x) { return log2(x); }
+INLINE double Log10(double x) { return log10(x); }
+INLINE double Log(double x, double base) { return log(x) / log(base); }
+INLINE double Sin(double x) { return sin(x); }
+INLINE double Cos(double x) { return cos(x); }
+INLINE double Tan(double x) { return tan(x); }
+INLINE double Asin(double x) { return asin(x); }
+INLINE double Acos(double x) { return acos(x); }
+INLINE double Atan(double x) { return atan(x); }
+INLINE double Atan2(double y, double x) { return atan2(y, x); }
+INLINE double ToDegrees(double x) { return x * (180 / 3.141592653589793); }
+INLINE double ToRadians(double x) { return x * (3.141592653589793 / 180); }
+INLINE double Sinh(double x) { return sinh(x); }
+INLINE double Cosh(double x) { return cosh(x); }
+INLINE double Tanh(double x) { return tanh(x); }
+INLINE double Asinh(double x) { return asinh(x); }
+INLINE double Acosh(double x) { return acosh(x); }
+INLINE double Atanh(double x) { return atanh(x); }
+INLINE double Copysign(double x, double y) { return copysign(x, y); }
+INLINE double Floor(double x) { return floor(x); }
+INLINE double Ceil(double x) { return ceil(x); }
+INLINE double Round(double x) { return round(x); }
+INLINE double RoundTiesEven(double x) { return rint(x); }
+INLINE double Trunc(double x) { return trunc(x); }
+INLINE double Fract(double x) { return x - trunc(x); }
+INLINE bool IsNan(double x) { return x != x; }
+INLINE bool IsFinite(double x) { return fabs(x) <= 1.7976931348623157e308; }
+INLINE bool IsInfinite(double x) { return fabs(x) > 1.7976931348623157e308; }
+template <class Pair, class T> INLINE Pair SinCos(T x) { return {Sin(x), Cos(x)}; }

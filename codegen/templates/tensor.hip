@@ -134,7 +134,7 @@ template <int D> INLINE SMatrix<D, D> operator-(SMatrix<D, D> a, SymMatrix<D> b)
 
 // A field's reals lie row by row, and those of a SymMatrix in Voigt order. Each function returns their number.
 INLINE int Unflatten(const double *reals, Real &x) { x = *reals; return 1; }
-INLINE int Flatten(const Real &x, double *reals) { *reals = x; return 1; }
+INLINE int Flatten(const Real &x, double *reals) { *reals = double(x); return 1; }
 template <class T> INLINE int Unflatten(const double *reals, T &x) { int n = 0; UNROLL(i, T::LEN) n += Unflatten(reals + n, x[i]); return n; }
 template <class T> INLINE int Flatten(const T &x, double *reals) { int n = 0; UNROLL(i, T::LEN) n += Flatten(x[i], reals + n); return n; }
 INLINE int Voigt(int size, int r, int c) { return r == c ? r : size * (size + 1) / 2 - (r * size - r * (r + 1) / 2 + c - r); }
@@ -143,6 +143,6 @@ template <int D> INLINE int Unflatten(const double *reals, SymMatrix<D> &s) {
   return D * (D + 1) / 2;
 }
 template <int D> INLINE int Flatten(const SymMatrix<D> &s, double *reals) {
-  UNROLL(r, D) UNROLL(c, D) if (r <= c) reals[Voigt(D, r, c)] = s[r][c];
+  UNROLL(r, D) UNROLL(c, D) if (r <= c) reals[Voigt(D, r, c)] = double(s[r][c]);
   return D * (D + 1) / 2;
 }

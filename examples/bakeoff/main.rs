@@ -4,20 +4,20 @@ mod case;
 mod operators;
 mod peer;
 mod report;
-mod timing;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use case::{Case, Problem};
-use ceed_dsl::{Device, DeviceKind, Vector};
-use ceed_dsl_examples::{DeviceFlags, parse_count};
+use ceed_dsl::{Device, Vector};
+use ceed_dsl_examples::{
+    DeviceFlags, SAMPLES, Work, copy_bandwidth, default_dofs, median_seconds, parse_count,
+};
 use clap::Parser;
 use operators::Geometry;
 use peer::Peer;
 use report::{PeerResult, Row};
-use timing::{SAMPLES, Work, copy_bandwidth, median_seconds};
 
 /// Results that differ by more than this are not the same operator's.
 const MAX_DIFFERENCE: f64 = 1e-10;
@@ -63,10 +63,7 @@ fn main() -> ExitCode {
 
 fn run(flags: &Flags) -> Result<()> {
     let device = flags.device.open()?;
-    let on_cpu = device.kind() == DeviceKind::Cpu;
-    let dofs = flags
-        .dofs
-        .unwrap_or(if on_cpu { 1_000_000 } else { 10_000_000 });
+    let dofs = flags.dofs.unwrap_or(default_dofs(&device));
     Case::check_size(dofs)?;
     let mut plan = Vec::new();
     for problem in flags.bp.iter().copied().map(Problem) {

@@ -126,3 +126,13 @@ pub fn parse_output(text: &str) -> Result<PathBuf, &'static str> {
     }
     Ok(path)
 }
+
+/// Takes any finite number.
+pub fn parse_real(text: &str) -> Result<f64, String> {
+    let value = text
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .filter(|value| value.is_finite());
+    value.ok_or_else(|| format!("{text:?} is not a finite number, such as -1.5 or 2e3"))
+}

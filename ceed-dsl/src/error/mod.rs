@@ -14,7 +14,7 @@ pub use mesh::{FilePlace, MeshError};
 pub use operator::OperatorError;
 pub use points::PointsError;
 pub use restriction::RestrictionError;
-pub use solver::SolverError;
+pub use solver::{NewtonHistory, SolverError};
 
 /// The result of a call into this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -121,6 +121,17 @@ pub enum OperatorError {
     FailedUpdate,
     #[error("operator `{operator}` is not linear: {cause}; use `linearize` for its Jacobian")]
     NotLinear { operator: String, cause: String },
+    #[error("operator `{operator}` has no `{role}` field, and so no Jacobian")]
+    NoJacobian {
+        operator: String,
+        role: &'static str,
+    },
+    #[error(
+        "a snapshot of operator `{operator}` has no Jacobian; put the operator itself in the composite"
+    )]
+    SnapshotJacobian { operator: String },
+    #[error("the operator has no `data` field `{field}`; it has [{known}]")]
+    UnknownData { field: String, known: String },
     #[error("the operator maps {input_len} numbers to {output_len}, so it has no diagonal")]
     NotSquare { input_len: usize, output_len: usize },
     #[error(

@@ -62,6 +62,14 @@ pub enum SolverError {
         /// How many were done.
         iterations: usize,
     },
+    /// Newton's method did not reach its tolerance.
+    #[error("Newton's method failed after {} steps, at a residual of {:.2e}: {cause}", history.step_lengths.len(), history.residuals.last().unwrap_or(&f64::NAN))]
+    Newton {
+        /// What stopped it.
+        cause: String,
+        /// How it went until then.
+        history: NewtonHistory,
+    },
     /// NaN or an infinity turned up.
     #[error("{part} holds NaN or an infinity after {iterations} iterations")]
     NotFinite {
@@ -70,4 +78,16 @@ pub enum SolverError {
         /// How many were done.
         iterations: usize,
     },
+}
+
+/// How a Newton solve went.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct NewtonHistory {
+    /// `‖F(u)‖` over the free unknowns, at the start and after each step.
+    pub residuals: Vec<f64>,
+    /// The share of each Newton step that the line search took.
+    pub step_lengths: Vec<f64>,
+    /// The linear solver's iterations in each step.
+    pub linear_iterations: Vec<usize>,
 }

@@ -1,13 +1,15 @@
 //! An operator as the engines see it: checked fields in reference space, around a pointwise map.
 
 mod field;
+mod function;
 mod pointwise;
 
 use ceed_dsl_codegen::signature::{Argument, Evaluation, Role, Signature};
 
 pub(crate) use field::{Field, Shapes, Term, node_scales};
+pub(crate) use function::{Derivative, Function, Tangent, TangentFunction};
 pub(crate) use pointwise::{
-    Columns, Frame, Function, Map, Physics, PhysicsArgument, Pointwise, SYMMETRY_TOLERANCE, Source,
+    Columns, Frame, Map, Physics, PhysicsArgument, Pointwise, SYMMETRY_TOLERANCE, Source,
 };
 
 use crate::basis::LineRule;

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use ceed_dsl_codegen::signature::{Role, Signature};
 
-use super::{Form, Slot, num_reals};
-use crate::qfunction::{HipQFunction, Point, QFunction};
-use crate::simd::{Arch, Simd, for_arch};
+use super::{Form, Function, Slot, num_reals};
+use crate::qfunction::Shape;
 
 /// How far two entries may differ, relative to their size, in a matrix that counts as symmetric.
 pub(crate) const SYMMETRY_TOLERANCE: f64 = 64.0 * f64::EPSILON;
@@ -82,6 +81,7 @@ impl Pointwise {
 /// A qfunction, with the way from a form's slots to its arguments.
 pub(crate) struct Physics {
     pub signature: Signature,
+    pub shapes: Vec<Shape>,
     pub function: Arc<dyn Function>,
     pub params: Vec<u8>,
     pub arguments: Vec<PhysicsArgument>,
@@ -126,57 +126,4 @@ pub(crate) enum Map {
     Contravariant,
     /// By one over the determinant: divergences, and curls in 2D.
     Density,
-}
-
-/// A [`QFunction`] of any type.
-pub(crate) trait Function: Send + Sync {
-    fn hip(&self) -> HipQFunction;
-
-    fn params(&self) -> Vec<u8>;
-
-    /// Runs the function at `count` points of a batch, and returns its fault bits.
-    ///
-    /// Each of `reads` is `[point][real][lane]`, and so is `writes`, over all written arguments.
-    fn eval(&self, arch: Arch, count: usize, reads: &[&[f64]], writes: &mut [f64]) -> u32;
-}
-
-impl<F: QFunction> Function for F {
-    fn hip(&self) -> HipQFunction {
-        F::hip()
-    }
-
-    fn params(&self) -> Vec<u8> {
-        let mut bytes = vec![0; F::PARAM_BYTES];
-        self.write_params(&mut bytes);
-        bytes
-    }
-
-    fn eval(&self, arch: Arch, count: usize, reads: &[&[f64]], writes: &mut [f64]) -> u32 {
-        for_arch!(arch, |simd| eval_points(self, simd, count, reads, writes))
-    }
-}
-
-fn eval_points<F: QFunction, S: Simd>(
-    function: &F,
-    simd: S,
-    count: usize,
-    reads: &[&[f64]],
-    writes: &mut [f64],
-) -> u32 {
-    let stride = writes.len() / count;
-    simd.run(
-        writes,
-        #[inline(always)]
-        move |writes| {
-            let mut fault = 0;
-            for index in 0..count {
-                fault |= function.eval_lanes(Point::<S>::new(
-                    reads,
-                    index,
-                    &mut writes[index * stride..],
-                ));
-            }
-            fault
-        },
-    )
 }

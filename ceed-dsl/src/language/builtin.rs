@@ -10,7 +10,7 @@ use std::ops::{BitAnd, BitOr, BitXor, Not};
 
 use super::number::{Integer, Number, Primitive};
 use super::value::Indexed;
-use super::{Local, Real};
+use super::{Edit, Local, Real};
 use crate::qfunction::fault::{CLAMP, DIVISION};
 use crate::tensor::{SMatrix, SVector, SymMatrix};
 
@@ -35,6 +35,7 @@ names! {
     cast convert new zeros identity repeat len distance distance_inclusive strides advance
     abs signum min max clamp rem_euclid powi sin_cos is_nan is_finite is_infinite
     dot cross outer norm norm_squared transpose trace det inverse sym ddot
+    detach has_tangent tangent_of with_tangent
 }
 
 /// `[generics] name(operands) -> Output = value;`, where the value may use the word `$fault`.
@@ -114,6 +115,11 @@ overloads! { _fault;
     [T: Integer] distance_inclusive(start: T, last: T) -> usize =
         start.distance(last).saturating_add((start <= last).into());
     [T: Integer] advance(start: T, steps: usize) -> T = start.add(T::cast(steps));
+
+    [T: Local] detach(x: T) -> T = Edit::TakeValues.applied(x, &x);
+    [T: Local] has_tangent(x: T) -> bool = { x }.edit(Edit::TakeValues, &x);
+    [T: Local] tangent_of(x: T) -> T = Edit::TakeTangents.applied(T::BLANK, &x);
+    [T: Local] with_tangent(x: T, tangent: T) -> T = Edit::GiveTangents.applied(x, &tangent);
 
     [S: Real] powi(x: S, exponent: i32) -> S = x.powi(exponent);
     [S: Real] sin_cos(x: S) -> (S, S) = (x.sin(), x.cos());

@@ -3,13 +3,14 @@
 use std::any::TypeId;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use ceed_dsl_codegen::tangent;
 pub use ceed_dsl_codegen::template::Type;
 use ceed_dsl_codegen::template::{self, Answers, Constant};
 
 use super::dependence::Tracked;
 use super::linearity::{Flow, follow};
 use super::{Local, QValue, Step};
-use crate::qfunction::{Dependence, HipQFunction, Linearity};
+use crate::qfunction::{Dependence, HipQFunction, Linearity, Shape, Use};
 
 type Describer = fn(&mut Program) -> Type;
 
@@ -55,7 +56,8 @@ struct Function {
 pub struct Program {
     tuple_lengths: BTreeSet<usize>,
     structs: HashMap<TypeId, Type>,
-    struct_sources: Vec<String>,
+    /// Each struct's definition, and what walks its members.
+    struct_sources: Vec<[String; 2]>,
     /// Callees come before their callers.
     functions: Vec<Function>,
     /// One for each function.
@@ -100,22 +102,77 @@ impl Program {
     }
 
     /// The HIP text. The signature's arguments are the given ones of the operator's parameters.
-    pub fn hip(mut self, arguments: &[usize]) -> HipQFunction {
-        let operator = self.functions.pop().expect("the operator was described");
-        let tuples = self.tuple_lengths.iter().map(|&len| template::tuple(len));
-        let helpers = self.functions.into_iter().map(|helper| helper.source);
-        let user = self.struct_sources.into_iter().chain(helpers);
+    pub fn hip(self, arguments: &[usize]) -> HipQFunction {
+        let types = &self.functions[self.latest].types;
         HipQFunction {
-            source: template::physics(
-                &tuples.collect::<Vec<_>>(),
-                &user.collect::<Vec<_>>(),
-                &operator.source,
-            ),
-            argument_types: arguments
-                .iter()
-                .map(|&i| operator.types[i].name.clone())
-                .collect(),
+            source: self.source(None),
+            params_type: "physics::Params",
+            argument_types: arguments.iter().map(|&i| types[i].name.clone()).collect(),
         }
+    }
+
+    /// The HIP text of the derivative of an operator with `count` parameters.
+    pub fn hip_tangent(
+        self,
+        count: usize,
+        arguments: &[usize],
+        uses: &[Use],
+        shapes: &[Shape],
+    ) -> HipQFunction {
+        let types = &self.functions[self.latest].types;
+        let described = |n: usize| (uses[n], &types[arguments[n]], shapes[n].num_reals());
+        let (adapter, argument_types) =
+            tangent::adapter(&(0..arguments.len()).map(described).collect::<Vec<_>>());
+        let adapter = tangent::zip_struct("Params", count - arguments.len())
+            + "
+" + &adapter;
+        // The plain function is there for the layout of its parameters.
+        let (plain, dual) = (self.source(None), self.source(Some(&adapter)));
+        HipQFunction {
+            source: format!(
+                "namespace plain {{
+
+{plain}
+}}  // namespace plain
+
+{dual}"
+            ),
+            params_type: "plain::physics::Params",
+            argument_types,
+        }
+    }
+
+    /// `namespace physics`: over dual numbers if there is an `adapter` to end it with.
+    fn source(&self, adapter: Option<&str>) -> String {
+        let is_dual = adapter.is_some();
+        let with_zip = |[definition, zip]: [String; 2]| {
+            if is_dual {
+                definition + &zip
+            } else {
+                definition
+            }
+        };
+        let tuples = self
+            .tuple_lengths
+            .iter()
+            .map(|&len| [template::tuple(len), tangent::zip_tuple(len)]);
+        let helpers = self.functions[..self.latest]
+            .iter()
+            .map(|helper| helper.source.clone());
+        let user: Vec<_> = self
+            .struct_sources
+            .iter()
+            .cloned()
+            .map(with_zip)
+            .chain(helpers)
+            .collect();
+        let operator = self.functions[self.latest].source.clone() + adapter.unwrap_or_default();
+        template::physics(
+            is_dual,
+            &tuples.map(with_zip).collect::<Vec<_>>(),
+            &user,
+            &operator,
+        )
     }
 
     /// Calls `describe`, which ends in [`Self::define`], unless this instance is known already.
@@ -187,8 +244,9 @@ impl Program {
             .map(|&(name, describe)| (name.to_owned(), describe(self).name))
             .collect();
         let name = template::unique_name(name, &mut self.names);
+        let zip = tangent::zip_struct(&name, members.len());
         self.struct_sources
-            .push(template::structure(&name, members.into_iter()));
+            .push([template::structure(&name, members.into_iter()), zip]);
         let ty = Type::user(&name);
         self.structs.insert(TypeId::of::<T>(), ty.clone());
         ty

@@ -11,11 +11,13 @@ mod dependence;
 mod describe;
 mod linearity;
 mod number;
+mod tangent;
 mod value;
 
 pub use ceed_dsl_codegen::flow::{Algebra, Step, Term};
 pub use context::*;
 pub use describe::{Description, Program, Type};
+pub use tangent::{__has_tangent, __tangent_of, __with_tangent, Edit, detach, seeded, tangents};
 pub use value::{Layout, Lifted, Local, QValue};
 
-pub use crate::tensor::Real;
+pub use crate::tensor::{Dual, Real};

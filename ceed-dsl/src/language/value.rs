@@ -1,6 +1,6 @@
 //! The types that a body can hold.
 
-use super::{Program, Real, Type};
+use super::{Edit, Program, Real, Type};
 use crate::tensor::{SMatrix, SVector, SymMatrix, tabulate};
 
 /// A type that an operator can take as a `#[param]`, name as a `const` and hold in a local.
@@ -21,6 +21,9 @@ pub trait QValue: Copy + Send + Sync + 'static {
 
     #[doc(hidden)]
     fn lift<S: Real>(&self) -> Self::Lifted<S>;
+    /// The values of `lifted`.
+    #[doc(hidden)]
+    fn lower<S: Real>(lifted: &Self::Lifted<S>) -> Self;
     /// Writes the C++ object at the start of `bytes`.
     #[doc(hidden)]
     fn write(&self, bytes: &mut [u8]);
@@ -36,6 +39,9 @@ pub type Lifted<T, S> = <T as QValue>::Lifted<S>;
 pub trait Local: Copy + 'static {
     /// All zeros.
     const BLANK: Self;
+
+    /// Edits each real. Returns whether any of `from` has a tangent.
+    fn edit(&mut self, edit: Edit, from: &Self) -> bool;
 
     /// The C++ type, defined in `program` if it is not built in.
     fn describe(program: &mut Program) -> Type;
@@ -104,6 +110,12 @@ impl Layout {
 impl<S: Real> Local for S {
     const BLANK: Self = S::ZERO;
 
+    #[inline(always)]
+    fn edit(&mut self, edit: Edit, from: &Self) -> bool {
+        *self = edit.real(*self, *from);
+        from.tangent().is_some()
+    }
+
     fn describe(_: &mut Program) -> Type {
         Type::named("Real")
     }
@@ -112,6 +124,11 @@ impl<S: Real> Local for S {
 impl QValue for f64 {
     type Lifted<S: Real> = S;
     const LAYOUT: Layout = Layout::scalar(8);
+
+    #[inline(always)]
+    fn lower<S: Real>(lifted: &S) -> Self {
+        lifted.value()
+    }
 
     #[inline(always)]
     fn lift<S: Real>(&self) -> S {
@@ -136,6 +153,11 @@ macro_rules! discrete {
         impl Local for $T {
             const BLANK: Self = $zero;
 
+            #[inline(always)]
+            fn edit(&mut self, _: Edit, _: &Self) -> bool {
+                false
+            }
+
             fn describe(_: &mut Program) -> Type {
                 Type::named(stringify!($T))
             }
@@ -144,6 +166,11 @@ macro_rules! discrete {
         impl QValue for $T {
             type Lifted<S: Real> = Self;
             const LAYOUT: Layout = Layout::scalar(size_of::<$Device>());
+
+            #[inline(always)]
+            fn lower<S: Real>(lifted: &Self) -> Self {
+                *lifted
+            }
 
             #[inline(always)]
             fn lift<S: Real>(&self) -> Self {
@@ -171,6 +198,15 @@ impl<T: Local, const N: usize> Local for [T; N] {
         [T::BLANK; N]
     };
 
+    #[inline(always)]
+    fn edit(&mut self, edit: Edit, from: &Self) -> bool {
+        let mut varies = false;
+        for i in 0..N {
+            varies |= self[i].edit(edit, &from[i]);
+        }
+        varies
+    }
+
     fn describe(program: &mut Program) -> Type {
         let _ = Self::BLANK;
         Type::indexed(format!("Array<{}, {N}>", T::describe(program).name), N)
@@ -184,6 +220,11 @@ impl<T: QValue, const N: usize> QValue for [T; N] {
         end: N * T::LAYOUT.size(),
         align: T::LAYOUT.align,
     };
+
+    #[inline(always)]
+    fn lower<S: Real>(lifted: &Self::Lifted<S>) -> Self {
+        tabulate!(T::lower(&lifted[0]); N, |i| T::lower(&lifted[i]))
+    }
 
     #[inline(always)]
     fn lift<S: Real>(&self) -> Self::Lifted<S> {
@@ -222,6 +263,11 @@ macro_rules! tensor {
         impl<const $First: usize, $(const $N: usize,)* S: Real> Local for $Tensor<$First, $($N,)* S> {
             const BLANK: Self = Self(Local::BLANK);
 
+            #[inline(always)]
+            fn edit(&mut self, edit: Edit, from: &Self) -> bool {
+                self.0.edit(edit, &from.0)
+            }
+
             fn describe(_: &mut Program) -> Type {
                 let _ = Self::BLANK;
                 let sizes = [$First $(, $N)*].map(|size| size.to_string()).join(", ");
@@ -232,6 +278,11 @@ macro_rules! tensor {
         impl<const $First: usize $(, const $N: usize)*> QValue for $Tensor<$First $(, $N)*> {
             type Lifted<S: Real> = $Tensor<$First, $($N,)* S>;
             const LAYOUT: Layout = <$Member>::LAYOUT;
+
+            #[inline(always)]
+            fn lower<S: Real>(lifted: &Self::Lifted<S>) -> Self {
+                $Tensor(<$Member>::lower::<S>(&lifted.0))
+            }
 
             #[inline(always)]
             fn lift<S: Real>(&self) -> Self::Lifted<S> {
@@ -274,6 +325,11 @@ macro_rules! tuples {
         impl<$($T: Local),*> Local for ($($T,)*) {
             const BLANK: Self = ($($T::BLANK,)*);
 
+            #[inline(always)]
+            fn edit(&mut self, edit: Edit, from: &Self) -> bool {
+                false $(| self.$i.edit(edit, &from.$i))*
+            }
+
             fn describe(program: &mut Program) -> Type {
                 program.tuple(&[$($T::describe),*])
             }
@@ -284,6 +340,11 @@ macro_rules! tuples {
         impl<$($T: QValue),*> QValue for ($($T,)*) {
             type Lifted<S: Real> = ($($T::Lifted<S>,)*);
             const LAYOUT: Layout = Layout::EMPTY$(.then($T::LAYOUT))*;
+
+            #[inline(always)]
+            fn lower<S: Real>(lifted: &Self::Lifted<S>) -> Self {
+                ($($T::lower(&lifted.$i),)*)
+            }
 
             #[inline(always)]
             fn lift<S: Real>(&self) -> Self::Lifted<S> {

@@ -96,6 +96,7 @@ pub(super) fn physics(
             .find(|(_, slot)| slot.field.is_none())
             .map(place),
         signature,
+        shapes: shapes.to_vec(),
         params: function.params(),
         function,
         frame,

@@ -1,42 +1,65 @@
 //! Sums of operators.
 
+use std::fmt;
+use std::sync::Arc;
+
 use super::diagonal::{self, Part};
-use super::{Fused, LinearOperator, MatrixPattern, Operator, matrix};
+use super::{Definition, Fused, LinearOperator, MatrixPattern, Operator, linearize, matrix};
 use crate::error::OperatorError;
+use crate::form::TangentFunction;
 use crate::{Device, Result, Vector};
 
 /// A sum of operators on the same vectors: volume plus boundary, or quadrilaterals plus triangles.
 ///
 /// It holds a [snapshot](Operator::snapshot) of each part, and is cheap to put together again after
 /// one has changed. A part with no `input` field, such as a load, may join parts that have one.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Composite {
     /// Never empty.
     parts: Vec<Operator>,
+    /// For each part, its function on dual numbers, if it came with its bindings.
+    tangents: Vec<Option<Arc<dyn TangentFunction>>>,
 }
 
-impl<B> From<Operator<B>> for Composite {
-    fn from(Operator { device, fused, .. }: Operator<B>) -> Self {
-        Self {
-            parts: vec![Operator {
-                bindings: (),
-                device,
-                points: None,
-                fused,
-            }],
-        }
-    }
-}
-
-impl<B> From<&Operator<B>> for Composite {
+impl<B: Definition> From<&Operator<B>> for Composite {
     fn from(part: &Operator<B>) -> Self {
-        Operator {
+        let snapshot = Operator {
             bindings: (),
             device: part.device.clone(),
             points: None,
             fused: part.fused.clone(),
+        };
+        Self {
+            parts: vec![snapshot],
+            tangents: vec![Some(part.input_tangent())],
         }
-        .into()
+    }
+}
+
+impl<B: Definition> From<Operator<B>> for Composite {
+    fn from(part: Operator<B>) -> Self {
+        Self::from(&part)
+    }
+}
+
+impl From<Operator> for Composite {
+    fn from(part: Operator) -> Self {
+        Self {
+            parts: vec![part],
+            tangents: vec![None],
+        }
+    }
+}
+
+impl From<&Operator> for Composite {
+    fn from(part: &Operator) -> Self {
+        part.clone().into()
+    }
+}
+
+impl fmt::Debug for Composite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Composite").field(&self.parts).finish()
     }
 }
 
@@ -69,6 +92,7 @@ impl Composite {
             );
         }
         self.parts.extend(more.parts);
+        self.tangents.extend(more.tangents);
         Ok(self)
     }
 
@@ -156,9 +180,33 @@ impl Composite {
         self.map(Operator::precompute)
     }
 
+    /// The sum of the [Jacobians](Operator::linearize) of the parts that have an input.
+    pub fn linearize(&self, u: &Vector) -> Result<Self> {
+        let parts = self.parts.iter().zip(&self.tangents);
+        let jacobian = |(part, tangent): (&Operator, &Option<_>)| match (part.fused()?, tangent) {
+            (fused, Some(tangent)) => linearize::by_input(fused, u, Arc::clone(tangent)),
+            (fused, None) if fused.is_derived() => Ok(part.clone()),
+            (fused, None) => Err(OperatorError::SnapshotJacobian {
+                operator: fused.form().name.clone(),
+            }
+            .into()),
+        };
+        Self::of(
+            parts
+                .filter(|(part, _)| part.input_len() == self.input_len())
+                .map(jacobian),
+        )
+    }
+
     fn map(&self, derive: impl Fn(&Operator) -> Result<Operator>) -> Result<Self> {
+        Self::of(self.parts.iter().map(derive))
+    }
+
+    fn of(parts: impl Iterator<Item = Result<Operator>>) -> Result<Self> {
+        let parts = parts.collect::<Result<Vec<_>>>()?;
         Ok(Self {
-            parts: self.parts.iter().map(derive).collect::<Result<_>>()?,
+            tangents: vec![None; parts.len()],
+            parts,
         })
     }
 

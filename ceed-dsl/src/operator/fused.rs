@@ -184,6 +184,19 @@ impl Fused {
         &self.planned.form
     }
 
+    /// The vector of a `data` or `geometry` field.
+    pub fn data(&self, field: usize) -> Option<&Vector> {
+        self.data
+            .iter()
+            .find(|(index, _)| *index == field)
+            .map(|(_, vector)| vector)
+    }
+
+    /// Whether the library made it, and so knows it to be linear.
+    pub fn is_derived(&self) -> bool {
+        self.kernel.is_none()
+    }
+
     pub fn pointwise(&self) -> &Arc<Pointwise> {
         &self.pointwise
     }

@@ -7,6 +7,7 @@ mod definition;
 mod diagonal;
 mod fused;
 mod linear;
+mod linearize;
 mod matrix;
 mod qmatrix;
 mod stage;
@@ -148,7 +149,7 @@ impl<B> Operator<B> {
         self.fused()?.source()
     }
 
-    /// The same operator as it is now, without its bindings.
+    /// The same operator as it is now, without its bindings, and so without its Jacobian.
     pub fn snapshot(&self) -> Result<Operator> {
         Ok(self.fused()?.clone().into())
     }

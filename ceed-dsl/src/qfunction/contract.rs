@@ -1,5 +1,7 @@
 //! What the backends need from an operator's function. `#[operator]` implements it.
 
+pub use ceed_dsl_codegen::tangent::Use;
+
 use super::lanes::{LaneCount, Point};
 
 /// The type of a parameter that holds a field: reals only, in a fixed flat order.
@@ -66,6 +68,8 @@ pub mod fault {
 pub struct HipQFunction {
     /// The definitions, and all that they use.
     pub source: String,
+    /// The C++ type that `qfunction` takes its parameters as.
+    pub params_type: &'static str,
     /// The C++ type of each of the signature's arguments, as spelled inside `namespace physics`.
     pub argument_types: Vec<String>,
 }
@@ -99,6 +103,9 @@ pub trait QFunction: Send + Sync {
     fn shapes() -> Vec<Shape>;
     /// The function in HIP.
     fn hip() -> HipQFunction;
+    /// The function's derivative in HIP. Its arguments are the signature's, less the stores, and
+    /// then the tangents of the varied ones. Each of `uses` belongs to one of the signature's.
+    fn hip_tangent(uses: &[Use]) -> HipQFunction;
     /// Tracks the input through the function. `active` says of each of the signature's arguments
     /// whether it belongs to an `input` field.
     fn linearity(active: &[bool]) -> Linearity;
@@ -122,4 +129,14 @@ pub trait QFunction: Send + Sync {
     /// fault
     /// ```
     fn eval_lanes<L: LaneCount>(&self, point: Point<'_, L>) -> u32;
+
+    /// Like `eval_lanes`, on dual numbers. It writes the tangents of the outputs, and no stores.
+    ///
+    /// Each argument that is read comes twice, as its value and its tangent. The tangents that count
+    /// are the inputs', or `OF_DATA` those of the data whose bit is set in `varied`.
+    fn eval_tangent_lanes<L: LaneCount, const OF_DATA: bool>(
+        &self,
+        point: Point<'_, L>,
+        varied: u64,
+    ) -> u32;
 }

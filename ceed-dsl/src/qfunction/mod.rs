@@ -3,5 +3,5 @@
 mod contract;
 mod lanes;
 
-pub use contract::{Dependence, FieldValue, HipQFunction, Linearity, QFunction, Shape, fault};
+pub use contract::{Dependence, FieldValue, HipQFunction, Linearity, QFunction, Shape, Use, fault};
 pub use lanes::{LaneCount, Point};

@@ -1,6 +1,9 @@
 //! Conjugate gradients.
 
-use super::{Dirichlet, Jacobi, check_part, check_system, residual};
+use super::{
+    Dirichlet, Jacobi, check_part, check_preconditioner, check_system, check_tolerance, finite,
+    residual, start,
+};
 use crate::{LinearOperator, Result, SolverError, Vector};
 
 /// Conjugate gradients, for an operator that is symmetric and positive definite.
@@ -112,17 +115,7 @@ impl<'a> Cg<'a> {
         mut progress: impl FnMut(Convergence),
     ) -> Result<Convergence> {
         self.check(rhs, x)?;
-        let rhs_norm = match self.dirichlet {
-            Some(conditions) => conditions.lift(self.operator, rhs)?.norm()?,
-            None => rhs.norm()?,
-        };
-        finite("the right-hand side", rhs_norm, 0)?;
-        if rhs_norm == 0.0 {
-            x.fill(0.0)?;
-        }
-        if let Some(conditions) = self.dirichlet {
-            conditions.impose(x)?;
-        }
+        let rhs_norm = start(self.operator, self.dirichlet, rhs, x)?;
         let mut r = residual(self.operator, rhs, x)?;
         self.clear_fixed(&mut r)?;
         let r_norm = finite("the residual", r.norm()?, 0)?;
@@ -135,24 +128,20 @@ impl<'a> Cg<'a> {
     }
 
     fn check(&self, rhs: &Vector, x: &Vector) -> Result<()> {
-        let Self {
-            operator,
-            tolerance,
-            ..
-        } = *self;
-        if !(0.0..f64::INFINITY).contains(&tolerance) {
-            return Err(SolverError::Tolerance { tolerance }.into());
-        }
+        let operator = self.operator;
+        check_tolerance(self.tolerance)?;
         check_system(operator, rhs)?;
         check_part(operator, "the solution", x.device(), x.len())?;
-        let check = |device, len| check_part(operator, "the preconditioner", device, len);
         match self.preconditioner {
             Preconditioner::Diagonal(None) => Ok(()),
-            Preconditioner::Diagonal(Some(diagonal)) => check(diagonal.device(), diagonal.len()),
+            Preconditioner::Diagonal(Some(diagonal)) => check_part(
+                operator,
+                "the preconditioner",
+                diagonal.device(),
+                diagonal.len(),
+            ),
             Preconditioner::Fixed(inverse) | Preconditioner::Varying(inverse) => {
-                inverse.check_linear()?;
-                check(inverse.device(), inverse.input_len())?;
-                check(inverse.device(), inverse.output_len())
+                check_preconditioner(operator, inverse)
             }
         }
     }
@@ -252,13 +241,6 @@ impl<'a> Cg<'a> {
         self.dirichlet
             .map_or(Ok(()), |conditions| conditions.clear(vector))
     }
-}
-
-fn finite(part: &'static str, value: f64, iterations: usize) -> Result<f64> {
-    if value.is_finite() {
-        return Ok(value);
-    }
-    Err(SolverError::NotFinite { part, iterations }.into())
 }
 
 /// Checks `v · A v`, where `A` is `part` and `A v` is its `result`.

@@ -69,7 +69,16 @@ impl Dirichlet {
         vector.fill_at(&self.indices, 0.0)
     }
 
-    fn check(&self, operator: &dyn LinearOperator) -> Result<()> {
+    /// The same unknowns, fixed at zero.
+    pub(super) fn homogeneous(&self) -> Result<Self> {
+        let values = Vector::zeros(self.values.device(), self.values.len())?;
+        Ok(Self {
+            values,
+            ..self.clone()
+        })
+    }
+
+    pub(super) fn check(&self, operator: &dyn LinearOperator) -> Result<()> {
         let part = "the Dirichlet conditions' vector";
         check_part(operator, part, self.values.device(), self.len)
     }

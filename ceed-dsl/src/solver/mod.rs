@@ -2,11 +2,15 @@
 
 mod cg;
 mod dirichlet;
+mod gmres;
 mod jacobi;
+mod newton;
 
 pub use cg::{Cg, Convergence};
 pub use dirichlet::{Constrained, Dirichlet};
+pub use gmres::Gmres;
 pub use jacobi::Jacobi;
+pub use newton::Newton;
 
 use crate::{Device, LinearOperator, Result, SolverError, Vector};
 
@@ -56,4 +60,54 @@ fn residual(operator: &dyn LinearOperator, rhs: &Vector, x: &Vector) -> Result<V
     operator.apply(x, &mut residual)?;
     residual.axpby(1.0, rhs, -1.0)?;
     Ok(residual)
+}
+
+fn check_tolerance(tolerance: f64) -> Result<()> {
+    if (0.0..f64::INFINITY).contains(&tolerance) {
+        return Ok(());
+    }
+    Err(SolverError::Tolerance { tolerance }.into())
+}
+
+fn check_preconditioner(operator: &dyn LinearOperator, inverse: &dyn LinearOperator) -> Result<()> {
+    inverse.check_linear()?;
+    check_part(
+        operator,
+        "the preconditioner",
+        inverse.device(),
+        inverse.input_len(),
+    )?;
+    check_part(
+        operator,
+        "the preconditioner",
+        inverse.device(),
+        inverse.output_len(),
+    )
+}
+
+/// Puts the fixed values in `x`, and returns the norm that residuals are relative to.
+fn start(
+    operator: &dyn LinearOperator,
+    dirichlet: Option<&Dirichlet>,
+    rhs: &Vector,
+    x: &mut Vector,
+) -> Result<f64> {
+    let rhs_norm = match dirichlet {
+        Some(conditions) => conditions.lift(operator, rhs)?.norm()?,
+        None => rhs.norm()?,
+    };
+    if finite("the right-hand side", rhs_norm, 0)? == 0.0 {
+        x.fill(0.0)?;
+    }
+    if let Some(conditions) = dirichlet {
+        conditions.impose(x)?;
+    }
+    Ok(rhs_norm)
+}
+
+fn finite(part: &'static str, value: f64, iterations: usize) -> Result<f64> {
+    if value.is_finite() {
+        return Ok(value);
+    }
+    Err(SolverError::NotFinite { part, iterations }.into())
 }

@@ -3,6 +3,7 @@
 //! `tensor.hip` holds the same operations, in the same order of arithmetic, for the GPU.
 
 mod arithmetic;
+mod dual;
 mod field;
 mod inverse;
 mod matrix;
@@ -10,6 +11,7 @@ mod real;
 mod symmetric;
 mod vector;
 
+pub use dual::Dual;
 pub use matrix::SMatrix;
 pub use real::Real;
 pub use symmetric::SymMatrix;

@@ -24,6 +24,10 @@ macro_rules! real {
             fn constant(value: f64) -> Self;
             /// The number without what it carries.
             fn value(self) -> f64;
+            /// Its derivative, if it depends on what is being varied.
+            fn tangent(self) -> Option<f64>;
+            /// The same number with this derivative, if it can carry one.
+            fn with_tangent(self, tangent: f64) -> Self;
             fn powi(self, exponent: i32) -> Self;
             $(fn $name(self $(, $argument: Self)*) -> Self;)*
         }
@@ -39,6 +43,16 @@ macro_rules! real {
 
             #[inline(always)]
             fn value(self) -> f64 {
+                self
+            }
+
+            #[inline(always)]
+            fn tangent(self) -> Option<f64> {
+                None
+            }
+
+            #[inline(always)]
+            fn with_tangent(self, _: f64) -> Self {
                 self
             }
 

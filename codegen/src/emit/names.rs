@@ -13,7 +13,7 @@ const RESERVED: &str = "alignas alignof and and_eq asm auto bitand bitor bool br
     reinterpret_cast requires restrict return short signed sizeof static static_assert static_cast \
     struct switch template this thread_local throw true try typedef typeid typename typeof union \
     unsigned using virtual void volatile wchar_t while xor xor_eq \
-    fault params qfunction physics user i32 u32 usize Params \
+    fault params qfunction physics plain user i32 u32 usize Params \
     linux unix i386 errno stdin stdout stderr assert offsetof alloca major minor makedev \
     math_errhandling issubnormal setjmp sigsetjmp va_arg va_copy va_end va_start";
 

@@ -156,6 +156,13 @@ fn confirmations(function: &Function) -> TokenStream {
         let generics = quote_spanned!(path.span()=> ::<(), 0, fn(::core::primitive::usize)>);
         quote_spanned!(path.span()=> ::ceed_dsl::__private::same_function(::core::array::from_fn #generics, #path #generics);)
     });
+    let steerers = function.steerers.iter().filter_map(|path| {
+        let mut path = path.clone();
+        let last = path.segments.last_mut()?;
+        last.arguments = syn::PathArguments::None;
+        let name = last.ident.clone();
+        Some(quote_spanned!(path.span()=> ::ceed_dsl::__private::same_function(::ceed_dsl::__private::#name::<()>, #path::<()>);))
+    });
     let bindings = function
         .bindings
         .iter()
@@ -165,7 +172,11 @@ fn confirmations(function: &Function) -> TokenStream {
         let check = quote_spanned!(name.span()=> ::ceed_dsl::__private::is_innermost(#name););
         Some(quote!({ #(let #hidden = ();)* let #last = ::ceed_dsl::__private::Innermost; #check }))
     });
-    builders.chain(bindings).chain(shadowed).collect()
+    builders
+        .chain(steerers)
+        .chain(bindings)
+        .chain(shadowed)
+        .collect()
 }
 
 fn variable(local: usize) -> Ident {

@@ -33,7 +33,7 @@ pub fn derive_qvalue(item: TokenStream) -> TokenStream {
     }
 
     let (name, real, quiet) = (&item.ident, scalar(), quiet());
-    let (program, bytes) = (hidden("program"), hidden("bytes"));
+    let [program, bytes, edit, from] = ["program", "bytes", "edit", "from"].map(hidden);
     let private = quote!(::ceed_dsl::__private);
     let sizes: Vec<_> = item
         .generics
@@ -77,6 +77,11 @@ pub fn derive_qvalue(item: TokenStream) -> TokenStream {
                     __scalar: ::core::marker::PhantomData,
                 };
 
+                #[inline(always)]
+                fn edit(&mut self, #edit: #private::Edit, #from: &Self) -> ::core::primitive::bool {
+                    false #(| #private::Local::edit(&mut self.#members, #edit, &#from.#members))*
+                }
+
                 fn describe(#program: &mut #private::Program) -> #private::Type {
                     #program.structure::<#name<#(#sizes),*>>(
                         #hip_name,
@@ -95,6 +100,11 @@ pub fn derive_qvalue(item: TokenStream) -> TokenStream {
                         #(#members: #values::lift::<#real>(&{ self.#members }),)*
                         __scalar: ::core::marker::PhantomData,
                     }
+                }
+
+                #[inline(always)]
+                fn lower<#real: #private::Real>(#from: &Self::Lifted<#real>) -> Self {
+                    Self { #(#members: #values::lower::<#real>(&#from.#members),)* }
                 }
 
                 fn write(&self, #bytes: &mut [::core::primitive::u8]) {

@@ -1,5 +1,6 @@
 //! The macros, as functions from tokens to tokens.
 
+mod derivative;
 mod derive;
 mod operator;
 mod qfunction;

@@ -259,8 +259,9 @@ impl Operator<'_> {
         let field_types = arguments
             .iter()
             .map(|parameter| checked_type(&parameter.ty));
-        let (positions, eval_lanes) = (positions(&arguments), self.eval_lanes(&call));
-        let [program, bytes, active] = ["program", "bytes", "active"].map(hidden);
+        let positions = positions(&arguments);
+        let lanes = [false, true].map(|is_dual| self.eval_lanes(is_dual));
+        let [program, bytes, active, uses] = ["program", "bytes", "active", "uses"].map(hidden);
         let describe =
             quote!(#private::Program::of(|#program| #call(#private::Entry::Describe(#program))));
         let count = self.parameters.len();
@@ -287,6 +288,10 @@ impl Operator<'_> {
                     #describe.hip(&[#(#positions),*])
                 }
 
+                fn hip_tangent(#uses: &[#private::Use]) -> #private::HipQFunction {
+                    #describe.hip_tangent(#count, &[#(#positions),*], #uses, &<Self as #private::QFunction>::shapes())
+                }
+
                 fn linearity(#active: &[::core::primitive::bool]) -> #private::Linearity {
                     #describe.linearity(#count, &[#((#positions, #written)),*], #active)
                 }
@@ -295,48 +300,85 @@ impl Operator<'_> {
                     __Gate::new().pass(#private::Layout::EMPTY) #(.write_member(&self.#members, #bytes))*;
                 }
 
-                #eval_lanes
+                #(#lanes)*
             }
         }
     }
 
-    fn eval_lanes(&self, call: &TokenStream) -> TokenStream {
-        let private = quote!(::ceed_dsl::__private);
-        let [point, lane, fault, faults] = ["point", "lane", "fault", "faults"].map(hidden);
+    /// `eval_lanes`, or over dual numbers `eval_tangent_lanes`.
+    fn eval_lanes(&self, is_dual: bool) -> TokenStream {
+        let (private, size_names) = (quote!(::ceed_dsl::__private), self.size_names());
+        let [point, lane, fault, faults, varied] =
+            ["point", "lane", "fault", "faults", "varied"].map(hidden);
+        let scalar = if is_dual {
+            quote!(#private::Dual)
+        } else {
+            quote!(::core::primitive::f64)
+        };
         let (mut before, mut start, mut arguments, mut end) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut index = 0_u32;
         for Parameter { position, ty, kind } in &self.parameters {
-            let (source, value) = (
-                hidden(format_args!("source{position}")),
-                hidden(format_args!("value{position}")),
-            );
+            let [source, value] =
+                ["source", "value"].map(|name| hidden(format_args!("{name}{position}")));
             let ty = checked_type(ty);
-            match kind {
+            let argument = match kind {
+                Kind::Argument(argument) => argument,
                 Kind::Param(member) => {
-                    before.push(quote!(let #source = <#ty as ::ceed_dsl::QValue>::lift::<::core::primitive::f64>(&self.#member);));
+                    before.push(quote!(let #source = <#ty as ::ceed_dsl::QValue>::lift::<#scalar>(&self.#member);));
                     arguments.push(quote!(&#source));
+                    continue;
                 }
-                Kind::Argument(argument) if self.signature.writes(argument) => {
+            };
+            let role = argument
+                .field
+                .map(|field| self.signature.fields[field].role);
+            if self.signature.writes(argument) {
+                start.push(quote!(let mut #value = #private::Local::BLANK;));
+                arguments.push(quote!(&mut #value));
+                if !is_dual || role == Some(Role::Output) {
+                    let result = if is_dual {
+                        quote!(#private::tangents::<#ty>(&#value))
+                    } else {
+                        quote!(#value)
+                    };
                     before.push(quote!(let mut #source = #point.writer::<#ty>();));
-                    start.push(quote!(let mut #value: #ty = #private::Local::BLANK;));
-                    arguments.push(quote!(&mut #value));
-                    end.push(quote!(#source.set(#lane, #value);));
+                    end.push(quote!(#source.set(#lane, #result);));
                 }
-                Kind::Argument(_) => {
-                    before.push(quote!(let #source = #point.reader::<#ty>();));
-                    arguments.push(quote!(&#source.get(#lane)));
-                }
+            } else if is_dual {
+                let varies = match role {
+                    Some(Role::Input) => quote!(!__OF_DATA),
+                    Some(Role::Data) => quote!(__OF_DATA && #varied.wrapping_shr(#index) & 1 == 1),
+                    _ => quote!(false),
+                };
+                before
+                    .push(quote!(let #source = (#point.reader::<#ty>(), #point.reader::<#ty>());));
+                arguments.push(quote!(&#private::seeded::<#ty>(#source.0.get(#lane), #source.1.get(#lane), #varies)));
+            } else {
+                before.push(quote!(let #source = #point.reader::<#ty>();));
+                arguments.push(quote!(&#source.get(#lane)));
             }
+            index += 1;
         }
+        let (lanes, point_parameter) = (
+            quote!(__Lanes: #private::LaneCount),
+            quote!(mut #point: #private::Point<'_, __Lanes>),
+        );
+        let head = match is_dual {
+            false => quote!(eval_lanes<#lanes>(&self, #point_parameter)),
+            true => {
+                quote!(eval_tangent_lanes<#lanes, const __OF_DATA: ::core::primitive::bool>(&self, #point_parameter, #varied: ::core::primitive::u64))
+            }
+        };
         quote! {
             #[inline(always)]
-            fn eval_lanes<__Lanes: #private::LaneCount>(&self, mut #point: #private::Point<'_, __Lanes>) -> ::core::primitive::u32 {
+            fn #head -> ::core::primitive::u32 {
                 #(#before)*
                 let mut #faults = 0;
                 for #lane in 0..__Lanes::COUNT {
                     let #fault = ::core::cell::Cell::new(0);
                     #(#start)*
-                    #call(#private::Entry::Run(#private::Context::new(&#fault), (#(#arguments,)*)));
+                    __Body::enter::<#size_names #scalar>(#private::Entry::Run(#private::Context::new(&#fault), (#(#arguments,)*)));
                     #(#end)*
                     #faults |= #fault.get();
                 }

@@ -2,10 +2,11 @@
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
+use syn::parse::Parser;
 
 use super::{
-    check_value, failure, function_gate, helpers_assign, in_body_scope, parse_function, plain,
-    quiet,
+    check_value, derivative, failure, function_gate, helpers_assign, in_body_scope, parse_function,
+    plain, quiet,
 };
 use crate::check::assigned::at_returns;
 use crate::check::header::text;
@@ -22,9 +23,30 @@ pub fn qfunction(options: TokenStream, item: TokenStream) -> TokenStream {
         Err(report) => return report,
     };
     let mut errors = Errors::default();
-    if !options.is_empty() {
-        errors.at(options, "`#[qfunction]` takes no arguments");
+    if options.is_empty() {
+        return helper(source, errors);
     }
+    let Ok(path) = derivative::parse.parse2(options.clone()) else {
+        errors.at(
+            options,
+            "the one argument that `#[qfunction]` takes is `derivative = another_helper`",
+        );
+        return helper(source, errors);
+    };
+    // Mistakes in the function itself are reported once, from the function as it was written.
+    lower(&source, &mut errors);
+    let [value, outer] = derivative::split(&source, &path, &mut errors);
+    if errors.count() > 0 {
+        let name = source.sig.ident.clone();
+        return failure(source, &name, errors);
+    }
+    [value, outer]
+        .map(|source| helper(source, Errors::default()))
+        .into_iter()
+        .collect()
+}
+
+fn helper(source: syn::ItemFn, mut errors: Errors) -> TokenStream {
     let function = lower(&source, &mut errors);
     let name = source.sig.ident.clone();
     if errors.count() > 0 {

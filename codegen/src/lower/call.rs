@@ -101,6 +101,11 @@ impl Lowering<'_> {
         {
             return self.refuse(function, advice);
         }
+        if let Some(builtin) = op::steering(&last.ident.to_string()) {
+            self.function.steerers.push(function.path.clone());
+            let operands = self.values(&call.args);
+            return self.checked_apply(builtin, operands, &last.ident);
+        }
         let is_type = |name: &syn::Ident| {
             is_capitalized(name) || ["f64", "i32", "usize"].iter().any(|p| name == p)
         };

@@ -11,7 +11,7 @@ use api::{Api, COPY_VALUES, GAUSS, GAUSS_LOBATTO, Handle, MEM_HOST, Owned};
 use ceed_dsl::{Device, DeviceKind};
 
 use crate::case::{Case, Numbering};
-use crate::timing::median_seconds;
+use ceed_dsl_examples::median_seconds;
 
 /// All but the reference and debugging ones. The first four are not in every build.
 const CPU_BACKENDS: [&str; 6] = [

@@ -4,7 +4,7 @@
 //! a GPU and run there with `CEED_DSL_DEVICE` set.
 
 use ceed_dsl::prelude::*;
-use ceed_dsl_language_tests::{agree, map_rows};
+use ceed_dsl_language_tests::{agree, central_difference, map_rows, slopes_of_rows};
 use ceed_dsl_tests::devices;
 
 const TWO: i32 = 2;
@@ -106,6 +106,67 @@ fn compare(
     }
 }
 
+/// Derived slopes in `x` and `y` against finite differences, wherever those settle on a number.
+fn compare_slopes(
+    texts: &[&str],
+    plain: fn(Input, &mut Output),
+    run: impl Fn(&Device, &[Input], &[Input]) -> Vec<Output>,
+) {
+    const ALONG: Input = [0.0, 0.7, -0.4, 0.0, 0.0, 0.0, 0.0];
+    // Irregular reals stay clear of the bodies' literals, and small integers of cancellation.
+    let row = |body: usize, k: f64| {
+        [
+            body as f64,
+            3.0 * k.sin(),
+            2.0 * (1.7 * k).cos(),
+            k % 5.0 - 2.0,
+            k % 3.0,
+            k % 4.0,
+            k % 2.0,
+        ]
+    };
+    let inputs: Vec<_> = (1..=12)
+        .flat_map(|k| (0..texts.len()).map(move |body| row(body, k.into())))
+        .collect();
+    let f = |input| {
+        let mut output = Output::default();
+        plain(input, &mut output);
+        output
+    };
+    for device in devices() {
+        let mut varying = 0;
+        for (&input, found) in inputs
+            .iter()
+            .zip(run(&device, &inputs, &vec![ALONG; inputs.len()]))
+        {
+            let (value, [coarse, fine]) = (
+                f(input),
+                [1e-5, 1e-6].map(|step| central_difference(f, input, ALONG, step)),
+            );
+            for k in 0..found.len() {
+                let scale = fine[k].abs().max(1.0);
+                if value[k].abs() < 1e3
+                    && fine[k].is_finite()
+                    && agree(coarse[k], fine[k], 1e-6, scale)
+                {
+                    assert!(
+                        agree(found[k], fine[k], 1e-5, scale),
+                        "on {device}, slope {k} at {input:?} is {}, not {}, in\n{}",
+                        found[k],
+                        fine[k],
+                        texts[input[0] as usize]
+                    );
+                    varying += usize::from(fine[k] != 0.0);
+                }
+            }
+        }
+        assert!(
+            varying > inputs.len(),
+            "only {varying} slopes were not zero"
+        );
+    }
+}
+
 /// One kernel, in which each point runs the body that its input names.
 macro_rules! batch {
     ($batch:ident; $($number:literal => $name:ident($x:ident, $y:ident, $i:ident, $j:ident, $n:ident, $p:ident) $body:block)*) => {
@@ -130,6 +191,13 @@ macro_rules! batch {
             fn agrees_with_plain_rust() {
                 compare(&[$(stringify!($body)),*], bodies, |device, inputs| {
                     map_rows(device, inputs, |from, to| Bodies { from, to }).unwrap()
+                });
+            }
+
+            #[test]
+            fn slopes_agree_with_differences() {
+                compare_slopes(&[$(stringify!($body)),*], bodies, |device, at, along| {
+                    slopes_of_rows(device, at, along, |from, to| Bodies { from, to }).unwrap()
                 });
             }
         }

@@ -39,15 +39,17 @@ pub fn operator(case: &Case, part: &Part, space: &str, device: &Device) -> Resul
         &case.physics,
     );
 
-    macro_rules! build {
+    macro_rules! bind {
         ($name:ident<$($generic:tt),*> { $($member:ident: $value:expr),* }) => {{
             let bindings = $name::<$($generic),*> { dofs, shape, nodes, map, x, $($member: $value),* };
             match &points {
                 Some(points) => bindings.build_at(device, points)?,
                 None => bindings.build(device)?,
             }
-            .snapshot()?
         }};
+    }
+    macro_rules! build {
+        ($($bindings:tt)*) => { bind!($($bindings)*).snapshot()? };
     }
     macro_rules! components {
         ($name:ident, $body:expr) => { with_const!($name = num_comp, in [1, 2, 3, 4], "components", $body) };
@@ -80,14 +82,10 @@ pub fn operator(case: &Case, part: &Part, space: &str, device: &Device) -> Resul
             D,
             build!(NeoHookean<D> { lambda: scalar("lambda")?, mu: scalar("mu")? })
         ),
-        "neo_hookean_jacobian" => dimensions!(
-            D,
-            build!(NeoHookeanTangent<D> {
-                state: Vector::from_slice(device, case.input("state")?)?,
-                lambda: scalar("lambda")?,
-                mu: scalar("mu")?
-            })
-        ),
+        "neo_hookean_jacobian" => dimensions!(D, {
+            let residual = bind!(NeoHookean<D> { lambda: scalar("lambda")?, mu: scalar("mu")? });
+            residual.linearize(&Vector::from_slice(device, case.input("state")?)?)?
+        }),
         "stokes" => {
             let pressure = objects::restriction(part, "p")?;
             let (start, len) = (dofs.l_size(), dofs.l_size() + pressure.l_size());

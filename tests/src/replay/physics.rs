@@ -79,28 +79,6 @@ pub fn neo_hookean<const D: usize>(
     *stress = mu * (f - f_inv_t) + lambda * f.det().ln() * f_inv_t;
 }
 
-/// The Jacobian of [`neo_hookean`] at `state`, derived by hand.
-#[operator(
-    input(u, restriction = dofs, basis = shape),
-    output(v, restriction = dofs, basis = shape),
-    data(state, restriction = dofs, basis = shape),
-    geometry(x, restriction = nodes, basis = map),
-)]
-pub fn neo_hookean_tangent<const D: usize>(
-    #[grad(state)] d_state: SMatrix<D, D>,
-    #[grad(u)] h: SMatrix<D, D>,
-    #[param] lambda: f64,
-    #[param] mu: f64,
-    #[grad(v)] d_stress: &mut SMatrix<D, D>,
-) {
-    let f = SMatrix::<D, D>::identity() + d_state;
-    let f_inv = f.inverse();
-    let pulled = f_inv * h;
-    *d_stress = mu * h
-        + (mu - lambda * f.det().ln()) * (pulled * f_inv).transpose()
-        + lambda * pulled.trace() * f_inv.transpose();
-}
-
 /// Stokes flow, with the velocity and the pressure in one vector.
 #[operator(
     input(u, restriction = dofs, basis = shape),

@@ -5,6 +5,7 @@ mod bases;
 mod device;
 mod discovery;
 mod meshes;
+mod newton;
 mod operators;
 mod particles;
 mod programs;

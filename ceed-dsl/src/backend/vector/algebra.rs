@@ -123,6 +123,17 @@ impl Vector {
         Pass("reciprocal", "vector_reciprocal", [0.0; 2]).assign(Old::Read, self, [], inverse)
     }
 
+    /// `self[i] = value` wherever it is zero.
+    pub fn replace_zeros(&mut self, value: f64) -> Result<()> {
+        let replace = |y, []: [f64; 0]| if y == 0.0 { value } else { y };
+        Pass("replace_zeros", "vector_replace_zeros", [value, 0.0]).assign(
+            Old::Read,
+            self,
+            [],
+            replace,
+        )
+    }
+
     /// `Σ self[i]`
     pub fn sum(&self) -> Result<f64> {
         let [sum] =

@@ -78,6 +78,7 @@ constexpr int NUM_PASSIVE = {passive}, NUM_INPUTS = {inputs}, NUM_OUTPUTS = {out
 fn arguments(function: &Physics, physics: &mut String) -> String {
     let names = Names::new(&function.signature).arguments;
     let hip = function.function.hip();
+    let params = hip.params_type;
     let types = names
         .iter()
         .zip(&hip.argument_types)
@@ -97,7 +98,7 @@ fn arguments(function: &Physics, physics: &mut String) -> String {
         None => format!("ReferenceFrame<{weight}>"),
     };
     let mut text = format!(
-        "{}\nusing Params = physics::Params;\nusing Frame = {frame};\n",
+        "{}\nusing Params = {params};\nusing Frame = {frame};\n",
         templates::FRAME
     );
     for (name, argument) in names.iter().zip(&function.arguments) {

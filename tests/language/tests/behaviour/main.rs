@@ -21,6 +21,7 @@ macro_rules! agrees {
 }
 
 mod control;
+mod derivatives;
 mod faults;
 mod helpers;
 mod linearity;

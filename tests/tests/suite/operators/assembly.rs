@@ -203,7 +203,7 @@ fn precomputed_operators_match_and_store_a_symmetric_matrix_once() {
 }
 
 #[operator(output(v, restriction = dofs, basis = shape))]
-fn load(#[weight] w: f64, #[interp(v)] v: &mut f64) {
+pub fn load(#[weight] w: f64, #[interp(v)] v: &mut f64) {
     *v = w;
 }
 

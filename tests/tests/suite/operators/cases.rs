@@ -307,7 +307,8 @@ impl Maker<'_> {
         for _ in 0..part.num_elem {
             (0..elem_size).for_each(|n| pool.swap(n, self.rng.usize(n..used)));
             offsets.extend(&pool[..elem_size]);
-            if numbering == Numbering::Periodic {
+            // A line whose two ends are one node has no gradient, and so nothing to compare.
+            if numbering == Numbering::Periodic && elem_size > 2 {
                 *offsets.last_mut().unwrap() = pool[0];
             }
         }

@@ -4,6 +4,7 @@ mod assembly;
 mod bad_input;
 mod cases;
 mod dense;
+mod jacobians;
 mod launches;
 mod mesh;
 mod points;

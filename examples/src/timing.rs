@@ -3,13 +3,14 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use ceed_dsl::{Device, Vector};
+use ceed_dsl::{Device, DeviceKind, Vector};
 
 /// A sample repeats the work until it lasts this long, which dwarfs the wait that ends it.
 const SAMPLE_SECONDS: f64 = 0.01;
 /// The samples behind a reported figure.
 pub const SAMPLES: usize = 11;
 
+/// What is timed.
 pub type Work<'a> = &'a mut dyn FnMut() -> Result<()>;
 
 /// The median seconds that each of `works` takes, after a warm-up.
@@ -51,4 +52,13 @@ pub fn copy_bandwidth(device: &Device, dofs: usize) -> Result<f64> {
     from.fill(1.0)?;
     let seconds = median_seconds(device, SAMPLES, &mut [&mut || Ok(to.copy_from(&from)?)])?[0];
     Ok((2 * len * size_of::<f64>()) as f64 / seconds)
+}
+
+/// The unknowns that a benchmark takes unless it is told otherwise: well past the caches.
+pub fn default_dofs(device: &Device) -> usize {
+    if device.kind() == DeviceKind::Cpu {
+        1_000_000
+    } else {
+        10_000_000
+    }
 }
