@@ -173,7 +173,7 @@ fn held_reals(form: &Form, shapes: &[FieldShape], threads: Threads) -> usize {
 /// The registers that a thread of an NVIDIA card may take.
 fn registers(form: &Form, held: usize) -> usize {
     let at_a_point: usize = form.fields.iter().map(Field::num_reals).sum();
-    let estimate = 2 * held + 3 * at_a_point + 32;
+    let estimate = 2 * (held + at_a_point) + 32;
     [128, 168]
         .into_iter()
         .find(|&cap| estimate <= cap)
