@@ -17,13 +17,17 @@ INLINE Real Chain(double value, Real x, double by_x, Real y, double by_y) {
 }
 // A slope that is infinite or undefined counts as zero.
 INLINE double Tame(double slope) { return IsFinite(slope) ? slope : 0; }
+// Where a function is flat, as `exp` is at `-1 / 0`, even an infinite tangent has no effect.
+INLINE Real Under(Real x, double slope) { return {x.value, slope == 0 ? 0 : x.tangent, x.varies}; }
+INLINE Real Apply(double value, Real x, double slope) { return Chain(value, Under(x, slope), slope); }
+INLINE Real Apply(double value, Real x, double by_x, Real y, double by_y) { return Chain(value, Under(x, by_x), by_x, Under(y, by_y), by_y); }
 
 INLINE Real operator+(Real x, Real y) { return Chain(x.value + y.value, x, 1, y, 1); }
 INLINE Real operator-(Real x, Real y) { return Chain(x.value - y.value, x, 1, y, -1); }
 INLINE Real operator*(Real x, Real y) { return Chain(x.value * y.value, x, y.value, y, x.value); }
 INLINE Real operator/(Real x, Real y) {
-  const double quotient = x.value / y.value, recip = 1 / y.value;
-  return Chain(quotient, x, recip, y, -quotient * recip);
+  const double quotient = x.value / y.value, recip = 1 / y.value, by_y = -quotient * recip;
+  return Chain(quotient, x, recip, Under(y, by_y), by_y);
 }
 INLINE void operator/=(Real &x, Real y) { x = x / y; }
 INLINE Real operator-(Real x) { return Chain(-x.value, x, -1); }
@@ -41,23 +45,23 @@ INLINE void Assign(Real &to, bool x) { to = As<double>(x); }
 INLINE void Assign(i32 &to, Real x) { Assign(to, x.value); }
 INLINE void Assign(usize &to, Real x) { Assign(to, x.value); }
 
-INLINE Real Remainder(double rest, Real x, Real y) { return Chain(rest, x, 1, y, Tame(round((rest - x.value) / y.value))); }
+INLINE Real Remainder(double rest, Real x, Real y) { return Apply(rest, x, 1, y, Tame(round((rest - x.value) / y.value))); }
 INLINE Real Rem(u32 &fault, Real x, Real y) { return Remainder(Rem(fault, x.value, y.value), x, y); }
 INLINE Real RemEuclid(u32 &fault, Real x, Real y) { return Remainder(RemEuclid(fault, x.value, y.value), x, y); }
 INLINE Real Min(Real x, Real y) { return y < x || x != x ? y : x; }
 INLINE Real Max(Real x, Real y) { return y > x || x != x ? y : x; }
 INLINE Real Clamp(u32 &fault, Real x, Real low, Real high) { return Clamp<Real>(fault, x, low, high); }
 INLINE Real MulAdd(Real x, Real y, Real z) { return Chain(fma(x.value, y.value, z.value), x * y, 1, z, 1); }
-INLINE Real Powi(Real x, i32 n) { return Chain(Powi(x.value, n), x, Tame(n.value * Powi(x.value, n - i32(1)))); }
+INLINE Real Powi(Real x, i32 n) { return Apply(Powi(x.value, n), x, Tame(n.value * Powi(x.value, n - i32(1)))); }
 INLINE bool IsNan(Real x) { return IsNan(x.value); }
 INLINE bool IsFinite(Real x) { return IsFinite(x.value); }
 INLINE bool IsInfinite(Real x) { return IsInfinite(x.value); }
 
 // In a slope, `x` and `y` are the arguments and `f` is the result.
 #define UNARY(Name, slope) \
-  INLINE Real Name(Real a) { const double x = a.value, f = Name(x); return Chain(f, a, slope); }
+  INLINE Real Name(Real a) { const double x = a.value, f = Name(x); return Apply(f, a, slope); }
 #define BINARY(Name, by_x, by_y) \
-  INLINE Real Name(Real a, Real b) { const double x = a.value, y = b.value, f = Name(x, y); return Chain(f, a, Tame(by_x), b, Tame(by_y)); }
+  INLINE Real Name(Real a, Real b) { const double x = a.value, y = b.value, f = Name(x, y); return Apply(f, a, Tame(by_x), b, Tame(by_y)); }
 #define STEP(Name) INLINE Real Name(Real a) { return Name(a.value); }
 UNARY(Sqrt, Tame(0.5 / f))
 UNARY(Cbrt, Tame(1 / (3 * f * f)))

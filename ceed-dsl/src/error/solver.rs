@@ -86,7 +86,7 @@ pub enum SolverError {
 pub struct NewtonHistory {
     /// `‖F(u)‖` over the free unknowns, at the start and after each step.
     pub residuals: Vec<f64>,
-    /// The share of each Newton step that the line search took.
+    /// The share of each Newton step that was taken. One below 1 starts from the best iterate so far.
     pub step_lengths: Vec<f64>,
     /// The linear solver's iterations in each step.
     pub linear_iterations: Vec<usize>,

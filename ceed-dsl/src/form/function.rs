@@ -9,6 +9,10 @@ use crate::qfunction::{HipQFunction, Point, QFunction, Use};
 use crate::simd::{Arch, Simd, for_arch};
 
 pub(crate) trait Function: Send + Sync {
+    fn is_derivative(&self) -> bool {
+        false
+    }
+
     fn hip(&self) -> HipQFunction;
 
     fn params(&self) -> Vec<u8>;
@@ -118,6 +122,10 @@ pub(crate) struct Derivative {
 }
 
 impl Function for Derivative {
+    fn is_derivative(&self) -> bool {
+        true
+    }
+
     fn hip(&self) -> HipQFunction {
         self.function.hip(&self.uses)
     }

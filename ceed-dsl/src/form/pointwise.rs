@@ -64,16 +64,26 @@ impl Columns {
 }
 
 impl Pointwise {
+    /// Whether it runs a function on dual numbers, each copy of which takes seconds to compile.
+    pub fn differentiates(&self) -> bool {
+        self.physics()
+            .is_some_and(|physics| physics.function.is_derivative())
+    }
+
     /// The bytes of the kernel's `Params`.
     pub fn params(&self) -> &[u8] {
+        // An empty C++ struct has one byte.
+        self.physics().map_or(&[0], |physics| &physics.params)
+    }
+
+    fn physics(&self) -> Option<&Physics> {
         match self {
-            Self::Physics(physics) => &physics.params,
+            Self::Physics(physics) => Some(physics),
             Self::Entries { matrix, .. }
             | Self::Transposed(matrix)
             | Self::Asymmetry(matrix)
-            | Self::WithoutStores(matrix) => matrix.map.params(),
-            // An empty C++ struct has one byte.
-            Self::Copy | Self::Stored { .. } => &[0],
+            | Self::WithoutStores(matrix) => matrix.map.physics(),
+            Self::Copy | Self::Stored { .. } => None,
         }
     }
 }

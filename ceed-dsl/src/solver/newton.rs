@@ -23,6 +23,9 @@ pub struct Newton<'a> {
 /// The share of the decrease that a step promises which it must deliver.
 const SUFFICIENT_DECREASE: f64 = 1e-4;
 const MAX_HALVINGS: i32 = 20;
+/// A whole step that bends a slender body stretches it too, and the residual rises until the next
+/// steps undo that. Cutting each step short would crawl.
+const MAX_UPHILL_STEPS: usize = 5;
 
 impl<'a> Newton<'a> {
     /// For an [`Operator`](crate::Operator) or a [`Composite`] as it is now, with Jacobi-preconditioned
@@ -114,69 +117,135 @@ impl<'a> Newton<'a> {
             }
             None => Dirichlet::zero(u.device(), u.len(), &[])?,
         };
-        let mut f = Vector::zeros(u.device(), u.len())?;
-        let evaluate = |u: &Vector, f: &mut Vector| {
-            self.residual.apply(u, f)?;
-            unchanged.clear(f)?;
-            f.norm()
-        };
-        let first = evaluate(u, &mut f)?;
-        let goal = self.absolute_tolerance.max(self.tolerance * first);
-        let (mut norm, mut history) = (first, NewtonHistory::default());
-        let cause = loop {
-            history.residuals.push(norm);
-            if !norm.is_finite() {
-                break "the first residual holds NaN or an infinity".to_owned();
-            } else if norm <= goal {
-                return Ok(history);
-            } else if history.step_lengths.len() == self.max_iterations {
-                break "the steps ran out".to_owned();
-            }
-            // Solving to the share of the residual that is left keeps the convergence quadratic.
-            let tolerance = (norm / first).min(1e-3).max(0.1 * goal / norm).max(1e-12);
-            let mut step = Vector::zeros(u.device(), u.len())?;
-            match (self.step_solver)(
-                &self.residual.linearize(u)?,
-                &unchanged,
-                &f,
-                &mut step,
-                tolerance,
-            ) {
-                Ok(iterations) => history.linear_iterations.push(iterations),
-                Err(Error::Solver(error)) => break format!("the linear solve failed: {error}"),
-                Err(error) => return Err(error),
-            }
-            match search(u, &step, norm, |trial| evaluate(trial, &mut f))? {
-                Some((length, lower)) => {
-                    history.step_lengths.push(length);
-                    norm = lower;
-                }
-                None => {
-                    evaluate(u, &mut f)?;
-                    break "no share of the step lowers the residual".to_owned();
-                }
-            }
-        };
-        Err(SolverError::Newton { cause, history }.into())
+        let f = Vector::zeros(u.device(), u.len())?;
+        Iteration {
+            newton: self,
+            unchanged,
+            u,
+            f,
+            norm: f64::NAN,
+            history: NewtonHistory::default(),
+        }
+        .run()
     }
 }
 
-/// Takes the longest share of `-step`, by halves, that lowers the residual from `norm`.
-fn search(
-    u: &mut Vector,
-    step: &Vector,
+/// A solve under way. `f` and `norm` are the residual at `u`.
+struct Iteration<'a> {
+    newton: &'a Newton<'a>,
+    /// The Dirichlet conditions of a step.
+    unchanged: Dirichlet,
+    u: &'a mut Vector,
+    f: Vector,
     norm: f64,
-    mut residual: impl FnMut(&Vector) -> Result<f64>,
-) -> Result<Option<(f64, f64)>> {
-    for length in (0..=MAX_HALVINGS).map(|halvings| 0.5_f64.powi(halvings)) {
-        let mut trial = u.clone();
-        trial.axpy(-length, step)?;
-        // NaN, as from an inverted element, fails this test too.
-        let lower = residual(&trial)?;
-        if lower <= (1.0 - SUFFICIENT_DECREASE * length) * norm {
-            u.copy_from(&trial)?;
-            return Ok(Some((length, lower)));
+    history: NewtonHistory,
+}
+
+/// The best iterate so far, and the step that leads on from it.
+struct Anchor {
+    u: Vector,
+    norm: f64,
+    step: Vector,
+    steps_since: usize,
+}
+
+impl Iteration<'_> {
+    fn run(mut self) -> Result<NewtonHistory> {
+        self.evaluate()?;
+        let first = self.norm;
+        let goal = self
+            .newton
+            .absolute_tolerance
+            .max(self.newton.tolerance * first);
+        let mut anchor: Option<Anchor> = None;
+        self.history.residuals.push(first);
+        let cause = loop {
+            if !first.is_finite() {
+                break "the first residual holds NaN or an infinity".to_owned();
+            } else if self.norm <= goal {
+                return Ok(self.history);
+            } else if self.history.step_lengths.len() == self.newton.max_iterations {
+                break "the steps ran out".to_owned();
+            }
+            // Solving to the share of the residual that is left keeps the convergence quadratic.
+            let tolerance = (self.norm / first)
+                .min(1e-4)
+                .max(0.1 * goal / self.norm)
+                .max(1e-12);
+            let mut step = Vector::zeros(self.u.device(), self.u.len())?;
+            let solved = (self.newton.step_solver)(
+                &self.newton.residual.linearize(self.u)?,
+                &self.unchanged,
+                &self.f,
+                &mut step,
+                tolerance,
+            );
+            let iterations = match solved {
+                Ok(iterations) => Some(iterations),
+                Err(Error::Solver(_)) if anchor.is_some() => None,
+                Err(Error::Solver(error)) => break format!("the linear solve failed: {error}"),
+                Err(error) => return Err(error),
+            };
+            let best = anchor.get_or_insert_with(|| Anchor {
+                u: self.u.clone(),
+                norm: self.norm,
+                step: step.clone(),
+                steps_since: 0,
+            });
+            let Some(length) = self.advance(best, iterations.map(|_| &step))? else {
+                break "no share of the step lowers the residual".to_owned();
+            };
+            anchor.take_if(|best| best.is_beaten_by(self.norm, length));
+            self.history.residuals.push(self.norm);
+            self.history.step_lengths.push(length);
+            self.history.linear_iterations.push(iterations.unwrap_or(0));
+        };
+        if let Some(best) = anchor {
+            self.u.copy_from(&best.u)?;
+            self.evaluate()?;
         }
+        Err(SolverError::Newton {
+            cause,
+            history: self.history,
+        }
+        .into())
     }
-    Ok(None)
+
+    /// Takes the whole `step` if that is or may yet prove a gain, and otherwise goes back to `best`
+    /// and halves its step. Returns the share that was taken.
+    fn advance(&mut self, best: &mut Anchor, step: Option<&Vector>) -> Result<Option<f64>> {
+        if let Some(step) = step {
+            self.u.axpy(-1.0, step)?;
+            self.evaluate()?;
+            best.steps_since += 1;
+            if best.is_beaten_by(self.norm, 1.0)
+                || (self.norm.is_finite() && best.steps_since <= MAX_UPHILL_STEPS)
+            {
+                return Ok(Some(1.0));
+            }
+        }
+        for length in (1..=MAX_HALVINGS).map(|halvings| 0.5_f64.powi(halvings)) {
+            self.u.copy_from(&best.u)?;
+            self.u.axpy(-length, &best.step)?;
+            self.evaluate()?;
+            if best.is_beaten_by(self.norm, length) {
+                return Ok(Some(length));
+            }
+        }
+        Ok(None)
+    }
+
+    fn evaluate(&mut self) -> Result<()> {
+        self.newton.residual.apply(self.u, &mut self.f)?;
+        self.unchanged.clear(&mut self.f)?;
+        self.norm = self.f.norm()?;
+        Ok(())
+    }
+}
+
+impl Anchor {
+    /// NaN, as from an inverted element, beats nothing.
+    fn is_beaten_by(&self, norm: f64, length: f64) -> bool {
+        norm <= (1.0 - SUFFICIENT_DECREASE * length) * self.norm
+    }
 }

@@ -43,12 +43,20 @@ impl Dual {
         Self::new(value, tangent, x.varies || y.varies)
     }
 
+    /// This number, as a function with `slope` sees it. Where that is flat, as `exp` is at `-1 / 0`,
+    /// even an infinite tangent has no effect.
+    #[inline(always)]
+    fn under(self, slope: f64) -> (Self, f64) {
+        let tangent = if slope == 0.0 { 0.0 } else { self.tangent };
+        (Self { tangent, ..self }, slope)
+    }
+
     #[inline(always)]
     fn remainder(self, divisor: Self, rest: f64) -> Self {
         Self::chain2(
             rest,
             (self, 1.0),
-            (divisor, tame(((rest - self.value) / divisor.value).round())),
+            divisor.under(tame(((rest - self.value) / divisor.value).round())),
         )
     }
 }
@@ -79,7 +87,7 @@ operators! {
     Mul mul(x, y) = Self::chain2(x.value * y.value, (x, y.value), (y, x.value));
     Div div(x, y) = {
         let (quotient, recip) = (x.value / y.value, 1.0 / y.value);
-        Self::chain2(quotient, (x, recip), (y, -quotient * recip))
+        Self::chain2(quotient, (x, recip), y.under(-quotient * recip))
     };
     Rem rem(x, y) = x.remainder(y, x.value % y.value);
 }
@@ -119,13 +127,14 @@ macro_rules! rules {
         fn $unary(self) -> Self {
             let $x = self.value;
             let $f = $x.$unary();
-            self.chain($f, $slope)
+            let (argument, slope) = self.under($slope);
+            argument.chain($f, slope)
         })*
         $(#[inline(always)]
         fn $binary(self, other: Self) -> Self {
             let ($x, $y) = (self.value, other.value);
             let $f = $x.$binary($y);
-            Self::chain2($f, (self, tame($by_x)), (other, tame($by_y)))
+            Self::chain2($f, self.under(tame($by_x)), other.under(tame($by_y)))
         })*
         $(#[inline(always)]
         fn $step(self) -> Self {
@@ -171,7 +180,8 @@ impl Real for Dual {
     #[inline(always)]
     fn powi(self, exponent: i32) -> Self {
         let slope = f64::from(exponent) * self.value.powi(exponent.wrapping_sub(1));
-        self.chain(self.value.powi(exponent), tame(slope))
+        let (argument, slope) = self.under(tame(slope));
+        argument.chain(self.value.powi(exponent), slope)
     }
 
     #[inline(always)]

@@ -12,10 +12,6 @@ pub fn emit_pointwise(signature: &Signature) -> String {
     for (argument, name) in signature.arguments.iter().zip(&names.arguments) {
         let (value, flat) = (format!("arg_{name}"), format!("flat_{name}"));
         call += &format!(", {value}");
-        if argument.evaluation == Evaluation::Weight {
-            before += &format!("  const double {value} = frame.Weight();\n");
-            continue;
-        }
         before += &format!("  types::Type_{name} {value}{{}};\n");
         if signature.writes(argument) {
             after += &format!(
@@ -23,6 +19,8 @@ pub fn emit_pointwise(signature: &Signature) -> String {
                  physics::Flatten({value}, {flat}.at);\n  \
                  frame.Write<Argument_{name}>({flat}, writes);\n"
             );
+        } else if argument.evaluation == Evaluation::Weight {
+            before += &format!("  physics::Unflatten(frame.Weight().at, {value});\n");
         } else if argument.evaluation == Evaluation::Normal {
             before += &format!("  physics::Unflatten(frame.Normal().at, {value});\n");
         } else {

@@ -2,7 +2,7 @@
 
 INLINE void Pointwise(u32 &fault, const Params &params, const double *reads, double *writes) {
   double matrix[NUM_INPUTS][NUM_INNER_WRITES], excess = 0;
-  UNROLL(input, NUM_INPUTS) Column(fault, params, reads, input, matrix[input]);
+  UNROLL_BY(COLUMN_UNROLL, input, NUM_INPUTS) Column(fault, params, reads, input, matrix[input]);
   UNROLL(r, NUM_INPUTS) UNROLL(c, NUM_INPUTS) if (c < r) {
     const double size = fabs(matrix[r][c]) + sqrt(fabs(matrix[r][r] * matrix[c][c]));
     const double gap = fabs(matrix[r][c] - matrix[c][r]) - SYMMETRY_TOLERANCE * size;

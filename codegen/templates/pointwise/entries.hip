@@ -2,7 +2,7 @@
 
 INLINE void Pointwise(u32 &fault, const Params &params, const double *reads, double *writes) {
   UNROLL(n, NUM_WRITES) writes[n] = -0.0;
-  UNROLL(input, NUM_INPUTS) {
+  UNROLL_BY(COLUMN_UNROLL, input, NUM_INPUTS) {
     double column[NUM_INNER_WRITES];
     Column(fault, params, reads, input, column);
     UNROLL(output, NUM_OUTPUTS) {

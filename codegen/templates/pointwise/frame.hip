@@ -17,7 +17,7 @@ template <int WEIGHT_REAL> struct ReferenceFrame {
 
   INLINE explicit ReferenceFrame(const double *point_reads) : reads(point_reads) {}
 
-  INLINE double Weight() const { return reads[WEIGHT_REAL]; }
+  INLINE Reals<1> Weight() const { return {{reads[WEIGHT_REAL]}}; }
 
   template <class A> using Flat = Reals<A::NUM_COMP * A::WIDTH>;
 
@@ -58,7 +58,7 @@ template <int S, int D, int JACOBIAN_REAL, int WEIGHT_REAL, bool WEIGHT_IS_VOLUM
     weight = WEIGHT_IS_VOLUME ? reads[WEIGHT_REAL] : reads[WEIGHT_REAL] * fabs(det);
   }
 
-  INLINE double Weight() const { return weight; }
+  INLINE Reals<1> Weight() const { return {{weight}}; }
 
   INLINE Reals<S> Normal() const {
     Reals<S> normal;

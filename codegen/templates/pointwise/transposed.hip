@@ -1,7 +1,7 @@
 // Applies the transposed matrix.
 
 INLINE void Pointwise(u32 &fault, const Params &params, const double *reads, double *writes) {
-  UNROLL(input, NUM_INPUTS) {
+  UNROLL_BY(COLUMN_UNROLL, input, NUM_INPUTS) {
     double column[NUM_INNER_WRITES], sum = -0.0;
     Column(fault, params, reads, input, column);
     UNROLL(output, NUM_OUTPUTS) sum += column[output] * reads[NUM_PASSIVE + output];

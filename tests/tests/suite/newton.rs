@@ -188,7 +188,12 @@ fn the_line_search_reaches_a_distant_root() {
     for device in devices() {
         let (history, u, _) = solve_angle(&device, 0.0, 10.0, 50);
         assert!(
-            history.unwrap().step_lengths[0] < 1.0 && u.abs() < 1e-9,
+            history
+                .unwrap()
+                .step_lengths
+                .iter()
+                .any(|&length| length < 1.0)
+                && u.abs() < 1e-9,
             "{u}"
         );
     }
@@ -199,7 +204,7 @@ fn failures_carry_the_history_and_keep_the_stores_with_the_iterate() {
     for device in devices() {
         for (target, start, steps, expected) in [
             (0.0, 10.0, 1, "ran out"),
-            (2.0, 0.0, 50, "no share of the step"),
+            (2.0, 0.0, 500, "no share of the step"),
             (0.0, f64::NAN, 50, "NaN"),
         ] {
             let (result, u, seen) = solve_angle(&device, target, start, steps);

@@ -42,7 +42,7 @@ impl Plan {
         kernel: Option<&str>,
     ) -> Result<Self> {
         let names = Names::new(&form.signature());
-        let shape = KernelShape::new(form, &names, gpu.limits())?;
+        let shape = KernelShape::new(form, pointwise, &names, gpu.limits())?;
         let source = source::complete(form, pointwise, &names, &shape, kernel);
         let kernel = gpu.compile(&source, &names.entry)?;
         let mut uploads = Uploads::new(gpu);
@@ -120,6 +120,6 @@ pub(super) fn source_for_amd(
         multiprocessors: 1,
     };
     let names = Names::new(&form.signature());
-    let shape = KernelShape::new(form, &names, limits)?;
+    let shape = KernelShape::new(form, pointwise, &names, limits)?;
     Ok(source::complete(form, pointwise, &names, &shape, kernel))
 }

@@ -62,11 +62,13 @@ fn columns(matrix: &Columns, physics: &mut String) -> String {
         "namespace inner {{\n\nconstexpr int NUM_WRITES = {writes};\n\n{inner}\n}}  // namespace inner
 
 constexpr int NUM_PASSIVE = {passive}, NUM_INPUTS = {inputs}, NUM_OUTPUTS = {outputs}, NUM_INNER_WRITES = {writes};
+constexpr int COLUMN_UNROLL = {unroll};
 
 {COLUMNS}
 ",
         inner = definitions(&matrix.map, false, physics),
         passive = num_reals(&matrix.passive),
+        unroll = if matrix.map.differentiates() { 1 } else { matrix.num_inputs },
         inputs = matrix.num_inputs,
         outputs = matrix.num_outputs,
         writes = matrix.num_writes,

@@ -6,7 +6,7 @@ use super::scratch::{FieldShape, Kind, Scratch};
 use crate::Result;
 use crate::backend::gpu::{Limits, Vendor};
 use crate::backend::vector::line_length;
-use crate::form::{Field, Form, Sampling};
+use crate::form::{Assembly, Field, Form, Pointwise, Sampling};
 
 pub(super) struct KernelShape {
     pub threads: Threads,
@@ -40,7 +40,7 @@ const REGISTERS_PER_MULTIPROCESSOR: usize = 1 << 16;
 const MAX_UNROLLED_REALS: usize = 140;
 
 impl KernelShape {
-    pub fn new(form: &Form, names: &Names, limits: Limits) -> Result<Self> {
+    pub fn new(form: &Form, pointwise: &Pointwise, names: &Names, limits: Limits) -> Result<Self> {
         let budget = limits.max_shared_bytes / size_of::<f64>();
         let Scratch {
             threads,
@@ -54,6 +54,9 @@ impl KernelShape {
             limits.warp_size,
         );
         let held = held_reals(form, &fields, threads);
+        // Only a Jacobian that is applied again and again repays the compiling of a copy for each point.
+        let is_applied =
+            form.assembly == Assembly::None && matches!(pointwise, Pointwise::Physics(_));
         let min_blocks = match limits.vendor {
             Vendor::Amd => 1,
             Vendor::Nvidia => {
@@ -74,7 +77,7 @@ impl KernelShape {
             shared_per_elem,
             elems_per_block,
             min_blocks,
-            unrolls: held <= MAX_UNROLLED_REALS,
+            unrolls: held <= MAX_UNROLLED_REALS && (is_applied || !pointwise.differentiates()),
         })
     }
 }

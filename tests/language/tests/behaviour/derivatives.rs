@@ -46,7 +46,7 @@ fn assert_matches_differences<const IN: usize, const OUT: usize>(
 #[test]
 fn every_function_of_reals() {
     differentiable!(|u: [f64; 3]| -> [f64; 52] {
-        let (x, y, z) = (0.9 * u[0], u[1] + 2.5, u[2]);
+        let (x, y, z) = (0.9 * u[0], u[1] + 2.3, u[2]);
         let (sin, cos) = z.sin_cos();
         [
             x + y,
@@ -171,7 +171,7 @@ fn helpers_structs_branches_and_a_local_iteration() {
 
 #[test]
 fn slopes_at_zero_are_finite() {
-    differentiable!(|u: [f64; 2]| -> [f64; 10] {
+    differentiable!(|u: [f64; 2]| -> [f64; 11] {
         let (x, v) = (u[0], SVector::new(u));
         [
             x.abs(),
@@ -183,13 +183,14 @@ fn slopes_at_zero_are_finite() {
             (v.norm().powf(1.5) * v)[1],
             x.hypot(u[1]),
             x.powi(0),
+            (-1.0 / x).exp(),
             x * (1.0 + v.norm()),
         ]
     });
     for device in devices() {
         assert_eq!(
             slopes(&device, &[[0.0; 2]], &[[3.0, 1.0]]),
-            [[0.0, 0.0, 0.0, 0.0, 3.0, 0.0, 0.0, 0.0, 0.0, 3.0]]
+            [[0.0, 0.0, 0.0, 0.0, 3.0, 0.0, 0.0, 0.0, 0.0, 0.0, 3.0]]
         );
     }
 }
