@@ -21,11 +21,16 @@ impl<const D: usize, S: Real> SMatrix<D, D, S> {
         }
         let scale = S::ONE / self.det();
         let mut inverse = Self::ZERO;
-        for r in 0..D {
-            for c in 0..D {
-                inverse[r][c] = self.cofactor(c, r) * scale;
-            }
+        // Over dual numbers a loop here is too long for the compiler to unroll, and then the whole
+        // function stays out of SIMD.
+        macro_rules! entries {
+            ($($n:literal)*) => {$(
+                if $n < D * D {
+                    inverse[$n / D][$n % D] = self.cofactor($n % D, $n / D) * scale;
+                }
+            )*};
         }
+        entries!(0 1 2 3 4 5 6 7 8);
         inverse
     }
 

@@ -143,9 +143,13 @@ fn compare_slopes(
                 f(input),
                 [1e-5, 1e-6].map(|step| central_difference(f, input, ALONG, step)),
             );
+            let beside = f(std::array::from_fn(|k| input[k] + 1e-12 * ALONG[k]));
             for k in 0..found.len() {
+                // A test for equality can put the point itself on another branch than its neighbours.
+                let is_continuous = agree(beside[k], value[k], 1e-8, 1.0);
                 let scale = fine[k].abs().max(1.0);
-                if value[k].abs() < 1e3
+                if is_continuous
+                    && value[k].abs() < 1e3
                     && fine[k].is_finite()
                     && agree(coarse[k], fine[k], 1e-6, scale)
                 {

@@ -144,7 +144,7 @@ fn elems_per_block(per_elem: usize, most_that_fit: usize, warp_size: usize) -> u
                 .next_multiple_of(warp_size)
                 .max(BLOCK_THREADS.next_multiple_of(warp_size) / 2);
         (
-            filled.min(84),
+            filled.min(78),
             std::cmp::Reverse(threads.abs_diff(BLOCK_THREADS)),
         )
     };
