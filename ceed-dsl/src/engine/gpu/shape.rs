@@ -136,9 +136,6 @@ fn spread_over_banks(len: usize, threads: Threads) -> usize {
 
 /// The fewest elements that make a block of useful size with nearly full warps.
 fn elems_per_block(per_elem: usize, most_that_fit: usize, warp_size: usize) -> usize {
-    if per_elem >= BLOCK_THREADS {
-        return 1;
-    }
     let most = most_that_fit.min(MAX_BLOCK_THREADS / per_elem).max(1);
     let score = |elems: &usize| {
         let threads = elems * per_elem;
@@ -147,7 +144,7 @@ fn elems_per_block(per_elem: usize, most_that_fit: usize, warp_size: usize) -> u
                 .next_multiple_of(warp_size)
                 .max(BLOCK_THREADS.next_multiple_of(warp_size) / 2);
         (
-            filled.min(84),
+            filled.min(78),
             std::cmp::Reverse(threads.abs_diff(BLOCK_THREADS)),
         )
     };
