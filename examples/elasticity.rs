@@ -44,7 +44,7 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..=200))]
     cells: u8,
     /// The traction, over Young's modulus
-    #[arg(long, value_name = "T", default_value_t = 0.003, value_parser = parse_real, allow_hyphen_values = true)]
+    #[arg(long, value_name = "T", default_value_t = 0.002, value_parser = parse_real, allow_hyphen_values = true)]
     traction: f64,
     /// Write the displacement for ParaView
     #[arg(long, value_name = "FILE.vtu", value_parser = parse_output)]
@@ -60,11 +60,14 @@ pub struct Summary {
     pub dofs: usize,
     /// The mean vertical displacement of the nodes on the free end.
     pub deflection: f64,
-    /// How Newton's method went.
+    /// How Newton's method went in the last increment of the load.
     pub history: NewtonHistory,
 }
 
 const LENGTH: u8 = 5;
+/// The load grows by this much at a time. After a longer leap, the Jacobian may not be definite.
+const INCREMENT: f64 = 5e-4;
+const MAX_INCREMENTS: f64 = 200.0;
 /// For Young's modulus 1 and Poisson's ratio 0.3.
 const LAME: (f64, f64) = (0.3 / (1.3 * 0.4), 0.5 / 1.3);
 
@@ -79,6 +82,7 @@ fn main() -> ExitCode {
             println!("{}", serde_json::json!({ "dofs": dofs, "deflection": deflection, "residuals": history.residuals }));
             return;
         }
+        println!("the last increment of the load:");
         for (step, residual) in history.residuals.iter().enumerate() {
             println!("step {step:2}: residual {residual:.2e}");
         }
@@ -102,49 +106,58 @@ pub fn run(options: &Options, device: &Device) -> Result<Summary> {
         map,
         ..
     } = space.cells()?;
-    let mut residual = Composite::from(
-        NeoHookean {
-            dofs,
-            shape,
-            nodes,
-            map,
-            x: x.clone(),
-            lame: LAME,
-        }
-        .build(device)?,
-    );
-    for Elements {
+    let solid = NeoHookean {
         dofs,
         shape,
         nodes,
         map,
-        ..
-    } in space.elements(&free_end)?
-    {
-        let force = SVector::new([0.0, 0.0, -options.traction]);
-        residual = residual.with(
-            Traction {
-                dofs,
-                shape,
-                nodes,
-                map,
-                x: x.clone(),
-                force,
-            }
-            .build(device)?,
-        )?;
+        x: x.clone(),
+        lame: LAME,
     }
+    .build(device)?;
     let clamp = Dirichlet::zero(
         device,
         space.num_dofs(),
         &space.dofs_on(&mesh.boundary_group("x0")?)?,
     )?;
     let mut u = Vector::zeros(device, space.num_dofs())?;
-    let history = Newton::new(residual)
-        .dirichlet(&clamp)
-        .symmetric()
-        .tolerance(1e-8)
-        .solve(&mut u)?;
+    let increments = (options.traction.abs() / INCREMENT)
+        .ceil()
+        .clamp(1.0, MAX_INCREMENTS);
+    let mut history = NewtonHistory::default();
+    for increment in 1..=increments as u32 {
+        let force = SVector::new([
+            0.0,
+            0.0,
+            -options.traction * f64::from(increment) / increments,
+        ]);
+        let mut residual = Composite::from(&solid);
+        for Elements {
+            dofs,
+            shape,
+            nodes,
+            map,
+            ..
+        } in space.elements(&free_end)?
+        {
+            residual = residual.with(
+                Traction {
+                    dofs,
+                    shape,
+                    nodes,
+                    map,
+                    x: x.clone(),
+                    force,
+                }
+                .build(device)?,
+            )?;
+        }
+        history = Newton::new(residual)
+            .dirichlet(&clamp)
+            .symmetric()
+            .tolerance(1e-6)
+            .solve(&mut u)?;
+    }
 
     let (u, tip) = (u.to_vec()?, space.component_dofs_on(&free_end, 2)?);
     if let Some(path) = &options.output {

@@ -237,7 +237,7 @@ fn a_lightly_loaded_beam_bends_as_timoshenko_s() {
 #[test]
 fn a_heavily_loaded_beam_bends_less_than_a_linear_one() {
     let summary = elasticity::run(
-        &Parser::parse_from("elasticity --cells 1".split(' ')),
+        &Parser::parse_from("elasticity --cells 1 --traction 0.003".split(' ')),
         &Device::cpu(),
     )
     .unwrap();
