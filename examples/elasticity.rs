@@ -4,11 +4,11 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use ceed_dsl::NewtonHistory;
 use ceed_dsl::prelude::*;
-use ceed_dsl_examples::{DeviceFlags, exit_status, parse_output, parse_real};
-use clap::Parser;
+use ceed_dsl_examples::{Job, JobFlags, parse_count, parse_output, parse_real, progress_bar, sum};
+use clap::{Parser, ValueEnum};
 
 #[operator(
     input(u, restriction = dofs, basis = shape),
@@ -31,22 +31,42 @@ fn traction(#[param] force: SVector<3>, #[interp(v)] v: &mut SVector<3>) {
     *v = -force;
 }
 
-/// Bends a neo-Hookean beam, clamped at x = 0, by a downward traction on its other end.
+/// Bends a neo-Hookean solid that is clamped on one side by a downward traction on another.
+///
+/// Without --mesh it is a beam, five times as long as it is wide.
 #[derive(Parser)]
 #[command(name = "elasticity")]
 pub struct Options {
     #[command(flatten)]
-    device: DeviceFlags,
+    job: JobFlags,
     /// The polynomial degree
     #[arg(long, value_name = "P", default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..=12))]
     degree: u8,
-    /// The cells across the beam, which is five times as long
+    /// A Gmsh file of hexahedra or tetrahedra in place of the beam
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["cells", "dofs", "simplices"])]
+    mesh: Option<PathBuf>,
+    /// The cells across the beam
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..=200))]
     cells: u8,
+    /// About how many unknowns the beam has, such as 1e5, in place of --cells
+    #[arg(long, value_name = "N", value_parser = parse_count, conflicts_with = "cells")]
+    dofs: Option<usize>,
+    /// Cut the beam into tetrahedra
+    #[arg(long)]
+    simplices: bool,
+    /// The boundary group that is held, by name or tag
+    #[arg(long, value_name = "GROUP", default_value = "1")]
+    clamp: String,
+    /// The boundary group that is loaded, by name or tag
+    #[arg(long, value_name = "GROUP", default_value = "2")]
+    load: String,
     /// The traction, over Young's modulus
     #[arg(long, value_name = "T", default_value_t = 0.002, value_parser = parse_real, allow_hyphen_values = true)]
     traction: f64,
-    /// Write the displacement for ParaView
+    /// The preconditioner of conjugate gradients in each Newton step
+    #[arg(long, value_enum, default_value_t = Preconditioner::Jacobi)]
+    preconditioner: Preconditioner,
+    /// Write the displacement for ParaView; on several ranks as FILE.pvtu, with a piece for each
     #[arg(long, value_name = "FILE.vtu", value_parser = parse_output)]
     output: Option<PathBuf>,
     /// Print the summary as one JSON object
@@ -54,11 +74,19 @@ pub struct Options {
     json: bool,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Preconditioner {
+    Jacobi,
+    Multigrid,
+}
+
 /// What a run found.
 pub struct Summary {
-    /// The number of unknowns.
-    pub dofs: usize,
-    /// The mean vertical displacement of the nodes on the free end.
+    /// The number of cells on all ranks.
+    pub cells: usize,
+    /// The number of unknowns on all ranks.
+    pub dofs: u64,
+    /// The mean vertical displacement of the loaded side.
     pub deflection: f64,
     /// How Newton's method went in the last increment of the load.
     pub history: NewtonHistory,
@@ -73,74 +101,118 @@ const LAME: (f64, f64) = (0.3 / (1.3 * 0.4), 0.5 / 1.3);
 
 fn main() -> ExitCode {
     let options = Options::parse();
-    let summary = options
-        .device
-        .open()
-        .and_then(|device| run(&options, &device));
-    exit_status(summary.map(|Summary { dofs, deflection, history }| {
-        if options.json {
-            println!("{}", serde_json::json!({ "dofs": dofs, "deflection": deflection, "residuals": history.residuals }));
-            return;
+    options.job.run(|job| {
+        let summary = run(&options, job)?;
+        if job.speaks() {
+            print(&summary, job, options.json);
         }
-        println!("the last increment of the load:");
-        for (step, residual) in history.residuals.iter().enumerate() {
-            println!("step {step:2}: residual {residual:.2e}");
-        }
-        println!("{dofs} unknowns; the free end moves by {deflection:.6}");
-    }))
+        Ok(())
+    })
+}
+
+fn print(
+    Summary {
+        cells,
+        dofs,
+        deflection,
+        history,
+    }: &Summary,
+    job: &Job,
+    as_json: bool,
+) {
+    if as_json {
+        let object = serde_json::json!({
+            "device": job.device.kind().to_string(),
+            "ranks": job.ranks.size(),
+            "cells": cells,
+            "dofs": dofs,
+            "deflection": deflection,
+            "residuals": history.residuals,
+            "linear_iterations": history.linear_iterations,
+        });
+        return println!("{object}");
+    }
+    println!("the last increment of the load:");
+    for (step, (residual, iterations)) in history.residuals[1..]
+        .iter()
+        .zip(&history.linear_iterations)
+        .enumerate()
+    {
+        println!(
+            "step {:2}: residual {residual:.2e} after {iterations} iterations",
+            step + 1
+        );
+    }
+    println!("{dofs} unknowns; the loaded side moves by {deflection:.6}");
+}
+
+fn mesh(options: &Options, job: &Job) -> Result<Mesh> {
+    if let Some(path) = &options.mesh {
+        let mesh = job.read_mesh(path)?;
+        ensure!(mesh.dim() == 3, "{} has no solid cells", path.display());
+        return Ok(mesh);
+    }
+    let across = options.dofs.map_or(options.cells.into(), |dofs| {
+        let nodes = (dofs as f64 / f64::from(3 * LENGTH)).cbrt();
+        (nodes / f64::from(options.degree)).round().max(1.0) as usize
+    });
+    let topology = if options.simplices {
+        Topology::Tet
+    } else {
+        Topology::Hex
+    };
+    let cube = Mesh::unit_box_on(
+        &job.ranks,
+        topology,
+        &[usize::from(LENGTH) * across, across, across],
+    )?;
+    Ok(cube.mapped(1, |[x, y, z]| [f64::from(LENGTH) * x, y, z])?)
 }
 
 /// Solves the problem that the options describe.
-pub fn run(options: &Options, device: &Device) -> Result<Summary> {
-    let cells = usize::from(options.cells);
-    let mesh = Mesh::unit_box(Topology::Hex, &[usize::from(LENGTH) * cells, cells, cells])?;
-    let mesh = mesh.mapped(1, |[x, y, z]| [f64::from(LENGTH) * x, y, z])?;
+pub fn run(options: &Options, job: &Job) -> Result<Summary> {
+    let (mesh, device) = (mesh(options, job)?, &job.device);
     let space = Space::new(&mesh, options.degree.into(), 3)?;
     let x = Vector::from_slice(device, mesh.coordinates())?;
-    let free_end = mesh.boundary_group("x1")?;
-
-    let Elements {
-        dofs,
-        shape,
-        nodes,
-        map,
-        ..
-    } = space.cells()?;
-    let solid = NeoHookean {
-        dofs,
-        shape,
-        nodes,
-        map,
-        x: x.clone(),
-        lame: LAME,
-    }
-    .build(device)?;
     let clamp = Dirichlet::zero(
         device,
         space.num_dofs(),
-        &space.dofs_on(&mesh.boundary_group("x0")?)?,
+        &space.dofs_on(&mesh.boundary_group(&options.clamp)?)?,
     )?;
-    let mut u = Vector::zeros(device, space.num_dofs())?;
-    let increments = (options.traction.abs() / INCREMENT)
-        .ceil()
-        .clamp(1.0, MAX_INCREMENTS);
-    let mut history = NewtonHistory::default();
-    for increment in 1..=increments as u32 {
-        let force = SVector::new([
-            0.0,
-            0.0,
-            -options.traction * f64::from(increment) / increments,
-        ]);
-        let mut residual = Composite::from(&solid);
-        for Elements {
-            dofs,
-            shape,
-            nodes,
-            map,
-            ..
-        } in space.elements(&free_end)?
-        {
-            residual = residual.with(
+    let loaded = space.elements(&mesh.boundary_group(&options.load)?)?;
+    let solid = sum(
+        &space,
+        &space.elements(&mesh.cells())?,
+        |Elements {
+             dofs,
+             shape,
+             nodes,
+             map,
+             ..
+         }| {
+            NeoHookean {
+                dofs,
+                shape,
+                nodes,
+                map,
+                x: x.clone(),
+                lame: LAME,
+            }
+            .build(device)
+        },
+    )?;
+    let load = |traction: f64| {
+        let force = SVector::new([0.0, 0.0, -traction]);
+        sum(
+            &space,
+            &loaded,
+            |Elements {
+                 dofs,
+                 shape,
+                 nodes,
+                 map,
+                 ..
+             }| {
                 Traction {
                     dofs,
                     shape,
@@ -149,24 +221,41 @@ pub fn run(options: &Options, device: &Device) -> Result<Summary> {
                     x: x.clone(),
                     force,
                 }
-                .build(device)?,
-            )?;
+                .build(device)
+            },
+        )
+    };
+
+    let increments = (options.traction.abs() / INCREMENT)
+        .ceil()
+        .clamp(1.0, MAX_INCREMENTS);
+    let bar = progress_bar(job, increments as u64)?.with_message("increments of the load");
+    let (mut u, mut history) = (
+        Vector::zeros(device, space.num_dofs())?,
+        NewtonHistory::default(),
+    );
+    for increment in bar.wrap_iter(1..=increments as u32) {
+        let residual = solid
+            .clone()
+            .with(load(options.traction * f64::from(increment) / increments)?)?;
+        let newton = Newton::new(residual).dirichlet(&clamp).tolerance(1e-6);
+        history = match options.preconditioner {
+            Preconditioner::Jacobi => newton.symmetric(),
+            Preconditioner::Multigrid => newton.multigrid(),
         }
-        history = Newton::new(residual)
-            .dirichlet(&clamp)
-            .symmetric()
-            .tolerance(1e-6)
-            .solve(&mut u)?;
+        .solve(&mut u)?;
     }
 
-    let (u, tip) = (u.to_vec()?, space.component_dofs_on(&free_end, 2)?);
     if let Some(path) = &options.output {
-        mesh.write_vtu(path, &[("displacement", &space, &u)])?;
+        mesh.write_vtu(path, &[("displacement", &space, &u.to_vec()?)])?;
     }
-    let deflection = tip.iter().map(|&dof| u[dof]).sum::<f64>() / tip.len() as f64;
+    // A unit load's vector holds the integrals of the vertical shape functions.
+    let integrals = load(1.0)?.evaluate()?;
+    let [moved, area] = job.ranks.sum([integrals.dot(&u)?, integrals.sum()?])?;
     Ok(Summary {
-        dofs: u.len(),
-        deflection,
+        cells: job.total(mesh.num_cells())?,
+        dofs: space.halo().global_len()?,
+        deflection: moved / area,
         history,
     })
 }

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use ceed_dsl::prelude::*;
-use ceed_dsl_examples::{Flags, Solution, Wave, exit_status, solve_with_progress, sum};
+use ceed_dsl_examples::{Flags, Job, Solution, Wave, solve_with_progress, sum};
 use clap::Parser;
 
 /// The weak form of `u`.
@@ -28,30 +28,27 @@ pub struct Options {
 
 fn main() -> ExitCode {
     let options = Options::parse();
-    let solution = options
-        .flags
-        .device
-        .open()
-        .and_then(|device| run(&options, &device));
-    exit_status(solution.and_then(|solution| solution.report(&options.flags)))
+    let flags = &options.flags;
+    flags.job.run(|job| run(&options, job)?.report(job, flags))
 }
 
 /// Solves the problem that the options describe.
-pub fn run(options: &Options, device: &Device) -> Result<Solution> {
+pub fn run(options: &Options, job: &Job) -> Result<Solution> {
     let start = Instant::now();
-    let space = options.flags.space(1)?;
+    let space = options.flags.space(job, 1)?;
     match space.mesh().space_dim() {
-        1 => project::<1>(space, device, start),
-        2 => project::<2>(space, device, start),
-        _ => project::<3>(space, device, start),
+        1 => project::<1>(space, job, start),
+        2 => project::<2>(space, job, start),
+        _ => project::<3>(space, job, start),
     }
 }
 
-fn project<const D: usize>(space: Space, device: &Device, start: Instant) -> Result<Solution> {
-    let mesh = space.mesh();
+fn project<const D: usize>(space: Space, job: &Job, start: Instant) -> Result<Solution> {
+    let (mesh, device) = (space.mesh(), &job.device);
     let cells = space.elements(&mesh.cells())?;
     let x = Vector::from_slice(device, mesh.coordinates())?;
     let mass = sum(
+        &space,
         &cells,
         |Elements {
              dofs,
@@ -70,19 +67,18 @@ fn project<const D: usize>(space: Space, device: &Device, start: Instant) -> Res
             .build(device)
         },
     )?;
-    let wave = Wave::<D>::across(mesh);
-    let rhs = wave.load(&cells, &x, 0.0, 1.0)?;
+    let wave = Wave::<D>::across(mesh)?;
+    let rhs = wave.load(&space, &cells, &x, 0.0, 1.0)?;
     let jacobi = Jacobi::new(mass.diagonal()?)?;
     let mut ones = Vector::zeros(device, space.num_dofs())?;
     ones.fill(1.0)?;
-    let measure = mass.applied_to(&ones)?.sum()?;
+    let [measure] = job.ranks.sum([mass.applied_to(&ones)?.sum()?])?;
     let setup = start.elapsed();
 
-    let (values, iterations, solve) = solve_with_progress(Cg::new(&mass).jacobi(&jacobi), &rhs)?;
+    let (values, iterations, solve) =
+        solve_with_progress(job, Cg::new(&mass).jacobi(&jacobi), &rhs)?;
     let l2_error = Some(space.l2_error(&values, |x| wave.at(x))?);
-    let device = device.clone();
     Ok(Solution {
-        device,
         space,
         values,
         measure,

@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use ceed_dsl::prelude::*;
 use ceed_dsl_examples::{
-    Flags, Solution, Wave, exit_status, loose_nodes, parse_real, solve_with_progress, sum,
+    Flags, Job, Solution, Wave, parse_real, pin_loose_pieces, solve_with_progress, sum,
 };
 use clap::{Parser, ValueEnum};
 
@@ -63,6 +63,8 @@ pub struct Options {
 enum Preconditioner {
     None,
     Jacobi,
+    /// p-multigrid, which needs about ten iterations whatever the size
+    Multigrid,
 }
 
 fn parse_condition(text: &str) -> Result<(String, f64), String> {
@@ -74,35 +76,31 @@ fn parse_condition(text: &str) -> Result<(String, f64), String> {
 
 fn main() -> ExitCode {
     let options = Options::parse();
-    let solution = options
-        .flags
-        .device
-        .open()
-        .and_then(|device| run(&options, &device));
-    exit_status(solution.and_then(|solution| solution.report(&options.flags)))
+    let flags = &options.flags;
+    flags.job.run(|job| run(&options, job)?.report(job, flags))
 }
 
 /// Solves the problem that the options describe.
-pub fn run(options: &Options, device: &Device) -> Result<Solution> {
+pub fn run(options: &Options, job: &Job) -> Result<Solution> {
     let start = Instant::now();
-    let space = options.flags.space(1)?;
+    let space = options.flags.space(job, 1)?;
     match space.mesh().space_dim() {
-        1 => solve::<1>(options, space, device, start),
-        2 => solve::<2>(options, space, device, start),
-        _ => solve::<3>(options, space, device, start),
+        1 => solve::<1>(options, space, job, start),
+        2 => solve::<2>(options, space, job, start),
+        _ => solve::<3>(options, space, job, start),
     }
 }
 
 fn solve<const D: usize>(
     options: &Options,
     space: Space,
-    device: &Device,
+    job: &Job,
     start: Instant,
 ) -> Result<Solution> {
-    let mesh = space.mesh();
+    let (mesh, device) = (space.mesh(), &job.device);
     let cells = space.elements(&mesh.cells())?;
     let x = Vector::from_slice(device, mesh.coordinates())?;
-    let wave = Wave::<D>::across(mesh);
+    let wave = Wave::<D>::across(mesh)?;
     let is_wave = options.dirichlet.is_empty() && options.source.is_none();
 
     let (fixed, values) = if is_wave {
@@ -112,11 +110,12 @@ fn solve<const D: usize>(
     };
     let conditions = Dirichlet::new(device, space.num_dofs(), &fixed, &values)?;
     let rhs = if is_wave {
-        wave_load(wave, &cells, &x)?
+        wave_load(wave, &space, &cells, &x)?
     } else {
-        wave.load(&cells, &x, options.source.unwrap_or(0.0), 0.0)?
+        wave.load(&space, &cells, &x, options.source.unwrap_or(0.0), 0.0)?
     };
     let stiffness = sum(
+        &space,
         &cells,
         |Elements {
              dofs,
@@ -135,23 +134,26 @@ fn solve<const D: usize>(
             .build(device)
         },
     )?;
-    let jacobi = match options.preconditioner {
-        Preconditioner::None => None,
-        Preconditioner::Jacobi => Some(Jacobi::new(stiffness.diagonal()?)?),
-    };
+    let (mut jacobi, mut multigrid) = (None, None);
     let cg = Cg::new(&stiffness).dirichlet(&conditions);
-    let cg = jacobi.as_ref().map_or(cg, |jacobi| cg.jacobi(jacobi));
+    let cg = match options.preconditioner {
+        Preconditioner::None => cg,
+        Preconditioner::Jacobi => cg.jacobi(jacobi.insert(Jacobi::new(stiffness.diagonal()?)?)),
+        Preconditioner::Multigrid => {
+            cg.preconditioner(multigrid.insert(Multigrid::new(&stiffness, &conditions)?))
+        }
+    };
     // The load of f = 1 is M·1.
-    let measure = wave.load(&cells, &x, 1.0, 0.0)?.sum()?;
+    let [measure] = job
+        .ranks
+        .sum([wave.load(&space, &cells, &x, 1.0, 0.0)?.sum()?])?;
     let setup = start.elapsed();
 
-    let (values, iterations, solve) = solve_with_progress(cg, &rhs)?;
+    let (values, iterations, solve) = solve_with_progress(job, cg, &rhs)?;
     let l2_error = is_wave
         .then(|| space.l2_error(&values, |x| wave.at(x)))
         .transpose()?;
-    let device = device.clone();
     Ok(Solution {
-        device,
         space,
         values,
         measure,
@@ -163,10 +165,15 @@ fn solve<const D: usize>(
 }
 
 /// The right-hand side whose solution is the wave.
-fn wave_load<const D: usize>(wave: Wave<D>, cells: &[Elements], x: &Vector) -> Result<Vector> {
+fn wave_load<const D: usize>(
+    wave: Wave<D>,
+    space: &Space,
+    cells: &[Elements],
+    x: &Vector,
+) -> Result<Vector> {
     let Wave { k, phase } = wave;
     if cells[0].shape.dim() == D {
-        return wave.load(cells, x, 0.0, k.dot(k));
+        return wave.load(space, cells, x, 0.0, k.dot(k));
     }
     let build = |Elements {
                      dofs,
@@ -186,7 +193,7 @@ fn wave_load<const D: usize>(wave: Wave<D>, cells: &[Elements], x: &Vector) -> R
         }
         .build(x.device())
     };
-    Ok(sum(cells, build)?.evaluate()?)
+    Ok(sum(space, cells, build)?.evaluate()?)
 }
 
 /// The wave on the boundary. On a closed surface, one node settles the constant.
@@ -197,7 +204,7 @@ fn wave_conditions<const D: usize>(
 ) -> Result<(Vec<usize>, Vec<f64>)> {
     let mut fixed = space.dofs_on(&space.mesh().boundary())?;
     if space.mesh().dim() < D {
-        fixed.extend(loose_nodes(cells, &fixed));
+        pin_loose_pieces(space, cells, &mut fixed)?;
     }
     let exact = space.interpolate(|x| wave.at(x))?;
     let values = fixed.iter().map(|&dof| exact[dof]).collect();
@@ -221,11 +228,11 @@ fn given_conditions(
         values.resize(fixed.len(), 0.0);
     }
     ensure!(
-        !fixed.is_empty(),
+        mesh.ranks().sum([fixed.len() as f64])? != [0.0],
         "the mesh is a closed surface, so nothing fixes u; give --dirichlet a group of points or \
          curves (if it should be a solid, it lacks a Physical Volume)"
     );
-    let loose = loose_nodes(cells, &fixed).len();
+    let loose = pin_loose_pieces(space, cells, &mut fixed)?;
     ensure!(
         loose == 0,
         "nothing fixes u on {loose} of the mesh's separate pieces; give each a --dirichlet group"

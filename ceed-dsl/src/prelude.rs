@@ -1,7 +1,7 @@
 //! The names that most programs need: `use ceed_dsl::prelude::*;`.
 
 pub use crate::{Basis, Components, Device, Restriction, Rule, Topology, Vector};
-pub use crate::{Cg, Dirichlet, Gmres, Jacobi, Newton};
-pub use crate::{Composite, LinearOperator, Operator, Points, Store};
+pub use crate::{Cg, Dirichlet, Gmres, Jacobi, Multigrid, Newton};
+pub use crate::{Composite, LinearOperator, Operator, Points, Ranks, Store};
 pub use crate::{Elements, Mesh, Quadrature, Space};
 pub use crate::{QValue, SMatrix, SVector, SymMatrix, detach, operator, qfunction};

@@ -1,52 +1,16 @@
-//! One bake-off problem at one degree, as plain arrays that both libraries are given.
+//! One problem at one degree, as plain arrays that both libraries are given.
 
 use anyhow::{Context, Result, ensure};
-use ceed_dsl::{Basis, Rule};
+use ceed_dsl::Basis;
+
+use crate::problem::{Other, POINTS_IN_A_CELL, Problem};
 
 /// How far a vertex may move along each axis, in cell widths. No cell can fold at this distance.
 const JITTER: f64 = 0.15;
+/// About the largest strain of the neo-Hookean solid.
+const STRAIN: f64 = 0.05;
 
-/// BP1 to BP6.
-#[derive(Clone, Copy)]
-pub struct Problem(pub u8);
-
-impl Problem {
-    pub fn is_mass(self) -> bool {
-        self.0 <= 2
-    }
-
-    /// Whether the rule's points are the basis's nodes.
-    pub fn is_collocated(self) -> bool {
-        self.0 >= 5
-    }
-
-    pub fn num_comp(self) -> usize {
-        if self.0.is_multiple_of(2) { 3 } else { 1 }
-    }
-
-    /// The reals of geometry that are stored at each point.
-    pub fn stored_len(self) -> usize {
-        if self.is_mass() { 1 } else { 6 }
-    }
-
-    /// The rule's points in each direction.
-    pub fn points_1d(self, degree: usize) -> usize {
-        degree.saturating_add(if self.is_collocated() { 1 } else { 2 })
-    }
-
-    /// The basis of the unknowns at `degree`, on this problem's rule.
-    pub fn basis(self, degree: usize) -> Result<Basis> {
-        let rule = if self.is_collocated() {
-            Rule::lobatto
-        } else {
-            Rule::gauss
-        };
-        let basis = rule(3, self.points_1d(degree)).and_then(|rule| Basis::lagrange(degree, &rule));
-        basis.with_context(|| format!("--degree {degree}"))
-    }
-}
-
-/// Nodes of a box of hexahedra, numbered with x fastest.
+/// Nodes of a box, numbered with x fastest.
 pub struct Numbering {
     pub elem_size: usize,
     pub num_nodes: usize,
@@ -56,6 +20,7 @@ pub struct Numbering {
 pub struct Case {
     pub problem: Problem,
     pub degree: usize,
+    pub shape: Basis,
     pub num_elem: usize,
     pub nodes: Numbering,
     pub vertices: Numbering,
@@ -63,6 +28,10 @@ pub struct Case {
     pub coordinates: Vec<f64>,
     /// `[component][node]`
     pub input: Vec<f64>,
+    /// The displacement at which a Jacobian is taken, like `input`; otherwise empty.
+    pub state: Vec<f64>,
+    /// The reference coordinates of arbitrary points, `[elem][point][axis]`; otherwise empty.
+    pub points: Vec<f64>,
 }
 
 impl Case {
@@ -79,29 +48,43 @@ impl Case {
     /// A case with about `dofs` unknowns, the same in every run.
     pub fn new(problem: Problem, degree: usize, dofs: usize) -> Result<Self> {
         let cells = cell_counts(degree, dofs / problem.num_comp());
-        let (nodes, vertices) = (Numbering::new(cells, degree)?, Numbering::new(cells, 1)?);
+        let are_tets = problem == Problem::Other(Other::Tets);
+        let (nodes, vertices) = (
+            Numbering::new(cells, degree, are_tets)?,
+            Numbering::new(cells, 1, are_tets)?,
+        );
+        let num_elem = vertices.offsets.len() / vertices.elem_size;
 
         let mut random = fastrand::Rng::with_seed(1);
-        let mut noise = || 2.0 * random.f64() - 1.0;
-        let mut coordinates = room_for(3 * vertices.num_nodes)?;
-        let mut stride = 1;
-        for count in cells {
-            let place = |vertex| (vertex / stride % (count + 1)) as f64 + JITTER * noise();
-            coordinates.extend((0..vertices.num_nodes).map(place).map(|x| x / count as f64));
+        let mut noise = |len: usize, size: f64| -> Result<Vec<f64>> {
+            let mut values = room_for(len)?;
+            values.resize_with(len, || size * (2.0 * random.f64() - 1.0));
+            Ok(values)
+        };
+        let (mut coordinates, mut stride) = (noise(3 * vertices.num_nodes, JITTER)?, 1);
+        for (axis, count) in coordinates.chunks_mut(vertices.num_nodes).zip(cells) {
+            for (vertex, x) in axis.iter_mut().enumerate() {
+                *x = (*x + (vertex / stride % (count + 1)) as f64) / count as f64;
+            }
             stride *= count + 1;
         }
         let dofs = problem.num_comp() * nodes.num_nodes;
-        let mut input = room_for(dofs)?;
-        input.resize_with(dofs, noise);
-        let num_elem = cells.iter().product();
+        let has_state = problem == Problem::Other(Other::NeoHookean);
+        let closest_nodes = 1.0 / (cells[0] * degree * degree) as f64;
         Ok(Self {
             problem,
             degree,
+            shape: problem.basis(degree)?,
             num_elem,
             nodes,
             vertices,
             coordinates,
-            input,
+            input: noise(dofs, 1.0)?,
+            state: noise(usize::from(has_state) * dofs, STRAIN * closest_nodes / 3.0)?,
+            points: noise(
+                usize::from(problem.is_at_points()) * num_elem * POINTS_IN_A_CELL * 3,
+                1.0,
+            )?,
         })
     }
 
@@ -109,22 +92,28 @@ impl Case {
         self.input.len()
     }
 
+    /// In one element.
     pub fn num_points(&self) -> usize {
-        self.problem.points_1d(self.degree).pow(3)
+        if self.problem.is_at_points() {
+            POINTS_IN_A_CELL
+        } else {
+            self.shape.rule().num_points()
+        }
     }
 
-    /// The reals of stored geometry.
+    /// The reals that are stored at all points.
     pub fn stored_len(&self) -> usize {
         self.num_elem * self.num_points() * self.problem.stored_len()
     }
 
-    /// What crosses memory if the stored geometry, the offsets, `u` and `v` each do so once.
+    /// What crosses memory if the stored data, the points, the offsets, `u` and `v` each do so once.
     pub fn least_bytes(&self) -> usize {
-        (self.stored_len() + 2 * self.dofs()) * size_of::<f64>() + size_of_val(&*self.nodes.offsets)
+        (self.stored_len() + self.points.len() + 2 * self.dofs()) * size_of::<f64>()
+            + size_of_val(&*self.nodes.offsets)
     }
 }
 
-/// The cells along each side of a box that is nearly a cube, with nearly `num_nodes` nodes.
+/// The cubes along each side of a box that is nearly a cube, with nearly `num_nodes` nodes.
 fn cell_counts(degree: usize, num_nodes: usize) -> [usize; 3] {
     let mut left = num_nodes as f64;
     [3.0, 2.0, 1.0].map(|sides_left: f64| {
@@ -136,18 +125,41 @@ fn cell_counts(degree: usize, num_nodes: usize) -> [usize; 3] {
     })
 }
 
+/// The six right-handed tetrahedra of a cube: its corners that each has besides the first.
+const TETS: [[usize; 3]; 6] = [
+    [1, 3, 7],
+    [3, 2, 7],
+    [2, 6, 7],
+    [6, 4, 7],
+    [4, 5, 7],
+    [5, 1, 7],
+];
+
 impl Numbering {
-    fn new(cells: [usize; 3], degree: usize) -> Result<Self> {
-        let [nx, ny, nz] = cells.map(|count| count * degree + 1);
+    fn new(cubes: [usize; 3], degree: usize, are_tets: bool) -> Result<Self> {
+        let [nx, ny, nz] = cubes.map(|count| count * degree + 1);
         let node = |[x, y, z]: [usize; 3]| (x + nx * (y + ny * z)) as u32;
-        let within: Vec<_> = lattice([degree + 1; 3]).map(node).collect();
-        let mut offsets = room_for(cells.iter().product::<usize>() * within.len())?;
-        for cell in lattice(cells) {
-            let first = node(cell.map(|index| index * degree));
+        let in_tet = |corners: [usize; 3]| {
+            let steps =
+                lattice([degree + 1; 3]).filter(|steps| steps.iter().sum::<usize>() <= degree);
+            steps.map(move |steps| {
+                [0, 1, 2].map(|axis| (0..3).map(|k| steps[k] * (corners[k] >> axis & 1)).sum())
+            })
+        };
+        let (within, cells): (Vec<_>, _) = match are_tets {
+            true => (
+                TETS.into_iter().flat_map(in_tet).map(node).collect(),
+                TETS.len(),
+            ),
+            false => (lattice([degree + 1; 3]).map(node).collect(), 1),
+        };
+        let mut offsets = room_for(cubes.iter().product::<usize>() * within.len())?;
+        for cube in lattice(cubes) {
+            let first = node(cube.map(|index| index * degree));
             offsets.extend(within.iter().map(|offset| first + offset));
         }
         Ok(Self {
-            elem_size: within.len(),
+            elem_size: within.len() / cells,
             num_nodes: nx * ny * nz,
             offsets,
         })
@@ -158,7 +170,7 @@ fn lattice([nx, ny, nz]: [usize; 3]) -> impl Iterator<Item = [usize; 3]> {
     (0..nz).flat_map(move |z| (0..ny).flat_map(move |y| (0..nx).map(move |x| [x, y, z])))
 }
 
-fn room_for<T>(len: usize) -> Result<Vec<T>> {
+pub fn room_for<T>(len: usize) -> Result<Vec<T>> {
     let mut room = Vec::new();
     let outcome = room.try_reserve_exact(len);
     outcome.with_context(|| {

@@ -3,13 +3,15 @@
 mod case;
 mod operators;
 mod peer;
+mod problem;
 mod report;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use case::{Case, Problem};
+use case::Case;
 use ceed_dsl::{Device, Vector};
 use ceed_dsl_examples::{
     DeviceFlags, SAMPLES, Work, copy_bandwidth, default_dofs, median_seconds, parse_count,
@@ -17,6 +19,7 @@ use ceed_dsl_examples::{
 use clap::Parser;
 use operators::Geometry;
 use peer::Peer;
+use problem::{Other, Problem};
 use report::{PeerResult, Row};
 
 /// Results that differ by more than this are not the same operator's.
@@ -32,9 +35,12 @@ const MAX_DIFFERENCE: f64 = 1e-10;
 /// at the bandwidth of a copy in the same run.
 #[derive(Parser)]
 struct Flags {
-    /// The problems, from 1 to 6
-    #[arg(long, value_delimiter = ',', default_value = "1,3", value_parser = clap::value_parser!(u8).range(1..=6))]
+    /// The problems, from 1 to 6 [default without --other: 1,3]
+    #[arg(long, value_delimiter = ',', value_parser = clap::value_parser!(u8).range(1..=6))]
     bp: Vec<u8>,
+    /// Problems beyond those six
+    #[arg(long, value_delimiter = ',', value_enum)]
+    other: Vec<Other>,
     /// The polynomial degrees
     #[arg(long, value_delimiter = ',', default_value = "2,4,6")]
     degree: Vec<usize>,
@@ -44,6 +50,15 @@ struct Flags {
     /// Where our operator's geometry comes from; the peer always stores it
     #[arg(long, value_enum, default_value = "stored")]
     geometry: Geometry,
+    /// Tune each operator's launch shape first
+    #[arg(long)]
+    tune: bool,
+    /// Also time the diagonal, in applies
+    #[arg(long)]
+    diagonal: bool,
+    /// Also time an apply on the deterministic device, in ordinary applies
+    #[arg(long)]
+    deterministic: bool,
     /// An installed libceed.so, to time in turns with us and compare results with; on the CPU it
     /// has one thread
     #[arg(long, value_name = "LIBCEED_SO")]
@@ -65,10 +80,22 @@ fn run(flags: &Flags) -> Result<()> {
     let device = flags.device.open()?;
     let dofs = flags.dofs.unwrap_or(default_dofs(&device));
     Case::check_size(dofs)?;
+    let bp = if flags.bp.is_empty() && flags.other.is_empty() {
+        &vec![1, 3]
+    } else {
+        &flags.bp
+    };
     let mut plan = Vec::new();
-    for problem in flags.bp.iter().copied().map(Problem) {
+    for problem in bp
+        .iter()
+        .copied()
+        .map(Problem::Bp)
+        .chain(flags.other.iter().copied().map(Problem::Other))
+    {
         for &degree in &flags.degree {
-            plan.push((problem, degree, problem.basis(degree)?));
+            ensure!(degree > 0, "--degree 0 has no continuous space");
+            problem.basis(degree)?;
+            plan.push((problem, degree));
         }
     }
     let peer = flags
@@ -83,16 +110,15 @@ fn run(flags: &Flags) -> Result<()> {
         report::heading(&mut out, &device, bandwidth, peer.is_some())?;
     }
     let (mut rows, mut peer_failures) = (Vec::new(), Vec::new());
-    for (problem, degree, shape) in plan {
-        let name = format!("BP{} at degree {degree}", problem.0);
+    for (problem, degree) in plan {
+        let name = format!("{problem} at degree {degree}");
         let case = Case::new(problem, degree, dofs).context(name.clone())?;
-        let ours = operators::build(&case, shape, flags.geometry, &device).context(name.clone())?;
         // One case that the peer cannot run should not cost the figures of the others.
         let theirs = peer.as_ref().and_then(|peer| {
             let note = |error| peer_failures.push(format!("{name}: {error:#}"));
             peer.fastest(&case).map_err(note).ok()
         });
-        let row = measure(&case, &*ours, theirs, bandwidth).context(name.clone())?;
+        let row = measure(flags, &device, &case, theirs, bandwidth).context(name.clone())?;
         if row
             .peer
             .as_ref()
@@ -114,14 +140,49 @@ fn run(flags: &Flags) -> Result<()> {
 }
 
 fn measure(
+    flags: &Flags,
+    device: &Device,
     case: &Case,
-    ours: &dyn ceed_dsl::LinearOperator,
     theirs: Option<peer::PeerOperator<'_>>,
     bandwidth: f64,
 ) -> Result<Row> {
-    let device: &Device = ours.device();
     let u = Vector::from_slice(device, &case.input)?;
     let mut v = Vector::zeros(device, case.dofs())?;
+    let start = Instant::now();
+    let (ours, build_start) = operators::build(case, flags.geometry, device)?;
+    ours.apply(&u, &mut v)?;
+    device.synchronize()?;
+    let (setup, first_apply) = (start.elapsed(), build_start.elapsed());
+
+    let mut ratios = Vec::new();
+    if flags.tune {
+        ratios.push(("tuning_gain", ours.tune(&u)?));
+    }
+    let mut in_applies = |work: Work<'_>| -> Result<f64> {
+        let seconds = median_seconds(
+            device,
+            SAMPLES,
+            &mut [&mut || work(), &mut || Ok(ours.apply(&u, &mut v)?)],
+        )?;
+        Ok(seconds[0] / seconds[1])
+    };
+    if flags.diagonal {
+        ratios.push((
+            "diagonal_cost",
+            in_applies(&mut || Ok(ours.diagonal().map(drop)?))?,
+        ));
+    }
+    if flags.deterministic {
+        let (ordered, mut v) = (
+            operators::build(case, flags.geometry, &device.deterministic())?.0,
+            u.clone(),
+        );
+        ratios.push((
+            "deterministic_cost",
+            in_applies(&mut || Ok(ordered.apply(&u, &mut v)?))?,
+        ));
+    }
+
     let mut apply_ours = || Ok(ours.apply(&u, &mut v)?);
     let mut apply_theirs = theirs.as_ref().map(|operator| || operator.apply());
     let mut works: Vec<Work<'_>> = vec![&mut apply_ours];
@@ -137,11 +198,14 @@ fn measure(
         })
     };
     Ok(Row {
-        bp: case.problem.0,
+        problem: case.problem,
         degree: case.degree,
         dofs: case.dofs(),
         dofs_per_second: dofs / seconds[0],
         floor_dofs_per_second: dofs * bandwidth / case.least_bytes() as f64,
+        setup_seconds: setup.as_secs_f64(),
+        first_apply_seconds: first_apply.as_secs_f64(),
+        ratios,
         peer: theirs.map(compare).transpose()?,
     })
 }

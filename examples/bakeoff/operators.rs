@@ -1,9 +1,12 @@
 //! The bake-off operators, as any user would write them.
 
+use std::time::Instant;
+
 use ceed_dsl::prelude::*;
-use ceed_dsl::{Components, LinearOperator, Result};
+use ceed_dsl::{Components, Result};
 
 use crate::case::{Case, Numbering};
+use crate::problem::{LAME, Other, POINTS_IN_A_CELL, Problem};
 
 /// Where an operator's geometry comes from.
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -73,66 +76,107 @@ fn diffusion<const C: usize>(#[grad(u)] du: SMatrix<C, 3>, #[grad(v)] dv: &mut S
     *dv = du;
 }
 
-/// The case's operator, with `shape` as its basis.
-pub fn build(
-    case: &Case,
-    shape: Basis,
-    geometry: Geometry,
-    device: &Device,
-) -> Result<Box<dyn LinearOperator>> {
+#[operator(
+    input(u, restriction = dofs, basis = shape),
+    output(v, restriction = dofs, basis = shape),
+    geometry(x, restriction = vertices, basis = map),
+)]
+fn neo_hookean(
+    #[grad(u)] du: SMatrix<3, 3>,
+    #[param] lame: (f64, f64),
+    #[grad(v)] stress: &mut SMatrix<3, 3>,
+) {
+    let ((lambda, mu), f) = (lame, SMatrix::identity() + du);
+    let f_inv_t = f.inverse().transpose();
+    *stress = mu * (f - f_inv_t) + lambda * f.det().ln() * f_inv_t;
+}
+
+/// The case's operator, and when its own `build` began, after that of the stored geometry.
+pub fn build(case: &Case, geometry: Geometry, device: &Device) -> Result<(Operator, Instant)> {
     match case.problem.num_comp() {
-        1 => build_for::<1>(case, shape, geometry, device),
-        _ => build_for::<3>(case, shape, geometry, device),
+        1 => build_for::<1>(case, geometry, device),
+        _ => build_for::<3>(case, geometry, device),
     }
 }
 
+#[expect(unused_assignments, reason = "only the last `build` is timed")]
 fn build_for<const C: usize>(
     case: &Case,
-    shape: Basis,
     geometry: Geometry,
     device: &Device,
-) -> Result<Box<dyn LinearOperator>> {
+) -> Result<(Operator, Instant)> {
     let (dofs, vertices) = (
         restriction(&case.nodes, C)?,
         restriction(&case.vertices, 3)?,
     );
-    let map = Basis::lagrange(1, shape.rule())?;
-    let x = Vector::from_slice(device, &case.coordinates)?;
-    let store = |setup: &dyn LinearOperator| -> Result<Vector> {
-        let mut qdata = Vector::zeros(device, setup.output_len())?;
-        setup.apply(&x, &mut qdata)?;
-        Ok(qdata)
-    };
-    Ok(match (geometry, case.problem.is_mass()) {
+    let (shape, map) = (case.shape.clone(), Basis::lagrange(1, case.shape.rule())?);
+    let (x, points) = (
+        Vector::from_slice(device, &case.coordinates)?,
+        points(case)?,
+    );
+    let mut start;
+    macro_rules! build {
+        ($bindings:expr) => {{
+            let bindings = $bindings;
+            device.synchronize()?;
+            start = Instant::now();
+            match &points {
+                None => bindings.build(device)?,
+                Some(points) => bindings.build_at(device, points)?,
+            }
+        }};
+    }
+    let operator = match (geometry, case.problem.is_mass()) {
+        _ if case.problem == Problem::Other(Other::NeoHookean) => {
+            let state = Vector::from_slice(device, &case.state)?;
+            build!(NeoHookean {
+                dofs,
+                shape,
+                vertices,
+                map,
+                x,
+                lame: LAME
+            })
+            .linearize(&state)
+        }
         (Geometry::Stored, true) => {
-            let qdata = store(&MassSetup { vertices, map }.build(device)?)?;
-            Box::new(StoredMass::<C> { dofs, shape, qdata }.build(device)?)
+            let qdata = build!(MassSetup { vertices, map }).applied_to(&x)?;
+            build!(StoredMass::<C> { dofs, shape, qdata }).snapshot()
         }
         (Geometry::Stored, false) => {
-            let qdata = store(&DiffusionSetup { vertices, map }.build(device)?)?;
-            Box::new(StoredDiffusion::<C> { dofs, shape, qdata }.build(device)?)
+            let qdata = build!(DiffusionSetup { vertices, map }).applied_to(&x)?;
+            build!(StoredDiffusion::<C> { dofs, shape, qdata }).snapshot()
         }
-        (Geometry::Computed, true) => Box::new(
-            Mass::<C> {
-                dofs,
-                shape,
-                vertices,
-                map,
-                x,
-            }
-            .build(device)?,
-        ),
-        (Geometry::Computed, false) => Box::new(
-            Diffusion::<C> {
-                dofs,
-                shape,
-                vertices,
-                map,
-                x,
-            }
-            .build(device)?,
-        ),
-    })
+        (Geometry::Computed, true) => build!(Mass::<C> {
+            dofs,
+            shape,
+            vertices,
+            map,
+            x
+        })
+        .snapshot(),
+        (Geometry::Computed, false) => build!(Diffusion::<C> {
+            dofs,
+            shape,
+            vertices,
+            map,
+            x
+        })
+        .snapshot(),
+    };
+    Ok((operator?, start))
+}
+
+/// With weights of one, as in libCEED.
+fn points(case: &Case) -> Result<Option<Points>> {
+    if !case.problem.is_at_points() {
+        return Ok(None);
+    }
+    let elements: Vec<_> = (0..case.points.len() / 3)
+        .map(|point| (point / POINTS_IN_A_CELL) as u32)
+        .collect();
+    let points = Points::new(3, case.num_elem, &elements, &case.points)?;
+    points.with_weights(&vec![1.0; elements.len()]).map(Some)
 }
 
 fn restriction(numbering: &Numbering, num_comp: usize) -> Result<Restriction> {
@@ -153,27 +197,27 @@ fn restriction(numbering: &Numbering, num_comp: usize) -> Result<Restriction> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::case::Problem;
 
     fn apply(case: &Case, geometry: Geometry, device: &Device, input: &[f64]) -> Result<Vector> {
-        let shape = case.problem.basis(case.degree).unwrap();
-        let (u, mut v) = (
-            Vector::from_slice(device, input)?,
-            Vector::zeros(device, input.len())?,
-        );
-        build(case, shape, geometry, device)?.apply(&u, &mut v)?;
-        Ok(v)
+        build(case, geometry, device)?
+            .0
+            .applied_to(&Vector::from_slice(device, input)?)
     }
 
     #[test]
     fn stored_and_computed_geometry_agree() -> Result<()> {
         for device in ceed_dsl_tests::devices() {
-            for bp in 1..=6 {
-                let case = Case::new(Problem(bp), 4, 1500).unwrap();
+            let others = [Other::Tets, Other::PointsMass, Other::PointsPoisson]
+                .map(|other| (Problem::Other(other), 2));
+            for (problem, degree) in (1..=6).map(|bp| (Problem::Bp(bp), 4)).chain(others) {
+                let case = Case::new(problem, degree, 1500).unwrap();
                 let stored = apply(&case, Geometry::Stored, &device, &case.input)?;
                 let mut error = apply(&case, Geometry::Computed, &device, &case.input)?;
                 error.axpy(-1.0, &stored)?;
-                assert!(error.norm()? < 1e-13 * stored.norm()?, "BP{bp} on {device}");
+                assert!(
+                    error.norm()? < 1e-13 * stored.norm()?,
+                    "{problem} on {device}"
+                );
             }
         }
         Ok(())
@@ -184,7 +228,7 @@ mod tests {
     fn energies_are_the_exact_integrals() -> Result<()> {
         let device = Device::cpu();
         for bp in 1..=6 {
-            let mut case = Case::new(Problem(bp), 1, 200).unwrap();
+            let mut case = Case::new(Problem::Bp(bp), 1, 200).unwrap();
             for axis in case.coordinates.chunks_mut(case.vertices.num_nodes) {
                 straighten_sides(axis);
             }

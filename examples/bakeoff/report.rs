@@ -5,13 +5,20 @@ use std::io::{Result, Write};
 use ceed_dsl::Device;
 use serde_json::json;
 
+use crate::problem::Problem;
+
 /// The figures of one case.
 pub struct Row {
-    pub bp: u8,
+    pub problem: Problem,
     pub degree: usize,
     pub dofs: usize,
     pub dofs_per_second: f64,
     pub floor_dofs_per_second: f64,
+    /// From the plain arrays to the end of the first apply, and from the operator's `build` on.
+    pub setup_seconds: f64,
+    pub first_apply_seconds: f64,
+    /// Further figures, by their names in JSON.
+    pub ratios: Vec<(&'static str, f64)>,
     pub peer: Option<PeerResult>,
 }
 
@@ -39,7 +46,7 @@ pub fn heading(
     };
     writeln!(
         out,
-        "BP  degree    unknowns       rate      floor  of floor{peer}"
+        "problem         degree    unknowns       rate      floor  of floor{peer}"
     )
 }
 
@@ -50,12 +57,20 @@ impl Row {
 
     pub fn write_json(&self, out: &mut impl Write) -> Result<()> {
         let mut object = json!({
-            "bp": self.bp,
+            "bp": match self.problem {
+                Problem::Bp(number) => json!(number),
+                other => json!(other.to_string()),
+            },
             "degree": self.degree,
             "dofs": self.dofs,
             "dofs_per_second": self.dofs_per_second,
             "floor_dofs_per_second": self.floor_dofs_per_second,
+            "setup_seconds": self.setup_seconds,
+            "first_apply_seconds": self.first_apply_seconds,
         });
+        for &(name, ratio) in &self.ratios {
+            object[name] = json!(ratio);
+        }
         if let Some(peer) = &self.peer {
             object["peer_backend"] = json!(peer.backend);
             object["peer_dofs_per_second"] = json!(peer.dofs_per_second);
@@ -66,13 +81,16 @@ impl Row {
 
     pub fn write_line(&self, out: &mut impl Write) -> Result<()> {
         let Self {
-            bp, degree, dofs, ..
+            problem,
+            degree,
+            dofs,
+            ..
         } = self;
         let (rate, floor) = (self.dofs_per_second / 1e6, self.floor_dofs_per_second / 1e6);
         let percent = 100.0 * self.share_of_floor();
         write!(
             out,
-            "{bp:2} {degree:7} {dofs:11} {rate:10.1} {floor:10.1} {percent:8.0}%"
+            "{problem:14} {degree:7} {dofs:11} {rate:10.1} {floor:10.1} {percent:8.0}%"
         )?;
         if let Some(PeerResult {
             backend,
@@ -86,6 +104,9 @@ impl Row {
                 " {theirs:10.1} {:9.2} {difference:11.1e}  {backend}",
                 rate / theirs
             )?;
+        }
+        for (name, ratio) in &self.ratios {
+            write!(out, "  {name} {ratio:.2}")?;
         }
         writeln!(out)
     }

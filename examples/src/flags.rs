@@ -1,10 +1,12 @@
 //! The flags of every program that solves a problem.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use ceed_dsl::{Device, DeviceKind, Mesh, Space, Topology};
+use anyhow::Result;
+use ceed_dsl::{Device, DeviceKind, Mesh, Ranks, Space, Topology};
 use clap::builder::RangedU64ValueParser;
+
+use crate::{Job, JobFlags};
 
 /// Where to run.
 #[derive(clap::Args, Debug)]
@@ -14,7 +16,7 @@ pub struct DeviceFlags {
     #[arg(long, default_value = "auto", value_parser = ["auto", "cpu", "hip", "cuda"])]
     device: String,
 
-    /// The number of CPU threads [default: one for each core]
+    /// The number of CPU threads [default: one for each core, shared among a machine's ranks]
     #[arg(long, value_name = "N", value_parser = from_1_to(1024))]
     threads: Option<usize>,
 }
@@ -22,7 +24,11 @@ pub struct DeviceFlags {
 impl DeviceFlags {
     /// Opens the device, and gives work on the host the same number of threads. Call it once.
     pub fn open(&self) -> Result<Device> {
-        let device: Device = self.device.parse()?;
+        self.open_for(&Ranks::default())
+    }
+
+    pub(crate) fn open_for(&self, ranks: &Ranks) -> Result<Device> {
+        let device = ranks.device(&self.device)?;
         let Some(threads) = self.threads else {
             return Ok(device);
         };
@@ -42,7 +48,7 @@ impl DeviceFlags {
 pub struct Flags {
     /// Where to run
     #[command(flatten)]
-    pub device: DeviceFlags,
+    pub job: JobFlags,
 
     /// The polynomial degree: 1 to 12, or 1 to 8 on triangles and tetrahedra
     #[arg(long, value_name = "P", default_value_t = 3, value_parser = from_1_to(12))]
@@ -64,7 +70,7 @@ pub struct Flags {
     #[arg(long)]
     simplices: bool,
 
-    /// Write the solution for ParaView
+    /// Write the solution for ParaView; on several ranks as FILE.pvtu, with a piece for each
     #[arg(long, value_name = "FILE.vtu", value_parser = parse_output)]
     pub(crate) output: Option<PathBuf>,
 
@@ -75,9 +81,9 @@ pub struct Flags {
 
 impl Flags {
     /// Reads or makes the mesh, and numbers a space on it.
-    pub fn space(&self, num_comp: usize) -> Result<Space> {
+    pub fn space(&self, job: &Job, num_comp: usize) -> Result<Space> {
         let mesh = match &self.mesh {
-            Some(path) => read_mesh(path).with_context(|| path.display().to_string())?,
+            Some(path) => job.read_mesh(path)?,
             None => {
                 let (topology, dofs) = match (self.dim, self.simplices) {
                     (1, _) => (Topology::Line, 1_000),
@@ -86,15 +92,16 @@ impl Flags {
                     (_, false) => (Topology::Hex, 100_000),
                     (_, true) => (Topology::Tet, 100_000),
                 };
-                Mesh::distorted_box(topology, self.degree, self.dofs.unwrap_or(dofs) / num_comp)?
+                Mesh::distorted_box_on(
+                    &job.ranks,
+                    topology,
+                    self.degree,
+                    self.dofs.unwrap_or(dofs) / num_comp,
+                )?
             }
         };
         Ok(Space::new(&mesh, self.degree, num_comp)?)
     }
-}
-
-fn read_mesh(path: &Path) -> Result<Mesh> {
-    Ok(Mesh::from_gmsh(&std::fs::read(path)?)?)
 }
 
 fn from_1_to(max: u64) -> RangedU64ValueParser<usize> {
@@ -117,9 +124,9 @@ pub fn parse_output(text: &str) -> Result<PathBuf, &'static str> {
     let path = PathBuf::from(text);
     if !path
         .extension()
-        .is_some_and(|extension| extension.eq_ignore_ascii_case("vtu"))
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("vtu") || extension == "pvtu")
     {
-        return Err("the name must end in .vtu");
+        return Err("the name must end in .vtu or .pvtu");
     }
     if !path.with_file_name(".").is_dir() {
         return Err("its folder does not exist");

@@ -1,6 +1,7 @@
 //! What the example programs share: flags, a known solution, progress and the summary.
 
 mod flags;
+mod job;
 mod pieces;
 mod report;
 mod timing;
@@ -8,10 +9,11 @@ mod wave;
 
 use std::process::ExitCode;
 
-use ceed_dsl::{Composite, Elements, Operator};
+use ceed_dsl::{Composite, Elements, Space};
 pub use flags::{DeviceFlags, Flags, parse_count, parse_output, parse_real};
-pub use pieces::loose_nodes;
-pub use report::{Solution, solve_with_progress};
+pub use job::{Job, JobFlags, extremes};
+pub use pieces::pin_loose_pieces;
+pub use report::{Solution, progress_bar, solve_with_progress};
 pub use timing::{SAMPLES, Work, copy_bandwidth, default_dofs, median_seconds};
 pub use wave::Wave;
 
@@ -24,17 +26,11 @@ pub fn exit_status(result: anyhow::Result<()>) -> ExitCode {
     ExitCode::FAILURE
 }
 
-/// The sum of one operator for each shape of element.
-pub fn sum<B>(
+/// The sum of one operator for each shape of element, over all the ranks of `space`.
+pub fn sum<A: Into<Composite>>(
+    space: &Space,
     parts: &[Elements],
-    build: impl Fn(Elements) -> ceed_dsl::Result<Operator<B>>,
-) -> anyhow::Result<Composite>
-where
-    Operator<B>: Into<Composite>,
-{
-    let Some((first, others)) = parts.split_first() else {
-        anyhow::bail!("the region has no elements");
-    };
-    let add = |sum: Composite, part: &Elements| sum.with(build(part.clone())?);
-    Ok(others.iter().try_fold(build(first.clone())?.into(), add)?)
+    build: impl Fn(Elements) -> ceed_dsl::Result<A>,
+) -> ceed_dsl::Result<Composite> {
+    Composite::sum(parts.iter().cloned().map(build))?.distributed(space.halo())
 }

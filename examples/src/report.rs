@@ -4,10 +4,10 @@ use std::io::Write;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use ceed_dsl::{Cg, Device, Space, Vector};
+use ceed_dsl::{Cg, Space, Vector};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::Flags;
+use crate::{Flags, Job, extremes};
 
 /// The relative residual at which the programs stop.
 const TOLERANCE: f64 = 1e-10;
@@ -15,11 +15,9 @@ const TOLERANCE: f64 = 1e-10;
 /// A solved problem.
 #[derive(Debug)]
 pub struct Solution {
-    /// Where it was solved.
-    pub device: Device,
     /// The space of `values`.
     pub space: Space,
-    /// The unknowns.
+    /// This rank's unknowns.
     pub values: Vec<f64>,
     /// The length, area or volume of the mesh, as the operators integrate it.
     pub measure: f64,
@@ -33,16 +31,28 @@ pub struct Solution {
     pub solve: Duration,
 }
 
-/// Solves from zero, with a bar on the terminal. Gives the unknowns, the iterations and their time.
-pub fn solve_with_progress(cg: Cg<'_>, rhs: &Vector) -> Result<(Vec<f64>, usize, Duration)> {
-    const STEPS: u64 = 100;
+/// A bar of `steps` on the terminal of the rank that prints, which goes when it is dropped.
+pub fn progress_bar(job: &Job, steps: u64) -> Result<ProgressBar> {
+    let bar = if job.speaks() {
+        ProgressBar::new(steps)
+    } else {
+        ProgressBar::hidden()
+    };
     let style = ProgressStyle::with_template("{bar:30} {elapsed} {msg}")?;
-    let bar = ProgressBar::new(STEPS)
-        .with_style(style)
-        .with_finish(ProgressFinish::AndClear);
+    Ok(bar.with_style(style).with_finish(ProgressFinish::AndClear))
+}
+
+/// Solves from zero, with a bar on the terminal. Gives the unknowns, the iterations and their time.
+pub fn solve_with_progress(
+    job: &Job,
+    cg: Cg<'_>,
+    rhs: &Vector,
+) -> Result<(Vec<f64>, usize, Duration)> {
+    const STEPS: u64 = 100;
+    let bar = progress_bar(job, STEPS)?;
     let cg = cg
         .tolerance(TOLERANCE)
-        .max_iterations(10_000 + 2 * rhs.len());
+        .max_iterations(10_000 + 2 * job.total(rhs.len())?);
     let start = Instant::now();
     let mut u = Vector::zeros(rhs.device(), rhs.len())?;
     let done = cg.solve_with_progress(rhs, &mut u, |state| {
@@ -60,25 +70,29 @@ pub fn solve_with_progress(cg: Cg<'_>, rhs: &Vector) -> Result<(Vec<f64>, usize,
 
 impl Solution {
     /// Prints the summary, and writes the picture if the flags ask for one.
-    pub fn report(&self, flags: &Flags) -> Result<()> {
+    pub fn report(&self, job: &Job, flags: &Flags) -> Result<()> {
+        let (space, mesh) = (&self.space, self.space.mesh());
         if let Some(path) = &flags.output {
-            self.space
-                .mesh()
-                .write_vtu(path, &[("u", &self.space, &self.values)])?;
+            mesh.write_vtu(path, &[("u", space, &self.values)])?;
         }
+        let (cells, dofs) = (job.total(mesh.num_cells())?, space.halo().global_len()?);
         let summary = if flags.json {
-            self.json()
+            self.json(job, cells, dofs)
         } else {
-            self.table()
+            self.table(job, cells, dofs)?
         };
-        Ok(writeln!(std::io::stdout(), "{summary}")?)
+        if job.speaks() {
+            writeln!(std::io::stdout(), "{summary}")?;
+        }
+        Ok(())
     }
 
-    fn json(&self) -> String {
+    fn json(&self, job: &Job, cells: usize, dofs: u64) -> String {
         serde_json::json!({
-            "device": self.device.kind().to_string(),
-            "cells": self.space.mesh().num_cells(),
-            "dofs": self.space.num_dofs(),
+            "device": job.device.kind().to_string(),
+            "ranks": job.ranks.size(),
+            "cells": cells,
+            "dofs": dofs,
             "measure": self.measure,
             "iterations": self.iterations,
             "l2_error": self.l2_error,
@@ -88,20 +102,21 @@ impl Solution {
         .to_string()
     }
 
-    fn table(&self) -> String {
-        let (space, mesh) = (&self.space, self.space.mesh());
-        let shapes: Vec<_> = mesh.topologies().map(|shape| shape.to_string()).collect();
-        let extreme = |pick| self.values.iter().copied().fold(f64::NAN, pick);
-        let (low, high) = (extreme(f64::min as fn(f64, f64) -> f64), extreme(f64::max));
-        let mut rows = vec![
-            ("device", self.device.to_string()),
-            (
-                "cells",
-                format!("{} ({})", mesh.num_cells(), shapes.join(", ")),
-            ),
+    fn table(&self, job: &Job, cells: usize, dofs: u64) -> Result<String> {
+        let shapes: Vec<_> = self
+            .space
+            .mesh()
+            .topologies()
+            .map(|shape| shape.to_string())
+            .collect();
+        let (low, high) = extremes(&job.ranks, self.values.iter().copied())?;
+        let mut rows = vec![("device", job.device.to_string())];
+        rows.extend((job.ranks.size() > 1).then(|| ("ranks", job.ranks.size().to_string())));
+        rows.extend([
+            ("cells", format!("{cells} ({})", shapes.join(", "))),
             (
                 "unknowns",
-                format!("{} at degree {}", space.num_dofs(), space.degree()),
+                format!("{dofs} at degree {}", self.space.degree()),
             ),
             ("measure", format!("{:.9e}", self.measure)),
             ("set-up", format!("{:.2?}", self.setup)),
@@ -110,7 +125,7 @@ impl Solution {
                 format!("{:.2?} for {} iterations", self.solve, self.iterations),
             ),
             ("u", format!("{low:.4e} to {high:.4e}")),
-        ];
+        ]);
         rows.extend(
             self.l2_error
                 .map(|error| ("L2 error", format!("{error:.3e}"))),
@@ -119,6 +134,6 @@ impl Solution {
             .iter()
             .map(|(name, value)| format!("{name:10}{value}"))
             .collect();
-        lines.join("\n")
+        Ok(lines.join("\n"))
     }
 }

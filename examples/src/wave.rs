@@ -28,17 +28,20 @@ fn load<const D: usize>(
 
 impl<const D: usize> Wave<D> {
     /// Fits the wave to a mesh, whatever its units and wherever it lies.
-    pub fn across(mesh: &Mesh) -> Self {
-        let axis = |k| mesh.coordinates().iter().copied().skip(k).step_by(D);
-        let low: [f64; D] = std::array::from_fn(|k| axis(k).fold(f64::INFINITY, f64::min));
-        let size = (0..D)
-            .flat_map(|k| axis(k).map(move |x| x - low[k]))
-            .fold(0.0, f64::max);
+    pub fn across(mesh: &Mesh) -> anyhow::Result<Self> {
+        let (mut low, mut size) = ([0.0; D], 0.0);
+        for (k, low) in low.iter_mut().enumerate() {
+            let (least, greatest) = crate::extremes(
+                &mesh.ranks(),
+                mesh.coordinates().iter().copied().skip(k).step_by(D),
+            )?;
+            (*low, size) = (least, f64::max(size, greatest - least));
+        }
         let k = SVector::from(std::array::from_fn(|k| (4.0 - k as f64) / size));
-        Self {
+        Ok(Self {
             k,
             phase: 1.0 - k.dot(low.into()),
-        }
+        })
     }
 
     /// The value at a point, as a field of one component.
@@ -49,6 +52,7 @@ impl<const D: usize> Wave<D> {
     /// The vector of `∫ v (constant + amplitude × wave)` over cells with coordinates `x`.
     pub fn load(
         &self,
+        space: &Space,
         cells: &[Elements],
         x: &Vector,
         constant: f64,
@@ -75,6 +79,6 @@ impl<const D: usize> Wave<D> {
             }
             .build(x.device())
         };
-        Ok(crate::sum(cells, build)?.evaluate()?)
+        Ok(crate::sum(space, cells, build)?.evaluate()?)
     }
 }

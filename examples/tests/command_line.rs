@@ -1,31 +1,52 @@
 //! The programs as a user starts them: their output and their exit status.
 
+mod programs;
+
 use std::path::Path;
 use std::process::{Command, Output};
 
+use programs::{MESHES, ROOT, built};
 use serde_json::Value;
 
-const MESHES: &str = "tests/meshes/generated";
-
-/// Cargo tells a test nothing of where examples are built, so this asks it.
+/// Every program here has 2 GB of address space.
 fn start(program: &str, flags: &[&str]) -> Output {
-    let root = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
-    let build = Command::new(env!("CARGO"))
-        .current_dir(root)
-        .args(["build", "--message-format=json", "--example", program])
-        .output()
-        .unwrap();
-    let mut messages = serde_json::Deserializer::from_slice(&build.stdout)
-        .into_iter::<Value>()
-        .flatten();
-    let built = messages.find(|message| message["executable"].is_string());
-    let built = built.unwrap_or_else(|| panic!("{}", String::from_utf8_lossy(&build.stderr)));
-    Command::new(built["executable"].as_str().unwrap())
-        .current_dir(root)
-        .env("CEED_DSL_DEVICE", "cpu")
+    Command::new("sh")
+        .args([
+            "-c",
+            "ulimit -v 2000000 && exec \"$@\"",
+            "sh",
+            &built(program, ""),
+        ])
+        .current_dir(ROOT)
+        .envs([("CEED_DSL_DEVICE", "cpu"), ("RAYON_NUM_THREADS", "2")])
         .args(flags)
         .output()
         .unwrap()
+}
+
+#[test]
+fn what_is_past_a_limit_or_the_memory_is_refused_without_an_abort() {
+    for program in [
+        "mass",
+        "poisson",
+        "elasticity",
+        "solvers",
+        "bakeoff",
+        "jacobians",
+    ] {
+        for (flags, words) in [
+            (["--degree", "1000"], "1000"),
+            (["--dofs", "1e15"], "limit"),
+            (["--dofs", "1e9"], "memory"),
+        ] {
+            let output = start(program, &flags);
+            let message = String::from_utf8_lossy(&output.stderr);
+            assert!(
+                matches!(output.status.code(), Some(1 | 2)) && message.contains(words),
+                "{program} {flags:?}: {message}"
+            );
+        }
+    }
 }
 
 #[test]

@@ -1,18 +1,18 @@
-"""Reads a VTU file with VTK, and prints as JSON what VTK finds at points inside each cell."""
+"""Reads a VTU or PVTU file with VTK, and prints as JSON what it finds inside each cell."""
 
 import json
 import sys
 
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkCommonCore import reference
-from vtkmodules.vtkIOXML import vtkXMLUnstructuredGridReader
+from vtkmodules.vtkIOXML import vtkXMLGenericDataObjectReader
 
 # Inside every reference cell, and on no plane of symmetry.
 PLACES = [(0.13, 0.29, 0.41), (0.62, 0.07, 0.19)]
 
 
 def main(path: str) -> None:
-    reader = vtkXMLUnstructuredGridReader()
+    reader = vtkXMLGenericDataObjectReader()
     reader.SetFileName(path)
     reader.Update()
     grid = reader.GetOutput()

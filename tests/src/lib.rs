@@ -2,12 +2,14 @@
 
 pub mod replay;
 mod stand_in;
+mod thread_ranks;
 
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use ceed_dsl::Device;
 pub use stand_in::{Call, StandIn};
+pub use thread_ranks::on_ranks;
 
 /// Opens `stand-in`, or any device that `ceed-dsl` has a name for.
 pub fn open_device(name: &str) -> anyhow::Result<Device> {

@@ -1,5 +1,6 @@
 //! Builds and controls the stand-in for the HIP libraries, whose sources are in `stand-in/`.
 
+use std::ffi::c_void;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -49,9 +50,14 @@ impl StandIn {
 
     /// Builds the stand-in, if this is its first use, and adds a card.
     pub fn try_new() -> Result<Self> {
+        Self::with_cache(0)
+    }
+
+    /// A card like NVIDIA's, with a cache that all blocks share and with its blocks in order.
+    pub fn with_cache(bytes: usize) -> Result<Self> {
         static LOADED: LazyLock<Result<Loaded>> = LazyLock::new(Loaded::new);
         let library = LOADED.as_ref().map_err(|error| anyhow!("{error:#}"))?;
-        let card = (library.add_card)();
+        let card = (library.add_card)(bytes);
         // SAFETY: the library implements HIP and hiprtc.
         let device = unsafe { Device::hip_from_library(&library.path, card)? };
         Ok(Self {
@@ -87,6 +93,11 @@ impl StandIn {
         (self.library.live_resources)(self.card)
     }
 
+    /// Fails all later work that is not on `stream`.
+    pub fn allow_only_stream(&self, stream: *mut c_void) {
+        (self.library.allow_only_stream)(self.card, stream);
+    }
+
     /// Lets `after` more such calls work, and then fails one.
     pub fn fail(&self, call: Call, after: usize) {
         (self.library.fail)(self.card, call as usize, after);
@@ -95,7 +106,8 @@ impl StandIn {
 
 struct Loaded {
     path: PathBuf,
-    add_card: extern "C" fn() -> usize,
+    add_card: extern "C" fn(usize) -> usize,
+    allow_only_stream: extern "C" fn(usize, *mut c_void),
     count: extern "C" fn(usize, usize) -> usize,
     live_resources: extern "C" fn(usize) -> usize,
     fail: extern "C" fn(usize, usize, usize),
@@ -111,6 +123,7 @@ impl Loaded {
             Ok(Self {
                 path,
                 add_card: *library.get("standin_add_card")?,
+                allow_only_stream: *library.get("standin_allow_only_stream")?,
                 count: *library.get("standin_count")?,
                 live_resources: *library.get("standin_live_resources")?,
                 fail: *library.get("standin_fail")?,

@@ -100,7 +100,7 @@ static void RunBlock(uint64_t seed) {
 
 // Returns what went wrong, or nothing. `before_block` resets shared memory.
 static std::string Run(const Entry &kernel, unsigned grid, unsigned size, void **given, uint64_t seed,
-                       void (*before_block)()) {
+                       bool is_in_order, void (*before_block)()) {
   if (!private_memory.start) {
     const size_t bytes = (1 + MAX_THREADS) * (GUARD_BYTES + STACK_BYTES);
     void *start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -112,7 +112,7 @@ static std::string Run(const Entry &kernel, unsigned grid, unsigned size, void *
   if (!CopyArguments(given)) return "the arguments take more than 4096 bytes";
   failure.clear();
   for (unsigned i = 0; i < blocks && failure.empty(); i++) {
-    block = Shuffled(i, blocks, seed);
+    block = is_in_order ? i : Shuffled(i, blocks, seed);
     before_block();
     RunBlock(seed + i);
   }

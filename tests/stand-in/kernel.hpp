@@ -61,6 +61,7 @@ template <class... Parameters> struct Signature<void(Parameters...)> {
 #define blockIdx (::standin::Index{standin_block(), 0, 0})
 #define blockDim (::standin::Index{standin_threads(), 1, 1})
 #define gridDim (::standin::Index{standin_blocks(), 1, 1})
+#define __threadfence()
 #define __syncthreads() standin_barrier(__LINE__)
 
 // One thread runs at a time, so any update is atomic. It only has to be declared as such.
@@ -75,6 +76,7 @@ template <class... Parameters> struct Signature<void(Parameters...)> {
 STANDIN_ATOMIC(atomicAdd, old + value)
 STANDIN_ATOMIC(atomicOr, old | value)
 
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline double rsqrt(double x) { return 1.0 / sqrt(x); }
 inline bool isnan(double x) { return __builtin_isnan(x); }
 inline bool isinf(double x) { return __builtin_isinf(x); }

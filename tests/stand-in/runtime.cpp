@@ -36,7 +36,21 @@ EXPORT const char *hipGetErrorString(int) { return last_failure.c_str(); }
 EXPORT Status hipInit(unsigned flags) { return flags ? Fail(INVALID_VALUE, "the flags must be zero") : SUCCESS; }
 EXPORT Status hipRuntimeGetVersion(int *version) { return *version = 60300000, SUCCESS; }
 EXPORT Status hipGetDevice(int *card) { return *card = current_card, SUCCESS; }
-EXPORT Status hipStreamSynchronize(void *) { return SUCCESS; }
+
+static Status CheckStream(void *stream) {
+  return stream == cards[current_card].stream ? SUCCESS : Fail(INVALID_VALUE, "the work is on another stream");
+}
+
+EXPORT Status hipStreamSynchronize(void *stream) {
+  std::lock_guard lock(mutex);
+  return CheckStream(stream);
+}
+
+EXPORT Status hipFuncGetAttribute(int *value, int attribute, Function *) {
+  enum { LOCAL_BYTES = 3, REGISTERS = 4 };
+  *value = 0;
+  return attribute == LOCAL_BYTES || attribute == REGISTERS ? SUCCESS : Fail(INVALID_VALUE, "the stand-in lacks this attribute");
+}
 
 EXPORT Status hipGetDeviceCount(int *count) {
   std::lock_guard lock(mutex);
@@ -59,11 +73,13 @@ static Status Describe(char *properties, size_t bytes, size_t architecture_offse
 EXPORT Status hipGetDeviceProperties(char *properties, int) { return Describe(properties, 792, 396); }
 EXPORT Status hipGetDevicePropertiesR0600(char *properties, int) { return Describe(properties, 1472, 1160); }
 
-EXPORT Status hipDeviceGetAttribute(int *value, int attribute, int) {
-  enum { THREADS = 56, MULTIPROCESSORS = 63, SHARED = 74, WARP_SIZE = 87, MULTIPROCESSOR_SHARED = 10002 };
+EXPORT Status hipDeviceGetAttribute(int *value, int attribute, int card) {
+  std::lock_guard lock(mutex);
+  enum { CACHE = 19, THREADS = 56, MULTIPROCESSORS = 63, SHARED = 74, WARP_SIZE = 87, MULTIPROCESSOR_SHARED = 10002 };
   switch (attribute) {
+    case CACHE: return *value = cards[card].cache_bytes, SUCCESS;
     case THREADS: return *value = MAX_THREADS, SUCCESS;
-    case MULTIPROCESSORS: return *value = 110, SUCCESS;
+    case MULTIPROCESSORS: return *value = cards[card].cache_bytes ? 4 : 110, SUCCESS;
     case SHARED:
     case MULTIPROCESSOR_SHARED: return *value = MAX_SHARED_BYTES, SUCCESS;
     case WARP_SIZE: return *value = 64, SUCCESS;
@@ -95,7 +111,7 @@ EXPORT Status hipFree(void *pointer) {
   return SUCCESS;
 }
 
-EXPORT Status hipMemcpy(void *to, const void *from, size_t bytes, int direction) {
+EXPORT Status hipMemcpyAsync(void *to, const void *from, size_t bytes, int direction, void *stream) {
   enum { HOST_TO_DEVICE = 1, DEVICE_TO_HOST = 2 };
   std::lock_guard lock(mutex);
   if (OnCurrentCard(to, bytes) != (direction != DEVICE_TO_HOST)) return NotOnCard();
@@ -104,18 +120,14 @@ EXPORT Status hipMemcpy(void *to, const void *from, size_t bytes, int direction)
     return Fail(LAUNCH_FAILURE, "a failure on request");
   }
   memcpy(to, from, bytes);
-  return SUCCESS;
+  return CheckStream(stream);
 }
 
-EXPORT Status hipMemcpyAsync(void *to, const void *from, size_t bytes, int direction, void *) {
-  return hipMemcpy(to, from, bytes, direction);
-}
-
-EXPORT Status hipMemsetAsync(void *to, int value, size_t bytes, void *) {
+EXPORT Status hipMemsetAsync(void *to, int value, size_t bytes, void *stream) {
   std::lock_guard lock(mutex);
   if (!OnCurrentCard(to, bytes)) return NotOnCard();
   memset(to, value, bytes);
-  return SUCCESS;
+  return CheckStream(stream);
 }
 
 static Range MemoryOf(void *library) {
@@ -170,11 +182,12 @@ static bool SaveShape(Function &function, unsigned threads, unsigned shared_byte
 
 EXPORT Status hipModuleLaunchKernel(Function *function, unsigned blocks, unsigned grid_y, unsigned grid_z,
                                     unsigned threads, unsigned block_y, unsigned block_z, unsigned shared_bytes,
-                                    void *, void **arguments, void **) {
+                                    void *stream, void **arguments, void **) {
   std::lock_guard lock(mutex);
   Card &card = cards[current_card];
   const auto fail = [&](Status status, const std::string &why) { return Fail(status, function->name + ": " + why); };
   if (function->module->card != current_card) return fail(INVALID_DEVICE, "its device is not current");
+  if (CheckStream(stream)) return INVALID_VALUE;
   if (card.Fails(LAUNCH)) return fail(LAUNCH_FAILURE, "a failure on request");
   if (grid_y != 1 || grid_z != 1 || block_y != 1 || block_z != 1) {
     return fail(INVALID_CONFIGURATION, "the stand-in has only one dimension");
@@ -188,15 +201,15 @@ EXPORT Status hipModuleLaunchKernel(Function *function, unsigned blocks, unsigne
   if (!SaveShape(*function, threads, shared_bytes)) return fail(LAUNCH_FAILURE, "its shape cannot be saved");
   memcheck::Begin(card, function->module->memory, shared_bytes);
   const std::string failure =
-      executor::Run(*function->entry, blocks, threads, arguments, card.calls[LAUNCH], memcheck::FillSharedWithNaN);
+      executor::Run(*function->entry, blocks, threads, arguments, card.calls[LAUNCH], card.cache_bytes > 0, memcheck::FillSharedWithNaN);
   return failure.empty() ? SUCCESS : fail(LAUNCH_FAILURE, failure);
 }
 
 // What tests ask of the stand-in itself.
 
-EXPORT size_t standin_add_card() {
+EXPORT size_t standin_add_card(size_t cache_bytes) {
   std::lock_guard lock(mutex);
-  cards.emplace_back();
+  cards.emplace_back().cache_bytes = cache_bytes;
   return cards.size() - 1;
 }
 
@@ -213,4 +226,9 @@ EXPORT size_t standin_live_resources(size_t card) {
 EXPORT void standin_fail(size_t card, size_t call, size_t after) {
   std::lock_guard lock(mutex);
   cards[card].failing_call[call] = cards[card].calls[call] + after + 1;
+}
+
+EXPORT void standin_allow_only_stream(size_t card, void *stream) {
+  std::lock_guard lock(mutex);
+  cards[card].stream = stream;
 }

@@ -55,6 +55,10 @@ struct Range {
 struct Card {
   std::map<uintptr_t, size_t> allocations;
   size_t allocated_bytes = 0, modules = 0;
+  // A card that has a cache starts its blocks in order, as NVIDIA's do.
+  size_t cache_bytes = 0;
+  // Work on any other fails.
+  void *stream = nullptr;
   size_t calls[NUM_CALLS] = {};
   // The count at which a call fails, or zero.
   size_t failing_call[NUM_CALLS] = {};

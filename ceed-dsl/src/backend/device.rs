@@ -1,5 +1,6 @@
 //! Choosing where operators run.
 
+use std::ffi::c_void;
 use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
@@ -19,8 +20,17 @@ use crate::error::{DeviceError, Error, Result};
 /// assert_eq!(device.kind(), DeviceKind::Cpu);
 /// # Ok::<(), ceed_dsl::Error>(())
 /// ```
-#[derive(Clone, PartialEq)]
-pub struct Device(Backend);
+#[derive(Clone)]
+pub struct Device {
+    backend: Backend,
+    is_deterministic: bool,
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        self.backend == other.backend
+    }
+}
 
 #[derive(Clone, PartialEq)]
 pub(crate) enum Backend {
@@ -53,6 +63,13 @@ impl Device {
         }
     }
 
+    fn of(backend: Backend) -> Self {
+        Self {
+            backend,
+            is_deterministic: false,
+        }
+    }
+
     fn first_present() -> Result<Self> {
         for open in [Self::hip, Self::cuda] {
             match open(0) {
@@ -65,27 +82,61 @@ impl Device {
 
     /// The CPU, with a thread for each core, or as many as `RAYON_NUM_THREADS` says.
     pub fn cpu() -> Self {
-        Self(Backend::Cpu(Cpu::shared()))
+        Self::of(Backend::Cpu(Cpu::shared()))
     }
 
     /// The CPU with `threads` threads of its own, from 1 to 1024. With 1, work runs on the caller.
     pub fn cpu_with_threads(threads: usize) -> Result<Self> {
-        Ok(Self(Backend::Cpu(Cpu::with_threads(threads)?)))
+        Ok(Self::of(Backend::Cpu(Cpu::with_threads(threads)?)))
     }
 
     /// The AMD GPU of this number, through ROCm 5, 6 or 7.
     pub fn hip(ordinal: usize) -> Result<Self> {
-        Ok(Self(Backend::Gpu(Gpu::open(Vendor::Amd, ordinal)?)))
+        Ok(Self::of(Backend::Gpu(Gpu::open(Vendor::Amd, ordinal)?)))
     }
 
     /// The NVIDIA GPU of this number, through CUDA 12 or 13.
     pub fn cuda(ordinal: usize) -> Result<Self> {
-        Ok(Self(Backend::Gpu(Gpu::open(Vendor::Nvidia, ordinal)?)))
+        Ok(Self::of(Backend::Gpu(Gpu::open(Vendor::Nvidia, ordinal)?)))
+    }
+
+    /// The same device, on which operators give the same bits in every run, and on the CPU for any
+    /// number of threads. It shares its vectors with this one.
+    ///
+    /// On a GPU each operator then has partial sums of its own, and adds them in a second launch.
+    pub fn deterministic(&self) -> Self {
+        Self {
+            is_deterministic: true,
+            ..self.clone()
+        }
+    }
+
+    /// Whether this device came from [`deterministic`](Self::deterministic).
+    pub fn is_deterministic(&self) -> bool {
+        self.is_deterministic
+    }
+
+    /// The same GPU with all its work on the application's `hipStream_t` or `cudaStream_t`.
+    ///
+    /// The result is another device, with vectors of its own. The CPU has no streams, and is refused.
+    ///
+    /// # Safety
+    /// The stream must be one of this GPU's, on NVIDIA in its primary context, and must outlive the
+    /// result and all that is made on it. It must not be the per-thread default stream.
+    pub unsafe fn with_stream(&self, stream: *mut c_void) -> Result<Self> {
+        let Backend::Gpu(gpu) = &self.backend else {
+            return Err(DeviceError::NoStreams.into());
+        };
+        Ok(Self {
+            // SAFETY: the caller's promise.
+            backend: Backend::Gpu(unsafe { gpu.on_stream(stream)? }),
+            ..*self
+        })
     }
 
     /// Whether this is the CPU, an AMD GPU or an NVIDIA GPU.
     pub fn kind(&self) -> DeviceKind {
-        match &self.0 {
+        match &self.backend {
             Backend::Cpu(_) => DeviceKind::Cpu,
             Backend::Gpu(gpu) => gpu.limits().vendor.kind(),
         }
@@ -93,7 +144,7 @@ impl Device {
 
     /// A GPU's number among those of its kind. None for the CPU.
     pub fn ordinal(&self) -> Option<usize> {
-        match &self.0 {
+        match &self.backend {
             Backend::Cpu(_) => None,
             Backend::Gpu(gpu) => Some(gpu.ordinal()),
         }
@@ -101,14 +152,14 @@ impl Device {
 
     /// Waits for all work on the device, and reports what went wrong in it.
     pub fn synchronize(&self) -> Result<()> {
-        match &self.0 {
+        match &self.backend {
             Backend::Cpu(_) => Ok(()),
             Backend::Gpu(gpu) => gpu.synchronize(),
         }
     }
 
     pub(crate) fn backend(&self) -> &Backend {
-        &self.0
+        &self.backend
     }
 
     /// Fails unless `operation`, which runs here, can use data that lies on `other`.
@@ -134,20 +185,20 @@ impl Device {
     pub unsafe fn hip_from_library(path: &Path, ordinal: usize) -> Result<Self> {
         // SAFETY: the caller's promise is the callee's condition.
         let gpu = unsafe { Gpu::open_library(path, ordinal)? };
-        Ok(Self(Backend::Gpu(gpu)))
+        Ok(Self::of(Backend::Gpu(gpu)))
     }
 
     /// The CPU at each SIMD width that it has, widest first.
     pub fn cpu_simd_levels(threads: usize) -> Result<Vec<Self>> {
         let levels = Cpu::with_threads(threads)?.simd_levels();
-        Ok(levels.map(|cpu| Self(Backend::Cpu(cpu))).collect())
+        Ok(levels.map(|cpu| Self::of(Backend::Cpu(cpu))).collect())
     }
 
     /// The same hardware as another device, which is told only of its own faults.
     pub fn isolated(&self) -> Result<Self> {
-        match &self.0 {
+        match &self.backend {
             Backend::Cpu(_) => Ok(self.clone()),
-            Backend::Gpu(gpu) => Ok(Self(Backend::Gpu(gpu.isolated()?))),
+            Backend::Gpu(gpu) => Ok(Self::of(Backend::Gpu(gpu.isolated()?))),
         }
     }
 
@@ -168,7 +219,7 @@ impl Device {
         [blocks, threads, shared_bytes]: [usize; 3],
         vectors: &mut [&mut super::Vector],
     ) -> Result<()> {
-        let Backend::Gpu(gpu) = &self.0 else {
+        let Backend::Gpu(gpu) = &self.backend else {
             panic!("only a GPU runs HIP source");
         };
         let kernel = gpu.compile(source, entry)?;
@@ -208,7 +259,7 @@ impl FromStr for Device {
 /// Such as `cpu (8 threads, 4 lanes)` or `cuda:0 (NVIDIA H100 80GB HBM3, sm_90)`.
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.0 {
+        match &self.backend {
             Backend::Cpu(cpu) => cpu.fmt(f),
             Backend::Gpu(gpu) => gpu.fmt(f),
         }

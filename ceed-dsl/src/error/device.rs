@@ -53,6 +53,35 @@ pub enum DeviceError {
         /// What stood in the way.
         reason: String,
     },
+    /// An environment variable has a value that cannot be used.
+    #[error("{name} is {value:?}, and must be {expected}")]
+    Setting {
+        /// The variable.
+        name: &'static str,
+        /// Its value.
+        value: String,
+        /// What it takes.
+        expected: &'static str,
+    },
+    /// A stream was given to the CPU.
+    #[error("the CPU has no streams")]
+    NoStreams,
+    /// The application's memory cannot hold a vector.
+    #[error(
+        "{address:#x} is no address of {len} reals: it is null or unaligned, or they are too many"
+    )]
+    BadPointer {
+        /// The pointer's address.
+        address: usize,
+        /// The length that came with it.
+        len: usize,
+    },
+    /// A write to the application's memory would change a clone, or could not stay in that memory.
+    #[error("a vector in the application's memory cannot be written {cause}")]
+    Borrowed {
+        /// What stands in the way.
+        cause: &'static str,
+    },
     /// An allocation failed.
     #[error("out of {kind} memory: cannot allocate {bytes} bytes")]
     OutOfMemory {
@@ -114,6 +143,18 @@ pub enum DeviceError {
         expected: String,
         /// The device of the operand.
         found: String,
+    },
+    /// A vector does not hold whole blocks of a size that can be used.
+    #[error(
+        "a vector of length {len} does not hold blocks of {size} by {size}, with a size from 1 to {max}"
+    )]
+    BlockSize {
+        /// The rows in a block.
+        size: usize,
+        /// The vector's length.
+        len: usize,
+        /// The largest size.
+        max: usize,
     },
     /// An index lies past the vector.
     #[error("index {index} is out of range for a vector of length {len}")]

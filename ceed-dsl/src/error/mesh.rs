@@ -160,6 +160,15 @@ pub enum MeshError {
         len: usize,
         num_dofs: usize,
     },
+    /// A part of a mesh is not cut again.
+    #[error("the mesh is already one rank's part")]
+    AlreadyPart,
+    /// Each cell needs an owner.
+    #[error("there are {len} owners for {num_cells} cells")]
+    Owners { len: usize, num_cells: usize },
+    /// METIS failed.
+    #[error("the mesh cannot be partitioned: {cause}")]
+    Partition { cause: String },
     /// A name that a VTU file cannot hold.
     #[error("the field name {name:?} {reason}")]
     FieldName { name: String, reason: &'static str },

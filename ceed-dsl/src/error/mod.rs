@@ -5,6 +5,7 @@ mod device;
 mod mesh;
 mod operator;
 mod points;
+mod ranks;
 mod restriction;
 mod solver;
 
@@ -13,6 +14,7 @@ pub use device::{DeviceError, Fault};
 pub use mesh::{FilePlace, MeshError};
 pub use operator::OperatorError;
 pub use points::PointsError;
+pub use ranks::RanksError;
 pub use restriction::RestrictionError;
 pub use solver::{NewtonHistory, SolverError};
 
@@ -38,6 +40,9 @@ pub enum Error {
     /// A set of points was refused.
     #[error(transparent)]
     Points(#[from] PointsError),
+    /// The ranks of a parallel job could not work together.
+    #[error(transparent)]
+    Ranks(#[from] RanksError),
     /// A restriction was refused.
     #[error(transparent)]
     Restriction(#[from] RestrictionError),

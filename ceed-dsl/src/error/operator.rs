@@ -132,18 +132,42 @@ pub enum OperatorError {
     SnapshotJacobian { operator: String },
     #[error("the operator has no `data` field `{field}`; it has [{known}]")]
     UnknownData { field: String, known: String },
-    #[error("the operator maps {input_len} numbers to {output_len}, so it has no diagonal")]
+    #[error(
+        "the operator maps {input_len} numbers to {output_len}, so it has no diagonal and no coarser level"
+    )]
     NotSquare { input_len: usize, output_len: usize },
     #[error(
         "a point-block diagonal needs one restriction by offsets for all inputs and outputs, which field `{field}` does not have"
     )]
     NoPointBlocks { field: String },
-    #[error("field `{field}` needs a restriction for the operator's matrix to be assembled")]
+    #[error("field `{field}` needs a restriction for the operator to be assembled or distributed")]
     NoRestriction { field: String },
+    #[error("field `{field}` has no coarser space: {cause}")]
+    NoCoarseSpace { field: String, cause: &'static str },
+    #[error(
+        "a transfer needs Lagrange bases that fit their restrictions, with one shape of element and one number of components"
+    )]
+    TransferBases,
+    #[error("a sum needs at least one operator")]
+    NoParts,
     #[error("a part of a composite has {what} {found}, but the others have {expected}")]
     Part {
         what: &'static str,
         found: String,
         expected: String,
     },
+}
+
+impl OperatorError {
+    /// Fails with [`Self::Limit`] if there are more than `max` of `what`.
+    pub(crate) fn check_limit(what: &str, count: usize, max: usize) -> Result<(), Self> {
+        if count <= max {
+            return Ok(());
+        }
+        Err(Self::Limit {
+            what: what.to_owned(),
+            count: count as u128,
+            max: max as u128,
+        })
+    }
 }

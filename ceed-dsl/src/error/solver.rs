@@ -62,6 +62,12 @@ pub enum SolverError {
         /// How many were done.
         iterations: usize,
     },
+    /// Multigrid's last level could not be factorised.
+    #[error("the coarse matrix has no Cholesky factorisation: {cause}")]
+    Cholesky {
+        /// What stood in the way.
+        cause: String,
+    },
     /// Newton's method did not reach its tolerance.
     #[error("Newton's method failed after {} steps, at a residual of {:.2e}: {cause}", history.step_lengths.len(), history.residuals.last().unwrap_or(&f64::NAN))]
     Newton {

@@ -63,6 +63,11 @@ impl Field {
         matches!(self.role, Role::Data | Role::Geometry)
     }
 
+    /// Whether the field is an input or an output.
+    pub fn is_active(&self) -> bool {
+        matches!(self.role, Role::Input | Role::Output)
+    }
+
     /// The length of the point-block diagonal on this field's nodes, if it has offsets.
     pub fn point_blocks_len(&self) -> Option<usize> {
         let restriction = self
@@ -198,8 +203,20 @@ impl Shapes {
         }
     }
 
-    /// The `[q][node]` table of a term of a basis that is no tensor product.
-    pub fn dense_table(&self, term: usize) -> Vec<f64> {
+    /// The `[q][node]` table of a term.
+    pub fn whole_table(&self, term: usize) -> Vec<f64> {
+        if let Some(tables) = self.tensor() {
+            let (p, q, nodes) = (tables.p, tables.q, self.basis.num_nodes());
+            let mut whole = vec![1.0; self.basis.rule().num_points() * nodes];
+            for k in 0..self.basis.dim() {
+                let factor = self.factor_table(tables, self.factor_of(term, k));
+                for (n, entry) in whole.iter_mut().enumerate() {
+                    let (point, node) = (n / nodes / q.pow(k as u32), n % nodes / p.pow(k as u32));
+                    *entry *= factor[point % q * p + node % p];
+                }
+            }
+            return whole;
+        }
         let Term { row, partner_row } = self.terms[term];
         match &self.partner {
             None => dense_row(&self.basis, row).to_vec(),

@@ -1,11 +1,13 @@
 //! An operator as the engines see it: checked fields in reference space, around a pointwise map.
 
+mod destination;
 mod field;
 mod function;
 mod pointwise;
 
 use ceed_dsl_codegen::signature::{Argument, Evaluation, Role, Signature};
 
+pub(crate) use destination::Visit;
 pub(crate) use field::{Field, Shapes, Term, node_scales};
 pub(crate) use function::{Derivative, Function, Tangent, TangentFunction};
 pub(crate) use pointwise::{

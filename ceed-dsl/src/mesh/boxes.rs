@@ -8,8 +8,8 @@ use super::numbering::{self, Numbering};
 use super::reference::{self, Position};
 use super::region::{Group, Member, Region};
 use super::{Mesh, storage};
-use crate::Topology;
 use crate::error::{MeshError, Result};
+use crate::{Ranks, Topology};
 
 impl Mesh {
     /// `[0, 1]^dim` with `counts[k]` cells along direction `k`; for triangles and tetrahedra, that
@@ -17,12 +17,29 @@ impl Mesh {
     ///
     /// The sides are the groups `x0`, `x1`, `y0`, `y1`, `z0` and `z1`, with tags 1 to 6.
     pub fn unit_box(topology: Topology, counts: &[usize]) -> Result<Self> {
-        Grid::new(topology, counts)?.mesh(|point| point)
+        Self::unit_box_on(&Ranks::default(), topology, counts)
+    }
+
+    /// This rank's [part](Self::part) of a [`unit_box`](Self::unit_box), which no rank holds whole.
+    /// Collective.
+    pub fn unit_box_on(ranks: &Ranks, topology: Topology, counts: &[usize]) -> Result<Self> {
+        ranks.agree(Grid::part(ranks, topology, counts, 1, &|point| point))
     }
 
     /// A [`unit_box`](Self::unit_box) on which a scalar space of `degree` has about `dofs`
     /// unknowns. A smooth map moves the vertices within the box, so that no cell is a rectangle.
     pub fn distorted_box(topology: Topology, degree: usize, dofs: usize) -> Result<Self> {
+        Self::distorted_box_on(&Ranks::default(), topology, degree, dofs)
+    }
+
+    /// This rank's [part](Self::part) of a [`distorted_box`](Self::distorted_box), which no rank
+    /// holds whole. Collective.
+    pub fn distorted_box_on(
+        ranks: &Ranks,
+        topology: Topology,
+        degree: usize,
+        dofs: usize,
+    ) -> Result<Self> {
         numbering::check_degree(topology, degree)?;
         let dim = topology.dim();
         let mut counts = Vec::new();
@@ -33,12 +50,12 @@ impl Mesh {
             rest /= count * degree as f64 + 1.0;
             counts.push(count as usize);
         }
-        storage::check_size([(topology, num_cells(topology, &counts))], degree)?;
         // At this amplitude the Jacobian is diagonally dominant, so no cell can fold.
-        Grid::new(topology, &counts)?.mesh(|x| {
+        let distort = |x: [f64; 3]| {
             let sum: f64 = x.iter().sum();
             x.map(|own| own + 0.08 * (PI * own).sin() * (PI * (sum - own)).cos())
-        })
+        };
+        ranks.agree(Grid::part(ranks, topology, &counts, degree, &distort))
     }
 }
 
@@ -67,36 +84,99 @@ fn positions([ni, nj, nk]: Position) -> impl Iterator<Item = Position> {
     (0..nk).flat_map(move |k| (0..nj).flat_map(move |j| (0..ni).map(move |i| [i, j, k])))
 }
 
+/// The first cube and the counts of a rank's brick. The longest side is cut, again and again.
+fn brick(whole: Position, ranks: &Ranks) -> (Position, Position) {
+    let (mut first, mut cubes, mut rank, mut size) = ([0; 3], whole, ranks.rank(), ranks.size());
+    while size > 1 {
+        let axis = (0..3).max_by_key(|&k| cubes[k]).unwrap_or(0);
+        let low_size = size / 2;
+        let low =
+            ((cubes[axis] as u128 * low_size as u128 + size as u128 / 2) / size as u128) as usize;
+        if rank < low_size {
+            (cubes[axis], size) = (low, low_size);
+        } else {
+            (first[axis], cubes[axis]) = (first[axis] + low, cubes[axis] - low);
+            (rank, size) = (rank - low_size, size - low_size);
+        }
+    }
+    (first, cubes)
+}
+
+/// A brick of the box's cubes.
 struct Grid {
     topology: Topology,
     /// The cubes and the vertices along each direction; 1 past the dimension.
     cubes: Position,
     vertices: Position,
+    /// Its first cube among those of the box, and their counts.
+    first: Position,
+    whole: Position,
 }
 
 impl Grid {
-    fn new(topology: Topology, counts: &[usize]) -> Result<Self, MeshError> {
-        if counts.len() != topology.dim() || counts.contains(&0) {
-            return Err(MeshError::BoxCounts {
-                topology,
-                counts: counts.to_vec(),
-            });
+    /// Refuses a part on which a space of `degree` would be too large, before making it.
+    fn part(
+        ranks: &Ranks,
+        topology: Topology,
+        counts: &[usize],
+        degree: usize,
+        map: &dyn Fn([f64; 3]) -> [f64; 3],
+    ) -> Result<Mesh> {
+        let dim = topology.dim();
+        if counts.len() != dim || counts.contains(&0) {
+            let counts = counts.to_vec();
+            return Err(MeshError::BoxCounts { topology, counts }.into());
         }
-        storage::check_size([(topology, num_cells(topology, counts))], 1)?;
-        Ok(Self {
+        let whole = std::array::from_fn(|k| counts.get(k).map_or(1, |&count| count));
+        let (first, cubes) = brick(whole, ranks);
+        storage::check_size([(topology, num_cells(topology, &cubes))], degree)?;
+        // A rank with no cubes makes one, and keeps none of it.
+        let is_empty = cubes.contains(&0);
+        let (first, cubes) = if is_empty {
+            ([0; 3], [1; 3])
+        } else {
+            (first, cubes)
+        };
+        let vertices = std::array::from_fn(|k| cubes[k] + usize::from(k < dim));
+        let grid = Self {
             topology,
-            cubes: std::array::from_fn(|k| counts.get(k).map_or(1, |&count| count)),
-            vertices: std::array::from_fn(|k| counts.get(k).map_or(1, |&count| count + 1)),
+            cubes,
+            vertices,
+            first,
+            whole,
+        };
+        let mesh = grid.mesh(map)?;
+        if ranks.size() == 1 {
+            return Ok(mesh);
+        }
+        mesh.select(ranks, &|_| !is_empty, &|vertex| {
+            grid.shared_number(vertex as usize)
         })
     }
 
-    fn mesh(&self, map: impl Fn([f64; 3]) -> [f64; 3]) -> Result<Mesh> {
+    /// A vertex's number in the whole box, if it lies on a cut.
+    fn shared_number(&self, vertex: usize) -> Option<u64> {
+        let [ni, nj, _] = self.vertices;
+        let own = [vertex % ni, vertex / ni % nj, vertex / (ni * nj)];
+        let [i, j, k] = std::array::from_fn(|k| (self.first[k] + own[k]) as u64);
+        let is_on_cut = (0..self.topology.dim()).any(|axis| {
+            (0..2).any(|end| own[axis] == end * self.cubes[axis] && !self.reaches(axis, end))
+        });
+        is_on_cut.then(|| i + (self.whole[0] as u64 + 1) * (j + (self.whole[1] as u64 + 1) * k))
+    }
+
+    /// Whether the brick touches the side of the box on which coordinate `axis` is `end`.
+    fn reaches(&self, axis: usize, end: usize) -> bool {
+        self.first[axis] + end * self.cubes[axis] == end * self.whole[axis]
+    }
+
+    fn mesh(&self, map: &dyn Fn([f64; 3]) -> [f64; 3]) -> Result<Mesh> {
         let dim = self.topology.dim();
         let vertices = Arc::new(self.number_vertices()?);
         let mut coordinates = storage::with_capacity(vertices.num_nodes * dim)?;
         positions(self.vertices).for_each(|position| {
             let point = map(std::array::from_fn(|k| {
-                position[k] as f64 / self.cubes[k] as f64
+                (self.first[k] + position[k]) as f64 / self.whole[k] as f64
             }));
             coordinates.extend_from_slice(&point[..dim]);
         });
@@ -115,6 +195,7 @@ impl Grid {
             boundary: Region::new(&vertices, dim - 1, sides.concat()),
             groups: sides.into_iter().zip(names).zip(1..).map(group).collect(),
             vertices,
+            part: None,
         })
     }
 
@@ -144,7 +225,7 @@ impl Grid {
         let cells = cells_of_cube(self.topology);
         let facets = reference::entities(self.topology, self.topology.dim() - 1);
         let mut layer = self.cubes;
-        layer[axis] = 1;
+        layer[axis] = usize::from(self.reaches(axis, end));
         let mut members = Vec::new();
         for mut position in positions(layer) {
             position[axis] = end * (self.cubes[axis] - 1);

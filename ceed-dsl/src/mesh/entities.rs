@@ -7,7 +7,7 @@ use crate::error::MeshError;
 /// An entity's vertices in the one order that every cell around it agrees on.
 #[derive(Clone, Copy)]
 pub(super) struct Key {
-    vertices: [u32; 4],
+    pub vertices: [u32; 4],
     /// Which of the [`reference::symmetries`] leads from the cell's order to that one.
     pub symmetry: usize,
 }

@@ -86,7 +86,7 @@ impl Space {
                 .collect();
             total += sums.iter().sum::<f64>();
         }
-        Ok(total.sqrt())
+        self.mesh.ranks().sum([total]).map(|[total]| total.sqrt())
     }
 
     fn check_components(&self, given: usize) -> Result<(), MeshError> {

@@ -9,8 +9,14 @@ mod gmsh;
 mod jacobian;
 mod node_order;
 mod numbering;
+mod part;
+#[cfg(feature = "mpi")]
+mod partition;
+#[cfg(feature = "vtu")]
+mod pvtu;
 mod reference;
 mod region;
+mod shared_nodes;
 mod space;
 mod storage;
 #[cfg(feature = "vtu")]
@@ -45,6 +51,8 @@ pub struct Mesh {
     geometry: Arc<Geometry>,
     boundary: Region,
     groups: Arc<[Group]>,
+    /// None for a whole mesh.
+    part: Option<Arc<part::Part>>,
 }
 
 impl Mesh {
@@ -63,7 +71,7 @@ impl Mesh {
         self.vertices.blocks.iter().map(|block| block.topology)
     }
 
-    /// The number of cells.
+    /// The number of cells, on this rank.
     pub fn num_cells(&self) -> usize {
         self.cells().num_elem()
     }

@@ -178,14 +178,14 @@ impl SharedNodes {
     }
 }
 
-struct EntityNodes {
-    corners: &'static [usize],
+pub(super) struct EntityNodes {
+    pub corners: &'static [usize],
     /// The cell's nodes inside the entity, as each way to list its corners orders them.
-    by_symmetry: Vec<Vec<usize>>,
+    pub by_symmetry: Vec<Vec<usize>>,
 }
 
 /// The corners, edges and faces that have nodes of their own.
-fn entity_nodes(topology: Topology, nodes: &CellNodes) -> Vec<EntityNodes> {
+pub(super) fn entity_nodes(topology: Topology, nodes: &CellNodes) -> Vec<EntityNodes> {
     (0..topology.dim())
         .flat_map(|dim| reference::entities(topology, dim))
         .map(|&corners| {

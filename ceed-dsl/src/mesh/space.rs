@@ -6,9 +6,9 @@ use std::sync::Arc;
 use super::numbering::{Block, Numbering};
 use super::reference::{self, CellNodes};
 use super::region::{Member, Region};
-use super::{Mesh, storage};
+use super::{Mesh, shared_nodes, storage};
 use crate::error::{MeshError, Result};
-use crate::{Basis, Components, Restriction, Rule, Topology};
+use crate::{Basis, Components, Halo, Restriction, Rule, Topology};
 
 /// A continuous Lagrange space on a [`Mesh`]. Cloning shares the numbering.
 ///
@@ -30,6 +30,7 @@ pub struct Space {
     pub(super) nodes: Numbering,
     num_comp: usize,
     quadrature: Quadrature,
+    halo: Halo,
 }
 
 /// Elements of one shape: what an operator binds, besides [`Mesh::coordinates`].
@@ -84,7 +85,11 @@ impl Space {
     /// On tensor cells it has `degree + 2` Gauss points in each direction, or more if it takes more
     /// to get the volume of a curved cell exactly. On simplices its mass matrix is exact.
     pub fn new(mesh: &Mesh, degree: usize, num_comp: usize) -> Result<Self> {
-        let nodes = mesh.vertices.raised_to(degree)?.with_components(num_comp)?;
+        let nodes = mesh
+            .vertices
+            .raised_to(degree)
+            .and_then(|nodes| nodes.with_components(num_comp));
+        let nodes = mesh.ranks().agree(nodes)?;
         let order = |topology: Topology| match (topology.is_tensor(), mesh.geometry_degree()) {
             (true, geometry) => (2 * degree + 2).max(mesh.dim() * geometry - 1),
             (false, geometry) => 2 * degree + mesh.dim() * (geometry - 1),
@@ -92,6 +97,7 @@ impl Space {
         let quadrature = Quadrature::at_most(mesh.topologies().map(order).fold(0, usize::max));
         Ok(Self {
             mesh: mesh.clone(),
+            halo: shared_nodes::halo(mesh, &nodes, num_comp)?,
             nodes,
             num_comp,
             quadrature,
@@ -115,6 +121,11 @@ impl Space {
         &self.mesh
     }
 
+    /// How the space's vectors are spread over the mesh's ranks. On a whole mesh it has no ghosts.
+    pub fn halo(&self) -> &Halo {
+        &self.halo
+    }
+
     /// The degree of the shape functions.
     pub fn degree(&self) -> usize {
         self.nodes.degree
@@ -130,7 +141,7 @@ impl Space {
         self.nodes.num_nodes
     }
 
-    /// The length of the space's vectors.
+    /// The length of the space's vectors, on this rank.
     pub fn num_dofs(&self) -> usize {
         self.num_nodes() * self.num_comp
     }
@@ -156,8 +167,8 @@ impl Space {
         if region.dim == 0 {
             return Err(MeshError::PointRegion.into());
         }
-        let dofs = restrict(&self.nodes, region)?;
-        let nodes = restrict(&self.mesh.geometry.nodes, region)?;
+        let dofs = restrict(&self.mesh, &self.nodes, region)?;
+        let nodes = restrict(&self.mesh, &self.mesh.geometry.nodes, region)?;
         let part = |(dofs, nodes): (Block, Block)| {
             let rule = self.quadrature.rule(dofs.topology)?;
             Ok(Elements {
@@ -206,9 +217,24 @@ impl Space {
                     .map(|node| node as usize),
             );
         }
+        if self.mesh.part.is_some() {
+            return self.on_any_rank(&nodes);
+        }
         nodes.sort_unstable();
         nodes.dedup();
         Ok(nodes)
+    }
+
+    /// The nodes that any rank lists. One may have a node of a region and none of its elements.
+    fn on_any_rank(&self, nodes: &[usize]) -> Result<Vec<usize>> {
+        let mut marks = storage::filled(self.num_dofs(), 0.0)?;
+        nodes
+            .iter()
+            .for_each(|node| marks[node * self.num_comp] = 1.0);
+        self.halo.sum_on_host(&mut marks)?;
+        Ok((0..self.num_nodes())
+            .filter(|node| marks[node * self.num_comp] > 0.0)
+            .collect())
     }
 
     fn check_mesh(&self, region: &Region) -> Result<(), MeshError> {
@@ -233,7 +259,7 @@ impl fmt::Debug for Space {
 }
 
 /// The nodes of a region's elements, by shape.
-fn restrict(nodes: &Numbering, region: &Region) -> Result<Vec<Block>> {
+fn restrict(mesh: &Mesh, nodes: &Numbering, region: &Region) -> Result<Vec<Block>> {
     let Some(members) = &region.members else {
         return Ok(nodes.blocks.clone());
     };
@@ -246,7 +272,11 @@ fn restrict(nodes: &Numbering, region: &Region) -> Result<Vec<Block>> {
     };
     let num_comp = nodes.blocks[0].restriction.num_comp();
     let block = |members: &[Member]| {
-        let topology = shape(&members[0]);
+        let topology = shape(members.first().unwrap_or(&Member {
+            block: 0,
+            cell: 0,
+            entity: 0,
+        }));
         let mut all = Vec::new();
         // Quadrilaterals and triangles both have lines as facets.
         for members in members.chunk_by(|a, b| a.block == b.block) {
@@ -265,6 +295,10 @@ fn restrict(nodes: &Numbering, region: &Region) -> Result<Vec<Block>> {
             restriction,
         })
     };
+    if members.is_empty() && mesh.part.is_some() {
+        // Every rank then has an operator to build, and to take part with.
+        return Ok(vec![block(&[])?]);
+    }
     members
         .chunk_by(|a, b| shape(a) == shape(b))
         .map(block)

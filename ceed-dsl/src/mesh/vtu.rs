@@ -14,9 +14,9 @@ use super::evaluate::Evaluator;
 use super::node_order::NodeOrder;
 use super::numbering::Numbering;
 use super::reference::CellNodes;
-use super::{Mesh, Space, storage};
+use super::{Mesh, Space, pvtu, storage};
 use crate::Topology;
-use crate::error::{MeshError, Result};
+use crate::error::{Error, MeshError, Result};
 
 impl Mesh {
     /// Writes the mesh for ParaView, with fields given as name, space and values. It needs the
@@ -25,6 +25,9 @@ impl Mesh {
     /// The cells have the highest degree among the fields and the geometry, so nothing is
     /// approximated. In 2D a field of two components gets a third of zeros, since VTK's vectors
     /// have three.
+    ///
+    /// On several ranks, or if `path` ends in `.pvtu`, each rank writes a piece beside it, and the
+    /// file to open is `path` with the ending `.pvtu`.
     ///
     /// ```no_run
     /// # use ceed_dsl::{Mesh, Space};
@@ -39,7 +42,46 @@ impl Mesh {
         path: impl AsRef<Path>,
         fields: &[(&str, &Space, &[f64])],
     ) -> Result<()> {
-        self.check_fields(fields)?;
+        self.write_files(path.as_ref(), fields)
+    }
+
+    fn write_files(&self, path: &Path, fields: &[(&str, &Space, &[f64])]) -> Result<()> {
+        let ranks = self.ranks();
+        ranks.agree(self.check_fields(fields).map_err(Error::from))?;
+        if ranks.size() == 1 && path.extension() != Some("pvtu".as_ref()) {
+            return self.write_piece(path, fields);
+        }
+        let has_cells = self.num_cells() > 0;
+        let written =
+            has_cells.then(|| self.write_piece(&pvtu::piece_path(path, ranks.rank()), fields));
+        ranks.agree(written.transpose())?;
+        let writers = ranks.all_gather(vec![has_cells.into()])?;
+        let writers: Vec<_> = (0..writers.len())
+            .filter(|&rank| writers[rank] == [1])
+            .collect();
+        let arrays: Vec<_> = fields
+            .iter()
+            .map(|&(name, space, _)| (name, self.width_of(space)))
+            .collect();
+        let path = path.with_extension("pvtu");
+        let written = (ranks.rank() == 0)
+            .then(|| std::fs::write(&path, pvtu::index(&path, &writers, &arrays)));
+        ranks.agree(
+            written
+                .transpose()
+                .map(drop)
+                .map_err(|cause| MeshError::Write { path, cause }.into()),
+        )
+    }
+
+    fn width_of(&self, space: &Space) -> usize {
+        match (space.num_comp(), self.space_dim()) {
+            (2, 2) => 3,
+            (num_comp, _) => num_comp,
+        }
+    }
+
+    fn write_piece(&self, path: &Path, fields: &[(&str, &Space, &[f64])]) -> Result<()> {
         let degree = fields
             .iter()
             .map(|(_, space, _)| space.degree())
@@ -47,8 +89,7 @@ impl Mesh {
         let points = self.vertices.raised_to(degree)?;
         let mut data = Attributes::new();
         for &(name, space, values) in fields {
-            let is_plane_vector = space.num_comp() == 2 && self.space_dim() == 2;
-            let width = if is_plane_vector { 3 } else { space.num_comp() };
+            let width = self.width_of(space);
             let values = resample(&space.nodes, values, &points, width)?;
             data.point
                 .push(Attribute::scalars(name, width as u32).with_data(values));
@@ -66,7 +107,6 @@ impl Mesh {
             data: DataSet::inline(piece),
             file_path: None,
         };
-        let path = path.as_ref();
         Ok(save(file, path).map_err(|cause| MeshError::Write {
             path: path.into(),
             cause,

@@ -31,7 +31,7 @@ pub(super) fn form(
     bound: &[Bound],
     points: Option<&Points>,
 ) -> Result<Form> {
-    check_limit("fields", signature.fields.len(), MAX_FIELDS)?;
+    OperatorError::check_limit("fields", signature.fields.len(), MAX_FIELDS)?;
     let fields = (0..bound.len()).map(|index| field(signature, shapes, index, &bound[index]));
     let fields = fields.collect::<Result<Vec<_>>>()?;
     let lens = fields
@@ -88,7 +88,7 @@ pub(super) fn checked(
     if reads_weight && !has_weights {
         return Err(OperatorError::NoWeights);
     }
-    check_limit("elements", num_elem, MAX_ELEMENTS)?;
+    OperatorError::check_limit("elements", num_elem, MAX_ELEMENTS)?;
     let form = Form {
         name: name.to_owned(),
         fields,
@@ -110,22 +110,11 @@ pub(super) fn check_reals(fields: &[Field]) -> Result<()> {
     let reals = fields
         .iter()
         .map(|field| field.num_comp.saturating_mul(field.num_terms()));
-    check_limit(
+    OperatorError::check_limit(
         "numbers at a point",
         reals.fold(0, usize::saturating_add),
         MAX_REALS,
     )
-}
-
-pub(super) fn check_limit(what: &str, count: usize, max: usize) -> Result<()> {
-    if count <= max {
-        return Ok(());
-    }
-    Err(OperatorError::Limit {
-        what: what.to_owned(),
-        count: count as u128,
-        max: max as u128,
-    })
 }
 
 /// Fails unless `basis` has `evaluation`.
@@ -232,7 +221,7 @@ fn sampling(fields: &[Field], points_in_data: Option<usize>) -> Result<Sampling>
     let Some((first, mut shared)) = rules.next() else {
         let from_restrictions = fields.iter().map(Field::elem_size).find(|&size| size > 1);
         let count = from_restrictions.or(points_in_data).unwrap_or(1).max(1);
-        check_limit("points in an element", count, MAX_POINTS)?;
+        OperatorError::check_limit("points in an element", count, MAX_POINTS)?;
         return Ok(Sampling::Count(count));
     };
     for (field, rule) in rules {

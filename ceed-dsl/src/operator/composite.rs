@@ -1,13 +1,20 @@
-//! Sums of operators.
+//! Sums of operators, on one rank or over all.
 
 use std::fmt;
 use std::sync::Arc;
 
+use ceed_dsl_codegen::signature::Role;
+
+use super::coarsen::{Coarse, coarsen};
 use super::diagonal::{self, Part};
-use super::{Definition, Fused, LinearOperator, MatrixPattern, Operator, linearize, matrix};
+use super::overlap::Overlap;
+use super::{
+    Definition, Fused, LinearOperator, MatrixPattern, Operator, SparseMatrix, Transfer,
+    distributed, linearize, matrix, sparse,
+};
 use crate::error::OperatorError;
 use crate::form::TangentFunction;
-use crate::{Device, Result, Vector};
+use crate::{Device, Halo, Result, Vector};
 
 /// A sum of operators on the same vectors: volume plus boundary, or quadrilaterals plus triangles.
 ///
@@ -16,9 +23,16 @@ use crate::{Device, Result, Vector};
 #[derive(Clone)]
 pub struct Composite {
     /// Never empty.
-    parts: Vec<Operator>,
-    /// For each part, its function on dual numbers, if it came with its bindings.
-    tangents: Vec<Option<Arc<dyn TangentFunction>>>,
+    terms: Vec<Term>,
+    /// None on one rank.
+    overlap: Option<Overlap>,
+}
+
+#[derive(Clone)]
+struct Term {
+    operator: Operator,
+    /// Its function on dual numbers, if it came with its bindings.
+    tangent: Option<Arc<dyn TangentFunction>>,
 }
 
 impl<B: Definition> From<&Operator<B>> for Composite {
@@ -29,10 +43,7 @@ impl<B: Definition> From<&Operator<B>> for Composite {
             points: None,
             fused: part.fused.clone(),
         };
-        Self {
-            parts: vec![snapshot],
-            tangents: vec![Some(part.input_tangent())],
-        }
+        Self::single(snapshot, Some(part.input_tangent()))
     }
 }
 
@@ -44,10 +55,7 @@ impl<B: Definition> From<Operator<B>> for Composite {
 
 impl From<Operator> for Composite {
     fn from(part: Operator) -> Self {
-        Self {
-            parts: vec![part],
-            tangents: vec![None],
-        }
+        Self::single(part, None)
     }
 }
 
@@ -57,29 +65,55 @@ impl From<&Operator> for Composite {
     }
 }
 
+impl From<&Self> for Composite {
+    fn from(sum: &Self) -> Self {
+        sum.clone()
+    }
+}
+
 impl fmt::Debug for Composite {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Composite").field(&self.parts).finish()
+        f.debug_tuple("Composite")
+            .field(&self.parts().collect::<Vec<_>>())
+            .finish()
     }
 }
 
 impl Composite {
-    /// This sum plus an operator, or plus another sum.
-    pub fn with(mut self, more: impl Into<Self>) -> Result<Self> {
-        let more = more.into();
-        self.parts
-            .iter()
-            .chain(&more.parts)
+    fn single(operator: Operator, tangent: Option<Arc<dyn TangentFunction>>) -> Self {
+        Self {
+            terms: vec![Term { operator, tangent }],
+            overlap: None,
+        }
+    }
+
+    /// The sum of one or more operators as they come from `build`, such as one for each shape of cell.
+    pub fn sum<A: Into<Self>>(parts: impl IntoIterator<Item = Result<A>>) -> Result<Self> {
+        let mut parts = parts.into_iter();
+        let first = parts.next().ok_or(OperatorError::NoParts)??.into();
+        parts.try_fold(first, |sum, part| sum.with(part?))
+    }
+
+    /// This sum plus an operator, or plus another sum. If either is distributed, so is the result.
+    pub fn with(self, more: impl Into<Self>) -> Result<Self> {
+        self.join(more.into())
+    }
+
+    fn join(mut self, more: Self) -> Result<Self> {
+        self.parts()
+            .chain(more.parts())
             .try_for_each(|part| part.fused().map(drop))?;
         let mismatch = |what, found: &dyn ToString, expected: &dyn ToString| {
+            let (found, expected) = (found.to_string(), expected.to_string());
             Err(OperatorError::Part {
                 what,
-                found: found.to_string(),
-                expected: expected.to_string(),
+                found,
+                expected,
             }
             .into())
         };
         let (input_len, expected) = (more.input_len(), self.input_len());
+        let halos = self.halo().zip(more.halo());
         if more.device() != self.device() {
             return mismatch("the device", more.device(), self.device());
         } else if input_len != expected && input_len != 0 && expected != 0 {
@@ -90,29 +124,58 @@ impl Composite {
                 &more.output_len(),
                 &self.output_len(),
             );
+        } else if halos.is_some_and(|(own, other)| !own.is(other)) {
+            return mismatch("a halo", &"of its own", &"another");
         }
-        self.parts.extend(more.parts);
-        self.tangents.extend(more.tangents);
-        Ok(self)
+        self.terms.extend(more.terms);
+        match self.overlap.take().or(more.overlap) {
+            Some(overlap) => self.distributed(&overlap.output),
+            None => Ok(self),
+        }
+    }
+
+    /// `Pᵀ A P`: the sum over all ranks of this rank's operator `A`, with both vectors spread as
+    /// `halo` says.
+    ///
+    /// Applying it, its diagonals, `linearize` and `coarsen` are then collective, and the solvers
+    /// take it as it is. Its matrix stays this rank's own. The longest run of elements that touch no
+    /// ghost is computed while the messages travel, so number those together.
+    pub fn distributed(self, halo: &Halo) -> Result<Self> {
+        distributed::check_len(halo, self.output_len())?;
+        if self.has_input() {
+            distributed::check_len(halo, self.input_len())?;
+        }
+        Ok(self.between(halo, halo))
+    }
+
+    pub(super) fn between(self, input: &Halo, output: &Halo) -> Self {
+        let overlap = (input.ranks().size() > 1).then(|| Overlap::new(input, output));
+        Self { overlap, ..self }
+    }
+
+    /// The operators that are summed.
+    pub fn parts(&self) -> impl Iterator<Item = &Operator> {
+        self.terms.iter().map(|term| &term.operator)
     }
 
     /// Where the parts and their vectors are.
     pub fn device(&self) -> &Device {
-        self.parts[0].device()
+        self.terms[0].operator.device()
     }
 
     /// The length of the input; 0 if no part has an `input` field.
     pub fn input_len(&self) -> usize {
-        self.parts
-            .iter()
-            .map(Operator::input_len)
-            .max()
-            .unwrap_or(0)
+        self.parts().map(Operator::input_len).max().unwrap_or(0)
     }
 
     /// The length of the output.
     pub fn output_len(&self) -> usize {
-        self.parts[0].output_len()
+        self.terms[0].operator.output_len()
+    }
+
+    /// A rank with no elements has an input too, of length 0.
+    fn has_input(&self) -> bool {
+        self.parts().any(has_input)
     }
 
     /// `output = Σ A(input)`, with one launch for each part.
@@ -126,16 +189,25 @@ impl Composite {
     }
 
     fn accumulate(&self, input: &Vector, output: &mut Vector, mut adds: bool) -> Result<()> {
+        let with_input = self
+            .parts()
+            .filter(|part| has_input(part) == self.has_input());
+        let add_loads = |output: &mut Vector| {
+            let mut loads = self
+                .parts()
+                .filter(|part| has_input(part) != self.has_input());
+            loads.try_for_each(|load| load.apply_add(&Vector::zeros(self.device(), 0)?, output))
+        };
+        if let Some(overlap) = &self.overlap {
+            let parts: Vec<_> = with_input.map(Operator::fused).collect::<Result<_>>()?;
+            return overlap.apply(&parts, &add_loads, input, output, adds);
+        }
         // Parts with an input go first, so that a wrong one is refused before anything is written.
-        let takes_input = |part: &&Operator| part.input_len() == self.input_len();
-        for part in self.parts.iter().filter(takes_input) {
+        for part in with_input {
             part.fused()?
                 .apply(input, output, std::mem::replace(&mut adds, true))?;
         }
-        for part in self.parts.iter().filter(|part| !takes_input(part)) {
-            part.apply_add(&Vector::zeros(self.device(), 0)?, output)?;
-        }
-        Ok(())
+        add_loads(output)
     }
 
     /// `Σ A(input)`, in a new vector.
@@ -152,12 +224,20 @@ impl Composite {
 
     /// See [`Operator::diagonal`].
     pub fn diagonal(&self) -> Result<Vector> {
-        diagonal::sum(&self.linear_parts()?, Part::Diagonal)
+        let mut diagonal = diagonal::sum(&self.linear_parts()?, Part::Diagonal)?;
+        self.halo()
+            .map_or(Ok(()), |halo| halo.sum_to_owners(&mut diagonal))?;
+        Ok(diagonal)
     }
 
     /// See [`Operator::point_block_diagonal`].
     pub fn point_block_diagonal(&self) -> Result<Vector> {
-        diagonal::sum(&self.linear_parts()?, Part::PointBlocks)
+        let parts = self.linear_parts()?;
+        let mut blocks = diagonal::sum(&parts, Part::PointBlocks)?;
+        self.halo().map_or(Ok(()), |halo| {
+            diagonal::sum_blocks_to_owners(parts[0], halo, &mut blocks)
+        })?;
+        Ok(blocks)
     }
 
     /// The parts' [patterns](Operator::matrix_pattern), one after another.
@@ -170,49 +250,88 @@ impl Composite {
         matrix::values(&self.linear_parts()?)
     }
 
+    /// See [`Operator::assemble`].
+    pub fn assemble(&self) -> Result<SparseMatrix> {
+        sparse::assemble(&self.linear_parts()?)
+    }
+
     /// The sum of the parts' [transposes](Operator::transpose).
     pub fn transpose(&self) -> Result<Self> {
-        self.map(Operator::transpose)
+        let overlap = self
+            .overlap
+            .as_ref()
+            .map(|halos| Overlap::new(&halos.output, &halos.input));
+        Self::of(self.parts().map(Operator::transpose), overlap)
     }
 
     /// The sum of the parts, each [precomputed](Operator::precompute).
     pub fn precompute(&self) -> Result<Self> {
-        self.map(Operator::precompute)
+        Self::of(self.parts().map(Operator::precompute), self.overlap.clone())
     }
 
     /// The sum of the [Jacobians](Operator::linearize) of the parts that have an input.
     pub fn linearize(&self, u: &Vector) -> Result<Self> {
-        let parts = self.parts.iter().zip(&self.tangents);
-        let jacobian = |(part, tangent): (&Operator, &Option<_>)| match (part.fused()?, tangent) {
-            (fused, Some(tangent)) => linearize::by_input(fused, u, Arc::clone(tangent)),
-            (fused, None) if fused.is_derived() => Ok(part.clone()),
-            (fused, None) => Err(OperatorError::SnapshotJacobian {
-                operator: fused.form().name.clone(),
+        let mut u = u.clone().into_owned()?;
+        self.halo()
+            .map_or(Ok(()), |halo| halo.update_ghosts(&mut u))?;
+        let jacobian = |term: &Term| match (term.operator.fused()?, &term.tangent) {
+            (fused, Some(tangent)) => linearize::by_input(fused, &u, tangent.clone()),
+            (fused, None) if fused.is_derived() => Ok(term.operator.clone()),
+            (fused, None) => {
+                let operator = fused.form().name.clone();
+                Err(OperatorError::SnapshotJacobian { operator }.into())
             }
-            .into()),
         };
-        Self::of(
-            parts
-                .filter(|(part, _)| part.input_len() == self.input_len())
-                .map(jacobian),
-        )
+        let terms = self
+            .terms
+            .iter()
+            .filter(|term| has_input(&term.operator) == self.has_input());
+        Self::of(terms.map(jacobian), self.overlap.clone())
     }
 
-    fn map(&self, derive: impl Fn(&Operator) -> Result<Operator>) -> Result<Self> {
-        Self::of(self.parts.iter().map(derive))
-    }
-
-    fn of(parts: impl Iterator<Item = Result<Operator>>) -> Result<Self> {
-        let parts = parts.collect::<Result<Vec<_>>>()?;
-        Ok(Self {
-            tangents: vec![None; parts.len()],
+    /// The same linear operator on Lagrange spaces of about half the degree, with the transfer `T`
+    /// from there. It is `Tᵀ A T`, with the same rule and data. None once every degree is at most 1.
+    ///
+    /// The coarse spaces come from the restrictions alone, so no mesh is needed.
+    pub fn coarsen(&self) -> Result<Option<(Self, Transfer)>> {
+        let parts = self.linear_parts()?;
+        diagonal::check_square(parts[0])?;
+        let Some(Coarse {
             parts,
+            halo,
+            transfer,
+        }) = coarsen(&parts, self.halo())?
+        else {
+            return Ok(None);
+        };
+        let overlap = halo.map(|halo| Overlap::new(&halo, &halo));
+        Ok(Some((
+            Self::of(parts.into_iter().map(Ok), overlap)?,
+            transfer,
+        )))
+    }
+
+    fn of(parts: impl Iterator<Item = Result<Operator>>, overlap: Option<Overlap>) -> Result<Self> {
+        let term = |operator: Result<_>| {
+            operator.map(|operator| Term {
+                operator,
+                tangent: None,
+            })
+        };
+        Ok(Self {
+            terms: parts.map(term).collect::<Result<_>>()?,
+            overlap,
         })
     }
 
     fn linear_parts(&self) -> Result<Vec<&Fused>> {
-        self.parts.iter().map(Operator::linear).collect()
+        self.parts().map(Operator::linear).collect()
     }
+}
+
+fn has_input(part: &Operator) -> bool {
+    let form = part.fused.as_ref().map(Fused::form);
+    form.is_some_and(|form| form.with_role(Role::Input).next().is_some())
 }
 
 impl LinearOperator for Composite {
@@ -234,5 +353,9 @@ impl LinearOperator for Composite {
 
     fn check_linear(&self) -> Result<()> {
         self.linear_parts().map(drop)
+    }
+
+    fn halo(&self) -> Option<&Halo> {
+        self.overlap.as_ref().map(|overlap| &overlap.input)
     }
 }

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use ceed_dsl_codegen::signature::Signature;
+use ceed_dsl_codegen::signature::{Argument, Role, Signature};
 
 use super::Store;
 use super::bind::Bound;
 use crate::form::Function;
-use crate::qfunction::{Linearity, QFunction, Shape};
+use crate::qfunction::{Dependence, Linearity, QFunction, Shape};
 use crate::{Basis, Restriction, Vector};
 
 /// The struct that `#[operator]` generates. A `field` is a place in [`Signature::fields`].
@@ -81,4 +81,35 @@ impl<B: Definition> Bindings for B {
     fn function(&self) -> Arc<dyn Function> {
         Arc::new(self.clone())
     }
+}
+
+/// Why the result is not linear in the input, if it is not.
+pub(super) fn nonlinearity(bindings: &dyn Bindings, signature: &Signature) -> Option<String> {
+    for (role, keyword) in [(Role::Input, "input"), (Role::Output, "output")] {
+        if signature.fields.iter().all(|field| field.role != role) {
+            return Some(format!("it has no `{keyword}` field"));
+        }
+    }
+    let has_role = |argument: &Argument, role| {
+        argument
+            .field
+            .is_some_and(|field| signature.fields[field].role == role)
+    };
+    let active: Vec<_> = signature
+        .arguments
+        .iter()
+        .map(|argument| has_role(argument, Role::Input))
+        .collect();
+    let arguments = signature
+        .arguments
+        .iter()
+        .zip(bindings.linearity(&active).arguments);
+    let mut outputs = arguments.filter(|(argument, _)| has_role(argument, Role::Output));
+    outputs.find_map(|(Argument { name, .. }, dependence)| match dependence? {
+        Dependence::Zero | Dependence::Linear => None,
+        Dependence::Independent => Some(format!(
+            "`{name}` is a term that does not depend on the input"
+        )),
+        Dependence::NotLinear(cause) => Some(format!("in `{name}`, {cause}")),
+    })
 }

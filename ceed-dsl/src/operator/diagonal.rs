@@ -13,8 +13,7 @@ use super::qmatrix::columns;
 use super::{Fused, Operator};
 use crate::error::OperatorError;
 use crate::form::{Assembly, Field, Form, Pointwise, Shapes, Term};
-use crate::restriction::Orientation;
-use crate::{Components, Restriction, Result, Vector};
+use crate::{Components, Halo, Indices, Restriction, Result, Vector};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Part {
@@ -38,22 +37,12 @@ impl<B> Operator<B> {
 
 /// That part of the matrix of the sum of one or more operators.
 pub(super) fn sum(operators: &[&Fused], part: Part) -> Result<Vector> {
-    let (device, input_len, output_len) = (
-        operators[0].device(),
-        operators[0].input_len(),
-        operators[0].output_len(),
-    );
-    if input_len != output_len {
-        return Err(OperatorError::NotSquare {
-            input_len,
-            output_len,
-        }
-        .into());
-    }
+    check_square(operators[0])?;
+    let device = operators[0].device();
     let fields = operators.iter().map(|fused| active_fields(fused.form()));
     let fields = fields.collect::<Result<Vec<_>, _>>()?;
     let len = match part {
-        Part::Diagonal => output_len,
+        Part::Diagonal => operators[0].output_len(),
         Part::PointBlocks => point_blocks_len(&fields)?,
     };
     let mut result = Vector::zeros(device, len)?;
@@ -74,6 +63,42 @@ pub(super) fn sum(operators: &[&Fused], part: Part) -> Result<Vector> {
         }
     }
     Ok(result)
+}
+
+pub(super) fn check_square(fused: &Fused) -> Result<(), OperatorError> {
+    let (input_len, output_len) = (fused.input_len(), fused.output_len());
+    if input_len != output_len {
+        return Err(OperatorError::NotSquare {
+            input_len,
+            output_len,
+        });
+    }
+    Ok(())
+}
+
+/// Sums the ranks' point blocks, one column at a time, since a column has the shape of a vector.
+pub(super) fn sum_blocks_to_owners(fused: &Fused, halo: &Halo, blocks: &mut Vector) -> Result<()> {
+    let nodes = fused
+        .form()
+        .with_role(Role::Output)
+        .find_map(|(_, field)| field.restriction.as_ref());
+    let nodes = nodes.expect("point blocks have a restriction");
+    let (device, at, size) = (fused.device(), nodes.addressing(), nodes.num_comp());
+    let rows = 0..at.num_nodes * size;
+    let entries: Vec<_> = rows
+        .clone()
+        .map(|row| at.start + row / size * at.node_stride + row % size * at.comp_stride)
+        .collect();
+    let entries = Indices::new(device, halo.local_len(), &entries)?;
+    let mut vector = Vector::zeros(device, halo.local_len())?;
+    for column in 0..size {
+        let places: Vec<_> = rows.clone().map(|row| row * size + column).collect();
+        let places = Indices::new(device, blocks.len(), &places)?;
+        vector.scatter(&entries, &blocks.gather(&places)?)?;
+        halo.sum_to_owners(&mut vector)?;
+        blocks.scatter(&places, &vector.gather(&entries)?)?;
+    }
+    Ok(())
 }
 
 fn point_blocks_len(operators: &[Vec<Field>]) -> Result<usize, OperatorError> {
@@ -120,7 +145,7 @@ fn coupled_pairs(form: &Form) -> Option<Vec<(usize, usize)>> {
             let has_products = left.tensor().is_some() == right.tensor().is_some();
             if !(has_products
                 && same_restriction(input, output)
-                && keeps_nodes_apart(input.restriction.as_ref()?))
+                && input.restriction.as_ref()?.keeps_nodes_apart())
             {
                 return None;
             }
@@ -147,23 +172,6 @@ fn span(restriction: &Restriction) -> (usize, usize) {
         .into_iter()
         .map(|(count, stride)| count.saturating_sub(1).saturating_mul(stride));
     (at.start, reach.fold(at.start, usize::saturating_add))
-}
-
-/// Whether each unknown of an element is one entry of the vector that no other of that element is.
-fn keeps_nodes_apart(restriction: &Restriction) -> bool {
-    if matches!(restriction.orientation(), Orientation::Tridiagonal(_)) {
-        return false;
-    }
-    let Some(offsets) = restriction.offsets() else {
-        return !restriction.has_repeated_index();
-    };
-    let mut last_seen_in = vec![u32::MAX; restriction.addressing().num_nodes];
-    let mut elements = offsets.chunks(restriction.elem_size()).zip(0..);
-    elements.all(|(nodes, elem)| {
-        nodes
-            .iter()
-            .all(|&node| std::mem::replace(&mut last_seen_in[node as usize], elem) != elem)
-    })
 }
 
 /// The operator with no input whose result is the `part` that `pairs` make up.
@@ -205,7 +213,11 @@ fn by_products(fused: &Fused, pairs: &[(usize, usize)], part: Part) -> Result<Fu
         fields.push(field);
     }
     fused.derive(
-        "diagonal",
+        if part == Part::Diagonal {
+            "diagonal"
+        } else {
+            "blocks"
+        },
         fields,
         Assembly::None,
         Arc::new(Pointwise::Entries { matrix, targets }),
@@ -257,17 +269,10 @@ fn point_blocks(field: &Field) -> Result<Field> {
     let nodes = field
         .restriction
         .as_ref()
-        .and_then(|nodes| Some((nodes.addressing().num_nodes, nodes.offsets()?)));
-    let (num_nodes, offsets) = nodes.ok_or_else(|| OperatorError::NoPointBlocks {
-        field: field.name.clone(),
-    })?;
-    let blocks = Restriction::from_offsets(
-        field.elem_size(),
-        field.num_comp.pow(2),
-        num_nodes,
-        Components::Interleaved,
-        offsets,
-    )?;
+        .ok_or_else(|| OperatorError::NoPointBlocks {
+            field: field.name.clone(),
+        })?;
+    let blocks = nodes.with_components(field.num_comp.pow(2), Components::Interleaved)?;
     Ok(Field {
         restriction_name: field.restriction_name.clone() + " blocks",
         ..Field::restricted(&field.name, Role::Output, &blocks)

@@ -1,18 +1,19 @@
 //! A form with its pointwise map, its vectors and its plan: what every operator runs as.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrayvec::ArrayVec;
-use ceed_dsl_codegen::signature::{Argument, Role, Signature};
+use ceed_dsl_codegen::signature::Role;
 
-use super::bind::{self, check_limit};
-use super::definition::{Bindings, Description};
+use super::bind;
+use super::definition::{Bindings, Description, nonlinearity};
+use super::planned::Planned;
 use super::{Store, arguments};
-use crate::backend::vector::{Layout, Storage};
-use crate::engine::Plan;
+use crate::backend::vector::Layout;
+use crate::engine::{Choice, Pass, Recipe};
 use crate::error::OperatorError;
-use crate::form::{Assembly, Field, Form, MAX_FIELDS, Pointwise};
-use crate::qfunction::Dependence;
+use crate::form::{Assembly, Columns, Field, Form, MAX_FIELDS, Pointwise};
 use crate::{Device, Points, Result, Vector};
 
 /// With the addresses of the fields, these fit the 4 KiB of a kernel's arguments.
@@ -21,7 +22,7 @@ const MAX_PARAM_BYTES: usize = 2048;
 #[derive(Clone)]
 pub(super) struct Fused {
     device: Device,
-    planned: Planned,
+    planned: Arc<Planned>,
     pointwise: Arc<Pointwise>,
     /// The macro's kernel, unless the operator is a derived one.
     kernel: Option<&'static str>,
@@ -33,19 +34,13 @@ pub(super) struct Fused {
     nonlinearity: Option<String>,
 }
 
-#[derive(Clone)]
-pub(super) struct Planned {
-    form: Arc<Form>,
-    plan: Arc<Plan>,
-}
-
 impl Fused {
     /// Checks the bindings and lays out their vectors. Keeps the `previous` plan if it still serves.
     pub fn bind(
         bindings: &mut dyn Bindings,
         device: &Device,
         points: Option<&Points>,
-        previous: Option<Planned>,
+        previous: Option<Arc<Planned>>,
     ) -> Result<Self> {
         let Description {
             signature,
@@ -53,13 +48,11 @@ impl Fused {
             kernel,
             param_bytes,
         } = bindings.describe();
-        check_limit("bytes of parameters", param_bytes, MAX_PARAM_BYTES)?;
+        OperatorError::check_limit("bytes of parameters", param_bytes, MAX_PARAM_BYTES)?;
         let bound: Vec<_> = (0..signature.fields.len())
             .map(|field| bindings.bound(field))
             .collect();
         let form = bind::form(&signature, &shapes, &bound, points)?;
-        let nonlinearity = nonlinearity(bindings, &signature);
-        let mut physics = arguments::physics(&form, signature, &shapes, bindings.function())?;
 
         let (mut data, mut stores) = (Vec::new(), Vec::new());
         for (index, field) in form.fields.iter().enumerate() {
@@ -70,13 +63,13 @@ impl Fused {
                     device,
                     form.len_of(field),
                 )?;
-                *vector = vector.rearranged(layout(&form, field))?;
-                data.push((index, vector.clone()));
+                if !vector.is_pinned() {
+                    vector.rearrange(layout(&form, field))?;
+                }
+                data.push((index, vector.rearranged(layout(&form, field))?));
             }
             stores.extend(bindings.store(index).map(|store| (index, store.clone())));
         }
-        // The first clone holds the vectors as they were before they were laid out.
-        physics.function = bindings.function();
         stores.sort_by_key(|(_, store)| store.identity());
         if let Some(pair) = stores
             .windows(2)
@@ -90,18 +83,21 @@ impl Fused {
             .into());
         }
 
-        let pointwise = Pointwise::Physics(physics);
-        let plan = match previous {
-            Some(previous) if form.shares_plan_with(&previous.form) => previous.plan,
-            _ => Arc::new(Plan::new(device, &form, &pointwise, Some(kernel))?),
+        let nonlinearity = nonlinearity(bindings, &signature);
+        let pointwise = Pointwise::Physics(arguments::physics(
+            &form,
+            signature,
+            &shapes,
+            bindings.function(),
+        )?);
+        let planned = match previous {
+            Some(previous) if form.shares_plan_with(&previous.form) => previous,
+            _ => Planned::new(device, form, &pointwise, Some(kernel), None)?,
         };
         let fused = Self {
             device: device.clone(),
             nonlinearity,
-            planned: Planned {
-                form: Arc::new(form),
-                plan,
-            },
+            planned,
             pointwise: Arc::new(pointwise),
             kernel: Some(kernel),
             data,
@@ -118,33 +114,40 @@ impl Fused {
         device: &Device,
         form: Form,
         pointwise: Arc<Pointwise>,
-        data: impl IntoIterator<Item = Vector>,
+        data: Vec<Vector>,
     ) -> Result<Self> {
-        check_limit("fields", form.fields.len(), MAX_FIELDS)?;
-        bind::check_reals(&form.fields)?;
-        let passive = form
-            .fields
-            .iter()
-            .enumerate()
-            .filter(|(_, field)| field.is_passive());
-        let data: Vec<_> = passive.map(|(index, _)| index).zip(data).collect();
-        let plan = Arc::new(Plan::new(device, &form, &pointwise, None)?);
-        let planned = Planned {
-            form: Arc::new(form),
-            plan,
-        };
-        Ok(Self {
+        let planned = Planned::new(device, form, &pointwise, None, None)?;
+        Ok(Self::on_plan(device, planned, pointwise, data))
+    }
+
+    /// Like [`Self::derived`], for a form that follows from this one's, and so is planned only once.
+    pub fn child(&self, form: Form, pointwise: Arc<Pointwise>, data: Vec<Vector>) -> Result<Self> {
+        let planned = self.planned.child(&self.device, form, &pointwise)?;
+        Ok(Self::on_plan(&self.device, planned, pointwise, data))
+    }
+
+    fn on_plan(
+        device: &Device,
+        planned: Arc<Planned>,
+        pointwise: Arc<Pointwise>,
+        data: Vec<Vector>,
+    ) -> Self {
+        let fields = &planned.form.fields;
+        Self {
             device: device.clone(),
+            data: (0..fields.len())
+                .filter(|&index| fields[index].is_passive())
+                .zip(data)
+                .collect(),
             planned,
             pointwise,
             kernel: None,
-            data,
             stores: Vec::new(),
             nonlinearity: None,
-        })
+        }
     }
 
-    /// An operator on this one's data, with `others` in place of its inputs, outputs and stores.
+    /// A child on this one's data, with `others` in place of its inputs, outputs and stores.
     pub fn derive(
         &self,
         suffix: &str,
@@ -152,28 +155,83 @@ impl Fused {
         assembly: Assembly,
         pointwise: Arc<Pointwise>,
     ) -> Result<Self> {
-        let passive = self
-            .form()
-            .fields
-            .iter()
-            .filter(|field| field.is_passive())
-            .cloned();
         let form = Form {
-            name: format!("{}_{suffix}", self.form().name),
-            fields: passive.chain(others).collect(),
             assembly,
-            ..self.form().clone()
+            ..self.form_with(suffix, others)
         };
-        Self::derived(
-            &self.device,
-            form,
-            pointwise,
-            self.data.iter().map(|(_, vector)| vector.clone()),
-        )
+        self.child(form, pointwise, self.data_vectors())
     }
 
-    pub fn into_planned(self) -> Planned {
-        self.planned
+    /// This form with `others` in place of its inputs, outputs and stores.
+    pub fn form_with(&self, suffix: &str, others: Vec<Field>) -> Form {
+        let passive = self.form().fields.iter().filter(|field| field.is_passive());
+        Form {
+            name: format!("{}_{suffix}", self.form().name),
+            fields: passive.cloned().chain(others).collect(),
+            ..self.form().clone()
+        }
+    }
+
+    pub fn data_vectors(&self) -> Vec<Vector> {
+        self.data.iter().map(|(_, vector)| vector.clone()).collect()
+    }
+
+    /// The pointwise map, less what it stores.
+    pub fn outputs_only(&self) -> Arc<Pointwise> {
+        match self.stores.is_empty() {
+            true => self.pointwise.clone(),
+            false => Arc::new(Pointwise::WithoutStores(Columns::new(
+                self.form(),
+                &self.pointwise,
+            ))),
+        }
+    }
+
+    /// The same operator with a plan and stores of its own, in another launch shape if one is given.
+    pub fn trial(&self, choice: Option<Choice>) -> Result<Self> {
+        Ok(Self {
+            planned: Planned::new(
+                &self.device,
+                self.form().clone(),
+                &self.pointwise,
+                self.kernel,
+                choice,
+            )?,
+            stores: self
+                .stores
+                .iter()
+                .map(|&(index, _)| (index, Store::new()))
+                .collect(),
+            ..self.clone()
+        })
+    }
+
+    /// What the stores hold, in the order of their fields.
+    pub fn stored(&self) -> Vec<Vector> {
+        let of_field = |(field, _)| {
+            self.stores
+                .iter()
+                .find(|(index, _)| *index == field)?
+                .1
+                .get()
+        };
+        self.form()
+            .with_role(Role::Store)
+            .filter_map(of_field)
+            .collect()
+    }
+
+    pub fn planned(&self) -> &Arc<Planned> {
+        &self.planned
+    }
+
+    pub fn recipe(&self) -> Recipe<'_> {
+        Recipe {
+            device: &self.device,
+            form: self.form(),
+            pointwise: &self.pointwise,
+            kernel: self.kernel,
+        }
     }
 
     pub fn device(&self) -> &Device {
@@ -199,12 +257,6 @@ impl Fused {
 
     pub fn pointwise(&self) -> &Arc<Pointwise> {
         &self.pointwise
-    }
-
-    pub fn source(&self) -> Result<String> {
-        self.planned
-            .plan
-            .source(self.form(), &self.pointwise, self.kernel)
     }
 
     pub fn check_linear(&self) -> Result<(), OperatorError> {
@@ -247,71 +299,82 @@ impl Fused {
     }
 
     pub fn apply(&self, input: &Vector, output: &mut Vector, adds: bool) -> Result<()> {
+        self.apply_to(0..self.form().num_elem, input, output, adds)
+    }
+
+    /// Applies only some `elements`, which must be as [`Pass::Add`] says, and all unless it `adds`.
+    pub fn apply_to(
+        &self,
+        elements: Range<usize>,
+        input: &Vector,
+        output: &mut Vector,
+        adds: bool,
+    ) -> Result<()> {
         assert_eq!(self.form().assembly, Assembly::None);
-        let (input, (output_len, output_layout)) =
-            (self.lay_out_input(input)?, self.side(Role::Output));
-        check_vector(|| "the output".into(), output, &self.device, output_len)?;
-        // SAFETY: both vectors have the lengths that the fields index.
-        unsafe {
-            self.run(address(&input), || {
-                if !adds {
-                    output.fill(0.0)?;
-                    output.retag(output_layout);
-                } else if output.layout() != output_layout {
-                    *output = output.rearranged(output_layout)?;
-                }
-                address_mut(output)
-            })
+        let (input, (len, layout)) = (self.lay_out_input(input)?, self.side(Role::Output));
+        check_vector(|| "the output".into(), output, &self.device, len)?;
+        if output.is_pinned() && layout != Layout::Plain {
+            let mut own = output.duplicate()?;
+            self.apply_to(elements, &input, &mut own, adds)?;
+            return output.copy_from(&own);
         }
+        let prepare = |can_overwrite: bool| {
+            let pass = match (adds, can_overwrite) {
+                (true, _) => output.rearrange(layout).map(|()| Pass::Add(elements)),
+                (false, true) => output.storage_for_overwrite().map(|_| Pass::Overwrite),
+                (false, false) => output.fill(0.0).map(|()| Pass::Add(elements)),
+            }?;
+            output.retag(layout);
+            Ok((output.storage_mut()?.address_mut(), pass))
+        };
+        // SAFETY: both vectors have the lengths that the fields index.
+        unsafe { self.run(input.storage().address(), prepare) }
     }
 
     /// Runs an assembly, adding to `values[start..][..len]`, where `len` is what it assembles.
     pub fn assemble(&self, values: &mut Vector, start: usize) -> Result<()> {
         let form = self.form();
-        let len = match form.assembly {
-            Assembly::Matrix => form.num_elem * form.num_columns() * form.unknowns_of(Role::Output),
-            Assembly::Diagonal => self.output_len(),
-            Assembly::BlockDiagonal => form
-                .with_role(Role::Output)
-                .find_map(|(_, field)| field.point_blocks_len())
-                .unwrap_or(0),
-            Assembly::None => unreachable!("the operator is no assembly"),
+        assert!(form.assembly != Assembly::None && start + form.result_len() <= values.len());
+        assert!(values.device() == &self.device && values.layout() == Layout::Plain);
+        let prepare = |_| {
+            let address = values.storage_mut()?.address_mut() + (start * size_of::<f64>()) as u64;
+            Ok((address, Pass::Add(0..form.num_elem)))
         };
-        assert!(
-            values.device() == &self.device
-                && values.layout() == Layout::Plain
-                && start + len <= values.len()
-        );
         // SAFETY: there is room for what is assembled, and an assembly reads no input.
-        unsafe {
-            self.run(0, || {
-                Ok(address_mut(values)? + (start * size_of::<f64>()) as u64)
-            })
-        }
+        unsafe { self.run(0, prepare) }
     }
 
-    /// The output is asked for last, so that a bad store leaves it as it was.
+    /// `prepare_output` is told whether the plan can overwrite. It comes last, so that a bad store
+    /// leaves the output as it was.
     ///
     /// # Safety
-    /// The addresses must be as [`Plan::run`] demands of the inputs and the outputs.
-    unsafe fn run(&self, input: u64, output: impl FnOnce() -> Result<u64>) -> Result<()> {
+    /// The addresses must be as [`crate::engine::Plan::run`] demands of the inputs and the outputs.
+    unsafe fn run(
+        &self,
+        input: u64,
+        prepare_output: impl FnOnce(bool) -> Result<(u64, Pass)>,
+    ) -> Result<()> {
         let form = self.form();
         let mut vectors: ArrayVec<u64, MAX_FIELDS> = form.fields.iter().map(|_| input).collect();
         for (index, vector) in &self.data {
-            vectors[*index] = address(vector);
+            vectors[*index] = vector.storage().address();
         }
         let mut locks = ArrayVec::<_, MAX_FIELDS>::new();
         for (index, store) in &self.stores {
             let mut lock = store.lock();
-            vectors[*index] = address_mut(self.prepare_store(*index, &mut lock)?)?;
+            vectors[*index] = self
+                .prepare_store(*index, &mut lock)?
+                .storage_mut()?
+                .address_mut();
             locks.push(lock);
         }
-        let output = output()?;
+        let plan = self.planned.plan();
+        let (output, pass) = prepare_output(plan.can_overwrite())?;
         form.with_role(Role::Output)
             .for_each(|(index, _)| vectors[index] = output);
         // SAFETY: the plan is this form's, and the data and the stores have been checked. A vector
         // that is written has storage that no other shares.
-        unsafe { self.planned.plan.run(form, &self.pointwise, &vectors) }
+        unsafe { plan.run(form, &self.pointwise, &vectors, pass) }
     }
 
     /// Gives a store a vector of the right length and layout, unless that would lose what it holds.
@@ -323,49 +386,22 @@ impl Fused {
         let (form, field) = (self.form(), &self.form().fields[index]);
         let len = form.len_of(field);
         // The number of arbitrary points may change, and every entry is overwritten then.
-        let is_outgrown = |vector: &Vector| form.points_per_elem().is_none() && vector.len() != len;
-        let vector = match held {
-            Some(vector) if !is_outgrown(vector) => vector.clone(),
-            _ => Vector::zeros(&self.device, len)?,
+        let is_outgrown = |vector: &Vector| {
+            form.points_per_elem().is_none() && vector.len() != len && !vector.is_pinned()
         };
+        if held.as_ref().is_none_or(is_outgrown) {
+            *held = Some(Vector::zeros(&self.device, len)?);
+        }
+        let vector = held.as_mut().expect("the store has just been filled");
         check_vector(
             || format!("field `{}`", field.name),
-            &vector,
+            vector,
             &self.device,
             len,
         )?;
-        Ok(held.insert(vector.rearranged(layout(form, field))?))
+        vector.rearrange(layout(form, field))?;
+        Ok(vector)
     }
-}
-
-fn nonlinearity(bindings: &dyn Bindings, signature: &Signature) -> Option<String> {
-    for (role, keyword) in [(Role::Input, "input"), (Role::Output, "output")] {
-        if signature.fields.iter().all(|field| field.role != role) {
-            return Some(format!("it has no `{keyword}` field"));
-        }
-    }
-    let has_role = |argument: &Argument, role| {
-        argument
-            .field
-            .is_some_and(|field| signature.fields[field].role == role)
-    };
-    let active: Vec<_> = signature
-        .arguments
-        .iter()
-        .map(|argument| has_role(argument, Role::Input))
-        .collect();
-    let arguments = signature
-        .arguments
-        .iter()
-        .zip(bindings.linearity(&active).arguments);
-    let mut outputs = arguments.filter(|(argument, _)| has_role(argument, Role::Output));
-    outputs.find_map(|(Argument { name, .. }, dependence)| match dependence? {
-        Dependence::Zero | Dependence::Linear => None,
-        Dependence::Independent => Some(format!(
-            "`{name}` is a term that does not depend on the input"
-        )),
-        Dependence::NotLinear(cause) => Some(format!("in `{name}`, {cause}")),
-    })
 }
 
 fn layout(form: &Form, field: &Field) -> Layout {
@@ -379,7 +415,7 @@ fn layout(form: &Form, field: &Field) -> Layout {
     }
 }
 
-fn check_vector(
+pub(super) fn check_vector(
     what: impl Fn() -> String,
     vector: &Vector,
     device: &Device,
@@ -401,18 +437,4 @@ fn check_vector(
     } else {
         Ok(())
     }
-}
-
-fn address(vector: &Vector) -> u64 {
-    match vector.storage() {
-        Storage::Host(reals) => reals.as_ptr().expose_provenance() as u64,
-        Storage::Gpu(buffer) => buffer.address(),
-    }
-}
-
-fn address_mut(vector: &mut Vector) -> Result<u64> {
-    Ok(match vector.storage_mut()? {
-        Storage::Host(reals) => reals.as_mut_ptr().expose_provenance() as u64,
-        Storage::Gpu(buffer) => buffer.address(),
-    })
 }

@@ -1,6 +1,6 @@
 //! What the solvers ask of an operator.
 
-use crate::{Device, Result, Vector};
+use crate::{Device, Halo, Result, Vector};
 
 /// A linear map between vectors on one device. Implement it to hand the solvers one of your own.
 pub trait LinearOperator {
@@ -16,5 +16,36 @@ pub trait LinearOperator {
     /// Fails if the map is not linear after all. Solvers ask before they start.
     fn check_linear(&self) -> Result<()> {
         Ok(())
+    }
+
+    /// How its input is spread over ranks, if it is. The solvers then sum over all of them.
+    fn halo(&self) -> Option<&Halo> {
+        None
+    }
+}
+
+impl<A: LinearOperator + ?Sized> LinearOperator for &A {
+    fn device(&self) -> &Device {
+        A::device(self)
+    }
+
+    fn input_len(&self) -> usize {
+        A::input_len(self)
+    }
+
+    fn output_len(&self) -> usize {
+        A::output_len(self)
+    }
+
+    fn apply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
+        A::apply(self, input, output)
+    }
+
+    fn check_linear(&self) -> Result<()> {
+        A::check_linear(self)
+    }
+
+    fn halo(&self) -> Option<&Halo> {
+        A::halo(self)
     }
 }

@@ -73,7 +73,7 @@ fn jacobian(
     varied: &[usize],
     function: Arc<dyn TangentFunction>,
 ) -> Result<Operator> {
-    let (original, u) = (fused.form(), fused.lay_out_input(u)?);
+    let (original, u) = (fused.form(), fused.lay_out_input(u)?.into_owned()?);
     let lacks = |role| {
         Err(OperatorError::NoJacobian {
             operator: original.name.clone(),
@@ -169,5 +169,7 @@ fn jacobian(
         .iter()
         .filter(|&&index| !original.fields[index].role.is_written());
     let data = passive.map(|&index| fused.data(index).unwrap_or(&u).clone());
-    Ok(Fused::derived(fused.device(), form, Arc::new(pointwise), data)?.into())
+    Ok(fused
+        .child(form, Arc::new(pointwise), data.collect())?
+        .into())
 }

@@ -1,14 +1,11 @@
 //! An operator's matrix, in coordinate form.
 
-use std::sync::Arc;
-
 use ceed_dsl_codegen::signature::Role;
 
-use super::bind::check_limit;
 use super::{Fused, Operator};
 use crate::backend::cpu::try_zeroed;
 use crate::error::OperatorError;
-use crate::form::{Assembly, Columns, Field, Form, Pointwise};
+use crate::form::{Assembly, Field, Form};
 use crate::{Result, Vector};
 
 /// What PETSc and hypre count in their default builds.
@@ -111,23 +108,17 @@ pub(super) fn values(parts: &[&Fused]) -> Result<Vector> {
 
 /// The assembly that applies each element to one unit vector after another.
 pub(super) fn by_columns(fused: &Fused, assembly: Assembly) -> Result<Fused> {
-    let form = fused.form();
-    let pointwise = match form.with_role(Role::Store).next() {
-        None => fused.pointwise().clone(),
-        Some(_) => Arc::new(Pointwise::WithoutStores(Columns::new(
-            form,
-            fused.pointwise(),
-        ))),
-    };
-    fused.derive("columns", active_fields(form)?, assembly, pointwise)
+    fused.derive(
+        "columns",
+        active_fields(fused.form())?,
+        assembly,
+        fused.outputs_only(),
+    )
 }
 
 /// The inputs and the outputs, which must all have restrictions.
 pub(super) fn active_fields(form: &Form) -> Result<Vec<Field>, OperatorError> {
-    let active = form
-        .fields
-        .iter()
-        .filter(|field| matches!(field.role, Role::Input | Role::Output));
+    let active = form.fields.iter().filter(|field| field.is_active());
     let restricted = |field: &Field| match field.restriction {
         Some(_) => Ok(field.clone()),
         None => Err(OperatorError::NoRestriction {
@@ -147,7 +138,7 @@ fn count_entries(parts: &[&Fused]) -> Result<Vec<usize>, OperatorError> {
         )
     };
     let counts = parts.iter().map(count).collect::<Result<Vec<_>, _>>()?;
-    check_limit(
+    OperatorError::check_limit(
         "matrix entries",
         counts.iter().copied().fold(0, usize::saturating_add),
         MAX_ENTRIES,
@@ -156,7 +147,7 @@ fn count_entries(parts: &[&Fused]) -> Result<Vec<usize>, OperatorError> {
 }
 
 /// Where an element's unknowns lie in the vector of `role`, in the order of its matrix.
-fn indices(form: &Form, role: Role, elem: usize) -> impl Iterator<Item = usize> {
+pub(super) fn indices(form: &Form, role: Role, elem: usize) -> impl Iterator<Item = usize> {
     let restrictions = form
         .with_role(role)
         .filter_map(|(_, field)| field.restriction.as_ref());

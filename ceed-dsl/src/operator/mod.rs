@@ -2,26 +2,39 @@
 
 mod arguments;
 mod bind;
+mod coarsen;
 mod composite;
 mod definition;
+mod describe;
 mod diagonal;
+mod distributed;
 mod fused;
 mod linear;
 mod linearize;
 mod matrix;
+mod overlap;
+mod planned;
 mod qmatrix;
+mod sparse;
 mod stage;
 mod store;
+mod transfer;
+mod tune;
+mod twins;
 
 use std::fmt;
 
 pub use composite::Composite;
 pub use definition::Definition;
+pub use describe::{Description, FieldDescription};
+pub use distributed::Distributed;
 use fused::Fused;
 pub use linear::LinearOperator;
 pub use matrix::MatrixPattern;
+pub use sparse::SparseMatrix;
 pub use stage::Batch;
 pub use store::Store;
+pub use transfer::Transfer;
 
 use crate::error::OperatorError;
 use crate::{Device, Points, Result, Vector};
@@ -73,7 +86,7 @@ impl<B: Definition> Operator<B> {
     /// left them, and the operator refuses to run until another update corrects them.
     pub fn update<T>(&mut self, change: impl FnOnce(&mut B) -> T) -> Result<T> {
         // Letting go of the vectors first saves `change` from copying those that it writes.
-        let previous = self.fused.take().map(Fused::into_planned);
+        let previous = self.fused.take().map(|fused| fused.planned().clone());
         let result = change(&mut self.bindings);
         self.fused = Some(Fused::bind(
             &mut self.bindings,
@@ -146,7 +159,8 @@ impl<B> Operator<B> {
 
     /// The complete text that is compiled. On the CPU, the text that an AMD card would compile.
     pub fn source(&self) -> Result<String> {
-        self.fused()?.source()
+        let fused = self.fused()?;
+        fused.planned().plan().source(fused.recipe())
     }
 
     /// The same operator as it is now, without its bindings, and so without its Jacobian.

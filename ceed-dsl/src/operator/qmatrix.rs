@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use ceed_dsl_codegen::signature::Role;
 
-use super::bind::{MAX_REALS, check_limit};
+use super::bind::MAX_REALS;
 use super::{Fused, Operator};
+use crate::error::OperatorError;
 use crate::form::{Assembly, Columns, Field, Form, Pointwise};
 use crate::{Result, Vector};
 
@@ -46,10 +47,7 @@ impl<B> Operator<B> {
         let stored = entries(fused, matrix, pairs.map(target).collect())?;
 
         let original = fused.form();
-        let active = original
-            .fields
-            .iter()
-            .filter(|field| matches!(field.role, Role::Input | Role::Output));
+        let active = original.fields.iter().filter(|field| field.is_active());
         let num_stored = sources.iter().max().map_or(0, |last| last + 1);
         let form = Form {
             name: format!("{}_precomputed", original.name),
@@ -64,7 +62,7 @@ impl<B> Operator<B> {
             sources,
             num_inputs,
         });
-        Ok(Fused::derived(fused.device(), form, pointwise, [stored])?.into())
+        Ok(fused.child(form, pointwise, vec![stored])?.into())
     }
 
     /// The transpose of a linear operator, fused like any other. It writes no `store` fields.
@@ -98,7 +96,7 @@ fn transpose(fused: &Fused) -> Result<Fused> {
 
 pub(super) fn columns(fused: &Fused) -> Result<Columns> {
     let matrix = Columns::new(fused.form(), fused.pointwise());
-    check_limit(
+    OperatorError::check_limit(
         "entries in the matrix at a point",
         matrix.num_inputs * matrix.num_outputs,
         MAX_REALS,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ceed_dsl_codegen::signature::{Evaluation, Role};
 
 use super::{Fused, Operator, bind};
+use crate::error::OperatorError;
 use crate::form::{Assembly, Field, Form, Pointwise, Sampling, Shapes};
 use crate::{Basis, Device, Points, Restriction, Result, Strides, Vector};
 
@@ -104,7 +105,7 @@ impl Basis {
 impl Basis {
     /// The weights of the rule in each of `num_elem` elements, `[elem][point]`.
     pub fn weights(&self, device: &Device, num_elem: usize) -> Result<Vector> {
-        bind::check_limit("elements", num_elem, bind::MAX_ELEMENTS)?;
+        OperatorError::check_limit("elements", num_elem, bind::MAX_ELEMENTS)?;
         let form = Form {
             name: "weights".to_owned(),
             fields: vec![Field::at_points("q_vector", Role::Output, 1)],
@@ -113,7 +114,13 @@ impl Basis {
             reads_weight: true,
             assembly: Assembly::None,
         };
-        Operator::from(Fused::derived(device, form, Arc::new(Pointwise::Copy), [])?).evaluate()
+        Operator::from(Fused::derived(
+            device,
+            form,
+            Arc::new(Pointwise::Copy),
+            Vec::new(),
+        )?)
+        .evaluate()
     }
 }
 
@@ -133,12 +140,12 @@ fn e_vector(num_elem: usize, elem_size: usize, num_comp: usize) -> Result<Restri
     )
 }
 
-fn copy(
+pub(super) fn copy(
     name: &str,
     device: &Device,
     fields: Vec<Field>,
     points: Option<&Points>,
 ) -> Result<Operator> {
     let form = bind::checked(name, fields, points, None, false)?;
-    Ok(Fused::derived(device, form, Arc::new(Pointwise::Copy), [])?.into())
+    Ok(Fused::derived(device, form, Arc::new(Pointwise::Copy), Vec::new())?.into())
 }

@@ -33,6 +33,7 @@ struct Handle {
     id: u64,
     map: Map,
     has_repeated_index: OnceLock<bool>,
+    keeps_nodes_apart: OnceLock<bool>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -264,6 +265,7 @@ impl Restriction {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             map,
             has_repeated_index: OnceLock::new(),
+            keeps_nodes_apart: OnceLock::new(),
         }))
     }
 
@@ -335,6 +337,30 @@ impl Restriction {
                 Some(offsets) => has_repeat(offsets.iter().map(|&offset| offset as usize)),
                 None => self.strides_overlap(),
             })
+    }
+
+    /// Whether each unknown of an element is one entry of the vector that no other of that element is.
+    pub(crate) fn keeps_nodes_apart(&self) -> bool {
+        if matches!(self.orientation(), Orientation::Tridiagonal(_)) {
+            return false;
+        }
+        let Some(offsets) = self.offsets() else {
+            return !self.has_repeated_index();
+        };
+        let mut elements = offsets.chunks(self.elem_size());
+        *self.0.keeps_nodes_apart.get_or_init(|| {
+            let mut sorted = Vec::new();
+            elements.all(|nodes| {
+                nodes.clone_into(&mut sorted);
+                sorted.sort_unstable();
+                sorted.is_sorted_by(|a, b| a < b)
+            })
+        })
+    }
+
+    /// Whether the vector holds this field's nodes and nothing else.
+    pub(crate) fn fills_vector(&self) -> bool {
+        self.offsets().is_some() && self.addressing().num_nodes * self.num_comp() == self.l_size()
     }
 
     fn strides_overlap(&self) -> bool {

@@ -1,8 +1,9 @@
 //! Conjugate gradients.
 
+use super::free::Free;
 use super::{
     Dirichlet, Jacobi, check_part, check_preconditioner, check_system, check_tolerance, finite,
-    residual, start,
+    positive,
 };
 use crate::{LinearOperator, Result, SolverError, Vector};
 
@@ -36,8 +37,7 @@ pub struct Cg<'a> {
 enum Preconditioner<'a> {
     /// It is applied within the vector updates. None is the identity.
     Diagonal(Option<&'a Vector>),
-    Fixed(&'a dyn LinearOperator),
-    Varying(&'a dyn LinearOperator),
+    General(&'a dyn LinearOperator),
 }
 
 /// How far a solve has come.
@@ -65,20 +65,19 @@ impl<'a> Cg<'a> {
 
     /// Preconditions by the diagonal, within the passes over memory that CG makes anyway.
     pub fn jacobi(mut self, jacobi: &'a Jacobi) -> Self {
-        self.preconditioner = Preconditioner::Diagonal(Some(&jacobi.inverse_diagonal));
+        self.preconditioner = match jacobi.weights() {
+            Some(weights) => Preconditioner::Diagonal(Some(weights)),
+            None => Preconditioner::General(jacobi),
+        };
         self
     }
 
-    /// Preconditions by an approximate inverse that is symmetric and positive definite.
+    /// Preconditions by an approximate inverse that is positive definite.
+    ///
+    /// The iteration is then flexible CG, so the inverse need not be quite symmetric or quite one
+    /// linear map. It may have an iterative solve inside, as [`Multigrid`](super::Multigrid) has.
     pub fn preconditioner(mut self, inverse: &'a dyn LinearOperator) -> Self {
-        self.preconditioner = Preconditioner::Fixed(inverse);
-        self
-    }
-
-    /// Flexible CG, for an approximate inverse that is not quite one linear map, such as one with
-    /// an iterative solve inside.
-    pub fn flexible_preconditioner(mut self, inverse: &'a dyn LinearOperator) -> Self {
-        self.preconditioner = Preconditioner::Varying(inverse);
+        self.preconditioner = Preconditioner::General(inverse);
         self
     }
 
@@ -115,10 +114,10 @@ impl<'a> Cg<'a> {
         mut progress: impl FnMut(Convergence),
     ) -> Result<Convergence> {
         self.check(rhs, x)?;
-        let rhs_norm = start(self.operator, self.dirichlet, rhs, x)?;
-        let mut r = residual(self.operator, rhs, x)?;
-        self.clear_fixed(&mut r)?;
-        let r_norm = finite("the residual", r.norm()?, 0)?;
+        let free = Free::new(self.operator, self.dirichlet);
+        let rhs_norm = free.start(self.operator, rhs, x)?;
+        let mut r = free.residual(self.operator, rhs, x)?;
+        let r_norm = finite("the residual", free.norm(&r)?, 0)?;
 
         // The iteration sees a residual of length 1, so no choice of units overflows its squares.
         let unit = r_norm.max(f64::MIN_POSITIVE);
@@ -140,9 +139,7 @@ impl<'a> Cg<'a> {
                 diagonal.device(),
                 diagonal.len(),
             ),
-            Preconditioner::Fixed(inverse) | Preconditioner::Varying(inverse) => {
-                check_preconditioner(operator, inverse)
-            }
+            Preconditioner::General(inverse) => check_preconditioner(operator, inverse),
         }
     }
 
@@ -157,29 +154,29 @@ impl<'a> Cg<'a> {
         relative_unit: f64,
         progress: &mut dyn FnMut(Convergence),
     ) -> Result<Convergence> {
+        let free = Free::new(self.operator, self.dirichlet);
         let zeros = || Vector::zeros(self.operator.device(), self.operator.input_len());
         let (mut p, mut q) = (zeros()?, zeros()?);
         let (weights, mut general) = match self.preconditioner {
             Preconditioner::Diagonal(weights) => (weights, None),
-            Preconditioner::Fixed(inverse) | Preconditioner::Varying(inverse) => {
-                (None, Some((inverse, zeros()?)))
-            }
+            Preconditioner::General(inverse) => (None, Some((inverse, zeros()?))),
         };
         // With these, the first round takes no step and starts from `p = z`.
         let (mut alpha, mut last_rz) = (0.0, f64::INFINITY);
         let mut iterations = 0;
         loop {
-            let [rr, rz, zq] = match &mut general {
+            let own_sums = match &mut general {
                 None => r
                     .axpy_and_squares(-alpha, &q, weights)
                     .map(|[rr, rz]| [rr, rz, 0.0])?,
                 Some((inverse, z)) => {
                     r.axpy(-alpha, &q)?;
                     inverse.apply(&r, z)?;
-                    self.clear_fixed(z)?;
+                    free.keep(z)?;
                     r.three_dots(z, &q)?
                 }
             };
+            let [rr, rz, zq] = free.sum(own_sums)?;
             let residual = finite("the residual", rr, iterations)?.sqrt() * relative_unit;
             let state = Convergence {
                 iterations,
@@ -188,6 +185,7 @@ impl<'a> Cg<'a> {
             progress(state);
             if residual <= self.tolerance || iterations == self.max_iterations {
                 x.axpy(alpha * unit, &p)?;
+                free.update_ghosts(x)?;
                 return self.verdict(state);
             }
             positive(
@@ -199,18 +197,18 @@ impl<'a> Cg<'a> {
 
             let beta = match self.preconditioner {
                 // z · (r - the last r), which keeps `p` conjugate to the last one whatever `z` is.
-                Preconditioner::Varying(_) => -alpha * zq / last_rz,
+                Preconditioner::General(_) => -alpha * zq / last_rz,
                 _ => rz / last_rz,
             };
             let z = general.as_ref().map_or(&r, |(_, z)| z);
             x.step_and_turn(alpha * unit, &mut p, beta, z, weights)?;
 
             self.operator.apply(&p, &mut q)?;
-            self.clear_fixed(&mut q)?;
+            free.clear_fixed(&mut q)?;
             let pq = positive(
                 "the operator",
                 "the operator's result",
-                p.dot(&q)?,
+                free.dot(&p, &q)?,
                 iterations,
             )?;
             (alpha, last_rz) = (rz / pq, rz);
@@ -236,27 +234,4 @@ impl<'a> Cg<'a> {
         }
         .into())
     }
-
-    fn clear_fixed(&self, vector: &mut Vector) -> Result<()> {
-        self.dirichlet
-            .map_or(Ok(()), |conditions| conditions.clear(vector))
-    }
-}
-
-/// Checks `v · A v`, where `A` is `part` and `A v` is its `result`.
-fn positive(
-    part: &'static str,
-    result: &'static str,
-    product: f64,
-    iterations: usize,
-) -> Result<f64> {
-    if finite(result, product, iterations)? > 0.0 {
-        return Ok(product);
-    }
-    Err(SolverError::Breakdown {
-        part,
-        product,
-        iterations,
-    }
-    .into())
 }

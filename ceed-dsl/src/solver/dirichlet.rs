@@ -1,7 +1,7 @@
 //! Unknowns whose values are given.
 
 use super::{check_part, check_system, residual};
-use crate::{Device, Indices, LinearOperator, Result, SolverError, Vector};
+use crate::{Device, Halo, Indices, LinearOperator, Result, SolverError, Vector};
 
 /// Fixed values for some of the unknowns. [`Cg::dirichlet`](super::Cg::dirichlet) solves with them.
 ///
@@ -114,5 +114,9 @@ impl LinearOperator for Constrained<'_> {
 
     fn check_linear(&self) -> Result<()> {
         self.operator.check_linear()
+    }
+
+    fn halo(&self) -> Option<&Halo> {
+        self.operator.halo()
     }
 }

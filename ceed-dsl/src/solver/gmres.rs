@@ -1,8 +1,8 @@
 //! Restarted GMRES.
 
+use super::free::Free;
 use super::{
-    Convergence, Dirichlet, check_part, check_preconditioner, check_system, check_tolerance,
-    finite, residual, start,
+    Convergence, Dirichlet, check_part, check_preconditioner, check_system, check_tolerance, finite,
 };
 use crate::{LinearOperator, Result, SolverError, Vector};
 
@@ -34,7 +34,8 @@ impl<'a> Gmres<'a> {
         }
     }
 
-    /// Preconditions by an approximate inverse that is one linear map, such as a [`Jacobi`](crate::Jacobi).
+    /// Preconditions by an approximate inverse such as a [`Jacobi`](crate::Jacobi). One that is not quite a
+    /// linear map, such as a [`Multigrid`](crate::Multigrid), costs a few more restarts.
     pub fn preconditioner(mut self, inverse: &'a dyn LinearOperator) -> Self {
         self.preconditioner = Some(inverse);
         self
@@ -74,13 +75,14 @@ impl<'a> Gmres<'a> {
         check_part(operator, "the solution", x.device(), x.len())?;
         self.preconditioner
             .map_or(Ok(()), |inverse| check_preconditioner(operator, inverse))?;
-        let rhs_norm = start(operator, self.dirichlet, rhs, x)?;
+        let free = self.free();
+        let rhs_norm = free.start(operator, rhs, x)?;
 
         let (mut basis, mut iterations) = (Vec::new(), 0);
         loop {
-            let mut r = residual(operator, rhs, x)?;
-            self.clear_fixed(&mut r)?;
-            let norm = finite("the residual", r.norm()?, iterations)?;
+            free.update_ghosts(x)?;
+            let mut r = free.residual(operator, rhs, x)?;
+            let norm = finite("the residual", free.norm(&r)?, iterations)?;
             let residual = if rhs_norm > 0.0 { norm / rhs_norm } else { 0.0 };
             if residual <= tolerance {
                 return Ok(Convergence {
@@ -124,13 +126,17 @@ impl<'a> Gmres<'a> {
             let next = &mut rest[0];
             self.operator
                 .apply(self.precondition(&known[k], &mut work)?, next)?;
-            self.clear_fixed(next)?;
+            self.free().clear_fixed(next)?;
             let mut column = Vec::with_capacity(k + 2);
             for earlier in &*known {
-                column.push(next.dot(earlier)?);
+                column.push(self.free().dot(next, earlier)?);
                 next.axpy(-column[column.len() - 1], earlier)?;
             }
-            let length = finite("the operator's result", next.norm()?, *iterations)?;
+            let length = finite(
+                "the operator's result",
+                self.free().norm(next)?,
+                *iterations,
+            )?;
             *iterations += 1;
             if fit.add(column, length) <= goal || length < f64::MIN_POSITIVE {
                 break;
@@ -149,13 +155,12 @@ impl<'a> Gmres<'a> {
             return Ok(vector);
         };
         inverse.apply(vector, result)?;
-        self.clear_fixed(result)?;
+        self.free().clear_fixed(result)?;
         Ok(result)
     }
 
-    fn clear_fixed(&self, vector: &mut Vector) -> Result<()> {
-        self.dirichlet
-            .map_or(Ok(()), |conditions| conditions.clear(vector))
+    fn free(&self) -> Free<'a> {
+        Free::new(self.operator, self.dirichlet)
     }
 }
 

@@ -1,11 +1,13 @@
-//! Preconditioning by the diagonal.
+//! Preconditioning by the diagonal, or by the blocks on it.
 
-use crate::{Device, LinearOperator, Result, Vector};
+use crate::{Components, Device, LinearOperator, Result, Vector};
 
-/// Divides by an operator's diagonal. Where that is zero, so is the result.
+/// Divides by an operator's diagonal or its point blocks. Where that is zero, so is the result.
 #[derive(Clone, Debug)]
 pub struct Jacobi {
-    pub(super) inverse_diagonal: Vector,
+    inverse: Vector,
+    /// The blocks' size, and the order of the vectors that they multiply.
+    blocks: Option<(usize, Components)>,
 }
 
 impl Jacobi {
@@ -13,25 +15,51 @@ impl Jacobi {
     pub fn new(mut diagonal: Vector) -> Result<Self> {
         diagonal.reciprocal()?;
         Ok(Self {
-            inverse_diagonal: diagonal,
+            inverse: diagonal,
+            blocks: None,
         })
+    }
+
+    /// The preconditioner for an operator with this
+    /// [point-block diagonal](crate::Operator::point_block_diagonal), on `num_comp` components in
+    /// the order `components`. A [`Space`](crate::Space) has them interleaved.
+    pub fn point_block(
+        mut blocks: Vector,
+        num_comp: usize,
+        components: Components,
+    ) -> Result<Self> {
+        blocks.invert_blocks(num_comp)?;
+        Ok(Self {
+            inverse: blocks,
+            blocks: Some((num_comp, components)),
+        })
+    }
+
+    /// The factor of each entry, unless there are blocks. Solvers fuse it into their own passes.
+    pub(super) fn weights(&self) -> Option<&Vector> {
+        self.blocks.is_none().then_some(&self.inverse)
     }
 }
 
 impl LinearOperator for Jacobi {
     fn device(&self) -> &Device {
-        self.inverse_diagonal.device()
+        self.inverse.device()
     }
 
     fn input_len(&self) -> usize {
-        self.inverse_diagonal.len()
+        self.inverse.len() / self.blocks.map_or(1, |(size, _)| size)
     }
 
     fn output_len(&self) -> usize {
-        self.inverse_diagonal.len()
+        self.input_len()
     }
 
     fn apply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
-        output.set_product(&self.inverse_diagonal, input)
+        match self.blocks {
+            None => output.set_product(&self.inverse, input),
+            Some((size, components)) => {
+                output.set_block_product(&self.inverse, size, components, input)
+            }
+        }
     }
 }

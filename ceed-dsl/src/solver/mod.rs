@@ -1,15 +1,22 @@
 //! Iterative solvers, whose vectors stay on the device. They use only the public API.
 
 mod cg;
+mod chebyshev;
+mod coarse;
 mod dirichlet;
+mod free;
 mod gmres;
 mod jacobi;
+mod multigrid;
 mod newton;
+mod spectrum;
 
 pub use cg::{Cg, Convergence};
+pub use chebyshev::Chebyshev;
 pub use dirichlet::{Constrained, Dirichlet};
 pub use gmres::Gmres;
 pub use jacobi::Jacobi;
+pub use multigrid::Multigrid;
 pub use newton::Newton;
 
 use crate::{Device, LinearOperator, Result, SolverError, Vector};
@@ -42,15 +49,20 @@ fn check_part(
     Ok(())
 }
 
-/// Fails unless `operator` is linear and square, and `rhs` goes with it.
-fn check_system(operator: &dyn LinearOperator, rhs: &Vector) -> Result<()> {
+/// Fails unless `operator` is linear and square.
+fn check_square(operator: &dyn LinearOperator) -> Result<()> {
     operator.check_linear()?;
     check_part(
         operator,
         "the operator's output",
         operator.device(),
         operator.output_len(),
-    )?;
+    )
+}
+
+/// Fails unless `operator` is linear and square, and `rhs` goes with it.
+fn check_system(operator: &dyn LinearOperator, rhs: &Vector) -> Result<()> {
+    check_square(operator)?;
     check_part(operator, "the right-hand side", rhs.device(), rhs.len())
 }
 
@@ -85,29 +97,27 @@ fn check_preconditioner(operator: &dyn LinearOperator, inverse: &dyn LinearOpera
     )
 }
 
-/// Puts the fixed values in `x`, and returns the norm that residuals are relative to.
-fn start(
-    operator: &dyn LinearOperator,
-    dirichlet: Option<&Dirichlet>,
-    rhs: &Vector,
-    x: &mut Vector,
-) -> Result<f64> {
-    let rhs_norm = match dirichlet {
-        Some(conditions) => conditions.lift(operator, rhs)?.norm()?,
-        None => rhs.norm()?,
-    };
-    if finite("the right-hand side", rhs_norm, 0)? == 0.0 {
-        x.fill(0.0)?;
-    }
-    if let Some(conditions) = dirichlet {
-        conditions.impose(x)?;
-    }
-    Ok(rhs_norm)
-}
-
 fn finite(part: &'static str, value: f64, iterations: usize) -> Result<f64> {
     if value.is_finite() {
         return Ok(value);
     }
     Err(SolverError::NotFinite { part, iterations }.into())
+}
+
+/// Checks `v · A v`, where `A` is `part` and `A v` is its `result`.
+fn positive(
+    part: &'static str,
+    result: &'static str,
+    product: f64,
+    iterations: usize,
+) -> Result<f64> {
+    if finite(result, product, iterations)? > 0.0 {
+        return Ok(product);
+    }
+    Err(SolverError::Breakdown {
+        part,
+        product,
+        iterations,
+    }
+    .into())
 }

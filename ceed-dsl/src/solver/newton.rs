@@ -1,6 +1,7 @@
 //! Newton's method, with a backtracking line search.
 
-use super::{Cg, Dirichlet, Gmres, Jacobi, check_tolerance};
+use super::free::Free;
+use super::{Cg, Dirichlet, Gmres, Jacobi, Multigrid, check_tolerance};
 use crate::{Composite, Error, NewtonHistory, Result, SolverError, Vector};
 
 /// Solves the linear system of a Newton step: `(jacobian, conditions, rhs, step, tolerance)`.
@@ -60,6 +61,17 @@ impl<'a> Newton<'a> {
         self.step_solver(|jacobian, conditions, rhs, step, tolerance| {
             let jacobi = Jacobi::new(jacobian.diagonal()?)?;
             let cg = Cg::new(jacobian).dirichlet(conditions).jacobi(&jacobi);
+            Ok(cg.tolerance(tolerance).solve(rhs, step)?.iterations)
+        })
+    }
+
+    /// Like [`symmetric`](Self::symmetric), with a [`Multigrid`] of each Jacobian in place of Jacobi.
+    pub fn multigrid(self) -> Self {
+        self.step_solver(|jacobian, conditions, rhs, step, tolerance| {
+            let multigrid = Multigrid::new(jacobian, conditions)?;
+            let cg = Cg::new(jacobian)
+                .dirichlet(conditions)
+                .preconditioner(&multigrid);
             Ok(cg.tolerance(tolerance).solve(rhs, step)?.iterations)
         })
     }
@@ -186,12 +198,20 @@ impl Iteration<'_> {
                 Err(Error::Solver(error)) => break format!("the linear solve failed: {error}"),
                 Err(error) => return Err(error),
             };
-            let best = anchor.get_or_insert_with(|| Anchor {
-                u: self.u.clone(),
-                norm: self.norm,
-                step: step.clone(),
-                steps_since: 0,
-            });
+            let best = match &mut anchor {
+                Some(best) => best,
+                None => {
+                    // A clone would keep a `u` in the application's memory from being written.
+                    let mut u = Vector::zeros(self.u.device(), self.u.len())?;
+                    u.copy_from(self.u)?;
+                    anchor.insert(Anchor {
+                        u,
+                        norm: self.norm,
+                        step: step.clone(),
+                        steps_since: 0,
+                    })
+                }
+            };
             let Some(length) = self.advance(best, iterations.map(|_| &step))? else {
                 break "no share of the step lowers the residual".to_owned();
             };
@@ -236,9 +256,11 @@ impl Iteration<'_> {
     }
 
     fn evaluate(&mut self) -> Result<()> {
+        let free = Free::new(&self.newton.residual, None);
+        free.update_ghosts(self.u)?;
         self.newton.residual.apply(self.u, &mut self.f)?;
         self.unchanged.clear(&mut self.f)?;
-        self.norm = self.f.norm()?;
+        self.norm = free.norm(&self.f)?;
         Ok(())
     }
 }

@@ -24,7 +24,9 @@ pub fn emit_stages(signature: &Signature) -> String {
         "extern \"C\" __global__ void __launch_bounds__(THREADS_PER_ELEM * ELEMS_PER_BLOCK, MIN_BLOCKS)
 {entry}({parameters}) {{
   extern __shared__ double shared[];
-  Element elem(launch, shared);
+  Zeroer zeroer(launch.zeroing);
+  if (zeroer.has_chunk) return zeroer.ZeroChunk();
+  Element elem(launch, zeroer.block, shared);
 {read_fields}{written_fields}{read_stages}
   u32 fault = 0;
   elem.BeginPoints();
@@ -38,6 +40,7 @@ pub fn emit_stages(signature: &Signature) -> String {
     }}
 {write_points}  }}
   if (fault) atomicOr(launch.fault, fault);
+  zeroer.Wait();
 {write_stages}}}
 ",
         parameters = kernel.parameters(),

@@ -10,6 +10,7 @@ macro_rules! templates {
 templates! {
     DIALECT = "dialect.hip";
     VOCABULARY = "stages/vocabulary.hip";
+    ZEROING = "stages/zeroing.hip";
     ELEMENT = "stages/element.hip";
     RULE_POINTS = "stages/rule_points.hip";
     SCATTERED_POINTS = "stages/scattered_points.hip";
@@ -20,6 +21,8 @@ templates! {
     COLLOCATED_FIELD = "stages/collocated_field.hip";
     VERTEX_FIELD = "stages/vertex_field.hip";
     DENSE_FIELD = "stages/dense_field.hip";
+    SOLO_FIELD = "stages/solo_field.hip";
+    SUMMING_FIELD = "stages/summing_field.hip";
     SCATTERED_FIELD = "stages/scattered_field.hip";
     FRAME = "pointwise/frame.hip";
     COPY = "pointwise/copy.hip";

@@ -18,6 +18,10 @@ template <class S> struct CollocatedField : TensorLines<S>, HeldTerms<S, NUM_IN_
     INLINE static double At(int row, int col) { return LINE_DERIVATIVE[row * LINE + col]; }
   };
 
+  // If the points are the nodes, the thread that gathers a z-line also takes its derivative.
+  static constexpr bool Z_AT_NODES = DIM == 3 && Values::IS_IDENTITY;
+  using ZLine = Line<2, LINE>;
+
   double values[GROUP][LINE];
 
   INLINE CollocatedField(Element &elem, const Binding<typename S::Real> &binding) : Lines(elem, binding) {}
@@ -34,8 +38,9 @@ template <class S> struct CollocatedField : TensorLines<S>, HeldTerms<S, NUM_IN_
       Contract<Derivative>(values[g], this->held[turn * GROUP + g][DX]);
     }
     if (!Values::IS_IDENTITY) elem.Sync();
-    if constexpr (DIM == 3) {
-      using ZLine = Line<2, LINE>;
+    if constexpr (Z_AT_NODES) {
+      if (has_line) UNROLL(g, GROUP) ZLine(elem, CubeOf(elem, g, 2)).template StoreContracted<Derivative>(this->nodal[g]);
+    } else if constexpr (DIM == 3) {
       if (has_line) UNROLL(g, GROUP) ZLine(elem, CubeOf(elem, g, 1)).template ContractInto<Derivative>(ZLine(elem, CubeOf(elem, g, 2)));
     }
     if (DIM == 3 || Values::IS_IDENTITY) elem.Sync();
@@ -72,18 +77,24 @@ template <class S> struct CollocatedField : TensorLines<S>, HeldTerms<S, NUM_IN_
     elem.Sync();
     if (has_line) UNROLL(g, GROUP) {
       Line<1, LINE>(elem, CubeOf(elem, g, 1)).template ContractInPlace<Back>();
-      if constexpr (DIM == 3) Line<2, LINE>(elem, CubeOf(elem, g, 2)).template ContractInPlace<Back>();
+      if constexpr (DIM == 3 && !Z_AT_NODES) ZLine(elem, CubeOf(elem, g, 2)).template ContractInPlace<Back>();
     }
     elem.Sync();
     if (has_line) UNROLL(g, GROUP) {
       Contract<Back>(this->held[turn * GROUP + g][DX], values[g]);
-      UNROLL(k, DIM - 1) UNROLL(i, LINE) values[g][i] += PointLine(elem, CubeOf(elem, g, k + 1))[i];
+      UNROLL(k, DIM - 1 - Z_AT_NODES) UNROLL(i, LINE) values[g][i] += PointLine(elem, CubeOf(elem, g, k + 1))[i];
     }
   }
 
   INLINE void InterpTranspose(Element &elem, int turn) {
     if (S::VALUE_TERMS) UNROLL(g, GROUP) UNROLL(i, LINE) values[g][i] += this->held[turn * GROUP + g][0][i];
     this->template AddToNodes<Values, Values, Values>(elem, values, true);
+    if constexpr (Z_AT_NODES) {
+      if (elem.IsAmongFirst<POINT_THREADS>()) UNROLL(g, GROUP) {
+        ZLine(elem, CubeOf(elem, g, 2)).template ContractTo<Transposed<Derivative>>(values[g]);
+        UNROLL(i, LINE) this->nodal[g][i] += values[g][i];
+      }
+    }
   }
 
 private:

@@ -11,17 +11,19 @@ INLINE constexpr int Power(int base, int exponent) {
 INLINE constexpr int AtLeastOne(int length) { return length > 0 ? length : 1; }
 
 struct Launch {
-  usize num_elem;
+  // The launch takes the elements from `first_elem` up to `end_elem`.
+  usize num_elem, first_elem, end_elem;
   u32 *fault;
   const double *weights;
   const u32 *point_starts, *point_ids;
   const double *point_coords;
+  Zeroing zeroing;
 };
 
 struct Element {
   int thread;
-  usize index;
-  // Which column of the element matrix these threads compute, in an assembly.
+  // An item is an element, or in an assembly one column of an element's matrix.
+  usize item, first_of_block, index;
   int column;
   usize column_index = 0;
   // Threads past the last element repeat it and write nothing, so all reach every barrier.
@@ -30,18 +32,18 @@ struct Element {
   // Both flags are the same for all threads, and known when the loops around them unroll.
   bool scratch_in_use = false, needs_barrier = false;
 
-  INLINE Element(const Launch &launch, double *block_shared) {
-    const int slot = threadIdx.x / THREADS_PER_ELEM;
-    thread = threadIdx.x % THREADS_PER_ELEM;
-    const usize wanted = FirstOfBlock() + slot, count = launch.num_elem * NUM_COLUMNS;
-    live = wanted < count;
-    const usize item = live ? wanted : count - 1;
+  INLINE Element(const Launch &launch, u32 block, double *block_shared) {
+    // Neighbouring threads take neighbouring elements, or neighbouring parts of one.
+    const int slot = IS_ACROSS ? threadIdx.x % ELEMS_PER_BLOCK : threadIdx.x / THREADS_PER_ELEM;
+    thread = THREADS_PER_ELEM == 1 ? 0 : IS_ACROSS ? threadIdx.x / ELEMS_PER_BLOCK : threadIdx.x % THREADS_PER_ELEM;
+    first_of_block = launch.first_elem * NUM_COLUMNS + usize(block) * ELEMS_PER_BLOCK;
+    const usize wanted = first_of_block + slot, end = launch.end_elem * NUM_COLUMNS;
+    live = wanted < end;
+    item = live ? wanted : end - 1;
     index = item / NUM_COLUMNS;
     column = item % NUM_COLUMNS;
     shared = block_shared + slot * SHARED_PER_ELEM;
   }
-
-  INLINE static usize FirstOfBlock() { return usize(blockIdx.x) * ELEMS_PER_BLOCK; }
 
   template <int N> INLINE bool IsAmongFirst() const { return N >= THREADS_PER_ELEM || thread < N; }
 

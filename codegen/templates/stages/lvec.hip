@@ -38,12 +38,18 @@ template <class S> struct LVec : Binding<typename S::Real> {
 
   INLINE void Add(const Element &elem, Node node, int comp, double value) const {
     if (!elem.live) return;
+    if constexpr (KEPT_PER_ITEM > 0) return void(Kept(elem, node.local, comp) = value);
     if (S::ORIENTATION == Orientation::NONE) return AddEntry(elem, node, comp, value);
     if (S::ORIENTATION == Orientation::SIGNS) return AddEntry(elem, node, comp, Coefficient(elem, node, 0) * value);
     UNROLL(k, 3) {
       const double coefficient = Coefficient(elem, node, k);
       if (coefficient != 0) AddEntry(elem, Locate(elem, node.local + k - 1), comp, coefficient * value);
     }
+  }
+
+  // Where a deterministic operator keeps a result, for a second launch to sum in a fixed order.
+  INLINE double &Kept(const Element &elem, int slot, int comp) const {
+    return this->vector[elem.item * KEPT_PER_ITEM + S::FIRST_KEPT + comp * S::KEPT_SLOTS + slot];
   }
 
   INLINE void Put(const Element &elem, Node node, int comp, double value) const {
@@ -82,7 +88,7 @@ private:
     if constexpr (ASSEMBLY == Assembly::NONE) {
       atomicAdd(this->vector + Index(node, comp), value);
     } else if constexpr (ASSEMBLY == Assembly::MATRIX) {
-      atomicAdd(this->vector + (elem.index * NUM_COLUMNS + elem.column) * NUM_ROWS + Unknown(node, comp), value);
+      atomicAdd(this->vector + elem.item * NUM_ROWS + Unknown(node, comp), value);
     } else if constexpr (ASSEMBLY == Assembly::DIAGONAL) {
       if (Index(node, comp) == elem.column_index) atomicAdd(this->vector + elem.column_index, value);
     } else if (Index(node, 0) == elem.column_index) {

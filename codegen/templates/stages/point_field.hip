@@ -6,7 +6,7 @@ template <class S> struct PointField : FieldBase<S> {
   INLINE void ReadPoint(Element &elem, const Point &point, double *reads) const {
     const LVec<S> &lvec = this->lvec;
     if constexpr (S::ADDRESSING == Addressing::LIBRARY) {
-      UNROLL(c, S::NUM_COMP) reads[S::FIRST_REAL + c] = lvec.vector[point.StoredAt(elem, S::NUM_COMP, c)];
+      UNROLL(c, S::NUM_COMP) reads[S::FIRST_REAL + c] = point.Load(lvec.vector + point.StoredAt(elem, S::NUM_COMP, c));
     } else {
       const auto node = lvec.Locate(elem, S::ELEM_SIZE == 1 ? 0 : point.q);
       UNROLL(c, S::NUM_COMP) reads[S::FIRST_REAL + c] = lvec.Get(elem, node, c);
@@ -25,6 +25,7 @@ template <class S> struct PointField : FieldBase<S> {
       const auto node = lvec.Locate(elem, S::ELEM_SIZE == 1 ? 0 : point.q);
       UNROLL(c, S::NUM_COMP) {
         if (S::IS_STORE) lvec.Put(elem, node, c, writes[S::FIRST_REAL + c]);
+        else if (KEPT_PER_ITEM > 0 && S::ELEM_SIZE == 1) lvec.Kept(elem, elem.thread, c) += writes[S::FIRST_REAL + c];
         else lvec.Add(elem, node, c, writes[S::FIRST_REAL + c]);
       }
     }

@@ -2,11 +2,13 @@
 
 struct Point {
   int i, q;
+  u32 num_elem;
   bool exists;
 
   INLINE static int Rounds(const Launch &, const Element &) { return LINE; }
 
-  INLINE Point(const Launch &, const Element &elem, int round) : i(round), q(elem.thread * LINE + round) {
+  INLINE Point(const Launch &launch, const Element &elem, int round)
+      : i(round), q(elem.thread * LINE + round), num_elem(launch.num_elem) {
     exists = elem.IsAmongFirst<POINT_THREADS>() && (POINT_THREADS * LINE == NUM_POINTS || q < NUM_POINTS);
   }
 
@@ -18,8 +20,22 @@ struct Point {
     return across * LINE_WEIGHTS[i];
   }
 
+  // What is stored at points is read once, and should not push the vectors out of the cache.
+  INLINE static double Load(const double *stored) {
+#ifdef __CUDA_ARCH__
+    return __ldcs(stored);
+#else
+    return *stored;
+#endif
+  }
+
   // The library's layout: neighbouring threads read neighbouring numbers.
   INLINE usize StoredAt(const Element &elem, int num_comp, int comp) const {
+    if constexpr (STORED_BATCH > 1) {
+      const u32 lane = u32(elem.index) % STORED_BATCH, first = u32(elem.index) - lane;
+      const u32 width = num_elem - first < STORED_BATCH ? num_elem - first : STORED_BATCH;
+      return usize(first) * (NUM_POINTS * num_comp) + lane + (q * num_comp + comp) * width;
+    }
     const int along = STORED_LINE == LINE ? i : q % STORED_LINE;
     const int across = STORED_LINE == LINE ? elem.thread : q / STORED_LINE;
     return elem.index * (NUM_POINTS * num_comp) + across + (along * num_comp + comp) * (NUM_POINTS / STORED_LINE);

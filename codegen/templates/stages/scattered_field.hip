@@ -29,17 +29,14 @@ template <class S> struct ScatteredField : FieldBase<S> {
   INLINE void InterpTranspose(Element &, int) {}
 
   INLINE void ReadPoint(Element &elem, const Point &point, double *reads) const {
-    double factors[3][NUM_FACTORS][P] = {};
-    UNROLL(k, 3) {
-      if (k < DIM) Factors(point.coords[k % DIM], factors[k]);
-      else factors[k][0][0] = 1;
-    }
+    double factors[3][NUM_FACTORS][P];
+    FactorsAt<Basis>(point, factors);
     UNROLL(c, C) {
-      double sums[4] = {};
+      double sums[4] = {-0.0, -0.0, -0.0, -0.0};
       UNROLL_BY(LINE_UNROLL, z, PZ) {
-        double plane[3] = {};
+        double plane[3] = {-0.0, -0.0, -0.0};
         UNROLL_BY(LINE_UNROLL, y, PY) {
-          double value = 0, slope = 0;
+          double value = -0.0, slope = -0.0;
           UNROLL(x, P) {
             const int local = (z * PY + y) * P + x;
             const double u = S::RESIDENT ? elem.shared[S::SHARED_AT + c * N + local]
@@ -66,7 +63,7 @@ template <class S> struct ScatteredField : FieldBase<S> {
       double *const record = records + elem.thread * RECORD;
       UNROLL(k, DIM) {
         double factors[NUM_FACTORS][P];
-        Factors(point.coords[k], factors);
+        FactorsAt<Basis>(point.coords[k], factors);
         UNROLL(f, NUM_FACTORS) UNROLL(i, P) record[(k * NUM_FACTORS + f) * P + i] = factors[f][i];
       }
       UNROLL(c, C) UNROLL(term, S::NUM_TERMS) record[FACTOR_REALS + c * S::NUM_TERMS + term] = writes[RealOf<S>(c, term)];
@@ -83,28 +80,6 @@ template <class S> struct ScatteredField : FieldBase<S> {
   }
 
 private:
-  // The polynomials and their slopes at x; or, for a diagonal, the three products of the two.
-  // Products from the left and from the right need no division, so x may be a node.
-  INLINE static void Factors(double x, double (&factors)[NUM_FACTORS][P]) {
-    double left[P], left_slope[P], product = 1, slope = 0;
-    UNROLL(i, P) {
-      left[i] = product * Basis::NodeScale(i);
-      left_slope[i] = slope * Basis::NodeScale(i);
-      slope = slope * (x - Basis::Node(i)) + product;
-      product *= x - Basis::Node(i);
-    }
-    product = 1, slope = 0;
-    UNROLL(n, P) {
-      const int i = P - 1 - n;
-      const double b = left[i] * product, g = left_slope[i] * product + left[i] * slope;
-      factors[0][i] = NUM_FACTORS == 3 ? b * b : b;
-      factors[1][i] = NUM_FACTORS == 3 ? b * g : g;
-      if constexpr (NUM_FACTORS == 3) factors[2][i] = g * g;
-      slope = slope * (x - Basis::Node(i)) + product;
-      product *= x - Basis::Node(i);
-    }
-  }
-
   INLINE void AddRecord(const Element &elem, const double *record) {
     const int own[3] = {0, elem.thread % P, elem.thread / P};
     UNROLL(f, NUM_FACTORS) {

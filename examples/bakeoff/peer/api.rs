@@ -16,6 +16,10 @@ pub const MEM_HOST: c_int = 0;
 pub const COPY_VALUES: c_int = 0;
 pub const GAUSS: c_int = 0;
 pub const GAUSS_LOBATTO: c_int = 1;
+pub const TOPOLOGY_TET: c_int = 3 << 16 | 3;
+pub const EVAL_NONE: c_int = 0;
+pub const EVAL_GRAD: c_int = 2;
+pub const EVAL_WEIGHT: c_int = 16;
 
 macro_rules! interface {
     ($(static $constant:ident;)* $(fn $name:ident($($type:ty),*);)*) => {
@@ -64,12 +68,19 @@ interface! {
     fn CeedVectorDestroy(*mut Handle);
     fn CeedElemRestrictionCreate(Handle, i32, i32, i32, i32, isize, c_int, c_int, *const u32, *mut Handle);
     fn CeedElemRestrictionCreateStrided(Handle, i32, i32, i32, isize, *const i32, *mut Handle);
+    fn CeedElemRestrictionCreateAtPoints(Handle, i32, i32, i32, isize, c_int, c_int, *const u32, *mut Handle);
     fn CeedElemRestrictionDestroy(*mut Handle);
     fn CeedBasisCreateTensorH1Lagrange(Handle, i32, i32, i32, i32, c_int, *mut Handle);
+    fn CeedBasisCreateH1(Handle, c_int, i32, i32, i32, *const f64, *const f64, *const f64, *const f64, *mut Handle);
     fn CeedBasisDestroy(*mut Handle);
     fn CeedQFunctionCreateInteriorByName(Handle, *const c_char, *mut Handle);
+    fn CeedQFunctionCreateInterior(Handle, i32, *const c_void, *const c_char, *mut Handle);
+    fn CeedQFunctionAddInput(Handle, *const c_char, i32, c_int);
+    fn CeedQFunctionAddOutput(Handle, *const c_char, i32, c_int);
     fn CeedQFunctionDestroy(*mut Handle);
     fn CeedOperatorCreate(Handle, Handle, Handle, Handle, *mut Handle);
+    fn CeedOperatorCreateAtPoints(Handle, Handle, Handle, Handle, *mut Handle);
+    fn CeedOperatorAtPointsSetPoints(Handle, Handle, Handle);
     fn CeedOperatorSetField(Handle, *const c_char, Handle, Handle, Handle);
     fn CeedOperatorApply(Handle, Handle, Handle, Handle);
     fn CeedOperatorGetData(Handle, *mut *const u8);

@@ -1,16 +1,17 @@
-//! The same cases in an installed libCEED, with the qfunctions of its gallery.
+//! The same cases in an installed libCEED, with the qfunctions of its gallery where it has them.
 
 mod api;
+mod qfunctions;
 
 use std::ffi::{CStr, CString};
 use std::path::Path;
 use std::ptr::{null, null_mut};
 
 use anyhow::{Result, bail, ensure};
-use api::{Api, COPY_VALUES, GAUSS, GAUSS_LOBATTO, Handle, MEM_HOST, Owned};
+use api::{Api, COPY_VALUES, MEM_HOST, Owned};
 use ceed_dsl::{Device, DeviceKind};
 
-use crate::case::{Case, Numbering};
+use crate::case::Case;
 use ceed_dsl_examples::median_seconds;
 
 /// All but the reference and debugging ones. The first four are not in every build.
@@ -39,6 +40,9 @@ macro_rules! create {
             .map(|()| Owned(handle, $backend.api.$destroy))
     }};
 }
+
+// It comes after the macros that it uses.
+mod operators;
 
 /// libCEED on one device.
 pub struct Peer {
@@ -106,9 +110,6 @@ struct Backend {
     name: String,
 }
 
-/// A qfunction's field: its name, restriction, basis and vector.
-type Field = (&'static CStr, Handle, Handle, Handle);
-
 impl Backend {
     fn open(api: &'static Api, name: &str, options: &str) -> Result<Self> {
         let (resource, mut ceed) = (CString::new(format!("{name}{options}"))?, null_mut());
@@ -135,49 +136,6 @@ impl Backend {
         Ok(backend)
     }
 
-    fn build(&self, case: &Case) -> Result<PeerOperator<'_>> {
-        let (api, problem) = (self.api, case.problem);
-        let (active, no_basis) = (api.CEED_VECTOR_ACTIVE, api.CEED_BASIS_NONE);
-        let (setup, apply, [from, to]) = match (problem.is_mass(), problem.num_comp()) {
-            (true, 1) => (c"Mass3DBuild", c"MassApply", [c"u", c"v"]),
-            (true, _) => (c"Mass3DBuild", c"Vector3MassApply", [c"u", c"v"]),
-            (false, 1) => (c"Poisson3DBuild", c"Poisson3DApply", [c"du", c"dv"]),
-            (false, _) => (c"Poisson3DBuild", c"Vector3Poisson3DApply", [c"du", c"dv"]),
-        };
-
-        let (qdata, points) = (self.vector(case.stored_len())?, self.points(case)?);
-        let (vertices, map) = self.space(case, &case.vertices, 1, 3)?;
-        let setup_fields = [
-            (c"dx", vertices.0, map.0, active),
-            (
-                c"weights",
-                api.CEED_ELEMRESTRICTION_NONE,
-                map.0,
-                api.CEED_VECTOR_NONE,
-            ),
-            (c"qdata", points.0, no_basis, active),
-        ];
-        self.apply(
-            &self.operator(setup, setup_fields)?,
-            &self.upload(&case.coordinates)?,
-            &qdata,
-        )?;
-
-        let (dofs, shape) = self.space(case, &case.nodes, case.degree, problem.num_comp())?;
-        let fields = [
-            (from, dofs.0, shape.0, active),
-            (c"qdata", points.0, no_basis, qdata.0),
-            (to, dofs.0, shape.0, active),
-        ];
-        Ok(PeerOperator {
-            backend: self,
-            operator: self.operator(apply, fields)?,
-            input: self.upload(&case.input)?,
-            output: self.vector(case.dofs())?,
-            len: case.dofs(),
-        })
-    }
-
     fn vector(&self, len: usize) -> Result<Owned> {
         create!(self, CeedVectorCreate(len as isize), CeedVectorDestroy)
     }
@@ -189,89 +147,6 @@ impl Backend {
             CeedVectorSetArray(vector.0, MEM_HOST, COPY_VALUES, values.as_ptr())
         )?;
         Ok(vector)
-    }
-
-    /// The restriction of the stored geometry, in the layout that the backend likes best.
-    fn points(&self, case: &Case) -> Result<Owned> {
-        let len = case.stored_len();
-        ensure!(
-            len <= i32::MAX as usize,
-            "libCEED's 32-bit strides cannot reach {len} stored reals"
-        );
-        let [elems, points, comps] =
-            [case.num_elem, case.num_points(), case.problem.stored_len()].map(|n| n as i32);
-        let strides = self.api.CEED_STRIDES_BACKEND;
-        create!(
-            self,
-            CeedElemRestrictionCreateStrided(elems, points, comps, len as isize, strides),
-            CeedElemRestrictionDestroy
-        )
-    }
-
-    /// A restriction with blocked components, and its basis.
-    fn space(
-        &self,
-        case: &Case,
-        nodes: &Numbering,
-        degree: usize,
-        num_comp: usize,
-    ) -> Result<(Owned, Owned)> {
-        let (len, offsets) = (
-            (num_comp * nodes.num_nodes) as isize,
-            nodes.offsets.as_ptr(),
-        );
-        let [elems, size, comps, stride] =
-            [case.num_elem, nodes.elem_size, num_comp, nodes.num_nodes].map(|n| n as i32);
-        let restriction = create!(
-            self,
-            CeedElemRestrictionCreate(
-                elems,
-                size,
-                comps,
-                stride,
-                len,
-                MEM_HOST,
-                COPY_VALUES,
-                offsets
-            ),
-            CeedElemRestrictionDestroy
-        )?;
-        let (p, q) = (
-            degree as i32 + 1,
-            case.problem.points_1d(case.degree) as i32,
-        );
-        let rule = if case.problem.is_collocated() {
-            GAUSS_LOBATTO
-        } else {
-            GAUSS
-        };
-        let basis = create!(
-            self,
-            CeedBasisCreateTensorH1Lagrange(3, comps, p, q, rule),
-            CeedBasisDestroy
-        )?;
-        Ok((restriction, basis))
-    }
-
-    fn operator(&self, qfunction: &CStr, fields: [Field; 3]) -> Result<Owned> {
-        let (name, none) = (qfunction.as_ptr(), self.api.CEED_QFUNCTION_NONE);
-        let qfunction = create!(
-            self,
-            CeedQFunctionCreateInteriorByName(name),
-            CeedQFunctionDestroy
-        )?;
-        let operator = create!(
-            self,
-            CeedOperatorCreate(qfunction.0, none, none),
-            CeedOperatorDestroy
-        )?;
-        for (name, restriction, basis, vector) in fields {
-            call!(
-                self,
-                CeedOperatorSetField(operator.0, name.as_ptr(), restriction, basis, vector)
-            )?;
-        }
-        Ok(operator)
     }
 
     fn apply(&self, operator: &Owned, input: &Owned, output: &Owned) -> Result<()> {
@@ -287,6 +162,7 @@ pub struct PeerOperator<'a> {
     input: Owned,
     output: Owned,
     len: usize,
+    _qfunctions: Option<qfunctions::QFunctions>,
 }
 
 impl PeerOperator<'_> {

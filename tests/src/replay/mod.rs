@@ -8,7 +8,7 @@ pub mod schema;
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
-use ceed_dsl::{Basis, Batch, Composite, Device, Operator, Rule, Vector};
+use ceed_dsl::{Basis, Batch, Composite, Device, Operator, Transfer, Vector};
 pub use operators::operator;
 use schema::{Arrays, Case, Part};
 
@@ -219,44 +219,44 @@ impl Replay<'_> {
     }
 
     fn transfer(&self, name: &str) -> Result<Vec<f64>> {
-        let (mut multiplicity, mut sum) = (None::<Vector>, None::<Composite>);
+        let mut spaces = Vec::new();
         for part in &self.case.parts {
-            let (fine, coarse) = (part.space("u")?.basis()?, part.space("coarse")?.basis()?);
-            ensure!(
-                fine.tensor && coarse.tensor,
-                "the schema places the nodes of tensor bases only"
-            );
-            let at_fine_nodes =
-                Basis::lagrange(coarse.degree, &Rule::lobatto(fine.dim, fine.degree + 1)?)?;
-            let (fine, coarse) = (
-                objects::restriction(part, "u")?,
-                objects::restriction(part, "coarse")?,
-            );
-            let mut count = fine.multiplicity(self.device)?;
-            multiplicity
-                .iter()
-                .try_for_each(|earlier| count.axpy(1.0, earlier))?;
-            multiplicity = Some(count);
-            let part = operators::prolongation(coarse, at_fine_nodes, fine, self.device)?;
-            sum = Some(match sum {
-                Some(sum) => sum.with(part)?,
-                None => part.into(),
-            });
+            let space = |key| {
+                Ok::<_, anyhow::Error>((
+                    objects::restriction(part, key)?,
+                    objects::basis(part, key)?,
+                ))
+            };
+            spaces.push([space("coarse")?, space("u")?]);
         }
-        let (multiplicity, sum) = multiplicity.zip(sum).context("the case has no parts")?;
-        let averaged = |vector: Vector| -> Result<Vector> {
-            let (mut shares, mut result) = (multiplicity.clone(), vector.clone());
-            shares.reciprocal()?;
-            result.set_product(&vector, &shares)?;
-            Ok(result)
-        };
+        let parts: Vec<_> = spaces
+            .iter()
+            .map(|pair| {
+                pair.each_ref()
+                    .map(|(restriction, basis)| (restriction, basis))
+            })
+            .collect();
+        let transfer = Transfer::new(self.device, &parts)?;
+        let [coarse, fine] =
+            parts[0].map(|(restriction, _)| Vector::zeros(self.device, restriction.l_size()));
+        let (coarse, fine) = (&mut coarse?, &mut fine?);
         let result = match name {
-            "multiplicity" => multiplicity.clone(),
-            "prolong" => averaged(sum.applied_to(&self.input("coarse")?)?)?,
-            "restrict" => sum.transpose()?.applied_to(&averaged(self.input("u")?)?)?,
+            "multiplicity" => {
+                for [_, (restriction, _)] in parts {
+                    fine.axpy(1.0, &restriction.multiplicity(self.device)?)?;
+                }
+                fine
+            }
+            "prolong" => transfer
+                .prolong(&self.input("coarse")?, fine)
+                .map(|()| fine)?,
+            "restrict" => transfer
+                .restrict(&self.input("u")?, coarse)
+                .map(|()| coarse)?,
             "coarse_apply" => self
                 .sum_of_parts("coarse")?
-                .applied_to(&self.input("coarse")?)?,
+                .apply(&self.input("coarse")?, coarse)
+                .map(|()| coarse)?,
             _ => return Err(self.unknown(name)),
         };
         Ok(result.to_vec()?)

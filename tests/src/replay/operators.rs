@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use ceed_dsl::prelude::*;
-use ceed_dsl::{Basis, Device, Operator, Restriction, Vector};
+use ceed_dsl::{Device, Operator, Vector};
 
 use super::objects;
 use super::physics::*;
@@ -112,18 +112,6 @@ pub fn operator(case: &Case, part: &Part, space: &str, device: &Device) -> Resul
             }
         }
         other => bail!("`{other}` is no physics that this program knows"),
-    })
-}
-
-/// The operator that interpolates `coarse` at the nodes of `fine`, summing over the elements.
-pub fn prolongation(
-    coarse: Restriction,
-    at_fine_nodes: Basis,
-    fine: Restriction,
-    device: &Device,
-) -> Result<Operator> {
-    with_const!(C = fine.num_comp(), in [1, 2, 3, 4], "components", {
-        Ok(Prolong::<C> { coarse, at_fine_nodes, fine }.build(device)?.snapshot()?)
     })
 }
 

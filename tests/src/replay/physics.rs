@@ -133,9 +133,3 @@ pub fn curl_curl<const D: usize, const K: usize>(
     *v = alpha * u;
     *curl_v = beta * curl_u;
 }
-
-/// A coarse function at each element's fine nodes, summed over the elements.
-#[operator(input(u, restriction = coarse, basis = at_fine_nodes), output(v, restriction = fine))]
-pub fn prolong<const C: usize>(#[interp(u)] u: SVector<C>, #[value(v)] v: &mut SVector<C>) {
-    *v = u;
-}

@@ -32,7 +32,10 @@ fn with_rocm(name: &str, install: impl FnOnce(&Path), test: impl FnOnce()) {
     let output = Command::new(env::current_exe().unwrap())
         .args(["--exact", this_test])
         .envs([(IN_CHILD, "1"), ("CEED_DSL_DEVICE", name)])
-        .env("HIP_PATH", root.path())
+        .envs([
+            ("HIP_PATH", root.path()),
+            ("CEED_DSL_CACHE_DIR", root.path()),
+        ])
         .output()
         .unwrap();
     let report = String::from_utf8_lossy(&output.stdout);

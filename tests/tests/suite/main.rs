@@ -2,15 +2,21 @@
 //! names.
 
 mod bases;
+mod deterministic;
 mod device;
 mod discovery;
+mod disk_cache;
+mod embedding;
 mod meshes;
+mod multigrid;
 mod newton;
 mod operators;
 mod particles;
 mod programs;
+mod ranks;
 mod regions;
 mod restrictions;
+mod safety;
 mod solver;
 mod stand_in;
 mod vector;

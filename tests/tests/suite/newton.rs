@@ -2,7 +2,7 @@
 
 #[path = "../../../examples/elasticity.rs"]
 #[expect(dead_code, reason = "the tests call `run`, not `main`")]
-mod elasticity;
+pub mod elasticity;
 #[path = "../../../examples/inverse.rs"]
 #[expect(dead_code, reason = "the tests call `run`, not `main`")]
 mod inverse;
@@ -225,7 +225,7 @@ fn a_lightly_loaded_beam_bends_as_timoshenko_s() {
     // 4 t L³ from bending, and 3.12 t L from shear.
     let expected = -1e-5 * (500.0 + 15.6);
     for device in devices() {
-        let summary = elasticity::run(&options, &device).unwrap();
+        let summary = elasticity::run(&options, &(&device).into()).unwrap();
         assert!(
             (summary.deflection / expected - 1.0).abs() < 0.06,
             "{} on {device}",
@@ -238,7 +238,7 @@ fn a_lightly_loaded_beam_bends_as_timoshenko_s() {
 fn a_heavily_loaded_beam_bends_less_than_a_linear_one() {
     let summary = elasticity::run(
         &Parser::parse_from("elasticity --cells 1 --traction 0.003".split(' ')),
-        &Device::cpu(),
+        &(&Device::cpu()).into(),
     )
     .unwrap();
     assert!(

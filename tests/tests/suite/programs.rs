@@ -24,12 +24,12 @@ fn try_run(line: &str, device: &Device) -> anyhow::Result<Solution> {
         false => word.into(),
     });
     match line.starts_with("mass") {
-        true => mass::run(&Parser::try_parse_from(words)?, device),
-        false => poisson::run(&Parser::try_parse_from(words)?, device),
+        true => mass::run(&Parser::try_parse_from(words)?, &device.into()),
+        false => poisson::run(&Parser::try_parse_from(words)?, &device.into()),
     }
 }
 
-fn run(line: &str, device: &Device) -> Solution {
+pub fn run(line: &str, device: &Device) -> Solution {
     try_run(line, device).unwrap_or_else(|error| panic!("{line} on {device}: {error:#}"))
 }
 
@@ -192,7 +192,7 @@ fn a_problem_without_one_solution_is_refused() {
         "--mesh",
         path.to_str().unwrap(),
     ]);
-    let error = poisson::run(&options, &Device::cpu()).unwrap_err();
+    let error = poisson::run(&options, &(&Device::cpu()).into()).unwrap_err();
     assert!(
         error
             .to_string()

@@ -58,7 +58,7 @@ impl Problem {
             }
             .build(x.device())
         };
-        sum(&self.space.elements(region).unwrap(), build)
+        sum(&self.space, &self.space.elements(region).unwrap(), build)
             .unwrap()
             .evaluate()
             .unwrap()
@@ -82,7 +82,7 @@ impl Problem {
             }
             .build(x.device())
         };
-        sum(&self.space.elements(region).unwrap(), build).unwrap()
+        sum(&self.space, &self.space.elements(region).unwrap(), build).unwrap()
     }
 
     fn diffusion<const D: usize>(&self, region: &Region) -> Composite {
@@ -103,7 +103,7 @@ impl Problem {
             }
             .build(x.device())
         };
-        sum(&self.space.elements(region).unwrap(), build).unwrap()
+        sum(&self.space, &self.space.elements(region).unwrap(), build).unwrap()
     }
 
     fn interpolate(&self, function: impl Fn([f64; 3]) -> [f64; 1]) -> Vector {

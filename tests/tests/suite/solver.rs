@@ -101,7 +101,6 @@ fn every_variant_solves_with_and_without_fixed_unknowns() -> Result<()> {
             let fused = solve(cg.jacobi(&jacobi));
             assert!(2 * fused < solve(cg), "{fused}");
             assert_eq!(solve(cg.preconditioner(&jacobi)), fused);
-            assert_eq!(solve(cg.flexible_preconditioner(&jacobi)), fused);
             solve(cg.preconditioner(&mixing));
         }
     }
@@ -133,12 +132,9 @@ fn flexible_cg_copes_with_an_unsymmetric_preconditioner() -> Result<()> {
         (0..N).scan(0.0, sweep).collect()
     });
     let (b, cg) = (rhs(&device, 1.0)?, Cg::new(&a).max_iterations(25));
-    let (mut x, mut y) = (Vector::zeros(&device, N)?, Vector::zeros(&device, N)?);
-    cg.flexible_preconditioner(&gauss_seidel)
-        .solve(&b, &mut x)?;
+    let mut x = Vector::zeros(&device, N)?;
+    cg.preconditioner(&gauss_seidel).solve(&b, &mut x)?;
     assert_exact(&x, 1.0);
-    let error = solver_error(cg.preconditioner(&gauss_seidel).solve(&b, &mut y));
-    assert!(matches!(error, SolverError::NotConverged { .. }), "{error}");
     Ok(())
 }
 
@@ -314,7 +310,7 @@ fn an_iteration_waits_twice_and_allocates_nothing() -> Result<()> {
     for (cg, launches) in [
         (cg, 5),
         (cg.jacobi(&inverse), 5),
-        (cg.flexible_preconditioner(&inverse), 8),
+        (cg.preconditioner(&inverse), 8),
     ] {
         let mut counts = Vec::new();
         let count = |_| {

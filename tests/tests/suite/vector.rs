@@ -114,14 +114,19 @@ fn layouts_are_invisible() -> Result<()> {
 #[test]
 fn values_at_points_lie_as_a_gpu_reads_them() -> Result<()> {
     let device = StandIn::new().device();
-    for (points, line) in [(27, 3), (64, 4), (25, 5), (6, 6), (20, 1), (1, 1)] {
-        let (elems, comps) = (3, 2);
+    for (points, line) in [(64, 4), (36, 6), (40, 1), (32, 0), (27, 0), (1, 0)] {
+        let (elems, comps) = (35, 2);
         let values = each(elems * points * comps, |i| i as f64);
         let v = Vector::from_slice(&device, &values)?.in_point_layout([elems, points, comps])?;
         let memory = v.to_vec_in_memory_order()?;
         for (i, &value) in values.iter().enumerate() {
             let (e, q, c) = (i / comps / points, i / comps % points, i % comps);
-            let place = ((e * line + q % line) * comps + c) * (points / line) + q / line;
+            let place = match (line, e) {
+                // Few points lie in batches of 32 elements, and the last batch has 3.
+                (0, ..32) => (q * comps + c) * 32 + e,
+                (0, _) => 32 * points * comps + (q * comps + c) * 3 + e - 32,
+                _ => ((e * line + q % line) * comps + c) * (points / line) + q / line,
+            };
             assert_eq!(memory[place], value, "{points} points");
         }
     }

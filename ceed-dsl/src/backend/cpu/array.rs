@@ -15,11 +15,21 @@ pub(crate) fn try_zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
         .map_err(|()| DeviceError::out_of_memory::<T>(DeviceKind::Cpu, len).into())
 }
 
-/// Reals that start on a cache line.
-pub(crate) struct HostArray {
-    padded: Vec<f64>,
-    used: Range<usize>,
+/// Reals that start on a cache line, or that the application owns.
+pub(crate) enum HostArray {
+    Own {
+        padded: Vec<f64>,
+        used: Range<usize>,
+    },
+    Borrowed(RawReals),
 }
+
+pub(crate) struct RawReals(*mut [f64]);
+
+// SAFETY: it stands for a `&mut [f64]`, which only `HostArray` hands out.
+unsafe impl Send for RawReals {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for RawReals {}
 
 impl HostArray {
     pub(crate) fn zeros(len: usize) -> Result<Self> {
@@ -28,7 +38,13 @@ impl HostArray {
             .map_err(|_| DeviceError::out_of_memory::<f64>(DeviceKind::Cpu, len))?;
         let start = padded.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<f64>();
         let used = start..start + len;
-        Ok(Self { padded, used })
+        Ok(Self::Own { padded, used })
+    }
+
+    /// # Safety
+    /// `reals` must stay valid for as long as the array lives, and be left alone while it is in use.
+    pub(crate) unsafe fn borrowed(reals: *mut [f64]) -> Self {
+        Self::Borrowed(RawReals(reals))
     }
 }
 
@@ -37,14 +53,22 @@ impl Deref for HostArray {
 
     #[inline]
     fn deref(&self) -> &[f64] {
-        &self.padded[self.used.clone()]
+        match self {
+            Self::Own { padded, used } => &padded[used.clone()],
+            // SAFETY: the promise made to `borrowed`.
+            Self::Borrowed(reals) => unsafe { &*reals.0 },
+        }
     }
 }
 
 impl DerefMut for HostArray {
     #[inline]
     fn deref_mut(&mut self) -> &mut [f64] {
-        &mut self.padded[self.used.clone()]
+        match self {
+            Self::Own { padded, used } => &mut padded[used.clone()],
+            // SAFETY: the promise made to `borrowed`.
+            Self::Borrowed(reals) => unsafe { &mut *reals.0 },
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! All that differs between HIP and CUDA.
 
 use std::ffi::{CStr, CString, c_char, c_void};
+use std::sync::Arc;
 
 use crate::backend::DeviceKind;
 use crate::error::{DeviceError, Error, Result};
@@ -54,9 +55,12 @@ pub(crate) struct Limits {
     pub max_shared_bytes: usize,
     pub shared_bytes_per_multiprocessor: usize,
     pub multiprocessors: usize,
+    /// The last-level cache, if all blocks share one and start in the order of their numbers; else 0.
+    pub cache_bytes: usize,
 }
 
 /// One GPU, as its driver describes it.
+#[derive(Clone)]
 pub(super) struct Card {
     pub ordinal: usize,
     pub name: String,
@@ -73,7 +77,7 @@ pub(crate) struct Launch {
     pub shared_bytes: usize,
 }
 
-/// A module or a function, which only its driver looks into.
+/// A module, a function or a stream, which only its driver looks into.
 #[derive(Clone, Copy)]
 pub(super) struct Handle(pub *mut c_void);
 
@@ -81,6 +85,14 @@ pub(super) struct Handle(pub *mut c_void);
 unsafe impl Send for Handle {}
 // SAFETY: as for `Send`; their calls take their own locks.
 unsafe impl Sync for Handle {}
+
+/// What one thread of a kernel takes.
+#[derive(Clone, Copy)]
+pub(crate) struct Usage {
+    pub registers: usize,
+    /// Spilled registers, and arrays that did not fit them.
+    pub local_bytes: usize,
+}
 
 /// The two ends of a copy.
 pub(super) enum Transfer<'a> {
@@ -102,23 +114,28 @@ pub(super) enum Remarks {
     Resources,
 }
 
-/// One vendor's calls for one GPU. All work goes to the default stream, and so runs in order.
+/// One vendor's calls for one GPU. All work goes to one stream, and so runs in order.
 ///
 /// # Safety
 /// Each `unsafe` method must be called between `enter` and `leave`, with live handles and with
 /// addresses inside live allocations of this GPU.
 pub(super) trait Driver: Send + Sync {
     fn card(&self) -> &Card;
+    /// The same GPU, with its work on another stream.
+    fn on_stream(&self, stream: Handle) -> Result<Arc<dyn Driver>>;
 
     /// Makes the GPU current on this thread. Returns what `leave` needs to put the last one back.
     fn enter(&self) -> Result<usize>;
     fn leave(&self, previous: usize);
 
+    /// The compiler's version and options: all that decides its output, besides the source.
+    fn compiler(&self) -> &str;
     fn compile(&self, source: &str) -> Result<Compiled>;
     unsafe fn load(&self, image: &[u8]) -> Result<Handle>;
     unsafe fn unload(&self, module: Handle) -> Result<()>;
     /// Finds a kernel, and lets it use all the shared memory that a block can have.
     unsafe fn function(&self, module: Handle, entry: &CStr) -> Result<Handle>;
+    unsafe fn usage(&self, function: Handle) -> Result<Usage>;
     /// The shape must be within the limits.
     unsafe fn launch(
         &self,

@@ -2,6 +2,7 @@
 
 mod cache;
 mod cuda;
+mod disk;
 mod driver;
 mod hip;
 mod resource;
@@ -13,7 +14,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use bytemuck::Pod;
 use cache::KernelCache;
-use driver::{Driver, Remarks};
+use disk::DiskCache;
+use driver::{Driver, Handle, Remarks};
 pub(crate) use driver::{Launch, Limits, Vendor};
 use resource::with_current;
 pub(crate) use resource::{Buffer, Kernel};
@@ -36,7 +38,7 @@ struct State {
 }
 
 /// No lock here guards a state that a panic could leave half changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -60,7 +62,7 @@ impl Gpu {
             Vendor::Amd => Arc::new(hip::Hip::open(ordinal)?),
             Vendor::Nvidia => Arc::new(cuda::Cuda::open(ordinal)?),
         };
-        let gpu = Self::new(driver, Arc::default())?;
+        let gpu = Self::with_own_kernels(driver, DiskCache::from_environment()?)?;
         open.push(Arc::downgrade(&gpu.0));
         Ok(gpu)
     }
@@ -70,7 +72,22 @@ impl Gpu {
     pub(super) unsafe fn open_library(path: &Path, ordinal: usize) -> Result<Self> {
         // SAFETY: the caller's promise.
         let driver = unsafe { hip::Hip::open_library(path, ordinal)? };
-        Self::new(Arc::new(driver), Arc::default())
+        // What a stand-in compiles stays out of the user's own cache.
+        let is_asked_for = std::env::var_os(disk::FOLDER_VARIABLE).is_some();
+        let disk = DiskCache::from_environment()?.filter(|_| is_asked_for);
+        Self::with_own_kernels(Arc::new(driver), disk)
+    }
+
+    /// # Safety
+    /// `stream` must be one of this GPU's, and outlive all that is made on the result.
+    pub(super) unsafe fn on_stream(&self, stream: *mut c_void) -> Result<Self> {
+        // A module waits for its own stream before it is unloaded, so none is shared.
+        let driver = self.0.driver.on_stream(Handle(stream))?;
+        Self::with_own_kernels(driver, self.0.kernels.disk())
+    }
+
+    fn with_own_kernels(driver: Arc<dyn Driver>, disk: Option<DiskCache>) -> Result<Self> {
+        Self::new(driver.clone(), Arc::new(KernelCache::new(driver, disk)))
     }
 
     /// The same GPU and kernels, with a fault word of its own.
@@ -100,14 +117,28 @@ impl Gpu {
 
     /// The kernel `entry` of `source`, which is compiled the first time it is seen.
     pub(crate) fn compile(&self, source: &str, entry: &str) -> Result<Arc<Kernel>> {
-        self.0.kernels.get(&self.0.driver, source, entry)
+        self.0.kernels.get(source, entry)
     }
 
     /// Like `compile`, for a fixed source whose kernels are known by name alone.
     pub(crate) fn built_in(&self, source: &str, entry: &'static str) -> Result<Arc<Kernel>> {
-        self.0
-            .kernels
-            .built_in(entry, || self.compile(source, entry))
+        self.0.kernels.built_in(source, entry)
+    }
+
+    /// What won the last tuning of the kernel whose untuned text is `source`.
+    pub(crate) fn tuning(&self, source: &str) -> Option<Vec<u8>> {
+        self.0.kernels.tuning(source)
+    }
+
+    pub(crate) fn remember_tuning(&self, source: &str, winner: &[u8]) {
+        self.0.kernels.remember_tuning(source, winner);
+    }
+
+    /// # Safety
+    /// That much of this GPU's memory must lie at `address` for as long as the buffer lives.
+    pub(crate) unsafe fn borrow(&self, address: u64, bytes: usize) -> Buffer {
+        // SAFETY: the caller's promise.
+        unsafe { Buffer::borrowed(&self.0.driver, address, bytes) }
     }
 
     /// Memory with no set contents.

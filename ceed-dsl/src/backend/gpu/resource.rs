@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::sync::Arc;
 
-use super::driver::{Driver, Handle, Transfer};
+use super::driver::{Driver, Handle, Transfer, Usage};
 use crate::error::{DeviceError, Result};
 
 /// Runs `work` with the driver's GPU current, and then puts back the one that was.
@@ -32,6 +32,7 @@ pub(crate) struct Buffer {
     driver: Arc<dyn Driver>,
     address: u64,
     bytes: usize,
+    is_borrowed: bool,
 }
 
 impl Buffer {
@@ -48,7 +49,23 @@ impl Buffer {
             address: address.ok_or(DeviceError::out_of_memory::<u8>(kind, bytes))?,
             driver: driver.clone(),
             bytes,
+            is_borrowed: false,
         })
+    }
+
+    /// # Safety
+    /// That much memory of the driver's GPU must lie at `address` for as long as the buffer lives.
+    pub(super) unsafe fn borrowed(driver: &Arc<dyn Driver>, address: u64, bytes: usize) -> Self {
+        Self {
+            driver: driver.clone(),
+            address,
+            bytes,
+            is_borrowed: true,
+        }
+    }
+
+    pub(crate) fn is_borrowed(&self) -> bool {
+        self.is_borrowed
     }
 
     /// Zero if the buffer is empty.
@@ -107,7 +124,7 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if self.bytes > 0 {
+        if self.bytes > 0 && !self.is_borrowed {
             // SAFETY: `release` makes the GPU current, and the address is not used again.
             release(&*self.driver, || unsafe { self.driver.free(self.address) });
         }
@@ -123,15 +140,13 @@ pub(super) struct Module {
 }
 
 impl Module {
-    pub(super) fn compile(driver: &Arc<dyn Driver>, source: &str) -> Result<Self> {
-        with_current(&**driver, || {
-            let image = driver.compile(source)?.image;
-            Ok(Self {
-                // SAFETY: the GPU is current, and the image was compiled for it.
-                handle: unsafe { driver.load(&image)? },
-                driver: driver.clone(),
-                _image: image,
-            })
+    /// `image` must come from the driver's compiler.
+    pub(super) fn load(driver: &Arc<dyn Driver>, image: Vec<u8>) -> Result<Self> {
+        Ok(Self {
+            // SAFETY: the GPU is current, and the image was compiled for it.
+            handle: with_current(&**driver, || unsafe { driver.load(&image) })?,
+            driver: driver.clone(),
+            _image: image,
         })
     }
 
@@ -140,7 +155,7 @@ impl Module {
         let find = || unsafe { self.driver.function(self.handle, entry) };
         Ok(Kernel {
             function: with_current(&*self.driver, find)?,
-            _module: self.clone(),
+            module: self.clone(),
         })
     }
 }
@@ -155,5 +170,13 @@ impl Drop for Module {
 /// A function that can be launched.
 pub(crate) struct Kernel {
     pub(super) function: Handle,
-    _module: Arc<Module>,
+    module: Arc<Module>,
+}
+
+impl Kernel {
+    pub(crate) fn usage(&self) -> Result<Usage> {
+        let driver = &*self.module.driver;
+        // SAFETY: the GPU is current, and the module is loaded.
+        with_current(driver, || unsafe { driver.usage(self.function) })
+    }
 }

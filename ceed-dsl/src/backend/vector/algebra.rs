@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use super::{Vector, host, kernels};
+use super::{Layout, Vector, host, kernels};
 use crate::backend::Backend;
 use crate::error::Result;
 
@@ -37,6 +37,7 @@ impl Pass {
 
         // The first vector whose entries matter sets the layout for all.
         let layout = match (old, read.first()) {
+            _ if written.iter().any(|vector| vector.is_pinned) => Layout::Plain,
             (Old::Ignored, Some(source)) => source.layout,
             _ => first.layout,
         };
@@ -49,7 +50,7 @@ impl Pass {
                 vector.storage_for_overwrite()?;
                 vector.retag(layout);
             } else {
-                **vector = vector.rearranged(layout)?;
+                vector.rearrange(layout)?;
                 vector.storage_mut()?;
             }
         }
@@ -163,7 +164,7 @@ impl Vector {
     }
 }
 
-/// The fused steps of conjugate gradients, which save passes over memory and waits for the device.
+/// The fused steps of the solvers, which save passes over memory and waits for the device.
 impl Vector {
     /// `self[i] += a * x[i]`. Returns `Σ self[i]²` and `Σ weights[i] * self[i]²` of the result.
     /// No weights are weights of 1.
@@ -218,6 +219,25 @@ impl Vector {
             )?,
         };
         Ok(())
+    }
+
+    /// `step[i] = a * step[i] + b * weights[i] * (rhs[i] - applied[i])`, and then
+    /// `self[i] += step[i]`: one round of a Chebyshev iteration.
+    pub fn relax(
+        &mut self,
+        step: &mut Self,
+        [a, b]: [f64; 2],
+        weights: &Self,
+        [rhs, applied]: [&Self; 2],
+    ) -> Result<()> {
+        let update = |[x, step]: &mut [f64; 2], [weight, rhs, applied]: [f64; 3]| {
+            *step = a * *step + b * weight * (rhs - applied);
+            *x += *step;
+            []
+        };
+        let pass = Pass("relax", "vector_relax", [a, b]);
+        pass.run(Old::Read, [self, step], [weights, rhs, applied], update)
+            .map(|[]| ())
     }
 
     /// The dot products `self · self`, `self · z` and `z · q`.

@@ -106,33 +106,37 @@ where
     }
 }
 
-type PieceWork<'a> = dyn Fn((&mut [f64], &[f64])) + Sync + 'a;
+type PieceWork<'a> = dyn Fn(usize, &mut [f64]) + Sync + 'a;
 
-/// Calls `work` on each pair of pieces of `piece_len` entries.
-fn for_each_piece(cpu: &Cpu, piece_len: usize, to: &mut [f64], from: &[f64], work: &PieceWork) {
+/// Calls `work` on each piece of `piece_len` entries, with the index that the piece starts at.
+pub(super) fn for_each_piece(cpu: &Cpu, piece_len: usize, to: &mut [f64], work: &PieceWork) {
+    split(cpu, piece_len, 0, to, work);
+}
+
+fn split(cpu: &Cpu, piece_len: usize, start: usize, to: &mut [f64], work: &PieceWork) {
     if cpu.threads() == 1 || to.len() <= CHUNK.max(piece_len) {
-        return to
-            .chunks_mut(piece_len)
-            .zip(from.chunks(piece_len))
-            .for_each(work);
+        let pieces = to.chunks_mut(piece_len).enumerate();
+        return pieces.for_each(|(n, piece)| work(start + n * piece_len, piece));
     }
     let middle = (to.len() / 2).next_multiple_of(piece_len);
-    let (to, from) = (to.split_at_mut(middle), from.split_at(middle));
+    let (front, back) = to.split_at_mut(middle);
     cpu.join(
-        &mut || for_each_piece(cpu, piece_len, to.0, from.0, work),
-        &mut || for_each_piece(cpu, piece_len, to.1, from.1, work),
+        &mut || split(cpu, piece_len, start, front, work),
+        &mut || split(cpu, piece_len, start + middle, back, work),
     );
 }
 
 pub(super) fn copy(cpu: &Cpu, to: &mut [f64], from: &[f64]) {
     // One long copy for each thread lets the system's routine stream past the cache.
     let share = to.len().div_ceil(cpu.threads()).max(CHUNK);
-    for_each_piece(cpu, share, to, from, &|(to, from)| to.copy_from_slice(from));
+    for_each_piece(cpu, share, to, &|start, to| {
+        to.copy_from_slice(&from[start..][..to.len()])
+    });
 }
 
 /// Transposes each batch of elements between `[lane][entry]` and `[entry][lane]`.
 pub(super) fn permute(cpu: &Cpu, toward: Toward, elem_len: usize, to: &mut [f64], from: &[f64]) {
-    for_each_piece(cpu, cpu.lanes() * elem_len, to, from, &|(to, from)| {
+    for_each_piece(cpu, cpu.lanes() * elem_len, to, &|start, to| {
         let row_len = match toward {
             Toward::Plain => elem_len,
             Toward::Points => to.len() / elem_len,
@@ -140,7 +144,7 @@ pub(super) fn permute(cpu: &Cpu, toward: Toward, elem_len: usize, to: &mut [f64]
         let rows = to.len() / row_len;
         for (row, entries) in to.chunks_exact_mut(row_len).enumerate() {
             for (column, entry) in entries.iter_mut().enumerate() {
-                *entry = from[column * rows + row];
+                *entry = from[start + column * rows + row];
             }
         }
     });

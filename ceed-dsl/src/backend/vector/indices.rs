@@ -68,6 +68,14 @@ impl Indices {
         check_len(operation, self.vector_len, vector.len)
     }
 
+    /// `values` as plain reals, if there is one for each place in `vector`.
+    fn values(&self, operation: &'static str, vector: &Vector, values: &Vector) -> Result<Vector> {
+        self.check(operation, vector)?;
+        vector.device.check_same(operation, &values.device)?;
+        check_len(operation, self.len(), values.len)?;
+        values.rearranged(Layout::Plain)
+    }
+
     /// Sets entries of `to`, by `kernel` with its last argument on a GPU, and else by `set`, which
     /// is given each position in the list and the index there.
     ///
@@ -80,7 +88,7 @@ impl Indices {
         last: impl FnOnce() -> u64,
         set: impl Fn(&mut [f64], usize, usize),
     ) -> Result<()> {
-        *to = to.rearranged(Layout::Plain)?;
+        to.rearrange(Layout::Plain)?;
         let to = to.storage_mut()?;
         if let (Backend::Gpu(gpu), Some(list)) = (self.device.backend(), &self.list.gpu) {
             let arguments = [to.address(), list.address(), last()];
@@ -107,23 +115,35 @@ impl Vector {
 
     /// `self[indices[k]] = values[k]`
     pub fn scatter(&mut self, indices: &Indices, values: &Self) -> Result<()> {
-        indices.check("scatter", self)?;
-        self.device.check_same("scatter", &values.device)?;
-        check_len("scatter", indices.len(), values.len)?;
-        let from = values.rearranged(Layout::Plain)?.storage;
+        let from = indices.values("scatter", self, values)?.storage;
         let set = |to: &mut [f64], position, index| to[index] = from.host()[position];
         // SAFETY: `self` has the length that the indices are for, and there is a value for each.
         unsafe { indices.write(self, "vector_scatter", || from.address(), set) }
     }
 
+    /// `self[indices[k]] += values[k]`
+    pub fn scatter_add(&mut self, indices: &Indices, values: &Self) -> Result<()> {
+        let from = indices.values("scatter_add", self, values)?.storage;
+        let add = |to: &mut [f64], position, index| to[index] += from.host()[position];
+        // SAFETY: `self` has the length that the indices are for, and there is a value for each.
+        unsafe { indices.write(self, "vector_scatter_add", || from.address(), add) }
+    }
+
+    /// `self[k] = from[indices[k]]`
+    pub fn gather_from(&mut self, from: &Self, indices: &Indices) -> Result<()> {
+        indices.check("gather", from)?;
+        self.device.check_same("gather", &from.device)?;
+        check_len("gather", indices.len(), self.len)?;
+        let from = from.rearranged(Layout::Plain)?.storage;
+        let set = |to: &mut [f64], position, index| to[position] = from.host()[index];
+        // SAFETY: `from` has the length that the indices are for, and there is room for each.
+        unsafe { indices.write(self, "vector_gather", || from.address(), set) }
+    }
+
     /// The vector of `self[indices[k]]`.
     pub fn gather(&self, indices: &Indices) -> Result<Self> {
-        indices.check("gather", self)?;
-        let from = self.rearranged(Layout::Plain)?.storage;
         let mut values = Self::unset(&self.device, indices.len())?;
-        let set = |to: &mut [f64], position, index| to[position] = from.host()[index];
-        // SAFETY: `self` has the length that the indices are for, and there is room for each.
-        unsafe { indices.write(&mut values, "vector_gather", || from.address(), set)? };
+        values.gather_from(self, indices)?;
         Ok(values)
     }
 }

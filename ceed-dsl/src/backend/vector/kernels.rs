@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use super::layout::{Toward, line_length};
+use super::layout::{GPU_BATCH, Toward, is_batched_on_gpu, line_length};
 use crate::backend::gpu::{Buffer, Gpu, Launch, MAX_PARTIAL_SUMS, argument};
 use crate::error::Result;
 
@@ -14,12 +14,13 @@ const ENTRIES_PER_THREAD: usize = 4;
 
 /// Past this many blocks, each takes several tiles.
 const MAX_BLOCKS: usize = 1 << 20;
-/// A reduction has fewer, since the host adds up their results.
+/// A reduction has no more than run at once, since the host adds up their results.
+const SUMMING_BLOCKS_PER_MULTIPROCESSOR: usize = 4;
 const MAX_SUMMING_BLOCKS: usize = MAX_PARTIAL_SUMS / 4;
 
 #[repr(C)]
 struct Operands {
-    vectors: [u64; 4],
+    vectors: [u64; 5],
     scalars: [f64; 2],
     len: u64,
     partial_sums: u64,
@@ -43,12 +44,13 @@ pub(super) fn pass<const S: usize>(
     read: &[&Buffer],
 ) -> Result<[f64; S]> {
     let kernel = gpu.built_in(SOURCE, entry)?;
+    let at_once = SUMMING_BLOCKS_PER_MULTIPROCESSOR * gpu.limits().multiprocessors;
     let shape = shape(
         len,
         if S == 0 {
             MAX_BLOCKS
         } else {
-            MAX_SUMMING_BLOCKS
+            at_once.min(MAX_SUMMING_BLOCKS)
         },
         S,
     );
@@ -86,7 +88,7 @@ pub(super) unsafe fn for_each(
 ) -> Result<()> {
     let kernel = gpu.built_in(SOURCE, entry)?;
     let count = len as u64;
-    let mut arguments = [argument(&count); 6];
+    let mut arguments = [argument(&count); 8];
     for (slot, value) in arguments[1..].iter_mut().zip(others) {
         *slot = argument(value);
     }
@@ -94,7 +96,11 @@ pub(super) unsafe fn for_each(
     unsafe {
         gpu.launch(
             &kernel,
-            shape(len, MAX_BLOCKS, 0),
+            Launch {
+                blocks: len.div_ceil(THREADS).min(MAX_BLOCKS),
+                threads: THREADS,
+                shared_bytes: 0,
+            },
             &mut arguments[..=others.len()],
         )
     }
@@ -108,11 +114,22 @@ pub(super) fn permute(
     to: &Buffer,
     from: &Buffer,
 ) -> Result<()> {
-    let line = line_length(num_points);
-    let (lines, line_entries) = ((num_points / line) as u64, (line * num_comp) as u64);
     let to_plain = u64::from(toward == Toward::Plain);
-    let arguments = [to.address(), from.address(), lines, line_entries, to_plain];
-    // SAFETY: both buffers hold the same whole number of elements, each permuted within itself.
+    let (rows, row_len) = match is_batched_on_gpu(num_points) {
+        true => (GPU_BATCH, num_points * num_comp),
+        false => (
+            num_points / line_length(num_points),
+            line_length(num_points) * num_comp,
+        ),
+    };
+    let arguments = [
+        to.address(),
+        from.address(),
+        rows as u64,
+        row_len as u64,
+        to_plain,
+    ];
+    // SAFETY: both buffers hold the same whole number of rows, and each tile is permuted within itself.
     unsafe {
         for_each(
             gpu,

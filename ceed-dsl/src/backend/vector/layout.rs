@@ -2,7 +2,7 @@
 
 use super::{Vector, host, kernels};
 use crate::backend::Backend;
-use crate::error::Result;
+use crate::error::{DeviceError, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Layout {
@@ -10,13 +10,22 @@ pub(crate) enum Layout {
     Plain,
     /// `[elem][point][comp]` on the host, and in memory the order in which an operator reads it.
     ///
-    /// On a GPU that is `[elem][point % L][comp][point / L]`, with `L` the [`line_length`]. On the
-    /// CPU it is `[batch][point][comp][lane]`, the last batch being only as wide as its elements.
+    /// On the CPU that is `[batch][point][comp][lane]`, the last batch being only as wide as its
+    /// elements. So it is on a GPU if the points are [few](is_batched_on_gpu), and otherwise
+    /// `[elem][point % L][comp][point / L]`, with `L` the [`line_length`].
     Points {
         num_elem: usize,
         num_points: usize,
         num_comp: usize,
     },
+}
+
+/// The elements in a batch on a GPU.
+pub(crate) const GPU_BATCH: usize = 32;
+
+/// Whether elements are so small that neighbouring threads of a GPU take neighbouring elements.
+pub(crate) fn is_batched_on_gpu(num_points: usize) -> bool {
+    num_points <= 32
 }
 
 /// How many points of an element one GPU thread holds. It divides `num_points`.
@@ -27,7 +36,6 @@ pub(crate) fn line_length(num_points: usize) -> usize {
         0 => 1,
         _ if cube_root.checked_pow(3) == Some(num_points) => cube_root,
         _ if square_root * square_root == num_points => square_root,
-        1..=16 => num_points,
         _ => 1,
     }
 }
@@ -58,7 +66,20 @@ impl Vector {
                 .and_then(|n| n.checked_mul(num_comp));
             assert_eq!(len, Some(self.len), "{layout:?} does not fit the vector");
         }
+        assert!(!self.is_pinned || layout == Layout::Plain);
         self.layout = layout;
+    }
+
+    /// Changes the layout in place.
+    pub(crate) fn rearrange(&mut self, layout: Layout) -> Result<()> {
+        if self.layout == layout {
+            return Ok(());
+        } else if self.is_pinned {
+            let cause = "as a `store` with no restriction, which the library lays out";
+            return Err(DeviceError::Borrowed { cause }.into());
+        }
+        *self = self.rearranged(layout)?;
+        Ok(())
     }
 
     /// The same vector in another layout.

@@ -1,17 +1,21 @@
 //! Vectors of reals that stay on their device.
 
 mod algebra;
+mod blocks;
 mod host;
 mod indices;
 mod kernels;
 mod layout;
+mod raw;
+mod sparse;
 mod storage;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use indices::Indices;
-pub(crate) use layout::{Layout, line_length};
+pub(crate) use layout::{GPU_BATCH, Layout, is_batched_on_gpu, line_length};
+pub(crate) use sparse::SlicedRows;
 pub(crate) use storage::Storage;
 
 use super::cpu::try_zeroed;
@@ -35,12 +39,24 @@ use crate::error::{DeviceError, Error, Result};
 /// assert_eq!(x.norm()?, 5.0);
 /// # Ok::<(), ceed_dsl::Error>(())
 /// ```
-#[derive(Clone)]
 pub struct Vector {
     device: Device,
     len: usize,
     layout: Layout,
     storage: Arc<Storage>,
+    /// Whether writes must go to this storage, which is the application's and so stays plain.
+    is_pinned: bool,
+}
+
+impl Clone for Vector {
+    fn clone(&self) -> Self {
+        Self {
+            device: self.device.clone(),
+            storage: self.storage.clone(),
+            is_pinned: false,
+            ..*self
+        }
+    }
 }
 
 impl Vector {
@@ -67,6 +83,7 @@ impl Vector {
             len,
             layout: Layout::Plain,
             storage: Arc::new(Storage::new(device, len)?),
+            is_pinned: false,
         })
     }
 
@@ -87,13 +104,20 @@ impl Vector {
 
     /// Copies the entries to the host.
     pub fn to_vec(&self) -> Result<Vec<f64>> {
-        let plain = self.rearranged(Layout::Plain)?;
         let mut values = try_zeroed(self.len)?;
-        match self.device.backend() {
-            Backend::Cpu(cpu) => host::copy(cpu, &mut values, plain.storage.host()),
-            Backend::Gpu(gpu) => gpu.download(plain.storage.buffer(), &mut values)?,
-        }
+        self.copy_to_slice(&mut values)?;
         Ok(values)
+    }
+
+    /// Copies the entries to as many places on the host.
+    pub fn copy_to_slice(&self, values: &mut [f64]) -> Result<()> {
+        check_len("copy_to_slice", self.len, values.len())?;
+        let plain = self.rearranged(Layout::Plain)?;
+        match self.device.backend() {
+            Backend::Cpu(cpu) => host::copy(cpu, values, plain.storage.host()),
+            Backend::Gpu(gpu) => gpu.download(plain.storage.buffer(), values)?,
+        }
+        Ok(())
     }
 
     /// Overwrites the entries with as many from the host.
@@ -117,6 +141,9 @@ impl Vector {
     /// a later write allocates nothing.
     pub fn copy_from(&mut self, other: &Self) -> Result<()> {
         self.check_like("copy_from", other)?;
+        if self.is_pinned && other.layout != Layout::Plain {
+            return self.copy_from(&other.rearranged(Layout::Plain)?);
+        }
         let storage = self.storage_for_overwrite()?;
         match other.device.backend() {
             Backend::Cpu(cpu) => host::copy(cpu, storage.host_mut(), other.storage.host()),
@@ -130,22 +157,38 @@ impl Vector {
         &self.storage
     }
 
+    /// A copy in memory of its own.
+    pub(crate) fn duplicate(&self) -> Result<Self> {
+        let mut copy = Self::unset(&self.device, self.len)?;
+        copy.copy_from(self)?;
+        Ok(copy)
+    }
+
     /// The entries, which are first copied if a clone shares them.
     pub(crate) fn storage_mut(&mut self) -> Result<&mut Storage> {
-        if Arc::get_mut(&mut self.storage).is_none() {
-            let mut own = Self::unset(&self.device, self.len)?;
-            own.copy_from(self)?;
-            *self = own;
+        if !self.writes_in_place()? {
+            *self = self.duplicate()?;
         }
         self.storage_for_overwrite()
     }
 
     /// Memory that no clone shares, with no set contents.
     pub(crate) fn storage_for_overwrite(&mut self) -> Result<&mut Storage> {
-        if Arc::get_mut(&mut self.storage).is_none() {
+        if !self.writes_in_place()? {
             self.storage = Arc::new(Storage::new(&self.device, self.len)?);
         }
         Ok(Arc::get_mut(&mut self.storage).expect("the storage was just unshared"))
+    }
+
+    fn writes_in_place(&mut self) -> Result<bool> {
+        match Arc::get_mut(&mut self.storage) {
+            Some(storage) => Ok(self.is_pinned || !storage.is_borrowed()),
+            None if self.is_pinned => Err(DeviceError::Borrowed {
+                cause: "while a clone of it, or an operator that holds one, is alive",
+            }
+            .into()),
+            None => Ok(false),
+        }
     }
 
     fn check_like(&self, operation: &'static str, other: &Self) -> Result<()> {

@@ -46,8 +46,26 @@ impl Storage {
         }
     }
 
-    /// The address of a vector that is known to be on a GPU.
+    pub(crate) fn is_borrowed(&self) -> bool {
+        match self {
+            Self::Host(array) => matches!(array, HostArray::Borrowed(_)),
+            Self::Gpu(buffer) => buffer.is_borrowed(),
+        }
+    }
+
+    /// Where the reals lie, for reading.
     pub(crate) fn address(&self) -> u64 {
-        self.buffer().address()
+        match self {
+            Self::Host(reals) => reals.as_ptr().expose_provenance() as u64,
+            Self::Gpu(buffer) => buffer.address(),
+        }
+    }
+
+    /// Where the reals lie, for writing.
+    pub(crate) fn address_mut(&mut self) -> u64 {
+        match self {
+            Self::Host(reals) => reals.as_mut_ptr().expose_provenance() as u64,
+            Self::Gpu(buffer) => buffer.address(),
+        }
     }
 }

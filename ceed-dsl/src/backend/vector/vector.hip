@@ -10,7 +10,7 @@ constexpr int THREADS = 256;
 constexpr int ENTRIES_PER_THREAD = 4;
 
 struct Operands {
-  double *vectors[4];  // those written, then those only read
+  double *vectors[5];  // those written, then those only read
   double a, b;
   usize len;
   double *partial_sums;  // [block][sum]
@@ -30,11 +30,14 @@ template <int SUMS> INLINE void WritePartialSums(const double *sums, double *par
 
 // Calls `entry(v, sums)` with the entries `v` of all vectors at each index. The first WRITTEN are
 // stored, and those from FIRST_LOADED on are loaded: all of a thread's at once, to hide the wait.
-template <int WRITTEN, int FIRST_LOADED, int VECTORS, int SUMS, class Entry>
+// A pass that usually follows one from the front goes BACKWARDS, to start with what is in the cache.
+template <int WRITTEN, int FIRST_LOADED, int VECTORS, int SUMS, bool BACKWARDS, class Entry>
 INLINE void Pass(const Operands &o, Entry entry) {
   constexpr usize TILE = THREADS * ENTRIES_PER_THREAD;
   double sums[SUMS + 1] = {};
-  for (usize start = blockIdx.x * TILE + threadIdx.x; start < o.len; start += gridDim.x * TILE) {
+  const usize tiles = (o.len + TILE - 1) / TILE;
+  for (usize tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
+    const usize start = (BACKWARDS ? tiles - 1 - tile : tile) * TILE + threadIdx.x;
     double v[ENTRIES_PER_THREAD][VECTORS] = {};
     UNROLL(k, ENTRIES_PER_THREAD) if (start + k * THREADS < o.len) {
       UNROLL(j, VECTORS) if (j >= FIRST_LOADED) v[k][j] = o.vectors[j][start + k * THREADS];
@@ -47,12 +50,14 @@ INLINE void Pass(const Operands &o, Entry entry) {
   if constexpr (SUMS > 0) WritePartialSums<SUMS>(sums, o.partial_sums);
 }
 
-#define PASS(name, written, first_loaded, vectors, num_sums, ...)                               \
-  KERNEL name(const Operands o) {                                                      \
-    const double a = o.a, b = o.b;                                                              \
-    (void)a, (void)b;                                                                           \
-    Pass<written, first_loaded, vectors, num_sums>(o, [=](double *v, double *s) { __VA_ARGS__; }); \
+#define DIRECTED_PASS(backwards, name, written, first_loaded, vectors, num_sums, ...)                          \
+  KERNEL name(const Operands o) {                                                                              \
+    const double a = o.a, b = o.b;                                                                             \
+    (void)a, (void)b;                                                                                          \
+    Pass<written, first_loaded, vectors, num_sums, backwards>(o, [=](double *v, double *s) { __VA_ARGS__; }); \
   }
+#define PASS(...) DIRECTED_PASS(false, __VA_ARGS__)
+#define BACKWARD_PASS(...) DIRECTED_PASS(true, __VA_ARGS__)
 
 PASS(vector_fill, 1, 1, 1, 0, v[0] = a)
 PASS(vector_scale, 1, 0, 1, 0, v[0] *= a)
@@ -61,22 +66,24 @@ PASS(vector_product, 1, 1, 3, 0, v[0] = v[1] * v[2])
 PASS(vector_reciprocal, 1, 0, 1, 0, v[0] = v[0] == 0.0 ? 0.0 : 1.0 / v[0])
 PASS(vector_replace_zeros, 1, 0, 1, 0, v[0] = v[0] == 0.0 ? a : v[0])
 PASS(vector_sum, 0, 0, 1, 1, s[0] += v[0])
-PASS(vector_dot, 0, 0, 2, 1, s[0] += v[0] * v[1])
+BACKWARD_PASS(vector_dot, 0, 0, 2, 1, s[0] += v[0] * v[1])
 PASS(vector_squares, 0, 0, 1, 1, s[0] += (a * v[0]) * (a * v[0]))
 PASS(vector_axpy_squares, 1, 0, 2, 2, v[0] += a * v[1], s[0] += v[0] * v[0], s[1] = s[0])
 PASS(vector_axpy_weighted_squares, 1, 0, 3, 2, v[0] += a * v[1], s[0] += v[0] * v[0], s[1] += v[2] * v[0] * v[0])
-PASS(vector_step_turn, 2, 0, 3, 0, v[0] += a * v[1], v[1] = v[2] + b * v[1])
-PASS(vector_step_weighted_turn, 2, 0, 4, 0, v[0] += a * v[1], v[1] = v[3] * v[2] + b * v[1])
+BACKWARD_PASS(vector_step_turn, 2, 0, 3, 0, v[0] += a * v[1], v[1] = v[2] + b * v[1])
+BACKWARD_PASS(vector_step_weighted_turn, 2, 0, 4, 0, v[0] += a * v[1], v[1] = v[3] * v[2] + b * v[1])
+BACKWARD_PASS(vector_relax, 2, 0, 5, 0, v[1] = a * v[1] + b * v[2] * (v[3] - v[4]), v[0] += v[1])
 PASS(vector_three_dots, 0, 0, 3, 3, s[0] += v[0] * v[0], s[1] += v[0] * v[1], s[2] += v[1] * v[2])
 
 #define FOR_EACH(i, len) \
   for (usize i = usize(blockIdx.x) * THREADS + threadIdx.x; i < (len); i += usize(gridDim.x) * THREADS)
 
-// Between [elem][line][place][comp], which is plain, and [elem][place][comp][line].
-KERNEL vector_permute(usize len, double *to, const double *from, usize lines, usize line_entries, usize to_plain) {
+// Transposes each tile of the plain order, [tile][row][entry]. The last tile may have fewer rows.
+KERNEL vector_permute(usize len, double *to, const double *from, usize tile_rows, usize row_len, usize to_plain) {
   FOR_EACH(i, len) {
-    const usize within = i % (lines * line_entries);
-    const usize plain = i - within + within % lines * line_entries + within / lines;
+    const usize within = i % (tile_rows * row_len), start = i - within, rows_left = (len - start) / row_len;
+    const usize rows = rows_left < tile_rows ? rows_left : tile_rows;
+    const usize plain = start + within % rows * row_len + within / rows;
     to[to_plain ? plain : i] = from[to_plain ? i : plain];
   }
 }
@@ -91,4 +98,64 @@ KERNEL vector_scatter(usize len, double *to, const usize *indices, const double 
 
 KERNEL vector_gather(usize len, double *to, const usize *indices, const double *from) {
   FOR_EACH(i, len) to[i] = from[indices[i]];
+}
+
+KERNEL vector_scatter_add(usize len, double *to, const usize *indices, const double *from) {
+  FOR_EACH(i, len) to[indices[i]] += from[i];
+}
+
+// As in `sparse.rs`.
+constexpr int SLICE = 32;
+
+KERNEL vector_sparse_product(usize rows, double *__restrict__ to, const double *__restrict__ from,
+                             const usize *__restrict__ starts, const unsigned *__restrict__ columns,
+                             const double *__restrict__ values) {
+  FOR_EACH(row, rows) {
+    double sum = 0;
+    _Pragma("unroll 4") for (usize at = starts[row / SLICE] + row % SLICE; at < starts[row / SLICE + 1]; at += SLICE) {
+      sum += values[at] * from[columns[at]];
+    }
+    to[row] = sum;
+  }
+}
+
+KERNEL vector_block_product(usize len, double *__restrict__ to, const double *__restrict__ from,
+                            const double *__restrict__ blocks, usize size, usize node_stride, usize comp_stride) {
+  FOR_EACH(i, len) {
+    const usize node = i / size, first = node * node_stride;
+    double sum = 0;
+    for (usize c = 0; c < size; c++) sum += blocks[i * size + c] * from[first + c * comp_stride];
+    to[first + (i - node * size) * comp_stride] = sum;
+  }
+}
+
+// As in `blocks.rs`.
+constexpr int MAX_BLOCK_SIZE = 64;
+
+KERNEL vector_invert_blocks(usize count, double *blocks, usize size) {
+  const int n = size;
+  FOR_EACH(block, count) {
+    double *const m = blocks + block * n * n;
+    const auto swap = [=](int a, int b) {
+      const double kept = m[a];
+      m[a] = m[b], m[b] = kept;
+    };
+    unsigned char pivots[MAX_BLOCK_SIZE];
+    for (int k = 0; k < n; k++) {
+      int best = k;
+      for (int r = k + 1; r < n; r++) best = fabs(m[r * n + k]) > fabs(m[best * n + k]) ? r : best;
+      pivots[k] = best;
+      for (int c = 0; c < n; c++) swap(k * n + c, best * n + c);
+      const double scale = m[k * n + k] == 0 ? 0 : 1 / m[k * n + k];
+      m[k * n + k] = 1;
+      for (int c = 0; c < n; c++) m[k * n + c] *= scale;
+      for (int r = 0; r < n; r++) {
+        if (r == k) continue;
+        const double factor = m[r * n + k];
+        m[r * n + k] = 0;
+        for (int c = 0; c < n; c++) m[r * n + c] -= factor * m[k * n + c];
+      }
+    }
+    for (int k = n - 1; k >= 0; k--) for (int r = 0; r < n; r++) swap(r * n + k, r * n + pivots[k]);
+  }
 }

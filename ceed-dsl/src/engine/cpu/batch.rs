@@ -7,11 +7,11 @@ use ceed_dsl_codegen::signature::Role;
 
 use super::Run;
 use super::contraction::Stream;
-use super::lvec::{LVec, Visit};
+use super::lvec::LVec;
 use super::pointwise::{Evaluator, Reads, scratch_reals};
 use super::steps::{Arena, Chunks, Column, Step, Steps};
 use crate::backend::cpu::Cpu;
-use crate::form::{Form, Pointwise, Sampling, Slot, num_reals};
+use crate::form::{Form, Pointwise, Sampling, Slot, Visit, num_reals};
 use crate::simd::MAX_LANES;
 
 /// The arena holds the writes, the pointwise map's scratch, the reads and then the fields' own blocks.

@@ -4,15 +4,8 @@ use ceed_dsl_codegen::signature::Role;
 
 use super::Run;
 use crate::Restriction;
-use crate::form::{Assembly, Field, Form};
+use crate::form::{Assembly, Field, Form, Visit};
 use crate::restriction::Orientation;
-
-/// One pass through an element: the only one, or one column of an assembly.
-#[derive(Clone, Copy)]
-pub(super) struct Visit {
-    pub elem: usize,
-    pub column: usize,
-}
 
 /// A restricted field in one run.
 pub(super) struct LVec<'a> {
@@ -71,7 +64,7 @@ impl<'a> LVec<'a> {
                             .add(self.restriction.index(visit.elem, node, comp))
                     }
             };
-            *nodal = self.row(visit.elem, node).map(term).sum();
+            *nodal = self.field.row(visit.elem, node).map(term).sum();
         }
     }
 
@@ -95,9 +88,9 @@ impl<'a> LVec<'a> {
         }
         let size = self.restriction.elem_size();
         for (lane, &visit) in visits.iter().enumerate() {
-            let place = self.destination(visit);
+            let place = self.form.destination(self.index, self.restriction, visit);
             for unknown in 0..self.field.num_unknowns() {
-                for (node, coefficient) in self.row(visit.elem, unknown % size) {
+                for (node, coefficient) in self.field.row(visit.elem, unknown % size) {
                     if let Some(at) = place(node, unknown / size) {
                         // SAFETY: the vector has room for what is assembled.
                         unsafe {
@@ -150,52 +143,6 @@ impl<'a> LVec<'a> {
                         }
                     }
                 }
-            }
-        }
-    }
-
-    /// The nodes that make up an oriented one, with their coefficients.
-    fn row(&self, elem: usize, node: usize) -> impl Iterator<Item = (usize, f64)> {
-        let at = elem * self.restriction.elem_size() + node;
-        let band = match self.field.orientation() {
-            Orientation::None => [0, 1, 0],
-            Orientation::Signs(signs) => [0, signs[at], 0],
-            Orientation::Tridiagonal(rows) => rows.as_chunks().0[at],
-        };
-        (0..3)
-            .filter(move |&k| band[k] != 0)
-            .map(move |k| (node + k - 1, f64::from(band[k])))
-    }
-
-    /// Where a visit's result for a node and a component goes, if anywhere.
-    fn destination(&self, visit: Visit) -> impl Fn(usize, usize) -> Option<usize> {
-        let (form, size, num_comp) = (self.form, self.restriction.elem_size(), self.field.num_comp);
-        let first_row = (visit.elem * form.num_columns() + visit.column)
-            * form.unknowns_of(Role::Output)
-            + form.first_unknown(self.index);
-        let column = form.with_role(Role::Input).find_map(|(index, field)| {
-            let local = visit
-                .column
-                .checked_sub(form.first_unknown(index))
-                .filter(|&n| n < field.num_unknowns())?;
-            let (node, comp) = (local % field.elem_size(), local / field.elem_size());
-            Some((
-                field.restriction.as_ref()?.index(visit.elem, node, comp),
-                node,
-                comp,
-            ))
-        });
-        move |node, comp| match form.assembly {
-            Assembly::None => Some(self.restriction.index(visit.elem, node, comp)),
-            Assembly::Matrix => Some(first_row + comp * size + node),
-            Assembly::Diagonal => column
-                .map(|(index, ..)| index)
-                .filter(|&index| index == self.restriction.index(visit.elem, node, comp)),
-            Assembly::BlockDiagonal => {
-                let (_, column_node, column_comp) = column?;
-                let blocks = &self.restriction.offsets()?[visit.elem * size..];
-                (blocks[node] == blocks[column_node])
-                    .then(|| (blocks[node] as usize * num_comp + comp) * num_comp + column_comp)
             }
         }
     }

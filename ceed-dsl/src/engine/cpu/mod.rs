@@ -49,7 +49,12 @@ impl Run<'_> {
 }
 
 impl Plan {
-    pub fn new(cpu: &Cpu, form: &Form, pointwise: &Pointwise) -> Result<Self> {
+    pub fn new(
+        cpu: &Cpu,
+        form: &Form,
+        pointwise: &Pointwise,
+        is_deterministic: bool,
+    ) -> Result<Self> {
         let method = match &form.sampling {
             Sampling::Points(_) => Method::Scattered(Scattered::new(cpu, form, pointwise)),
             _ => Method::Batches(Batches::new(cpu, form, pointwise)),
@@ -57,20 +62,31 @@ impl Plan {
         Ok(Self {
             cpu: cpu.clone(),
             method,
-            schedule: Schedule::new(cpu, form)?,
+            schedule: Schedule::new(cpu, form, is_deterministic)?,
         })
     }
 
     /// # Safety
     /// As for [`super::Plan::run`].
-    pub unsafe fn run(&self, form: &Form, pointwise: &Pointwise, vectors: &[u64]) -> Result<()> {
+    pub unsafe fn run(
+        &self,
+        form: &Form,
+        pointwise: &Pointwise,
+        vectors: &[u64],
+        wanted: Range<usize>,
+    ) -> Result<()> {
         let run = Run {
             form,
             pointwise,
             vectors,
         };
-        // SAFETY: the caller's promise; and tasks that run at once write different entries.
-        let task = |elements: &Range<usize>| unsafe { self.run_task(run, elements.clone()) };
+        let task = |elements: &Range<usize>| match elements.start.max(wanted.start)
+            ..elements.end.min(wanted.end)
+        {
+            none if none.is_empty() => Ok(0),
+            // SAFETY: the caller's promise; and tasks that run at once write different entries.
+            elements => unsafe { self.run_task(run, elements) },
+        };
         let faults = match &self.schedule {
             Schedule::Serial => task(&(0..form.num_elem))?,
             Schedule::Colours(colours) => {

@@ -10,11 +10,11 @@ use std::ops::Range;
 use ceed_dsl_codegen::signature::Role;
 
 use super::Run;
-use super::lvec::{LVec, Visit};
+use super::lvec::LVec;
 use super::pointwise::{Evaluator, Reads, scratch_reals};
 use crate::Points;
 use crate::backend::cpu::Cpu;
-use crate::form::{Field, Form, Pointwise, Sampling, Shapes, Slot, node_scales, num_reals};
+use crate::form::{Field, Form, Pointwise, Sampling, Shapes, Slot, Visit, node_scales, num_reals};
 use crate::simd::{MAX_LANES, Simd, Wide, with_simd};
 
 const MAX_NODES: usize = 13;

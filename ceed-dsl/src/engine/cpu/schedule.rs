@@ -21,20 +21,27 @@ type Colours = Vec<Vec<Range<usize>>>;
 const MIN_PARALLEL_POINTS: usize = 1 << 13;
 /// Long ranges keep neighbours in one cache; this many still balance a colour among threads.
 const RANGES_PER_THREAD: usize = 32;
+/// The order of the sums follows from the schedule, so a deterministic one is always made for these.
+const DETERMINISTIC_THREADS: usize = 16;
 /// Ranges of a mesh that is numbered with any locality need fewer colours than this.
 const FEW_COLOURS: usize = 16;
 /// With more, as when all elements add to one entry, there is little to do at once.
 const MAX_COLOURS: usize = 256;
 
 impl Schedule {
-    pub fn new(cpu: &Cpu, form: &Form) -> Result<Self> {
+    pub fn new(cpu: &Cpu, form: &Form, is_deterministic: bool) -> Result<Self> {
+        let threads = if is_deterministic {
+            DETERMINISTIC_THREADS
+        } else {
+            cpu.threads()
+        };
         let work = form.total_points().saturating_mul(form.num_columns());
-        if cpu.threads() == 1 || work < MIN_PARALLEL_POINTS {
+        if threads == 1 || work < MIN_PARALLEL_POINTS {
             return Ok(Self::Serial);
         }
         let mut batches = form
             .num_elem
-            .div_ceil(cpu.lanes() * cpu.threads() * RANGES_PER_THREAD);
+            .div_ceil(cpu.lanes() * threads * RANGES_PER_THREAD);
         loop {
             // Long ranges of a shuffled mesh all touch each other. Short ones do not.
             let most = if batches > 1 {

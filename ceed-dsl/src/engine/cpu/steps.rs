@@ -225,7 +225,7 @@ impl Builder {
                     };
                     (
                         shapes
-                            .dense_table(term)
+                            .whole_table(term)
                             .chunks(points * nodes)
                             .map(dense)
                             .collect(),

@@ -6,7 +6,7 @@
 
 use ceed_dsl_codegen::kernel::Names;
 
-use super::shape::Threads;
+use super::team::{Team, Work};
 use crate::error::OperatorError;
 use crate::form::{Field, Form, Sampling};
 
@@ -18,7 +18,9 @@ pub(super) enum Kind {
     Collocated,
     Vertex,
     Dense,
+    Solo,
     Scattered,
+    Summing,
 }
 
 #[derive(Clone, Copy)]
@@ -32,7 +34,7 @@ pub(super) struct FieldShape {
 }
 
 pub(super) struct Scratch {
-    pub threads: Threads,
+    pub team: Team,
     pub fields: Vec<FieldShape>,
     /// In reals.
     pub len: usize,
@@ -45,16 +47,16 @@ impl Scratch {
     pub fn new(
         form: &Form,
         names: &Names,
-        threads: Threads,
+        team: Team,
         budget: usize,
     ) -> Result<Self, OperatorError> {
         let fields = form
             .fields
             .iter()
-            .map(|field| FieldShape::fastest(form, field))
+            .map(|field| FieldShape::fastest(form, field, team))
             .collect();
         let mut scratch = Self {
-            threads,
+            team,
             fields,
             len: 0,
         };
@@ -103,14 +105,15 @@ impl Scratch {
 
     fn stacked_len(&self, form: &Form, index: usize) -> usize {
         let (field, shape, dim) = (&form.fields[index], self.fields[index], form.dim());
-        let extent = self.threads.extent;
+        let extent = self.team.extent;
         let cube = if dim > 1 {
             (extent | 1) * extent.pow(dim as u32 - 1)
         } else {
             0
         };
         match (shape.kind, field.role.is_written()) {
-            (Kind::Point | Kind::Vertex, _) | (Kind::Scattered, false) => 0,
+            (Kind::Point | Kind::Vertex | Kind::Solo, _) | (Kind::Scattered, false) => 0,
+            (Kind::Summing, _) => self.team.size * (field.num_unknowns() | 1),
             (Kind::Tensor, _) => shape.group * cube,
             (Kind::Collocated, _) => shape.group * (dim - 1) * cube,
             (Kind::Dense, false) => shape.group * field.elem_size(),
@@ -120,7 +123,7 @@ impl Scratch {
                     .shapes
                     .as_ref()
                     .and_then(|shapes| Some(dim * shapes.num_factors() * shapes.tensor()?.p));
-                self.threads.at_points * ((factors.unwrap_or(0) + field.num_reals()) | 1)
+                self.team.at_points * ((factors.unwrap_or(0) + field.num_reals()) | 1)
             }
         }
     }
@@ -163,8 +166,8 @@ impl Scratch {
                 (shape.group, shape.is_resident) = (1, false);
             }
             Kind::Scattered if shape.is_resident => shape.is_resident = false,
-            Kind::Scattered if is_last_resort && is_written && self.threads.at_points > 1 => {
-                self.threads.at_points /= 2
+            Kind::Scattered if is_last_resort && is_written && self.team.at_points > 1 => {
+                self.team.at_points /= 2
             }
             Kind::Collocated if is_last_resort => shape.kind = Kind::Tensor,
             _ => return false,
@@ -174,8 +177,8 @@ impl Scratch {
 }
 
 impl FieldShape {
-    fn fastest(form: &Form, field: &Field) -> Self {
-        let kind = kind(form, field);
+    fn fastest(form: &Form, field: &Field, team: Team) -> Self {
+        let kind = kind(form, field, team);
         let takes_turns = matches!(kind, Kind::Tensor | Kind::Collocated | Kind::Dense)
             && field.num_comp > MAX_GROUP;
         Self {
@@ -184,17 +187,22 @@ impl FieldShape {
             is_resident: match kind {
                 Kind::Collocated => !takes_turns,
                 Kind::Vertex | Kind::Scattered => !field.role.is_written(),
-                Kind::Point | Kind::Tensor | Kind::Dense => false,
+                Kind::Point | Kind::Tensor | Kind::Dense | Kind::Solo | Kind::Summing => false,
             },
             shared_at: 0,
         }
     }
 }
 
-fn kind(form: &Form, field: &Field) -> Kind {
+fn kind(form: &Form, field: &Field, team: Team) -> Kind {
     let Some(shapes) = &field.shapes else {
         return Kind::Point;
     };
+    match team.work {
+        Work::Solo => return Kind::Solo,
+        Work::Summing if field.role.is_written() => return Kind::Summing,
+        Work::Summing | Work::Shared => {}
+    }
     let Some(tables) = shapes.tensor() else {
         return Kind::Dense;
     };

@@ -1,150 +1,220 @@
-//! Chooses how many threads take an element, how many elements a block, and what to unroll.
+//! Chooses a kernel's team, how many elements a block takes, its registers, and what to unroll.
 
 use ceed_dsl_codegen::kernel::Names;
+use ceed_dsl_codegen::signature::Role;
 
+use super::pairs::Pairs;
 use super::scratch::{FieldShape, Kind, Scratch};
+use super::team::{Team, Work};
 use crate::Result;
 use crate::backend::gpu::{Limits, Vendor};
-use crate::backend::vector::line_length;
-use crate::form::{Assembly, Field, Form, Pointwise, Sampling};
+use crate::engine::Recipe;
+use crate::form::{Assembly, Field, Form, Pointwise};
+
+/// What tuning varies. A zero leaves the matter to the defaults.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Choice {
+    /// A place in [`Team::all`].
+    pub team: u16,
+    pub elems_per_block: u16,
+    /// The most that a thread of an NVIDIA card may take.
+    pub registers: u16,
+    /// Whether to go against the default in zeroing the output within the launch.
+    pub flips_zeroing: bool,
+}
+
+/// How the elements' results come together in the output.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sums {
+    Atomic,
+    /// Atomically, in an output that the kernel can zero itself.
+    Zeroing,
+    /// Each is kept, and a second launch sums them in a fixed order.
+    Kept,
+}
 
 pub(super) struct KernelShape {
-    pub threads: Threads,
+    /// With the defaults filled in.
+    pub choice: Choice,
+    pub team: Team,
     pub fields: Vec<FieldShape>,
     /// In reals.
     pub shared_per_elem: usize,
     pub elems_per_block: usize,
     /// The second of the launch bounds: blocks on a multiprocessor, or on AMD waves on a SIMD unit.
     pub min_blocks: usize,
-    /// Whether a thread's values fit its registers, so that unrolling its points and turns pays.
+    /// Whether unrolling a thread's points and turns pays.
     pub unrolls: bool,
-}
-
-/// The threads of one element.
-#[derive(Clone, Copy)]
-pub(super) struct Threads {
-    pub per_elem: usize,
-    /// How many of them take points.
-    pub at_points: usize,
-    /// How many points of a rule each of those takes.
-    pub line: usize,
-    /// The longest line of nodes or points on a tensor rule.
-    pub extent: usize,
+    pub sums: Sums,
 }
 
 const MAX_BLOCK_THREADS: usize = 256;
 /// Small blocks wait least at their barriers.
-const BLOCK_THREADS: usize = 96;
+const BLOCK_THREADS: usize = 64;
 const REGISTERS_PER_MULTIPROCESSOR: usize = 1 << 16;
+const MAX_BLOCKS_PER_MULTIPROCESSOR: usize = 32;
 /// Beyond this many reals held in a thread, they go to its stack whatever the code looks like.
 const MAX_UNROLLED_REALS: usize = 140;
+/// The longest straight code for a solo thread, in table entries times components.
+const MAX_UNROLLED_PRODUCTS: usize = 6000;
 
 impl KernelShape {
-    pub fn new(form: &Form, pointwise: &Pointwise, names: &Names, limits: Limits) -> Result<Self> {
-        let budget = limits.max_shared_bytes / size_of::<f64>();
-        let Scratch {
-            threads,
-            fields,
-            len,
-        } = Scratch::new(form, names, Threads::new(form), budget)?;
-        let shared_per_elem = spread_over_banks(len, threads).min(budget);
-        let elems_per_block = elems_per_block(
-            threads.per_elem,
-            budget / shared_per_elem.max(1),
-            limits.warp_size,
-        );
-        let held = held_reals(form, &fields, threads);
-        // Only a Jacobian that is applied again and again repays the compiling of a copy for each point.
-        let is_applied =
-            form.assembly == Assembly::None && matches!(pointwise, Pointwise::Physics(_));
+    pub fn new(recipe: Recipe, names: &Names, limits: Limits, choice: Choice) -> Result<Self> {
+        let (form, budget) = (recipe.form, limits.max_shared_bytes / size_of::<f64>());
+        let teams = Team::all(form);
+        let wanted = *teams.get(usize::from(choice.team)).unwrap_or(&teams[0]);
+        let Scratch { team, fields, len } = Scratch::new(form, names, wanted, budget)?;
+        let most = (budget / (len + BANKS))
+            .min(MAX_BLOCK_THREADS / team.size)
+            .max(1);
+        let elems_per_block = match choice.elems_per_block {
+            0 => default_elems_per_block(team, most, limits.warp_size),
+            elems => most.min(elems.into()),
+        };
+        let shared_per_elem = spread_over_banks(len, team, elems_per_block);
+        let held = held_reals(form, &fields, team);
+        let registers = match choice.registers {
+            0 => default_registers(form, &fields, team, held),
+            registers => registers.into(),
+        };
         let min_blocks = match limits.vendor {
             Vendor::Amd => 1,
             Vendor::Nvidia => {
-                let block_threads =
-                    (threads.per_elem * elems_per_block).next_multiple_of(limits.warp_size);
+                let threads = (team.size * elems_per_block).next_multiple_of(limits.warp_size);
                 // The driver keeps a kibibyte of each block's shared memory.
-                let block_bytes = shared_per_elem * elems_per_block * size_of::<f64>() + 1024;
-                let by_registers =
-                    REGISTERS_PER_MULTIPROCESSOR / (block_threads * registers(form, held));
-                by_registers
-                    .min(limits.shared_bytes_per_multiprocessor / block_bytes)
-                    .max(1)
+                let bytes = shared_per_elem * elems_per_block * size_of::<f64>() + 1024;
+                (REGISTERS_PER_MULTIPROCESSOR / (threads * registers))
+                    .min(limits.shared_bytes_per_multiprocessor / bytes)
+                    .clamp(1, MAX_BLOCKS_PER_MULTIPROCESSOR)
             }
         };
         Ok(Self {
-            threads,
+            choice: Choice {
+                elems_per_block: elems_per_block as u16,
+                registers: registers as u16,
+                ..choice
+            },
+            team,
             fields,
             shared_per_elem,
             elems_per_block,
             min_blocks,
-            unrolls: held <= MAX_UNROLLED_REALS && (is_applied || !pointwise.differentiates()),
+            unrolls: unrolls(recipe, team, held),
+            sums: sums(recipe, limits, choice),
         })
     }
-}
 
-impl Threads {
-    fn new(form: &Form) -> Self {
-        let nodes = |field: &Field| Some(field.shapes.as_ref()?.tensor()?.p);
-        let most_nodes = form.fields.iter().filter_map(nodes).max().unwrap_or(1);
-        let lines = |extent: usize| extent.pow(form.dim().saturating_sub(1) as u32);
-        if let Sampling::Points(points) = &form.sampling {
-            let at_points = [4, 16, 32][points.dim() - 1];
-            return Self {
-                per_elem: at_points.max(lines(most_nodes)),
-                at_points,
-                line: 1,
-                extent: 1,
-            };
+    pub fn block_threads(&self) -> usize {
+        self.team.size * self.elems_per_block
+    }
+
+    /// The same shape with the next registers that make a real difference, unless it has all.
+    pub fn with_more_registers(&self) -> Option<Choice> {
+        let registers = [168, 256]
+            .into_iter()
+            .find(|&more| more > self.choice.registers)?;
+        (self.unrolls && self.min_blocks > 1).then_some(Choice {
+            registers,
+            ..self.choice
+        })
+    }
+
+    /// The results that are kept of each component of `field`. Where all points add to one value,
+    /// each thread keeps its own sum.
+    pub fn kept_slots(&self, field: &Field) -> usize {
+        match (self.sums, field.role, &field.shapes, field.elem_size()) {
+            (Sums::Kept, Role::Output, None, 1) => self.team.at_points,
+            (Sums::Kept, Role::Output, _, size) => size,
+            _ => 0,
         }
-        if let Some(line) = form.line_rule().map(|line| line.points.len()) {
-            let extent = line.max(most_nodes);
-            return Self {
-                per_elem: lines(extent),
-                at_points: lines(line),
-                line,
-                extent,
-            };
-        }
-        let points = form.points_per_elem().unwrap_or(1);
-        let line = line_length(points)
-            .min(16)
-            .max(points.div_ceil(MAX_BLOCK_THREADS));
-        let at_points = points.div_ceil(line);
-        // Few points must not leave a thread with more nodes than its registers hold.
-        let most_nodes = form.fields.iter().map(Field::elem_size).max().unwrap_or(1);
-        Self {
-            per_elem: at_points
-                .max(most_nodes.div_ceil(32))
-                .min(MAX_BLOCK_THREADS),
-            at_points,
-            line,
-            extent: 1,
-        }
+    }
+
+    /// The results that are kept of the fields before this one.
+    pub fn first_kept(&self, form: &Form, field: usize) -> usize {
+        let before = form.fields[..field].iter();
+        before
+            .map(|field| field.num_comp * self.kept_slots(field))
+            .sum()
     }
 }
 
-/// Pads an element's memory so that its neighbour's x-lines carry on its pattern of banks.
-fn spread_over_banks(len: usize, threads: Threads) -> usize {
-    const BANKS: usize = 16;
-    let wanted = threads.per_elem * (threads.extent | 1) % BANKS;
-    if len == 0 {
-        0
+fn sums(Recipe { device, form, .. }: Recipe, limits: Limits, choice: Choice) -> Sums {
+    let outputs = || form.with_role(Role::Output).map(|(_, field)| field);
+    if device.is_deterministic()
+        && !Pairs::suit(form)
+        && outputs().any(|field| field.restriction.is_some())
+    {
+        return Sums::Kept;
+    }
+    // A field with no basis is written before the kernel has waited for the zeros.
+    let is_written_last = outputs().count() == 1 && outputs().all(|field| field.shapes.is_some());
+    let can_zero = limits.cache_bytes > 0 && form.assembly == Assembly::None && is_written_last;
+    // A kernel that computes its coefficients has bandwidth to spare, and loses by the barrier.
+    let only_streams = form.points_per_elem().is_some()
+        && !form
+            .fields
+            .iter()
+            .any(|field| field.is_passive() && field.shapes.is_some());
+    if can_zero && only_streams != choice.flips_zeroing {
+        Sums::Zeroing
     } else {
-        len + (wanted + BANKS - len % BANKS) % BANKS
+        Sums::Atomic
     }
+}
+
+fn unrolls(
+    Recipe {
+        form, pointwise, ..
+    }: Recipe,
+    team: Team,
+    held: usize,
+) -> bool {
+    let is_applied = form.assembly == Assembly::None
+        && matches!(
+            pointwise,
+            Pointwise::Physics(_) | Pointwise::Stored { .. } | Pointwise::Copy
+        );
+    if team.work == Work::Solo {
+        let products = form
+            .fields
+            .iter()
+            .map(|field| field.num_reals() * field.elem_size());
+        return is_applied
+            && !pointwise.differentiates()
+            && team.line * products.sum::<usize>() <= MAX_UNROLLED_PRODUCTS;
+    }
+    // Only a Jacobian that is applied again and again repays the compiling of a copy for each point.
+    held <= MAX_UNROLLED_REALS && (is_applied || !pointwise.differentiates())
+}
+
+const BANKS: usize = 16;
+
+/// Pads an element's memory so that neighbouring threads meet different banks.
+fn spread_over_banks(len: usize, team: Team, elems_per_block: usize) -> usize {
+    if len == 0 || elems_per_block == 1 {
+        return len;
+    }
+    let wanted = match team.is_across {
+        true => (BANKS / elems_per_block).max(1),
+        // The next element's x-lines carry on this one's pattern.
+        false => team.size * (team.extent | 1) % BANKS,
+    };
+    len + (wanted + BANKS - len % BANKS) % BANKS
 }
 
 /// The fewest elements that make a block of useful size with nearly full warps.
-fn elems_per_block(per_elem: usize, most_that_fit: usize, warp_size: usize) -> usize {
-    let most = most_that_fit.min(MAX_BLOCK_THREADS / per_elem).max(1);
+fn default_elems_per_block(team: Team, most: usize, warp_size: usize) -> usize {
+    if team.is_across {
+        let wanted = (BLOCK_THREADS / team.size).next_power_of_two().max(BANKS);
+        return wanted.min(1 << most.ilog2());
+    }
     let score = |elems: &usize| {
-        let threads = elems * per_elem;
-        let filled = 100 * threads
-            / threads
-                .next_multiple_of(warp_size)
-                .max(BLOCK_THREADS.next_multiple_of(warp_size) / 2);
+        let threads = elems * team.size;
+        // Three warps that are nearly full do better than twice as many that are fuller.
+        let enough = if team.size > 3 * warp_size { 75 } else { 84 };
+        let filled = 100 * threads / threads.next_multiple_of(warp_size);
         (
-            filled.min(78),
+            filled.min(enough),
             std::cmp::Reverse(threads.abs_diff(BLOCK_THREADS)),
         )
     };
@@ -152,33 +222,49 @@ fn elems_per_block(per_elem: usize, most_that_fit: usize, warp_size: usize) -> u
 }
 
 /// The reals that a thread holds while it goes through its points.
-fn held_reals(form: &Form, shapes: &[FieldShape], threads: Threads) -> usize {
+fn held_reals(form: &Form, shapes: &[FieldShape], team: Team) -> usize {
     let on_side = |is_written: bool| {
-        let fields = form
-            .fields
-            .iter()
-            .zip(shapes)
-            .filter(|(field, _)| field.role.is_written() == is_written);
+        let fields = form.fields.iter().zip(shapes);
+        let fields = fields.filter(|(field, _)| field.role.is_written() == is_written);
         let held = |(field, shape): (&Field, &FieldShape)| match shape.kind {
             Kind::Point | Kind::Scattered => 0,
+            Kind::Solo | Kind::Summing => field.num_unknowns(),
             Kind::Vertex => field.num_comp * 2 * form.dim(),
             Kind::Collocated if shape.is_resident => {
-                field.num_comp * (field.num_terms() + 1 - form.dim()) * threads.line
+                field.num_comp * (field.num_terms() + 1 - form.dim()) * team.line
             }
-            Kind::Collocated | Kind::Tensor | Kind::Dense => field.num_reals() * threads.line,
+            Kind::Collocated | Kind::Tensor | Kind::Dense => field.num_reals() * team.line,
         };
         fields.map(held).sum::<usize>()
     };
-    // What is written at a point takes the place of what was read there.
-    on_side(false).max(on_side(true))
+    match team.work {
+        // What is written at a point takes the place of what was read there.
+        Work::Shared => on_side(false).max(on_side(true)),
+        Work::Solo | Work::Summing => on_side(false) + on_side(true),
+    }
 }
 
-/// The registers that a thread of an NVIDIA card may take.
-fn registers(form: &Form, held: usize) -> usize {
-    let at_a_point: usize = form.fields.iter().map(Field::num_reals).sum();
-    let estimate = 2 * (held + at_a_point) + 32;
-    [128, 168]
+/// A fit to what was fastest on an H100, for the bake-off's operators and for hyperelasticity.
+fn default_registers(form: &Form, shapes: &[FieldShape], team: Team, held: usize) -> usize {
+    if team.work != Work::Shared || form.line_rule().is_none() {
+        let estimate = 2 * (held + form.fields.iter().map(Field::num_reals).sum::<usize>()) + 32;
+        return [128, 168]
+            .into_iter()
+            .find(|&cap| estimate <= cap)
+            .unwrap_or(256);
+    }
+    // What comes from the vertices is cheap to spill.
+    let from_vertices = form
+        .fields
+        .iter()
+        .zip(shapes)
+        .filter(|(_, shape)| shape.kind == Kind::Vertex);
+    let from_vertices: usize = from_vertices
+        .map(|(field, _)| field.num_comp * 2 * form.dim())
+        .sum();
+    let estimate = 50 + 5 * team.line + 3 * held.saturating_sub(from_vertices);
+    [80, 96, 128, 168, 256]
         .into_iter()
-        .find(|&cap| estimate <= cap)
+        .min_by_key(|cap: &usize| cap.abs_diff(estimate))
         .unwrap_or(256)
 }

@@ -7,8 +7,9 @@ use ceed_dsl_codegen::signature::Role;
 
 use super::pointwise;
 use super::scratch::Kind;
-use super::shape::KernelShape;
-use crate::backend::vector::line_length;
+use super::shape::{KernelShape, Sums};
+use super::team::Work;
+use crate::backend::vector::{GPU_BATCH, is_batched_on_gpu, line_length};
 use crate::basis::TensorTables;
 use crate::form::{Assembly, Form, Pointwise, Sampling, Shapes, node_scales, num_reals};
 use crate::restriction::Orientation;
@@ -61,7 +62,7 @@ pub(super) fn table<T: std::fmt::Debug>(
 }
 
 fn constants(form: &Form, shape: &KernelShape) -> String {
-    let threads = shape.threads;
+    let team = shape.team;
     let points = form.points_per_elem().unwrap_or(1);
     let reads = form.read_slots();
     let weight = reads.iter().find(|slot| slot.field.is_none());
@@ -79,23 +80,29 @@ fn constants(form: &Form, shape: &KernelShape) -> String {
         Assembly::BlockDiagonal => "BLOCK_DIAGONAL",
     };
     let mut text = format!(
-        "constexpr int DIM = {dim}, NUM_POINTS = {points}, LINE = {line}, STORED_LINE = {stored}, EXTENT = {extent};
+        "constexpr int DIM = {dim}, NUM_POINTS = {points}, LINE = {line}, EXTENT = {extent}, STORED_LINE = {stored}, STORED_BATCH = {batch};
+constexpr bool IS_ACROSS = {is_across}, CAN_ZERO = {can_zero}, ROUNDS_HOLD_BARRIERS = {barriers};
 constexpr int THREADS_PER_ELEM = {per_elem}, POINT_THREADS = {at_points}, SHARED_PER_ELEM = {shared};
 constexpr int ELEMS_PER_BLOCK = {elems}, MIN_BLOCKS = {blocks}, POINT_UNROLL = {point_unroll}, TURN_UNROLL = {turn_unroll};
 constexpr int NUM_READS = {num_reads}, NUM_WRITES = {num_writes}, WEIGHT_REAL = {weight};
 constexpr Assembly ASSEMBLY = Assembly::{assembly};
-constexpr int NUM_COLUMNS = {columns}, NUM_ROWS = {rows};
+constexpr int NUM_COLUMNS = {columns}, NUM_ROWS = {rows}, KEPT_PER_ITEM = {kept};
 ",
         dim = form.dim(),
-        line = threads.line,
+        line = team.line,
         stored = line_length(points),
-        extent = threads.extent,
-        per_elem = threads.per_elem,
-        at_points = threads.at_points,
+        batch = if is_batched_on_gpu(points) { GPU_BATCH } else { 1 },
+        is_across = team.is_across,
+        can_zero = shape.sums == Sums::Zeroing,
+        barriers = is_scattered && team.work == Work::Shared,
+        kept = shape.first_kept(form, form.fields.len()),
+        extent = team.extent,
+        per_elem = team.size,
+        at_points = team.at_points,
         shared = shape.shared_per_elem,
         elems = shape.elems_per_block,
         blocks = shape.min_blocks,
-        point_unroll = unroll(threads.line),
+        point_unroll = unroll(team.line),
         turn_unroll = unroll(most_turns.unwrap_or(1)),
         num_reads = num_reals(&reads),
         num_writes = num_reals(&form.write_slots()),
@@ -104,17 +111,17 @@ constexpr int NUM_COLUMNS = {columns}, NUM_ROWS = {rows};
         rows = form.unknowns_of(Role::Output),
     );
     if !is_scattered {
-        let line = form.line_rule();
+        let line = form.line_rule().filter(|_| team.work != Work::Solo);
         text += &format!("constexpr bool IS_TENSOR_RULE = {};\n", line.is_some());
         text += &table(
             "double LINE_POINTS",
             line.map_or(&[0.0], |line| &line.points[..]),
-            threads.line,
+            team.line,
         );
         text += &table(
             "double LINE_WEIGHTS",
             line.map_or(&[0.0], |line| &line.weights[..]),
-            threads.line,
+            team.line,
         );
     }
     let mut collocated = form
@@ -145,13 +152,15 @@ fn field(form: &Form, index: usize, name: &str, kernel: &KernelShape) -> String 
         Orientation::Signs(_) => "SIGNS",
         Orientation::Tridiagonal(_) => "TRIDIAGONAL",
     };
-    let tensor = field
+    let (basis, members) = match field
         .shapes
         .as_ref()
-        .and_then(|shapes| Some((shapes, shapes.tensor()?)));
-    let (basis, members) = tensor
-        .map(|(shapes, tables)| tensor_basis(form, name, shapes, tables, shape.kind))
-        .unwrap_or_default();
+        .map(|shapes| (shapes, shapes.tensor()))
+    {
+        Some((shapes, _)) if shape.kind == Kind::Solo => whole_basis(name, shapes),
+        Some((shapes, Some(tables))) => tensor_basis(form, name, shapes, tables, shape.kind),
+        _ => Default::default(),
+    };
     format!(
         "{basis}
 struct Shape_{name} {{
@@ -161,7 +170,7 @@ struct Shape_{name} {{
   static constexpr Orientation ORIENTATION = Orientation::{orientation};
   static constexpr int NUM_COMP = {num_comp}, ELEM_SIZE = {elem_size}, NODE_STRIDE = {node_stride}, FIRST_UNKNOWN = {first_unknown};
   static constexpr int NUM_TERMS = {num_terms}, VALUE_TERMS = {value_terms}, FIRST_REAL = {first_real};
-  static constexpr int GROUP = {group}, SHARED_AT = {shared_at};
+  static constexpr int GROUP = {group}, SHARED_AT = {shared_at}, FIRST_KEPT = {first_kept}, KEPT_SLOTS = {kept_slots};
 {members}}};
 ",
         constness = if field.role.is_written() { "" } else { "const " },
@@ -175,6 +184,26 @@ struct Shape_{name} {{
         value_terms = field.value_terms(),
         group = shape.group,
         shared_at = shape.shared_at,
+        first_kept = kernel.first_kept(form, index),
+        kept_slots = kernel.kept_slots(field),
+    )
+}
+
+/// Every shape function at every point, and the member of the field's shape that reads it.
+fn whole_basis(name: &str, shapes: &Shapes) -> (String, String) {
+    let terms: Vec<_> = (0..shapes.terms.len())
+        .flat_map(|term| shapes.whole_table(term))
+        .collect();
+    (
+        "\n".to_owned()
+            + &table(
+                &format!("double SHAPES_{name}"),
+                &terms,
+                shapes.basis.num_nodes(),
+            ),
+        format!(
+            "  INLINE static double Shape(int term, int q, int node) {{ return SHAPES_{name}[(term * NUM_POINTS + q) * ELEM_SIZE + node]; }}\n"
+        ),
     )
 }
 
@@ -189,7 +218,7 @@ fn tensor_basis(
     let p = tables.p;
     let (data, accessors) = match kind {
         Kind::Vertex => return Default::default(),
-        Kind::Scattered => (
+        Kind::Scattered | Kind::Summing => (
             table(
                 &format!("double NODES_{name}"),
                 &[tables.nodes.clone(), node_scales(&tables.nodes)].concat(),
@@ -253,7 +282,12 @@ fn stage_templates(form: &Form, shape: &KernelShape) -> Vec<&'static str> {
         Sampling::Points(_) => templates::SCATTERED_POINTS,
         _ => templates::RULE_POINTS,
     };
-    let mut texts = vec![templates::ELEMENT, points, templates::LVEC];
+    let mut texts = vec![
+        templates::ZEROING,
+        templates::ELEMENT,
+        points,
+        templates::LVEC,
+    ];
     if kinds.contains(&Kind::Tensor) || kinds.contains(&Kind::Collocated) {
         texts.push(templates::LINES);
     }
@@ -263,7 +297,9 @@ fn stage_templates(form: &Form, shape: &KernelShape) -> Vec<&'static str> {
         Kind::Collocated => templates::COLLOCATED_FIELD,
         Kind::Vertex => templates::VERTEX_FIELD,
         Kind::Dense => templates::DENSE_FIELD,
+        Kind::Solo => templates::SOLO_FIELD,
         Kind::Scattered => templates::SCATTERED_FIELD,
+        Kind::Summing => templates::SUMMING_FIELD,
     }));
     texts
 }

@@ -4,7 +4,8 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use bytemuck::Pod;
 
-use super::shape::Threads;
+use super::team::{Team, Work};
+use super::zeroing::ZeroingArgs;
 use crate::backend::gpu::{Buffer, Gpu};
 use crate::form::{Form, Sampling, Shapes};
 use crate::restriction::Orientation;
@@ -12,14 +13,17 @@ use crate::{Restriction, Result};
 
 /// The kernel's `Launch`.
 #[repr(C)]
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct LaunchArgs {
     num_elem: u64,
+    pub first_elem: u64,
+    pub end_elem: u64,
     fault: u64,
     weights: u64,
     point_starts: u64,
     point_ids: u64,
     point_coords: u64,
+    pub zeroing: ZeroingArgs,
 }
 
 /// The kernel's `RestrictionArgs`.
@@ -64,7 +68,7 @@ impl Uploads {
             ..LaunchArgs::default()
         };
         let weights = match &form.sampling {
-            Sampling::Rule(rule) => rule.line().is_none().then(|| rule.weights()),
+            Sampling::Rule(rule) => Some(rule.weights()),
             Sampling::Count(_) => None,
             Sampling::Points(points) => {
                 args.point_starts = self.own(points.starts())?;
@@ -100,26 +104,26 @@ impl Uploads {
     }
 
     /// The tables of a basis that is no tensor product, in the two orders of `dense_field.hip`.
-    pub fn tables(&mut self, shapes: &Shapes, threads: Threads) -> Result<u64> {
-        if shapes.tensor().is_some() {
+    pub fn tables(&mut self, shapes: &Shapes, team: Team) -> Result<u64> {
+        if shapes.tensor().is_some() || team.work == Work::Solo {
             return Ok(0);
         }
         let nodes = shapes.basis.num_nodes();
         let terms: Vec<_> = (0..shapes.terms.len())
-            .map(|term| shapes.dense_table(term))
+            .map(|term| shapes.whole_table(term))
             .collect();
         let mut tables = Vec::new();
         for (term, node) in terms
             .iter()
             .flat_map(|term| (0..nodes).map(move |node| (term, node)))
         {
-            for i in 0..threads.line {
+            for i in 0..team.line {
                 let entry = |thread| {
-                    term.get((thread * threads.line + i) * nodes + node)
+                    term.get((thread * team.line + i) * nodes + node)
                         .copied()
                         .unwrap_or(0.0)
                 };
-                tables.extend((0..threads.at_points).map(entry));
+                tables.extend((0..team.at_points).map(entry));
             }
         }
         tables.extend(terms.iter().flatten());

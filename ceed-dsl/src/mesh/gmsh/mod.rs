@@ -41,6 +41,7 @@ impl Mesh {
             vertices: cells.vertices,
             boundary,
             groups: groups.into(),
+            part: None,
         })
     }
 }

@@ -81,9 +81,30 @@ fn vtk_finds_the_fields_inside_every_cell() {
         mesh.write_vtu(&path, &[(AWKWARD_NAME, &scalars, &u), ("v", &pairs, &v)])
             .unwrap();
 
+        // At degree 3 the picture is written again, in pieces. One of the ranks has no cells.
+        let path = if degree == 3 {
+            let owners: Vec<_> = (0..mesh.num_cells()).map(|cell| cell % 2 * 2).collect();
+            ceed_dsl_tests::on_ranks(3, |ranks| {
+                let part = mesh.part(&ranks, &owners).unwrap();
+                let (scalars, pairs) = (
+                    Space::new(&part, degree, 1).unwrap(),
+                    Space::new(&part, part.geometry_degree(), 2).unwrap(),
+                );
+                let (u, v) = (
+                    scalars.interpolate(scalar).unwrap(),
+                    pairs.interpolate(pair).unwrap(),
+                );
+                part.write_vtu(&path, &[(AWKWARD_NAME, &scalars, &u), ("v", &pairs, &v)])
+                    .unwrap();
+            });
+            &path.with_extension("pvtu")
+        } else {
+            &path
+        };
+
         let run = Command::new(&python)
             .arg(data_path("meshes/sample_vtu.py"))
-            .arg(&path)
+            .arg(path)
             .output()
             .unwrap();
         assert!(

@@ -6,10 +6,11 @@ mod cases;
 mod dense;
 mod jacobians;
 mod launches;
-mod mesh;
+pub mod mesh;
 mod points;
 mod random;
 mod reference;
+mod shapes;
 mod updates;
 
 use ceed_dsl::Device;

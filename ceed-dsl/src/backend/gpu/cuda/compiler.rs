@@ -1,5 +1,6 @@
 //! NVRTC, which compiles the same source as hiprtc.
 
+use std::ffi::CStr;
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
 
@@ -18,8 +19,12 @@ fn check(call: &'static str, status: nvrtcResult) -> Result<()> {
     Err(unsafe { call_failed(call, status as i32, sys::nvrtcGetErrorString(status)) })
 }
 
-/// Fails unless NVRTC is installed and knows `name`, such as `sm_90`.
-pub(super) fn check_architecture(name: &str) -> Result<()> {
+/// hiprtc lets a kernel call an unmarked `constexpr` function. The last option does so here.
+const OPTIONS: [&CStr; 2] = [c"--std=c++17", c"-default-device"];
+
+/// Names the compiler and its options. Fails unless NVRTC is installed and knows the architecture
+/// `name`, such as `sm_90`.
+pub(super) fn identify(name: &str) -> Result<String> {
     static PRESENT: OnceLock<bool> = OnceLock::new();
     // SAFETY: this loads NVIDIA's own library. cudarc panics without it, so it comes first.
     if !PRESENT.get_or_init(|| unsafe { sys::is_culib_present() }) {
@@ -44,7 +49,7 @@ pub(super) fn check_architecture(name: &str) -> Result<()> {
         known
     };
     if known.iter().any(|number| name == format!("sm_{number}")) {
-        return Ok(());
+        return Ok(format!("NVRTC {major}.{minor} {name} {OPTIONS:?}"));
     }
     Err(DeviceError::UnknownArchitecture { name: name.into() }.into())
 }
@@ -60,11 +65,10 @@ impl Drop for Program {
 
 /// Compiles to machine code, which a driver older than the compiler can load too, unlike PTX.
 pub(crate) fn compile(architecture: &str, source: &str, remarks: Remarks) -> Result<Compiled> {
-    check_architecture(architecture)?;
+    identify(architecture)?;
     let source = c_text(architecture, source)?;
     let target = c_text(architecture, &format!("--gpu-architecture={architecture}"))?;
-    // hiprtc lets a kernel call an unmarked `constexpr` function. The last option does so here.
-    let mut options = vec![&*target, c"--std=c++17", c"-default-device"];
+    let mut options = [&[&*target][..], &OPTIONS].concat();
     if remarks == Remarks::Resources {
         options.push(c"--ptxas-options=-v");
     }

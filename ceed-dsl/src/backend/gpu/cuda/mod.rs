@@ -4,13 +4,15 @@ pub(super) mod compiler;
 
 use std::ffi::{CStr, c_void};
 use std::ptr::{null, null_mut};
+use std::sync::Arc;
 
 use cudarc::driver::sys::CUdevice_attribute::*;
 use cudarc::driver::sys::CUfunction_attribute::*;
 use cudarc::driver::sys::{self, CUdevice, CUresult};
 
 use super::driver::{
-    Card, Compiled, Driver, Handle, Launch, Limits, Remarks, Transfer, Vendor, call_failed, text_of,
+    Card, Compiled, Driver, Handle, Launch, Limits, Remarks, Transfer, Usage, Vendor, call_failed,
+    text_of,
 };
 use crate::error::Result;
 
@@ -37,23 +39,34 @@ pub(super) struct Cuda {
     device: CUdevice,
     /// The primary context, which the CUDA runtime of an application uses too.
     context: Handle,
+    stream: Handle,
+    compiler: String,
 }
 
 impl Cuda {
     pub(super) fn open(ordinal: usize) -> Result<Self> {
         let index = Vendor::Nvidia.check_ordinal(ordinal, start()?)?;
-        let (mut device, mut context) = (0, null_mut());
+        let mut device = 0;
         // SAFETY: the driver is started, and writes one value.
         unsafe { call!(cuDeviceGet(&mut device, index))? };
-        let card = describe(device, ordinal)?;
-        compiler::check_architecture(&card.architecture)?;
-        // SAFETY: as above. `drop` releases the context.
+        Self::new(describe(device, ordinal)?, device, Handle(null_mut()))
+    }
+
+    fn new(card: Card, device: CUdevice, stream: Handle) -> Result<Self> {
+        let (compiler, mut context) = (compiler::identify(&card.architecture)?, null_mut());
+        // SAFETY: the driver is started, and writes one value. `drop` releases the context.
         unsafe { call!(cuDevicePrimaryCtxRetain(&mut context, device))? };
         Ok(Self {
             card,
             device,
             context: Handle(context.cast()),
+            stream,
+            compiler,
         })
+    }
+
+    fn stream(&self) -> sys::CUstream {
+        self.stream.0.cast()
     }
 }
 
@@ -100,13 +113,19 @@ fn describe(device: CUdevice, ordinal: usize) -> Result<Card> {
                 CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR,
             )?,
             multiprocessors: get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            // Older cards have no release operation, nor a cache that would be large enough.
+            cache_bytes: if major >= 7 {
+                get(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?
+            } else {
+                0
+            },
         },
     })
 }
 
 impl Drop for Cuda {
     fn drop(&mut self) {
-        // SAFETY: `open` retained it, and every buffer and module held on to `self`.
+        // SAFETY: `new` retained it, and every buffer and module held on to `self`.
         unsafe { sys::cuDevicePrimaryCtxRelease_v2(self.device) };
     }
 }
@@ -114,6 +133,10 @@ impl Drop for Cuda {
 impl Driver for Cuda {
     fn card(&self) -> &Card {
         &self.card
+    }
+
+    fn on_stream(&self, stream: Handle) -> Result<Arc<dyn Driver>> {
+        Ok(Arc::new(Self::new(self.card.clone(), self.device, stream)?))
     }
 
     fn enter(&self) -> Result<usize> {
@@ -124,6 +147,10 @@ impl Driver for Cuda {
     fn leave(&self, _: usize) {
         // SAFETY: the driver writes one value.
         unsafe { sys::cuCtxPopCurrent_v2(&mut null_mut()) };
+    }
+
+    fn compiler(&self) -> &str {
+        &self.compiler
     }
 
     fn compile(&self, source: &str) -> Result<Compiled> {
@@ -157,6 +184,19 @@ impl Driver for Cuda {
         Ok(Handle(function.cast()))
     }
 
+    unsafe fn usage(&self, function: Handle) -> Result<Usage> {
+        let get = |attribute| {
+            let mut value = 0;
+            // SAFETY: the trait's conditions.
+            unsafe { call!(cuFuncGetAttribute(&mut value, attribute, function.0.cast())) }
+                .map(|()| value as usize)
+        };
+        Ok(Usage {
+            registers: get(CU_FUNC_ATTRIBUTE_NUM_REGS)?,
+            local_bytes: get(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?,
+        })
+    }
+
     unsafe fn launch(&self, kernel: Handle, shape: Launch, args: &mut [*mut c_void]) -> Result<()> {
         let [x, n, bytes] = [shape.blocks, shape.threads, shape.shared_bytes].map(|n| n as u32);
         let (kernel, args) = (kernel.0.cast(), args.as_mut_ptr());
@@ -171,7 +211,7 @@ impl Driver for Cuda {
                 1,
                 1,
                 bytes,
-                null_mut(),
+                self.stream(),
                 args,
                 null_mut(),
             )
@@ -194,29 +234,41 @@ impl Driver for Cuda {
     }
 
     unsafe fn copy(&self, transfer: Transfer<'_>) -> Result<()> {
-        // SAFETY: the trait's conditions. The copies that touch the host wait for that side.
+        let stream = self.stream();
+        // SAFETY: the trait's conditions. The host's side is borrowed until the wait has ended.
         unsafe {
             match transfer {
                 Transfer::Upload { to, from } => {
-                    call!(cuMemcpyHtoD_v2(to, from.as_ptr().cast(), from.len()))
+                    call!(cuMemcpyHtoDAsync_v2(
+                        to,
+                        from.as_ptr().cast(),
+                        from.len(),
+                        stream
+                    ))?;
                 }
                 Transfer::Download { to, from } => {
-                    call!(cuMemcpyDtoH_v2(to.as_mut_ptr().cast(), from, to.len()))
+                    call!(cuMemcpyDtoHAsync_v2(
+                        to.as_mut_ptr().cast(),
+                        from,
+                        to.len(),
+                        stream
+                    ))?;
                 }
                 Transfer::Within { to, from, bytes } => {
-                    call!(cuMemcpyDtoDAsync_v2(to, from, bytes, null_mut()))
+                    return call!(cuMemcpyDtoDAsync_v2(to, from, bytes, stream));
                 }
             }
+            self.synchronize()
         }
     }
 
     unsafe fn zero(&self, address: u64, bytes: usize) -> Result<()> {
         // SAFETY: the trait's conditions.
-        unsafe { call!(cuMemsetD8Async(address, 0, bytes, null_mut())) }
+        unsafe { call!(cuMemsetD8Async(address, 0, bytes, self.stream())) }
     }
 
     unsafe fn synchronize(&self) -> Result<()> {
         // SAFETY: the trait's conditions.
-        unsafe { call!(cuStreamSynchronize(null_mut())) }
+        unsafe { call!(cuStreamSynchronize(self.stream())) }
     }
 }

@@ -12,7 +12,11 @@ use crate::backend::gpu::driver::{
 };
 use crate::error::{DeviceError, Result};
 
+/// The last makes `atomicAdd` one instruction, which is exact on memory from `hipMalloc`.
+pub(super) const OPTIONS: [&CStr; 3] = [c"-std=c++17", c"-O3", c"-munsafe-fp-atomics"];
+
 /// hiprtc, for an architecture that it knows.
+#[derive(Clone)]
 pub(crate) struct Compiler {
     api: Hiprtc,
     architecture: String,
@@ -61,8 +65,7 @@ impl Compiler {
         let Self { api, architecture } = self;
         let source = c_text(architecture, source)?;
         let target = c_text(architecture, &format!("--offload-arch={architecture}"))?;
-        // The last makes `atomicAdd` one instruction, which is exact on memory from `hipMalloc`.
-        let mut options = vec![&*target, c"-std=c++17", c"-O3", c"-munsafe-fp-atomics"];
+        let mut options = [&[&*target][..], &OPTIONS].concat();
         if remarks == Remarks::Resources {
             options.push(c"-Rpass-analysis=kernel-resource-usage");
         }

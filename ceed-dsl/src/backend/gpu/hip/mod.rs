@@ -7,11 +7,16 @@ mod runtime;
 use std::ffi::{CStr, c_int, c_void};
 use std::path::Path;
 use std::ptr::null_mut;
+use std::sync::Arc;
 
 pub(super) use compiler::Compiler;
-use runtime::{Attribute, Direction, INVALID_DEVICE, NO_DEVICE, OUT_OF_MEMORY, Runtime};
+use runtime::{
+    Attribute, Direction, FunctionAttribute, INVALID_DEVICE, NO_DEVICE, OUT_OF_MEMORY, Runtime,
+};
 
-use super::driver::{Card, Compiled, Driver, Handle, Launch, Limits, Remarks, Transfer, Vendor};
+use super::driver::{
+    Card, Compiled, Driver, Handle, Launch, Limits, Remarks, Transfer, Usage, Vendor,
+};
 use crate::error::Result;
 
 /// The major releases of ROCm that we know, newest first.
@@ -23,24 +28,32 @@ macro_rules! call {
     };
 }
 
+#[derive(Clone)]
 pub(super) struct Hip {
     api: Runtime,
     compiler: Compiler,
     card: Card,
+    stream: Handle,
+    compiler_name: String,
 }
 
 impl Hip {
     pub(super) fn open(ordinal: usize) -> Result<Self> {
         let api = Runtime::installed()?;
         let card = describe(&api, ordinal)?;
-        let mut version = 0;
-        // SAFETY: the runtime writes one value.
-        unsafe { call!(api, hipRuntimeGetVersion(&mut version))? };
-        let compiler = Compiler::for_card(&card.architecture, version / 10_000_000)?;
+        let compiler = Compiler::for_card(&card.architecture, version(&api)? / 10_000_000)?;
+        Self::new(api, compiler, card)
+    }
+
+    fn new(api: Runtime, compiler: Compiler, card: Card) -> Result<Self> {
+        // hiprtc's own version does not change with the release.
+        let (version, options) = (version(&api)?, compiler::OPTIONS);
         Ok(Self {
+            compiler_name: format!("HIP {version} {} {options:?}", card.architecture),
             api,
             compiler,
             card,
+            stream: Handle(null_mut()),
         })
     }
 
@@ -51,13 +64,10 @@ impl Hip {
         unsafe {
             let library = library::load(path).map_err(|reason| Vendor::Amd.absent(reason))?;
             let api = Runtime::load(library)?;
-            let card = describe(&api, ordinal)?;
+            let mut card = describe(&api, ordinal)?;
+            card.limits.cache_bytes = attribute(&api, Attribute::L2CacheSize, ordinal as c_int)?;
             let compiler = Compiler::from_library(library, &card.architecture)?;
-            Ok(Self {
-                api,
-                compiler,
-                card,
-            })
+            Self::new(api, compiler, card)
         }
     }
 }
@@ -79,14 +89,22 @@ fn start(api: &Runtime) -> Result<c_int> {
     Ok(count)
 }
 
+fn version(api: &Runtime) -> Result<c_int> {
+    let mut version = 0;
+    // SAFETY: the runtime writes one value.
+    unsafe { call!(api, hipRuntimeGetVersion(&mut version)) }.map(|()| version)
+}
+
+fn attribute(api: &Runtime, attribute: Attribute, device: c_int) -> Result<usize> {
+    let mut value = 0;
+    // SAFETY: the runtime writes one value.
+    unsafe { call!(api, hipDeviceGetAttribute(&mut value, attribute, device)) }
+        .map(|()| value as usize)
+}
+
 fn describe(api: &Runtime, ordinal: usize) -> Result<Card> {
     let device = Vendor::Amd.check_ordinal(ordinal, start(api)?)?;
-    let get = |attribute| {
-        let mut value = 0;
-        // SAFETY: the runtime writes one value.
-        unsafe { call!(api, hipDeviceGetAttribute(&mut value, attribute, device)) }
-            .map(|()| value as usize)
-    };
+    let get = |wanted| attribute(api, wanted, device);
     let (name, architecture) = api.names(device)?;
     let limits = Limits {
         vendor: Vendor::Amd,
@@ -95,6 +113,8 @@ fn describe(api: &Runtime, ordinal: usize) -> Result<Card> {
         max_shared_bytes: get(Attribute::MaxSharedMemoryPerBlock)?,
         shared_bytes_per_multiprocessor: get(Attribute::MaxSharedMemoryPerMultiprocessor)?,
         multiprocessors: get(Attribute::MultiprocessorCount)?,
+        // Each die of an MI300 has its own, and its own queue of blocks.
+        cache_bytes: 0,
     };
     Ok(Card {
         ordinal,
@@ -113,6 +133,13 @@ impl Driver for Hip {
         &self.card
     }
 
+    fn on_stream(&self, stream: Handle) -> Result<Arc<dyn Driver>> {
+        Ok(Arc::new(Self {
+            stream,
+            ..self.clone()
+        }))
+    }
+
     fn enter(&self) -> Result<usize> {
         let mut previous = 0;
         // SAFETY: the runtime writes one value, and checks the ordinal.
@@ -128,6 +155,10 @@ impl Driver for Hip {
             // SAFETY: the runtime checks the ordinal.
             unsafe { (self.api.hipSetDevice)(previous as c_int) };
         }
+    }
+
+    fn compiler(&self) -> &str {
+        &self.compiler_name
     }
 
     fn compile(&self, source: &str) -> Result<Compiled> {
@@ -153,6 +184,24 @@ impl Driver for Hip {
         Ok(Handle(found))
     }
 
+    unsafe fn usage(&self, function: Handle) -> Result<Usage> {
+        let get = |attribute| {
+            let mut value = 0;
+            // SAFETY: the trait's conditions.
+            unsafe {
+                call!(
+                    self.api,
+                    hipFuncGetAttribute(&mut value, attribute, function.0)
+                )
+            }
+            .map(|()| value as usize)
+        };
+        Ok(Usage {
+            registers: get(FunctionAttribute::NumRegs)?,
+            local_bytes: get(FunctionAttribute::LocalSizeBytes)?,
+        })
+    }
+
     unsafe fn launch(&self, kernel: Handle, shape: Launch, args: &mut [*mut c_void]) -> Result<()> {
         let [x, n, bytes] = [shape.blocks, shape.threads, shape.shared_bytes].map(|n| n as u32);
         let (launch, args) = (self.api.hipModuleLaunchKernel, args.as_mut_ptr());
@@ -167,7 +216,7 @@ impl Driver for Hip {
                 1,
                 1,
                 bytes,
-                null_mut(),
+                self.stream.0,
                 args,
                 null_mut(),
             )
@@ -192,23 +241,37 @@ impl Driver for Hip {
     }
 
     unsafe fn copy(&self, transfer: Transfer<'_>) -> Result<()> {
-        use Direction::*;
-        let api = &self.api;
-        // SAFETY: the trait's conditions. The copies that touch the host wait for that side.
+        let is_within = matches!(transfer, Transfer::Within { .. });
+        let (to, from, bytes, direction) = match transfer {
+            Transfer::Upload { to, from } => (
+                pointer(to),
+                from.as_ptr().cast(),
+                from.len(),
+                Direction::HostToDevice,
+            ),
+            Transfer::Download { to, from } => (
+                to.as_mut_ptr().cast(),
+                pointer(from).cast_const(),
+                to.len(),
+                Direction::DeviceToHost,
+            ),
+            Transfer::Within { to, from, bytes } => (
+                pointer(to),
+                pointer(from).cast_const(),
+                bytes,
+                Direction::DeviceToDevice,
+            ),
+        };
+        // SAFETY: the trait's conditions. The host's side is borrowed until the wait has ended.
         unsafe {
-            match transfer {
-                Transfer::Upload { to, from } => {
-                    let (bytes, from) = (from.len(), from.as_ptr().cast());
-                    call!(api, hipMemcpy(pointer(to), from, bytes, HostToDevice))
-                }
-                Transfer::Download { to, from } => {
-                    let (bytes, to) = (to.len(), to.as_mut_ptr().cast());
-                    call!(api, hipMemcpy(to, pointer(from), bytes, DeviceToHost))
-                }
-                Transfer::Within { to, from, bytes } => {
-                    let (to, from, stream) = (pointer(to), pointer(from), null_mut());
-                    call!(api, hipMemcpyAsync(to, from, bytes, DeviceToDevice, stream))
-                }
+            call!(
+                self.api,
+                hipMemcpyAsync(to, from, bytes, direction, self.stream.0)
+            )?;
+            if is_within {
+                Ok(())
+            } else {
+                self.synchronize()
             }
         }
     }
@@ -216,11 +279,11 @@ impl Driver for Hip {
     unsafe fn zero(&self, address: u64, bytes: usize) -> Result<()> {
         let to = pointer(address);
         // SAFETY: the trait's conditions.
-        unsafe { call!(self.api, hipMemsetAsync(to, 0, bytes, null_mut())) }
+        unsafe { call!(self.api, hipMemsetAsync(to, 0, bytes, self.stream.0)) }
     }
 
     unsafe fn synchronize(&self) -> Result<()> {
         // SAFETY: the trait's conditions.
-        unsafe { call!(self.api, hipStreamSynchronize(null_mut())) }
+        unsafe { call!(self.api, hipStreamSynchronize(self.stream.0)) }
     }
 }

@@ -29,11 +29,19 @@ pub(super) enum Direction {
 /// `hipDeviceAttribute_t`, whose numbers stay while `hipDeviceProp_t` changes.
 #[repr(C)]
 pub(super) enum Attribute {
+    L2CacheSize = 19,
     MaxThreadsPerBlock = 56,
     MultiprocessorCount = 63,
     MaxSharedMemoryPerBlock = 74,
     WarpSize = 87,
     MaxSharedMemoryPerMultiprocessor = 10002,
+}
+
+/// `hipFunction_attribute`
+#[repr(C)]
+pub(super) enum FunctionAttribute {
+    LocalSizeBytes = 3,
+    NumRegs = 4,
 }
 
 /// Room for a `hipDeviceProp_t`: 792 bytes in ROCm 5, and 1,472 since.
@@ -101,13 +109,13 @@ functions! {
     fn hipDeviceGetAttribute(value: *mut c_int, attribute: Attribute, device: c_int) -> Status;
     fn hipMalloc(address: *mut Pointer, bytes: usize) -> Status;
     fn hipFree(address: Pointer) -> Status;
-    fn hipMemcpy(to: Pointer, from: *const c_void, bytes: usize, direction: Direction) -> Status;
     fn hipMemcpyAsync(to: Pointer, from: *const c_void, bytes: usize, direction: Direction, stream: Pointer) -> Status;
     fn hipMemsetAsync(to: Pointer, value: c_int, bytes: usize, stream: Pointer) -> Status;
     fn hipStreamSynchronize(stream: Pointer) -> Status;
     fn hipModuleLoadData(module: *mut Pointer, image: *const c_void) -> Status;
     fn hipModuleUnload(module: Pointer) -> Status;
     fn hipModuleGetFunction(function: *mut Pointer, module: Pointer, name: *const c_char) -> Status;
+    fn hipFuncGetAttribute(value: *mut c_int, attribute: FunctionAttribute, function: Pointer) -> Status;
     fn hipModuleLaunchKernel(
         function: Pointer,
         grid_x: c_uint, grid_y: c_uint, grid_z: c_uint,

@@ -1,0 +1,96 @@
+//! Vectors in the application's memory, and pointers into the library's.
+
+use std::ptr::{NonNull, slice_from_raw_parts_mut, with_exposed_provenance_mut};
+use std::sync::Arc;
+
+use super::{Layout, Storage, Vector};
+use crate::backend::cpu::HostArray;
+use crate::backend::{Backend, Device};
+use crate::error::{DeviceError, Result};
+
+/// These copy nothing. On a GPU the pointers are device pointers, and the work on them is ordered
+/// by the device's [stream](Device::with_stream).
+impl Vector {
+    /// The vector of `len` reals at `reals`, which the application owns.
+    ///
+    /// Every write to the vector goes to that memory, and dropping it neither frees nor waits. A
+    /// clone reads the same memory, and gets its own when it is written. While there is a clone,
+    /// a write to the original is an error.
+    ///
+    /// ```
+    /// # use ceed_dsl::{Device, Vector};
+    /// let mut mine = [1.0, 2.0];
+    /// // SAFETY: the vector is gone before `mine` is used again.
+    /// unsafe { Vector::from_raw_parts(&Device::cpu(), mine.as_mut_ptr(), 2)? }.scale(3.0)?;
+    /// assert_eq!(mine, [3.0, 6.0]);
+    /// # Ok::<(), ceed_dsl::Error>(())
+    /// ```
+    ///
+    /// # Safety
+    /// The memory must be the device's, as from `hipMalloc` or `cudaMalloc`, and hold values. It must
+    /// outlive the vector, its clones and their work. While that work runs, nothing else may write
+    /// the memory, or read it if the vector is written; and that includes another such vector.
+    pub unsafe fn from_raw_parts(device: &Device, reals: *mut f64, len: usize) -> Result<Self> {
+        let reals = if len == 0 {
+            NonNull::dangling().as_ptr()
+        } else {
+            reals
+        };
+        if reals.is_null() || !reals.is_aligned() || len > isize::MAX as usize / size_of::<f64>() {
+            let address = reals.addr();
+            return Err(DeviceError::BadPointer { address, len }.into());
+        }
+        // SAFETY: the caller's promise.
+        let storage = unsafe {
+            match device.backend() {
+                Backend::Cpu(_) => {
+                    Storage::Host(HostArray::borrowed(slice_from_raw_parts_mut(reals, len)))
+                }
+                Backend::Gpu(gpu) => Storage::Gpu(
+                    gpu.borrow(reals.expose_provenance() as u64, len * size_of::<f64>()),
+                ),
+            }
+        };
+        Ok(Self {
+            device: device.clone(),
+            len,
+            layout: Layout::Plain,
+            storage: Arc::new(storage),
+            is_pinned: true,
+        })
+    }
+
+    /// Where the entries lie, until the vector is next written or dropped.
+    ///
+    /// None while they are in an operator's own order, as the values of a field with no restriction
+    /// are. [`as_mut_ptr`](Self::as_mut_ptr) puts them back in order.
+    pub fn as_ptr(&self) -> Option<*const f64> {
+        let address = self.storage.address() as usize;
+        (self.layout == Layout::Plain)
+            .then(|| with_exposed_provenance_mut::<f64>(address).cast_const())
+    }
+
+    /// Where the entries lie, for writing until the vector is next cloned, written or dropped.
+    ///
+    /// A vector that shares its memory with a clone first gets its own.
+    pub fn as_mut_ptr(&mut self) -> Result<*mut f64> {
+        self.rearrange(Layout::Plain)?;
+        Ok(with_exposed_provenance_mut(
+            self.storage_mut()?.address_mut() as usize,
+        ))
+    }
+
+    /// Whether writes must go to the application's memory.
+    pub(crate) fn is_pinned(&self) -> bool {
+        self.is_pinned
+    }
+
+    /// The same values, safe from what the application does to its memory.
+    pub(crate) fn into_owned(self) -> Result<Self> {
+        if self.storage.is_borrowed() {
+            self.duplicate()
+        } else {
+            Ok(self)
+        }
+    }
+}

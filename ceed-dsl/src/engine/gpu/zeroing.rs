@@ -1,0 +1,123 @@
+//! Plans which blocks of a launch zero which part of the output, as `zeroing.hip` describes.
+
+use ceed_dsl_codegen::signature::Role;
+
+use super::shape::KernelShape;
+use crate::Result;
+use crate::backend::gpu::{Buffer, Gpu};
+use crate::form::Form;
+
+/// As in the kernel.
+const COUNTER_BYTES: usize = 128;
+/// The most groups that a block waits for. Each takes one of its threads.
+const MAX_WINDOW: usize = 16;
+/// The reals that make a zeroing block worth its start.
+const LEAST_CHUNK: usize = 4096;
+/// Whole cache lines.
+const CHUNK_STEP: usize = 16;
+
+/// The kernel's `Zeroing`.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub(super) struct ZeroingArgs {
+    vector: u64,
+    done: u64,
+    segment_len: u64,
+    segments: u32,
+    chunk_len: u32,
+    lead: u32,
+    period_shift: u32,
+    group_shift: u32,
+    reach: u32,
+    window: u32,
+}
+
+pub(super) struct Zeroing {
+    args: ZeroingArgs,
+    done: Buffer,
+    /// The blocks of the whole launch, with elements or with chunks.
+    pub blocks: usize,
+}
+
+impl Zeroing {
+    /// None if the output is so small that it stays in the cache anyway, or if the elements reach
+    /// so far ahead that the zeros would not.
+    pub fn new(gpu: &Gpu, form: &Form, shape: &KernelShape) -> Result<Option<Self>> {
+        let limits = gpu.limits();
+        let cache_len = limits.cache_bytes / size_of::<f64>();
+        let output = form
+            .with_role(Role::Output)
+            .find_map(|(_, field)| field.restriction.as_ref());
+        let Some(output) = output.filter(|output| {
+            output.fills_vector()
+                && output.l_size() > cache_len / 2
+                && output.num_elem() > 0
+                && shape.block_threads() >= MAX_WINDOW
+        }) else {
+            return Ok(None);
+        };
+        let at = output.addressing();
+        let segment_len = at.num_nodes * at.node_stride;
+        let segments = output.l_size() / segment_len;
+        let offsets = output.offsets().unwrap_or_default();
+        let blocks = output.num_elem().div_ceil(shape.elems_per_block);
+        let period = (LEAST_CHUNK * blocks)
+            .div_ceil(output.l_size())
+            .next_power_of_two()
+            .max(8);
+        let periods = offsets.chunks((period - 1) * shape.elems_per_block * output.elem_size());
+        let num_periods = periods.len();
+        let chunk_len = segment_len
+            .div_ceil(num_periods)
+            .next_multiple_of(CHUNK_STEP);
+
+        // How many chunks a period's elements reach from its own number on, and back.
+        let (mut ahead, mut behind) = (0, 0);
+        for (period, nodes) in periods.enumerate() {
+            let (low, high) = nodes.iter().fold((u32::MAX, 0), |(low, high), &node| {
+                (low.min(node), high.max(node))
+            });
+            let end = ((high as usize + 1) * at.node_stride).div_ceil(chunk_len);
+            ahead = end.saturating_sub(period).max(ahead);
+            behind = period
+                .saturating_sub(low as usize * at.node_stride / chunk_len)
+                .max(behind);
+        }
+        let group = (ahead + behind)
+            .div_ceil(MAX_WINDOW - 2)
+            .next_power_of_two();
+        let reach = ahead + group - 1;
+        // A third of the blocks that run at once gives the zeros time to arrive. More lets them be evicted.
+        let slack = (limits.multiprocessors * shape.min_blocks / 3).div_ceil(period);
+        let lead = reach + slack;
+        if lead * chunk_len * segments > cache_len / 2 {
+            return Ok(None);
+        }
+        let done = gpu.alloc((lead + num_periods).div_ceil(group) * COUNTER_BYTES)?;
+        Ok(Some(Self {
+            args: ZeroingArgs {
+                vector: 0,
+                done: done.address(),
+                segment_len: segment_len as u64,
+                segments: segments as u32,
+                chunk_len: chunk_len as u32,
+                lead: lead as u32,
+                period_shift: period.ilog2(),
+                group_shift: group.ilog2(),
+                reach: reach as u32,
+                window: ((ahead + behind).div_ceil(group) + 1) as u32,
+            },
+            done,
+            blocks: lead + num_periods * period,
+        }))
+    }
+
+    /// Readies the next launch to zero the output at `vector`. No other may come in between.
+    pub fn start(&self, gpu: &Gpu, vector: u64) -> Result<ZeroingArgs> {
+        gpu.zero(&self.done)?;
+        Ok(ZeroingArgs {
+            vector,
+            ..self.args
+        })
+    }
+}

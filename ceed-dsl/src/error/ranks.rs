@@ -1,0 +1,43 @@
+//! Why the ranks of a parallel job could not work together.
+
+/// Why [`Ranks`](crate::Ranks) or a [`Halo`](crate::Halo) could not be made or used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum RanksError {
+    /// Another rank's part of a collective call failed.
+    #[error("on rank {rank}: {message}")]
+    Elsewhere {
+        /// The lowest rank that failed.
+        rank: usize,
+        /// Its error.
+        message: String,
+    },
+    /// MPI cannot be called here or now.
+    #[error("MPI cannot be used: {cause}")]
+    Mpi {
+        /// What stands in the way.
+        cause: &'static str,
+    },
+    /// A list of shared entries or of ghosts is not consistent.
+    #[error("the entry with the global number {number} {cause}")]
+    Entry {
+        /// Its global number.
+        number: u64,
+        /// What is wrong with it.
+        cause: &'static str,
+    },
+    /// A rank that the job does not have.
+    #[error("there is no rank {rank} in a job of {size}")]
+    NoSuchRank {
+        /// The rank that was named.
+        rank: usize,
+        /// How many there are.
+        size: usize,
+    },
+    /// What was asked for works on one rank only.
+    #[error("{what} works on one rank only")]
+    Serial {
+        /// What was asked for.
+        what: &'static str,
+    },
+}

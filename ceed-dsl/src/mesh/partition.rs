@@ -1,0 +1,63 @@
+//! Shares out a mesh's cells with METIS.
+
+use metis::Idx;
+
+use super::{Mesh, storage};
+use crate::Ranks;
+use crate::error::{MeshError, Result};
+
+impl Mesh {
+    /// This rank's [part](Self::part) of a mesh that every rank has whole, as METIS cuts it.
+    /// Collective; it needs the feature `mpi`.
+    pub fn partition(&self, ranks: &Ranks) -> Result<Self> {
+        let owners = if ranks.rank() == 0 {
+            self.owners(ranks.size())
+        } else {
+            Ok(Vec::new())
+        };
+        let owners = ranks.all_gather(ranks.agree(owners)?)?.swap_remove(0);
+        let owners: Vec<_> = owners.into_iter().map(|owner| owner as usize).collect();
+        ranks.agree(self.part(ranks, &owners))
+    }
+
+    fn owners(&self, num_parts: usize) -> Result<Vec<u64>> {
+        let num_cells = self.num_cells();
+        // METIS fails on one part, and complains where it cannot fill them all.
+        if num_parts == 1 || num_cells < 4 * num_parts {
+            return Ok((0..num_cells)
+                .map(|cell| (cell * num_parts / num_cells) as u64)
+                .collect());
+        }
+        let failed = |cause: &dyn ToString| MeshError::Partition {
+            cause: cause.to_string(),
+        };
+        let len: usize = self
+            .vertices
+            .blocks
+            .iter()
+            .map(|block| block.offsets().len())
+            .sum();
+        // Each cell has an entry for each neighbour too, and it counts them in 32 bits.
+        Idx::try_from(len)
+            .map_err(|_| failed(&"the mesh has more than 2³¹ - 1 corners of cells"))?;
+        let (mut starts, mut corners) = (
+            storage::with_capacity(num_cells + 1)?,
+            storage::with_capacity(len)?,
+        );
+        starts.push(0);
+        for cell in self.vertices.blocks.iter().flat_map(|block| block.cells()) {
+            corners.extend(cell.iter().map(|&vertex| vertex as Idx));
+            starts.push(corners.len() as Idx);
+        }
+        let mut neighbours = metis::mesh_to_dual(&starts, &corners, self.dim() as Idx)
+            .map_err(|error| failed(&error))?;
+        let (starts, neighbours) = neighbours.as_mut();
+        let graph = metis::Graph::new(1, num_parts as Idx, starts, neighbours)
+            .map_err(|error| failed(&error))?;
+        let mut owners = storage::filled(num_cells, 0)?;
+        graph
+            .part_recursive(&mut owners)
+            .map_err(|error| failed(&error))?;
+        Ok(owners.into_iter().map(|owner| owner as u64).collect())
+    }
+}

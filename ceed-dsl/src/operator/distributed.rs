@@ -1,0 +1,74 @@
+//! `Pᵀ A P` around an operator that the library cannot look into.
+
+use std::sync::Mutex;
+
+use super::LinearOperator;
+use crate::backend::gpu::lock;
+use crate::error::OperatorError;
+use crate::{Device, Halo, Result, Vector};
+
+/// The sum over all ranks of each rank's own [`LinearOperator`]. Applying it is collective.
+///
+/// For operators that `#[operator]` built, [`Composite::distributed`](super::Composite::distributed)
+/// does the same, and computes while the messages travel.
+#[derive(Debug)]
+pub struct Distributed<A> {
+    local: A,
+    halo: Halo,
+    /// The input with its ghosts.
+    whole: Mutex<Vector>,
+}
+
+impl<A: LinearOperator> Distributed<A> {
+    /// `local` must take and give vectors of the halo's length.
+    pub fn new(local: A, halo: &Halo) -> Result<Self> {
+        check_len(halo, local.input_len())?;
+        check_len(halo, local.output_len())?;
+        Ok(Self {
+            whole: Mutex::new(Vector::zeros(local.device(), local.input_len())?),
+            local,
+            halo: halo.clone(),
+        })
+    }
+}
+
+pub(super) fn check_len(halo: &Halo, len: usize) -> Result<(), OperatorError> {
+    if halo.local_len() == len {
+        return Ok(());
+    }
+    Err(OperatorError::VectorLength {
+        what: "the halo".into(),
+        len: halo.local_len(),
+        expected: len,
+    })
+}
+
+impl<A: LinearOperator> LinearOperator for Distributed<A> {
+    fn device(&self) -> &Device {
+        self.local.device()
+    }
+
+    fn input_len(&self) -> usize {
+        self.local.input_len()
+    }
+
+    fn output_len(&self) -> usize {
+        self.local.output_len()
+    }
+
+    fn apply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
+        let mut whole = lock(&self.whole);
+        whole.copy_from(input)?;
+        self.halo.update_ghosts(&mut whole)?;
+        self.local.apply(&whole, output)?;
+        self.halo.sum_to_owners(output)
+    }
+
+    fn check_linear(&self) -> Result<()> {
+        self.local.check_linear()
+    }
+
+    fn halo(&self) -> Option<&Halo> {
+        Some(&self.halo)
+    }
+}

@@ -1,0 +1,174 @@
+//! Applies a rank's operators while their ghosts travel.
+//!
+//! Half of the interior elements run while the input's ghosts come in. Then come the elements that
+//! touch a ghost, and the other half runs while the output's ghosts go out.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use ceed_dsl_codegen::signature::Role;
+
+use super::fused::check_vector;
+use super::{Fused, matrix};
+use crate::backend::cpu::try_zeroed;
+use crate::backend::gpu::lock;
+use crate::engine::RANGE_STEP;
+use crate::form::Form;
+use crate::{Halo, Indices, Result, Vector};
+
+/// The halos of an operator's two vectors. Clones share what is worked out at the first apply, so
+/// they serve only for parts with the same restrictions.
+#[derive(Clone)]
+pub(super) struct Overlap {
+    pub input: Halo,
+    pub output: Halo,
+    split: Arc<Mutex<Option<Split>>>,
+}
+
+struct Split {
+    /// For each part, its longest run of elements that touch no ghost.
+    interiors: Vec<Range<usize>>,
+    /// What the other elements read, and room for its values.
+    fringe: Indices,
+    fringe_values: Vector,
+    /// An input that holds only the fringe and the ghosts, which saves copying all of it.
+    fringe_input: Vector,
+}
+
+impl Overlap {
+    pub fn new(input: &Halo, output: &Halo) -> Self {
+        Self {
+            input: input.clone(),
+            output: output.clone(),
+            split: Arc::default(),
+        }
+    }
+
+    /// Either all of the `parts` take an input or none does. `add_loads` adds the other terms.
+    pub fn apply(
+        &self,
+        parts: &[&Fused],
+        add_loads: &dyn Fn(&mut Vector) -> Result<()>,
+        input: &Vector,
+        output: &mut Vector,
+        adds: bool,
+    ) -> Result<()> {
+        let device = parts[0].device();
+        check_vector(|| "the input".into(), input, device, parts[0].input_len())?;
+        check_vector(
+            || "the output".into(),
+            output,
+            device,
+            parts[0].output_len(),
+        )?;
+        match adds {
+            true => self.output.clear_ghosts(output)?,
+            false => output.fill(0.0)?,
+        }
+        add_loads(output)?;
+        if parts[0].form().with_role(Role::Input).next().is_none() {
+            parts
+                .iter()
+                .try_for_each(|part| part.apply(input, output, true))?;
+            return self.output.sum_to_owners(output);
+        }
+        let mut split = lock(&self.split);
+        let Split {
+            interiors,
+            fringe,
+            fringe_values,
+            fringe_input,
+        } = match &mut *split {
+            Some(split) => split,
+            None => split.insert(self.split(parts)?),
+        };
+        // A part's elements, cut where its interior starts, is half done and ends.
+        let run = |stretch: usize, input: &Vector, output: &mut Vector| {
+            parts
+                .iter()
+                .zip(&*interiors)
+                .try_for_each(|(part, interior)| {
+                    let middle = interior.start + interior.len() / (2 * RANGE_STEP) * RANGE_STEP;
+                    let cuts = [
+                        0,
+                        interior.start,
+                        middle,
+                        interior.end,
+                        part.form().num_elem,
+                    ];
+                    match cuts[stretch]..cuts[stretch + 1] {
+                        none if none.is_empty() => Ok(()),
+                        elements => part.apply_to(elements, input, output, true),
+                    }
+                })
+        };
+        self.input.with_exchange(device, &mut |exchange| {
+            exchange.send_to_ghosts(input, &mut || {
+                fringe_values.gather_from(input, fringe)?;
+                fringe_input.scatter(fringe, fringe_values)?;
+                run(1, input, output)
+            })?;
+            exchange.unpack_ghosts(fringe_input)
+        })?;
+        run(0, fringe_input, output)?;
+        run(3, fringe_input, output)?;
+        self.output.with_exchange(device, &mut |exchange| {
+            exchange.sum_to_owners(output, &mut |output| run(2, input, output))
+        })
+    }
+
+    fn split(&self, parts: &[&Fused]) -> Result<Split> {
+        let (device, len) = (parts[0].device(), parts[0].input_len());
+        let flags = |halo: &Halo| -> Result<Vec<bool>> {
+            let mut is_ghost = try_zeroed(halo.local_len())?;
+            halo.ghosts().for_each(|index| is_ghost[index] = true);
+            Ok(is_ghost)
+        };
+        let sides = [
+            (Role::Input, flags(&self.input)?),
+            (Role::Output, flags(&self.output)?),
+        ];
+        let (mut interiors, mut is_fringe) = (Vec::new(), try_zeroed::<bool>(len)?);
+        for form in parts.iter().map(|part| part.form()) {
+            matrix::active_fields(form)?;
+            // Sums in a fixed order need all elements at once.
+            let interior = if device.is_deterministic() {
+                0..0
+            } else {
+                interior(form, &sides)
+            };
+            for elem in (0..interior.start).chain(interior.end..form.num_elem) {
+                matrix::indices(form, Role::Input, elem).for_each(|index| is_fringe[index] = true);
+            }
+            let (name, count) = (&form.name, form.num_elem);
+            log::debug!(
+                "{} of the {count} elements of `{name}` run while messages travel",
+                interior.len()
+            );
+            interiors.push(interior);
+        }
+        let fringe: Vec<_> = (0..len).filter(|&index| is_fringe[index]).collect();
+        Ok(Split {
+            interiors,
+            fringe_values: Vector::zeros(device, fringe.len())?,
+            fringe: Indices::new(device, len, &fringe)?,
+            fringe_input: Vector::zeros(device, len)?,
+        })
+    }
+}
+
+fn interior(form: &Form, sides: &[(Role, Vec<bool>); 2]) -> Range<usize> {
+    let (mut longest, mut start) = (0..0, 0);
+    for first in (0..form.num_elem).step_by(RANGE_STEP) {
+        let end = form.num_elem.min(first + RANGE_STEP);
+        let touches = |(role, is_ghost): &(Role, Vec<bool>)| {
+            (first..end).any(|elem| matrix::indices(form, *role, elem).any(|index| is_ghost[index]))
+        };
+        if sides.iter().any(touches) {
+            start = end;
+        } else if end - start > longest.len() {
+            longest = start..end;
+        }
+    }
+    longest
+}

@@ -1,0 +1,80 @@
+//! A form with its plan, and the plans of the operators that have been derived from it.
+
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
+
+use super::bind;
+use crate::backend::gpu::lock;
+use crate::engine::{Choice, Plan, Recipe};
+use crate::error::OperatorError;
+use crate::form::{Assembly, Field, Form, MAX_FIELDS, Pointwise};
+use crate::{Device, Result};
+
+pub(super) struct Planned {
+    pub form: Form,
+    /// Tuning replaces it.
+    plan: RwLock<Plan>,
+    /// Each Newton step asks for the same Jacobian and the same diagonal again.
+    children: Mutex<Vec<Arc<Planned>>>,
+}
+
+impl Planned {
+    pub fn new(
+        device: &Device,
+        form: Form,
+        pointwise: &Pointwise,
+        kernel: Option<&str>,
+        choice: Option<Choice>,
+    ) -> Result<Arc<Self>> {
+        OperatorError::check_limit("fields", form.fields.len(), MAX_FIELDS)?;
+        bind::check_reals(&form.fields)?;
+        let recipe = Recipe {
+            device,
+            form: &form,
+            pointwise,
+            kernel,
+        };
+        Ok(Arc::new(Self {
+            plan: RwLock::new(Plan::new(recipe, choice)?),
+            form,
+            children: Mutex::default(),
+        }))
+    }
+
+    /// The plan of a form that its name and its fields' names and sizes tell from its siblings.
+    pub fn child(&self, device: &Device, form: Form, pointwise: &Pointwise) -> Result<Arc<Self>> {
+        // An assembly by columns takes far longer than its planning, and its plan can be large.
+        if form.assembly != Assembly::None {
+            return Self::new(device, form, pointwise, None, None);
+        }
+        fn outline(field: &Field) -> (&str, usize) {
+            (&field.name, field.num_comp)
+        }
+        let is_same = |known: &&Arc<Self>| {
+            known.form.name == form.name
+                && known
+                    .form
+                    .fields
+                    .iter()
+                    .map(outline)
+                    .eq(form.fields.iter().map(outline))
+        };
+        let mut children = lock(&self.children);
+        if let Some(known) = children.iter().find(is_same) {
+            return Ok(known.clone());
+        }
+        let child = Self::new(device, form, pointwise, None, None)?;
+        children.push(child.clone());
+        Ok(child)
+    }
+
+    pub fn plan(&self) -> RwLockReadGuard<'_, Plan> {
+        self.plan.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Trades plans with another of the same form, which no other thread has.
+    pub fn swap_plans(&self, other: &Self) {
+        let [mut own, mut other] = [self, other]
+            .map(|planned| planned.plan.write().unwrap_or_else(PoisonError::into_inner));
+        std::mem::swap(&mut *own, &mut *other);
+    }
+}

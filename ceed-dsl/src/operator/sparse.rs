@@ -1,0 +1,115 @@
+//! An operator's matrix, summed and kept on the device.
+
+use std::fmt;
+use std::sync::Arc;
+
+use ceed_dsl_codegen::signature::Role;
+
+use super::{Fused, LinearOperator, Operator, matrix};
+use crate::backend::cpu::try_zeroed;
+use crate::backend::vector::SlicedRows;
+use crate::error::{DeviceError, OperatorError};
+use crate::{Device, DeviceKind, Result, Vector};
+
+/// An assembled matrix on a device. At degree 1 it is applied faster than its operator. Clones are cheap.
+#[derive(Clone)]
+pub struct SparseMatrix(Arc<SlicedRows>);
+
+impl<B> Operator<B> {
+    /// The operator's matrix. The element matrices are computed on the device and summed on the host.
+    pub fn assemble(&self) -> Result<SparseMatrix> {
+        assemble(&[self.linear()?])
+    }
+}
+
+/// The matrix of the sum of one or more parts.
+pub(super) fn assemble(parts: &[&Fused]) -> Result<SparseMatrix> {
+    let (num_rows, num_cols) = (parts[0].output_len(), parts[0].input_len());
+    OperatorError::check_limit("matrix columns", num_cols, u32::MAX as usize)?;
+    let values = matrix::values(parts)?.to_vec()?;
+    let (element_rows, ends) = element_rows(parts, num_rows)?;
+
+    let (mut starts, mut entries) = (try_zeroed(num_rows + 1)?, Vec::<(u32, f64)>::new());
+    // One past the place in `entries` at which each column was last met.
+    let mut met: Vec<usize> = try_zeroed(num_cols)?;
+    for row in 0..num_rows {
+        for &[part, elem, first] in &element_rows[ends[row]..ends[row + 1]] {
+            let form = parts[part as usize].form();
+            let (width, height) = (
+                form.unknowns_of(Role::Input),
+                form.unknowns_of(Role::Output),
+            );
+            let too_large =
+                DeviceError::out_of_memory::<(u32, f64)>(DeviceKind::Cpu, entries.len() + width);
+            entries.try_reserve(width).map_err(|_| too_large)?;
+            let mut at = first as usize;
+            matrix::indices(form, Role::Input, elem as usize).for_each(|col| {
+                if met[col] <= starts[row] {
+                    entries.push((col as u32, 0.0));
+                    met[col] = entries.len();
+                }
+                entries[met[col] - 1].1 += values[at];
+                at += height;
+            });
+        }
+        starts[row + 1] = entries.len();
+    }
+    Ok(SparseMatrix(Arc::new(SlicedRows::new(
+        parts[0].device(),
+        num_cols,
+        &starts,
+        &entries,
+    )?)))
+}
+
+/// The elements' rows, each as its part, its element and its first value, sorted by the matrix's
+/// row; and where each of those starts.
+fn element_rows(parts: &[&Fused], num_rows: usize) -> Result<(Vec<[u32; 3]>, Vec<usize>)> {
+    let for_each = |visit: &mut dyn FnMut(usize, [usize; 3])| {
+        let mut first = 0;
+        for (part, form) in parts.iter().map(|part| part.form()).enumerate() {
+            let len = form.unknowns_of(Role::Input) * form.unknowns_of(Role::Output);
+            for elem in 0..form.num_elem {
+                let rows = matrix::indices(form, Role::Output, elem).enumerate();
+                rows.for_each(|(local, row)| visit(row, [part, elem, first + local]));
+                first += len;
+            }
+        }
+    };
+    let mut starts: Vec<usize> = try_zeroed(num_rows + 2)?;
+    for_each(&mut |row, _| starts[row + 2] += 1);
+    for row in 2..starts.len() {
+        starts[row] += starts[row - 1];
+    }
+    let mut sorted = try_zeroed(starts[num_rows + 1])?;
+    for_each(&mut |row, element_row| {
+        sorted[starts[row + 1]] = element_row.map(|n| n as u32);
+        starts[row + 1] += 1;
+    });
+    Ok((sorted, starts))
+}
+
+impl LinearOperator for SparseMatrix {
+    fn device(&self) -> &Device {
+        self.0.device()
+    }
+
+    fn input_len(&self) -> usize {
+        self.0.shape().1
+    }
+
+    fn output_len(&self) -> usize {
+        self.0.shape().0
+    }
+
+    fn apply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
+        self.0.multiply(input, output)
+    }
+}
+
+impl fmt::Debug for SparseMatrix {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (rows, cols) = self.0.shape();
+        write!(f, "SparseMatrix({rows} by {cols} on {})", self.device())
+    }
+}

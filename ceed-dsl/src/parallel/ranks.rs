@@ -1,0 +1,170 @@
+//! The processes of a job, and the few things that they do together.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::error::{DeviceError, Error, RanksError, Result};
+use crate::{Device, DeviceKind};
+
+/// What carries messages between ranks. Every rank makes the same calls in the same order.
+pub trait Transport: Send + Sync {
+    /// This rank and the number of them.
+    fn place(&self) -> (usize, usize);
+    /// This rank's number within its machine, and its share of that machine's threads.
+    fn place_on_node(&self) -> (usize, usize);
+    /// Replaces each value by its sum over the ranks, which is the same on all.
+    fn sum(&self, values: &mut [f64]) -> Result<()>;
+    /// Sends list `r` to rank `r`, and returns the list from each.
+    fn all_to_all(&self, outgoing: Vec<Vec<u64>>) -> Result<Vec<Vec<u64>>>;
+    /// Starts all messages, runs `meanwhile`, and waits for them. Only neighbours take part.
+    ///
+    /// # Safety
+    /// The messages' reals must be valid and otherwise unused until it returns.
+    unsafe fn exchange(
+        &self,
+        sends: &[Message],
+        receives: &[Message],
+        meanwhile: &mut dyn FnMut(),
+    ) -> Result<()>;
+}
+
+/// Reals on their way to or from another rank.
+pub struct Message {
+    /// The other rank.
+    pub rank: usize,
+    /// On the host, or on a GPU if the ranks are [aware](Ranks::gpu_aware) of it.
+    pub reals: *mut [f64],
+}
+
+/// The processes that solve one problem together. Clones are cheap.
+///
+/// The default is this process alone, so one program serves both cases. A call that is *collective*
+/// must be made by all ranks, in the same order.
+#[derive(Clone, Default)]
+pub struct Ranks {
+    transport: Option<Arc<dyn Transport>>,
+    is_gpu_aware: bool,
+}
+
+impl Ranks {
+    #[doc(hidden)]
+    pub fn over(transport: Arc<dyn Transport>) -> Self {
+        Self {
+            transport: Some(transport),
+            is_gpu_aware: false,
+        }
+    }
+
+    /// The same ranks, whose messages go straight from and to a GPU's memory, not through the host.
+    ///
+    /// # Safety
+    /// The MPI must take pointers to the memory of the GPUs in use.
+    pub unsafe fn gpu_aware(self) -> Self {
+        Self {
+            is_gpu_aware: true,
+            ..self
+        }
+    }
+
+    /// This process's number, from 0.
+    pub fn rank(&self) -> usize {
+        self.transport
+            .as_ref()
+            .map_or(0, |transport| transport.place().0)
+    }
+
+    /// The number of processes.
+    pub fn size(&self) -> usize {
+        self.transport
+            .as_ref()
+            .map_or(1, |transport| transport.place().1)
+    }
+
+    /// This rank's part of the kind of hardware that `name` [opens](Device#impl-FromStr-for-Device).
+    ///
+    /// A machine's ranks take its GPUs in turn, or share out its cores. A name with a number, such
+    /// as `cuda:1`, is taken as it stands.
+    pub fn device(&self, name: &str) -> Result<Device> {
+        let first: Device = name.parse()?;
+        let Some(transport) = self.transport.as_ref().filter(|_| !name.contains(':')) else {
+            return Ok(first);
+        };
+        let (node_rank, threads) = transport.place_on_node();
+        let open = match first.kind() {
+            DeviceKind::Cpu => return Device::cpu_with_threads(threads),
+            _ if first.ordinal() != Some(0) => return Ok(first),
+            DeviceKind::Hip => Device::hip,
+            DeviceKind::Cuda => Device::cuda,
+        };
+        match open(node_rank) {
+            Err(Error::Device(DeviceError::NoSuchOrdinal { count, .. })) => open(node_rank % count),
+            opened => opened,
+        }
+    }
+
+    /// The sum of each value over the ranks. Collective.
+    pub fn sum<const N: usize>(&self, mut values: [f64; N]) -> Result<[f64; N]> {
+        if let Some(transport) = &self.transport {
+            transport.sum(&mut values)?;
+        }
+        Ok(values)
+    }
+
+    /// Sends list `r` to rank `r`, and returns the list that each rank sent here. Collective.
+    ///
+    /// # Panics
+    /// Unless there is one list for each rank.
+    pub fn all_to_all(&self, outgoing: Vec<Vec<u64>>) -> Result<Vec<Vec<u64>>> {
+        assert_eq!(outgoing.len(), self.size(), "each rank needs one list");
+        match &self.transport {
+            Some(transport) => transport.all_to_all(outgoing),
+            None => Ok(outgoing),
+        }
+    }
+
+    /// Every rank's list. Collective.
+    pub fn all_gather(&self, own: Vec<u64>) -> Result<Vec<Vec<u64>>> {
+        self.all_to_all(vec![own; self.size()])
+    }
+
+    /// `result`, unless it is a success and another rank's is not. Collective.
+    ///
+    /// After a step that can fail on one rank alone, such as reading a file, this has all of them
+    /// leave together. The others get [`RanksError::Elsewhere`], with the message.
+    pub fn agree<T, E: fmt::Display + From<Error>>(&self, result: Result<T, E>) -> Result<T, E> {
+        let failure = self.first_failure(result.as_ref().err().map(|error| format!("{error:#}")));
+        let value = result?;
+        failure?;
+        Ok(value)
+    }
+
+    fn first_failure(&self, own: Option<String>) -> Result<()> {
+        if self.sum([f64::from(own.is_some())])? == [0.0] {
+            return Ok(());
+        }
+        // The line break marks a failure even if its message is empty.
+        let own = own.map_or(String::new(), |message| message + "\n");
+        let messages = self.all_gather(own.bytes().map(u64::from).collect())?;
+        let rank = messages
+            .iter()
+            .position(|message| !message.is_empty())
+            .unwrap_or(0);
+        let bytes: Vec<_> = messages[rank].iter().map(|&byte| byte as u8).collect();
+        let message = String::from_utf8_lossy(&bytes).trim_end().to_owned();
+        Err(RanksError::Elsewhere { rank, message }.into())
+    }
+
+    pub(super) fn transport(&self) -> Option<&dyn Transport> {
+        self.transport.as_deref()
+    }
+
+    pub(super) fn is_gpu_aware(&self) -> bool {
+        self.is_gpu_aware
+    }
+}
+
+impl fmt::Debug for Ranks {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Ranks(rank {} of {})", self.rank(), self.size())
+    }
+}

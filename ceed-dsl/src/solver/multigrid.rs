@@ -1,0 +1,210 @@
+//! p-multigrid: one V-cycle through ever lower degrees, as a preconditioner.
+
+use std::fmt;
+use std::sync::{Mutex, PoisonError};
+
+use super::coarse::CoarseSolver;
+use super::free::Free;
+use super::{Chebyshev, Dirichlet, Jacobi, check_square, spectrum};
+use crate::{Composite, Device, Halo, LinearOperator, Result, Transfer, Vector};
+
+/// An approximate inverse of an operator that is symmetric and positive definite, with which CG needs
+/// about ten iterations at any degree and on any number of elements.
+///
+/// The levels are [derived](Composite::coarsen) from the operator, down to degree 1. Each but the
+/// last is smoothed by [`Chebyshev`] iteration. The last is assembled, and solved by Jacobi-CG.
+///
+/// ```
+/// # use ceed_dsl::prelude::*;
+/// # fn solve(stiffness: &Composite, walls: &Dirichlet, rhs: &Vector, x: &mut Vector) -> ceed_dsl::Result<()> {
+/// let multigrid = Multigrid::new(stiffness, walls)?;
+/// Cg::new(stiffness).dirichlet(walls).preconditioner(&multigrid).solve(rhs, x)?;
+/// # Ok(())
+/// # }
+/// ```
+pub struct Multigrid {
+    levels: Vec<Level>,
+    coarsest: Composite,
+    coarsest_conditions: Option<Dirichlet>,
+    coarse_solver: CoarseSolver,
+}
+
+struct Level {
+    /// It has the level's operator and conditions.
+    smoother: Chebyshev<Composite>,
+    transfer: Transfer,
+    work: Mutex<Work>,
+}
+
+struct Work {
+    fine: Vector,
+    coarse_rhs: Vector,
+    coarse_x: Vector,
+}
+
+impl Multigrid {
+    /// For an [`Operator`](crate::Operator) or a [`Composite`] as it is now, such as a Jacobian, on
+    /// the unknowns that `conditions` leave free. Its inputs and outputs need Lagrange bases.
+    pub fn new<'a>(
+        operator: impl Into<Composite>,
+        conditions: impl Into<Option<&'a Dirichlet>>,
+    ) -> Result<Self> {
+        Self::of(operator.into(), conditions.into())
+    }
+
+    fn of(mut operator: Composite, conditions: Option<&Dirichlet>) -> Result<Self> {
+        check_square(&operator)?;
+        conditions.map_or(Ok(()), |conditions| conditions.check(&operator))?;
+        let (mut levels, mut conditions) = (
+            Vec::new(),
+            conditions.map(Dirichlet::homogeneous).transpose()?,
+        );
+        while let Some((coarse, transfer)) = operator.coarsen()? {
+            let zeros = |len| Vector::zeros(operator.device(), len);
+            let work = Work {
+                fine: zeros(operator.input_len())?,
+                coarse_rhs: zeros(coarse.input_len())?,
+                coarse_x: zeros(coarse.input_len())?,
+            };
+            let coarse_conditions = conditions
+                .as_ref()
+                .map(|fine| coarsen_conditions(fine, &operator, &coarse, &transfer))
+                .transpose()?;
+            let jacobi = Jacobi::new(operator.diagonal()?)?;
+            levels.push(Level {
+                smoother: Chebyshev::new(operator, jacobi, conditions.as_ref())?,
+                transfer,
+                work: Mutex::new(work),
+            });
+            (operator, conditions) = (coarse, coarse_conditions);
+        }
+        Ok(Self {
+            levels,
+            coarse_solver: CoarseSolver::iterative(&operator)?,
+            coarsest: operator,
+            coarsest_conditions: conditions,
+        })
+    }
+
+    /// The [degree](Chebyshev::degree) of the smoothing before and after each coarse correction.
+    pub fn smoothing(self, degree: usize) -> Self {
+        let with_degree = |level: Level| Level {
+            smoother: level.smoother.degree(degree),
+            ..level
+        };
+        Self {
+            levels: self.levels.into_iter().map(with_degree).collect(),
+            ..self
+        }
+    }
+
+    /// Solves the last level exactly, by a sparse Cholesky factorisation on the host. It is for small
+    /// problems on one rank, and needs the feature `faer`.
+    #[cfg(feature = "faer")]
+    pub fn cholesky(self) -> Result<Self> {
+        let coarse_solver =
+            CoarseSolver::cholesky(&self.coarsest, self.coarsest_conditions.as_ref())?;
+        Ok(Self {
+            coarse_solver,
+            ..self
+        })
+    }
+
+    /// The length of each level's vectors, from the finest down.
+    pub fn level_lens(&self) -> Vec<usize> {
+        let smoothed = self.levels.iter().map(|level| level.smoother.input_len());
+        smoothed.chain([self.coarsest.input_len()]).collect()
+    }
+
+    fn cycle(&self, depth: usize, rhs: &Vector, x: &mut Vector) -> Result<()> {
+        let Some(Level {
+            smoother,
+            transfer,
+            work,
+        }) = self.levels.get(depth)
+        else {
+            let (conditions, mut rhs) = (self.coarsest_conditions.as_ref(), rhs.clone());
+            let free = Free::new(&self.coarsest, conditions);
+            free.keep(&mut rhs)?;
+            self.coarse_solver.solve(conditions, &rhs, x)?;
+            return free.keep(x);
+        };
+        let free = Free::new(&smoother.operator, smoother.conditions.as_ref());
+        let mut work = work.lock().unwrap_or_else(PoisonError::into_inner);
+        let Work {
+            fine,
+            coarse_rhs,
+            coarse_x,
+        } = &mut *work;
+        smoother.apply(rhs, x)?;
+        smoother.operator.apply(x, fine)?;
+        fine.axpby(1.0, rhs, -1.0)?;
+        free.clear_fixed(fine)?;
+        transfer.restrict(fine, coarse_rhs)?;
+        self.cycle(depth + 1, coarse_rhs, coarse_x)?;
+        transfer.prolong(coarse_x, fine)?;
+        free.clear_fixed(fine)?;
+        x.axpy(1.0, fine)?;
+        smoother.smooth(rhs, x)
+    }
+
+    fn finest(&self) -> &Composite {
+        self.levels
+            .first()
+            .map_or(&self.coarsest, |level| &level.smoother.operator)
+    }
+}
+
+/// Fixes each coarse unknown whose shape function is not zero at a fixed fine one.
+fn coarsen_conditions(
+    conditions: &Dirichlet,
+    fine: &Composite,
+    coarse: &Composite,
+    transfer: &Transfer,
+) -> Result<Dirichlet> {
+    /// What a shape function leaves on a side that it does not touch is below this.
+    const ROUNDING: f64 = 1e-9;
+    // Unequal weights keep a shape function's values from cancelling.
+    let mut at_fixed = spectrum::noise(fine.device(), fine.input_len())?;
+    let mut at_free = at_fixed.clone();
+    conditions.clear(&mut at_free)?;
+    at_fixed.axpy(-1.0, &at_free)?;
+    let mut reach = Vector::zeros(fine.device(), coarse.input_len())?;
+    transfer.restrict(&at_fixed, &mut reach)?;
+    Free::new(coarse, None).update_ghosts(&mut reach)?;
+    let reach = reach.to_vec()?;
+    let fixed: Vec<_> = (0..reach.len())
+        .filter(|&index| reach[index].abs() > ROUNDING)
+        .collect();
+    Dirichlet::zero(fine.device(), reach.len(), &fixed)
+}
+
+impl LinearOperator for Multigrid {
+    fn device(&self) -> &Device {
+        self.coarsest.device()
+    }
+
+    fn input_len(&self) -> usize {
+        self.finest().input_len()
+    }
+
+    fn output_len(&self) -> usize {
+        self.input_len()
+    }
+
+    fn apply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
+        self.cycle(0, input, output)
+    }
+
+    fn halo(&self) -> Option<&Halo> {
+        self.finest().halo()
+    }
+}
+
+impl fmt::Debug for Multigrid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Multigrid")
+            .field(&self.level_lens())
+            .finish()
+    }
+}

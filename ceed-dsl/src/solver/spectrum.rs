@@ -1,0 +1,93 @@
+//! Estimates the largest eigenvalue of a preconditioned operator, by the Lanczos method.
+
+use super::free::Free;
+use super::{finite, positive};
+use crate::{Device, LinearOperator, Result, Vector};
+
+/// The largest eigenvalue is the first to settle.
+const STEPS: usize = 15;
+
+/// Numbers between 0.5 and 1.5 that look random, and are the same in every run.
+pub(super) fn noise(device: &Device, len: usize) -> Result<Vector> {
+    let mut values = Vector::zeros(device, len)?.to_vec()?;
+    let mut state = 1u64;
+    for value in &mut values {
+        state = state
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1);
+        *value = 0.5 + (state >> 11) as f64 / (1u64 << 53) as f64;
+    }
+    Vector::from_slice(device, &values)
+}
+
+/// Approaches that of `inverse operator` from below. Zero if no unknown is free.
+pub(super) fn largest_eigenvalue(
+    operator: &dyn LinearOperator,
+    inverse: &dyn LinearOperator,
+    free: Free,
+) -> Result<f64> {
+    let (device, len) = (operator.device(), operator.input_len());
+    let zeros = || Vector::zeros(device, len);
+    let (mut r, mut z, mut p, mut q) = (noise(device, len)?, zeros()?, zeros()?, zeros()?);
+    // A mean of zero leaves the smooth modes out.
+    z.fill(1.0)?;
+    r.axpy(-1.0, &z)?;
+    free.keep(&mut r)?;
+
+    // The coefficients of conjugate gradients give the rows of the tridiagonal matrix.
+    let (mut rows, mut last_rz, mut last_alpha, mut first_rz) =
+        (Vec::new(), f64::INFINITY, 1.0, 0.0);
+    for step in 0..STEPS {
+        inverse.apply(&r, &mut z)?;
+        free.clear_fixed(&mut z)?;
+        let rz = finite("the preconditioner's result", free.dot(&r, &z)?, step)?;
+        first_rz = if step == 0 { rz } else { first_rz };
+        if rz.abs() <= 1e-24 * first_rz {
+            break;
+        }
+        let beta = positive(
+            "the preconditioner",
+            "the preconditioner's result",
+            rz,
+            step,
+        )? / last_rz;
+        p.axpby(1.0, &z, beta)?;
+        operator.apply(&p, &mut q)?;
+        free.clear_fixed(&mut q)?;
+        let alpha = rz
+            / positive(
+                "the operator",
+                "the operator's result",
+                free.dot(&p, &q)?,
+                step,
+            )?;
+        r.axpy(-alpha, &q)?;
+        rows.push((1.0 / alpha + beta / last_alpha, beta.sqrt() / last_alpha));
+        (last_rz, last_alpha) = (rz, alpha);
+    }
+    Ok(largest_of_tridiagonal(&rows))
+}
+
+/// Each row is its diagonal entry and the one to the left. A shift lies above all eigenvalues
+/// exactly if elimination gives the shifted matrix only negative pivots.
+fn largest_of_tridiagonal(rows: &[(f64, f64)]) -> f64 {
+    let is_above = |shift: f64| {
+        let next = |pivot: f64, &(diagonal, left): &(f64, f64)| {
+            Some(diagonal - shift - left * left / pivot).filter(|&pivot| pivot < 0.0)
+        };
+        rows.iter().try_fold(-1.0, next).is_some()
+    };
+    let (mut low, mut high) = (
+        0.0,
+        2.0 * rows.iter().map(|(diagonal, _)| diagonal).sum::<f64>(),
+    );
+    for _ in 0..40 {
+        let middle = 0.5 * (low + high);
+        *if is_above(middle) {
+            &mut high
+        } else {
+            &mut low
+        } = middle;
+    }
+    high
+}

@@ -1,0 +1,95 @@
+//! The operators that are timed, and their rules.
+
+use std::fmt;
+
+use anyhow::{Context, Result};
+use ceed_dsl::{Basis, Rule};
+
+/// The problems beyond the bake-off's six.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Other {
+    /// Poisson on tetrahedra, with a rule of twice the degree
+    Tets,
+    /// Mass at 27 random points in each cell
+    PointsMass,
+    /// Poisson at 27 random points in each cell
+    PointsPoisson,
+    /// The Jacobian that `linearize` derives of a neo-Hookean residual; its geometry is computed
+    NeoHookean,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Problem {
+    /// BP1 to BP6.
+    Bp(u8),
+    Other(Other),
+}
+
+/// Lamé's parameters of the neo-Hookean solid.
+pub const LAME: (f64, f64) = (1.5, 1.0);
+pub const POINTS_IN_A_CELL: usize = 27;
+
+impl Problem {
+    pub fn is_mass(self) -> bool {
+        matches!(self, Self::Bp(1 | 2) | Self::Other(Other::PointsMass))
+    }
+
+    /// Whether the rule's points are the basis's nodes.
+    pub fn is_collocated(self) -> bool {
+        matches!(self, Self::Bp(5 | 6))
+    }
+
+    pub fn is_at_points(self) -> bool {
+        matches!(self, Self::Other(Other::PointsMass | Other::PointsPoisson))
+    }
+
+    pub fn num_comp(self) -> usize {
+        match self {
+            Self::Bp(2 | 4 | 6) | Self::Other(Other::NeoHookean) => 3,
+            _ => 1,
+        }
+    }
+
+    /// The reals that are stored at each point, by the peer at least.
+    pub fn stored_len(self) -> usize {
+        match self {
+            Self::Other(Other::NeoHookean) => 17,
+            _ if self.is_mass() => 1,
+            _ => 6,
+        }
+    }
+
+    /// The rule's points in each direction. At arbitrary points libCEED goes by way of a rule, and
+    /// gets the smallest that loses nothing.
+    pub fn points_1d(self, degree: usize) -> usize {
+        degree.saturating_add(if self.is_collocated() || self.is_at_points() {
+            1
+        } else {
+            2
+        })
+    }
+
+    /// The basis of the unknowns at `degree`, on this problem's rule.
+    pub fn basis(self, degree: usize) -> Result<Basis> {
+        let rule = match self {
+            Self::Other(Other::Tets) => Rule::simplex(3, degree.saturating_mul(2)),
+            _ if self.is_collocated() => Rule::lobatto(3, self.points_1d(degree)),
+            _ => Rule::gauss(3, self.points_1d(degree)),
+        };
+        let basis = rule.and_then(|rule| Basis::lagrange(degree, &rule));
+        basis.with_context(|| format!("--degree {degree}"))
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bp(number) => f.pad(&format!("BP{number}")),
+            Self::Other(other) => f.pad(
+                clap::ValueEnum::to_possible_value(other)
+                    .ok_or(fmt::Error)?
+                    .get_name(),
+            ),
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Times a Poisson solve by multigrid, and an iteration of Jacobi-CG beside an apply.
+
+use std::process::ExitCode;
+use std::time::Instant;
+
+use anyhow::Result;
+use ceed_dsl::prelude::*;
+use ceed_dsl::{Error, SolverError};
+use ceed_dsl_examples::{Job, JobFlags, Wave, default_dofs, extremes, parse_count, sum};
+use clap::Parser;
+
+#[operator(
+    input(u, restriction = dofs, basis = shape),
+    output(v, restriction = dofs, basis = shape),
+    geometry(x, restriction = nodes, basis = map),
+)]
+fn diffusion(#[grad(u)] du: SVector<3>, #[grad(v)] dv: &mut SVector<3>) {
+    *dv = du;
+}
+
+/// Times the solvers on Poisson's equation in a distorted box, and prints one JSON object.
+///
+/// With the feature `mpi` it runs under mpirun, and shows how the times scale.
+#[derive(Parser)]
+struct Options {
+    #[command(flatten)]
+    job: JobFlags,
+    /// The polynomial degree
+    #[arg(long, value_name = "P", default_value_t = 4)]
+    degree: usize,
+    /// About how many unknowns on all ranks together [default: 1e6 on the CPU, 1e7 on a GPU]
+    #[arg(long, value_name = "N", value_parser = parse_count)]
+    dofs: Option<usize>,
+    /// Store the geometry, which is otherwise computed in every apply
+    #[arg(long)]
+    precompute: bool,
+    /// Leave out the multigrid solve
+    #[arg(long)]
+    no_multigrid: bool,
+}
+
+/// Each sample has this many applies or iterations. Every rank must make as many.
+const REPEATS: usize = 10;
+const SAMPLES: usize = 7;
+
+fn main() -> ExitCode {
+    let options = Options::parse();
+    options.job.run(|job| run(&options, job))
+}
+
+fn run(options: &Options, job: &Job) -> Result<()> {
+    let (device, start) = (&job.device, Instant::now());
+    let dofs = options.dofs.unwrap_or(default_dofs(device));
+    let mesh = Mesh::distorted_box_on(&job.ranks, Topology::Hex, options.degree, dofs)?;
+    let space = Space::new(&mesh, options.degree, 1)?;
+    let (cells, x) = (
+        space.elements(&mesh.cells())?,
+        Vector::from_slice(device, mesh.coordinates())?,
+    );
+    let mut stiffness = sum(
+        &space,
+        &cells,
+        |Elements {
+             dofs,
+             shape,
+             nodes,
+             map,
+             ..
+         }| {
+            Diffusion {
+                dofs,
+                shape,
+                nodes,
+                map,
+                x: x.clone(),
+            }
+            .build(device)
+        },
+    )?;
+    if options.precompute {
+        stiffness = stiffness.precompute()?;
+    }
+    let walls = Dirichlet::zero(device, space.num_dofs(), &space.dofs_on(&mesh.boundary())?)?;
+    let rhs = Wave::<3>::across(&mesh)?.load(&space, &cells, &x, 0.0, 1.0)?;
+    let cg = Cg::new(&stiffness).dirichlet(&walls);
+    let mut u = Vector::zeros(device, space.num_dofs())?;
+    let (_, most_bytes) = extremes(
+        &job.ranks,
+        [space.halo().bytes_per_apply() as f64].into_iter(),
+    )?;
+    let mut summary = serde_json::json!({
+        "device": device.to_string(),
+        "ranks": job.ranks.size(),
+        "dofs": space.halo().global_len()?,
+        "most_bytes_sent_in_an_apply": most_bytes as u64,
+    });
+
+    if !options.no_multigrid {
+        let multigrid = Multigrid::new(&stiffness, &walls)?;
+        summary["setup_seconds"] = seconds_since(job, start)?.into();
+        let start = Instant::now();
+        summary["iterations"] = cg
+            .preconditioner(&multigrid)
+            .solve(&rhs, &mut u)?
+            .iterations
+            .into();
+        summary["solve_seconds"] = seconds_since(job, start)?.into();
+    }
+
+    let jacobi = Jacobi::new(stiffness.diagonal()?)?;
+    let (mut applies, mut iterations) = (Vec::new(), Vec::new());
+    for _ in 0..SAMPLES {
+        let start = Instant::now();
+        (0..REPEATS).try_for_each(|_| stiffness.apply(&rhs, &mut u))?;
+        applies.push(seconds_since(job, start)?);
+        u.fill(0.0)?;
+        iterations.push(seconds_of_iterations(cg.jacobi(&jacobi), &rhs, &mut u)?);
+    }
+    let [apply, iteration] = [applies, iterations].map(|mut seconds| {
+        seconds.sort_by(f64::total_cmp);
+        seconds[SAMPLES / 2] / REPEATS as f64
+    });
+    summary["apply_seconds"] = apply.into();
+    summary["jacobi_iteration_seconds"] = iteration.into();
+    summary["applies_in_an_iteration"] = (iteration / apply).into();
+    if job.speaks() {
+        println!("{summary}");
+    }
+    Ok(())
+}
+
+/// Until the slowest rank has finished.
+fn seconds_since(job: &Job, start: Instant) -> Result<f64> {
+    job.device.synchronize()?;
+    job.total(0)?;
+    Ok(start.elapsed().as_secs_f64())
+}
+
+/// Progress is told just after a wait for the device and for all ranks.
+fn seconds_of_iterations(cg: Cg<'_>, rhs: &Vector, u: &mut Vector) -> Result<f64> {
+    let mut times = Vec::new();
+    match cg
+        .tolerance(0.0)
+        .max_iterations(REPEATS)
+        .solve_with_progress(rhs, u, |_| times.push(Instant::now()))
+    {
+        Err(Error::Solver(SolverError::NotConverged { .. })) => {}
+        Err(error) => return Err(error.into()),
+        Ok(_) => anyhow::bail!("the problem is too small to time"),
+    }
+    rhs.device().synchronize()?;
+    Ok((times[REPEATS] - times[0]).as_secs_f64())
+}

@@ -1,0 +1,155 @@
+//! Failures and repetition must leak nothing. This is a program of its own, since it counts all
+//! that the process allocates; so it has one test.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::{AtomicIsize, Ordering};
+
+use ceed_dsl::prelude::*;
+use ceed_dsl::{DeviceError, Error, Result};
+use ceed_dsl_tests::{Call, StandIn};
+
+struct Counting;
+
+static BYTES: AtomicIsize = AtomicIsize::new(0);
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+// SAFETY: the system's allocator does the work.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        BYTES.fetch_add(layout.size() as isize, Ordering::Relaxed);
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        BYTES.fetch_sub(layout.size() as isize, Ordering::Relaxed);
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[operator(
+    input(u, restriction = dofs, basis = shape),
+    output(v, restriction = dofs, basis = shape),
+    data(density),
+    store(seen),
+    geometry(x, restriction = nodes, basis = map),
+)]
+fn cubic(
+    #[interp(u)] u: f64,
+    #[value(density)] density: f64,
+    #[value(seen)] seen: &mut f64,
+    #[interp(v)] v: &mut f64,
+) {
+    *seen = u;
+    *v = density * (u + u * u * u);
+}
+
+/// The coordinates, the density and `u`, on two elements of degree 2.
+const INPUTS: [&[f64]; 3] = [&[0.0, 0.5, 1.0], &[1.0; 8], &[1.0; 5]];
+
+fn inputs(device: &Device) -> [Vector; 3] {
+    INPUTS.map(|values| Vector::from_slice(device, values).unwrap())
+}
+
+fn build(device: &Device, [x, density, _]: &[Vector; 3]) -> Result<Operator<Cubic>> {
+    let Elements {
+        dofs,
+        shape,
+        nodes,
+        map,
+        ..
+    } = Space::new(&Mesh::unit_box(Topology::Line, &[2])?, 2, 1)?.cells()?;
+    Cubic {
+        dofs,
+        shape,
+        nodes,
+        map,
+        x: x.clone(),
+        density: density.clone(),
+        seen: Store::new(),
+    }
+    .build(device)
+}
+
+/// Uses every kind of plan. Each part of the result is known.
+fn work(device: &Device, inputs: &[Vector; 3]) -> Result<f64> {
+    let (operator, u) = (build(device, inputs)?, &inputs[2]);
+    let jacobian = operator.linearize(u)?;
+    let mut x = Vector::zeros(device, 5)?;
+    jacobian
+        .precompute()?
+        .transpose()?
+        .assemble()?
+        .apply(u, &mut x)?;
+    let ordered = build(&device.deterministic(), inputs)?.linearize(u)?;
+    let (coarse, _) = Composite::from(&ordered).coarsen()?.unwrap();
+    let jacobi = Jacobi::new(jacobian.diagonal()?)?;
+    Cg::new(&jacobian)
+        .jacobi(&jacobi)
+        .tolerance(1e-3)
+        .solve(&x.clone(), &mut x)?;
+    Ok(operator.applied_to(u)?.sum()? + x.sum()? + coarse.matrix_values()?.sum()?)
+}
+
+fn each_call_fails_in_turn(call: Call) {
+    for after in 0.. {
+        let card = StandIn::new();
+        let (device, vectors) = (card.device(), inputs(&card.device()));
+        let failing = card.count(call) + after;
+        card.fail(call, after);
+        let outcome = work(&device, &vectors);
+        if card.count(call) <= failing {
+            assert!(after > 5 && outcome.is_ok(), "{call:?} after {after}");
+            return;
+        }
+        let is_typed = match (&outcome, call) {
+            (Err(Error::Device(DeviceError::OutOfMemory { .. })), Call::Allocation) => true,
+            (Err(Error::Device(DeviceError::Compile { .. })), Call::Compile) => true,
+            (Err(Error::Device(DeviceError::Driver { .. })), Call::Launch | Call::Download) => true,
+            _ => false,
+        };
+        assert!(is_typed, "{call:?} after {after}: {outcome:?}");
+        assert_eq!(
+            vectors.each_ref().map(|vector| vector.to_vec().unwrap()),
+            INPUTS
+        );
+        assert!((work(&device, &vectors).unwrap() - (2.0 + 5.0 + 4.0)).abs() < 1e-2);
+        drop((device, vectors));
+        assert_eq!(card.close(), 0, "{call:?} after {after} leaks");
+    }
+}
+
+fn cycles_do_not_grow(device: &Device, on_device: impl Fn() -> usize) {
+    let cycles = |count: usize| {
+        for _ in 0..count {
+            let vectors = inputs(device);
+            let total = build(device, &vectors)
+                .unwrap()
+                .applied_to(&vectors[2])
+                .unwrap()
+                .sum()
+                .unwrap();
+            assert!((total - 2.0).abs() < 1e-13);
+        }
+        (BYTES.load(Ordering::Relaxed), on_device())
+    };
+    assert_eq!(cycles(10), cycles(10_000), "on {device}");
+}
+
+#[test]
+fn nothing_leaks_after_any_failure_or_in_ten_thousand_cycles() {
+    for call in [
+        Call::Allocation,
+        Call::Compile,
+        Call::Launch,
+        Call::Download,
+    ] {
+        each_call_fails_in_turn(call);
+    }
+    let card = StandIn::new();
+    cycles_do_not_grow(&card.device(), || card.live_resources());
+    cycles_do_not_grow(&Device::cpu_with_threads(1).unwrap(), || 0);
+}

@@ -1,0 +1,137 @@
+//! The deterministic mode. The stand-in runs threads and blocks in another order at each launch.
+
+use ceed_dsl::Result;
+use ceed_dsl::prelude::*;
+use ceed_dsl_tests::{StandIn, devices};
+
+use crate::multigrid::{elastic, laplacian, random, read};
+use crate::operators::mesh::{POINTS, chain, from_fn, lines};
+
+fn bits(vector: &Vector) -> Vec<u64> {
+    vector
+        .to_vec()
+        .unwrap()
+        .into_iter()
+        .map(f64::to_bits)
+        .collect()
+}
+
+/// An apply, an `apply_add`, both diagonals and a solve.
+fn outcome(space: &Space, device: &Device, max_iterations: usize) -> Result<Vec<Vec<u64>>> {
+    let operator = elastic::<2>(space, &space.mesh().cells(), device)?;
+    let u = random(device, space.num_dofs());
+    let (mut added, mut x) = (u.clone(), u.clone());
+    operator.apply_add(&u, &mut added)?;
+    let jacobi = Jacobi::new(operator.diagonal()?)?;
+    let stopped = Cg::new(&operator)
+        .jacobi(&jacobi)
+        .max_iterations(max_iterations)
+        .solve(&u, &mut x);
+    assert!(stopped.unwrap_err().to_string().contains("no convergence"));
+    Ok([
+        operator.applied_to(&u)?,
+        added,
+        operator.diagonal()?,
+        operator.point_block_diagonal()?,
+        x,
+    ]
+    .iter()
+    .map(bits)
+    .collect())
+}
+
+#[test]
+fn every_run_gives_the_same_bits() -> Result<()> {
+    let space = Space::new(&read("plate_mixed_o1"), 2, 2)?;
+    for device in devices().iter().map(Device::deterministic) {
+        let first = outcome(&space, &device, 5)?;
+        for _ in 0..3 {
+            assert!(outcome(&space, &device, 5)? == first, "on {device}");
+        }
+    }
+    // Otherwise this test could not fail.
+    let ordinary = StandIn::new().device();
+    assert!(outcome(&space, &ordinary, 1)?[0] != outcome(&space, &ordinary, 1)?[0]);
+    Ok(())
+}
+
+#[test]
+fn any_number_of_threads_gives_the_same_bits() -> Result<()> {
+    let space = Space::new(&Mesh::distorted_box(Topology::Triangle, 2, 20_000)?, 2, 2)?;
+    let on = |threads| {
+        outcome(
+            &space,
+            &Device::cpu_with_threads(threads)?.deterministic(),
+            5,
+        )
+    };
+    let first = on(1)?;
+    for threads in [2, 3, 16] {
+        assert!(on(threads)? == first, "{threads} threads");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_multigrid_solve_gives_the_same_bits() -> Result<()> {
+    let space = Space::new(&Mesh::distorted_box(Topology::Quad, 2, 80)?, 2, 1)?;
+    for device in devices().iter().map(Device::deterministic) {
+        let solve = || -> Result<_> {
+            let walls = Dirichlet::zero(
+                &device,
+                space.num_dofs(),
+                &space.dofs_on(&space.mesh().boundary())?,
+            )?;
+            let (operator, mut x) = (
+                laplacian::<2>(&space, &device)?,
+                Vector::zeros(&device, space.num_dofs())?,
+            );
+            let multigrid = Multigrid::new(&operator, &walls)?;
+            Cg::new(&operator)
+                .dirichlet(&walls)
+                .preconditioner(&multigrid)
+                .solve(&random(&device, x.len()), &mut x)?;
+            Ok(bits(&x))
+        };
+        assert!(solve()? == solve()?, "on {device}");
+    }
+    Ok(())
+}
+
+#[operator(input(u, restriction = dofs, basis = shape), output(total, restriction = totals))]
+fn integral(#[interp(u)] u: f64, #[value(total)] total: &mut f64) {
+    *total = u;
+}
+
+#[test]
+fn all_points_of_all_elements_can_add_to_one_entry() -> Result<()> {
+    const ELEMENTS: usize = 150;
+    let totals = Restriction::from_offsets(1, 1, 1, Components::Interleaved, &[0; ELEMENTS])?;
+    let elements: Vec<_> = (0..POINTS * ELEMENTS)
+        .map(|point| (point * point % ELEMENTS) as u32)
+        .collect();
+    let points = Points::new(1, ELEMENTS, &elements, &vec![0.3; elements.len()])?;
+    for device in devices().iter().map(Device::deterministic) {
+        let bindings = Integral {
+            dofs: chain(ELEMENTS, 2, 1),
+            shape: lines(&device, 1).shape,
+            totals: totals.clone(),
+        };
+        for operator in [
+            bindings.clone().build(&device)?,
+            bindings.build_at(&device, &points)?,
+        ] {
+            let count = operator
+                .applied_to(&from_fn(&device, operator.input_len(), |_| 1.0))?
+                .sum()?;
+            assert!((count - (POINTS * ELEMENTS) as f64).abs() < 1e-10);
+            let u = random(&device, operator.input_len());
+            let first = bits(&operator.applied_to(&u)?);
+            assert!(
+                (0..4).all(|_| bits(&operator.applied_to(&u).unwrap()) == first),
+                "on {device}"
+            );
+        }
+    }
+    Ok(())
+}
