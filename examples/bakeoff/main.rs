@@ -63,6 +63,9 @@ struct Flags {
     /// has one thread
     #[arg(long, value_name = "LIBCEED_SO")]
     peer: Option<PathBuf>,
+    /// Write each operator's kernel to this folder; on the CPU, as an AMD card would get it
+    #[arg(long, value_name = "FOLDER")]
+    save_kernels: Option<PathBuf>,
     #[command(flatten)]
     device: DeviceFlags,
     /// Print one JSON object a line
@@ -157,6 +160,13 @@ fn measure(
     let mut ratios = Vec::new();
     if flags.tune {
         ratios.push(("tuning_gain", ours.tune(&u)?));
+    }
+    if let Some(folder) = &flags.save_kernels {
+        let file = folder.join(format!("{}-{}.hip", case.problem, case.degree));
+        let source = ours.source()?;
+        std::fs::create_dir_all(folder)
+            .and_then(|()| std::fs::write(&file, source))
+            .with_context(|| file.display().to_string())?;
     }
     let mut in_applies = |work: Work<'_>| -> Result<f64> {
         let seconds = median_seconds(

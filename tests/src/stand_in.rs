@@ -98,6 +98,11 @@ impl StandIn {
         (self.library.allow_only_stream)(self.card, stream);
     }
 
+    /// What the application's own `hipGetLastError` would give on this thread.
+    pub fn last_error(&self) -> i32 {
+        (self.library.last_error)()
+    }
+
     /// Lets `after` more such calls work, and then fails one.
     pub fn fail(&self, call: Call, after: usize) {
         (self.library.fail)(self.card, call as usize, after);
@@ -111,6 +116,7 @@ struct Loaded {
     count: extern "C" fn(usize, usize) -> usize,
     live_resources: extern "C" fn(usize) -> usize,
     fail: extern "C" fn(usize, usize, usize),
+    last_error: extern "C" fn() -> i32,
     _library: Library,
 }
 
@@ -127,6 +133,7 @@ impl Loaded {
                 count: *library.get("standin_count")?,
                 live_resources: *library.get("standin_live_resources")?,
                 fail: *library.get("standin_fail")?,
+                last_error: *library.get("hipGetLastError")?,
                 _library: library,
             })
         }

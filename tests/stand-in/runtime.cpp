@@ -22,8 +22,9 @@ struct Module {
 constexpr size_t RED_ZONE_BYTES = 4096;
 
 static thread_local std::string last_failure;
+static thread_local Status unread_status = SUCCESS;
 
-static Status Fail(Status status, const std::string &why) { return last_failure = why, status; }
+static Status Fail(Status status, const std::string &why) { return last_failure = why, unread_status = status; }
 
 static bool OnCurrentCard(const void *pointer, size_t bytes) {
   const auto address = uintptr_t(pointer);
@@ -33,6 +34,7 @@ static bool OnCurrentCard(const void *pointer, size_t bytes) {
 static Status NotOnCard() { return Fail(INVALID_VALUE, "the range is in no allocation of the current device"); }
 
 EXPORT const char *hipGetErrorString(int) { return last_failure.c_str(); }
+EXPORT Status hipGetLastError() { return std::exchange(unread_status, SUCCESS); }
 EXPORT Status hipInit(unsigned flags) { return flags ? Fail(INVALID_VALUE, "the flags must be zero") : SUCCESS; }
 EXPORT Status hipRuntimeGetVersion(int *version) { return *version = 60300000, SUCCESS; }
 EXPORT Status hipGetDevice(int *card) { return *card = current_card, SUCCESS; }

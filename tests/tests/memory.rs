@@ -112,6 +112,7 @@ fn each_call_fails_in_turn(call: Call) {
             _ => false,
         };
         assert!(is_typed, "{call:?} after {after}: {outcome:?}");
+        assert_eq!(card.last_error(), 0);
         assert_eq!(
             vectors.each_ref().map(|vector| vector.to_vec().unwrap()),
             INPUTS

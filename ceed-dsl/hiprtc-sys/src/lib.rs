@@ -1,6 +1,6 @@
 //! Bindings to hiprtc, ROCm's run-time compiler, as a table of functions.
 //!
-//! The signatures are those of `hip/hiprtc.h`, which are the same in ROCm 5, 6 and 7.
+//! The signatures are those of `hip/hiprtc.h`, whose ABI is the same in ROCm 5, 6 and 7.
 
 #![allow(non_camel_case_types, non_snake_case)]
 

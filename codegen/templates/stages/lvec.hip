@@ -1,5 +1,14 @@
 // Restrictions: between a field's vector and the unknowns of one element.
 
+INLINE void AddAtomically(double *sum, double value) {
+#ifdef __HIPCC_RTC__
+  // ROCm 6's `atomicAdd` would order the sum across the whole machine, on all but gfx90a.
+  __hip_atomic_fetch_add(sum, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+#else
+  atomicAdd(sum, value);
+#endif
+}
+
 struct RestrictionArgs {
   usize start, node_stride, comp_stride, elem_stride;
   const signed char *orientation;
@@ -86,15 +95,15 @@ private:
 
   INLINE void AddEntry(const Element &elem, Node node, int comp, double value) const {
     if constexpr (ASSEMBLY == Assembly::NONE) {
-      atomicAdd(this->vector + Index(node, comp), value);
+      AddAtomically(this->vector + Index(node, comp), value);
     } else if constexpr (ASSEMBLY == Assembly::MATRIX) {
-      atomicAdd(this->vector + elem.item * NUM_ROWS + Unknown(node, comp), value);
+      AddAtomically(this->vector + elem.item * NUM_ROWS + Unknown(node, comp), value);
     } else if constexpr (ASSEMBLY == Assembly::DIAGONAL) {
-      if (Index(node, comp) == elem.column_index) atomicAdd(this->vector + elem.column_index, value);
+      if (Index(node, comp) == elem.column_index) AddAtomically(this->vector + elem.column_index, value);
     } else if (Index(node, 0) == elem.column_index) {
       const usize block = node.at / S::NODE_STRIDE;
       const int column_comp = elem.column / S::ELEM_SIZE % S::NUM_COMP;
-      atomicAdd(this->vector + (block * S::NUM_COMP + comp) * S::NUM_COMP + column_comp, value);
+      AddAtomically(this->vector + (block * S::NUM_COMP + comp) * S::NUM_COMP + column_comp, value);
     }
   }
 };

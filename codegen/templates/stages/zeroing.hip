@@ -3,7 +3,7 @@
 //
 // The first `lead` blocks zero a chunk each. The rest come in periods, whose last block zeroes a
 // chunk while the others have elements. A block waits only for blocks with lower numbers, which the
-// GPU has started before it.
+// GPU has started before it. CUDA does not promise that order, but NVIDIA's own CUB relies on it.
 
 struct Zeroing {
   double *vector;

@@ -23,6 +23,9 @@ struct Flags {
     /// AMD architectures such as gfx942, or NVIDIA ones such as sm_90
     #[arg(long, value_delimiter = ',', default_value = "gfx90a,gfx942,gfx1100")]
     arch: Vec<String>,
+    /// Fails if a kernel spills vector registers
+    #[arg(long)]
+    no_spills: bool,
 }
 
 /// What a compiler says of one kernel.
@@ -48,7 +51,7 @@ fn main() -> Result<()> {
         // A missing compiler is one failure, not one for each file.
         Device::cross_compile(architecture, "extern \"C\" __global__ void empty() {}")?;
         for file in &files {
-            if let Err(error) = check(architecture, file) {
+            if let Err(error) = check(architecture, file, flags.no_spills) {
                 eprintln!("FAILED {architecture} {}: {error:#}", file.display());
                 failures += 1;
             }
@@ -80,7 +83,7 @@ fn source_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn check(architecture: &str, file: &Path) -> Result<()> {
+fn check(architecture: &str, file: &Path, no_spills: bool) -> Result<()> {
     let log = Device::cross_compile(architecture, &fs::read_to_string(file)?)?;
     let kernels = usages(&log);
     ensure!(!kernels.is_empty(), "the log names no kernel:\n{log}");
@@ -104,6 +107,7 @@ fn check(architecture: &str, file: &Path) -> Result<()> {
             shared <= MAX_SHARED_BYTES,
             "`{name}` has {shared} bytes of shared memory, and the limit is {MAX_SHARED_BYTES}"
         );
+        ensure!(!no_spills || spills == 0, "`{name}` spills");
     }
     Ok(())
 }

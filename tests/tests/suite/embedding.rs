@@ -102,7 +102,8 @@ fn borrowed_memory_stays_in_order_and_clones_stay_values() -> Result<()> {
         let mut owner = Vector::zeros(&device, 12)?;
         let mut borrowed = borrow(&mut owner);
         borrowed.copy_from(&laid_out)?;
-        borrowed.set_product(&laid_out, &borrowed.clone().in_point_layout([3, 2, 2])?)?;
+        let copy = borrowed.clone().in_point_layout([3, 2, 2])?;
+        borrowed.set_product(&laid_out, &copy)?;
         assert_eq!(owner.to_vec()?, from_fn(&device, 12, |n| n * n).to_vec()?);
 
         let mut clone = borrowed.clone();
@@ -193,7 +194,7 @@ fn all_work_goes_to_the_application_s_stream() -> Result<()> {
     // SAFETY: the stand-in only compares streams.
     let device = unsafe { card.device().with_stream(stream)? };
     assert!((solve_on(&device)? - 36.0).abs() < 1e-8);
-    assert!(solve_on(&card.device()).is_err());
+    assert!(elsewhere.to_vec().is_err());
     let error = device_error(Vector::zeros(&device, 9)?.axpy(1.0, &elsewhere));
     assert!(matches!(error, DeviceError::DeviceMismatch { .. }));
     Ok(())

@@ -13,7 +13,7 @@ use crate::error::Result;
 pub(super) struct KernelCache {
     driver: Arc<dyn Driver>,
     disk: Option<DiskCache>,
-    /// Each source has a lock of its own, so that different ones compile side by side.
+    /// Each source has a lock of its own, so that NVRTC compiles different ones side by side.
     sources: Mutex<HashMap<String, Arc<Mutex<Loaded>>>>,
     /// A quick way to the library's own kernels, which spares hashing their source at each launch.
     built_in: Mutex<HashMap<&'static str, Arc<Kernel>>>,

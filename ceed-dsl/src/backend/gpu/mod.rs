@@ -5,6 +5,7 @@ mod cuda;
 mod disk;
 mod driver;
 mod hip;
+mod library;
 mod resource;
 
 use std::ffi::c_void;
@@ -176,8 +177,8 @@ impl Gpu {
     ) -> Result<()> {
         let limits = self.limits();
         let max_blocks = match limits.vendor {
-            // HIP counts the threads of a whole grid in 32 bits.
-            Vendor::Amd => u32::MAX as usize / shape.threads.max(1),
+            // HIP counts the threads of a whole grid in 32 bits, and its blocks in 31.
+            Vendor::Amd => u32::MAX as usize / shape.threads.max(2),
             Vendor::Nvidia => i32::MAX as usize,
         };
         for (resource, needed, limit) in [
@@ -256,7 +257,7 @@ impl fmt::Display for Gpu {
 /// The log of compiling for a GPU that need not be there.
 pub(super) fn cross_compile(architecture: &str, source: &str) -> Result<String> {
     let compiled = if architecture.starts_with("sm_") {
-        cuda::compiler::compile(architecture, source, Remarks::Resources)
+        cuda::Compiler::for_name(architecture)?.compile(source, Remarks::Resources)
     } else {
         hip::Compiler::for_name(architecture)?.compile(source, Remarks::Resources)
     };

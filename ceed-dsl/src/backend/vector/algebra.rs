@@ -164,7 +164,9 @@ impl Vector {
     }
 }
 
-/// The fused steps of the solvers, which save passes over memory and waits for the device.
+/// The fused steps of the solvers, which save passes over memory and waits for the device. Not part
+/// of the API.
+#[doc(hidden)]
 impl Vector {
     /// `self[i] += a * x[i]`. Returns `Σ self[i]²` and `Σ weights[i] * self[i]²` of the result.
     /// No weights are weights of 1.

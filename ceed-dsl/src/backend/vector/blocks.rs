@@ -7,6 +7,8 @@ use crate::error::{DeviceError, Result};
 
 const MAX_BLOCK_SIZE: usize = 64;
 
+/// For point-block Jacobi. Not part of the API.
+#[doc(hidden)]
 impl Vector {
     /// Replaces each `size` by `size` block by its inverse. `size` is 1 to 64.
     ///

@@ -27,7 +27,8 @@ impl Vector {
     /// ```
     ///
     /// # Safety
-    /// The memory must be the device's, as from `hipMalloc` or `cudaMalloc`, and hold values. It must
+    /// The memory must be the device's, from `hipMalloc` or `cudaMalloc`, and hold values. AMD's
+    /// atomic adds are undefined on managed and host memory. It must
     /// outlive the vector, its clones and their work. While that work runs, nothing else may write
     /// the memory, or read it if the vector is written; and that includes another such vector.
     pub unsafe fn from_raw_parts(device: &Device, reals: *mut f64, len: usize) -> Result<Self> {

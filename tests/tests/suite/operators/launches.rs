@@ -256,3 +256,53 @@ fn the_source_shows_the_stages_in_order() {
         assert_eq!(source.matches("__global__").count(), 1);
     }
 }
+
+const WIDTH: usize = 64;
+
+#[ceed_dsl::operator(input(x, restriction = nodes, basis = map), output(wide))]
+fn spread(#[interp(x)] x: f64, #[value(wide)] wide: &mut [f64; WIDTH]) {
+    for k in 0..WIDTH {
+        wide[k] = x + k as f64;
+    }
+}
+
+#[ceed_dsl::operator(data(wide), output(v, restriction = dofs, basis = shape))]
+fn integrate_ends(#[value(wide)] wide: [f64; WIDTH], #[weight] w: f64, #[interp(v)] v: &mut f64) {
+    *v = w * (wide[0] + wide[WIDTH - 1]);
+}
+
+fn assert_wide_data_is_kept(device: &Device, num_elem: usize) -> ceed_dsl::Result<()> {
+    let super::mesh::Lines {
+        dofs,
+        shape,
+        nodes,
+        map,
+        x,
+    } = super::mesh::lines(device, num_elem);
+    let wide = Spread { nodes, map }.build(device)?.applied_to(&x)?;
+    assert_eq!(wide.len(), num_elem * super::mesh::POINTS * WIDTH);
+    let integral = IntegrateEnds { wide, dofs, shape }
+        .build(device)?
+        .evaluate()?
+        .sum()?;
+    let length = 2.0 * num_elem as f64;
+    assert_close(
+        &[integral],
+        &[length * (length + (WIDTH - 1) as f64)],
+        "the integral",
+    );
+    Ok(())
+}
+
+#[test]
+fn many_numbers_are_stored_at_each_point() -> ceed_dsl::Result<()> {
+    devices()
+        .iter()
+        .try_for_each(|device| assert_wide_data_is_kept(device, 70))
+}
+
+#[test]
+#[ignore = "needs an NVIDIA card with 40 GB"]
+fn a_real_cuda_card_stores_more_than_four_billion_numbers() -> ceed_dsl::Result<()> {
+    assert_wide_data_is_kept(&Device::cuda(0)?, 23_000_000)
+}

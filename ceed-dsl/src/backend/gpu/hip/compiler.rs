@@ -6,13 +6,15 @@ use std::ptr::{null, null_mut};
 use hiprtc_sys::{HIPRTC_SUCCESS, Hiprtc, hiprtcProgram, hiprtcResult};
 use libloading::Library;
 
-use super::library;
+use super::installation;
 use crate::backend::gpu::driver::{
     Compiled, Remarks, Vendor, c_text, call_failed, compile_failed, read_output, text_of,
 };
+use crate::backend::gpu::library;
 use crate::error::{DeviceError, Result};
 
-/// The last makes `atomicAdd` one instruction, which is exact on memory from `hipMalloc`.
+/// The last makes an atomic add one instruction on gfx90a and gfx942. That is exact on memory from
+/// `hipMalloc`, but not on managed or host memory.
 pub(super) const OPTIONS: [&CStr; 3] = [c"-std=c++17", c"-O3", c"-munsafe-fp-atomics"];
 
 /// hiprtc, for an architecture that it knows.
@@ -129,14 +131,14 @@ fn installed(_releases: &[i32]) -> Result<Hiprtc> {
 /// hiprtc has had a library of its own since late in ROCm 5, and was part of the runtime's until 7.
 #[cfg(not(feature = "hip-link"))]
 fn installed(releases: &[i32]) -> Result<Hiprtc> {
-    let found = library::find("hiprtc", releases)
-        .or_else(|reason| library::find("amdhip64", releases).map_err(|_| reason));
+    let found = installation::find("hiprtc", releases)
+        .or_else(|reason| installation::find("amdhip64", releases).map_err(|_| reason));
     // SAFETY: those are the names of the libraries that hold hiprtc.
     unsafe { load(found.map_err(|reason| Vendor::Amd.unusable(reason))?) }
 }
 
 fn installed_architectures() -> Result<Vec<String>> {
-    let found = library::find("amd_comgr", &[3, 2]);
+    let found = installation::find("amd_comgr", &[3, 2]);
     // SAFETY: that is comgr's name.
     unsafe { architectures(found.map_err(|reason| Vendor::Amd.unusable(reason))?) }
 }

@@ -1,7 +1,7 @@
 //! AMD's HIP runtime.
 
 mod compiler;
-mod library;
+mod installation;
 mod runtime;
 
 use std::ffi::{CStr, c_int, c_void};
@@ -17,6 +17,7 @@ use runtime::{
 use super::driver::{
     Card, Compiled, Driver, Handle, Launch, Limits, Remarks, Transfer, Usage, Vendor,
 };
+use super::library;
 use crate::error::Result;
 
 /// The major releases of ROCm that we know, newest first.
@@ -229,6 +230,7 @@ impl Driver for Hip {
         // SAFETY: the trait's conditions.
         let status = unsafe { (self.api.hipMalloc)(&mut address, bytes) };
         if status == OUT_OF_MEMORY {
+            self.api.forget_error();
             return Ok(None);
         }
         self.api.check("hipMalloc", status)?;

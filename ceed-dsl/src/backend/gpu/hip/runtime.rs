@@ -6,8 +6,8 @@ use std::ffi::{c_char, c_int, c_uint, c_void};
 
 use libloading::Library;
 
-use super::library;
 use crate::backend::gpu::driver::{Vendor, call_failed, text_of};
+use crate::backend::gpu::library;
 use crate::error::Result;
 
 /// A `hipError_t`. It is an integer, since each release adds values.
@@ -102,6 +102,7 @@ functions! {
     fn hipInit(flags: c_uint) -> Status;
     fn hipRuntimeGetVersion(version: *mut c_int) -> Status;
     fn hipGetErrorString(status: Status) -> *const c_char;
+    fn hipGetLastError() -> Status;
     fn hipGetDeviceCount(count: *mut c_int) -> Status;
     fn hipGetDevice(device: *mut c_int) -> Status;
     fn hipSetDevice(device: c_int) -> Status;
@@ -131,17 +132,24 @@ impl Runtime {
     /// The newest runtime that is installed.
     #[cfg(not(feature = "hip-link"))]
     pub(super) fn installed() -> Result<Self> {
-        let found = library::find("amdhip64", &super::RELEASES);
+        let found = super::installation::find("amdhip64", &super::RELEASES);
         // SAFETY: that is the runtime's name.
         unsafe { Self::load(found.map_err(|reason| Vendor::Amd.absent(reason))?) }
     }
 
     pub(super) fn check(&self, call: &'static str, status: Status) -> Result<()> {
-        match status {
-            0 => Ok(()),
-            // SAFETY: the runtime returns a static string for any number.
-            _ => Err(unsafe { call_failed(call, status, (self.hipGetErrorString)(status)) }),
+        if status == 0 {
+            return Ok(());
         }
+        self.forget_error();
+        // SAFETY: the runtime returns a static string for any number.
+        Err(unsafe { call_failed(call, status, (self.hipGetErrorString)(status)) })
+    }
+
+    /// ROCm 7 keeps a thread's last error, which the application would take for its own.
+    pub(super) fn forget_error(&self) {
+        // SAFETY: it has no conditions.
+        unsafe { (self.hipGetLastError)() };
     }
 
     /// A GPU's name, and its architecture such as `gfx90a:sramecc+:xnack-`.

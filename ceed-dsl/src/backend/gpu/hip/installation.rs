@@ -1,0 +1,53 @@
+//! Finding ROCm's shared libraries.
+
+use std::path::PathBuf;
+
+use libloading::Library;
+
+use crate::backend::gpu::library::load;
+
+/// Loads ROCm's `lib{stem}.so` in the first of `versions` that is installed.
+///
+/// One that the application has loaded comes first, since its streams mean nothing to another. Then
+/// come the installation that `HIP_PATH` or `ROCM_PATH` names, the loader's own search, and the usual place.
+pub(super) fn find(stem: &str, versions: &[i32]) -> Result<&'static Library, String> {
+    let names = || {
+        versions
+            .iter()
+            .map(|version| format!("lib{stem}.so.{version}"))
+    };
+    if let Some(library) = names().find_map(|name| already_loaded(&name)) {
+        return Ok(Box::leak(Box::new(library)));
+    }
+    let named = ["HIP_PATH", "ROCM_PATH"].into_iter();
+    let roots = named
+        .filter_map(std::env::var_os)
+        .filter(|root| !root.is_empty());
+    let folders = roots.map(|root| PathBuf::from(root).join("lib"));
+    let mut reason = format!("ROCm's lib{stem} was not found");
+    for folder in folders.chain([PathBuf::new(), "/opt/rocm/lib".into()]) {
+        for path in names().map(|name| folder.join(name)) {
+            // SAFETY: a library of this name is ROCm's own.
+            match unsafe { load(&path) } {
+                Ok(library) => return Ok(library),
+                Err(error) if path.is_absolute() && path.exists() => reason = error,
+                Err(_) => {}
+            }
+        }
+    }
+    Err(reason)
+}
+
+#[cfg(target_os = "linux")]
+fn already_loaded(name: &str) -> Option<Library> {
+    use libloading::os::unix;
+
+    // SAFETY: with this flag nothing is loaded, so no initialiser runs.
+    let found = unsafe { unix::Library::open(Some(name), libc::RTLD_NOLOAD | libc::RTLD_LAZY) };
+    found.ok().map(Library::from)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn already_loaded(_: &str) -> Option<Library> {
+    None
+}

@@ -1,0 +1,43 @@
+//! Loading a vendor's shared library, and a table of its functions.
+
+use std::path::Path;
+
+use libloading::Library;
+
+/// Loads a library for good: the vendors' start threads and register exit handlers.
+///
+/// # Safety
+/// The library's initialisers must be sound to run.
+pub(super) unsafe fn load(path: &Path) -> Result<&'static Library, String> {
+    // SAFETY: the caller's promise.
+    match unsafe { Library::new(path) } {
+        Ok(library) => Ok(Box::leak(Box::new(library))),
+        Err(error) => Err(describe(&error)),
+    }
+}
+
+/// libloading keeps the system's words, which name the file or the symbol, in the source.
+pub(super) fn describe(error: &libloading::Error) -> String {
+    std::error::Error::source(error).map_or_else(|| error.to_string(), ToString::to_string)
+}
+
+/// A struct of C functions, and `load`, which looks each up by its name.
+macro_rules! function_table {
+    ($table:ident { $(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)* }) => {
+        #[allow(non_snake_case)]
+        #[derive(Clone, Copy)]
+        pub(super) struct $table {
+            $(pub $name: unsafe extern "C" fn($($argument: $type),*) -> $result,)*
+        }
+
+        impl $table {
+            /// # Safety
+            /// Symbols of these names in `library` must have these types.
+            unsafe fn load(library: &'static libloading::Library) -> Result<Self, libloading::Error> {
+                // SAFETY: the caller's promise.
+                unsafe { Ok(Self { $($name: *library.get(stringify!($name))?,)* }) }
+            }
+        }
+    };
+}
+pub(super) use function_table;
