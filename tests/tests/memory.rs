@@ -12,12 +12,20 @@ struct Counting;
 
 static BYTES: AtomicIsize = AtomicIsize::new(0);
 
+/// How many more arrays can be allocated before one fails; all, if it is negative.
+static ARRAYS_LEFT: AtomicIsize = AtomicIsize::new(-1);
+/// What is smaller than this does not grow with the problem.
+const ARRAY_BYTES: usize = 30_000;
+
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
 // SAFETY: the system's allocator does the work.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if layout.size() >= ARRAY_BYTES && ARRAYS_LEFT.fetch_sub(1, Ordering::Relaxed) == 0 {
+            return std::ptr::null_mut();
+        }
         BYTES.fetch_add(layout.size() as isize, Ordering::Relaxed);
         // SAFETY: the caller's promise.
         unsafe { System.alloc(layout) }
@@ -123,6 +131,56 @@ fn each_call_fails_in_turn(call: Call) {
     }
 }
 
+fn set_up_multigrid() -> Result<Multigrid> {
+    const CELLS: usize = 8000;
+    let (device, mesh) = (
+        Device::cpu_with_threads(1)?,
+        Mesh::unit_box(Topology::Line, &[CELLS])?,
+    );
+    let space = Space::new(&mesh, 2, 1)?;
+    let Elements {
+        dofs,
+        shape,
+        nodes,
+        map,
+        ..
+    } = space.cells()?;
+    let (x, mut density) = (
+        Vector::from_slice(&device, mesh.coordinates())?,
+        Vector::zeros(&device, 4 * CELLS)?,
+    );
+    density.fill(1.0)?;
+    let operator = Cubic {
+        dofs,
+        shape,
+        nodes,
+        map,
+        x,
+        density,
+        seen: Store::new(),
+    }
+    .build(&device)?;
+    let jacobian = operator.linearize(&Vector::zeros(&device, space.num_dofs())?)?;
+    let conditions = Dirichlet::zero(
+        &device,
+        space.num_dofs(),
+        &space.dofs_on(&mesh.cells())?[..CELLS],
+    )?;
+    Multigrid::new(&jacobian, &conditions)
+}
+
+/// One that is not checked would abort the test.
+fn each_array_on_the_host_fails_in_turn() {
+    for after in 0.. {
+        ARRAYS_LEFT.store(after, Ordering::Relaxed);
+        let outcome = set_up_multigrid();
+        if ARRAYS_LEFT.swap(-1, Ordering::Relaxed) >= 0 {
+            return assert!(after > 20 && outcome.is_ok(), "after {after}: {outcome:?}");
+        }
+        assert!(outcome.unwrap_err().to_string().starts_with("out of"));
+    }
+}
+
 fn cycles_do_not_grow(device: &Device, on_device: impl Fn() -> usize) {
     let cycles = |count: usize| {
         for _ in 0..count {
@@ -150,6 +208,7 @@ fn nothing_leaks_after_any_failure_or_in_ten_thousand_cycles() {
     ] {
         each_call_fails_in_turn(call);
     }
+    each_array_on_the_host_fails_in_turn();
     let card = StandIn::new();
     cycles_do_not_grow(&card.device(), || card.live_resources());
     cycles_do_not_grow(&Device::cpu_with_threads(1).unwrap(), || 0);

@@ -7,6 +7,7 @@ use super::numbering::{Block, Numbering};
 use super::reference::{self, CellNodes};
 use super::region::{Member, Region};
 use super::{Mesh, shared_nodes, storage};
+use crate::backend::cpu::try_collect;
 use crate::error::{MeshError, Result};
 use crate::{Basis, Components, Halo, Restriction, Rule, Topology};
 
@@ -184,11 +185,7 @@ impl Space {
     /// The places in a vector of every component on a region, ascending.
     pub fn dofs_on(&self, region: &Region) -> Result<Vec<usize>> {
         let components = |node| node * self.num_comp..(node + 1) * self.num_comp;
-        Ok(self
-            .nodes_on(region)?
-            .into_iter()
-            .flat_map(components)
-            .collect())
+        try_collect(self.nodes_on(region)?.into_iter().flat_map(components))
     }
 
     /// The places in a vector of one component on a region, ascending.
@@ -197,25 +194,23 @@ impl Space {
         if comp >= num_comp {
             return Err(MeshError::Component { comp, num_comp }.into());
         }
-        Ok(self
-            .nodes_on(region)?
-            .into_iter()
-            .map(|node| node * num_comp + comp)
-            .collect())
+        try_collect(
+            self.nodes_on(region)?
+                .into_iter()
+                .map(|node| node * num_comp + comp),
+        )
     }
 
     fn nodes_on(&self, region: &Region) -> Result<Vec<usize>> {
         self.check_mesh(region)?;
         let Some(members) = &region.members else {
-            return Ok((0..self.num_nodes()).collect());
+            return try_collect(0..self.num_nodes());
         };
         let mut nodes = Vec::new();
         for members in members.chunk_by(|a, b| a.block == b.block) {
-            nodes.extend(
-                offsets(&self.nodes, region.dim, members)?
-                    .into_iter()
-                    .map(|node| node as usize),
-            );
+            let more = offsets(&self.nodes, region.dim, members)?;
+            storage::reserve(&mut nodes, more.len())?;
+            nodes.extend(more.into_iter().map(|node| node as usize));
         }
         if self.mesh.part.is_some() {
             return self.on_any_rank(&nodes);
@@ -232,9 +227,7 @@ impl Space {
             .iter()
             .for_each(|node| marks[node * self.num_comp] = 1.0);
         self.halo.sum_on_host(&mut marks)?;
-        Ok((0..self.num_nodes())
-            .filter(|node| marks[node * self.num_comp] > 0.0)
-            .collect())
+        try_collect((0..self.num_nodes()).filter(|node| marks[node * self.num_comp] > 0.0))
     }
 
     fn check_mesh(&self, region: &Region) -> Result<(), MeshError> {
@@ -280,7 +273,9 @@ fn restrict(mesh: &Mesh, nodes: &Numbering, region: &Region) -> Result<Vec<Block
         let mut all = Vec::new();
         // Quadrilaterals and triangles both have lines as facets.
         for members in members.chunk_by(|a, b| a.block == b.block) {
-            all.append(&mut offsets(nodes, region.dim, members)?);
+            let more = offsets(nodes, region.dim, members)?;
+            storage::reserve(&mut all, more.len())?;
+            all.extend(more);
         }
         let size = reference::num_nodes(topology, nodes.degree);
         let restriction = Restriction::from_offsets(

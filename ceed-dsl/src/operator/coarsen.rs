@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use super::{Fused, Operator, Transfer, twins};
-use crate::backend::cpu::try_zeroed;
+use crate::backend::cpu::{try_collect, try_zeroed};
 use crate::error::OperatorError;
 use crate::form::{Field, Shapes};
 use crate::restriction::Orientation;
@@ -115,7 +115,7 @@ fn kept_entries(spaces: &[Fine], len: usize, halo: Option<&Halo>) -> Result<Vec<
         }
     }
     halo.map_or(Ok(()), |halo| halo.sum_on_host(&mut marks))?;
-    Ok((0..len).filter(|&index| marks[index] > 0.0).collect())
+    try_collect((0..len).filter(|&index| marks[index] > 0.0))
 }
 
 impl<'a> Fine<'a> {

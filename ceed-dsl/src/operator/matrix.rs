@@ -49,7 +49,7 @@ impl MatrixPattern {
         }
         let places = self.rows.iter().zip(&self.cols);
         let entry = |((&row, &col), value)| faer::sparse::Triplet::new(row, col, value);
-        let triplets: Vec<_> = places.zip(values.to_vec()?).map(entry).collect();
+        let triplets = crate::backend::cpu::try_collect(places.zip(values.to_vec()?).map(entry))?;
         // The places are within the shape, which leaves only memory to run out.
         faer::sparse::SparseColMat::try_new_from_triplets(self.shape.0, self.shape.1, &triplets)
             .map_err(|_| {

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use ceed_dsl_codegen::signature::Role;
 
 use super::{Fused, LinearOperator, Operator, matrix};
-use crate::backend::cpu::try_zeroed;
+use crate::backend::cpu::{try_reserve, try_zeroed};
 use crate::backend::vector::SlicedRows;
-use crate::error::{DeviceError, OperatorError};
-use crate::{Device, DeviceKind, Result, Vector};
+use crate::error::OperatorError;
+use crate::{Device, Result, Vector};
 
 /// An assembled matrix on a device. At degree 1 it is applied faster than its operator. Clones are cheap.
 #[derive(Clone)]
@@ -39,9 +39,7 @@ pub(super) fn assemble(parts: &[&Fused]) -> Result<SparseMatrix> {
                 form.unknowns_of(Role::Input),
                 form.unknowns_of(Role::Output),
             );
-            let too_large =
-                DeviceError::out_of_memory::<(u32, f64)>(DeviceKind::Cpu, entries.len() + width);
-            entries.try_reserve(width).map_err(|_| too_large)?;
+            try_reserve(&mut entries, width)?;
             let mut at = first as usize;
             matrix::indices(form, Role::Input, elem as usize).for_each(|col| {
                 if met[col] <= starts[row] {

@@ -1,6 +1,7 @@
 //! Unknowns whose values are given.
 
 use super::{check_part, check_system, residual};
+use crate::backend::cpu::{try_collect, try_zeroed};
 use crate::{Device, Halo, Indices, LinearOperator, Result, SolverError, Vector};
 
 /// Fixed values for some of the unknowns. [`Cg::dirichlet`](super::Cg::dirichlet) solves with them.
@@ -23,11 +24,12 @@ impl Dirichlet {
             let (indices, values) = (indices.len(), values.len());
             return Err(SolverError::ValueCount { indices, values }.into());
         }
-        let last_first = indices.iter().zip(values).rev();
-        let mut pairs: Vec<_> = last_first.map(|(&index, &value)| (index, value)).collect();
-        pairs.sort_by_key(|&(index, _)| index);
-        pairs.dedup_by_key(|&mut (index, _)| index);
-        let (indices, values): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
+        // A stable sort would allocate, with no way to fail.
+        let mut order = try_collect(0..indices.len())?;
+        order.sort_unstable_by_key(|&k| (indices[k], std::cmp::Reverse(k)));
+        order.dedup_by_key(|k| indices[*k]);
+        let values = try_collect(order.iter().map(|&k| values[k]))?;
+        let indices = try_collect(order.iter().map(|&k| indices[k]))?;
         Ok(Self {
             len,
             indices: Indices::new(device, len, &indices)?,
@@ -37,7 +39,7 @@ impl Dirichlet {
 
     /// Fixes `x[indices[k]] = 0` in vectors of `len` unknowns.
     pub fn zero(device: &Device, len: usize, indices: &[usize]) -> Result<Self> {
-        Self::new(device, len, indices, &vec![0.0; indices.len()])
+        Self::new(device, len, indices, &try_zeroed(indices.len())?)
     }
 
     /// Sets the fixed unknowns of `x` to their values.

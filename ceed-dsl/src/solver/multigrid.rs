@@ -6,6 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use super::coarse::CoarseSolver;
 use super::free::Free;
 use super::{Chebyshev, Dirichlet, Jacobi, check_square, spectrum};
+use crate::backend::cpu::try_collect;
 use crate::{Composite, Device, Halo, LinearOperator, Result, Transfer, Vector};
 
 /// An approximate inverse of an operator that is symmetric and positive definite, with which CG needs
@@ -173,9 +174,7 @@ fn coarsen_conditions(
     transfer.restrict(&at_fixed, &mut reach)?;
     Free::new(coarse, None).update_ghosts(&mut reach)?;
     let reach = reach.to_vec()?;
-    let fixed: Vec<_> = (0..reach.len())
-        .filter(|&index| reach[index].abs() > ROUNDING)
-        .collect();
+    let fixed = try_collect((0..reach.len()).filter(|&index| reach[index].abs() > ROUNDING))?;
     Dirichlet::zero(fine.device(), reach.len(), &fixed)
 }
 

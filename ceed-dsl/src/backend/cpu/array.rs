@@ -15,6 +15,22 @@ pub(crate) fn try_zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
         .map_err(|()| DeviceError::out_of_memory::<T>(DeviceKind::Cpu, len).into())
 }
 
+/// Like `collect`, which would abort if the memory ran out.
+pub(crate) fn try_collect<T>(items: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
+    let (mut items, mut all) = (items.into_iter(), Vec::new());
+    while let Some(item) = items.next() {
+        try_reserve(&mut all, 1 + items.size_hint().0)?;
+        all.push(item);
+    }
+    Ok(all)
+}
+
+pub(crate) fn try_reserve<T>(array: &mut Vec<T>, more: usize) -> Result<()> {
+    let len = array.len().saturating_add(more);
+    let outcome = array.try_reserve(more);
+    outcome.map_err(|_| DeviceError::out_of_memory::<T>(DeviceKind::Cpu, len).into())
+}
+
 /// Reals that start on a cache line, or that the application owns.
 pub(crate) enum HostArray {
     Own {

@@ -20,8 +20,9 @@ KERNEL sum_kept(usize rows, const u32 *starts, const u32 *sources, const signed 
 // As in `pairs.rs`.
 constexpr int SLICE = 32, SLICES_PER_THREAD = 4;
 
-struct Slice {
-  u32 first_pair, first_mask;
+// It has its first layer's mask, so that most slices wait for memory twice and not four times.
+struct alignas(16) Slice {
+  u32 first_pair, first_mask, mask, depth;
 };
 
 struct Strides {
@@ -35,30 +36,43 @@ struct Layers {
   Strides pairs, output;
 };
 
+// Each pair is read once, so it may leave the cache first.
+__device__ inline double Take(const double *pair) {
+#ifdef __CUDA_ARCH__
+  return __ldcs(pair);
+#else
+  return *pair;
+#endif
+}
+
 // It starts at the end, which the first launch has just left in the cache.
 KERNEL sum_pairs(const Layers layers, const double *__restrict__ pairs, double *__restrict__ output, const u32 adds) {
-  const u32 lane = threadIdx.x % SLICE, block = gridDim.x - 1 - blockIdx.x, comp = block % layers.num_comp;
-  const usize first = (usize(block / layers.num_comp) * (THREADS / SLICE) + threadIdx.x / SLICE) * SLICES_PER_THREAD;
+  const u32 lane = threadIdx.x % SLICE, block = gridDim.x - 1 - blockIdx.x, comp = block % u32(layers.num_comp);
+  const usize first = (usize(block / u32(layers.num_comp)) * (THREADS / SLICE) + threadIdx.x / SLICE) * SLICES_PER_THREAD;
   pairs += layers.pairs.start + comp * layers.pairs.comp;
   output += layers.output.start + comp * layers.output.comp;
+  const auto term = [&](u32 start, u32 mask) {
+    return mask >> lane & 1 ? Take(pairs + (start + __popc(mask & ((1u << lane) - 1))) * layers.pairs.node) : 0;
+  };
 
-  double sums[SLICES_PER_THREAD];
-  u32 next_pair[SLICES_PER_THREAD], first_mask[SLICES_PER_THREAD], depth[SLICES_PER_THREAD] = {}, deepest = 0;
-  UNROLL(k, SLICES_PER_THREAD) if ((first + k) * SLICE + lane < layers.num_nodes) {
-    const Slice slice = layers.slices[first + k];
-    sums[k] = pairs[(slice.first_pair + lane) * layers.pairs.node];
-    next_pair[k] = slice.first_pair + SLICE, first_mask[k] = slice.first_mask;
-    depth[k] = layers.slices[first + k + 1].first_mask - slice.first_mask;
-    deepest = depth[k] > deepest ? depth[k] : deepest;
+  // Empty slices fill the last block.
+  Slice slices[SLICES_PER_THREAD];
+  double sums[SLICES_PER_THREAD], terms[SLICES_PER_THREAD];
+  UNROLL(k, SLICES_PER_THREAD) slices[k] = layers.slices[first + k];
+  UNROLL(k, SLICES_PER_THREAD) {
+    sums[k] = Take(pairs + (slices[k].first_pair + lane) * layers.pairs.node);
+    terms[k] = term(slices[k].first_pair + SLICE, slices[k].mask);
   }
-  for (u32 layer = 0; layer < deepest; layer++) {
-    u32 masks[SLICES_PER_THREAD];
-    double terms[SLICES_PER_THREAD];
-    UNROLL(k, SLICES_PER_THREAD) masks[k] = layer < depth[k] ? layers.masks[first_mask[k] + layer] : 0;
-    UNROLL(k, SLICES_PER_THREAD) {
-      terms[k] = masks[k] >> lane & 1 ? pairs[(next_pair[k] + __popc(masks[k] & ((1u << lane) - 1))) * layers.pairs.node] : 0;
-    }
-    UNROLL(k, SLICES_PER_THREAD) if (masks[k]) sums[k] += terms[k], next_pair[k] += __popc(masks[k]);
+  u32 deepest = 0;
+  UNROLL(k, SLICES_PER_THREAD) {
+    sums[k] += terms[k];
+    slices[k].first_pair += SLICE + __popc(slices[k].mask);
+    deepest = slices[k].depth > deepest ? slices[k].depth : deepest;
+  }
+  for (u32 layer = 1; layer < deepest; layer++) {
+    UNROLL(k, SLICES_PER_THREAD) slices[k].mask = layer < slices[k].depth ? layers.masks[slices[k].first_mask + layer] : 0;
+    UNROLL(k, SLICES_PER_THREAD) terms[k] = term(slices[k].first_pair, slices[k].mask);
+    UNROLL(k, SLICES_PER_THREAD) sums[k] += terms[k], slices[k].first_pair += __popc(slices[k].mask);
   }
   UNROLL(k, SLICES_PER_THREAD) if ((first + k) * SLICE + lane < layers.num_nodes) {
     double &entry = output[((first + k) * SLICE + lane) * layers.output.node];

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use ceed_dsl_codegen::signature::Role;
 
 use super::ordered::{self, SOURCE, THREADS};
-use crate::backend::cpu::try_zeroed;
+use crate::backend::cpu::{try_reserve, try_zeroed};
 use crate::backend::gpu::{Buffer, Gpu, Kernel, argument};
 use crate::error::OperatorError;
 use crate::form::{Assembly, Field, Form};
@@ -122,29 +122,37 @@ fn pair_up(gpu: &Gpu, output: &Restriction) -> Result<(Restriction, [Buffer; 2])
     offsets.iter().for_each(|&node| terms[node as usize] += 1);
 
     let (mut slices, mut masks, mut firsts, mut len) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    let num_slices = at.num_nodes.next_multiple_of(THREADS * SLICES_PER_THREAD) / SLICE;
+    try_reserve(&mut slices, num_slices)?;
     for terms in terms.chunks(SLICE) {
-        slices.push([len as u32, masks.len() as u32]);
+        let (first_pair, first_mask) = (len, masks.len());
         len += SLICE;
         for layer in 1..terms.iter().max().map_or(0, |most| most.div_ceil(2)) {
             let mask = terms.iter().rev().fold(0u32, |mask, &count| {
                 mask << 1 | u32::from(count > 2 * layer)
             });
+            try_reserve(&mut masks, 1)?;
+            try_reserve(&mut firsts, 1)?;
             masks.push(mask);
             firsts.push(len as u32);
             len += mask.count_ones() as usize;
         }
+        let own = &masks[first_mask..];
+        let mask = own.first().copied().unwrap_or(0);
+        slices.push([first_pair as u32, first_mask as u32, mask, own.len() as u32]);
     }
     OperatorError::check_limit(
         "partial sums of a deterministic operator",
         len,
         u32::MAX as usize,
     )?;
-    slices.push([len as u32, masks.len() as u32]);
+    slices.resize(num_slices, [0; 4]);
 
     terms.fill(0);
     let mut pairs = try_zeroed(offsets.len())?;
     for (pair, &node) in pairs.iter_mut().zip(offsets) {
-        let ([first_pair, first_mask], lane) = (slices[node as usize / SLICE], node % SLICE as u32);
+        let ([first_pair, first_mask, ..], lane) =
+            (slices[node as usize / SLICE], node % SLICE as u32);
         *pair = match terms[node as usize] / 2 {
             0 => first_pair + lane,
             layer => {
