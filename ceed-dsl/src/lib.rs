@@ -74,8 +74,8 @@ pub use mesh::{Elements, Group, Mesh, Quadrature, Region, Space};
 #[cfg(feature = "mpi")]
 pub use mpi;
 pub use operator::{
-    Batch, Composite, Description, Distributed, FieldDescription, LinearOperator, MatrixPattern,
-    Operator, SparseMatrix, Store, Transfer,
+    Batch, Composite, Definition, Description, Distributed, FieldDescription, LinearOperator,
+    MatrixPattern, Operator, SparseMatrix, Store, Transfer,
 };
 pub use parallel::{Halo, Ranks};
 pub use points::Points;

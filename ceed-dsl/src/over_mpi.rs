@@ -26,12 +26,15 @@ impl Ranks {
             place: (own.rank() as usize, own.size() as usize),
             place_on_node: place_on_node(&own),
             communicator: ManuallyDrop::new(own),
+            in_use: Mutex::default(),
         })))
     }
 }
 
 struct Mpi {
     communicator: ManuallyDrop<SimpleCommunicator>,
+    /// MPI leaves two collective calls at once on one communicator undefined.
+    in_use: Mutex<()>,
     place: (usize, usize),
     place_on_node: (usize, usize),
 }
@@ -97,6 +100,13 @@ fn starts(counts: &[c_int]) -> Result<Vec<c_int>> {
     Ok(starts)
 }
 
+impl Mpi {
+    fn turn(&self) -> Result<impl Sized> {
+        let own = self.in_use.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok((turn()?, own))
+    }
+}
+
 impl Transport for Mpi {
     fn place(&self) -> (usize, usize) {
         self.place
@@ -107,14 +117,14 @@ impl Transport for Mpi {
     }
 
     fn sum(&self, values: &mut [f64]) -> Result<()> {
-        let (_turn, own) = (turn()?, values.to_vec());
+        let (_turn, own) = (self.turn()?, values.to_vec());
         self.communicator
             .all_reduce_into(&own[..], values, SystemOperation::sum());
         Ok(())
     }
 
     fn all_to_all(&self, outgoing: Vec<Vec<u64>>) -> Result<Vec<Vec<u64>>> {
-        let (_turn, size) = (turn()?, self.place.1);
+        let (_turn, size) = (self.turn()?, self.place.1);
         let sent_counts: Vec<_> = outgoing
             .iter()
             .map(|list| count(list.len()))
@@ -134,6 +144,22 @@ impl Transport for Mpi {
             .collect())
     }
 
+    fn broadcast(&self, values: &mut [u32]) -> Result<()> {
+        let _turn = self.turn()?;
+        for piece in values.chunks_mut(c_int::MAX as usize) {
+            self.communicator.process_at_rank(0).broadcast_into(piece);
+        }
+        Ok(())
+    }
+
+    fn abort(&self) -> ! {
+        match turn() {
+            Ok(_turn) => self.communicator.abort(1),
+            // A launcher ends the job when one of its processes fails.
+            Err(_) => std::process::exit(1),
+        }
+    }
+
     /// The crate's own requests take slices, which a GPU's memory is not.
     unsafe fn exchange(
         &self,
@@ -142,7 +168,7 @@ impl Transport for Mpi {
         meanwhile: &mut dyn FnMut(),
     ) -> Result<()> {
         const TAG: c_int = 0;
-        let _turn = turn()?;
+        let _turn = self.turn()?;
         sends
             .iter()
             .chain(receives)

@@ -111,31 +111,31 @@ impl JobFlags {
         let (universe, _) =
             initialize_with_threading(Threading::Funneled).expect("MPI is started once");
         let world = universe.world();
+        let ranks = Ranks::from_mpi(&world).expect("MPI has just been started");
         let start = || {
-            let ranks = Ranks::from_mpi(&world)?;
-            // SAFETY: the user says so.
+            let ranks = ranks.clone();
             work(&self.open(if self.gpu_aware_mpi {
+                // SAFETY: the user says so.
                 unsafe { ranks.gpu_aware() }
             } else {
                 ranks
             })?)
         };
         let result = catch_unwind(AssertUnwindSafe(start)).unwrap_or_else(|_| world.abort(101));
-        if result.is_ok() {
+        let Err(error) = result else {
             return ExitCode::SUCCESS;
-        }
+        };
         // If all have failed, one tells why. Otherwise some may be waiting for this rank.
         let (mut all_failed, deadline) = (world.immediate_barrier(), Instant::now() + PATIENCE);
         while let Err(pending) = all_failed.test() {
             if Instant::now() > deadline {
-                exit_status(result.with_context(|| format!("on rank {}", world.rank())));
-                world.abort(1);
+                ranks.abort(error);
             }
             all_failed = pending;
             std::thread::sleep(Duration::from_millis(1));
         }
         if world.rank() == 0 {
-            exit_status(result)
+            exit_status(Err(error))
         } else {
             ExitCode::FAILURE
         }

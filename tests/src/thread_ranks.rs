@@ -122,6 +122,22 @@ impl Transport for Threads {
         Ok(self.trade("all_to_all", outgoing))
     }
 
+    fn broadcast(&self, values: &mut [u32]) -> Result<()> {
+        let own = values.iter().map(|&value| value.into()).collect();
+        let first = self
+            .trade("broadcast", vec![own; self.from.len()])
+            .swap_remove(0);
+        values
+            .iter_mut()
+            .zip(first)
+            .for_each(|(value, word)| *value = word as u32);
+        Ok(())
+    }
+
+    fn abort(&self) -> ! {
+        panic!("rank {} ends the job", self.rank)
+    }
+
     /// Reads what it sends as late as a real transport might, and spoils what it is to receive.
     unsafe fn exchange(
         &self,

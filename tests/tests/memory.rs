@@ -113,12 +113,19 @@ fn each_call_fails_in_turn(call: Call) {
             assert!(after > 5 && outcome.is_ok(), "{call:?} after {after}");
             return;
         }
-        let is_typed = match (&outcome, call) {
-            (Err(Error::Device(DeviceError::OutOfMemory { .. })), Call::Allocation) => true,
-            (Err(Error::Device(DeviceError::Compile { .. })), Call::Compile) => true,
-            (Err(Error::Device(DeviceError::Driver { .. })), Call::Launch | Call::Download) => true,
-            _ => false,
-        };
+        let is_typed = matches!(
+            (&outcome, call),
+            (
+                Err(Error::Device(DeviceError::OutOfMemory { .. })),
+                Call::Allocation
+            ) | (
+                Err(Error::Device(DeviceError::Compile { .. })),
+                Call::Compile
+            ) | (
+                Err(Error::Device(DeviceError::Driver { .. })),
+                Call::Launch | Call::Download
+            )
+        );
         assert!(is_typed, "{call:?} after {after}: {outcome:?}");
         assert_eq!(card.last_error(), 0);
         assert_eq!(

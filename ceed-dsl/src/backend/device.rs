@@ -56,10 +56,48 @@ impl Device {
     ///
     /// A GPU that is present and cannot be used is an error, not a reason to take the next device.
     pub fn best() -> Result<Self> {
-        let name = std::env::var_os("CEED_DSL_DEVICE").unwrap_or_default();
-        match &*name.to_string_lossy() {
-            "" | "auto" => Self::first_present(),
-            name => name.parse(),
+        Self::named("auto", 0, &|| Ok(Self::cpu()))
+    }
+
+    /// What `name` means for one of a machine's processes, given its number and its threads.
+    pub(crate) fn share_of(name: &str, (process, threads): (usize, usize)) -> Result<Self> {
+        Self::named(name, process, &|| Self::cpu_with_threads(threads))
+    }
+
+    /// No other GPU is opened on the way, since a card may admit only one process.
+    fn named(name: &str, process: usize, cpu: &dyn Fn() -> Result<Self>) -> Result<Self> {
+        let setting = std::env::var_os("CEED_DSL_DEVICE").unwrap_or_default();
+        let setting = setting.to_string_lossy();
+        let name = if name == "auto" && !setting.is_empty() {
+            &setting
+        } else {
+            name
+        };
+        let in_turn = |open: fn(usize) -> Result<Self>| match open(process) {
+            Err(Error::Device(DeviceError::NoSuchOrdinal { count, .. })) if count > 0 => {
+                open(process % count)
+            }
+            opened => opened,
+        };
+        let is_present = |opened: &Result<Self>| {
+            !matches!(opened, Err(Error::Device(DeviceError::Absent { .. })))
+        };
+        match (
+            name,
+            name.split_once(':')
+                .map(|(kind, ordinal)| (kind, ordinal.parse())),
+        ) {
+            ("auto", _) => [Self::hip, Self::cuda]
+                .into_iter()
+                .map(in_turn)
+                .find(is_present)
+                .unwrap_or_else(cpu),
+            ("cpu", _) => cpu(),
+            ("hip", _) => in_turn(Self::hip),
+            ("cuda", _) => in_turn(Self::cuda),
+            (_, Some(("hip", Ok(ordinal)))) => Self::hip(ordinal),
+            (_, Some(("cuda", Ok(ordinal)))) => Self::cuda(ordinal),
+            _ => Err(DeviceError::UnknownName { name: name.into() }.into()),
         }
     }
 
@@ -68,16 +106,6 @@ impl Device {
             backend,
             is_deterministic: false,
         }
-    }
-
-    fn first_present() -> Result<Self> {
-        for open in [Self::hip, Self::cuda] {
-            match open(0) {
-                Err(Error::Device(DeviceError::Absent { .. })) => {}
-                present => return present,
-            }
-        }
-        Ok(Self::cpu())
     }
 
     /// The CPU, with a thread for each core, or as many as `RAYON_NUM_THREADS` says.
@@ -245,14 +273,7 @@ impl FromStr for Device {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let (kind, ordinal) = name.split_once(':').unwrap_or((name, "0"));
-        match (name, kind, ordinal.parse()) {
-            ("auto", ..) => Self::best(),
-            ("cpu", ..) => Ok(Self::cpu()),
-            (_, "hip", Ok(ordinal)) => Self::hip(ordinal),
-            (_, "cuda", Ok(ordinal)) => Self::cuda(ordinal),
-            _ => Err(DeviceError::UnknownName { name: name.into() }.into()),
-        }
+        Self::named(name, 0, &|| Ok(Self::cpu()))
     }
 }
 

@@ -36,7 +36,7 @@ pub(crate) enum Pass {
 
 /// All that is worked out once for a form on a device.
 pub(crate) enum Plan {
-    Cpu(cpu::Plan),
+    Cpu(Box<cpu::Plan>),
     Gpu(Box<gpu::Plan>),
 }
 
@@ -50,12 +50,12 @@ impl Plan {
             ..
         } = recipe;
         Ok(match device.backend() {
-            Backend::Cpu(cpu) => Self::Cpu(cpu::Plan::new(
+            Backend::Cpu(cpu) => Self::Cpu(Box::new(cpu::Plan::new(
                 cpu,
                 form,
                 pointwise,
                 device.is_deterministic(),
-            )?),
+            )?)),
             Backend::Gpu(gpu) => Self::Gpu(Box::new(gpu::Plan::new(gpu, recipe, choice)?)),
         })
     }

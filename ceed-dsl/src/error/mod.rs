@@ -49,4 +49,7 @@ pub enum Error {
     /// A solve was refused or did not succeed.
     #[error(transparent)]
     Solver(#[from] SolverError),
+    /// The application's own, as from its [`LinearOperator`](crate::LinearOperator).
+    #[error(transparent)]
+    Other(Box<dyn std::error::Error + Send + Sync>),
 }

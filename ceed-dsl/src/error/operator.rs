@@ -145,7 +145,7 @@ pub enum OperatorError {
     #[error("field `{field}` has no coarser space: {cause}")]
     NoCoarseSpace { field: String, cause: &'static str },
     #[error(
-        "a transfer needs Lagrange bases that fit their restrictions, with one shape of element and one number of components"
+        "a transfer needs Lagrange bases that fit their restrictions, with one shape of element, one number of components and no orientation"
     )]
     TransferBases,
     #[error("a sum needs at least one operator")]

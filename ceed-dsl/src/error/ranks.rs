@@ -34,6 +34,9 @@ pub enum RanksError {
         /// How many there are.
         size: usize,
     },
+    /// Only some ranks gave a solver Dirichlet conditions.
+    #[error("only some ranks have Dirichlet conditions; give the others empty ones")]
+    Conditions,
     /// What was asked for works on one rank only.
     #[error("{what} works on one rank only")]
     Serial {

@@ -48,7 +48,8 @@ impl Space {
         exact: impl Fn([f64; 3]) -> [f64; C] + Sync,
     ) -> Result<f64> {
         self.check_components(C)?;
-        self.check_length("the vector", values)?;
+        let fits = self.check_length("the vector", values);
+        self.mesh.ranks().agree(fits.map_err(crate::Error::from))?;
         let geometry = &*self.mesh.geometry;
         let quadrature =
             Quadrature::at_most(2 * self.degree() + 1 + self.mesh.dim() * geometry.nodes.degree);

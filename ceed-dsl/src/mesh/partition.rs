@@ -4,29 +4,34 @@ use metis::Idx;
 
 use super::{Mesh, storage};
 use crate::Ranks;
+use crate::backend::cpu::{try_collect, try_zeroed};
 use crate::error::{MeshError, Result};
 
 impl Mesh {
     /// This rank's [part](Self::part) of a mesh that every rank has whole, as METIS cuts it.
     /// Collective; it needs the feature `mpi`.
     pub fn partition(&self, ranks: &Ranks) -> Result<Self> {
-        let owners = if ranks.rank() == 0 {
-            self.owners(ranks.size())
-        } else {
-            Ok(Vec::new())
+        let owners = match ranks.rank() {
+            0 => self.owners(ranks.size()),
+            _ => try_zeroed(self.num_cells()),
         };
-        let owners = ranks.all_gather(ranks.agree(owners)?)?.swap_remove(0);
-        let owners: Vec<_> = owners.into_iter().map(|owner| owner as usize).collect();
-        ranks.agree(self.part(ranks, &owners))
+        let mut owners = ranks.agree(owners)?;
+        // A message that is longer than a rank expects would end the job with no word of why.
+        let counts = ranks.all_gather(vec![owners.len() as u64])?;
+        if counts.iter().any(|count| *count != counts[0]) {
+            let cause = "the ranks do not all have the same mesh".into();
+            return Err(MeshError::Partition { cause }.into());
+        }
+        ranks.broadcast(&mut owners)?;
+        let owners = try_collect(owners.into_iter().map(|owner| owner as usize));
+        ranks.agree(owners.and_then(|owners| self.part(ranks, &owners)))
     }
 
-    fn owners(&self, num_parts: usize) -> Result<Vec<u64>> {
+    fn owners(&self, num_parts: usize) -> Result<Vec<u32>> {
         let num_cells = self.num_cells();
         // METIS fails on one part, and complains where it cannot fill them all.
         if num_parts == 1 || num_cells < 4 * num_parts {
-            return Ok((0..num_cells)
-                .map(|cell| (cell * num_parts / num_cells) as u64)
-                .collect());
+            return try_collect((0..num_cells).map(|cell| (cell * num_parts / num_cells) as u32));
         }
         let failed = |cause: &dyn ToString| MeshError::Partition {
             cause: cause.to_string(),
@@ -58,6 +63,6 @@ impl Mesh {
         graph
             .part_recursive(&mut owners)
             .map_err(|error| failed(&error))?;
-        Ok(owners.into_iter().map(|owner| owner as u64).collect())
+        try_collect(owners.into_iter().map(|owner| owner as u32))
     }
 }

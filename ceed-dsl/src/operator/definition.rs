@@ -10,22 +10,29 @@ use crate::form::Function;
 use crate::qfunction::{Dependence, Linearity, QFunction, Shape};
 use crate::{Basis, Restriction, Vector};
 
-/// The struct that `#[operator]` generates. A `field` is a place in [`Signature::fields`].
+/// The struct that `#[operator]` generates. Name it in bounds; only the macro may implement it.
 pub trait Definition: QFunction + Clone + 'static {
     /// The fused kernel, less the prelude that fixes its shapes.
+    #[doc(hidden)]
     const KERNEL: &'static str;
 
     /// The header and the parameters.
+    #[doc(hidden)]
     fn signature() -> Signature;
-    /// The restriction that a field names.
+    /// The restriction that a field names. A `field` is a place in [`Signature::fields`].
+    #[doc(hidden)]
     fn restriction(&self, field: usize) -> Option<&Restriction>;
     /// The basis that a field names.
+    #[doc(hidden)]
     fn basis(&self, field: usize) -> Option<&Basis>;
     /// The vector of a `data` or `geometry` field.
+    #[doc(hidden)]
     fn vector(&self, field: usize) -> Option<&Vector>;
     /// The vector of a `data` or `geometry` field.
+    #[doc(hidden)]
     fn vector_mut(&mut self, field: usize) -> Option<&mut Vector>;
     /// The vector of a `store` field.
+    #[doc(hidden)]
     fn store(&self, field: usize) -> Option<&Store>;
 }
 

@@ -24,28 +24,34 @@ pub trait LinearOperator {
     }
 }
 
-impl<A: LinearOperator + ?Sized> LinearOperator for &A {
-    fn device(&self) -> &Device {
-        A::device(self)
-    }
+macro_rules! through {
+    ($($pointer:ty),*) => {$(
+        impl<A: LinearOperator + ?Sized> LinearOperator for $pointer {
+            fn device(&self) -> &Device {
+                A::device(self)
+            }
 
-    fn input_len(&self) -> usize {
-        A::input_len(self)
-    }
+            fn input_len(&self) -> usize {
+                A::input_len(self)
+            }
 
-    fn output_len(&self) -> usize {
-        A::output_len(self)
-    }
+            fn output_len(&self) -> usize {
+                A::output_len(self)
+            }
 
-    fn apply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
-        A::apply(self, input, output)
-    }
+            fn apply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
+                A::apply(self, input, output)
+            }
 
-    fn check_linear(&self) -> Result<()> {
-        A::check_linear(self)
-    }
+            fn check_linear(&self) -> Result<()> {
+                A::check_linear(self)
+            }
 
-    fn halo(&self) -> Option<&Halo> {
-        A::halo(self)
-    }
+            fn halo(&self) -> Option<&Halo> {
+                A::halo(self)
+            }
+        }
+    )*};
 }
+
+through!(&A, &mut A, Box<A>, std::rc::Rc<A>, std::sync::Arc<A>);

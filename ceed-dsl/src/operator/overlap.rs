@@ -10,7 +10,7 @@ use ceed_dsl_codegen::signature::Role;
 
 use super::fused::check_vector;
 use super::{Fused, matrix};
-use crate::backend::cpu::try_zeroed;
+use crate::backend::cpu::{try_collect, try_zeroed};
 use crate::backend::gpu::lock;
 use crate::engine::RANGE_STEP;
 use crate::form::Form;
@@ -129,10 +129,11 @@ impl Overlap {
             (Role::Output, flags(&self.output)?),
         ];
         let (mut interiors, mut is_fringe) = (Vec::new(), try_zeroed::<bool>(len)?);
-        for form in parts.iter().map(|part| part.form()) {
+        for part in parts {
+            let form = part.form();
             matrix::active_fields(form)?;
             // Sums in a fixed order need all elements at once.
-            let interior = if device.is_deterministic() {
+            let interior = if part.device().is_deterministic() {
                 0..0
             } else {
                 interior(form, &sides)
@@ -147,7 +148,7 @@ impl Overlap {
             );
             interiors.push(interior);
         }
-        let fringe: Vec<_> = (0..len).filter(|&index| is_fringe[index]).collect();
+        let fringe = try_collect((0..len).filter(|&index| is_fringe[index]))?;
         Ok(Split {
             interiors,
             fringe_values: Vector::zeros(device, fringe.len())?,

@@ -8,6 +8,7 @@ use super::{Composite, stage};
 use crate::backend::gpu::lock;
 use crate::error::OperatorError;
 use crate::form::{Field, Shapes};
+use crate::restriction::Orientation;
 use crate::{Basis, Device, Halo, Restriction, Result, Rule, Vector};
 
 /// A restriction with its basis.
@@ -62,7 +63,11 @@ impl Transfer {
                 shapes: is_lobatto.then(|| values(degree)).transpose()?,
                 ..Field::restricted("fine", Role::Output, fine)
             };
-            if (coarse.num_comp(), fine.elem_size()) != (fine.num_comp(), rule.num_points()) {
+            if (coarse.num_comp(), fine.elem_size()) != (fine.num_comp(), rule.num_points())
+                || [coarse, fine]
+                    .iter()
+                    .any(|space| space.orientation() != Orientation::None)
+            {
                 return Err(OperatorError::TransferBases.into());
             }
             stage::copy("interpolation", device, vec![input, output], None)

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::error::{DeviceError, Error, RanksError, Result};
-use crate::{Device, DeviceKind};
+use crate::Device;
+use crate::error::{Error, RanksError, Result};
 
 /// What carries messages between ranks. Every rank makes the same calls in the same order.
 pub trait Transport: Send + Sync {
@@ -16,6 +16,10 @@ pub trait Transport: Send + Sync {
     fn sum(&self, values: &mut [f64]) -> Result<()>;
     /// Sends list `r` to rank `r`, and returns the list from each.
     fn all_to_all(&self, outgoing: Vec<Vec<u64>>) -> Result<Vec<Vec<u64>>>;
+    /// Gives every rank the values of rank 0.
+    fn broadcast(&self, values: &mut [u32]) -> Result<()>;
+    /// Ends all ranks with a failure.
+    fn abort(&self) -> !;
     /// Starts all messages, runs `meanwhile`, and waits for them. Only neighbours take part.
     ///
     /// # Safety
@@ -39,7 +43,10 @@ pub struct Message {
 /// The processes that solve one problem together. Clones are cheap.
 ///
 /// The default is this process alone, so one program serves both cases. A call that is *collective*
-/// must be made by all ranks, in the same order.
+/// must be made by all ranks, in the same order, so a second thread needs `Ranks` of its own.
+///
+/// An apply or a solve can fail on one rank alone, as when its memory runs out. The others then wait
+/// for it, so [`abort`](Self::abort) after any error that was not [agreed](Self::agree) on.
 #[derive(Clone, Default)]
 pub struct Ranks {
     transport: Option<Arc<dyn Transport>>,
@@ -85,20 +92,9 @@ impl Ranks {
     /// A machine's ranks take its GPUs in turn, or share out its cores. A name with a number, such
     /// as `cuda:1`, is taken as it stands.
     pub fn device(&self, name: &str) -> Result<Device> {
-        let first: Device = name.parse()?;
-        let Some(transport) = self.transport.as_ref().filter(|_| !name.contains(':')) else {
-            return Ok(first);
-        };
-        let (node_rank, threads) = transport.place_on_node();
-        let open = match first.kind() {
-            DeviceKind::Cpu => return Device::cpu_with_threads(threads),
-            _ if first.ordinal() != Some(0) => return Ok(first),
-            DeviceKind::Hip => Device::hip,
-            DeviceKind::Cuda => Device::cuda,
-        };
-        match open(node_rank) {
-            Err(Error::Device(DeviceError::NoSuchOrdinal { count, .. })) => open(node_rank % count),
-            opened => opened,
+        match &self.transport {
+            Some(transport) => Device::share_of(name, transport.place_on_node()),
+            None => name.parse(),
         }
     }
 
@@ -112,9 +108,8 @@ impl Ranks {
 
     /// Sends list `r` to rank `r`, and returns the list that each rank sent here. Collective.
     ///
-    /// # Panics
-    /// Unless there is one list for each rank.
-    pub fn all_to_all(&self, outgoing: Vec<Vec<u64>>) -> Result<Vec<Vec<u64>>> {
+    /// There must be one list for each rank.
+    pub(crate) fn all_to_all(&self, outgoing: Vec<Vec<u64>>) -> Result<Vec<Vec<u64>>> {
         assert_eq!(outgoing.len(), self.size(), "each rank needs one list");
         match &self.transport {
             Some(transport) => transport.all_to_all(outgoing),
@@ -129,13 +124,29 @@ impl Ranks {
 
     /// `result`, unless it is a success and another rank's is not. Collective.
     ///
-    /// After a step that can fail on one rank alone, such as reading a file, this has all of them
+    /// After a step that is not collective itself, such as reading a file, this has all of them
     /// leave together. The others get [`RanksError::Elsewhere`], with the message.
     pub fn agree<T, E: fmt::Display + From<Error>>(&self, result: Result<T, E>) -> Result<T, E> {
         let failure = self.first_failure(result.as_ref().err().map(|error| format!("{error:#}")));
         let value = result?;
         failure?;
         Ok(value)
+    }
+
+    /// Prints `error`, and ends the process of every rank with status 1. Any one rank may call it.
+    pub fn abort(&self, error: impl fmt::Display) -> ! {
+        eprintln!("error: on rank {}: {error:#}", self.rank());
+        match &self.transport {
+            Some(transport) => transport.abort(),
+            None => std::process::exit(1),
+        }
+    }
+
+    /// Gives every rank the values of rank 0. Collective.
+    #[cfg(feature = "mpi")]
+    pub(crate) fn broadcast(&self, values: &mut [u32]) -> Result<()> {
+        self.transport()
+            .map_or(Ok(()), |transport| transport.broadcast(values))
     }
 
     fn first_failure(&self, own: Option<String>) -> Result<()> {

@@ -18,7 +18,8 @@ pub struct Dirichlet {
 impl Dirichlet {
     /// Fixes `x[indices[k]] = values[k]` in vectors of `len` unknowns.
     ///
-    /// An index that is listed again, as where two boundaries meet, takes its last value.
+    /// An index that is listed again, as where two boundaries meet, takes its last value. On
+    /// several ranks, each one that has a fixed entry must list it, as [`dofs_on`](crate::Space::dofs_on) does.
     pub fn new(device: &Device, len: usize, indices: &[usize], values: &[f64]) -> Result<Self> {
         if indices.len() != values.len() {
             let (indices, values) = (indices.len(), values.len());

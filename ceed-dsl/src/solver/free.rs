@@ -1,7 +1,7 @@
 //! The unknowns that a rank solves for: those that are neither fixed nor ghosts.
 
 use super::{Dirichlet, finite, residual};
-use crate::{Halo, LinearOperator, Result, Vector};
+use crate::{Halo, LinearOperator, RanksError, Result, Vector};
 
 #[derive(Clone, Copy)]
 pub(super) struct Free<'a> {
@@ -14,6 +14,17 @@ impl<'a> Free<'a> {
         Self {
             conditions,
             halo: operator.halo(),
+        }
+    }
+
+    /// Conditions take collective calls, so all ranks need them or none. Collective.
+    pub fn check_ranks(self) -> Result<()> {
+        let counts =
+            self.sum([self.conditions.is_some(), self.conditions.is_none()].map(f64::from))?;
+        if counts.contains(&0.0) {
+            Ok(())
+        } else {
+            Err(RanksError::Conditions.into())
         }
     }
 
@@ -73,6 +84,7 @@ impl<'a> Free<'a> {
 
     /// Puts the fixed values in `x`, and returns the norm that residuals are relative to.
     pub fn start(self, operator: &dyn LinearOperator, rhs: &Vector, x: &mut Vector) -> Result<f64> {
+        self.check_ranks()?;
         let mut lifted = self
             .conditions
             .map_or(Ok(rhs.clone()), |conditions| conditions.lift(operator, rhs))?;

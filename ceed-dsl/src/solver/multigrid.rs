@@ -55,6 +55,7 @@ impl Multigrid {
 
     fn of(mut operator: Composite, conditions: Option<&Dirichlet>) -> Result<Self> {
         check_square(&operator)?;
+        Free::new(&operator, conditions).check_ranks()?;
         conditions.map_or(Ok(()), |conditions| conditions.check(&operator))?;
         let (mut levels, mut conditions) = (
             Vec::new(),

@@ -27,7 +27,7 @@ impl Backend {
             .transpose()?;
         let [setup, apply] = match &own {
             Some(own) => self.neo_hookean(own, problem.stored_len())?,
-            None => self.from_gallery(problem)?,
+            None => self.gallery_pair(problem)?,
         };
         let [from, to] = if problem.is_mass() {
             [c"u", c"v"]
@@ -83,7 +83,7 @@ impl Backend {
     }
 
     /// The qfunctions that store the geometry and that apply the operator.
-    fn from_gallery(&self, problem: Problem) -> Result<[Owned; 2]> {
+    fn gallery_pair(&self, problem: Problem) -> Result<[Owned; 2]> {
         let [setup, apply] = match (problem.is_mass(), problem.num_comp()) {
             (true, 1) => [c"Mass3DBuild", c"MassApply"],
             (true, _) => [c"Mass3DBuild", c"Vector3MassApply"],

@@ -35,7 +35,8 @@ fn solvers_write_the_application_s_memory() -> Result<()> {
             Vector::zeros(&device, 19)?,
             Multigrid::new(&operator, &ends)?,
         );
-        let solvers: [&dyn Fn(&mut Vector) -> Result<()>; 3] = [
+        type Solver<'a> = &'a dyn Fn(&mut Vector) -> Result<()>;
+        let solvers: [Solver; 3] = [
             &|x| {
                 Cg::new(&operator)
                     .dirichlet(&ends)

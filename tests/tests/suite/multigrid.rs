@@ -457,3 +457,20 @@ fn an_assembled_matrix_acts_as_its_operator() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_transfer_refuses_an_orientation() -> Result<()> {
+    let rule = Rule::gauss(1, 3)?;
+    let [coarse, fine] = [1, 2].map(|degree| crate::operators::mesh::chain(1, degree, 1));
+    let signed = coarse.oriented(&[-1, -1])?;
+    let spaces = [
+        (&signed, &Basis::lagrange(1, &rule)?),
+        (&fine, &Basis::lagrange(2, &rule)?),
+    ];
+    let outcome = ceed_dsl::Transfer::new(&Device::cpu(), &[spaces]);
+    assert!(matches!(
+        outcome,
+        Err(Error::Operator(OperatorError::TransferBases))
+    ));
+    Ok(())
+}

@@ -377,7 +377,8 @@ fn an_application_brings_its_own_owners_and_64_bit_numbers() {
 
 #[test]
 fn a_mistake_on_one_rank_reaches_all() {
-    let cases: [(&[u64], &[(usize, usize)], &str); 5] = [
+    type Ghosts<'a> = &'a [(usize, usize)];
+    let cases: [(&[u64], Ghosts, &str); 5] = [
         (&[7, 8], &[(2, 0)], "index 2 is out of range"),
         (&[7, 8], &[(0, 3)], "no rank 3 in a job of 3"),
         (&[7, 7], &[], "7 is listed twice"),
@@ -421,4 +422,54 @@ fn a_box_too_large_for_one_rank_is_judged_by_its_parts() {
             .all(|message| message.contains("1.00e10, past the limit")),
         "{messages:?}"
     );
+}
+
+#[test]
+fn what_only_one_rank_gets_wrong_is_refused_on_all() {
+    on_ranks(2, |ranks| {
+        let (device, mesh) = (
+            Device::cpu(),
+            Mesh::unit_box_on(&ranks, Topology::Quad, &[4, 2]).unwrap(),
+        );
+        let space = Space::new(&mesh, 2, 1).unwrap();
+        let (operator, len) = (laplacian::<2>(&space, &device).unwrap(), space.num_dofs());
+        let conditions = Dirichlet::zero(&device, len, &[0]).unwrap();
+        let (conditions, cg) = (
+            (ranks.rank() == 0).then_some(&conditions),
+            Cg::new(&operator),
+        );
+        let mut x = Vector::zeros(&device, len).unwrap();
+        for outcome in [
+            conditions
+                .map_or(cg, |conditions| cg.dirichlet(conditions))
+                .solve(&x.clone(), &mut x)
+                .map(drop),
+            Multigrid::new(&operator, conditions).map(drop),
+        ] {
+            assert!(matches!(outcome, Err(Error::Ranks(RanksError::Conditions))));
+        }
+        assert!(
+            space
+                .l2_error(&vec![0.0; len + ranks.rank()], |_| [0.0])
+                .is_err()
+        );
+    });
+}
+
+#[test]
+fn deterministic_and_ordinary_parts_share_a_sum() {
+    on_ranks(2, |ranks| {
+        let (device, mesh) = (
+            StandIn::new().device(),
+            Mesh::unit_box_on(&ranks, Topology::Quad, &[16, 4]).unwrap(),
+        );
+        let space = Space::new(&mesh, 1, 1).unwrap();
+        let [one, other] = [&device, &device.deterministic()]
+            .map(|device| laplacian::<2>(&space, device).unwrap());
+        let u = crate::multigrid::random(&device, space.num_dofs());
+        let mut twice = one.applied_to(&u).unwrap();
+        twice.scale(2.0).unwrap();
+        let sum = one.with(other).unwrap().applied_to(&u).unwrap();
+        crate::operators::assert_close(&sum.to_vec().unwrap(), &twice.to_vec().unwrap(), "the sum");
+    });
 }

@@ -235,14 +235,14 @@ fn compile(
 ) -> Result<(KernelShape, String, Arc<Kernel>)> {
     let (shape, source) = generate(recipe, names, gpu.limits(), choice.unwrap_or_default())?;
     // A deterministic result must not depend on what happened to be tuned.
-    if choice.is_none() && !recipe.device.is_deterministic() {
-        if let Some(tuned) = gpu
+    if choice.is_none()
+        && !recipe.device.is_deterministic()
+        && let Some(tuned) = gpu
             .tuning(&source)
             .and_then(|bytes| Choice::from_bytes(&bytes))
-        {
-            log::debug!("`{}` was tuned: {tuned:?}", names.entry);
-            return compile(gpu, recipe, names, Some(tuned));
-        }
+    {
+        log::debug!("`{}` was tuned: {tuned:?}", names.entry);
+        return compile(gpu, recipe, names, Some(tuned));
     }
     let kernel = gpu.compile(&source, &names.entry)?;
     match shape.with_more_registers() {
