@@ -61,7 +61,7 @@ const MAX_UNROLLED_PRODUCTS: usize = 6000;
 impl KernelShape {
     pub fn new(recipe: Recipe, names: &Names, limits: Limits, choice: Choice) -> Result<Self> {
         let (form, budget) = (recipe.form, limits.max_shared_bytes / size_of::<f64>());
-        let teams = Team::all(form);
+        let teams = Team::all(form, limits.vendor);
         let wanted = *teams.get(usize::from(choice.team)).unwrap_or(&teams[0]);
         let Scratch { team, fields, len } = Scratch::new(form, names, wanted, budget)?;
         let most = (budget / (len + BANKS))

@@ -1,5 +1,6 @@
 //! The ways in which threads can share one element.
 
+use crate::backend::gpu::Vendor;
 use crate::backend::vector::{is_batched_on_gpu, line_length};
 use crate::form::{Field, Form, Sampling};
 
@@ -32,11 +33,13 @@ const MAX_TEAM: usize = 256;
 /// The unknowns up to which one thread beats lines of a tensor basis, and the most that it holds.
 const EASY_SOLO_UNKNOWNS: usize = 48;
 const MAX_SOLO_UNKNOWNS: usize = 100;
+/// AMD's compiler spills with as many as NVIDIA's finds easy.
+const EASY_SOLO_UNKNOWNS_ON_AMD: usize = 16;
 const MAX_SUMMED_UNKNOWNS: usize = 36;
 
 impl Team {
     /// The teams that can take `form`, with the one that is usually fastest first.
-    pub fn all(form: &Form) -> Vec<Self> {
+    pub fn all(form: &Form, vendor: Vendor) -> Vec<Self> {
         let shared = Self::shared(form);
         let unknowns = |keep: fn(&Field) -> bool| -> usize {
             let with_basis = form
@@ -76,10 +79,11 @@ impl Team {
                 extent: 1,
                 is_across: true,
             };
-            teams.insert(
-                usize::from(held > EASY_SOLO_UNKNOWNS && form.line_rule().is_some()),
-                solo,
-            );
+            let easy = match vendor {
+                Vendor::Amd => EASY_SOLO_UNKNOWNS_ON_AMD,
+                Vendor::Nvidia => EASY_SOLO_UNKNOWNS,
+            };
+            teams.insert(usize::from(held > easy && form.line_rule().is_some()), solo);
         }
         teams
     }

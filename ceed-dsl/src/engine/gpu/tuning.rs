@@ -36,7 +36,9 @@ pub(super) fn alternatives(
         ..Choice::default()
     };
     let mut choices: Vec<_> = match round {
-        0 => (0..Team::all(recipe.form).len()).map(with_team).collect(),
+        0 => (0..Team::all(recipe.form, limits.vendor).len())
+            .map(with_team)
+            .collect(),
         1 => vec![Choice {
             flips_zeroing: !choice.flips_zeroing,
             ..choice
