@@ -105,9 +105,14 @@ fn poisson_gives_the_serial_results() {
 
 #[test]
 fn elasticity_gives_the_serial_results() {
-    for mesh in meshes().into_iter().chain(["--cells 2".into()]) {
+    // On the rotated cube, rounding alone moves the serial counts of the later steps by up to 3.
+    for problem in [
+        format!("--traction 2e-5 --mesh {MESHES}/cylinder_hex_o2_27node_rotated.msh"),
+        format!("--traction 4e-4 --mesh {MESHES}/cylinder_tet_o2.msh"),
+        "--traction 4e-4 --cells 2".into(),
+    ] {
         assert_ranks_agree(
-            &format!("elasticity --traction 4e-4 {mesh}"),
+            &format!("elasticity {problem}"),
             &[2, 3],
             ("deflection", 1e-6),
             "linear_iterations",

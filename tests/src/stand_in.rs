@@ -50,16 +50,25 @@ impl StandIn {
 
     /// Builds the stand-in, if this is its first use, and adds a card.
     pub fn try_new() -> Result<Self> {
-        Self::with_cache(0)
+        Self::add(0, false)
+    }
+
+    /// A card that keeps its kernels in the disk cache, which others leave alone.
+    pub fn with_disk_cache() -> Result<Self> {
+        Self::add(0, true)
     }
 
     /// A card like NVIDIA's, with a cache that all blocks share and with its blocks in order.
     pub fn with_cache(bytes: usize) -> Result<Self> {
+        Self::add(bytes, false)
+    }
+
+    fn add(cache_bytes: usize, uses_disk: bool) -> Result<Self> {
         static LOADED: LazyLock<Result<Loaded>> = LazyLock::new(Loaded::new);
         let library = LOADED.as_ref().map_err(|error| anyhow!("{error:#}"))?;
-        let card = (library.add_card)(bytes);
+        let card = (library.add_card)(cache_bytes);
         // SAFETY: the library implements HIP and hiprtc.
-        let device = unsafe { Device::hip_from_library(&library.path, card)? };
+        let device = unsafe { Device::hip_from_library(&library.path, card, uses_disk)? };
         Ok(Self {
             library,
             card,

@@ -206,13 +206,14 @@ impl Device {
 /// For this project's tests. Not part of the API.
 #[doc(hidden)]
 impl Device {
-    /// The HIP backend over one library that exports both the runtime and hiprtc.
+    /// The HIP backend over one library that exports both the runtime and hiprtc. It uses the disk
+    /// cache only if it `caches`.
     ///
     /// # Safety
     /// The library must implement those interfaces.
-    pub unsafe fn hip_from_library(path: &Path, ordinal: usize) -> Result<Self> {
+    pub unsafe fn hip_from_library(path: &Path, ordinal: usize, caches: bool) -> Result<Self> {
         // SAFETY: the caller's promise is the callee's condition.
-        let gpu = unsafe { Gpu::open_library(path, ordinal)? };
+        let gpu = unsafe { Gpu::open_library(path, ordinal, caches)? };
         Ok(Self::of(Backend::Gpu(gpu)))
     }
 

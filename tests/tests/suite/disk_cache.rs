@@ -29,7 +29,8 @@ impl log::Log for Printer {
 #[test]
 fn one_process() {
     let run = || {
-        let card = StandIn::try_new()?;
+        let card =
+            env::var_os(JOB).map_or_else(StandIn::try_new, |_| StandIn::with_disk_cache())?;
         let space = Space::new(&Mesh::unit_box(Topology::Quad, &[3, 3])?, 4, 1)?;
         let operator = laplacian::<2>(&space, &card.device())?;
         let part = operator.parts().next().unwrap();
@@ -41,12 +42,7 @@ fn one_process() {
         anyhow::Ok((card.count(Call::Compile), part.describe()?.kernel))
     };
     if env::var_os(JOB).is_none() {
-        let compiles = if env::var_os("CEED_DSL_CACHE_DIR").is_some() {
-            0
-        } else {
-            2
-        };
-        return assert_eq!([run().unwrap().0, run().unwrap().0][1], compiles);
+        return assert_eq!([run().unwrap().0, run().unwrap().0][1], 2);
     }
     log::set_logger(&Printer).unwrap();
     log::set_max_level(log::LevelFilter::Debug);

@@ -11,7 +11,7 @@ use std::time::SystemTime;
 
 use crate::error::{DeviceError, Result};
 
-pub(super) const FOLDER_VARIABLE: &str = "CEED_DSL_CACHE_DIR";
+const FOLDER_VARIABLE: &str = "CEED_DSL_CACHE_DIR";
 const SIZE_VARIABLE: &str = "CEED_DSL_CACHE_MB";
 const DEFAULT_MEGABYTES: u64 = 256;
 /// Only files that end so are ever removed, since the folder may be one that holds others.

@@ -70,12 +70,10 @@ impl Gpu {
 
     /// # Safety
     /// The library must export the HIP runtime, hiprtc and comgr's list of architectures.
-    pub(super) unsafe fn open_library(path: &Path, ordinal: usize) -> Result<Self> {
+    pub(super) unsafe fn open_library(path: &Path, ordinal: usize, caches: bool) -> Result<Self> {
         // SAFETY: the caller's promise.
         let driver = unsafe { hip::Hip::open_library(path, ordinal)? };
-        // What a stand-in compiles stays out of the user's own cache.
-        let is_asked_for = std::env::var_os(disk::FOLDER_VARIABLE).is_some();
-        let disk = DiskCache::from_environment()?.filter(|_| is_asked_for);
+        let disk = DiskCache::from_environment()?.filter(|_| caches);
         Self::with_own_kernels(Arc::new(driver), disk)
     }
 

@@ -45,16 +45,6 @@ __device__ inline double Take(const double *pair) {
 #endif
 }
 
-// Spares the cache writing back the whole lines that a warp has taken. They are zeroed before their next use.
-__device__ inline void Discard(const double *first, const double *end, u32 lane) {
-#if __CUDA_ARCH__ >= 800
-  constexpr usize LINE = 128;
-  __syncwarp();
-  for (usize line = (usize(first) + LINE - 1) / LINE * LINE + lane * LINE; line + LINE <= usize(end); line += SLICE * LINE)
-    asm volatile("discard.global.L2 [%0], 128;" : : "l"(line) : "memory");
-#endif
-}
-
 // It starts at the end, which the first launch has just left in the cache.
 KERNEL sum_pairs(const Layers layers, const double *__restrict__ pairs, double *__restrict__ output, const u32 adds) {
   const u32 lane = threadIdx.x % SLICE, block = gridDim.x - 1 - blockIdx.x, comp = block % u32(layers.num_comp);
@@ -73,7 +63,6 @@ KERNEL sum_pairs(const Layers layers, const double *__restrict__ pairs, double *
     sums[k] = Take(pairs + (slices[k].first_pair + lane) * layers.pairs.node);
     terms[k] = term(slices[k].first_pair + SLICE, slices[k].mask);
   }
-  const u32 first_pair = slices[0].first_pair;
   u32 deepest = 0;
   UNROLL(k, SLICES_PER_THREAD) {
     sums[k] += terms[k];
@@ -90,6 +79,4 @@ KERNEL sum_pairs(const Layers layers, const double *__restrict__ pairs, double *
     if (adds) entry += sums[k];
     else entry = sums[k];
   }
-  if (layers.pairs.node == 1 && (first + SLICES_PER_THREAD) * SLICE <= layers.num_nodes)
-    Discard(pairs + first_pair, pairs + slices[SLICES_PER_THREAD - 1].first_pair, lane);
 }
