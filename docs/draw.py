@@ -10,6 +10,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.tri import Triangulation
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkFiltersCore import vtkTriangleFilter
 from vtkmodules.vtkFiltersGeometry import vtkDataSetSurfaceFilter
@@ -32,7 +33,7 @@ def draw_speed(results: str, picture: str) -> None:
             rates = [row[key] / 1e9 for row in own]
             plot.plot(degrees, rates, style, color=colour, label=label, markersize=4)
         plot.set(title=f"BP{problem}", xticks=degrees, ylim=(0, None))
-    plots[0, 0].legend(frameon=False)
+    plots[0, 2].legend(frameon=False, loc="lower right")
     figure.supxlabel("degree")
     figure.supylabel("GDoF/s")
     plt.rcParams["svg.fonttype"] = "none"
@@ -54,7 +55,9 @@ def draw_field(result: str, picture: str) -> None:
 
     figure, plot = plt.subplots(figsize=(8, 3), layout="constrained")
     values, levels = vtk_to_numpy(field).clip(0, 1), np.linspace(0, 1, 26)
-    bands = plot.tricontourf(x, y, corners, values, levels=levels, cmap="inferno")
+    bands = plot.tricontourf(
+        Triangulation(x, y, corners), values, levels=levels, cmap="inferno"
+    )
     figure.colorbar(bands, label=field.GetName(), ticks=[0, 0.5, 1], shrink=0.8)
     plot.set_aspect("equal")
     plot.set_axis_off()
