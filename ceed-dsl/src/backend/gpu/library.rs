@@ -1,6 +1,8 @@
 //! Loading a vendor's shared library, and a table of its functions.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use libloading::Library;
 
@@ -9,11 +11,14 @@ use libloading::Library;
 /// # Safety
 /// The library's initialisers must be sound to run.
 pub(super) unsafe fn load(path: &Path) -> Result<&'static Library, String> {
-    // SAFETY: the caller's promise.
-    match unsafe { Library::new(path) } {
-        Ok(library) => Ok(Box::leak(Box::new(library))),
-        Err(error) => Err(describe(&error)),
+    static LOADED: Mutex<BTreeMap<PathBuf, &'static Library>> = Mutex::new(BTreeMap::new());
+    let mut loaded = super::lock(&LOADED);
+    if !loaded.contains_key(path) {
+        // SAFETY: the caller's promise.
+        let library = unsafe { Library::new(path) }.map_err(|error| describe(&error))?;
+        loaded.insert(path.into(), Box::leak(Box::new(library)));
     }
+    Ok(loaded[path])
 }
 
 /// libloading keeps the system's words, which name the file or the symbol, in the source.

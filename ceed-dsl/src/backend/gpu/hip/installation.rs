@@ -16,8 +16,9 @@ pub(super) fn find(stem: &str, versions: &[i32]) -> Result<&'static Library, Str
             .iter()
             .map(|version| format!("lib{stem}.so.{version}"))
     };
-    if let Some(library) = names().find_map(|name| already_loaded(&name)) {
-        return Ok(Box::leak(Box::new(library)));
+    if let Some(name) = names().find(|name| is_loaded(name)) {
+        // SAFETY: its initialisers have run.
+        return unsafe { load(name.as_ref()) };
     }
     let named = ["HIP_PATH", "ROCM_PATH"].into_iter();
     let roots = named
@@ -39,15 +40,15 @@ pub(super) fn find(stem: &str, versions: &[i32]) -> Result<&'static Library, Str
 }
 
 #[cfg(target_os = "linux")]
-fn already_loaded(name: &str) -> Option<Library> {
+fn is_loaded(name: &str) -> bool {
     use libloading::os::unix;
 
     // SAFETY: with this flag nothing is loaded, so no initialiser runs.
     let found = unsafe { unix::Library::open(Some(name), libc::RTLD_NOLOAD | libc::RTLD_LAZY) };
-    found.ok().map(Library::from)
+    found.is_ok()
 }
 
 #[cfg(not(target_os = "linux"))]
-fn already_loaded(_: &str) -> Option<Library> {
-    None
+fn is_loaded(_: &str) -> bool {
+    false
 }
