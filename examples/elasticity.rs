@@ -33,7 +33,7 @@ fn traction(#[param] force: SVector<3>, #[interp(v)] v: &mut SVector<3>) {
 
 /// Bends a neo-Hookean solid that is clamped on one side by a downward traction on another.
 ///
-/// Without --mesh it is a beam, five times as long as it is wide.
+/// Without --mesh it is a beam, five times as long as it is wide, with distorted cells.
 #[derive(Parser)]
 #[command(name = "elasticity")]
 pub struct Options {
@@ -96,6 +96,8 @@ const LENGTH: u8 = 5;
 /// The load grows by this much at a time. After a longer leap, the Jacobian may not be definite.
 const INCREMENT: f64 = 5e-4;
 const MAX_INCREMENTS: f64 = 200.0;
+/// Of Newton's method, and of each of its steps.
+const TOLERANCE: f64 = 1e-6;
 /// For Young's modulus 1 and Poisson's ratio 0.3.
 const LAME: (f64, f64) = (0.3 / (1.3 * 0.4), 0.5 / 1.3);
 
@@ -166,7 +168,18 @@ fn mesh(options: &Options, job: &Job) -> Result<Mesh> {
         topology,
         &[usize::from(LENGTH) * across, across, across],
     )?;
-    Ok(cube.mapped(1, |[x, y, z]| [f64::from(LENGTH) * x, y, z])?)
+    // The inner nodes are shifted, as in an unstructured mesh. On a mirror-symmetric one, rounding
+    // alone would stir the sideways modes, and so decide how long CG takes.
+    let stretch = |point: [f64; 3]| {
+        let shift = 0.1 * point.iter().map(|x| 4.0 * x * (1.0 - x)).product::<f64>();
+        let [x, y, z] = point;
+        [
+            f64::from(LENGTH) * x + shift,
+            y + 0.7 * shift,
+            z - 0.4 * shift,
+        ]
+    };
+    Ok(cube.mapped(1, stretch)?)
 }
 
 /// Solves the problem that the options describe.
@@ -238,7 +251,10 @@ pub fn run(options: &Options, job: &Job) -> Result<Summary> {
         let residual = solid
             .clone()
             .with(load(options.traction * f64::from(increment) / increments)?)?;
-        let newton = Newton::new(residual).dirichlet(&clamp).tolerance(1e-6);
+        let newton = Newton::new(residual)
+            .dirichlet(&clamp)
+            .tolerance(TOLERANCE)
+            .step_tolerance(TOLERANCE);
         history = match options.preconditioner {
             Preconditioner::Jacobi => newton.symmetric(),
             Preconditioner::Multigrid => newton.multigrid(),

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use ceed_dsl::prelude::*;
 use ceed_dsl_examples::{
-    DeviceFlags, SAMPLES, default_dofs, exit_status, median_seconds, parse_count,
+    DeviceFlags, SAMPLES, default_dofs, exit_status, median_seconds, parse_count, tabulate,
 };
 use clap::Parser;
 
@@ -76,7 +76,7 @@ fn run(options: &Options) -> Result<()> {
             &space.interpolate(|[x, y, z]| [y * z, (x * z).sin(), x * x].map(|u| 0.1 * u))?,
         )?;
         let mut random = fastrand::Rng::with_seed(1);
-        let change: Vec<_> = (0..state.len()).map(|_| random.f64() - 0.5).collect();
+        let change = tabulate(state.len(), |_| random.f64() - 0.5)?;
         let change = Vector::from_slice(&device, &change)?;
 
         let Elements {

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use ceed_dsl::prelude::*;
-use ceed_dsl_examples::{DeviceFlags, exit_status, parse_output};
+use ceed_dsl_examples::{DeviceFlags, exit_status, parse_output, tabulate};
 use clap::Parser;
 
 /// Shares each particle's mass among the nodes of its cell.
@@ -100,12 +100,12 @@ pub fn run(options: &Options, device: &Device) -> Result<Summary> {
         map,
         ..
     } = space.cells()?;
-    let grid = Grid::new(&mesh, &nodes, options.cells.into());
+    let grid = Grid::new(&mesh, &nodes, options.cells.into())?;
     let x = Vector::from_slice(device, mesh.coordinates())?;
     let stream = space.interpolate(|[x, y, _]| [((PI * x).sin() * (PI * y).sin()).powi(2) / PI])?;
     let stream = Vector::from_slice(device, &stream)?;
 
-    let (mut positions, masses) = blob(options.particles);
+    let (mut positions, masses) = blob(options.particles as usize)?;
     let (mut cells, mut points) = grid.locate(&positions)?;
     let mass = Vector::from_slice(device, &masses)?;
     let mut summary = Summary {
@@ -173,18 +173,17 @@ pub fn run(options: &Options, device: &Device) -> Result<Summary> {
 }
 
 /// Particles that fill a disc evenly, along a sunflower's spiral, and are heaviest at its middle.
-fn blob(count: u32) -> (Vec<[f64; 2]>, Vec<f64>) {
+fn blob(count: usize) -> Result<(Vec<[f64; 2]>, Vec<f64>)> {
     let golden_angle = PI * (3.0 - 5.0_f64.sqrt());
-    let particle = |n: u32| {
-        let area = (f64::from(n) + 0.5) / f64::from(count);
-        let (sin, cos) = (f64::from(n) * golden_angle).sin_cos();
-        let radius = 0.15 * area.sqrt();
-        (
-            [0.5 + radius * cos, 0.75 + radius * sin],
-            (1.0 - area) / f64::from(count),
-        )
+    let area = |n: usize| (n as f64 + 0.5) / count as f64;
+    let position = |n: usize| {
+        let ((sin, cos), radius) = ((n as f64 * golden_angle).sin_cos(), 0.15 * area(n).sqrt());
+        [0.5 + radius * cos, 0.75 + radius * sin]
     };
-    (0..count).map(particle).unzip()
+    Ok((
+        tabulate(count, position)?,
+        tabulate(count, |n| (1.0 - area(n)) / count as f64)?,
+    ))
 }
 
 /// Finds positions in the cells of a square box.
@@ -195,27 +194,27 @@ struct Grid {
 }
 
 impl Grid {
-    fn new(mesh: &Mesh, nodes: &Restriction, side: usize) -> Self {
-        let mut elements = vec![0; side * side];
+    fn new(mesh: &Mesh, nodes: &Restriction, side: usize) -> Result<Self> {
+        let mut elements = tabulate(side * side, |_| 0)?;
         for elem in 0..nodes.num_elem() {
             let corner = |axis| {
                 (mesh.coordinates()[nodes.index(elem, 0, axis)] * side as f64).round() as usize
             };
             elements[corner(1) * side + corner(0)] = elem as u32;
         }
-        Self { side, elements }
+        Ok(Self { side, elements })
     }
 
     fn locate(&self, positions: &[[f64; 2]]) -> Result<(Vec<u32>, Points)> {
-        let place = |position: &[f64; 2]| {
-            let scaled = position.map(|x| x * self.side as f64);
-            let cell = scaled.map(|x| (x as usize).min(self.side - 1));
-            (
-                self.elements[cell[1] * self.side + cell[0]],
-                [0, 1].map(|k| 2.0 * (scaled[k] - cell[k] as f64) - 1.0),
-            )
-        };
-        let (cells, coords): (Vec<_>, Vec<_>) = positions.iter().map(place).unzip();
+        let scaled = |n: usize| positions[n].map(|x| x * self.side as f64);
+        let cell = |x: f64| (x as usize).min(self.side - 1);
+        let cells = tabulate(positions.len(), |n| {
+            let [column, row] = scaled(n).map(cell);
+            self.elements[row * self.side + column]
+        })?;
+        let coords = tabulate(positions.len(), |n| {
+            scaled(n).map(|x| 2.0 * (x - cell(x) as f64) - 1.0)
+        })?;
         let points = Points::new(2, self.elements.len(), &cells, coords.as_flattened())?;
         Ok((cells, points))
     }

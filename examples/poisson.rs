@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use ceed_dsl::prelude::*;
 use ceed_dsl_examples::{
-    Flags, Job, Solution, Wave, parse_real, pin_loose_pieces, solve_with_progress, sum,
+    Flags, Job, Solution, Wave, parse_real, pin_loose_pieces, solve_with_progress, sum, tabulate,
 };
 use clap::{Parser, ValueEnum};
 
@@ -207,7 +207,7 @@ fn wave_conditions<const D: usize>(
         pin_loose_pieces(space, cells, &mut fixed)?;
     }
     let exact = space.interpolate(|x| wave.at(x))?;
-    let values = fixed.iter().map(|&dof| exact[dof]).collect();
+    let values = tabulate(fixed.len(), |n| exact[fixed[n]])?;
     Ok((fixed, values))
 }
 

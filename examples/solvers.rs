@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::Result;
 use ceed_dsl::prelude::*;
 use ceed_dsl::{Error, SolverError};
-use ceed_dsl_examples::{Job, JobFlags, Wave, default_dofs, extremes, parse_count, sum};
+use ceed_dsl_examples::{Job, JobFlags, Wave, default_dofs, parse_count, sum};
 use clap::Parser;
 
 #[operator(
@@ -84,10 +84,7 @@ fn run(options: &Options, job: &Job) -> Result<()> {
     let rhs = Wave::<3>::across(&mesh)?.load(&space, &cells, &x, 0.0, 1.0)?;
     let cg = Cg::new(&stiffness).dirichlet(&walls);
     let mut u = Vector::zeros(device, space.num_dofs())?;
-    let (_, most_bytes) = extremes(
-        &job.ranks,
-        [space.halo().bytes_per_apply() as f64].into_iter(),
-    )?;
+    let [most_bytes] = job.ranks.max([space.halo().bytes_per_apply() as f64])?;
     let mut summary = serde_json::json!({
         "device": device.to_string(),
         "ranks": job.ranks.size(),
@@ -100,6 +97,7 @@ fn run(options: &Options, job: &Job) -> Result<()> {
         summary["setup_seconds"] = seconds_since(job, start)?.into();
         let start = Instant::now();
         summary["iterations"] = cg
+            .clone()
             .preconditioner(&multigrid)
             .solve(&rhs, &mut u)?
             .iterations
@@ -114,7 +112,11 @@ fn run(options: &Options, job: &Job) -> Result<()> {
         (0..REPEATS).try_for_each(|_| stiffness.apply(&rhs, &mut u))?;
         applies.push(seconds_since(job, start)?);
         u.fill(0.0)?;
-        iterations.push(seconds_of_iterations(cg.jacobi(&jacobi), &rhs, &mut u)?);
+        iterations.push(seconds_of_iterations(
+            cg.clone().jacobi(&jacobi),
+            &rhs,
+            &mut u,
+        )?);
     }
     let [apply, iteration] = [applies, iterations].map(|mut seconds| {
         seconds.sort_by(f64::total_cmp);

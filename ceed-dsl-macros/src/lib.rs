@@ -3,11 +3,8 @@
 use ceed_dsl_codegen::expand;
 use proc_macro::TokenStream;
 
-/// Turns the physics at one point into a finite element operator that runs as one kernel.
-///
-/// The header declares the fields, and each parameter says how it is evaluated. The function stays
-/// callable, and a struct named after it in camel case gets a member for each restriction, basis,
-/// data field, store and `#[param]`. That struct's `build` makes the operator.
+/// The function stays callable, and a struct named after it in camel case gets a member for each
+/// restriction, basis, data field, store and `#[param]`. That struct's `build` makes the operator.
 #[proc_macro_attribute]
 pub fn operator(header: TokenStream, item: TokenStream) -> TokenStream {
     expand::operator(header.into(), item.into()).into()

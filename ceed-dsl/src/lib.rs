@@ -50,6 +50,7 @@ mod engine;
 mod error;
 mod form;
 mod language;
+mod memory;
 mod mesh;
 mod operator;
 #[cfg(feature = "mpi")]
@@ -65,9 +66,50 @@ mod tensor;
 
 pub use backend::{Device, DeviceKind, Indices, Vector};
 pub use basis::{Basis, Rule, Topology};
-pub use ceed_dsl_macros::{QValue, operator, qfunction};
+/// Turns the physics at one point into a finite element operator that runs as one kernel.
+///
+/// ```
+/// use ceed_dsl::prelude::*;
+///
+/// /// The weak form of -div(kappa grad u).
+/// #[operator(
+///     input(u, restriction = dofs, basis = shape),
+///     output(v, restriction = dofs, basis = shape),
+///     geometry(x, restriction = nodes, basis = map),
+/// )]
+/// fn diffusion<const D: usize>(#[grad(u)] du: SVector<D>, #[param] kappa: f64, #[grad(v)] dv: &mut SVector<D>) {
+///     *dv = kappa * du;
+/// }
+///
+/// fn stiffness(cells: Elements, x: Vector, device: &Device) -> ceed_dsl::Result<Operator<Diffusion<3>>> {
+///     let Elements { dofs, shape, nodes, map, .. } = cells;
+///     Diffusion { dofs, shape, nodes, map, x, kappa: 1.0 }.build(device)
+/// }
+/// ```
+///
+/// | the header declares | which is |
+/// |---|---|
+/// | `input(f, …)`, `output(f, …)` | read from the vector given to `apply`, or summed into its result |
+/// | `data(f, …)`, `store(f, …)` | read from a [`Vector`] of its own, or written to a [`Store`] |
+/// | `geometry(f, …)` | the coordinates; with them the function works in physical space, and weights are applied for it |
+///
+/// | a parameter has | and is |
+/// |---|---|
+/// | `#[interp(f)]`, `#[grad(f)]`, `#[div(f)]`, `#[curl(f)]` | a field through its `basis`; `&mut` if it is written |
+/// | `#[value(f)]` | a field that has no basis |
+/// | `#[weight]`, `#[normal]` | the quadrature weight, or a boundary's unit normal |
+/// | `#[param]` | a [`QValue`](trait@QValue) that is the same at every point |
+///
+/// The body is Rust over numbers, tensors, arrays, tuples and structs, and may call
+/// [`#[qfunction]`](macro@qfunction) helpers. `docs/language.md` in the repository has all its forms.
+///
+pub use ceed_dsl_macros::operator;
+pub use ceed_dsl_macros::{QValue, qfunction};
 pub use engine::KernelDescription;
-pub use error::*;
+pub use error::{
+    BasisError, DeviceError, Error, Fault, FilePlace, MeshError, NewtonHistory, OperatorError,
+    PointsError, RanksError, RestrictionError, Result, SolverError,
+};
 pub use language::{QValue, detach};
 pub use mesh::{Elements, Group, Mesh, Quadrature, Region, Space};
 /// The version of the `mpi` crate that [`Ranks::from_mpi`] takes communicators of.
@@ -82,6 +124,7 @@ pub use points::Points;
 pub use restriction::{Components, Restriction, Strides};
 pub use solver::{
     Cg, Chebyshev, Constrained, Convergence, Dirichlet, Gmres, Jacobi, Multigrid, Newton,
+    NewtonStep,
 };
 pub use tensor::{SMatrix, SVector, SymMatrix};
 
@@ -92,6 +135,6 @@ pub mod __private {
 
     pub use crate::language::*;
     pub use crate::operator::Definition;
-    pub use crate::parallel::{Message, Transport};
+    pub use crate::parallel::{Message, Reduction, Transport};
     pub use crate::qfunction::*;
 }

@@ -11,7 +11,7 @@ use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
 use mpi::{Threading, ffi};
 
-use crate::__private::{Message, Transport};
+use crate::__private::{Message, Reduction, Transport};
 use crate::{Ranks, RanksError, Result};
 
 impl Ranks {
@@ -19,6 +19,7 @@ impl Ranks {
     ///
     /// Messages go on a duplicate, so they cannot meet the application's. Unless MPI was started with
     /// at least `Threading::Serialized`, they can be sent only from the thread that started it.
+    /// Threads that make collective calls at the same time need `Threading::Multiple`.
     pub fn from_mpi(communicator: &impl Communicator) -> Result<Self> {
         let _turn = turn()?;
         let own = communicator.duplicate();
@@ -44,10 +45,11 @@ unsafe impl Send for Mpi {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Mpi {}
 
+static TURN: Mutex<()> = Mutex::new(());
+
 /// The right to call MPI, if it is running and lets this thread do so. With less than
 /// `Threading::Multiple`, only one of our threads has it at a time.
 fn turn() -> Result<Option<MutexGuard<'static, ()>>> {
-    static TURN: Mutex<()> = Mutex::new(());
     let refuse = |cause| Err(RanksError::Mpi { cause }.into());
     if !is_initialized() || is_finalized() {
         return refuse("it has not been started, or has been finalized");
@@ -116,10 +118,14 @@ impl Transport for Mpi {
         self.place_on_node
     }
 
-    fn sum(&self, values: &mut [f64]) -> Result<()> {
+    fn reduce(&self, reduction: Reduction, values: &mut [f64]) -> Result<()> {
         let (_turn, own) = (self.turn()?, values.to_vec());
+        let operation = match reduction {
+            Reduction::Sum => SystemOperation::sum(),
+            Reduction::Max => SystemOperation::max(),
+        };
         self.communicator
-            .all_reduce_into(&own[..], values, SystemOperation::sum());
+            .all_reduce_into(&own[..], values, operation);
         Ok(())
     }
 
@@ -153,11 +159,13 @@ impl Transport for Mpi {
     }
 
     fn abort(&self) -> ! {
-        match turn() {
-            Ok(_turn) => self.communicator.abort(1),
-            // A launcher ends the job when one of its processes fails.
-            Err(_) => std::process::exit(1),
+        // Another thread may hold the turn while it waits for a rank that will never come.
+        let is_free = TURN.try_lock().is_ok();
+        if is_free && let Ok(_turn) = turn() {
+            self.communicator.abort(1)
         }
+        // A launcher ends the job when one of its processes fails.
+        std::process::exit(1)
     }
 
     /// The crate's own requests take slices, which a GPU's memory is not.

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::backend::cpu::try_zeroed;
 use crate::error::{PointsError, Result};
+use crate::memory;
 
 /// Points at arbitrary places in lines, quadrilaterals or hexahedra, to use in place of a rule.
 ///
@@ -22,7 +22,7 @@ use crate::error::{PointsError, Result};
 #[derive(Clone)]
 pub struct Points {
     places: Arc<Places>,
-    weights: Option<Arc<[f64]>>,
+    weights: Option<Arc<Vec<f64>>>,
     weights_are_volumes: bool,
 }
 
@@ -58,7 +58,7 @@ impl Points {
             }
             .into());
         }
-        let mut starts: Vec<u32> = try_zeroed(num_elem + 1)?;
+        let mut starts: Vec<u32> = memory::zeroed(num_elem + 1)?;
         for &elem in elements {
             starts[elem as usize] += 1;
         }
@@ -68,12 +68,12 @@ impl Points {
             *start = total;
         }
         // Filling each element from its end turns the ends into starts.
-        let mut ids = try_zeroed(elements.len())?;
+        let mut ids = memory::zeroed(elements.len())?;
         for (id, &elem) in elements.iter().enumerate().rev() {
             starts[elem as usize] -= 1;
             ids[starts[elem as usize] as usize] = id as u32;
         }
-        let coords = coords.to_vec();
+        let coords = memory::copied(coords)?;
         Ok(Self {
             places: Arc::new(Places {
                 dim,
@@ -100,7 +100,7 @@ impl Points {
         check_array(array, values, self.len(), 1)?;
         Ok(Self {
             places: self.places,
-            weights: Some(values.into()),
+            weights: Some(memory::copied(values)?.into()),
             weights_are_volumes: are_volumes,
         })
     }
@@ -139,7 +139,7 @@ impl Points {
     }
 
     pub(crate) fn weights(&self) -> Option<&[f64]> {
-        self.weights.as_deref()
+        self.weights.as_deref().map(Vec::as_slice)
     }
 
     pub(crate) fn weights_are_volumes(&self) -> bool {

@@ -1,4 +1,8 @@
 //! The compiler behind `ceed-dsl`'s macros: it parses and checks a function, and emits HIP and Rust.
+//!
+//! It is internal to `ceed-dsl`, which depends on one exact version. Any release may change all of it.
+
+#![doc(hidden)]
 
 pub mod flow;
 pub mod kernel;

@@ -1,7 +1,8 @@
 //! One problem at one degree, as plain arrays that both libraries are given.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use ceed_dsl::Basis;
+use ceed_dsl_examples::{room_for, tabulate};
 
 use crate::problem::{Other, POINTS_IN_A_CELL, Problem};
 
@@ -56,11 +57,8 @@ impl Case {
         let num_elem = vertices.offsets.len() / vertices.elem_size;
 
         let mut random = fastrand::Rng::with_seed(1);
-        let mut noise = |len: usize, size: f64| -> Result<Vec<f64>> {
-            let mut values = room_for(len)?;
-            values.resize_with(len, || size * (2.0 * random.f64() - 1.0));
-            Ok(values)
-        };
+        let mut noise =
+            |len: usize, size: f64| tabulate(len, |_| size * (2.0 * random.f64() - 1.0));
         let (mut coordinates, mut stride) = (noise(3 * vertices.num_nodes, JITTER)?, 1);
         for (axis, count) in coordinates.chunks_mut(vertices.num_nodes).zip(cells) {
             for (vertex, x) in axis.iter_mut().enumerate() {
@@ -168,16 +166,4 @@ impl Numbering {
 
 fn lattice([nx, ny, nz]: [usize; 3]) -> impl Iterator<Item = [usize; 3]> {
     (0..nz).flat_map(move |z| (0..ny).flat_map(move |y| (0..nx).map(move |x| [x, y, z])))
-}
-
-pub fn room_for<T>(len: usize) -> Result<Vec<T>> {
-    let mut room = Vec::new();
-    let outcome = room.try_reserve_exact(len);
-    outcome.with_context(|| {
-        format!(
-            "out of memory: cannot allocate {} bytes",
-            len * size_of::<T>()
-        )
-    })?;
-    Ok(room)
 }

@@ -56,7 +56,7 @@ struct Flags {
     /// Also time the diagonal, in applies
     #[arg(long)]
     diagonal: bool,
-    /// Also time an apply on the deterministic device, in ordinary applies
+    /// Also time the deterministic device against the ordinary one: an apply, and with --diagonal that too
     #[arg(long)]
     deterministic: bool,
     /// An installed libceed.so, to time in turns with us and compare results with; on the CPU it
@@ -168,19 +168,14 @@ fn measure(
             .and_then(|()| std::fs::write(&file, source))
             .with_context(|| file.display().to_string())?;
     }
-    let mut in_applies = |work: Work<'_>| -> Result<f64> {
-        let seconds = median_seconds(
-            device,
-            SAMPLES,
-            &mut [&mut || work(), &mut || Ok(ours.apply(&u, &mut v)?)],
-        )?;
+    let ratio = |work: Work<'_>, unit: Work<'_>| -> Result<f64> {
+        let seconds = median_seconds(device, SAMPLES, &mut [&mut || work(), &mut || unit()])?;
         Ok(seconds[0] / seconds[1])
     };
+    let mut apply_ours = || Ok(ours.apply(&u, &mut v)?);
+    let mut diagonal = || Ok(ours.diagonal().map(drop)?);
     if flags.diagonal {
-        ratios.push((
-            "diagonal_cost",
-            in_applies(&mut || Ok(ours.diagonal().map(drop)?))?,
-        ));
+        ratios.push(("diagonal_cost", ratio(&mut diagonal, &mut apply_ours)?));
     }
     if flags.deterministic {
         let (ordered, mut v) = (
@@ -189,11 +184,14 @@ fn measure(
         );
         ratios.push((
             "deterministic_cost",
-            in_applies(&mut || Ok(ordered.apply(&u, &mut v)?))?,
+            ratio(&mut || Ok(ordered.apply(&u, &mut v)?), &mut apply_ours)?,
         ));
+        if flags.diagonal {
+            let cost = ratio(&mut || Ok(ordered.diagonal().map(drop)?), &mut diagonal)?;
+            ratios.push(("deterministic_diagonal_cost", cost));
+        }
     }
 
-    let mut apply_ours = || Ok(ours.apply(&u, &mut v)?);
     let mut apply_theirs = theirs.as_ref().map(|operator| || operator.apply());
     let mut works: Vec<Work<'_>> = vec![&mut apply_ours];
     works.extend(apply_theirs.as_mut().map(|apply| apply as Work<'_>));

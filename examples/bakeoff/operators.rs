@@ -2,8 +2,9 @@
 
 use std::time::Instant;
 
+use anyhow::Result;
 use ceed_dsl::prelude::*;
-use ceed_dsl::{Components, Result};
+use ceed_dsl_examples::tabulate;
 
 use crate::case::{Case, Numbering};
 use crate::problem::{LAME, Other, POINTS_IN_A_CELL, Problem};
@@ -172,14 +173,16 @@ fn points(case: &Case) -> Result<Option<Points>> {
     if !case.problem.is_at_points() {
         return Ok(None);
     }
-    let elements: Vec<_> = (0..case.points.len() / 3)
-        .map(|point| (point / POINTS_IN_A_CELL) as u32)
-        .collect();
+    let elements = tabulate(case.points.len() / 3, |point| {
+        (point / POINTS_IN_A_CELL) as u32
+    })?;
     let points = Points::new(3, case.num_elem, &elements, &case.points)?;
-    points.with_weights(&vec![1.0; elements.len()]).map(Some)
+    Ok(Some(
+        points.with_weights(&tabulate(elements.len(), |_| 1.0)?)?,
+    ))
 }
 
-fn restriction(numbering: &Numbering, num_comp: usize) -> Result<Restriction> {
+fn restriction(numbering: &Numbering, num_comp: usize) -> ceed_dsl::Result<Restriction> {
     let Numbering {
         elem_size,
         num_nodes,
@@ -199,9 +202,9 @@ mod tests {
     use super::*;
 
     fn apply(case: &Case, geometry: Geometry, device: &Device, input: &[f64]) -> Result<Vector> {
-        build(case, geometry, device)?
+        Ok(build(case, geometry, device)?
             .0
-            .applied_to(&Vector::from_slice(device, input)?)
+            .applied_to(&Vector::from_slice(device, input)?)?)
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use ceed_dsl::{Device, DeviceKind, Mesh, Ranks, Space, Topology};
 use clap::builder::RangedU64ValueParser;
 
@@ -29,14 +29,12 @@ impl DeviceFlags {
 
     pub(crate) fn open_for(&self, ranks: &Ranks) -> Result<Device> {
         let device = ranks.device(&self.device)?;
-        let Some(threads) = self.threads else {
-            return Ok(device);
-        };
-        rayon::ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .build_global()?;
-        Ok(match device.kind() {
-            DeviceKind::Cpu => Device::cpu_with_threads(threads)?,
+        // Zero is rayon's default. Left to start later, the pool would panic if it could not.
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0));
+        pool.build_global()
+            .map_err(|error| anyhow!("cannot start the threads: {error}"))?;
+        Ok(match (device.kind(), self.threads) {
+            (DeviceKind::Cpu, Some(threads)) => Device::cpu_with_threads(threads)?,
             _ => device,
         })
     }

@@ -68,16 +68,13 @@ impl Job {
 
 /// The least and the greatest of the values on all ranks.
 pub fn extremes(ranks: &Ranks, values: impl Iterator<Item = f64> + Clone) -> Result<(f64, f64)> {
-    let own = [f64::min, f64::max].map(|pick| values.clone().fold(f64::NAN, pick).to_bits());
-    let all = ranks
-        .all_gather(own.into())?
-        .concat()
-        .into_iter()
-        .map(f64::from_bits);
-    Ok((
-        all.clone().fold(f64::NAN, f64::min),
-        all.fold(f64::NAN, f64::max),
-    ))
+    let greatest = |sign: f64| {
+        values
+            .clone()
+            .fold(f64::NEG_INFINITY, |most, value| most.max(sign * value))
+    };
+    let [negated_least, greatest] = ranks.max([-1.0, 1.0].map(greatest))?;
+    Ok((-negated_least, greatest))
 }
 
 impl JobFlags {

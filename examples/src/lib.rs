@@ -2,6 +2,7 @@
 
 mod flags;
 mod job;
+mod memory;
 mod pieces;
 mod report;
 mod timing;
@@ -12,6 +13,7 @@ use std::process::ExitCode;
 use ceed_dsl::{Composite, Elements, Space};
 pub use flags::{DeviceFlags, Flags, parse_count, parse_output, parse_real};
 pub use job::{Job, JobFlags, extremes};
+pub use memory::{room_for, tabulate};
 pub use pieces::pin_loose_pieces;
 pub use report::{Solution, progress_bar, solve_with_progress};
 pub use timing::{SAMPLES, Work, copy_bandwidth, default_dofs, median_seconds};

@@ -3,6 +3,8 @@
 use anyhow::Result;
 use ceed_dsl::{Elements, Space};
 
+use crate::tabulate;
+
 /// Pins one node of each connected piece of a scalar space's cells that has none of the `fixed`
 /// nodes, and returns how many there were. On such a piece a diffusion problem has no single solution.
 pub fn pin_loose_pieces(
@@ -11,11 +13,11 @@ pub fn pin_loose_pieces(
     fixed: &mut Vec<usize>,
 ) -> Result<usize> {
     let (halo, ranks) = (space.halo(), space.halo().ranks());
-    let mut pieces = Pieces::new(space.num_dofs(), cells);
+    let mut pieces = Pieces::new(space.num_dofs(), cells)?;
     fixed.iter().for_each(|&node| pieces.hold(node));
     pieces.spread(space)?;
     // The ranks take turns, since a piece may lie on several.
-    let (mut pins, mut count) = (vec![0.0; space.num_dofs()], 0);
+    let (mut pins, mut count) = (tabulate(space.num_dofs(), |_| 0.0)?, 0);
     for rank in 0..ranks.size() {
         loop {
             let loose: Vec<_> = (0..pins.len())
@@ -49,8 +51,8 @@ struct Pieces {
 }
 
 impl Pieces {
-    fn new(num_nodes: usize, cells: &[Elements]) -> Self {
-        let mut parents: Vec<usize> = (0..num_nodes).collect();
+    fn new(num_nodes: usize, cells: &[Elements]) -> Result<Self> {
+        let mut parents = tabulate(num_nodes, |node| node)?;
         for Elements { dofs, .. } in cells {
             for nodes in dofs.offsets().unwrap_or_default().chunks(dofs.elem_size()) {
                 for &node in &nodes[1..] {
@@ -60,10 +62,10 @@ impl Pieces {
             }
         }
         (0..num_nodes).for_each(|node| parents[node] = parents[parents[node]]);
-        Self {
+        Ok(Self {
             roots: parents,
-            is_held: vec![false; num_nodes],
-        }
+            is_held: tabulate(num_nodes, |_| false)?,
+        })
     }
 
     fn hold(&mut self, node: usize) {
@@ -78,17 +80,16 @@ impl Pieces {
     fn spread(&mut self, space: &Space) -> Result<()> {
         let ranks = space.halo().ranks();
         while ranks.size() > 1 {
-            let mut marks: Vec<_> = self
-                .roots
-                .iter()
-                .map(|&root| f64::from(self.is_held[root]))
-                .collect();
+            let mut marks = tabulate(self.roots.len(), |node| {
+                f64::from(self.is_held[self.roots[node]])
+            })?;
             space.halo().sum_on_host(&mut marks)?;
-            let reached: Vec<_> = (0..marks.len())
-                .filter(|&node| marks[node] > 0.0 && !self.is_held[self.roots[node]])
-                .collect();
-            reached.iter().for_each(|&node| self.hold(node));
-            if ranks.sum([reached.len() as f64])? == [0.0] {
+            let mut has_spread = false;
+            for node in (0..marks.len()).filter(|&node| marks[node] > 0.0) {
+                has_spread |= !self.is_held[self.roots[node]];
+                self.hold(node);
+            }
+            if ranks.sum([f64::from(has_spread)])? == [0.0] {
                 break;
             }
         }

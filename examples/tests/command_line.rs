@@ -50,6 +50,26 @@ fn what_is_past_a_limit_or_the_memory_is_refused_without_an_abort() {
 }
 
 #[test]
+fn a_program_s_own_arrays_and_threads_fail_without_an_abort() {
+    let cases: [(_, &[_], _); 2] = [
+        ("particles", &["--particles", "100000000"], "out of memory"),
+        (
+            "poisson",
+            &["--threads", "1024"],
+            "cannot start the threads",
+        ),
+    ];
+    for (program, flags, words) in cases {
+        let output = start(program, flags);
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.code() == Some(1) && message.contains(words),
+            "{program}: {message}"
+        );
+    }
+}
+
+#[test]
 fn json_is_one_object_and_the_picture_is_written() {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
     let mesh = format!("{MESHES}/plate_quad_o1.msh");

@@ -105,12 +105,13 @@ fn poisson_gives_the_serial_results() {
 
 #[test]
 fn elasticity_gives_the_serial_results() {
-    // On the rotated cube, rounding alone moves the serial counts of the later steps by up to 3.
-    for problem in [
-        format!("--traction 2e-5 --mesh {MESHES}/cylinder_hex_o2_27node_rotated.msh"),
-        format!("--traction 4e-4 --mesh {MESHES}/cylinder_tet_o2.msh"),
-        "--traction 4e-4 --cells 2".into(),
-    ] {
+    let on_meshes = meshes().map(|mesh| format!("--traction 4e-4 {mesh}"));
+    let on_beams = [
+        "--traction 4e-4 --cells 2",
+        "--traction 1e-3 --cells 2 --simplices",
+    ]
+    .map(String::from);
+    for problem in on_meshes.into_iter().chain(on_beams) {
         assert_ranks_agree(
             &format!("elasticity {problem}"),
             &[2, 3],

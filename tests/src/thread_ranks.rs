@@ -4,7 +4,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use ceed_dsl::__private::{Message, Transport};
+use ceed_dsl::__private::{Message, Reduction, Transport};
 use ceed_dsl::{Ranks, Result};
 
 /// Longer than any compile that another rank may be waiting for.
@@ -109,11 +109,19 @@ impl Transport for Threads {
         (self.rank, 1)
     }
 
-    fn sum(&self, values: &mut [f64]) -> Result<()> {
+    fn reduce(&self, reduction: Reduction, values: &mut [f64]) -> Result<()> {
+        let (call, join): (_, fn(f64, f64) -> f64) = match reduction {
+            Reduction::Sum => ("sum", |a, b| a + b),
+            Reduction::Max => ("max", f64::max),
+        };
         let own = values.iter().map(|value| value.to_bits()).collect();
-        let all = self.trade("sum", vec![own; self.from.len()]);
+        let all = self.trade(call, vec![own; self.from.len()]);
         for (n, value) in values.iter_mut().enumerate() {
-            *value = all.iter().map(|words| f64::from_bits(words[n])).sum();
+            *value = all
+                .iter()
+                .map(|words| f64::from_bits(words[n]))
+                .reduce(join)
+                .unwrap();
         }
         Ok(())
     }

@@ -14,6 +14,8 @@ static BYTES: AtomicIsize = AtomicIsize::new(0);
 
 /// How many more arrays can be allocated before one fails; all, if it is negative.
 static ARRAYS_LEFT: AtomicIsize = AtomicIsize::new(-1);
+/// No array can take the process past this.
+static MOST_BYTES: AtomicIsize = AtomicIsize::new(isize::MAX);
 /// What is smaller than this does not grow with the problem.
 const ARRAY_BYTES: usize = 30_000;
 
@@ -23,7 +25,11 @@ static ALLOCATOR: Counting = Counting;
 // SAFETY: the system's allocator does the work.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        if layout.size() >= ARRAY_BYTES && ARRAYS_LEFT.fetch_sub(1, Ordering::Relaxed) == 0 {
+        let fits = BYTES.load(Ordering::Relaxed) + layout.size() as isize
+            <= MOST_BYTES.load(Ordering::Relaxed);
+        if layout.size() >= ARRAY_BYTES
+            && (ARRAYS_LEFT.fetch_sub(1, Ordering::Relaxed) == 0 || !fits)
+        {
             return std::ptr::null_mut();
         }
         BYTES.fetch_add(layout.size() as isize, Ordering::Relaxed);
@@ -99,7 +105,17 @@ fn work(device: &Device, inputs: &[Vector; 3]) -> Result<f64> {
         .jacobi(&jacobi)
         .tolerance(1e-3)
         .solve(&x.clone(), &mut x)?;
-    Ok(operator.applied_to(u)?.sum()? + x.sum()? + coarse.matrix_values()?.sum()?)
+    // Both of these come to 5.
+    let mut y = Vector::zeros(device, 5)?;
+    Gmres::new(&jacobian)
+        .tolerance(1e-6)
+        .solve(&jacobian.applied_to(u)?, &mut y)?;
+    let mut bindings = operator.bindings().clone();
+    bindings.density = Vector::from_slice(device, &[1.0])?;
+    bindings.seen = Store::new();
+    let point = Points::new(1, 2, &[1], &[0.3])?.with_volumes(&[2.5])?;
+    let nothing = y.sum()? - bindings.build_at(device, &point)?.applied_to(u)?.sum()?;
+    Ok(nothing + operator.applied_to(u)?.sum()? + x.sum()? + coarse.matrix_values()?.sum()?)
 }
 
 fn each_call_fails_in_turn(call: Call) {
@@ -176,15 +192,55 @@ fn set_up_multigrid() -> Result<Multigrid> {
     Multigrid::new(&jacobian, &conditions)
 }
 
+fn copy_arrays() -> Result<()> {
+    const LEN: usize = 40_000;
+    static ZEROS: [u32; LEN] = [0; LEN];
+    static REALS: [f64; LEN] = [0.0; LEN];
+    static SIGNS: [i8; 3 * LEN] = [1; 3 * LEN];
+    let restriction = Restriction::from_offsets(1, 1, 1, Components::Blocked, &ZEROS)?;
+    restriction.oriented(&SIGNS[..LEN])?;
+    restriction.curl_oriented(&SIGNS)?;
+    Points::new(1, LEN, &ZEROS, &REALS)?
+        .with_weights(&REALS)
+        .map(drop)
+}
+
 /// One that is not checked would abort the test.
-fn each_array_on_the_host_fails_in_turn() {
+fn each_array_on_the_host_fails_in_turn(work: fn() -> Result<()>, least: isize) {
     for after in 0.. {
         ARRAYS_LEFT.store(after, Ordering::Relaxed);
-        let outcome = set_up_multigrid();
+        let outcome = work();
         if ARRAYS_LEFT.swap(-1, Ordering::Relaxed) >= 0 {
-            return assert!(after > 20 && outcome.is_ok(), "after {after}: {outcome:?}");
+            return assert!(
+                after >= least && outcome.is_ok(),
+                "after {after}: {outcome:?}"
+            );
         }
-        assert!(outcome.unwrap_err().to_string().starts_with("out of"));
+        assert!(
+            matches!(outcome, Err(Error::Device(DeviceError::OutOfMemory { .. }))),
+            "{outcome:?}"
+        );
+    }
+}
+
+fn a_picture_is_written_or_refused_in_any_memory() {
+    let (folder, mesh) = (
+        tempfile::tempdir().unwrap(),
+        Mesh::unit_box(Topology::Quad, &[100, 100]).unwrap(),
+    );
+    let space = Space::new(&mesh, 1, 1).unwrap();
+    let values = space.interpolate(|[x, ..]| [x]).unwrap();
+    for room in (0..).step_by(100_000) {
+        MOST_BYTES.store(BYTES.load(Ordering::Relaxed) + room, Ordering::Relaxed);
+        let outcome = mesh.write_vtu(folder.path().join("x.vtu"), &[("x", &space, &values)]);
+        MOST_BYTES.store(isize::MAX, Ordering::Relaxed);
+        match outcome {
+            Ok(()) => return assert!(room > 0),
+            Err(error) => assert!(
+                matches!(error, Error::Device(DeviceError::OutOfMemory { .. })),
+                "{error}"
+            ),
+        }
     }
 }
 
@@ -215,7 +271,9 @@ fn nothing_leaks_after_any_failure_or_in_ten_thousand_cycles() {
     ] {
         each_call_fails_in_turn(call);
     }
-    each_array_on_the_host_fails_in_turn();
+    each_array_on_the_host_fails_in_turn(|| set_up_multigrid().map(drop), 20);
+    each_array_on_the_host_fails_in_turn(copy_arrays, 7);
+    a_picture_is_written_or_refused_in_any_memory();
     let card = StandIn::new();
     cycles_do_not_grow(&card.device(), || card.live_resources());
     cycles_do_not_grow(&Device::cpu_with_threads(1).unwrap(), || 0);

@@ -5,6 +5,8 @@
 #![allow(non_camel_case_types, non_snake_case)]
 
 use std::ffi::{c_char, c_int, c_void};
+use std::mem::transmute;
+use std::ptr::NonNull;
 
 /// A program being compiled.
 pub type hiprtcProgram = *mut c_void;
@@ -25,13 +27,18 @@ macro_rules! functions {
         }
 
         impl Hiprtc {
-            /// Looks the functions up in `library`.
+            /// Asks `find` for each function's address, by its name.
             ///
             /// # Safety
-            /// Symbols of these names must be hiprtc's.
-            pub unsafe fn load(library: &'static libloading::Library) -> Result<Self, libloading::Error> {
-                // SAFETY: the caller vouches for the types, and the library is never unloaded.
-                unsafe { Ok(Self { $($name: *library.get(stringify!($name))?,)* }) }
+            /// Each must be that of hiprtc's function, in a library that stays loaded.
+            pub unsafe fn load<E>(mut find: impl FnMut(&str) -> Result<NonNull<c_void>, E>) -> Result<Self, E> {
+                Ok(Self {
+                    $($name: {
+                        let address = find(stringify!($name))?;
+                        // SAFETY: the caller's promise.
+                        unsafe { transmute::<NonNull<c_void>, unsafe extern "C" fn($($type),*) -> $result>(address) }
+                    },)*
+                })
             }
 
             /// The functions that the linker found.

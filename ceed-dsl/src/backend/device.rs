@@ -14,6 +14,9 @@ use crate::error::{DeviceError, Error, Result};
 /// Two devices are equal if each can use the other's vectors: a GPU that was opened twice, or the
 /// CPU with any two numbers of threads.
 ///
+/// A GPU reports a [fault](crate::DeviceError::Fault) to whichever thread next waits for it. A device
+/// [with its own stream](Self::with_stream) has its own report.
+///
 /// ```
 /// # use ceed_dsl::{Device, DeviceKind};
 /// let device: Device = "cpu".parse()?;

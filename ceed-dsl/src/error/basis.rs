@@ -9,9 +9,11 @@ use crate::basis::Topology;
 pub enum BasisError {
     /// No reference element has this dimension.
     #[error("a rule has 1, 2 or 3 dimensions, not {dim}")]
+    #[non_exhaustive]
     Dimension { dim: usize },
     /// Too few or too many points.
     #[error("{rule} has {min} to {max} points, not {points}")]
+    #[non_exhaustive]
     PointCount {
         rule: &'static str,
         points: usize,
@@ -20,9 +22,11 @@ pub enum BasisError {
     },
     /// No simplex rule is exact to this order.
     #[error("simplex rules go up to order {max}, not {order}")]
+    #[non_exhaustive]
     Order { order: usize, max: usize },
     /// The degree is past the limit for this shape.
     #[error("the degree on a {topology} is at most {max}, not {degree}")]
+    #[non_exhaustive]
     Degree {
         topology: Topology,
         degree: usize,
@@ -30,6 +34,7 @@ pub enum BasisError {
     },
     /// An array does not fit the others.
     #[error("`{array}` has {len} entries, but its shape {shape} needs {expected}")]
+    #[non_exhaustive]
     Length {
         array: &'static str,
         shape: &'static str,
@@ -40,9 +45,11 @@ pub enum BasisError {
     #[error(
         "`interp` has {len} entries, which is no positive multiple of the {each} of one shape function"
     )]
+    #[non_exhaustive]
     PartialFunction { len: usize, each: usize },
     /// An entry is NaN or infinite.
     #[error("entry {index} of `{array}` is {value}")]
+    #[non_exhaustive]
     NotFinite {
         array: &'static str,
         index: usize,
@@ -52,6 +59,7 @@ pub enum BasisError {
     #[error(
         "{nodes} nodes times {points} points is past the limit of {max} for a basis without tensor structure"
     )]
+    #[non_exhaustive]
     TableSize {
         nodes: usize,
         points: usize,
@@ -59,5 +67,6 @@ pub enum BasisError {
     },
     /// A vector-valued basis on a line.
     #[error("an {family} basis needs 2 or 3 dimensions, but the rule is on a line")]
+    #[non_exhaustive]
     VectorBasisOnLine { family: &'static str },
 }

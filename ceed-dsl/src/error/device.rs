@@ -4,17 +4,19 @@ use crate::backend::DeviceKind;
 use crate::qfunction::fault;
 
 /// Why a device, or an operation on its vectors, failed.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum DeviceError {
     /// A text that names no device.
     #[error("`{name}` is not a device: use auto, cpu, hip, cuda, hip:N or cuda:N")]
+    #[non_exhaustive]
     UnknownName {
         /// The text.
         name: String,
     },
     /// The machine has no GPU of this kind, or no driver for it.
     #[error("there is no {kind} device: {reason}")]
+    #[non_exhaustive]
     Absent {
         /// The kind that was asked for.
         kind: DeviceKind,
@@ -23,6 +25,7 @@ pub enum DeviceError {
     },
     /// The machine has fewer GPUs than the ordinal needs.
     #[error("there is no device {kind}:{ordinal}: the machine has {count}, numbered from 0")]
+    #[non_exhaustive]
     NoSuchOrdinal {
         /// The kind that was asked for.
         kind: DeviceKind,
@@ -33,6 +36,7 @@ pub enum DeviceError {
     },
     /// The vendor's driver or compiler is incomplete, too old or does not start.
     #[error("{kind} cannot be used: {reason} (the device `cpu` needs no GPU software)")]
+    #[non_exhaustive]
     Unusable {
         /// The kind of GPU.
         kind: DeviceKind,
@@ -41,12 +45,14 @@ pub enum DeviceError {
     },
     /// The installed compiler does not know the GPU.
     #[error("the installed compiler does not know the architecture `{name}`")]
+    #[non_exhaustive]
     UnknownArchitecture {
         /// Such as `gfx942` or `sm_90`.
         name: String,
     },
     /// The CPU's threads could not be started.
     #[error("cannot start {count} threads: {reason}")]
+    #[non_exhaustive]
     Threads {
         /// How many were asked for.
         count: usize,
@@ -55,6 +61,7 @@ pub enum DeviceError {
     },
     /// An environment variable has a value that cannot be used.
     #[error("{name} is {value:?}, and must be {expected}")]
+    #[non_exhaustive]
     Setting {
         /// The variable.
         name: &'static str,
@@ -70,20 +77,23 @@ pub enum DeviceError {
     #[error(
         "{address:#x} is no address of {len} reals: it is null or unaligned, or they are too many"
     )]
+    #[non_exhaustive]
     BadPointer {
         /// The pointer's address.
         address: usize,
         /// The length that came with it.
         len: usize,
     },
-    /// A write to the application's memory would change a clone, or could not stay in that memory.
-    #[error("a vector in the application's memory cannot be written {cause}")]
+    /// A use of the application's memory would change a clone, or would need a copy.
+    #[error("a vector in the application's memory cannot be {cause}")]
+    #[non_exhaustive]
     Borrowed {
         /// What stands in the way.
         cause: &'static str,
     },
-    /// An allocation failed.
+    /// An allocation failed, on a device or on the host.
     #[error("out of {kind} memory: cannot allocate {bytes} bytes")]
+    #[non_exhaustive]
     OutOfMemory {
         /// Whose memory.
         kind: DeviceKind,
@@ -92,6 +102,7 @@ pub enum DeviceError {
     },
     /// A kernel did not compile.
     #[error("a kernel did not compile for {architecture}:\n{log}")]
+    #[non_exhaustive]
     Compile {
         /// Such as `gfx942` or `sm_90`.
         architecture: String,
@@ -100,6 +111,7 @@ pub enum DeviceError {
     },
     /// A launch asks for more than the GPU has.
     #[error("a kernel needs {needed} {resource}, and the device allows {limit}")]
+    #[non_exhaustive]
     LaunchTooLarge {
         /// What there is too little of.
         resource: &'static str,
@@ -110,6 +122,7 @@ pub enum DeviceError {
     },
     /// A call into the vendor's library failed.
     #[error("{call} failed with code {code}: {message}")]
+    #[non_exhaustive]
     Driver {
         /// The function's name.
         call: &'static str,
@@ -120,12 +133,14 @@ pub enum DeviceError {
     },
     /// An operator's function did what would be a panic in plain Rust.
     #[error("an operator's function met {}", .faults.iter().map(Fault::to_string).collect::<Vec<_>>().join(" and "))]
+    #[non_exhaustive]
     Fault {
         /// Each kind that happened since the last report.
         faults: Vec<Fault>,
     },
     /// An operand has the wrong length.
     #[error("`{operation}` needs length {expected}, and was given length {found}")]
+    #[non_exhaustive]
     LengthMismatch {
         /// The method's name.
         operation: &'static str,
@@ -136,6 +151,7 @@ pub enum DeviceError {
     },
     /// An operand lies on another device.
     #[error("`{operation}` runs on {expected}, and was given data on another device, {found}")]
+    #[non_exhaustive]
     DeviceMismatch {
         /// The method's name.
         operation: &'static str,
@@ -148,6 +164,7 @@ pub enum DeviceError {
     #[error(
         "a vector of length {len} does not hold blocks of {size} by {size}, with a size from 1 to {max}"
     )]
+    #[non_exhaustive]
     BlockSize {
         /// The rows in a block.
         size: usize,
@@ -158,6 +175,7 @@ pub enum DeviceError {
     },
     /// An index lies past the vector.
     #[error("index {index} is out of range for a vector of length {len}")]
+    #[non_exhaustive]
     IndexOutOfRange {
         /// The index.
         index: usize,
@@ -166,6 +184,7 @@ pub enum DeviceError {
     },
     /// A list of indices names an entry twice.
     #[error("index {index} is listed twice")]
+    #[non_exhaustive]
     RepeatedIndex {
         /// The index.
         index: usize,

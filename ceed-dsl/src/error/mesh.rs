@@ -13,12 +13,14 @@ use crate::basis::Topology;
 pub enum MeshError {
     /// A file could not be read.
     #[error("cannot read {}: {cause}", path.display())]
+    #[non_exhaustive]
     Read {
         path: PathBuf,
         cause: std::io::Error,
     },
     /// A file could not be written.
     #[error("cannot write {}: {cause}", path.display())]
+    #[non_exhaustive]
     Write {
         path: PathBuf,
         cause: std::io::Error,
@@ -28,12 +30,15 @@ pub enum MeshError {
     Empty,
     /// The file is of another format.
     #[error("not a Gmsh mesh: the file starts with {start:?}, not with $MeshFormat")]
+    #[non_exhaustive]
     NotGmsh { start: String },
     /// The file is of another version of Gmsh's format.
     #[error("MSH version {version:?} is not supported; save the mesh as version 4.1 or 2.2")]
+    #[non_exhaustive]
     Version { version: String },
     /// Something else stands where the format has a number or a marker.
     #[error("{place}, in ${section}: expected {expected}, found {found:?}")]
+    #[non_exhaustive]
     Syntax {
         place: FilePlace,
         section: String,
@@ -42,11 +47,13 @@ pub enum MeshError {
     },
     /// The file is cut off.
     #[error("the file ends inside ${section}, at {place}")]
+    #[non_exhaustive]
     Truncated { place: FilePlace, section: String },
     /// A header counts more than the rest of the file can hold.
     #[error(
         "the file ends inside ${section}: {place} announces {count} {items}, but only {bytes} bytes follow"
     )]
+    #[non_exhaustive]
     Count {
         place: FilePlace,
         section: String,
@@ -56,6 +63,7 @@ pub enum MeshError {
     },
     /// A section's header and its blocks disagree.
     #[error("${section} announces {announced} entries, but its blocks hold {found}")]
+    #[non_exhaustive]
     Total {
         section: String,
         announced: usize,
@@ -65,6 +73,7 @@ pub enum MeshError {
     #[error(
         "{place}: Gmsh element type {code} ({name}) is not supported; use quadrilaterals, hexahedra, triangles or tetrahedra"
     )]
+    #[non_exhaustive]
     ElementType {
         place: FilePlace,
         code: i32,
@@ -77,12 +86,15 @@ pub enum MeshError {
     NoCells,
     /// An element names a node that the file lacks.
     #[error("element {element} uses node {node}, which the file does not define")]
+    #[non_exhaustive]
     UnknownNode { element: u64, node: u64 },
     /// Two nodes have one tag.
     #[error("node {node} is defined twice, at different places")]
+    #[non_exhaustive]
     RepeatedNode { node: u64 },
     /// A cell is inside out.
     #[error("cell {cell} is inverted: its Jacobian has the wrong sign ({count} of {total} cells)")]
+    #[non_exhaustive]
     Inverted {
         cell: u64,
         count: usize,
@@ -90,23 +102,29 @@ pub enum MeshError {
     },
     /// A cell folds over itself.
     #[error("cell {cell} is tangled: its Jacobian changes sign")]
+    #[non_exhaustive]
     Tangled { cell: u64 },
     /// A cell is flat, repeats a corner or has coordinates that are not finite.
     #[error("cell {cell} is degenerate: it repeats a corner, or its size is zero or not finite")]
+    #[non_exhaustive]
     Degenerate { cell: u64 },
     /// Two cells lie on the same side of the edge or face between them.
     #[error("cells {first} and {second} overlap: one is inverted over the side that they share")]
+    #[non_exhaustive]
     Overlap { first: u64, second: u64 },
     /// Neighbours disagree about the edge or face between them.
     #[error("cell {cell} does not conform to its neighbour: {reason}")]
+    #[non_exhaustive]
     Nonconforming { cell: u64, reason: &'static str },
     /// An element of a physical group belongs to no cell.
     #[error(
         "element {element} of group {group} lies on no cell; is a Physical Surface or Volume missing?"
     )]
+    #[non_exhaustive]
     StrayElement { element: u64, group: String },
     /// No group has this name or tag.
     #[error("there is no {kind} group {name:?}; the mesh has {}", list(known))]
+    #[non_exhaustive]
     UnknownGroup {
         kind: &'static str,
         name: String,
@@ -114,6 +132,7 @@ pub enum MeshError {
     },
     /// A box needs a positive count for each direction.
     #[error("a {topology} box needs {} positive cell counts, not {counts:?}", topology.dim())]
+    #[non_exhaustive]
     BoxCounts {
         topology: Topology,
         counts: Vec<usize>,
@@ -122,12 +141,11 @@ pub enum MeshError {
     #[error(
         "the mesh is too large: cells times nodes in a cell is {nodes:.2e}, past the limit of {max}"
     )]
+    #[non_exhaustive]
     TooLarge { nodes: f64, max: u32 },
-    /// Within the limits, but not within this machine's memory.
-    #[error("out of memory: the mesh needs an array of {bytes} bytes")]
-    OutOfMemory { bytes: usize },
     /// The degree of a continuous space is out of range.
     #[error("the degree of a space on {topology} cells is 1 to {max}, not {degree}")]
+    #[non_exhaustive]
     Degree {
         topology: Topology,
         degree: usize,
@@ -135,26 +153,32 @@ pub enum MeshError {
     },
     /// Lobatto rules exist on tensor cells only.
     #[error("there is no Lobatto rule on a {topology}")]
+    #[non_exhaustive]
     Lobatto { topology: Topology },
     /// One set of bindings cannot describe the mesh.
     #[error(
         "the mesh has both {first} and {second} cells; use `Space::elements`, which gives a part for each"
     )]
+    #[non_exhaustive]
     SeveralShapes { first: Topology, second: Topology },
     /// Points have no basis.
     #[error("a region of points has no elements to integrate over")]
     PointRegion,
     /// A region or a field belongs to another mesh.
     #[error("{what} belongs to another mesh")]
+    #[non_exhaustive]
     OtherMesh { what: String },
     /// A function has another number of components than the space.
     #[error("the function has {given} components, but the space has {num_comp}")]
+    #[non_exhaustive]
     Components { given: usize, num_comp: usize },
     /// No such component.
     #[error("there is no component {comp} in a space of {num_comp}")]
+    #[non_exhaustive]
     Component { comp: usize, num_comp: usize },
     /// Values of another space.
     #[error("{what} has {len} values, but the space has {num_dofs} unknowns")]
+    #[non_exhaustive]
     Length {
         what: String,
         len: usize,
@@ -165,12 +189,15 @@ pub enum MeshError {
     AlreadyPart,
     /// Each cell needs an owner.
     #[error("there are {len} owners for {num_cells} cells")]
+    #[non_exhaustive]
     Owners { len: usize, num_cells: usize },
     /// METIS failed.
     #[error("the mesh cannot be partitioned: {cause}")]
+    #[non_exhaustive]
     Partition { cause: String },
     /// A name that a VTU file cannot hold.
     #[error("the field name {name:?} {reason}")]
+    #[non_exhaustive]
     FieldName { name: String, reason: &'static str },
 }
 

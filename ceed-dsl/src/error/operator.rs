@@ -1,11 +1,12 @@
 //! Why an operator cannot be built, applied or assembled.
 
 /// Why an operator could not be built, applied or assembled.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its members are")]
 pub enum OperatorError {
     #[error("field `{field}` has {num_elem} elements, but {other} has {expected}")]
+    #[non_exhaustive]
     ElementCount {
         field: String,
         num_elem: usize,
@@ -15,6 +16,7 @@ pub enum OperatorError {
     #[error(
         "the restriction of field `{field}` has `elem_size` {elem_size}, but its basis has {num_nodes} nodes"
     )]
+    #[non_exhaustive]
     ElemSize {
         field: String,
         elem_size: usize,
@@ -24,6 +26,7 @@ pub enum OperatorError {
         "field `{field}` has no basis, so its restriction needs `elem_size` 1 or one node for each of \
          the {num_points} points, not {elem_size}"
     )]
+    #[non_exhaustive]
     PointCount {
         field: String,
         elem_size: usize,
@@ -33,6 +36,7 @@ pub enum OperatorError {
         "the bases of fields `{field}` and `{other}` have different rules, of {num_points} and \
          {other_points} points; build both on one `Rule`"
     )]
+    #[non_exhaustive]
     RuleMismatch {
         field: String,
         num_points: usize,
@@ -42,6 +46,7 @@ pub enum OperatorError {
     #[error(
         "field `{field}` indexes a vector of length {len}, but field `{other}` one of length {expected}; place both with `Restriction::within`"
     )]
+    #[non_exhaustive]
     SharedLength {
         field: String,
         len: usize,
@@ -49,18 +54,22 @@ pub enum OperatorError {
         expected: usize,
     },
     #[error("fields `{field}` and `{other}` share a vector, so each needs a restriction")]
+    #[non_exhaustive]
     SharedLayout { field: String, other: String },
     #[error(
         "inputs `{field}` and `{other}` have equal restrictions and bases, so they would read the same numbers; place each with `Restriction::within`"
     )]
+    #[non_exhaustive]
     SameInput { field: String, other: String },
     #[error("the vector of {what} has length {len}, but needs {expected}")]
+    #[non_exhaustive]
     VectorLength {
         what: String,
         len: usize,
         expected: usize,
     },
     #[error("the vector of {what} is on {device}, but the operator is on {expected}")]
+    #[non_exhaustive]
     VectorDevice {
         what: String,
         device: String,
@@ -70,6 +79,7 @@ pub enum OperatorError {
         "parameter `{argument}` is {found}, but field `{field}` has {num_comp} component(s) and so \
          gives {expected}"
     )]
+    #[non_exhaustive]
     ArgumentType {
         argument: String,
         found: String,
@@ -78,8 +88,10 @@ pub enum OperatorError {
         expected: String,
     },
     #[error("parameter `{argument}` is {found}, but the weight is an `f64`")]
+    #[non_exhaustive]
     WeightType { argument: String, found: String },
     #[error("field `{field}` has {family} basis, which has no `#[{evaluation}]`")]
+    #[non_exhaustive]
     Evaluation {
         field: String,
         family: &'static str,
@@ -88,6 +100,7 @@ pub enum OperatorError {
     #[error(
         "geometry `{field}` has {space_dim} component(s), but elements of dimension {dim} need {dim} to 3"
     )]
+    #[non_exhaustive]
     GeometryComponents {
         field: String,
         space_dim: usize,
@@ -96,18 +109,22 @@ pub enum OperatorError {
     #[error(
         "`#[normal]` needs a boundary, but the elements have dimension {dim} in a space of {space_dim}"
     )]
+    #[non_exhaustive]
     NoNormal { dim: usize, space_dim: usize },
     #[error(
         "the operator needs weights, which come from a basis's rule, `Points::with_weights` or `Points::with_volumes`"
     )]
     NoWeights,
     #[error("store `{field}` {cause}, so what it would hold is not defined")]
+    #[non_exhaustive]
     Store { field: String, cause: &'static str },
     #[error("field `{field}` cannot be used at points: {cause}")]
+    #[non_exhaustive]
     AtPoints { field: String, cause: String },
     #[error("nothing says how many points the operator has; give a field a restriction")]
     Unsized,
     #[error("{count} {what} are more than the limit of {max}")]
+    #[non_exhaustive]
     Limit {
         what: String,
         count: u128,
@@ -116,12 +133,15 @@ pub enum OperatorError {
     #[error(
         "the operator needs {bytes} bytes of shared memory for one element, but the device has {max}"
     )]
+    #[non_exhaustive]
     SharedMemory { bytes: usize, max: usize },
     #[error("the last update of the operator failed; correct its bindings with another")]
     FailedUpdate,
     #[error("operator `{operator}` is not linear: {cause}; use `linearize` for its Jacobian")]
+    #[non_exhaustive]
     NotLinear { operator: String, cause: String },
     #[error("operator `{operator}` has no `{role}` field, and so no Jacobian")]
+    #[non_exhaustive]
     NoJacobian {
         operator: String,
         role: &'static str,
@@ -129,20 +149,26 @@ pub enum OperatorError {
     #[error(
         "a snapshot of operator `{operator}` has no Jacobian; put the operator itself in the composite"
     )]
+    #[non_exhaustive]
     SnapshotJacobian { operator: String },
     #[error("the operator has no `data` field `{field}`; it has [{known}]")]
+    #[non_exhaustive]
     UnknownData { field: String, known: String },
     #[error(
         "the operator maps {input_len} numbers to {output_len}, so it has no diagonal and no coarser level"
     )]
+    #[non_exhaustive]
     NotSquare { input_len: usize, output_len: usize },
     #[error(
         "a point-block diagonal needs one restriction by offsets for all inputs and outputs, which field `{field}` does not have"
     )]
+    #[non_exhaustive]
     NoPointBlocks { field: String },
     #[error("field `{field}` needs a restriction for the operator to be assembled or distributed")]
+    #[non_exhaustive]
     NoRestriction { field: String },
     #[error("field `{field}` has no coarser space: {cause}")]
+    #[non_exhaustive]
     NoCoarseSpace { field: String, cause: &'static str },
     #[error(
         "a transfer needs Lagrange bases that fit their restrictions, with one shape of element, one number of components and no orientation"
@@ -151,6 +177,7 @@ pub enum OperatorError {
     #[error("a sum needs at least one operator")]
     NoParts,
     #[error("a part of a composite has {what} {found}, but the others have {expected}")]
+    #[non_exhaustive]
     Part {
         what: &'static str,
         found: String,

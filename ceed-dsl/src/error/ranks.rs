@@ -1,11 +1,12 @@
 //! Why the ranks of a parallel job could not work together.
 
 /// Why [`Ranks`](crate::Ranks) or a [`Halo`](crate::Halo) could not be made or used.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum RanksError {
     /// Another rank's part of a collective call failed.
     #[error("on rank {rank}: {message}")]
+    #[non_exhaustive]
     Elsewhere {
         /// The lowest rank that failed.
         rank: usize,
@@ -14,12 +15,14 @@ pub enum RanksError {
     },
     /// MPI cannot be called here or now.
     #[error("MPI cannot be used: {cause}")]
+    #[non_exhaustive]
     Mpi {
         /// What stands in the way.
         cause: &'static str,
     },
     /// A list of shared entries or of ghosts is not consistent.
     #[error("the entry with the global number {number} {cause}")]
+    #[non_exhaustive]
     Entry {
         /// Its global number.
         number: u64,
@@ -28,6 +31,7 @@ pub enum RanksError {
     },
     /// A rank that the job does not have.
     #[error("there is no rank {rank} in a job of {size}")]
+    #[non_exhaustive]
     NoSuchRank {
         /// The rank that was named.
         rank: usize,
@@ -39,6 +43,7 @@ pub enum RanksError {
     Conditions,
     /// What was asked for works on one rank only.
     #[error("{what} works on one rank only")]
+    #[non_exhaustive]
     Serial {
         /// What was asked for.
         what: &'static str,

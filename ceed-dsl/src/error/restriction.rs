@@ -7,12 +7,15 @@
 pub enum RestrictionError {
     /// An element without nodes, or a node without components.
     #[error("a restriction's `{name}` must be at least 1")]
+    #[non_exhaustive]
     Zero { name: &'static str },
     /// The offsets end inside an element.
     #[error("{len} offsets are no whole number of elements with `elem_size` {elem_size}")]
+    #[non_exhaustive]
     PartialElement { len: usize, elem_size: usize },
     /// An offset names a node that does not exist.
     #[error("node {node} of element {elem} has offset {offset}, but `num_nodes` is {num_nodes}")]
+    #[non_exhaustive]
     Offset {
         elem: usize,
         node: usize,
@@ -21,12 +24,15 @@ pub enum RestrictionError {
     },
     /// The field reaches past the end of its vector.
     #[error("the restriction needs a vector of length {needed}, but `l_size` is {l_size}")]
+    #[non_exhaustive]
     PastEnd { needed: usize, l_size: usize },
     /// A size that no vector can have.
     #[error("the restriction's {size} is too large to address")]
+    #[non_exhaustive]
     Overflow { size: &'static str },
     /// The orientation does not have one entry, or one row, for each node of each element.
     #[error("`{array}` has {len} entries, but the restriction needs {expected}")]
+    #[non_exhaustive]
     OrientationLength {
         array: &'static str,
         len: usize,
@@ -34,10 +40,8 @@ pub enum RestrictionError {
     },
     /// A sign other than 1 or -1.
     #[error("node {node} of element {elem} has sign {sign}, not 1 or -1")]
+    #[non_exhaustive]
     Sign { elem: usize, node: usize, sign: i8 },
-    /// No memory for a copy of the offsets.
-    #[error("out of memory for a restriction of {len} offsets")]
-    OutOfMemory { len: usize },
     /// The call needs offsets.
     #[error("a strided restriction has no nodes to give other components")]
     Strided,

@@ -1,11 +1,12 @@
 //! Failures of solvers.
 
 /// Why a solve was refused or did not succeed.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum SolverError {
     /// The parts of a system do not fit together.
     #[error("{part} has length {found}, and the operator takes vectors of length {expected}")]
+    #[non_exhaustive]
     LengthMismatch {
         /// Such as the right-hand side.
         part: &'static str,
@@ -16,6 +17,7 @@ pub enum SolverError {
     },
     /// The parts of a system lie on different devices.
     #[error("{part} is on {found}, and the operator is on another device, {expected}")]
+    #[non_exhaustive]
     DeviceMismatch {
         /// Such as the right-hand side.
         part: &'static str,
@@ -26,6 +28,7 @@ pub enum SolverError {
     },
     /// Dirichlet conditions need one value for each index.
     #[error("the Dirichlet conditions have {indices} indices and {values} values")]
+    #[non_exhaustive]
     ValueCount {
         /// The number of indices.
         indices: usize,
@@ -34,6 +37,7 @@ pub enum SolverError {
     },
     /// A tolerance that is negative, infinite or NaN.
     #[error("the tolerance must be finite and not negative, and is {tolerance}")]
+    #[non_exhaustive]
     Tolerance {
         /// What was given.
         tolerance: f64,
@@ -42,6 +46,7 @@ pub enum SolverError {
     #[error(
         "no convergence in {iterations} iterations: the relative residual is {residual:.2e}, and the tolerance {tolerance:e}"
     )]
+    #[non_exhaustive]
     NotConverged {
         /// How many were done.
         iterations: usize,
@@ -54,6 +59,7 @@ pub enum SolverError {
     #[error(
         "{part} is not positive definite: v · A v is {product:.2e} after {iterations} iterations"
     )]
+    #[non_exhaustive]
     Breakdown {
         /// The operator or the preconditioner.
         part: &'static str,
@@ -64,12 +70,14 @@ pub enum SolverError {
     },
     /// Multigrid's last level could not be factorised.
     #[error("the coarse matrix has no Cholesky factorisation: {cause}")]
+    #[non_exhaustive]
     Cholesky {
         /// What stood in the way.
         cause: String,
     },
     /// Newton's method did not reach its tolerance.
     #[error("Newton's method failed after {} steps, at a residual of {:.2e}: {cause}", history.step_lengths.len(), history.residuals.last().unwrap_or(&f64::NAN))]
+    #[non_exhaustive]
     Newton {
         /// What stopped it.
         cause: String,
@@ -78,12 +86,17 @@ pub enum SolverError {
     },
     /// NaN or an infinity turned up.
     #[error("{part} holds NaN or an infinity after {iterations} iterations")]
+    #[non_exhaustive]
     NotFinite {
         /// Where it was first seen.
         part: &'static str,
         /// How many were done.
         iterations: usize,
     },
+    /// A solver of the application's own did not succeed. From a
+    /// [step solver](crate::Newton::step_solver), this lets Newton's method try a shorter step.
+    #[error(transparent)]
+    Other(Box<dyn std::error::Error + Send + Sync>),
 }
 
 /// How a Newton solve went.

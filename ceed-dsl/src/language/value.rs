@@ -7,11 +7,14 @@ use crate::tensor::{SMatrix, SVector, SymMatrix, tabulate};
 ///
 /// These are `f64`, `i32`, `usize`, `bool`, the tensors, arrays and tuples of such types, and
 /// structs with [`#[derive(QValue)]`](macro@crate::QValue). Do not implement it by hand.
+///
+/// # Safety
+/// Its layout and its text in a kernel must be those that the derive gives.
 #[diagnostic::on_unimplemented(
     message = "an operator cannot hold a `{Self}`",
     label = "use `f64`, `i32`, `usize`, `bool`, a tensor, an array, a tuple, or a struct with `#[derive(QValue)]`"
 )]
-pub trait QValue: Copy + Send + Sync + 'static {
+pub unsafe trait QValue: Copy + Send + Sync + 'static {
     /// The same type with `S` for each `f64`.
     #[doc(hidden)]
     type Lifted<S: Real>: Local;
@@ -121,7 +124,8 @@ impl<S: Real> Local for S {
     }
 }
 
-impl QValue for f64 {
+// SAFETY: the layout is that of the C++ type which it describes.
+unsafe impl QValue for f64 {
     type Lifted<S: Real> = S;
     const LAYOUT: Layout = Layout::scalar(8);
 
@@ -163,7 +167,8 @@ macro_rules! discrete {
             }
         }
 
-        impl QValue for $T {
+        // SAFETY: the layout is that of the C++ type which it describes.
+        unsafe impl QValue for $T {
             type Lifted<S: Real> = Self;
             const LAYOUT: Layout = Layout::scalar(size_of::<$Device>());
 
@@ -214,7 +219,8 @@ impl<T: Local, const N: usize> Local for [T; N] {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: QValue, const N: usize> QValue for [T; N] {
+// SAFETY: the layout is that of the C++ type which it describes.
+unsafe impl<T: QValue, const N: usize> QValue for [T; N] {
     type Lifted<S: Real> = [T::Lifted<S>; N];
     const LAYOUT: Layout = Layout {
         end: N * T::LAYOUT.size(),
@@ -275,7 +281,8 @@ macro_rules! tensor {
             }
         }
 
-        impl<const $First: usize $(, const $N: usize)*> QValue for $Tensor<$First $(, $N)*> {
+        // SAFETY: the layout is that of the C++ type which it describes.
+        unsafe impl<const $First: usize $(, const $N: usize)*> QValue for $Tensor<$First $(, $N)*> {
             type Lifted<S: Real> = $Tensor<$First, $($N,)* S>;
             const LAYOUT: Layout = <$Member>::LAYOUT;
 
@@ -337,7 +344,8 @@ macro_rules! tuples {
 
         #[allow(unused_variables, clippy::unused_unit)]
         #[diagnostic::do_not_recommend]
-        impl<$($T: QValue),*> QValue for ($($T,)*) {
+        // SAFETY: the layout is that of the C++ type which it describes.
+        unsafe impl<$($T: QValue),*> QValue for ($($T,)*) {
             type Lifted<S: Real> = ($($T::Lifted<S>,)*);
             const LAYOUT: Layout = Layout::EMPTY$(.then($T::LAYOUT))*;
 

@@ -7,9 +7,9 @@ use super::geometry::Geometry;
 use super::numbering::{self, Numbering};
 use super::reference::{self, Position};
 use super::region::{Group, Member, Region};
-use super::{Mesh, storage};
+use super::{Mesh, limit};
 use crate::error::{MeshError, Result};
-use crate::{Ranks, Topology};
+use crate::{Ranks, Topology, memory};
 
 impl Mesh {
     /// `[0, 1]^dim` with `counts[k]` cells along direction `k`; for triangles and tetrahedra, that
@@ -129,7 +129,7 @@ impl Grid {
         }
         let whole = std::array::from_fn(|k| counts.get(k).map_or(1, |&count| count));
         let (first, cubes) = brick(whole, ranks);
-        storage::check_size([(topology, num_cells(topology, &cubes))], degree)?;
+        limit::check_size([(topology, num_cells(topology, &cubes))], degree)?;
         // A rank with no cubes makes one, and keeps none of it.
         let is_empty = cubes.contains(&0);
         let (first, cubes) = if is_empty {
@@ -173,7 +173,7 @@ impl Grid {
     fn mesh(&self, map: &dyn Fn([f64; 3]) -> [f64; 3]) -> Result<Mesh> {
         let dim = self.topology.dim();
         let vertices = Arc::new(self.number_vertices()?);
-        let mut coordinates = storage::with_capacity(vertices.num_nodes * dim)?;
+        let mut coordinates = memory::with_capacity(vertices.num_nodes * dim)?;
         positions(self.vertices).for_each(|position| {
             let point = map(std::array::from_fn(|k| {
                 (self.first[k] + position[k]) as f64 / self.whole[k] as f64
@@ -209,7 +209,7 @@ impl Grid {
             .map(|&corner| number(cube[corner]))
             .collect();
         let mut offsets =
-            storage::with_capacity(self.cubes.iter().product::<usize>() * steps.len())?;
+            memory::with_capacity(self.cubes.iter().product::<usize>() * steps.len())?;
         positions(self.cubes)
             .map(number)
             .for_each(|first| offsets.extend(steps.iter().map(|step| first + step)));

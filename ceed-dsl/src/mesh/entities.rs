@@ -1,8 +1,9 @@
 //! Recognises the corners, edges and faces that cells share.
 
+use super::limit::UNSET;
 use super::reference;
-use super::storage::{self, UNSET};
-use crate::error::MeshError;
+use crate::error::Result;
+use crate::memory;
 
 /// An entity's vertices in the one order that every cell around it agrees on.
 #[derive(Clone, Copy)]
@@ -67,9 +68,9 @@ struct Entry<T> {
 }
 
 impl<T> EntityMap<T> {
-    pub fn new(num_vertices: usize) -> Result<Self, MeshError> {
+    pub fn new(num_vertices: usize) -> Result<Self> {
         Ok(Self {
-            newest: storage::filled(num_vertices, UNSET)?,
+            newest: memory::filled(num_vertices, UNSET)?,
             entries: Vec::new(),
         })
     }
@@ -89,12 +90,12 @@ impl<T> EntityMap<T> {
     }
 
     #[inline]
-    pub fn get_or_insert(&mut self, key: Key, value: T) -> Result<&mut T, MeshError> {
+    pub fn get_or_insert(&mut self, key: Key, value: T) -> Result<&mut T> {
         let place = self.find(key).unwrap_or(self.entries.len());
         if place == self.entries.len() {
             let [first, others @ ..] = key.vertices;
             let older = std::mem::replace(&mut self.newest[first as usize], place as u32);
-            storage::reserve(&mut self.entries, 1)?;
+            memory::reserve(&mut self.entries, 1)?;
             self.entries.push(Entry {
                 others,
                 older,

@@ -5,8 +5,9 @@ use rayon::prelude::*;
 use super::evaluate::Evaluator;
 use super::geometry::padded;
 use super::jacobian::Jacobians;
-use super::{Quadrature, Space, storage};
+use super::{Quadrature, Space};
 use crate::error::{MeshError, Result};
+use crate::memory;
 
 /// The cells that one task adds up. Being fixed, it gives one sum for any number of threads.
 const CELLS_IN_A_TASK: usize = 256;
@@ -32,14 +33,14 @@ impl Space {
         function: impl Fn([f64; 3]) -> [f64; C],
     ) -> Result<Vec<f64>> {
         self.check_components(C)?;
-        let mut values = storage::with_capacity(self.num_dofs())?;
+        let mut values = memory::with_capacity(self.num_dofs())?;
         for point in self.positions()?.chunks(self.mesh.space_dim()) {
             values.extend(function(padded(point)));
         }
         Ok(values)
     }
 
-    /// The L2 norm over the mesh of the difference between a vector of this space and `exact`.
+    /// The L2 norm over the mesh of the difference between a vector of this space and `exact`. Collective.
     ///
     /// It has a rule of its own, since the error can vanish at the points of a coarse one.
     pub fn l2_error<const C: usize>(

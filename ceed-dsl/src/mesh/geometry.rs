@@ -3,8 +3,8 @@
 use super::evaluate::Evaluator;
 use super::jacobian::{Jacobians, refuse_inverted};
 use super::numbering::Numbering;
-use super::storage;
 use crate::error::Result;
+use crate::memory;
 
 pub(super) struct Geometry {
     pub space_dim: usize,
@@ -34,7 +34,7 @@ impl Geometry {
     /// Where the nodes of another numbering of the same cells lie, `[node][k]`.
     pub fn positions_of(&self, target: &Numbering) -> Result<Vec<f64>> {
         let dim = self.space_dim;
-        let mut positions = storage::filled(target.num_nodes * dim, 0.0)?;
+        let mut positions = memory::filled(target.num_nodes * dim, 0.0)?;
         if target.degree == self.nodes.degree {
             positions.copy_from_slice(&self.coordinates);
             return Ok(positions);

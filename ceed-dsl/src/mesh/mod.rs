@@ -1,4 +1,4 @@
-//! Meshes, and continuous spaces on them. This layer uses only the public API of those below.
+//! Meshes, and continuous spaces on them.
 
 mod boxes;
 mod entities;
@@ -7,6 +7,7 @@ mod functions;
 mod geometry;
 mod gmsh;
 mod jacobian;
+mod limit;
 mod node_order;
 mod numbering;
 mod part;
@@ -18,7 +19,6 @@ mod reference;
 mod region;
 mod shared_nodes;
 mod space;
-mod storage;
 #[cfg(feature = "vtu")]
 mod vtu;
 

@@ -1,10 +1,10 @@
 //! Numbers the nodes of a continuous space.
 
 use super::entities::{EntityMap, Key};
+use super::limit::{self, UNSET};
 use super::reference::{self, CellNodes};
-use super::storage::{self, UNSET};
 use crate::error::{MeshError, Result};
-use crate::{Components, Restriction, Topology};
+use crate::{Components, Restriction, Topology, memory};
 
 /// The nodes of every cell at one degree. At degree 1 they are the vertices.
 #[derive(Clone)]
@@ -84,14 +84,14 @@ impl Numbering {
         if degree == 1 {
             return Ok(self.clone());
         }
-        storage::check_size(
+        limit::check_size(
             self.blocks
                 .iter()
                 .map(|block| (block.topology, block.len() as f64)),
             degree,
         )?;
         let mut shared = SharedNodes {
-            numbers: storage::filled(self.num_nodes, UNSET)?,
+            numbers: memory::filled(self.num_nodes, UNSET)?,
             edge_starts: EntityMap::new(self.num_nodes)?,
             face_starts: EntityMap::new(self.num_nodes)?,
             num_nodes: 0,
@@ -128,10 +128,10 @@ struct SharedNodes {
 }
 
 impl SharedNodes {
-    fn number_cells(&mut self, vertices: &Block, degree: usize) -> Result<Vec<u32>, MeshError> {
+    fn number_cells(&mut self, vertices: &Block, degree: usize) -> Result<Vec<u32>> {
         let nodes = CellNodes::new(vertices.topology, degree);
         let entities = entity_nodes(vertices.topology, &nodes);
-        let mut offsets = storage::with_capacity(vertices.len() * nodes.len())?;
+        let mut offsets = memory::with_capacity(vertices.len() * nodes.len())?;
         // The nodes inside the cell never get a slot.
         let mut slots = vec![UNSET; nodes.len()];
         for cell in vertices.cells() {
@@ -154,7 +154,7 @@ impl SharedNodes {
                 };
                 let start = *starts.get_or_insert(key, end as u32)?;
                 if start as usize == end {
-                    storage::reserve(&mut self.numbers, inside.len())?;
+                    memory::reserve(&mut self.numbers, inside.len())?;
                     self.numbers.resize(end + inside.len(), UNSET);
                 }
                 for (&node, slot) in inside.iter().zip(start..) {

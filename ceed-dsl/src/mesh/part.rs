@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::Mesh;
 use super::geometry::Geometry;
+use super::limit::UNSET;
 use super::numbering::Numbering;
 use super::region::{Group, Member, Region};
-use super::storage::{self, UNSET};
 use crate::Ranks;
 use crate::error::{MeshError, RanksError, Result};
+use crate::memory;
 
 /// How a mesh's cells join those of other ranks.
 pub(super) struct Part {
@@ -23,7 +24,7 @@ impl Mesh {
     /// Cells are counted through the shapes in the order of [`topologies`](Self::topologies).
     ///
     /// The part is a mesh like any other, with every group, and may have no cells. On it,
-    /// [`Space::new`](super::Space::new), `dofs_on`, `l2_error` and `write_vtu` are collective.
+    /// [`Space::new`](super::Space::new), `dofs_on`, `component_dofs_on`, `l2_error` and `write_vtu` are collective.
     pub fn part(&self, ranks: &Ranks, owners: &[usize]) -> Result<Self> {
         let (len, num_cells, size) = (owners.len(), self.num_cells(), ranks.size());
         if self.part.is_some() {
@@ -35,7 +36,7 @@ impl Mesh {
         } else if size == 1 {
             return Ok(self.clone());
         }
-        let mut is_elsewhere = storage::filled(self.vertices.num_nodes, false)?;
+        let mut is_elsewhere = memory::filled(self.vertices.num_nodes, false)?;
         let cells = self.vertices.blocks.iter().flat_map(|block| block.cells());
         for (vertices, _) in cells
             .zip(owners)
@@ -66,7 +67,7 @@ impl Mesh {
         shared_number: &dyn Fn(u32) -> Option<u64>,
     ) -> Result<Self> {
         let (mut kept, mut first) = (Vec::new(), 0);
-        let mut numbers = storage::filled(self.vertices.num_nodes, UNSET)?;
+        let mut numbers = memory::filled(self.vertices.num_nodes, UNSET)?;
         for block in &self.vertices.blocks {
             let (mut inner, mut outer) = (Vec::new(), Vec::new());
             for (cell, vertices) in block
@@ -81,16 +82,16 @@ impl Mesh {
                     .iter()
                     .any(|&vertex| shared_number(vertex).is_some());
                 let cells = if is_outer { &mut outer } else { &mut inner };
-                storage::reserve(cells, 1)?;
+                memory::reserve(cells, 1)?;
                 cells.push(cell);
             }
-            storage::reserve(&mut inner, outer.len())?;
+            memory::reserve(&mut inner, outer.len())?;
             inner.append(&mut outer);
             kept.push(inner);
             first += block.len();
         }
         let mut shared_vertices =
-            storage::with_capacity(numbers.iter().filter(|&&number| number != UNSET).count())?;
+            memory::with_capacity(numbers.iter().filter(|&&number| number != UNSET).count())?;
         for (vertex, number) in (0..)
             .zip(&mut numbers)
             .filter(|(_, number)| **number != UNSET)
@@ -101,8 +102,8 @@ impl Mesh {
 
         let (mut offsets, mut places) = (Vec::new(), Vec::new());
         for (block, cells) in self.vertices.blocks.iter().zip(&kept) {
-            let mut own = storage::with_capacity(cells.len() * block.restriction.elem_size())?;
-            let mut new_places = storage::filled(block.len(), UNSET)?;
+            let mut own = memory::with_capacity(cells.len() * block.restriction.elem_size())?;
+            let mut new_places = memory::filled(block.len(), UNSET)?;
             for (place, &cell) in (0..).zip(cells) {
                 own.extend(
                     block
@@ -155,7 +156,7 @@ impl Mesh {
             vertices.raised_to(self.geometry_degree())?,
             self.space_dim(),
         );
-        let mut coordinates = storage::filled(nodes.num_nodes * dim, 0.0)?;
+        let mut coordinates = memory::filled(nodes.num_nodes * dim, 0.0)?;
         for ((own, whole), cells) in nodes
             .blocks
             .iter()

@@ -2,10 +2,10 @@
 
 use metis::Idx;
 
-use super::{Mesh, storage};
+use super::Mesh;
 use crate::Ranks;
-use crate::backend::cpu::{try_collect, try_zeroed};
 use crate::error::{MeshError, Result};
+use crate::memory;
 
 impl Mesh {
     /// This rank's [part](Self::part) of a mesh that every rank has whole, as METIS cuts it.
@@ -13,7 +13,7 @@ impl Mesh {
     pub fn partition(&self, ranks: &Ranks) -> Result<Self> {
         let owners = match ranks.rank() {
             0 => self.owners(ranks.size()),
-            _ => try_zeroed(self.num_cells()),
+            _ => memory::zeroed(self.num_cells()),
         };
         let mut owners = ranks.agree(owners)?;
         // A message that is longer than a rank expects would end the job with no word of why.
@@ -23,7 +23,7 @@ impl Mesh {
             return Err(MeshError::Partition { cause }.into());
         }
         ranks.broadcast(&mut owners)?;
-        let owners = try_collect(owners.into_iter().map(|owner| owner as usize));
+        let owners = memory::collect(owners.into_iter().map(|owner| owner as usize));
         ranks.agree(owners.and_then(|owners| self.part(ranks, &owners)))
     }
 
@@ -31,7 +31,9 @@ impl Mesh {
         let num_cells = self.num_cells();
         // METIS fails on one part, and complains where it cannot fill them all.
         if num_parts == 1 || num_cells < 4 * num_parts {
-            return try_collect((0..num_cells).map(|cell| (cell * num_parts / num_cells) as u32));
+            return memory::collect(
+                (0..num_cells).map(|cell| (cell * num_parts / num_cells) as u32),
+            );
         }
         let failed = |cause: &dyn ToString| MeshError::Partition {
             cause: cause.to_string(),
@@ -46,8 +48,8 @@ impl Mesh {
         Idx::try_from(len)
             .map_err(|_| failed(&"the mesh has more than 2³¹ - 1 corners of cells"))?;
         let (mut starts, mut corners) = (
-            storage::with_capacity(num_cells + 1)?,
-            storage::with_capacity(len)?,
+            memory::with_capacity(num_cells + 1)?,
+            memory::with_capacity(len)?,
         );
         starts.push(0);
         for cell in self.vertices.blocks.iter().flat_map(|block| block.cells()) {
@@ -59,10 +61,10 @@ impl Mesh {
         let (starts, neighbours) = neighbours.as_mut();
         let graph = metis::Graph::new(1, num_parts as Idx, starts, neighbours)
             .map_err(|error| failed(&error))?;
-        let mut owners = storage::filled(num_cells, 0)?;
+        let mut owners = memory::filled(num_cells, 0)?;
         graph
             .part_recursive(&mut owners)
             .map_err(|error| failed(&error))?;
-        try_collect(owners.into_iter().map(|owner| owner as u32))
+        memory::collect(owners.into_iter().map(|owner| owner as u32))
     }
 }

@@ -6,10 +6,9 @@ use std::sync::Arc;
 use super::numbering::{Block, Numbering};
 use super::reference::{self, CellNodes};
 use super::region::{Member, Region};
-use super::{Mesh, shared_nodes, storage};
-use crate::backend::cpu::try_collect;
+use super::{Mesh, shared_nodes};
 use crate::error::{MeshError, Result};
-use crate::{Basis, Components, Halo, Restriction, Rule, Topology};
+use crate::{Basis, Components, Halo, Restriction, Rule, Topology, memory};
 
 /// A continuous Lagrange space on a [`Mesh`]. Cloning shares the numbering.
 ///
@@ -85,6 +84,8 @@ impl Space {
     ///
     /// On tensor cells it has `degree + 2` Gauss points in each direction, or more if it takes more
     /// to get the volume of a curved cell exactly. On simplices its mass matrix is exact.
+    ///
+    /// On a rank's [part](Mesh::part) of a mesh it is collective.
     pub fn new(mesh: &Mesh, degree: usize, num_comp: usize) -> Result<Self> {
         let nodes = mesh
             .vertices
@@ -182,19 +183,19 @@ impl Space {
         dofs.into_iter().zip(nodes).map(part).collect()
     }
 
-    /// The places in a vector of every component on a region, ascending.
+    /// The places in a vector of every component on a region, ascending. Collective.
     pub fn dofs_on(&self, region: &Region) -> Result<Vec<usize>> {
         let components = |node| node * self.num_comp..(node + 1) * self.num_comp;
-        try_collect(self.nodes_on(region)?.into_iter().flat_map(components))
+        memory::collect(self.nodes_on(region)?.into_iter().flat_map(components))
     }
 
-    /// The places in a vector of one component on a region, ascending.
+    /// The places in a vector of one component on a region, ascending. Collective.
     pub fn component_dofs_on(&self, region: &Region, comp: usize) -> Result<Vec<usize>> {
         let num_comp = self.num_comp;
         if comp >= num_comp {
             return Err(MeshError::Component { comp, num_comp }.into());
         }
-        try_collect(
+        memory::collect(
             self.nodes_on(region)?
                 .into_iter()
                 .map(|node| node * num_comp + comp),
@@ -204,12 +205,12 @@ impl Space {
     fn nodes_on(&self, region: &Region) -> Result<Vec<usize>> {
         self.check_mesh(region)?;
         let Some(members) = &region.members else {
-            return try_collect(0..self.num_nodes());
+            return memory::collect(0..self.num_nodes());
         };
         let mut nodes = Vec::new();
         for members in members.chunk_by(|a, b| a.block == b.block) {
             let more = offsets(&self.nodes, region.dim, members)?;
-            storage::reserve(&mut nodes, more.len())?;
+            memory::reserve(&mut nodes, more.len())?;
             nodes.extend(more.into_iter().map(|node| node as usize));
         }
         if self.mesh.part.is_some() {
@@ -222,12 +223,12 @@ impl Space {
 
     /// The nodes that any rank lists. One may have a node of a region and none of its elements.
     fn on_any_rank(&self, nodes: &[usize]) -> Result<Vec<usize>> {
-        let mut marks = storage::filled(self.num_dofs(), 0.0)?;
+        let mut marks = memory::filled(self.num_dofs(), 0.0)?;
         nodes
             .iter()
             .for_each(|node| marks[node * self.num_comp] = 1.0);
         self.halo.sum_on_host(&mut marks)?;
-        try_collect((0..self.num_nodes()).filter(|node| marks[node * self.num_comp] > 0.0))
+        memory::collect((0..self.num_nodes()).filter(|node| marks[node * self.num_comp] > 0.0))
     }
 
     fn check_mesh(&self, region: &Region) -> Result<(), MeshError> {
@@ -274,7 +275,7 @@ fn restrict(mesh: &Mesh, nodes: &Numbering, region: &Region) -> Result<Vec<Block
         // Quadrilaterals and triangles both have lines as facets.
         for members in members.chunk_by(|a, b| a.block == b.block) {
             let more = offsets(nodes, region.dim, members)?;
-            storage::reserve(&mut all, more.len())?;
+            memory::reserve(&mut all, more.len())?;
             all.extend(more);
         }
         let size = reference::num_nodes(topology, nodes.degree);
@@ -301,7 +302,7 @@ fn restrict(mesh: &Mesh, nodes: &Numbering, region: &Region) -> Result<Vec<Block
 }
 
 /// The nodes of members of one block, `[member][i]`.
-fn offsets(nodes: &Numbering, dim: usize, members: &[Member]) -> Result<Vec<u32>, MeshError> {
+fn offsets(nodes: &Numbering, dim: usize, members: &[Member]) -> Result<Vec<u32>> {
     let block = &nodes.blocks[members[0].block as usize];
     let cell = CellNodes::new(block.topology, nodes.degree);
     let by_entity: Vec<Vec<usize>> = if dim == block.topology.dim() {
@@ -312,7 +313,7 @@ fn offsets(nodes: &Numbering, dim: usize, members: &[Member]) -> Result<Vec<u32>
             .map(|entity| cell.on(entity))
             .collect()
     };
-    let mut offsets = storage::with_capacity(members.len() * by_entity[0].len())?;
+    let mut offsets = memory::with_capacity(members.len() * by_entity[0].len())?;
     for member in members {
         let cell = block.cell(member.cell as usize);
         offsets.extend(

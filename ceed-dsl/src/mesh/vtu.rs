@@ -14,13 +14,14 @@ use super::evaluate::Evaluator;
 use super::node_order::NodeOrder;
 use super::numbering::Numbering;
 use super::reference::CellNodes;
-use super::{Mesh, Space, pvtu, storage};
+use super::{Mesh, Space, pvtu};
 use crate::Topology;
 use crate::error::{Error, MeshError, Result};
+use crate::memory;
 
 impl Mesh {
     /// Writes the mesh for ParaView, with fields given as name, space and values. It needs the
-    /// feature `vtu`.
+    /// feature `vtu`. Collective.
     ///
     /// The cells have the highest degree among the fields and the geometry, so nothing is
     /// approximated. In 2D a field of two components gets a third of zeros, since VTK's vectors
@@ -99,6 +100,16 @@ impl Mesh {
             cells: lagrange_cells(&points)?,
             data,
         };
+        let per_point = 3 + fields
+            .iter()
+            .map(|(_, space, _)| self.width_of(space))
+            .sum::<usize>();
+        let of_cells: usize = points
+            .blocks
+            .iter()
+            .map(|block| block.offsets().len() + 2 * block.len())
+            .sum();
+        check_room_to_encode(per_point * points.num_nodes + of_cells)?;
         let file = Vtk {
             // In files of older versions VTK expects two edges of a hexahedron swapped.
             version: Version::XML { major: 2, minor: 2 },
@@ -140,6 +151,13 @@ impl Mesh {
     }
 }
 
+/// vtkio aborts if memory runs out. It holds each array as bytes and in base 64, and the file's text
+/// in a string that grows by doubling.
+fn check_room_to_encode(numbers: usize) -> Result<()> {
+    const COPIES: usize = 6;
+    std::hint::black_box(memory::with_capacity::<f64>(COPIES * numbers)).map(drop)
+}
+
 /// `Vtk::write_xml` is generic, and would have this crate compile the whole serialiser again.
 fn save(file: Vtk, path: &Path) -> io::Result<()> {
     let xml = VTKFile::try_from(file).map_err(io::Error::other)?;
@@ -154,7 +172,7 @@ fn resample(
     width: usize,
 ) -> Result<Vec<f64>> {
     let num_comp = values.len() / nodes.num_nodes;
-    let mut resampled = storage::filled(points.num_nodes * width, 0.0)?;
+    let mut resampled = memory::filled(points.num_nodes * width, 0.0)?;
     let mut nodal = Vec::new();
     for (from, to) in nodes.blocks.iter().zip(&points.blocks) {
         let mut field = Evaluator::equispaced(from.topology, nodes.degree, points.degree)?;
@@ -175,7 +193,7 @@ fn resample(
     Ok(resampled)
 }
 
-fn lagrange_cells(points: &Numbering) -> Result<Cells, MeshError> {
+fn lagrange_cells(points: &Numbering) -> Result<Cells> {
     let (mut connectivity, mut offsets, mut types) = (Vec::new(), Vec::new(), Vec::new());
     for block in &points.blocks {
         let nodes = CellNodes::new(block.topology, points.degree);
@@ -184,7 +202,9 @@ fn lagrange_cells(points: &Numbering) -> Result<Cells, MeshError> {
             .into_iter()
             .map(|position| nodes.number(position))
             .collect();
-        storage::reserve(&mut connectivity, block.offsets().len())?;
+        memory::reserve(&mut connectivity, block.offsets().len())?;
+        memory::reserve(&mut offsets, block.len())?;
+        memory::reserve(&mut types, block.len())?;
         for cell in block.cells() {
             connectivity.extend(order.iter().map(|&node| u64::from(cell[node])));
             offsets.push(connectivity.len() as u64);

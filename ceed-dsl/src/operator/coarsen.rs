@@ -6,11 +6,10 @@
 use std::collections::HashMap;
 
 use super::{Fused, Operator, Transfer, twins};
-use crate::backend::cpu::{try_collect, try_zeroed};
 use crate::error::OperatorError;
 use crate::form::{Field, Shapes};
 use crate::restriction::Orientation;
-use crate::{Basis, Components, Halo, Restriction, Result};
+use crate::{Basis, Components, Halo, Restriction, Result, memory};
 
 pub(super) struct Coarse {
     pub parts: Vec<Operator>,
@@ -105,7 +104,7 @@ pub(super) fn coarsen(parts: &[&Fused], halo: Option<&Halo>) -> Result<Option<Co
 
 /// The entries that are twins on any rank, ascending.
 fn kept_entries(spaces: &[Fine], len: usize, halo: Option<&Halo>) -> Result<Vec<usize>> {
-    let mut marks: Vec<f64> = try_zeroed(len)?;
+    let mut marks: Vec<f64> = memory::zeroed(len)?;
     for space in spaces {
         for comp in 0..space.restriction.num_comp() {
             space
@@ -115,7 +114,7 @@ fn kept_entries(spaces: &[Fine], len: usize, halo: Option<&Halo>) -> Result<Vec<
         }
     }
     halo.map_or(Ok(()), |halo| halo.sum_on_host(&mut marks))?;
-    try_collect((0..len).filter(|&index| marks[index] > 0.0))
+    memory::collect((0..len).filter(|&index| marks[index] > 0.0))
 }
 
 impl<'a> Fine<'a> {
@@ -165,7 +164,7 @@ impl<'a> Fine<'a> {
             halo.and_then(|halo| halo.number(self.entry(node as usize, 0)))
                 .unwrap_or(node.into())
         };
-        let mut twins = try_zeroed(self.restriction.num_elem() * candidates.len())?;
+        let mut twins = memory::zeroed(self.restriction.num_elem() * candidates.len())?;
         let elements = self
             .restriction
             .offsets()
@@ -191,7 +190,7 @@ impl<'a> Fine<'a> {
         let (at, num_comp) = (self.restriction.addressing(), self.restriction.num_comp());
         let place = |index: usize| kept.partition_point(|&entry| entry < index);
         let own = place(at.start)..place(at.start + at.num_nodes * num_comp);
-        let (mut numbers, mut num_nodes) = (try_zeroed::<u32>(at.num_nodes)?, 0);
+        let (mut numbers, mut num_nodes) = (memory::zeroed::<u32>(at.num_nodes)?, 0);
         for &entry in &kept[own.start..place(at.start + at.num_nodes * at.node_stride)] {
             if (entry - at.start).is_multiple_of(at.node_stride) {
                 numbers[(entry - at.start) / at.node_stride] = num_nodes as u32;
@@ -205,7 +204,7 @@ impl<'a> Fine<'a> {
             );
             return Err(OperatorError::NoCoarseSpace { field, cause }.into());
         }
-        let mut offsets = try_zeroed(self.twins.len())?;
+        let mut offsets = memory::zeroed(self.twins.len())?;
         offsets
             .iter_mut()
             .zip(&self.twins)

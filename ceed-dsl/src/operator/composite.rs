@@ -20,6 +20,15 @@ use crate::{Device, Halo, Result, Vector};
 ///
 /// It holds a [snapshot](Operator::snapshot) of each part, and is cheap to put together again after
 /// one has changed. A part with no `input` field, such as a load, may join parts that have one.
+///
+/// ```
+/// # use ceed_dsl::prelude::*;
+/// # fn solve(volume: Operator, robin: Operator, rhs: &Vector, x: &mut Vector) -> ceed_dsl::Result<()> {
+/// let system = Composite::from(volume).with(robin)?;
+/// Cg::new(&system).jacobi(&Jacobi::new(system.diagonal()?)?).solve(rhs, x)?;
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone)]
 pub struct Composite {
     /// Never empty.
@@ -100,9 +109,12 @@ impl Composite {
     }
 
     fn join(mut self, more: Self) -> Result<Self> {
-        self.parts()
-            .chain(more.parts())
-            .try_for_each(|part| part.fused().map(drop))?;
+        for (own, other) in self
+            .parts()
+            .flat_map(|own| more.parts().map(move |other| (own, other)))
+        {
+            own.fused()?.check_stores_beside(other.fused()?)?;
+        }
         let mismatch = |what, found: &dyn ToString, expected: &dyn ToString| {
             let (found, expected) = (found.to_string(), expected.to_string());
             Err(OperatorError::Part {
@@ -138,8 +150,8 @@ impl Composite {
     /// `halo` says.
     ///
     /// Applying it, its diagonals, `linearize` and `coarsen` are then collective, and the solvers
-    /// take it as it is. Its matrix stays this rank's own. The longest run of elements that touch no
-    /// ghost is computed while the messages travel, so number those together.
+    /// take it as it is. Its [pattern](Self::matrix_pattern) and values stay this rank's own. The longest
+    /// run of elements that touch no ghost is computed while the messages travel, so number those together.
     pub fn distributed(self, halo: &Halo) -> Result<Self> {
         distributed::check_len(halo, self.output_len())?;
         if self.has_input() {
@@ -250,9 +262,9 @@ impl Composite {
         matrix::values(&self.linear_parts()?)
     }
 
-    /// See [`Operator::assemble`].
+    /// See [`Operator::assemble`]. The matrix of a distributed sum is distributed too.
     pub fn assemble(&self) -> Result<SparseMatrix> {
-        sparse::assemble(&self.linear_parts()?)
+        sparse::assemble(&self.linear_parts()?, self.halo())
     }
 
     /// The sum of the parts' [transposes](Operator::transpose).

@@ -11,7 +11,10 @@ use crate::qfunction::{Dependence, Linearity, QFunction, Shape};
 use crate::{Basis, Restriction, Vector};
 
 /// The struct that `#[operator]` generates. Name it in bounds; only the macro may implement it.
-pub trait Definition: QFunction + Clone + 'static {
+///
+/// # Safety
+/// The kernel, the signature and the bindings must agree as the macro makes them.
+pub unsafe trait Definition: QFunction + Clone + 'static {
     /// The fused kernel, less the prelude that fixes its shapes.
     #[doc(hidden)]
     const KERNEL: &'static str;

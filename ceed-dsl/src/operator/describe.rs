@@ -9,7 +9,7 @@ use crate::form::{Field, Form, Sampling};
 use crate::{KernelDescription, Restriction, Result};
 
 /// An operator's fields, shapes and costs. It prints as a short table.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Description {
     /// The name of the operator's function, with a suffix if it is derived from that.
@@ -29,7 +29,7 @@ pub struct Description {
 }
 
 /// One field of an operator.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct FieldDescription {
     /// Its name in the header.

@@ -13,7 +13,7 @@ use super::qmatrix::columns;
 use super::{Fused, Operator};
 use crate::error::OperatorError;
 use crate::form::{Assembly, Field, Form, Pointwise, Shapes, Term};
-use crate::{Components, Halo, Indices, Restriction, Result, Vector};
+use crate::{Components, Halo, Indices, Restriction, Result, Vector, memory};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Part {
@@ -85,14 +85,14 @@ pub(super) fn sum_blocks_to_owners(fused: &Fused, halo: &Halo, blocks: &mut Vect
     let nodes = nodes.expect("point blocks have a restriction");
     let (device, at, size) = (fused.device(), nodes.addressing(), nodes.num_comp());
     let rows = 0..at.num_nodes * size;
-    let entries: Vec<_> = rows
-        .clone()
-        .map(|row| at.start + row / size * at.node_stride + row % size * at.comp_stride)
-        .collect();
+    let entries = memory::collect(
+        rows.clone()
+            .map(|row| at.start + row / size * at.node_stride + row % size * at.comp_stride),
+    )?;
     let entries = Indices::new(device, halo.local_len(), &entries)?;
     let mut vector = Vector::zeros(device, halo.local_len())?;
     for column in 0..size {
-        let places: Vec<_> = rows.clone().map(|row| row * size + column).collect();
+        let places = memory::collect(rows.clone().map(|row| row * size + column))?;
         let places = Indices::new(device, blocks.len(), &places)?;
         vector.scatter(&entries, &blocks.gather(&places)?)?;
         halo.sum_to_owners(&mut vector)?;

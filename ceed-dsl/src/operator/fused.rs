@@ -12,7 +12,7 @@ use super::planned::Planned;
 use super::{Store, arguments};
 use crate::backend::vector::Layout;
 use crate::engine::{Choice, Pass, Recipe};
-use crate::error::OperatorError;
+use crate::error::{DeviceError, OperatorError};
 use crate::form::{Assembly, Columns, Field, Form, MAX_FIELDS, Pointwise};
 use crate::{Device, Points, Result, Vector};
 
@@ -63,10 +63,13 @@ impl Fused {
                     device,
                     form.len_of(field),
                 )?;
-                if !vector.is_pinned() {
-                    vector.rearrange(layout(&form, field))?;
+                if vector.storage().is_borrowed() && layout(&form, field) != Layout::Plain {
+                    let cause =
+                        "a `data` field with no restriction, whose copy would miss later writes";
+                    return Err(DeviceError::Borrowed { cause }.into());
                 }
-                data.push((index, vector.rearranged(layout(&form, field))?));
+                vector.rearrange(layout(&form, field))?;
+                data.push((index, vector.clone()));
             }
             stores.extend(bindings.store(index).map(|store| (index, store.clone())));
         }
@@ -219,6 +222,26 @@ impl Fused {
             .with_role(Role::Store)
             .filter_map(of_field)
             .collect()
+    }
+
+    /// Parts of a sum may share a `Store` only where restrictions say which entries are whose.
+    pub fn check_stores_beside(&self, other: &Self) -> Result<(), OperatorError> {
+        for (index, store) in &self.stores {
+            let field = &self.form().fields[*index];
+            let clashes = |(index, theirs): &(usize, Store)| {
+                theirs.identity() == store.identity()
+                    && (field.restriction.is_none()
+                        || other.form().fields[*index].restriction.is_none())
+            };
+            if other.stores.iter().any(clashes) {
+                let cause = "shares its `Store` with another part of a sum";
+                return Err(OperatorError::Store {
+                    field: field.name.clone(),
+                    cause,
+                });
+            }
+        }
+        Ok(())
     }
 
     pub fn planned(&self) -> &Arc<Planned> {

@@ -3,6 +3,25 @@
 use crate::{Device, Halo, Result, Vector};
 
 /// A linear map between vectors on one device. Implement it to hand the solvers one of your own.
+///
+/// ```
+/// # use ceed_dsl::{Device, LinearOperator, Result, Vector};
+/// /// `A + shift I`
+/// struct Shifted<A>(A, f64);
+///
+/// impl<A: LinearOperator> LinearOperator for Shifted<A> {
+///     fn device(&self) -> &Device { self.0.device() }
+///     fn input_len(&self) -> usize { self.0.input_len() }
+///     fn output_len(&self) -> usize { self.0.output_len() }
+///     fn halo(&self) -> Option<&ceed_dsl::Halo> { self.0.halo() }
+///
+///     fn apply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
+///         self.0.apply(input, output)?;
+///         output.axpy(self.1, input)?;
+///         self.halo().map_or(Ok(()), |halo| halo.clear_ghosts(output))
+///     }
+/// }
+/// ```
 pub trait LinearOperator {
     /// Where its vectors are.
     fn device(&self) -> &Device;

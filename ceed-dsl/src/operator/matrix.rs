@@ -3,10 +3,9 @@
 use ceed_dsl_codegen::signature::Role;
 
 use super::{Fused, Operator};
-use crate::backend::cpu::try_zeroed;
 use crate::error::OperatorError;
 use crate::form::{Assembly, Field, Form};
-use crate::{Result, Vector};
+use crate::{Result, Vector, memory};
 
 /// What PETSc and hypre count in their default builds.
 const MAX_ENTRIES: usize = i32::MAX as usize;
@@ -49,7 +48,7 @@ impl MatrixPattern {
         }
         let places = self.rows.iter().zip(&self.cols);
         let entry = |((&row, &col), value)| faer::sparse::Triplet::new(row, col, value);
-        let triplets = crate::backend::cpu::try_collect(places.zip(values.to_vec()?).map(entry))?;
+        let triplets = memory::collect(places.zip(values.to_vec()?).map(entry))?;
         // The places are within the shape, which leaves only memory to run out.
         faer::sparse::SparseColMat::try_new_from_triplets(self.shape.0, self.shape.1, &triplets)
             .map_err(|_| {
@@ -75,7 +74,7 @@ impl<B> Operator<B> {
 /// The pattern of the sum of one or more parts.
 pub(super) fn pattern(parts: &[&Fused]) -> Result<MatrixPattern> {
     let len = count_entries(parts)?.iter().sum();
-    let (mut rows, mut cols) = (try_zeroed(len)?, try_zeroed(len)?);
+    let (mut rows, mut cols) = (memory::zeroed(len)?, memory::zeroed(len)?);
     let mut places = rows.iter_mut().zip(&mut cols);
     for form in parts.iter().map(|part| part.form()) {
         for elem in 0..form.num_elem {

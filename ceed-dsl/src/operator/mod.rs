@@ -44,6 +44,30 @@ use crate::{Device, Points, Result, Vector};
 /// `B` is the struct that `#[operator]` generates, whose `build` makes one of these. Operators that
 /// the library derives, such as a transpose, have no bindings, and are snapshots: later changes to
 /// the original do not reach them. Clones are cheap, and share only their [`Store`]s.
+///
+/// ```
+/// use ceed_dsl::prelude::*;
+///
+/// #[operator(input(u, restriction = dofs, basis = shape), output(v, restriction = dofs, basis = shape))]
+/// fn mass(#[interp(u)] u: f64, #[weight] w: f64, #[param] density: f64, #[interp(v)] v: &mut f64) {
+///     *v = density * w * u;
+/// }
+///
+/// # fn main() -> ceed_dsl::Result<()> {
+/// // One linear element, from -1 to 1.
+/// let (device, shape) = (Device::cpu(), Basis::lagrange(1, &Rule::gauss(1, 2)?)?);
+/// let dofs = Restriction::from_offsets(2, 1, 2, Components::Blocked, &[0, 1])?;
+/// let mut mass = Mass { dofs, shape, density: 1.0 }.build(&device)?;
+///
+/// let (u, mut v) = (Vector::from_slice(&device, &[1.0, 1.0])?, Vector::zeros(&device, 2)?);
+/// mass.apply(&u, &mut v)?;
+/// assert!((v.sum()? - 2.0).abs() < 1e-14);
+///
+/// mass.update(|bindings| bindings.density = 3.0)?;
+/// assert!((mass.diagonal()?.sum()? - 4.0).abs() < 1e-14);
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone)]
 pub struct Operator<B = ()> {
     bindings: B,

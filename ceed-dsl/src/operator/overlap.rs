@@ -10,11 +10,10 @@ use ceed_dsl_codegen::signature::Role;
 
 use super::fused::check_vector;
 use super::{Fused, matrix};
-use crate::backend::cpu::{try_collect, try_zeroed};
 use crate::backend::gpu::lock;
 use crate::engine::RANGE_STEP;
 use crate::form::Form;
-use crate::{Halo, Indices, Result, Vector};
+use crate::{Halo, Indices, Result, Vector, memory};
 
 /// The halos of an operator's two vectors. Clones share what is worked out at the first apply, so
 /// they serve only for parts with the same restrictions.
@@ -120,7 +119,7 @@ impl Overlap {
     fn split(&self, parts: &[&Fused]) -> Result<Split> {
         let (device, len) = (parts[0].device(), parts[0].input_len());
         let flags = |halo: &Halo| -> Result<Vec<bool>> {
-            let mut is_ghost = try_zeroed(halo.local_len())?;
+            let mut is_ghost = memory::zeroed(halo.local_len())?;
             halo.ghosts().for_each(|index| is_ghost[index] = true);
             Ok(is_ghost)
         };
@@ -128,7 +127,7 @@ impl Overlap {
             (Role::Input, flags(&self.input)?),
             (Role::Output, flags(&self.output)?),
         ];
-        let (mut interiors, mut is_fringe) = (Vec::new(), try_zeroed::<bool>(len)?);
+        let (mut interiors, mut is_fringe) = (Vec::new(), memory::zeroed::<bool>(len)?);
         for part in parts {
             let form = part.form();
             matrix::active_fields(form)?;
@@ -148,7 +147,7 @@ impl Overlap {
             );
             interiors.push(interior);
         }
-        let fringe = try_collect((0..len).filter(|&index| is_fringe[index]))?;
+        let fringe = memory::collect((0..len).filter(|&index| is_fringe[index]))?;
         Ok(Split {
             interiors,
             fringe_values: Vector::zeros(device, fringe.len())?,

@@ -15,6 +15,16 @@ use crate::{Device, Vector};
 /// A rank's vector has every entry that its elements touch. One that several ranks have is *owned*
 /// by one of them, and is a *ghost* on the others. A distributed operator ignores the ghosts of its
 /// input and leaves those of its output zero, so a sum over the ranks counts each unknown once.
+///
+/// ```
+/// # use ceed_dsl::{Halo, Ranks};
+/// # let ranks = Ranks::default();
+/// // Each rank has ten intervals of a line, and may share the nodes at its two ends.
+/// let first = 10 * ranks.rank() as u64;
+/// let halo = Halo::new(&ranks, 11, &[(0, first), (10, first + 10)])?;
+/// assert_eq!(halo.global_len()?, 10 * ranks.size() as u64 + 1);
+/// # Ok::<(), ceed_dsl::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Halo(Arc<Pattern>);
 

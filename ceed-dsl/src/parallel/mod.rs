@@ -7,4 +7,4 @@ mod rendezvous;
 
 pub(crate) use exchange::Exchange;
 pub use halo::Halo;
-pub use ranks::{Message, Ranks, Transport};
+pub use ranks::{Message, Ranks, Reduction, Transport};

@@ -12,8 +12,8 @@ pub trait Transport: Send + Sync {
     fn place(&self) -> (usize, usize);
     /// This rank's number within its machine, and its share of that machine's threads.
     fn place_on_node(&self) -> (usize, usize);
-    /// Replaces each value by its sum over the ranks, which is the same on all.
-    fn sum(&self, values: &mut [f64]) -> Result<()>;
+    /// Replaces each value by its sum or its maximum over the ranks, which is the same on all.
+    fn reduce(&self, reduction: Reduction, values: &mut [f64]) -> Result<()>;
     /// Sends list `r` to rank `r`, and returns the list from each.
     fn all_to_all(&self, outgoing: Vec<Vec<u64>>) -> Result<Vec<Vec<u64>>>;
     /// Gives every rank the values of rank 0.
@@ -32,6 +32,15 @@ pub trait Transport: Send + Sync {
     ) -> Result<()>;
 }
 
+/// How the ranks' values become one.
+#[derive(Clone, Copy)]
+pub enum Reduction {
+    /// Their sum.
+    Sum,
+    /// The greatest. None of them is NaN.
+    Max,
+}
+
 /// Reals on their way to or from another rank.
 pub struct Message {
     /// The other rank.
@@ -43,7 +52,8 @@ pub struct Message {
 /// The processes that solve one problem together. Clones are cheap.
 ///
 /// The default is this process alone, so one program serves both cases. A call that is *collective*
-/// must be made by all ranks, in the same order, so a second thread needs `Ranks` of its own.
+/// must be made by all ranks, in the same order, so a second thread needs `Ranks` of its own, and an
+/// MPI that was started with `Threading::Multiple`.
 ///
 /// An apply or a solve can fail on one rank alone, as when its memory runs out. The others then wait
 /// for it, so [`abort`](Self::abort) after any error that was not [agreed](Self::agree) on.
@@ -99,9 +109,23 @@ impl Ranks {
     }
 
     /// The sum of each value over the ranks. Collective.
-    pub fn sum<const N: usize>(&self, mut values: [f64; N]) -> Result<[f64; N]> {
+    pub fn sum<const N: usize>(&self, values: [f64; N]) -> Result<[f64; N]> {
+        self.reduce(Reduction::Sum, values)
+    }
+
+    /// The greatest of each value over the ranks. NaN counts as infinity. Collective.
+    pub fn max<const N: usize>(&self, values: [f64; N]) -> Result<[f64; N]> {
+        // MPI does not say what its maximum makes of NaN, so ranks might disagree.
+        self.reduce(Reduction::Max, values.map(|value| value.min(f64::INFINITY)))
+    }
+
+    fn reduce<const N: usize>(
+        &self,
+        reduction: Reduction,
+        mut values: [f64; N],
+    ) -> Result<[f64; N]> {
         if let Some(transport) = &self.transport {
-            transport.sum(&mut values)?;
+            transport.reduce(reduction, &mut values)?;
         }
         Ok(values)
     }
@@ -118,7 +142,7 @@ impl Ranks {
     }
 
     /// Every rank's list. Collective.
-    pub fn all_gather(&self, own: Vec<u64>) -> Result<Vec<Vec<u64>>> {
+    pub(crate) fn all_gather(&self, own: Vec<u64>) -> Result<Vec<Vec<u64>>> {
         self.all_to_all(vec![own; self.size()])
     }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::Ranks;
 use crate::error::{DeviceError, RanksError, Result};
+use crate::memory;
 
 /// What this rank and one other send each other, in an order that both agree on.
 #[derive(Clone)]
@@ -17,10 +18,7 @@ pub(super) struct Link {
 
 /// The place of each global number.
 pub(super) fn places(len: usize, entries: &[(usize, u64)]) -> Result<HashMap<u64, usize>> {
-    let (mut places, mut is_listed) = (
-        HashMap::new(),
-        crate::backend::cpu::try_zeroed::<bool>(len)?,
-    );
+    let (mut places, mut is_listed) = (HashMap::new(), memory::zeroed::<bool>(len)?);
     for &(index, number) in entries {
         let is_listed = is_listed
             .get_mut(index)

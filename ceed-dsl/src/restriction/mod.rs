@@ -10,6 +10,7 @@ pub(crate) use layout::{Addressing, Orientation};
 pub use layout::{Components, Strides};
 
 use crate::error::{RestrictionError, Result};
+use crate::memory;
 
 /// The longest vector of reals that an address space can hold.
 const MAX_LEN: usize = isize::MAX as usize / size_of::<f64>();
@@ -85,8 +86,8 @@ impl Map {
 
 #[derive(Clone, PartialEq, Eq)]
 enum Transform {
-    Signs(Arc<[i8]>),
-    Tridiagonal(Arc<[i8]>),
+    Signs(Arc<Vec<i8>>),
+    Tridiagonal(Arc<Vec<i8>>),
 }
 
 impl Restriction {
@@ -118,10 +119,7 @@ impl Restriction {
             }
             .into());
         }
-        let mut copy = Vec::new();
-        copy.try_reserve_exact(len)
-            .map_err(|_| RestrictionError::OutOfMemory { len })?;
-        copy.extend_from_slice(offsets);
+        let copy = memory::copied(offsets)?;
         Map::of_nodes(elem_size, num_comp, num_nodes, components, Arc::new(copy)).map(Self::new)
     }
 
@@ -211,7 +209,7 @@ impl Restriction {
             }
             .into());
         }
-        Ok(self.transformed(Transform::Signs(signs.into())))
+        Ok(self.transformed(Transform::Signs(memory::copied(signs)?.into())))
     }
 
     /// The same field, with each element's values multiplied by a tridiagonal matrix, as H(curl)
@@ -221,7 +219,7 @@ impl Restriction {
     /// fall outside an element are ignored.
     pub fn curl_oriented(&self, tridiagonal: &[i8]) -> Result<Self> {
         self.check_orientation("tridiagonal", tridiagonal, 3)?;
-        let mut rows = tridiagonal.to_vec();
+        let mut rows = memory::copied(tridiagonal)?;
         for element in rows.chunks_mut(3 * self.elem_size()) {
             element[0] = 0;
             element[element.len() - 1] = 0;

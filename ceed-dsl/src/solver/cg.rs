@@ -23,7 +23,7 @@ use crate::{LinearOperator, Result, SolverError, Vector};
 /// # assert_eq!(x.to_vec()?, [7.0, 8.0, 9.0]);
 /// # Ok::<(), ceed_dsl::Error>(())
 /// ```
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 #[must_use = "nothing is solved until `solve` is called"]
 pub struct Cg<'a> {
     operator: &'a dyn LinearOperator,
@@ -50,6 +50,8 @@ pub struct Convergence {
     /// conditions `b` is the [lifted](Dirichlet::lift) right-hand side.
     pub residual: f64,
 }
+
+super::debug_by_stopping_rule!(Cg);
 
 impl<'a> Cg<'a> {
     /// With no preconditioner, a tolerance of 1e-10 and at most 10,000 iterations.

@@ -1,14 +1,14 @@
 //! The solve on multigrid's last level, with that level's assembled matrix.
 
 use super::{Cg, Dirichlet, Jacobi};
-use crate::{Composite, Distributed, Error, LinearOperator, Result, SolverError, Vector};
+use crate::{Composite, Error, Result, SolverError, SparseMatrix, Vector};
 
 /// The smoothers leave more error than this behind.
 const TOLERANCE: f64 = 1e-2;
 
 pub(super) enum CoarseSolver {
     Iterative {
-        matrix: Box<dyn LinearOperator + Send + Sync>,
+        matrix: SparseMatrix,
         jacobi: Jacobi,
     },
     #[cfg(feature = "faer")]
@@ -17,12 +17,8 @@ pub(super) enum CoarseSolver {
 
 impl CoarseSolver {
     pub fn iterative(operator: &Composite) -> Result<Self> {
-        let matrix = operator.assemble()?;
         Ok(Self::Iterative {
-            matrix: match operator.halo() {
-                Some(halo) => Box::new(Distributed::new(matrix, halo)?),
-                None => Box::new(matrix),
-            },
+            matrix: operator.assemble()?,
             jacobi: Jacobi::new(operator.diagonal()?)?,
         })
     }
@@ -31,7 +27,7 @@ impl CoarseSolver {
     pub fn cholesky(operator: &Composite, conditions: Option<&Dirichlet>) -> Result<Self> {
         use faer::sparse::{SparseColMat, Triplet};
 
-        if operator.halo().is_some() {
+        if crate::LinearOperator::halo(operator).is_some() {
             return Err(crate::RanksError::Serial {
                 what: "the Cholesky coarse solve",
             }
@@ -78,12 +74,9 @@ impl CoarseSolver {
     ) -> Result<()> {
         match self {
             Self::Iterative { matrix, jacobi } => {
-                let cg = Cg::new(&**matrix).jacobi(jacobi).tolerance(TOLERANCE);
+                let cg = Cg::new(matrix).jacobi(jacobi).tolerance(TOLERANCE);
                 x.fill(0.0)?;
-                match conditions
-                    .map_or(cg, |conditions| cg.dirichlet(conditions))
-                    .solve(rhs, x)
-                {
+                match conditions.into_iter().fold(cg, Cg::dirichlet).solve(rhs, x) {
                     // The last iterate still helps, and the outer solver judges the result.
                     Ok(_) | Err(Error::Solver(SolverError::NotConverged { .. })) => Ok(()),
                     Err(error) => Err(error),

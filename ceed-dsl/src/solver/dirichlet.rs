@@ -1,13 +1,26 @@
 //! Unknowns whose values are given.
 
+use std::fmt;
+
 use super::{check_part, check_system, residual};
-use crate::backend::cpu::{try_collect, try_zeroed};
-use crate::{Device, Halo, Indices, LinearOperator, Result, SolverError, Vector};
+use crate::{Device, Halo, Indices, LinearOperator, Result, SolverError, Vector, memory};
 
 /// Fixed values for some of the unknowns. [`Cg::dirichlet`](super::Cg::dirichlet) solves with them.
 ///
 /// For another solver: solve [`constrain`](Self::constrain)`(A) x = `[`lift`](Self::lift)`(A, b)`
 /// from `x = 0`, and then [`impose`](Self::impose) the values on `x`.
+///
+/// ```
+/// # use ceed_dsl::prelude::*;
+/// let (device, mesh) = (Device::cpu(), Mesh::unit_box(Topology::Quad, &[2, 2])?);
+/// let space = Space::new(&mesh, 1, 1)?;
+/// let left = space.dofs_on(&mesh.boundary_group("x0")?)?;
+/// let hot = Dirichlet::new(&device, space.num_dofs(), &left, &vec![100.0; left.len()])?;
+/// let mut u = Vector::zeros(&device, space.num_dofs())?;
+/// hot.impose(&mut u)?;
+/// assert_eq!(u.sum()?, 300.0);
+/// # Ok::<(), ceed_dsl::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Dirichlet {
     len: usize,
@@ -26,11 +39,11 @@ impl Dirichlet {
             return Err(SolverError::ValueCount { indices, values }.into());
         }
         // A stable sort would allocate, with no way to fail.
-        let mut order = try_collect(0..indices.len())?;
+        let mut order = memory::collect(0..indices.len())?;
         order.sort_unstable_by_key(|&k| (indices[k], std::cmp::Reverse(k)));
         order.dedup_by_key(|k| indices[*k]);
-        let values = try_collect(order.iter().map(|&k| values[k]))?;
-        let indices = try_collect(order.iter().map(|&k| indices[k]))?;
+        let values = memory::collect(order.iter().map(|&k| values[k]))?;
+        let indices = memory::collect(order.iter().map(|&k| indices[k]))?;
         Ok(Self {
             len,
             indices: Indices::new(device, len, &indices)?,
@@ -40,7 +53,7 @@ impl Dirichlet {
 
     /// Fixes `x[indices[k]] = 0` in vectors of `len` unknowns.
     pub fn zero(device: &Device, len: usize, indices: &[usize]) -> Result<Self> {
-        Self::new(device, len, indices, &try_zeroed(indices.len())?)
+        Self::new(device, len, indices, &memory::zeroed(indices.len())?)
     }
 
     /// Sets the fixed unknowns of `x` to their values.
@@ -91,10 +104,18 @@ impl Dirichlet {
 ///
 /// On vectors that are zero there too, as all of a Krylov method's then are, it is as symmetric and
 /// as definite as the operator. It adds a pass over the fixed unknowns only.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Constrained<'a> {
     conditions: &'a Dirichlet,
     operator: &'a dyn LinearOperator,
+}
+
+impl fmt::Debug for Constrained<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Constrained")
+            .field("conditions", self.conditions)
+            .finish_non_exhaustive()
+    }
 }
 
 impl LinearOperator for Constrained<'_> {

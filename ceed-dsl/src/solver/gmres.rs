@@ -9,7 +9,16 @@ use crate::{LinearOperator, Result, SolverError, Vector};
 /// Restarted GMRES, for any square operator.
 ///
 /// The preconditioner acts from the right, so the residual that is tested is the true one.
-#[derive(Clone, Copy)]
+///
+/// ```
+/// # use ceed_dsl::prelude::*;
+/// # fn solve(advection: &Composite, inflow: &Dirichlet, rhs: &Vector, x: &mut Vector) -> ceed_dsl::Result<()> {
+/// let jacobi = Jacobi::new(advection.diagonal()?)?;
+/// Gmres::new(advection).dirichlet(inflow).preconditioner(&jacobi).restart(100).solve(rhs, x)?;
+/// # Ok(())
+/// # }
+/// ```
+#[derive(Clone)]
 #[must_use = "nothing is solved until `solve` is called"]
 pub struct Gmres<'a> {
     operator: &'a dyn LinearOperator,
@@ -19,6 +28,8 @@ pub struct Gmres<'a> {
     max_iterations: usize,
     restart: usize,
 }
+
+super::debug_by_stopping_rule!(Gmres);
 
 impl<'a> Gmres<'a> {
     /// With no preconditioner, a tolerance of 1e-10, at most 10,000 iterations, and a restart

@@ -12,7 +12,8 @@ pub struct Jacobi {
 
 impl Jacobi {
     /// The preconditioner for an operator with this diagonal.
-    pub fn new(mut diagonal: Vector) -> Result<Self> {
+    pub fn new(diagonal: Vector) -> Result<Self> {
+        let mut diagonal = diagonal.into_owned()?;
         diagonal.reciprocal()?;
         Ok(Self {
             inverse: diagonal,
@@ -23,11 +24,8 @@ impl Jacobi {
     /// The preconditioner for an operator with this
     /// [point-block diagonal](crate::Operator::point_block_diagonal), on `num_comp` components in
     /// the order `components`. A [`Space`](crate::Space) has them interleaved.
-    pub fn point_block(
-        mut blocks: Vector,
-        num_comp: usize,
-        components: Components,
-    ) -> Result<Self> {
+    pub fn point_block(blocks: Vector, num_comp: usize, components: Components) -> Result<Self> {
+        let mut blocks = blocks.into_owned()?;
         blocks.invert_blocks(num_comp)?;
         Ok(Self {
             inverse: blocks,

@@ -1,4 +1,4 @@
-//! Iterative solvers, whose vectors stay on the device. They use only the public API.
+//! Iterative solvers, whose vectors stay on the device. They know an operator by its public methods alone.
 
 mod cg;
 mod chebyshev;
@@ -17,7 +17,22 @@ pub use dirichlet::{Constrained, Dirichlet};
 pub use gmres::Gmres;
 pub use jacobi::Jacobi;
 pub use multigrid::Multigrid;
-pub use newton::Newton;
+pub use newton::{Newton, NewtonStep};
+
+/// Shows a solver by its stopping rule, since an operator need not be `Debug`.
+macro_rules! debug_by_stopping_rule {
+    ($solver:ident) => {
+        impl std::fmt::Debug for $solver<'_> {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_struct(stringify!($solver))
+                    .field("tolerance", &self.tolerance)
+                    .field("max_iterations", &self.max_iterations)
+                    .finish_non_exhaustive()
+            }
+        }
+    };
+}
+use debug_by_stopping_rule;
 
 use crate::{Device, LinearOperator, Result, SolverError, Vector};
 

@@ -6,8 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use super::coarse::CoarseSolver;
 use super::free::Free;
 use super::{Chebyshev, Dirichlet, Jacobi, check_square, spectrum};
-use crate::backend::cpu::try_collect;
-use crate::{Composite, Device, Halo, LinearOperator, Result, Transfer, Vector};
+use crate::{Composite, Device, Halo, LinearOperator, Result, Transfer, Vector, memory};
 
 /// An approximate inverse of an operator that is symmetric and positive definite, with which CG needs
 /// about ten iterations at any degree and on any number of elements.
@@ -175,7 +174,7 @@ fn coarsen_conditions(
     transfer.restrict(&at_fixed, &mut reach)?;
     Free::new(coarse, None).update_ghosts(&mut reach)?;
     let reach = reach.to_vec()?;
-    let fixed = try_collect((0..reach.len()).filter(|&index| reach[index].abs() > ROUNDING))?;
+    let fixed = memory::collect((0..reach.len()).filter(|&index| reach[index].abs() > ROUNDING))?;
     Dirichlet::zero(fine.device(), reach.len(), &fixed)
 }
 

@@ -4,18 +4,70 @@ use super::free::Free;
 use super::{Cg, Dirichlet, Gmres, Jacobi, Multigrid, check_tolerance};
 use crate::{Composite, Error, NewtonHistory, Result, SolverError, Vector};
 
-/// Solves the linear system of a Newton step: `(jacobian, conditions, rhs, step, tolerance)`.
-type StepSolver<'a> =
-    dyn Fn(&Composite, &Dirichlet, &Vector, &mut Vector, f64) -> Result<usize> + 'a;
+type StepSolver<'a> = dyn Fn(NewtonStep<'_>, &mut Vector) -> Result<usize> + 'a;
+
+/// The linear system of one step, `jacobian step = residual`, for a [step solver](Newton::step_solver).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct NewtonStep<'a> {
+    /// At the current iterate.
+    pub jacobian: &'a Composite,
+    /// Zero wherever the solution is fixed.
+    pub conditions: &'a Dirichlet,
+    /// At the current iterate, and zero wherever that is fixed.
+    pub residual: &'a Vector,
+    /// The relative residual at which to stop.
+    pub tolerance: f64,
+}
+
+impl NewtonStep<'_> {
+    fn by_gmres(self, step: &mut Vector) -> Result<usize> {
+        // Rows with nothing on the diagonal, such as a pressure's, stay unscaled.
+        let mut diagonal = self.jacobian.diagonal()?;
+        diagonal.replace_zeros(1.0)?;
+        let jacobi = Jacobi::new(diagonal)?;
+        let gmres = Gmres::new(self.jacobian)
+            .dirichlet(self.conditions)
+            .tolerance(self.tolerance);
+        Ok(gmres
+            .preconditioner(&jacobi)
+            .solve(self.residual, step)?
+            .iterations)
+    }
+
+    fn cg(&self) -> Cg<'_> {
+        Cg::new(self.jacobian)
+            .dirichlet(self.conditions)
+            .tolerance(self.tolerance)
+    }
+}
 
 /// Newton's method for `F(u) = 0`, where `F` is an operator and its Jacobian is derived from it.
 ///
 /// The last residual is evaluated at the `u` that is returned, so `store` fields belong to it.
+///
+/// ```
+/// use ceed_dsl::prelude::*;
+///
+/// #[operator(input(u, restriction = dofs), output(v, restriction = dofs))]
+/// fn cube_less_eight(#[value(u)] u: f64, #[value(v)] v: &mut f64) {
+///     *v = u * u * u - 8.0;
+/// }
+///
+/// # fn main() -> ceed_dsl::Result<()> {
+/// let (device, dofs) = (Device::cpu(), Restriction::from_offsets(1, 1, 1, Components::Blocked, &[0])?);
+/// let mut u = Vector::from_slice(&device, &[1.0])?;
+/// Newton::new(CubeLessEight { dofs }.build(&device)?).solve(&mut u)?;
+/// assert!((u.sum()? - 2.0).abs() < 1e-9);
+/// # Ok(())
+/// # }
+/// ```
 #[must_use = "nothing is solved until `solve` is called"]
 pub struct Newton<'a> {
     residual: Composite,
     dirichlet: Option<&'a Dirichlet>,
     step_solver: Box<StepSolver<'a>>,
+    step_tolerance: Option<f64>,
     tolerance: f64,
     absolute_tolerance: f64,
     max_iterations: usize,
@@ -28,28 +80,17 @@ const MAX_HALVINGS: i32 = 20;
 /// steps undo that. Cutting each step short would crawl.
 const MAX_UPHILL_STEPS: usize = 5;
 
+super::debug_by_stopping_rule!(Newton);
+
 impl<'a> Newton<'a> {
     /// For an [`Operator`](crate::Operator) or a [`Composite`] as it is now, with Jacobi-preconditioned
     /// GMRES, a tolerance of 1e-10 and at most 50 steps.
     pub fn new(residual: impl Into<Composite>) -> Self {
-        let gmres = |jacobian: &Composite,
-                     conditions: &Dirichlet,
-                     rhs: &Vector,
-                     step: &mut Vector,
-                     tolerance| {
-            // Rows with nothing on the diagonal, such as a pressure's, stay unscaled.
-            let mut diagonal = jacobian.diagonal()?;
-            diagonal.replace_zeros(1.0)?;
-            let jacobi = Jacobi::new(diagonal)?;
-            let gmres = Gmres::new(jacobian)
-                .dirichlet(conditions)
-                .preconditioner(&jacobi);
-            Ok(gmres.tolerance(tolerance).solve(rhs, step)?.iterations)
-        };
         Self {
             residual: residual.into(),
             dirichlet: None,
-            step_solver: Box::new(gmres),
+            step_solver: Box::new(|system, step| system.by_gmres(step)),
+            step_tolerance: None,
             tolerance: 1e-10,
             absolute_tolerance: 0.0,
             max_iterations: 50,
@@ -58,31 +99,43 @@ impl<'a> Newton<'a> {
 
     /// Solves the steps by Jacobi-preconditioned CG, for Jacobians that are symmetric and positive definite.
     pub fn symmetric(self) -> Self {
-        self.step_solver(|jacobian, conditions, rhs, step, tolerance| {
-            let jacobi = Jacobi::new(jacobian.diagonal()?)?;
-            let cg = Cg::new(jacobian).dirichlet(conditions).jacobi(&jacobi);
-            Ok(cg.tolerance(tolerance).solve(rhs, step)?.iterations)
+        self.step_solver(|system, step| {
+            let jacobi = Jacobi::new(system.jacobian.diagonal()?)?;
+            Ok(system
+                .cg()
+                .jacobi(&jacobi)
+                .solve(system.residual, step)?
+                .iterations)
         })
     }
 
     /// Like [`symmetric`](Self::symmetric), with a [`Multigrid`] of each Jacobian in place of Jacobi.
     pub fn multigrid(self) -> Self {
-        self.step_solver(|jacobian, conditions, rhs, step, tolerance| {
-            let multigrid = Multigrid::new(jacobian, conditions)?;
-            let cg = Cg::new(jacobian)
-                .dirichlet(conditions)
-                .preconditioner(&multigrid);
-            Ok(cg.tolerance(tolerance).solve(rhs, step)?.iterations)
+        self.step_solver(|system, step| {
+            let multigrid = Multigrid::new(system.jacobian, system.conditions)?;
+            let cg = system.cg().preconditioner(&multigrid);
+            Ok(cg.solve(system.residual, step)?.iterations)
         })
     }
 
-    /// Solves the steps by `solver(jacobian, conditions, rhs, step, tolerance)`, which returns its
-    /// number of iterations. The conditions are zero, and so is `step` at first.
+    /// Solves the steps by `solver(system, step)`, which is given a `step` of zeros and returns its
+    /// number of iterations. After a [`SolverError`] from it, the search may go back and try a
+    /// shorter step; any other error ends the solve.
     pub fn step_solver(
         mut self,
-        solver: impl Fn(&Composite, &Dirichlet, &Vector, &mut Vector, f64) -> Result<usize> + 'a,
+        solver: impl Fn(NewtonStep<'_>, &mut Vector) -> Result<usize> + 'a,
     ) -> Self {
         self.step_solver = Box::new(solver);
+        self
+    }
+
+    /// Solves every step to this relative residual. By default a step is solved only as far as
+    /// quadratic convergence needs.
+    ///
+    /// What a loose solve leaves behind depends on rounding, and is the next step's right-hand side.
+    /// So a tight one gives steadier iteration counts, and may save a step.
+    pub fn step_tolerance(mut self, tolerance: f64) -> Self {
+        self.step_tolerance = Some(tolerance);
         self
     }
 
@@ -114,6 +167,7 @@ impl<'a> Newton<'a> {
     pub fn solve(&self, u: &mut Vector) -> Result<NewtonHistory> {
         check_tolerance(self.tolerance)?;
         check_tolerance(self.absolute_tolerance)?;
+        self.step_tolerance.map_or(Ok(()), check_tolerance)?;
         super::check_part(&self.residual, "the solution", u.device(), u.len())?;
         super::check_part(
             &self.residual,
@@ -180,18 +234,18 @@ impl Iteration<'_> {
                 break "the steps ran out".to_owned();
             }
             // Solving to the share of the residual that is left keeps the convergence quadratic.
-            let tolerance = (self.norm / first)
+            let adaptive = (self.norm / first)
                 .min(1e-4)
                 .max(0.1 * goal / self.norm)
                 .max(1e-12);
+            let system = NewtonStep {
+                jacobian: &self.newton.residual.linearize(self.u)?,
+                conditions: &self.unchanged,
+                residual: &self.f,
+                tolerance: self.newton.step_tolerance.unwrap_or(adaptive),
+            };
             let mut step = Vector::zeros(self.u.device(), self.u.len())?;
-            let solved = (self.newton.step_solver)(
-                &self.newton.residual.linearize(self.u)?,
-                &self.unchanged,
-                &self.f,
-                &mut step,
-                tolerance,
-            );
+            let solved = (self.newton.step_solver)(system, &mut step);
             let iterations = match solved {
                 Ok(iterations) => Some(iterations),
                 Err(Error::Solver(_)) if anchor.is_some() => None,

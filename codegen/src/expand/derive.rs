@@ -90,7 +90,7 @@ pub fn derive_qvalue(item: TokenStream) -> TokenStream {
                 }
             }
 
-            impl<#generics> ::ceed_dsl::QValue for #name<#(#sizes),*> {
+            unsafe impl<#generics> ::ceed_dsl::QValue for #name<#(#sizes),*> {
                 type Lifted<#real: #private::Real> = __Lifted<#(#sizes,)* #real>;
                 const LAYOUT: #private::Layout = #private::Layout::EMPTY #(.then(#values::LAYOUT))*;
 

@@ -434,7 +434,7 @@ impl Operator<'_> {
             }),
         ];
         quote! {
-            impl<#sizes> ::ceed_dsl::__private::Definition for #name<#size_names> {
+            unsafe impl<#sizes> ::ceed_dsl::__private::Definition for #name<#size_names> {
                 const KERNEL: &'static ::core::primitive::str = #kernel;
 
                 fn signature() -> ::ceed_dsl::__private::Signature {

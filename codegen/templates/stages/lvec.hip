@@ -12,6 +12,9 @@ INLINE void AddAtomically(double *sum, double value) {
 struct RestrictionArgs {
   usize start, node_stride, comp_stride, elem_stride;
   const signed char *orientation;
+  // A deterministic operator's offsets go on past its last node, into these.
+  double *extras;
+  usize first_extra, extras_comp_stride;
 };
 
 template <class Real> struct Binding {
@@ -74,9 +77,16 @@ template <class S> struct LVec : Binding<typename S::Real> {
   }
 
 private:
+  static constexpr bool IS_INTERLEAVED = S::ADDRESSING == Addressing::OFFSETS && S::NODE_STRIDE > 1;
+
   INLINE usize Index(Node node, int comp) const {
-    const bool interleaved = S::ADDRESSING == Addressing::OFFSETS && S::NODE_STRIDE > 1;
-    return this->restriction.start + comp * (interleaved ? 1 : this->restriction.comp_stride) + node.at;
+    return this->restriction.start + comp * (IS_INTERLEAVED ? 1 : this->restriction.comp_stride) + node.at;
+  }
+
+  INLINE double *Sum(Node node, int comp) const {
+    const RestrictionArgs &r = this->restriction;
+    if (!IS_PAIRED || node.at < r.first_extra) return this->vector + Index(node, comp);
+    return r.extras + comp * (IS_INTERLEAVED ? 1 : r.extras_comp_stride) + (node.at - r.first_extra);
   }
 
   // The place among the rows or columns of the element matrix.
@@ -95,7 +105,7 @@ private:
 
   INLINE void AddEntry(const Element &elem, Node node, int comp, double value) const {
     if constexpr (ASSEMBLY == Assembly::NONE) {
-      AddAtomically(this->vector + Index(node, comp), value);
+      AddAtomically(Sum(node, comp), value);
     } else if constexpr (ASSEMBLY == Assembly::MATRIX) {
       AddAtomically(this->vector + elem.item * NUM_ROWS + Unknown(node, comp), value);
     } else if constexpr (ASSEMBLY == Assembly::DIAGONAL) {

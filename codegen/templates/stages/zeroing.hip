@@ -11,6 +11,10 @@ struct Zeroing {
   u32 *done;
   // A chunk is the same stretch of each segment, such as a blocked component.
   usize segment_len;
+  // A deterministic operator's further sums, in as many segments, and where each chunk's start.
+  double *extras;
+  const usize *extra_starts;
+  usize extras_segment_len;
   u32 segments, chunk_len, lead, period_shift;
   // The blocks of period `p` add to the `window` groups before group `(p + reach) >> group_shift`.
   u32 group_shift, reach, window;
@@ -33,8 +37,11 @@ struct Zeroer {
     const usize first = usize(block) * plan.chunk_len, left = first < plan.segment_len ? plan.segment_len - first : 0;
     const u32 len = left < plan.chunk_len ? left : plan.chunk_len;
     for (u32 segment = 0; segment < plan.segments; segment++) {
-      double *const chunk = plan.vector + segment * plan.segment_len + first;
-      for (u32 i = threadIdx.x; i < len; i += THREADS_PER_ELEM * ELEMS_PER_BLOCK) chunk[i] = 0;
+      Fill(plan.vector + segment * plan.segment_len + first, len);
+      if constexpr (IS_PAIRED) {
+        const usize start = plan.extra_starts[block], end = plan.extra_starts[block + 1];
+        Fill(plan.extras + segment * plan.extras_segment_len + start, end - start);
+      }
     }
     __syncthreads();
     if (threadIdx.x == 0) Announce(plan.done + (block >> plan.group_shift) * COUNTER_STRIDE);
@@ -55,6 +62,10 @@ struct Zeroer {
 
 private:
   INLINE bool IsOn() const { return CAN_ZERO && plan.done; }
+
+  template <class Len> INLINE static void Fill(double *reals, Len len) {
+    for (Len i = threadIdx.x; i < len; i += THREADS_PER_ELEM * ELEMS_PER_BLOCK) reals[i] = 0;
+  }
 
   INLINE static void Announce(u32 *done) {
 #if __CUDA_ARCH__ >= 700

@@ -5,6 +5,7 @@ use std::ptr::{null, null_mut};
 
 use anyhow::{Result, ensure};
 use ceed_dsl::Basis;
+use ceed_dsl_examples::room_for;
 
 use super::api::{
     COPY_VALUES, EVAL_GRAD, EVAL_NONE, EVAL_WEIGHT, GAUSS, GAUSS_LOBATTO, Handle, MEM_HOST, Owned,
@@ -12,7 +13,7 @@ use super::api::{
 };
 use super::qfunctions::QFunctions;
 use super::{Backend, PeerOperator};
-use crate::case::{Case, Numbering, room_for};
+use crate::case::{Case, Numbering};
 use crate::problem::{Other, Problem};
 
 /// A qfunction's field: its name, restriction, basis and vector.

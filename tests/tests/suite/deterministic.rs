@@ -5,7 +5,7 @@ use ceed_dsl::prelude::*;
 use ceed_dsl_tests::{StandIn, devices};
 
 use crate::multigrid::{elastic, laplacian, random, read};
-use crate::operators::mesh::{POINTS, chain, from_fn, lines};
+use crate::operators::mesh::{POINTS, chain, from_fn, lines, unit_mass};
 
 fn bits(vector: &Vector) -> Vec<u64> {
     vector
@@ -94,6 +94,24 @@ fn a_multigrid_solve_gives_the_same_bits() -> Result<()> {
             Ok(bits(&x))
         };
         assert!(solve()? == solve()?, "on {device}");
+    }
+    Ok(())
+}
+
+/// With a node twice in an element, the diagonal is assembled column by column.
+#[test]
+fn a_diagonal_by_columns_gives_the_same_bits() -> Result<()> {
+    let offsets: Vec<_> = (0..100).flat_map(|elem| [0, 1 + elem, 0]).collect();
+    for device in devices().iter().map(Device::deterministic) {
+        let mut bindings = unit_mass(&device, 100, 100 * POINTS);
+        bindings.dofs = Restriction::from_offsets(3, 1, 101, Components::Blocked, &offsets)?;
+        bindings.density = random(&device, 100 * POINTS);
+        let operator = bindings.build(&device)?;
+        let first = bits(&operator.diagonal()?);
+        assert!(
+            (0..4).all(|_| bits(&operator.diagonal().unwrap()) == first),
+            "on {device}"
+        );
     }
     Ok(())
 }

@@ -34,8 +34,9 @@ fn a_wrong_name_is_refused() {
     for name in [
         "", "gpu", "CPU", "cpu:0", "hip:", "cuda:-1", "hip:0:1", "auto:1",
     ] {
-        let expected = DeviceError::UnknownName { name: name.into() };
-        assert_eq!(device_error(name.parse::<Device>()), expected);
+        assert!(
+            matches!(device_error(name.parse::<Device>()), DeviceError::UnknownName { name: found_name, .. } if found_name == name)
+        );
     }
 }
 
@@ -107,7 +108,9 @@ fn every_wait_reports_a_fault_once() {
             )
             .unwrap();
             let faults = vec![Fault::Index, Fault::Clamp];
-            assert_eq!(device_error(wait(&v)), DeviceError::Fault { faults });
+            assert!(
+                matches!(device_error(wait(&v)), DeviceError::Fault { faults: found_faults, .. } if found_faults == faults)
+            );
             wait(&v).unwrap();
         }
     }

@@ -58,13 +58,8 @@ fn a_gpu_is_preferred_and_opened_once() {
             [device, "hip:0".parse().unwrap()].map(|d| Vector::from_slice(&d, &[3.0]).unwrap());
         assert_eq!(x.dot(&y).unwrap(), 9.0);
         let (kind, ordinal, count) = (DeviceKind::Hip, 1, 1);
-        assert_eq!(
-            device_error(Device::hip(1)),
-            DeviceError::NoSuchOrdinal {
-                kind,
-                ordinal,
-                count
-            }
+        assert!(
+            matches!(device_error(Device::hip(1)), DeviceError::NoSuchOrdinal { kind: found_kind, ordinal: found_ordinal, count: found_count, .. } if found_kind == kind && found_ordinal == ordinal && found_count == count)
         );
     });
 }
@@ -97,9 +92,8 @@ fn the_environment_overrides_the_search() {
 #[test]
 fn a_wrong_name_in_the_environment_is_an_error() {
     with_rocm("gpu", working_compiler, || {
-        assert_eq!(
-            device_error(Device::best()),
-            DeviceError::UnknownName { name: "gpu".into() }
+        assert!(
+            matches!(device_error(Device::best()), DeviceError::UnknownName { name: found_name, .. } if found_name == "gpu")
         );
     });
 }
@@ -109,9 +103,8 @@ fn an_unknown_architecture_never_reaches_the_compiler() {
     with_rocm("", working_compiler, || {
         for name in ["gfx950", "gfx90a:xnack", "", "gfx90a --flag"] {
             let error = device_error(Device::cross_compile(name, ""));
-            assert_eq!(
-                error,
-                DeviceError::UnknownArchitecture { name: name.into() }
+            assert!(
+                matches!(error, DeviceError::UnknownArchitecture { name: found_name, .. } if found_name == name)
             );
         }
     });

@@ -151,6 +151,33 @@ fn a_jacobian_does_not_follow_the_application_s_later_writes() -> Result<()> {
 }
 
 #[test]
+fn borrowed_data_is_read_in_place_or_refused() -> Result<()> {
+    for device in devices() {
+        let mut bindings = unit_mass(&device, 4, 4 * POINTS);
+        let (mut x, mut density) = (bindings.x.clone(), bindings.density.clone());
+        bindings.x = borrow(&mut x);
+        let mut operator = bindings.build(&device)?;
+        x.scale(3.0)?;
+        assert!((operator.applied_to(&from_fn(&device, 9, |_| 1.0))?.sum()? - 24.0).abs() < 1e-12);
+
+        let refusal = device_error(
+            operator.update(|bindings| bindings.density = borrow(&mut density).clone()),
+        );
+        assert!(
+            refusal
+                .to_string()
+                .contains("`data` field with no restriction"),
+            "{refusal}"
+        );
+
+        Jacobi::new(borrow(&mut x))?;
+        Jacobi::point_block(borrow(&mut x), 1, Components::Blocked)?;
+        assert_eq!(x.to_vec()?, [0.0, 6.0, 12.0, 18.0, 24.0]);
+    }
+    Ok(())
+}
+
+#[test]
 fn bad_pointers_and_a_stream_on_the_cpu_are_refused() {
     let (device, mut reals) = (Device::cpu(), [0.0; 2]);
     let start = reals.as_mut_ptr();
@@ -173,10 +200,10 @@ fn bad_pointers_and_a_stream_on_the_cpu_are_refused() {
                 .unwrap(),
             0.0
         );
-        assert_eq!(
+        assert!(matches!(
             device_error(device.with_stream(start.cast())),
             DeviceError::NoStreams
-        );
+        ));
     }
 }
 
@@ -197,7 +224,31 @@ fn all_work_goes_to_the_application_s_stream() -> Result<()> {
     assert!((solve_on(&device)? - 36.0).abs() < 1e-8);
     assert!(elsewhere.to_vec().is_err());
     let error = device_error(Vector::zeros(&device, 9)?.axpy(1.0, &elsewhere));
-    assert!(matches!(error, DeviceError::DeviceMismatch { .. }));
+    assert!(
+        matches!(error, DeviceError::DeviceMismatch { .. })
+            && error.to_string().contains("on stream 0x57")
+    );
+    Ok(())
+}
+
+#[test]
+fn another_library_s_current_device_is_left_as_it_was() -> Result<()> {
+    let (_first, card) = (StandIn::new(), StandIn::new());
+    assert_ne!(card.device().ordinal(), Some(0));
+    // SAFETY: these are the stand-in's functions.
+    unsafe {
+        let hip = libloading::Library::new(card.library_path()).unwrap();
+        let set = hip
+            .get::<unsafe extern "C" fn(i32) -> i32>("hipSetDevice")
+            .unwrap();
+        let get = hip
+            .get::<unsafe extern "C" fn(*mut i32) -> i32>("hipGetDevice")
+            .unwrap();
+        let mut current = -1;
+        assert_eq!(set(0), 0);
+        assert!((solve_on(&card.device())? - 36.0).abs() < 1e-8);
+        assert_eq!((get(&mut current), current), (0, 0));
+    }
     Ok(())
 }
 
@@ -273,7 +324,7 @@ fn an_operator_describes_itself() -> Result<()> {
             description.kernel.is_some(),
             device.kind() != DeviceKind::Cpu
         );
-        if let Some(kernel) = description.kernel {
+        if let Some(kernel) = &description.kernel {
             assert_eq!(kernel.blocks, 100usize.div_ceil(kernel.elements_per_block));
             assert!(kernel.registers > 0 || device.to_string().contains("stand-in"));
             assert!(

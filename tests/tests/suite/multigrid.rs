@@ -6,6 +6,7 @@ use ceed_dsl_examples::sum;
 use ceed_dsl_tests::{data_path, devices};
 
 use crate::operators::assert_close;
+use crate::operators::mesh::from_fn;
 use crate::programs::poisson::Diffusion;
 use crate::programs::run;
 
@@ -145,6 +146,23 @@ fn three_components_go_through_three_levels() -> Result<()> {
         let operator = elastic::<3>(&space, &mesh.cells(), &device)?;
         let lens = [4, 2, 1].map(|degree| Space::new(&mesh, degree, 3).unwrap().num_dofs());
         assert_eq!(Multigrid::new(&operator, None)?.level_lens(), lens);
+        // A constant displacement is one on every level, and only the springs resist it.
+        let constant = |len| from_fn(&device, len, |n| n % 3.0 + 1.0);
+        let mut fine = operator.clone();
+        while let Some((coarse, transfer)) = fine.coarsen()? {
+            let (u, mut raised) = (
+                constant(coarse.input_len()),
+                Vector::zeros(&device, fine.input_len())?,
+            );
+            transfer.prolong(&u, &mut raised)?;
+            assert_close(
+                &raised.to_vec()?,
+                &constant(raised.len()).to_vec()?,
+                "the prolonged constant",
+            );
+            assert!((coarse.applied_to(&u)?.dot(&u)? - (1.0 + 4.0 + 9.0)).abs() < 1e-10);
+            fine = coarse;
+        }
         // One side is held, and another can slide.
         let mut fixed = space.dofs_on(&mesh.boundary_group("x0")?)?;
         fixed.extend(space.component_dofs_on(&mesh.boundary_group("y1")?, 1)?);

@@ -72,8 +72,8 @@ fn gmres_solves_advection_with_and_without_restarts() {
         let jacobi = Jacobi::new(jacobian.diagonal().unwrap()).unwrap();
         let gmres = Gmres::new(&jacobian).dirichlet(&ends);
         for (gmres, most) in [
-            (gmres, 29),
-            (gmres.preconditioner(&jacobi).restart(20), 1000),
+            (gmres.clone(), 29),
+            (gmres.clone().preconditioner(&jacobi).restart(20), 1000),
         ] {
             let mut u = zero.clone();
             let done = gmres.solve(&zero, &mut u).unwrap();
@@ -87,6 +87,20 @@ fn gmres_solves_advection_with_and_without_restarts() {
                 })
                 .unwrap();
             assert!(error < 1e-7, "{error}");
+        }
+        let mut nan = zero.clone();
+        nan.fill(f64::NAN).unwrap();
+        let spoilt = Jacobi::new(nan.clone()).unwrap();
+        for (gmres, rhs, start) in [
+            (&gmres, &nan, &zero),
+            (&gmres, &zero, &nan),
+            (&gmres.clone().preconditioner(&spoilt), &zero, &zero),
+        ] {
+            let outcome = gmres.solve(rhs, &mut start.clone());
+            assert!(
+                matches!(outcome, Err(Error::Solver(SolverError::NotFinite { .. }))),
+                "{outcome:?}"
+            );
         }
         let stopped = gmres.max_iterations(3).solve(&zero, &mut zero.clone());
         assert!(matches!(
@@ -142,6 +156,28 @@ fn newton_converges_quadratically_and_leaves_the_stores_at_its_solution() {
     }
 }
 
+#[test]
+fn a_step_solver_gets_the_chosen_tolerance_and_can_fail_in_its_own_words() {
+    let (space, operator, ends) = rod(&Device::cpu(), 3.0, 0.0);
+    let newton = || Newton::new(&operator).dirichlet(&ends);
+    let mut u = Vector::zeros(&Device::cpu(), space.num_dofs()).unwrap();
+    let outcome = newton()
+        .step_tolerance(0.25)
+        .step_solver(|system, _| {
+            Err(SolverError::Other(format!("no way to {}", system.tolerance).into()).into())
+        })
+        .solve(&mut u);
+    assert!(
+        matches!(&outcome, Err(Error::Solver(SolverError::Newton { cause, .. })) if cause.ends_with("no way to 0.25")),
+        "{outcome:?}"
+    );
+    let outcome = newton().step_tolerance(-1.0).solve(&mut u);
+    assert!(matches!(
+        outcome,
+        Err(Error::Solver(SolverError::Tolerance { .. }))
+    ));
+}
+
 /// Undamped, Newton's method for `atan u = target` diverges from afar.
 #[operator(input(u), output(v), data(target), store(seen))]
 fn angle(
@@ -170,10 +206,10 @@ fn solve_angle(
     .build(device)
     .unwrap();
     let newton = Newton::new(&angle).max_iterations(max_iterations);
-    let newton = newton.step_solver(|jacobian, _, rhs, step, _| {
-        Ok(Gmres::new(jacobian)
+    let newton = newton.step_solver(|system, step| {
+        Ok(Gmres::new(system.jacobian)
             .max_iterations(2)
-            .solve(rhs, step)?
+            .solve(system.residual, step)?
             .iterations)
     });
     (
@@ -208,7 +244,7 @@ fn failures_carry_the_history_and_keep_the_stores_with_the_iterate() {
             (0.0, f64::NAN, 50, "NaN"),
         ] {
             let (result, u, seen) = solve_angle(&device, target, start, steps);
-            let Err(Error::Solver(SolverError::Newton { cause, history })) = result else {
+            let Err(Error::Solver(SolverError::Newton { cause, history, .. })) = result else {
                 panic!("{result:?}")
             };
             assert!(cause.contains(expected), "{cause}");

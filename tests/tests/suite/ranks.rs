@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use ceed_dsl::prelude::*;
-use ceed_dsl::{Distributed, Error, Halo, RanksError, Result};
+use ceed_dsl::{Error, Halo, RanksError, Result};
 use ceed_dsl_examples::{Job, Solution, pin_loose_pieces};
 use ceed_dsl_tests::{Call, StandIn, devices, on_ranks};
 use clap::Parser;
@@ -84,7 +84,7 @@ fn results<const D: usize>(mesh: &Mesh, degree: usize, device: &Device) -> Resul
     space.halo().clear_ghosts(&mut owned)?;
     Jacobi::point_block(operator.point_block_diagonal()?, D, Components::Interleaved)?
         .apply(&owned, &mut solved)?;
-    Distributed::new(operator.assemble()?, space.halo())?.apply(&u, &mut assembled)?;
+    operator.assemble()?.apply(&u, &mut assembled)?;
     let mut fields = Vec::new();
     for mut result in [
         operator.applied_to(&u)?,
@@ -376,6 +376,44 @@ fn an_application_brings_its_own_owners_and_64_bit_numbers() {
 }
 
 #[test]
+fn all_ranks_get_one_maximum() {
+    for found in on_ranks(3, |ranks| {
+        let own = ranks.rank() as f64;
+        ranks
+            .max([own, -own, [0.0, f64::NAN, 1.0][ranks.rank()]])
+            .unwrap()
+    }) {
+        assert_eq!(found, [2.0, 0.0, f64::INFINITY]);
+    }
+}
+
+#[test]
+fn an_assembled_matrix_solves_the_whole_problem() {
+    on_ranks(2, |ranks| {
+        let (device, mesh) = (
+            Device::cpu(),
+            Mesh::unit_box_on(&ranks, Topology::Line, &[8]).unwrap(),
+        );
+        let space = Space::new(&mesh, 1, 1).unwrap();
+        let (line, ends) = (
+            space.interpolate(|[x, ..]| [1.0 + x]).unwrap(),
+            space.dofs_on(&mesh.boundary()).unwrap(),
+        );
+        let values: Vec<_> = ends.iter().map(|&end| line[end]).collect();
+        let ends = Dirichlet::new(&device, line.len(), &ends, &values).unwrap();
+        let (matrix, mut u) = (
+            laplacian::<1>(&space, &device).unwrap().assemble().unwrap(),
+            Vector::zeros(&device, line.len()).unwrap(),
+        );
+        Cg::new(&matrix)
+            .dirichlet(&ends)
+            .solve(&u.clone(), &mut u)
+            .unwrap();
+        crate::operators::assert_close(&u.to_vec().unwrap(), &line, "the solution");
+    });
+}
+
+#[test]
 fn a_mistake_on_one_rank_reaches_all() {
     type Ghosts<'a> = &'a [(usize, usize)];
     let cases: [(&[u64], Ghosts, &str); 5] = [
@@ -441,7 +479,8 @@ fn what_only_one_rank_gets_wrong_is_refused_on_all() {
         let mut x = Vector::zeros(&device, len).unwrap();
         for outcome in [
             conditions
-                .map_or(cg, |conditions| cg.dirichlet(conditions))
+                .into_iter()
+                .fold(cg, Cg::dirichlet)
                 .solve(&x.clone(), &mut x)
                 .map(drop),
             Multigrid::new(&operator, conditions).map(drop),

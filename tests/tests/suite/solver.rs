@@ -98,9 +98,9 @@ fn every_variant_solves_with_and_without_fixed_unknowns() -> Result<()> {
                 assert_eq!(cg.tolerance(1e-9).solve(&b, &mut x).unwrap().iterations, 0);
                 done.iterations
             };
-            let fused = solve(cg.jacobi(&jacobi));
-            assert!(2 * fused < solve(cg), "{fused}");
-            assert_eq!(solve(cg.preconditioner(&jacobi)), fused);
+            let fused = solve(cg.clone().jacobi(&jacobi));
+            assert!(2 * fused < solve(cg.clone()), "{fused}");
+            assert_eq!(solve(cg.clone().preconditioner(&jacobi)), fused);
             solve(cg.preconditioner(&mixing));
         }
     }
@@ -209,7 +209,7 @@ fn failures_name_their_cause() -> Result<()> {
             assert!(message.contains(words), "{message}");
         };
         let a = OnHost(device.clone(), N, tridiagonal);
-        let cg = Cg::new(&a);
+        let cg = || Cg::new(&a);
 
         let negative = Jacobi::new(vector(&device, |_| -1.0)?)?;
         check(
@@ -219,17 +219,17 @@ fn failures_name_their_cause() -> Result<()> {
             "the operator is not positive",
         );
         check(
-            cg.jacobi(&negative),
+            cg().jacobi(&negative),
             &b,
             &zeros,
             "the preconditioner is not positive",
         );
 
         let nan = vector(&device, |i| if i == 9 { f64::NAN } else { 1.0 })?;
-        check(cg, &nan, &zeros, "the right-hand side holds NaN");
-        check(cg, &b, &nan, "the residual holds NaN");
+        check(cg(), &nan, &zeros, "the right-hand side holds NaN");
+        check(cg(), &b, &nan, "the residual holds NaN");
         check(
-            cg.jacobi(&Jacobi::new(nan)?),
+            cg().jacobi(&Jacobi::new(nan)?),
             &b,
             &zeros,
             "the preconditioner's result holds NaN",
@@ -252,21 +252,21 @@ fn failures_name_their_cause() -> Result<()> {
 
         let short = Vector::zeros(&device, 2)?;
         check(
-            cg,
+            cg(),
             &short,
             &zeros,
             "the right-hand side has length 2, and the operator takes vectors of length 30",
         );
-        check(cg, &b, &short, "the solution has length 2");
-        check(cg, &b, &elsewhere, "on another device");
+        check(cg(), &b, &short, "the solution has length 2");
+        check(cg(), &b, &elsewhere, "on another device");
         check(
-            cg.dirichlet(&Dirichlet::zero(&device, 2, &[0])?),
+            cg().dirichlet(&Dirichlet::zero(&device, 2, &[0])?),
             &b,
             &zeros,
             "vector has length 2",
         );
         check(
-            cg.preconditioner(&Jacobi::new(short)?),
+            cg().preconditioner(&Jacobi::new(short)?),
             &b,
             &zeros,
             "the preconditioner has length 2",
@@ -279,22 +279,30 @@ fn failures_name_their_cause() -> Result<()> {
             "the operator's output has length 5",
         );
         check(
-            cg.tolerance(f64::NAN),
+            cg().tolerance(f64::NAN),
             &b,
             &zeros,
             "the tolerance must be finite",
         );
 
         let error = solver_error(Dirichlet::new(&device, N, &[1, 2], &[0.0]));
-        assert_eq!(
+        assert!(matches!(
             error,
             SolverError::ValueCount {
                 indices: 2,
-                values: 1
+                values: 1,
+                ..
             }
-        );
+        ));
         let error = crate::device::device_error(Dirichlet::zero(&device, N, &[N]));
-        assert_eq!(error, DeviceError::IndexOutOfRange { index: N, len: N });
+        assert!(matches!(
+            error,
+            DeviceError::IndexOutOfRange {
+                index: N,
+                len: N,
+                ..
+            }
+        ));
     }
     Ok(())
 }
@@ -308,8 +316,8 @@ fn an_iteration_waits_twice_and_allocates_nothing() -> Result<()> {
     let fixed = Dirichlet::zero(&device, N, &[0])?;
     let cg = Cg::new(&a).dirichlet(&fixed);
     for (cg, launches) in [
-        (cg, 5),
-        (cg.jacobi(&inverse), 5),
+        (cg.clone(), 5),
+        (cg.clone().jacobi(&inverse), 5),
         (cg.preconditioner(&inverse), 8),
     ] {
         let mut counts = Vec::new();

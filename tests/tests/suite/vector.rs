@@ -239,9 +239,16 @@ fn operands_are_checked() -> Result<()> {
             );
         }
         let error = device_error(Indices::new(&device, 3, &[0, 3]));
-        assert_eq!(error, DeviceError::IndexOutOfRange { index: 3, len: 3 });
+        assert!(matches!(
+            error,
+            DeviceError::IndexOutOfRange {
+                index: 3,
+                len: 3,
+                ..
+            }
+        ));
         let error = device_error(Indices::new(&device, 3, &[1, 0, 1]));
-        assert_eq!(error, DeviceError::RepeatedIndex { index: 1 });
+        assert!(matches!(error, DeviceError::RepeatedIndex { index: 1, .. }));
     }
     Ok(())
 }
@@ -251,9 +258,8 @@ fn a_vector_too_large_for_memory_is_refused() {
     for device in devices() {
         for len in [1 << 50, usize::MAX / 8, usize::MAX] {
             let (kind, bytes) = (device.kind(), 8 * len as u128);
-            assert_eq!(
-                device_error(Vector::zeros(&device, len)),
-                DeviceError::OutOfMemory { kind, bytes }
+            assert!(
+                matches!(device_error(Vector::zeros(&device, len)), DeviceError::OutOfMemory { kind: found_kind, bytes: found_bytes, .. } if found_kind == kind && found_bytes == bytes)
             );
         }
     }
@@ -267,9 +273,8 @@ fn only_the_first_write_to_a_clone_allocates() -> Result<()> {
     let mut y = x.clone();
     card.fail(Call::Allocation, 0);
     let (kind, bytes) = (DeviceKind::Hip, 16);
-    assert_eq!(
-        device_error(y.scale(5.0)),
-        DeviceError::OutOfMemory { kind, bytes }
+    assert!(
+        matches!(device_error(y.scale(5.0)), DeviceError::OutOfMemory { kind: found_kind, bytes: found_bytes, .. } if found_kind == kind && found_bytes == bytes)
     );
     y.scale(2.0)?;
     y.axpy(1.0, &x)?;

@@ -1,35 +1,12 @@
-//! Host memory whose allocation can fail without ending the process.
+//! The entries of a vector on the CPU.
 
 use std::ops::{Deref, DerefMut, Range};
 
-use bytemuck::Zeroable;
-
 use crate::backend::DeviceKind;
 use crate::error::{DeviceError, Result};
+use crate::memory;
 
 const CACHE_LINE: usize = 64;
-
-/// `len` zeros. The system hands over their pages only as they are written.
-pub(crate) fn try_zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
-    bytemuck::allocation::try_zeroed_vec(len)
-        .map_err(|()| DeviceError::out_of_memory::<T>(DeviceKind::Cpu, len).into())
-}
-
-/// Like `collect`, which would abort if the memory ran out.
-pub(crate) fn try_collect<T>(items: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
-    let (mut items, mut all) = (items.into_iter(), Vec::new());
-    while let Some(item) = items.next() {
-        try_reserve(&mut all, 1 + items.size_hint().0)?;
-        all.push(item);
-    }
-    Ok(all)
-}
-
-pub(crate) fn try_reserve<T>(array: &mut Vec<T>, more: usize) -> Result<()> {
-    let len = array.len().saturating_add(more);
-    let outcome = array.try_reserve(more);
-    outcome.map_err(|_| DeviceError::out_of_memory::<T>(DeviceKind::Cpu, len).into())
-}
 
 /// Reals that start on a cache line, or that the application owns.
 pub(crate) enum HostArray {
@@ -50,7 +27,7 @@ unsafe impl Sync for RawReals {}
 impl HostArray {
     pub(crate) fn zeros(len: usize) -> Result<Self> {
         // Asking the allocator for the alignment would make it write the zeros, on one thread.
-        let padded = try_zeroed::<f64>(len.saturating_add(CACHE_LINE / size_of::<f64>() - 1))
+        let padded = memory::zeroed::<f64>(len.saturating_add(CACHE_LINE / size_of::<f64>() - 1))
             .map_err(|_| DeviceError::out_of_memory::<f64>(DeviceKind::Cpu, len))?;
         let start = padded.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<f64>();
         let used = start..start + len;

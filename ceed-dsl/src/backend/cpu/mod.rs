@@ -6,7 +6,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-pub(crate) use array::{HostArray, try_collect, try_reserve, try_zeroed};
+pub(crate) use array::HostArray;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::error::{DeviceError, Result};

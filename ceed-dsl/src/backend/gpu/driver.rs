@@ -121,6 +121,8 @@ pub(super) enum Remarks {
 /// addresses inside live allocations of this GPU.
 pub(super) trait Driver: Send + Sync {
     fn card(&self) -> &Card;
+    /// Null for the default one.
+    fn stream(&self) -> Handle;
     /// The same GPU, with its work on another stream.
     fn on_stream(&self, stream: Handle) -> Result<Arc<dyn Driver>>;
 

@@ -46,3 +46,11 @@ macro_rules! function_table {
     };
 }
 pub(super) use function_table;
+
+/// Calls a function of a table, and has the table `check` its status.
+macro_rules! call {
+    ($api:expr, $name:ident($($argument:expr),*)) => {
+        $api.check(stringify!($name), ($api.$name)($($argument),*))
+    };
+}
+pub(super) use call;

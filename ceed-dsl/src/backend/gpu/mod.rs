@@ -248,7 +248,11 @@ impl fmt::Display for Gpu {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let card = self.0.driver.card();
         let (kind, ordinal) = (card.limits.vendor.kind(), card.ordinal);
-        write!(f, "{kind}:{ordinal} ({}, {})", card.name, card.architecture)
+        write!(f, "{kind}:{ordinal} ({}, {})", card.name, card.architecture)?;
+        match self.0.driver.stream().0 {
+            stream if stream.is_null() => Ok(()),
+            stream => write!(f, " on stream {stream:p}"),
+        }
     }
 }
 

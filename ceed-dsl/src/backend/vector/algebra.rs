@@ -225,7 +225,7 @@ impl Vector {
 
     /// `step[i] = a * step[i] + b * weights[i] * (rhs[i] - applied[i])`, and then
     /// `self[i] += step[i]`: one round of a Chebyshev iteration.
-    pub fn relax(
+    pub(crate) fn relax(
         &mut self,
         step: &mut Self,
         [a, b]: [f64; 2],

@@ -7,13 +7,11 @@ use crate::error::{DeviceError, Result};
 
 const MAX_BLOCK_SIZE: usize = 64;
 
-/// For point-block Jacobi. Not part of the API.
-#[doc(hidden)]
 impl Vector {
     /// Replaces each `size` by `size` block by its inverse. `size` is 1 to 64.
     ///
     /// As with [`reciprocal`](Self::reciprocal), a row and column of zeros stay zeros.
-    pub fn invert_blocks(&mut self, size: usize) -> Result<()> {
+    pub(crate) fn invert_blocks(&mut self, size: usize) -> Result<()> {
         let count = self.count_blocks(size)?;
         self.rearrange(Layout::Plain)?;
         let (device, blocks) = (self.device.clone(), self.storage_mut()?);
@@ -37,7 +35,7 @@ impl Vector {
     }
 
     /// Sets the `size` components of each node to its block of `blocks` times its components of `x`.
-    pub fn set_block_product(
+    pub(crate) fn set_block_product(
         &mut self,
         blocks: &Self,
         size: usize,

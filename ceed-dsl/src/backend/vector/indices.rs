@@ -4,10 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Layout, Vector, check_len, kernels};
-use crate::backend::cpu::try_zeroed;
 use crate::backend::gpu::Buffer;
 use crate::backend::{Backend, Device};
 use crate::error::{DeviceError, Result};
+use crate::memory;
 
 /// Distinct places in vectors of one length, kept on a device. Clones are cheap.
 #[derive(Clone)]
@@ -29,7 +29,7 @@ impl Indices {
             let len = vector_len;
             return Err(DeviceError::IndexOutOfRange { index, len }.into());
         }
-        let mut host = try_zeroed::<u64>(indices.len())?;
+        let mut host = memory::zeroed::<u64>(indices.len())?;
         let fill = |host: &mut [u64]| {
             for (entry, &index) in host.iter_mut().zip(indices) {
                 *entry = index as u64;

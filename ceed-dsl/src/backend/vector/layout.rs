@@ -75,7 +75,7 @@ impl Vector {
         if self.layout == layout {
             return Ok(());
         } else if self.is_pinned {
-            let cause = "as a `store` with no restriction, which the library lays out";
+            let cause = "a `store` with no restriction, which the library lays out";
             return Err(DeviceError::Borrowed { cause }.into());
         }
         *self = self.rearranged(layout)?;

@@ -18,9 +18,9 @@ pub(crate) use layout::{GPU_BATCH, Layout, is_batched_on_gpu, line_length};
 pub(crate) use sparse::SlicedRows;
 pub(crate) use storage::Storage;
 
-use super::cpu::try_zeroed;
 use super::{Backend, Device};
 use crate::error::{DeviceError, Error, Result};
+use crate::memory;
 
 /// A vector of `f64` on one device.
 ///
@@ -104,7 +104,7 @@ impl Vector {
 
     /// Copies the entries to the host.
     pub fn to_vec(&self) -> Result<Vec<f64>> {
-        let mut values = try_zeroed(self.len)?;
+        let mut values = memory::zeroed(self.len)?;
         self.copy_to_slice(&mut values)?;
         Ok(values)
     }
@@ -184,7 +184,7 @@ impl Vector {
         match Arc::get_mut(&mut self.storage) {
             Some(storage) => Ok(self.is_pinned || !storage.is_borrowed()),
             None if self.is_pinned => Err(DeviceError::Borrowed {
-                cause: "while a clone of it, or an operator that holds one, is alive",
+                cause: "written while a clone of it, or an operator that holds one, is alive",
             }
             .into()),
             None => Ok(false),

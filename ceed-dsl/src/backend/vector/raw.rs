@@ -17,6 +17,9 @@ impl Vector {
     /// clone reads the same memory, and gets its own when it is written. While there is a clone,
     /// a write to the original is an error.
     ///
+    /// An operator reads such a `data` or `geometry` vector in place, and so do its snapshots. The
+    /// field needs a restriction for that, unless it is at arbitrary points.
+    ///
     /// ```
     /// # use ceed_dsl::{Device, Vector};
     /// let mut mine = [1.0, 2.0];

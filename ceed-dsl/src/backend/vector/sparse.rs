@@ -1,10 +1,10 @@
 //! Multiplies vectors by a sparse matrix that stays on their device.
 
 use super::{Layout, Vector, check_len, host, kernels};
-use crate::backend::cpu::try_zeroed;
 use crate::backend::gpu::Buffer;
 use crate::backend::{Backend, Device};
 use crate::error::Result;
+use crate::memory;
 
 /// The rows in a slice. They are padded to one length and interleaved, so that neighbouring threads
 /// read neighbouring entries.
@@ -45,13 +45,13 @@ impl SlicedRows {
                 .get(r + 1)
                 .map_or(&[][..], |&end| &entries[row_starts[r]..end])
         };
-        let mut starts = try_zeroed::<u64>(num_rows.div_ceil(SLICE) + 1)?;
+        let mut starts = memory::zeroed::<u64>(num_rows.div_ceil(SLICE) + 1)?;
         for slice in 0..starts.len() - 1 {
             let longest = (0..SLICE).map(|lane| row(slice * SLICE + lane).len()).max();
             starts[slice + 1] = starts[slice] + (SLICE * longest.unwrap_or(0)) as u64;
         }
         let len = starts[starts.len() - 1] as usize;
-        let (mut columns, mut values) = (try_zeroed(len)?, try_zeroed(len)?);
+        let (mut columns, mut values) = (memory::zeroed(len)?, memory::zeroed(len)?);
         for r in 0..num_rows {
             let places = (starts[r / SLICE] as usize + r % SLICE..starts[r / SLICE + 1] as usize)
                 .step_by(SLICE);

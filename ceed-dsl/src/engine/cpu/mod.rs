@@ -19,9 +19,10 @@ use scattered::Scattered;
 use schedule::Schedule;
 
 use crate::Result;
-use crate::backend::cpu::{Cpu, try_zeroed};
+use crate::backend::cpu::Cpu;
 use crate::error::DeviceError;
 use crate::form::{Form, Pointwise, Sampling};
+use crate::memory;
 
 pub(crate) struct Plan {
     cpu: Cpu,
@@ -118,7 +119,7 @@ impl Plan {
         };
         let mut memory = ARENA.take();
         if memory.len() < len + CACHE_LINE {
-            memory = try_zeroed(len + CACHE_LINE)?;
+            memory = memory::zeroed(len + CACHE_LINE)?;
         }
         let start = memory.as_ptr().align_offset(CACHE_LINE);
         let arena = &mut memory[start..][..len];

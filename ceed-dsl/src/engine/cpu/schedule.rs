@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use ceed_dsl_codegen::signature::Role;
 
-use crate::backend::cpu::{Cpu, try_zeroed};
+use crate::backend::cpu::Cpu;
 use crate::form::{Assembly, Form};
-use crate::{Restriction, Result};
+use crate::{Restriction, Result, memory};
 
 pub(super) enum Schedule {
     /// The caller's thread does everything.
@@ -72,7 +72,7 @@ fn colour(form: &Form, len: usize, most: usize) -> Result<Option<Colours>> {
         .collect();
     let mut colours = Vec::new();
     while !left.is_empty() && colours.len() < most {
-        let mut used: Vec<u64> = try_zeroed(outputs.first().map_or(0, |first| first.l_size()))?;
+        let mut used: Vec<u64> = memory::zeroed(outputs.first().map_or(0, |first| first.l_size()))?;
         let mut round = vec![Vec::new(); u64::BITS as usize];
         left.retain(|range| {
             let mut taken = 0;

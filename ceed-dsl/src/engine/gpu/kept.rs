@@ -8,10 +8,10 @@ use ceed_dsl_codegen::signature::Role;
 use super::ordered::{self, SOURCE, THREADS};
 use super::shape::KernelShape;
 use crate::Result;
-use crate::backend::cpu::try_zeroed;
 use crate::backend::gpu::{Buffer, Gpu, Kernel, argument};
 use crate::error::OperatorError;
 use crate::form::{Form, Visit};
+use crate::memory;
 
 pub(super) struct Kept {
     kernel: Arc<Kernel>,
@@ -35,13 +35,13 @@ impl Kept {
         let rows = form.result_len();
 
         // A counting sort. Filling moves each start, which begins one place late, to the next row's.
-        let mut starts: Vec<u32> = try_zeroed(rows + 2)?;
+        let mut starts: Vec<u32> = memory::zeroed(rows + 2)?;
         for_each_term(form, shape, &mut |row, _, _| starts[row + 2] += 1);
         for row in 2..starts.len() {
             starts[row] += starts[row - 1];
         }
-        let mut sources: Vec<u32> = try_zeroed(starts[rows + 1] as usize)?;
-        let mut factors: Vec<i8> = try_zeroed(sources.len())?;
+        let mut sources: Vec<u32> = memory::zeroed(starts[rows + 1] as usize)?;
+        let mut factors: Vec<i8> = memory::zeroed(sources.len())?;
         for_each_term(form, shape, &mut |row, source, factor| {
             let term = starts[row + 1] as usize;
             starts[row + 1] += 1;

@@ -1,6 +1,7 @@
 //! The GPU engine: fixes a kernel's shapes, compiles it, and launches it once for each run.
 
 mod kept;
+mod layers;
 mod ordered;
 mod pairs;
 mod pointwise;
@@ -30,11 +31,11 @@ use zeroing::Zeroing;
 
 use super::Recipe;
 use crate::Result;
-use crate::backend::gpu::{Buffer, Gpu, Kernel, Launch, Limits, Vendor, argument, lock};
+use crate::backend::gpu::{Gpu, Kernel, Launch, Limits, Vendor, argument, lock};
 use crate::form::{Form, MAX_FIELDS, Pointwise};
 
 /// How an operator runs on a GPU.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct KernelDescription {
     /// The threads that share an element.
@@ -94,9 +95,24 @@ impl Plan {
         let (form, names) = (recipe.form, Names::new(&recipe.form.signature()));
         let (shape, source, kernel) = compile(gpu, recipe, &names, choice)?;
         let mut uploads = Uploads::new(gpu);
-        let restrictions = names.restrictions.iter();
-        let restrictions =
-            restrictions.filter_map(|&(_, field)| form.fields[field].restriction.as_ref());
+        let mut restrictions = Vec::new();
+        for &(_, field) in &names.restrictions {
+            if let Some(restriction) = &form.fields[field].restriction {
+                let (offsets, mut args) = uploads.restriction(restriction)?;
+                pairs.iter().for_each(|pairs| pairs.place(field, &mut args));
+                restrictions.push((offsets, args));
+            }
+        }
+        let output = form
+            .with_role(Role::Output)
+            .find_map(|(_, field)| field.restriction.as_ref());
+        let zeroing = match (shape.sums, pairs.as_ref().map(Pairs::to_zero), output) {
+            (Sums::Zeroing, Some((output, extras)), _) => {
+                Zeroing::new(gpu, output, Some(extras), &shape)?
+            }
+            (Sums::Zeroing, None, Some(output)) => Zeroing::new(gpu, output, None, &shape)?,
+            _ => None,
+        };
         let with_basis = form.fields.iter().filter_map(|field| field.shapes.as_ref());
         Ok(Self {
             gpu: gpu.clone(),
@@ -104,16 +120,11 @@ impl Plan {
             source,
             num_items: form.num_elem * form.num_columns(),
             launch_args: uploads.launch_args(form)?,
-            restrictions: restrictions
-                .map(|restriction| uploads.restriction(restriction))
-                .collect::<Result<_>>()?,
+            restrictions,
             tables: with_basis
                 .map(|shapes| uploads.tables(shapes, shape.team))
                 .collect::<Result<_>>()?,
-            zeroing: match shape.sums {
-                Sums::Zeroing => Zeroing::new(gpu, form, &shape)?,
-                _ => None,
-            },
+            zeroing,
             ordered: match shape.sums {
                 Sums::Kept => Some(Ordered::Kept(Kept::new(gpu, form, &shape)?)),
                 _ => pairs.map(Ordered::Pairs),
@@ -190,15 +201,18 @@ impl Plan {
             (elements.start as u64, elements.end as u64);
 
         let _turn = lock(&self.turn);
-        let partial_sums = self.ordered.as_ref().map(Ordered::partial_sums);
-        assert!(partial_sums.is_none() || elements.len() == form.num_elem);
-        let written = partial_sums.map_or(output, Buffer::address);
-        match (&self.zeroing, partial_sums) {
-            (Some(zeroing), _) if overwrites || partial_sums.is_some() => {
+        assert!(self.ordered.is_none() || elements.len() == form.num_elem);
+        let written = match &self.ordered {
+            Some(ordered) if !overwrites => ordered.partial_sums().address(),
+            _ => output,
+        };
+        match (&self.zeroing, &self.ordered) {
+            (Some(zeroing), ordered) if overwrites || ordered.is_some() => {
                 (launch_args.zeroing, launch.blocks) =
                     (zeroing.start(&self.gpu, written)?, zeroing.blocks);
             }
-            (_, Some(partial_sums)) => self.gpu.zero(partial_sums)?,
+            // SAFETY: the caller overwrites only if the plan can.
+            (_, Some(ordered)) => unsafe { ordered.zero(&self.gpu, written)? },
             _ => {}
         }
         let mut args = ArrayVec::<*mut c_void, { 4 + 4 * MAX_FIELDS }>::new();
@@ -221,7 +235,7 @@ impl Plan {
             self.gpu.launch(&self.kernel, launch, &mut args)?;
             self.ordered
                 .as_ref()
-                .map_or(Ok(()), |sums| sums.finish(&self.gpu, output, overwrites))
+                .map_or(Ok(()), |sums| sums.finish(&self.gpu, written, output))
         }
     }
 }

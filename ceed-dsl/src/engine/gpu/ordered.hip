@@ -20,9 +20,9 @@ KERNEL sum_kept(usize rows, const u32 *starts, const u32 *sources, const signed 
 // As in `pairs.rs`.
 constexpr int SLICE = 32, SLICES_PER_THREAD = 4;
 
-// It has its first layer's mask, so that most slices wait for memory twice and not four times.
+// It has its first layer's mask, so that most slices wait for memory only twice.
 struct alignas(16) Slice {
-  u32 first_pair, first_mask, mask, depth;
+  u32 first_node, first_extra, next_mask, mask;
 };
 
 struct Strides {
@@ -33,50 +33,43 @@ struct Layers {
   const Slice *slices;
   const u32 *masks;
   usize num_nodes, num_comp;
-  Strides pairs, output;
+  Strides firsts, extras, output;
 };
 
-// Each pair is read once, so it may leave the cache first.
-__device__ inline double Take(const double *pair) {
-#ifdef __CUDA_ARCH__
-  return __ldcs(pair);
-#else
-  return *pair;
-#endif
-}
-
-// It starts at the end, which the first launch has just left in the cache.
-KERNEL sum_pairs(const Layers layers, const double *__restrict__ pairs, double *__restrict__ output, const u32 adds) {
+// Adds each node's pairs to the output; or, if the output holds the first ones, only the extras.
+KERNEL sum_pairs(const Layers layers, const double *firsts, const double *__restrict__ extras, double *output) {
+  // It starts at the end, which the first launch has just left in the cache.
   const u32 lane = threadIdx.x % SLICE, block = gridDim.x - 1 - blockIdx.x, comp = block % u32(layers.num_comp);
   const usize first = (usize(block / u32(layers.num_comp)) * (THREADS / SLICE) + threadIdx.x / SLICE) * SLICES_PER_THREAD;
-  pairs += layers.pairs.start + comp * layers.pairs.comp;
+  const bool is_in_place = firsts == output;
+  firsts += layers.firsts.start + comp * layers.firsts.comp;
+  extras += layers.extras.start + comp * layers.extras.comp;
   output += layers.output.start + comp * layers.output.comp;
-  const auto term = [&](u32 start, u32 mask) {
-    return mask >> lane & 1 ? Take(pairs + (start + __popc(mask & ((1u << lane) - 1))) * layers.pairs.node) : 0;
-  };
 
-  // Empty slices fill the last block.
+  // Slices past the last node fill the last block.
   Slice slices[SLICES_PER_THREAD];
-  double sums[SLICES_PER_THREAD], terms[SLICES_PER_THREAD];
+  bool is_written[SLICES_PER_THREAD];
+  double sums[SLICES_PER_THREAD];
+  const auto node = [&](int k) { return usize(slices[k].first_node) + lane; };
   UNROLL(k, SLICES_PER_THREAD) slices[k] = layers.slices[first + k];
   UNROLL(k, SLICES_PER_THREAD) {
-    sums[k] = Take(pairs + (slices[k].first_pair + lane) * layers.pairs.node);
-    terms[k] = term(slices[k].first_pair + SLICE, slices[k].mask);
+    is_written[k] = is_in_place ? slices[k].mask >> lane & 1 : node(k) < layers.num_nodes;
+    sums[k] = is_written[k] ? firsts[node(k) * layers.firsts.node] : 0;
   }
-  u32 deepest = 0;
-  UNROLL(k, SLICES_PER_THREAD) {
-    sums[k] += terms[k];
-    slices[k].first_pair += SLICE + __popc(slices[k].mask);
-    deepest = slices[k].depth > deepest ? slices[k].depth : deepest;
+  for (u32 masks = 1; masks != 0;) {
+    double terms[SLICES_PER_THREAD];
+    UNROLL(k, SLICES_PER_THREAD) {
+      Slice &slice = slices[k];
+      const usize extra = slice.first_extra + __popc(slice.mask & ((1u << lane) - 1));
+      terms[k] = slice.mask >> lane & 1 ? extras[extra * layers.extras.node] : 0;
+      slice.first_extra += __popc(slice.mask);
+      if (slice.mask) slice.mask = layers.masks[slice.next_mask++];
+    }
+    masks = 0;
+    UNROLL(k, SLICES_PER_THREAD) sums[k] += terms[k], masks |= slices[k].mask;
   }
-  for (u32 layer = 1; layer < deepest; layer++) {
-    UNROLL(k, SLICES_PER_THREAD) slices[k].mask = layer < slices[k].depth ? layers.masks[slices[k].first_mask + layer] : 0;
-    UNROLL(k, SLICES_PER_THREAD) terms[k] = term(slices[k].first_pair, slices[k].mask);
-    UNROLL(k, SLICES_PER_THREAD) sums[k] += terms[k], slices[k].first_pair += __popc(slices[k].mask);
-  }
-  UNROLL(k, SLICES_PER_THREAD) if ((first + k) * SLICE + lane < layers.num_nodes) {
-    double &entry = output[((first + k) * SLICE + lane) * layers.output.node];
-    if (adds) entry += sums[k];
-    else entry = sums[k];
+  UNROLL(k, SLICES_PER_THREAD) if (is_written[k]) {
+    double &entry = output[node(k) * layers.output.node];
+    entry = is_in_place ? sums[k] : entry + sums[k];
   }
 }

@@ -15,25 +15,38 @@ pub(super) enum Ordered {
 }
 
 impl Ordered {
-    /// What the first launch adds to, in place of the output.
+    /// What the first launch adds to, unless it overwrites the output.
     pub fn partial_sums(&self) -> &Buffer {
         match self {
-            Self::Pairs(pairs) => &pairs.sums,
+            Self::Pairs(pairs) => &pairs.firsts,
             Self::Kept(kept) => &kept.results,
         }
     }
 
     pub fn can_overwrite(&self) -> bool {
-        matches!(self, Self::Pairs(pairs) if pairs.fill_output)
+        matches!(self, Self::Pairs(pairs) if pairs.fit_output)
+    }
+
+    /// Zeroes all that the first launch adds to.
+    ///
+    /// # Safety
+    /// `written` must be as for [`Self::finish`].
+    pub unsafe fn zero(&self, gpu: &Gpu, written: u64) -> Result<()> {
+        if let Self::Pairs(pairs) = self {
+            gpu.zero(&pairs.extras)?;
+        }
+        // SAFETY: an output that is overwritten is as long as the partial sums.
+        gpu.zero(&unsafe { gpu.borrow(written, self.partial_sums().bytes()) })
     }
 
     /// # Safety
-    /// `output` must have room for the form's result.
-    pub unsafe fn finish(&self, gpu: &Gpu, output: u64, overwrites: bool) -> Result<()> {
+    /// `output` must have room for the form's result. `written` must be the address of the partial
+    /// sums, or be `output` if that [can](Self::can_overwrite) be overwritten.
+    pub unsafe fn finish(&self, gpu: &Gpu, written: u64, output: u64) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe {
             match self {
-                Self::Pairs(pairs) => pairs.finish(gpu, output, overwrites),
+                Self::Pairs(pairs) => pairs.finish(gpu, written, output),
                 Self::Kept(kept) => kept.finish(gpu, output),
             }
         }

@@ -1,43 +1,64 @@
 //! The fast way to a deterministic sum. Two numbers that are added to zero give one result in either
-//! order, so the kernel adds atomically to a longer vector, in which no entry has more than two terms.
+//! order, so the kernel adds atomically to places that have no more than two terms each.
 //!
-//! That vector has the nodes in slices. A slice holds the first pair of each of its nodes, and then
-//! a layer for each further pair, with only the nodes that have one. A mask says which those are.
+//! An apply that overwrites has each node's first pair in the output itself, so that its second launch
+//! visits only the nodes with [extras](super::layers).
 
 use std::sync::Arc;
 
 use ceed_dsl_codegen::signature::Role;
 
+use super::layers::{Layers, SLICE};
 use super::ordered::{self, SOURCE, THREADS};
-use crate::backend::cpu::{try_reserve, try_zeroed};
+use super::upload::RestrictionArgs;
+use super::zeroing::Extras;
 use crate::backend::gpu::{Buffer, Gpu, Kernel, argument};
-use crate::error::OperatorError;
 use crate::form::{Assembly, Field, Form};
-use crate::restriction::{Addressing, Orientation};
-use crate::{Components, Restriction, Result};
+use crate::restriction::Orientation;
+use crate::{Components, Restriction, Result, memory};
 
 // As in the source.
-const SLICE: usize = 32;
 const SLICES_PER_THREAD: usize = 4;
+const SLICES_PER_BLOCK: usize = SLICES_PER_THREAD * THREADS / SLICE;
 
 pub(super) struct Pairs {
     kernel: Arc<Kernel>,
-    pub sums: Buffer,
-    /// One for each output field.
-    fields: Vec<(Layers, [Buffer; 2])>,
-    /// Whether the second launch reaches every entry of the output.
-    pub fill_output: bool,
+    /// The first pairs of an apply that adds.
+    pub firsts: Buffer,
+    pub extras: Buffer,
+    fields: Vec<Paired>,
+    /// Whether the output is laid out as the first pairs are.
+    pub fit_output: bool,
+}
+
+/// An output field.
+struct Paired {
+    index: usize,
+    output: Restriction,
+    args: LayersArgs,
+    /// They come first among the slices.
+    slices_with_extras: usize,
+    extra_starts: Vec<u32>,
+    _tables: [Buffer; 2],
 }
 
 /// The kernel's `Layers`.
 #[repr(C)]
-struct Layers {
+struct LayersArgs {
     slices: u64,
     masks: u64,
     num_nodes: u64,
     num_comp: u64,
-    pairs: [u64; 3],
-    output: [u64; 3],
+    firsts: Strides,
+    extras: Strides,
+    output: Strides,
+}
+
+#[repr(C)]
+struct Strides {
+    start: u64,
+    node: u64,
+    comp: u64,
 }
 
 impl Pairs {
@@ -56,126 +77,157 @@ impl Pairs {
             && form.with_role(Role::Output).all(suits)
     }
 
-    /// Also gives the form that writes the longer vector.
+    /// Also gives the form whose outputs' offsets name pairs. Their strides come from [`Self::place`].
     pub fn new(gpu: &Gpu, form: &Form) -> Result<(Self, Form)> {
-        let outputs = form
-            .with_role(Role::Output)
-            .filter_map(|(index, field)| Some((index, field.restriction.as_ref()?)));
-        let mut spread = Vec::new();
-        for (index, output) in outputs.clone() {
-            spread.push((index, output, pair_up(gpu, output)?));
-        }
-        let len = spread.iter().map(|(.., (pairs, _))| pairs.l_size()).sum();
-        let (mut longer, mut fields, mut start) = (form.clone(), Vec::new(), 0);
-        for (index, output, (pairs, buffers)) in spread {
-            let placed = pairs.within(start, len)?;
-            start += pairs.l_size();
-            let strides =
-                |at: Addressing| [at.start, at.node_stride, at.comp_stride].map(|n| n as u64);
-            let layers = Layers {
-                slices: buffers[0].address(),
-                masks: buffers[1].address(),
-                num_nodes: output.addressing().num_nodes as u64,
-                num_comp: output.num_comp() as u64,
-                pairs: strides(placed.addressing()),
-                output: strides(output.addressing()),
-            };
-            fields.push((layers, buffers));
-            let field = &mut longer.fields[index];
-            field.restriction_name = format!("pairs of {}", field.name);
-            field.restriction = Some(placed);
+        let (mut of_pairs, mut fields, mut lens) = (form.clone(), Vec::new(), [0; 2]);
+        for (index, field) in of_pairs.fields.iter_mut().enumerate() {
+            if let (Role::Output, Some(output)) = (field.role, &mut field.restriction) {
+                let paired;
+                (paired, *output) = Paired::new(gpu, index, output, &mut lens)?;
+                field.restriction_name = format!("pairs of {}", field.name);
+                fields.push(paired);
+            }
         }
         let pairs = Self {
             kernel: gpu.built_in(SOURCE, "sum_pairs")?,
-            sums: gpu.alloc(len * size_of::<f64>())?,
-            fill_output: fields.len() == 1
-                && outputs.clone().all(|(_, output)| output.fills_vector()),
+            firsts: gpu.alloc(lens[0] * size_of::<f64>())?,
+            extras: gpu.alloc(lens[1] * size_of::<f64>())?,
+            fit_output: matches!(&fields[..], [only] if only.output.fills_vector()),
             fields,
         };
-        Ok((pairs, longer))
+        Ok((pairs, of_pairs))
+    }
+
+    /// Points the restriction of the field `index` at its pairs, if it is an output.
+    pub fn place(&self, index: usize, restriction: &mut RestrictionArgs) {
+        if let Some(Paired { args, .. }) = self.fields.iter().find(|field| field.index == index) {
+            (restriction.start, restriction.comp_stride) = (args.firsts.start, args.firsts.comp);
+            restriction.extras =
+                self.extras.address() + args.extras.start * size_of::<f64>() as u64;
+            restriction.first_extra = args.num_nodes * args.firsts.node;
+            restriction.extras_comp_stride = args.extras.comp;
+        }
+    }
+
+    /// The first output as the user bound it, and its extras.
+    pub fn to_zero(&self) -> (&Restriction, Extras<'_>) {
+        let Paired {
+            output,
+            extra_starts,
+            ..
+        } = &self.fields[0];
+        (
+            output,
+            Extras {
+                address: self.extras.address(),
+                slice_starts: extra_starts,
+            },
+        )
     }
 
     /// # Safety
-    /// `output` must have the length of the form's output.
-    pub unsafe fn finish(&self, gpu: &Gpu, output: u64, overwrites: bool) -> Result<()> {
-        let (sums, adds) = (self.sums.address(), u32::from(!overwrites));
-        for (layers, _) in &self.fields {
-            let blocks = (layers.num_nodes as usize).div_ceil(THREADS * SLICES_PER_THREAD)
-                * layers.num_comp as usize;
+    /// `output` must have the length of the form's output. `firsts` must be the address of
+    /// [`Self::firsts`], or be `output` if the pairs fit it.
+    pub unsafe fn finish(&self, gpu: &Gpu, firsts: u64, output: u64) -> Result<()> {
+        let extras = self.extras.address();
+        for Paired {
+            args,
+            slices_with_extras,
+            ..
+        } in &self.fields
+        {
+            let slices = if firsts == output {
+                *slices_with_extras
+            } else {
+                (args.num_nodes as usize).div_ceil(SLICE)
+            };
+            let launch =
+                ordered::launch(slices.div_ceil(SLICES_PER_BLOCK) * args.num_comp as usize);
             let mut args = [
-                argument(layers),
-                argument(&sums),
+                argument(args),
+                argument(&firsts),
+                argument(&extras),
                 argument(&output),
-                argument(&adds),
             ];
-            // SAFETY: those are the kernel's parameters, and both sets of strides are a restriction's.
-            unsafe { gpu.launch(&self.kernel, ordered::launch(blocks), &mut args)? };
+            // SAFETY: those are the kernel's parameters, and each vector has room for its strides.
+            unsafe { gpu.launch(&self.kernel, launch, &mut args)? };
         }
         Ok(())
     }
 }
 
-/// The restriction to the pairs of `output`'s nodes, with the slices and the masks that find them.
-fn pair_up(gpu: &Gpu, output: &Restriction) -> Result<(Restriction, [Buffer; 2])> {
-    let (at, offsets) = (output.addressing(), output.offsets().unwrap_or_default());
-    let mut terms: Vec<u32> = try_zeroed(at.num_nodes)?;
-    offsets.iter().for_each(|&node| terms[node as usize] += 1);
-
-    let (mut slices, mut masks, mut firsts, mut len) = (Vec::new(), Vec::new(), Vec::new(), 0);
-    let num_slices = at.num_nodes.next_multiple_of(THREADS * SLICES_PER_THREAD) / SLICE;
-    try_reserve(&mut slices, num_slices)?;
-    for terms in terms.chunks(SLICE) {
-        let (first_pair, first_mask) = (len, masks.len());
-        len += SLICE;
-        for layer in 1..terms.iter().max().map_or(0, |most| most.div_ceil(2)) {
-            let mask = terms.iter().rev().fold(0u32, |mask, &count| {
-                mask << 1 | u32::from(count > 2 * layer)
-            });
-            try_reserve(&mut masks, 1)?;
-            try_reserve(&mut firsts, 1)?;
-            masks.push(mask);
-            firsts.push(len as u32);
-            len += mask.count_ones() as usize;
-        }
-        let own = &masks[first_mask..];
-        let mask = own.first().copied().unwrap_or(0);
-        slices.push([first_pair as u32, first_mask as u32, mask, own.len() as u32]);
-    }
-    OperatorError::check_limit(
-        "partial sums of a deterministic operator",
-        len,
-        u32::MAX as usize,
-    )?;
-    slices.resize(num_slices, [0; 4]);
-
-    terms.fill(0);
-    let mut pairs = try_zeroed(offsets.len())?;
-    for (pair, &node) in pairs.iter_mut().zip(offsets) {
-        let ([first_pair, first_mask, ..], lane) =
-            (slices[node as usize / SLICE], node % SLICE as u32);
-        *pair = match terms[node as usize] / 2 {
-            0 => first_pair + lane,
-            layer => {
-                let layer = (first_mask + layer - 1) as usize;
-                firsts[layer] + (masks[layer] & ((1 << lane) - 1)).count_ones()
-            }
+impl Paired {
+    /// Takes its room after `lens` reals of first pairs and of extras. Also gives the offsets of its pairs.
+    fn new(
+        gpu: &Gpu,
+        index: usize,
+        output: &Restriction,
+        lens: &mut [usize; 2],
+    ) -> Result<(Self, Restriction)> {
+        let (at, num_comp) = (output.addressing(), output.num_comp());
+        let layers = Layers::new(at.num_nodes, output.offsets().unwrap_or_default())?;
+        let components = if at.node_stride > 1 {
+            Components::Interleaved
+        } else {
+            Components::Blocked
         };
-        terms[node as usize] += 1;
+        let num_pairs = at.num_nodes + layers.num_extras();
+        let mut pairs = Restriction::from_offsets(
+            output.elem_size(),
+            num_comp,
+            num_pairs,
+            components,
+            &layers.pairs,
+        )?;
+        if let Orientation::Signs(signs) = output.orientation() {
+            pairs = pairs.oriented(signs)?;
+        }
+
+        let past_the_end = std::iter::repeat_n([at.num_nodes as u32, 0, 0, 0], SLICES_PER_BLOCK);
+        let slices = memory::collect(
+            layers
+                .slices(true)
+                .chain(layers.slices(false))
+                .chain(past_the_end),
+        )?;
+        let tables = [gpu.upload(&slices)?, gpu.upload(&layers.masks)?];
+        let strides = |start: usize, comp: usize| Strides {
+            start: start as u64,
+            node: at.node_stride as u64,
+            comp: comp as u64,
+        };
+        let take = |len: &mut usize, count: usize| {
+            let start = std::mem::replace(len, *len + count * num_comp);
+            strides(
+                start,
+                if components == Components::Blocked {
+                    count
+                } else {
+                    1
+                },
+            )
+        };
+        let args = LayersArgs {
+            slices: tables[0].address(),
+            masks: tables[1].address(),
+            num_nodes: at.num_nodes as u64,
+            num_comp: num_comp as u64,
+            firsts: take(&mut lens[0], at.num_nodes),
+            extras: take(&mut lens[1], layers.num_extras()),
+            output: strides(at.start, at.comp_stride),
+        };
+        let slices_with_extras = layers.slices(true).count();
+        let extra_starts = layers.extra_starts;
+        Ok((
+            Self {
+                index,
+                output: output.clone(),
+                args,
+                slices_with_extras,
+                extra_starts,
+                _tables: tables,
+            },
+            pairs,
+        ))
     }
-    let components = if at.node_stride > 1 {
-        Components::Interleaved
-    } else {
-        Components::Blocked
-    };
-    let mut pairs = Restriction::from_offsets(
-        output.elem_size(),
-        output.num_comp(),
-        len,
-        components,
-        &pairs,
-    )?;
-    if let Orientation::Signs(signs) = output.orientation() {
-        pairs = pairs.oriented(signs)?;
-    }
-    Ok((pairs, [gpu.upload(&slices)?, gpu.upload(&masks)?]))
 }

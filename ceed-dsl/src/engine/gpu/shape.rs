@@ -46,6 +46,8 @@ pub(super) struct KernelShape {
     /// Whether unrolling a thread's points and turns pays.
     pub unrolls: bool,
     pub sums: Sums,
+    /// Whether the outputs' offsets name [`Pairs`].
+    pub is_paired: bool,
 }
 
 const MAX_BLOCK_THREADS: usize = 256;
@@ -101,6 +103,7 @@ impl KernelShape {
             min_blocks,
             unrolls: unrolls(recipe, team, held),
             sums: sums(recipe, limits, choice),
+            is_paired: recipe.device.is_deterministic() && Pairs::suit(form),
         })
     }
 

@@ -81,7 +81,7 @@ fn constants(form: &Form, shape: &KernelShape) -> String {
     };
     let mut text = format!(
         "constexpr int DIM = {dim}, NUM_POINTS = {points}, LINE = {line}, EXTENT = {extent}, STORED_LINE = {stored}, STORED_BATCH = {batch};
-constexpr bool IS_ACROSS = {is_across}, CAN_ZERO = {can_zero}, ROUNDS_HOLD_BARRIERS = {barriers};
+constexpr bool IS_ACROSS = {is_across}, CAN_ZERO = {can_zero}, IS_PAIRED = {is_paired}, ROUNDS_HOLD_BARRIERS = {barriers};
 constexpr int THREADS_PER_ELEM = {per_elem}, POINT_THREADS = {at_points}, SHARED_PER_ELEM = {shared};
 constexpr int ELEMS_PER_BLOCK = {elems}, MIN_BLOCKS = {blocks}, POINT_UNROLL = {point_unroll}, TURN_UNROLL = {turn_unroll};
 constexpr int NUM_READS = {num_reads}, NUM_WRITES = {num_writes}, WEIGHT_REAL = {weight};
@@ -94,6 +94,7 @@ constexpr int NUM_COLUMNS = {columns}, NUM_ROWS = {rows}, KEPT_PER_ITEM = {kept}
         batch = if is_batched_on_gpu(points) { GPU_BATCH } else { 1 },
         is_across = team.is_across,
         can_zero = shape.sums == Sums::Zeroing,
+        is_paired = shape.is_paired,
         barriers = is_scattered && team.work == Work::Shared,
         kept = shape.first_kept(form, form.fields.len()),
         extent = team.extent,

@@ -28,12 +28,16 @@ pub(super) struct LaunchArgs {
 
 /// The kernel's `RestrictionArgs`.
 #[repr(C)]
+#[derive(Default)]
 pub(super) struct RestrictionArgs {
-    start: u64,
+    pub start: u64,
     node_stride: u64,
-    comp_stride: u64,
+    pub comp_stride: u64,
     elem_stride: u64,
     orientation: u64,
+    pub extras: u64,
+    pub first_extra: u64,
+    pub extras_comp_stride: u64,
 }
 
 /// Owns the memory whose addresses it hands out.
@@ -96,6 +100,7 @@ impl Uploads {
             comp_stride: at.comp_stride as u64,
             elem_stride: at.elem_stride as u64,
             orientation: self.shared(restriction, orientation)?,
+            ..RestrictionArgs::default()
         };
         Ok((
             self.shared(restriction, restriction.offsets().unwrap_or_default())?,

@@ -1,11 +1,9 @@
 //! Plans which blocks of a launch zero which part of the output, as `zeroing.hip` describes.
 
-use ceed_dsl_codegen::signature::Role;
-
+use super::layers::SLICE;
 use super::shape::KernelShape;
-use crate::Result;
 use crate::backend::gpu::{Buffer, Gpu};
-use crate::form::Form;
+use crate::{Restriction, Result, memory};
 
 /// As in the kernel.
 const COUNTER_BYTES: usize = 128;
@@ -23,6 +21,9 @@ pub(super) struct ZeroingArgs {
     vector: u64,
     done: u64,
     segment_len: u64,
+    extras: u64,
+    extra_starts: u64,
+    extras_segment_len: u64,
     segments: u32,
     chunk_len: u32,
     lead: u32,
@@ -32,9 +33,16 @@ pub(super) struct ZeroingArgs {
     window: u32,
 }
 
+/// A deterministic operator's [extra pairs](super::layers), which are zeroed with their nodes.
+pub(super) struct Extras<'a> {
+    pub address: u64,
+    pub slice_starts: &'a [u32],
+}
+
 pub(super) struct Zeroing {
     args: ZeroingArgs,
     done: Buffer,
+    _extra_starts: Buffer,
     /// The blocks of the whole launch, with elements or with chunks.
     pub blocks: usize,
 }
@@ -42,27 +50,33 @@ pub(super) struct Zeroing {
 impl Zeroing {
     /// None if the output is so small that it stays in the cache anyway, or if the elements reach
     /// so far ahead that the zeros would not.
-    pub fn new(gpu: &Gpu, form: &Form, shape: &KernelShape) -> Result<Option<Self>> {
+    pub fn new(
+        gpu: &Gpu,
+        output: &Restriction,
+        extras: Option<Extras<'_>>,
+        shape: &KernelShape,
+    ) -> Result<Option<Self>> {
         let limits = gpu.limits();
         let cache_len = limits.cache_bytes / size_of::<f64>();
-        let output = form
-            .with_role(Role::Output)
-            .find_map(|(_, field)| field.restriction.as_ref());
-        let Some(output) = output.filter(|output| {
-            output.fills_vector()
-                && output.l_size() > cache_len / 2
-                && output.num_elem() > 0
-                && shape.block_threads() >= MAX_WINDOW
-        }) else {
+        let num_extras = extras
+            .as_ref()
+            .and_then(|extras| extras.slice_starts.last())
+            .map_or(0, |&end| end as usize);
+        let len = output.l_size() + num_extras * output.num_comp();
+        if !output.fills_vector()
+            || len <= cache_len / 2
+            || output.num_elem() == 0
+            || shape.block_threads() < MAX_WINDOW
+        {
             return Ok(None);
-        };
+        }
         let at = output.addressing();
         let segment_len = at.num_nodes * at.node_stride;
         let segments = output.l_size() / segment_len;
         let offsets = output.offsets().unwrap_or_default();
         let blocks = output.num_elem().div_ceil(shape.elems_per_block);
         let period = (LEAST_CHUNK * blocks)
-            .div_ceil(output.l_size())
+            .div_ceil(len)
             .next_power_of_two()
             .max(8);
         let periods = offsets.chunks((period - 1) * shape.elems_per_block * output.elem_size());
@@ -79,8 +93,10 @@ impl Zeroing {
             });
             let end = ((high as usize + 1) * at.node_stride).div_ceil(chunk_len);
             ahead = end.saturating_sub(period).max(ahead);
+            // A slice's extras go with its first node.
+            let low = low as usize / SLICE * SLICE;
             behind = period
-                .saturating_sub(low as usize * at.node_stride / chunk_len)
+                .saturating_sub(low * at.node_stride / chunk_len)
                 .max(behind);
         }
         let group = (ahead + behind)
@@ -90,15 +106,26 @@ impl Zeroing {
         // A third of the blocks that run at once gives the zeros time to arrive. More lets them be evicted.
         let slack = (limits.multiprocessors * shape.min_blocks / 3).div_ceil(period);
         let lead = reach + slack;
-        if lead * chunk_len * segments > cache_len / 2 {
+        if lead * len.div_ceil(num_periods) > cache_len / 2 {
             return Ok(None);
         }
         let done = gpu.alloc((lead + num_periods).div_ceil(group) * COUNTER_BYTES)?;
+        let extra_starts = extras.iter().flat_map(|Extras { slice_starts, .. }| {
+            let first_slices = (0..=lead + num_periods)
+                .map(|chunk| (chunk * chunk_len).div_ceil(SLICE * at.node_stride));
+            first_slices.map(|slice| {
+                u64::from(slice_starts[slice.min(slice_starts.len() - 1)]) * at.node_stride as u64
+            })
+        });
+        let extra_starts = gpu.upload(&memory::collect(extra_starts)?)?;
         Ok(Some(Self {
             args: ZeroingArgs {
                 vector: 0,
                 done: done.address(),
                 segment_len: segment_len as u64,
+                extras: extras.map_or(0, |extras| extras.address),
+                extra_starts: extra_starts.address(),
+                extras_segment_len: (num_extras * at.node_stride) as u64,
                 segments: segments as u32,
                 chunk_len: chunk_len as u32,
                 lead: lead as u32,
@@ -108,6 +135,7 @@ impl Zeroing {
                 window: ((ahead + behind).div_ceil(group) + 1) as u32,
             },
             done,
+            _extra_starts: extra_starts,
             blocks: lead + num_periods * period,
         }))
     }

@@ -8,13 +8,14 @@ use super::contents::{Batch, Contents};
 use super::element_type::{ElementType, NodeConversion};
 use crate::Topology;
 use crate::error::{MeshError, Result};
+use crate::memory;
 use crate::mesh::geometry::Geometry;
 use crate::mesh::jacobian::{Jacobians, refuse_inverted};
+use crate::mesh::limit::{self, UNSET};
 use crate::mesh::node_order;
 use crate::mesh::numbering::Numbering;
 use crate::mesh::reference::CellNodes;
 use crate::mesh::region::Member;
-use crate::mesh::storage::{self, UNSET};
 
 /// One element of the file.
 #[derive(Clone, Copy)]
@@ -44,7 +45,7 @@ impl<'a> Cells<'a> {
         let (mut blocks, mut groups) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
         let records = source.sorted_records()?;
         for (block, records) in (0..).zip(records.chunk_by(|a, b| a.topology == b.topology)) {
-            let mut cells = storage::with_capacity(records.len())?;
+            let mut cells = memory::with_capacity(records.len())?;
             // Version 2 repeats an element for each of its groups.
             for (cell, copies) in (0..).zip(records.chunk_by(|a, b| source.order(a, b).is_eq())) {
                 cells.push(copies[0]);
@@ -59,7 +60,7 @@ impl<'a> Cells<'a> {
             blocks.push(cells);
         }
         source.orient(&mut blocks)?;
-        let mut vertex_of_node = storage::filled(contents.nodes.len(), UNSET)?;
+        let mut vertex_of_node = memory::filled(contents.nodes.len(), UNSET)?;
         let vertices = Arc::new(source.number_vertices(&blocks, &mut vertex_of_node)?);
         Ok(Self {
             source,
@@ -87,7 +88,7 @@ impl<'a> Cells<'a> {
     pub fn geometry(&self) -> Result<Geometry> {
         let (degree, dim) = (self.source.degree, self.source.space_dim);
         let nodes = self.vertices.raised_to(degree)?;
-        let mut coordinates = storage::filled(nodes.num_nodes * dim, f64::NAN)?;
+        let mut coordinates = memory::filled(nodes.num_nodes * dim, f64::NAN)?;
         let mut positions = Vec::new();
         for (block, records) in nodes.blocks.iter().zip(&self.blocks) {
             let mirrored = CellNodes::new(block.topology, degree).mirrored();
@@ -141,7 +142,7 @@ impl<'a> Source<'a> {
         let degree = batches()
             .map(|(_, _, batch)| batch.kind.order)
             .fold(1, usize::max);
-        storage::check_size(
+        limit::check_size(
             batches().map(|(_, topology, batch)| (topology, batch.tags.len() as f64)),
             degree,
         )?;
@@ -196,10 +197,10 @@ impl<'a> Source<'a> {
             .then_with(|| node_set(a).cmp(&node_set(b)))
     }
 
-    fn sorted_records(&self) -> Result<Vec<Record>, MeshError> {
+    fn sorted_records(&self) -> Result<Vec<Record>> {
         let mut records = Vec::new();
         for (batch, topology, elements) in cell_batches(self.contents, self.dim) {
-            storage::reserve(&mut records, elements.tags.len())?;
+            memory::reserve(&mut records, elements.tags.len())?;
             for (element, nodes) in (0..).zip(elements.nodes.chunks(elements.kind.num_nodes)) {
                 let own = Bounds::of(
                     nodes
@@ -262,7 +263,7 @@ impl<'a> Source<'a> {
             let corners = node_order::corners(topology);
             let mirrored = CellNodes::new(topology, 1).mirrored();
             let earlier_blocks = count;
-            let mut offsets = storage::with_capacity(records.len() * corners.len())?;
+            let mut offsets = memory::with_capacity(records.len() * corners.len())?;
             for record in records {
                 for (corner, &mirror) in mirrored.iter().enumerate() {
                     let corner = corners[if record.is_mirrored { mirror } else { corner }];

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::cursor::{Binary, Cursor, Parsed, excerpt};
+use super::cursor::{Binary, Cursor, excerpt};
 use super::element_type::ElementType;
 use super::{version2, version4};
-use crate::error::MeshError;
-use crate::mesh::storage;
+use crate::error::{Error, MeshError, Result};
+use crate::memory;
 
 #[derive(Default)]
 pub(super) struct Contents {
@@ -37,9 +37,9 @@ impl Batch {
     }
 
     /// Reads the nodes of the element with this tag.
-    pub fn read_element(&mut self, tag: u64, cursor: &mut Cursor<'_>) -> Parsed<()> {
-        storage::reserve(&mut self.tags, 1)?;
-        storage::reserve(&mut self.nodes, self.kind.num_nodes)?;
+    pub fn read_element(&mut self, tag: u64, cursor: &mut Cursor<'_>) -> Result<()> {
+        memory::reserve(&mut self.tags, 1)?;
+        memory::reserve(&mut self.nodes, self.kind.num_nodes)?;
         self.tags.push(tag);
         for _ in 0..self.kind.num_nodes {
             self.nodes.push(cursor.size("a node tag")?);
@@ -59,13 +59,14 @@ enum Version {
 }
 
 impl Contents {
-    pub fn parse(bytes: &[u8]) -> Parsed<Self> {
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
         if bytes.trim_ascii().is_empty() {
-            return Err(MeshError::Empty);
+            return Err(MeshError::Empty.into());
         }
-        let not_gmsh = || MeshError::NotGmsh {
-            start: excerpt(Cursor::new(bytes.trim_ascii()).line()),
+        let not_gmsh = || {
+            let start = excerpt(Cursor::new(bytes.trim_ascii()).line());
+            Error::from(MeshError::NotGmsh { start })
         };
         let mut cursor = Cursor::new(bytes);
         let mut contents = Self::default();
@@ -113,7 +114,7 @@ impl Contents {
         Ok(contents)
     }
 
-    fn read_names(&mut self, cursor: &mut Cursor<'_>) -> Parsed<()> {
+    fn read_names(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
         for _ in 0..cursor.count_line("names", 3)? {
             let dim = cursor.text("a dimension")?;
             let tag = cursor.text::<i32>("a physical tag")?.unsigned_abs();
@@ -130,13 +131,13 @@ impl Contents {
     }
 
     /// Replaces the node tags of the elements by places in `nodes`.
-    fn resolve_nodes(&mut self) -> Parsed<()> {
+    fn resolve_nodes(&mut self) -> Result<()> {
         let nodes = &mut self.nodes;
         nodes.sort_unstable_by_key(|node| node.0);
         // Gmsh writes the whole mesh again with each view that it appends.
         nodes.dedup();
         if let Some(pair) = nodes.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-            return Err(MeshError::RepeatedNode { node: pair[0].0 });
+            return Err(MeshError::RepeatedNode { node: pair[0].0 }.into());
         }
         let first = nodes.first().map_or(0, |node| node.0);
         let has_gaps = nodes
@@ -169,7 +170,7 @@ impl Contents {
     }
 }
 
-fn read_format(cursor: &mut Cursor<'_>) -> Parsed<Version> {
+fn read_format(cursor: &mut Cursor<'_>) -> Result<Version> {
     cursor.binary = None;
     let number: f64 = cursor.text("a version number")?;
     let version = match number {
@@ -178,7 +179,8 @@ fn read_format(cursor: &mut Cursor<'_>) -> Parsed<Version> {
         _ => {
             return Err(MeshError::Version {
                 version: number.to_string(),
-            });
+            }
+            .into());
         }
     };
     let expected = "0 for text or 1 for binary";

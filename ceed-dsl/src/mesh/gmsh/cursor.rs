@@ -2,9 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::error::{FilePlace, MeshError};
-
-pub(super) type Parsed<T> = Result<T, MeshError>;
+use crate::error::{Error, FilePlace, MeshError, Result};
 
 /// How a binary file stores its numbers.
 #[derive(Clone, Copy)]
@@ -50,15 +48,16 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    fn truncated(&self) -> MeshError {
+    fn truncated(&self) -> Error {
         MeshError::Truncated {
             place: self.place(),
             section: self.section.clone(),
         }
+        .into()
     }
 
     /// The error for having read `found` in the place of `expected`.
-    pub fn unexpected(&self, expected: &str, found: impl ToString) -> MeshError {
+    pub fn unexpected(&self, expected: &str, found: impl ToString) -> Error {
         // The last word of a cut file is cut too, and not what is wrong with it.
         if self.rest().is_empty() {
             return self.truncated();
@@ -69,6 +68,7 @@ impl<'a> Cursor<'a> {
             expected: expected.into(),
             found: found.to_string(),
         }
+        .into()
     }
 
     /// The next run of bytes between white space, which is empty at the end of the file.
@@ -98,7 +98,7 @@ impl<'a> Cursor<'a> {
 
     /// A number that is text in binary files too.
     #[inline]
-    pub fn text<T: FromStr>(&mut self, expected: &str) -> Parsed<T> {
+    pub fn text<T: FromStr>(&mut self, expected: &str) -> Result<T> {
         let word = self.word();
         let number = str::from_utf8(word).ok().and_then(|word| word.parse().ok());
         number.ok_or_else(|| self.unexpected(expected, excerpt(word)))
@@ -106,7 +106,7 @@ impl<'a> Cursor<'a> {
 
     /// The next bytes of a binary file, least significant first.
     #[inline]
-    pub fn raw<const N: usize>(&mut self) -> Parsed<[u8; N]> {
+    pub fn raw<const N: usize>(&mut self) -> Result<[u8; N]> {
         self.mark = self.at;
         let mut bytes = *self.rest().first_chunk().ok_or_else(|| self.truncated())?;
         self.at += N;
@@ -117,7 +117,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline]
-    pub fn int(&mut self, expected: &str) -> Parsed<i32> {
+    pub fn int(&mut self, expected: &str) -> Result<i32> {
         match self.binary {
             Some(_) => self.raw().map(i32::from_le_bytes),
             None => self.text(expected),
@@ -126,7 +126,7 @@ impl<'a> Cursor<'a> {
 
     /// A count or a tag.
     #[inline]
-    pub fn size(&mut self, expected: &str) -> Parsed<u64> {
+    pub fn size(&mut self, expected: &str) -> Result<u64> {
         match self.binary {
             Some(Binary { size_len: 4, .. }) => self.raw().map(u32::from_le_bytes).map(u64::from),
             Some(_) => self.raw().map(u64::from_le_bytes),
@@ -135,14 +135,14 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline]
-    pub fn real(&mut self, expected: &str) -> Parsed<f64> {
+    pub fn real(&mut self, expected: &str) -> Result<f64> {
         match self.binary {
             Some(_) => self.raw().map(f64::from_le_bytes),
             None => self.text(expected),
         }
     }
 
-    pub fn point(&mut self) -> Parsed<[f64; 3]> {
+    pub fn point(&mut self) -> Result<[f64; 3]> {
         let mut point = [0.0; 3];
         for x in &mut point {
             *x = self.real("a coordinate")?;
@@ -153,7 +153,7 @@ impl<'a> Cursor<'a> {
         Ok(point)
     }
 
-    pub fn dimension(&mut self) -> Parsed<usize> {
+    pub fn dimension(&mut self) -> Result<usize> {
         let expected = "a dimension from 0 to 3";
         match self.int(expected)? {
             dim @ 0..=3 => Ok(dim as usize),
@@ -162,13 +162,13 @@ impl<'a> Cursor<'a> {
     }
 
     /// A count of items that have at least `numbers_each` numbers.
-    pub fn count(&mut self, items: &'static str, numbers_each: usize) -> Parsed<usize> {
+    pub fn count(&mut self, items: &'static str, numbers_each: usize) -> Result<usize> {
         let count = self.size("a count")?;
         self.fitting(count, items, numbers_each)
     }
 
     /// Like [`count`](Self::count), on a line that is text in binary files too.
-    pub fn count_line(&mut self, items: &'static str, numbers_each: usize) -> Parsed<usize> {
+    pub fn count_line(&mut self, items: &'static str, numbers_each: usize) -> Result<usize> {
         let count = self.text("a count")?;
         let count = self.fitting(count, items, numbers_each)?;
         if self.binary.is_some() {
@@ -178,7 +178,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Refuses a count that the rest of the file cannot hold, so that it is safe to allocate for.
-    pub fn fitting(&self, count: u64, items: &'static str, numbers_each: usize) -> Parsed<usize> {
+    pub fn fitting(&self, count: u64, items: &'static str, numbers_each: usize) -> Result<usize> {
         let bytes = self.rest().len();
         // The shortest number is a digit and a space.
         if count > (bytes / (2 * numbers_each)) as u64 {
@@ -189,12 +189,13 @@ impl<'a> Cursor<'a> {
                 count,
                 items,
                 bytes,
-            });
+            }
+            .into());
         }
         Ok(count as usize)
     }
 
-    pub fn end_section(&mut self) -> Parsed<()> {
+    pub fn end_section(&mut self) -> Result<()> {
         let (marker, word) = (format!("$End{}", self.section), self.word());
         if word != marker.as_bytes() {
             return Err(self.unexpected(&marker, excerpt(word)));
@@ -203,7 +204,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Moves up to the section's end marker.
-    pub fn skip_section(&mut self) -> Parsed<()> {
+    pub fn skip_section(&mut self) -> Result<()> {
         let marker = format!("$End{}", self.section);
         let distance = self
             .rest()

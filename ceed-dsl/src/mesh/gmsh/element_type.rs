@@ -1,6 +1,6 @@
 //! Gmsh's element types and their shape functions.
 
-use super::cursor::{Cursor, Parsed};
+use super::cursor::Cursor;
 use crate::Topology::{self, Hex, Line, Quad, Tet, Triangle};
 use crate::error::{MeshError, Result};
 use crate::mesh::evaluate::lagrange_nodes;
@@ -28,9 +28,9 @@ pub(super) struct ElementType {
 
 impl ElementType {
     /// Reads a type's number.
-    pub fn read(cursor: &mut Cursor<'_>) -> Parsed<Self> {
+    pub fn read(cursor: &mut Cursor<'_>) -> Result<Self> {
         let code = cursor.int("an element type")?;
-        Self::from_code(code).ok_or_else(|| MeshError::ElementType {
+        Ok(Self::from_code(code).ok_or_else(|| MeshError::ElementType {
             place: cursor.place(),
             code,
             name: match code {
@@ -42,7 +42,7 @@ impl ElementType {
                 }
                 _ => "unknown",
             },
-        })
+        })?)
     }
 
     fn from_code(code: i32) -> Option<Self> {

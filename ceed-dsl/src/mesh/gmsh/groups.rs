@@ -6,8 +6,8 @@ use super::cells::Cells;
 use super::contents::{Batch, Contents};
 use crate::error::{MeshError, Result};
 use crate::mesh::entities::{EntityMap, Key};
+use crate::mesh::limit::UNSET;
 use crate::mesh::region::{Group, Member, Region};
-use crate::mesh::storage::UNSET;
 use crate::mesh::{node_order, reference};
 
 /// The cells around an entity.
@@ -70,7 +70,7 @@ pub(super) fn find(contents: &Contents, cells: &Cells<'_>) -> Result<(Region, Ve
 }
 
 /// Every entity of a dimension. Two cells on the same side of a facet are refused.
-fn neighbours(cells: &Cells<'_>, dim: usize) -> Result<EntityMap<Neighbours>, MeshError> {
+fn neighbours(cells: &Cells<'_>, dim: usize) -> Result<EntityMap<Neighbours>> {
     let has_two_sides = dim + 1 == cells.dim() && !cells.is_surface();
     let mut entities = EntityMap::new(cells.vertices.num_nodes)?;
     for (block, vertices) in (0..).zip(&cells.vertices.blocks) {
@@ -91,7 +91,8 @@ fn neighbours(cells: &Cells<'_>, dim: usize) -> Result<EntityMap<Neighbours>, Me
                     return Err(MeshError::Overlap {
                         first: cells.tag(first),
                         second: cells.tag(member),
-                    });
+                    }
+                    .into());
                 }
             }
         }

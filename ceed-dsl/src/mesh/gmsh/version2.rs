@@ -1,15 +1,15 @@
 //! The sections of MSH 2.2.
 
 use super::contents::{Batch, Contents};
-use super::cursor::{Cursor, Parsed};
+use super::cursor::Cursor;
 use super::element_type::ElementType;
-use crate::mesh::storage;
+use crate::{Result, memory};
 
 /// `$Nodes` or `$ParametricNodes`.
-pub(super) fn read_nodes(cursor: &mut Cursor<'_>, contents: &mut Contents) -> Parsed<()> {
+pub(super) fn read_nodes(cursor: &mut Cursor<'_>, contents: &mut Contents) -> Result<()> {
     let is_parametric = cursor.section == "ParametricNodes";
     let count = cursor.count_line("nodes", 4)?;
-    storage::reserve(&mut contents.nodes, count)?;
+    memory::reserve(&mut contents.nodes, count)?;
     for _ in 0..count {
         contents
             .nodes
@@ -26,7 +26,7 @@ pub(super) fn read_nodes(cursor: &mut Cursor<'_>, contents: &mut Contents) -> Pa
     Ok(())
 }
 
-pub(super) fn read_elements(cursor: &mut Cursor<'_>, contents: &mut Contents) -> Parsed<()> {
+pub(super) fn read_elements(cursor: &mut Cursor<'_>, contents: &mut Contents) -> Result<()> {
     let mut left = cursor.count_line("elements", 2)?;
     while left > 0 {
         if cursor.binary.is_none() {
@@ -58,7 +58,7 @@ fn read_element(
     tag: u64,
     kind: ElementType,
     num_labels: usize,
-) -> Parsed<()> {
+) -> Result<()> {
     let mut group = None;
     for label in 0..num_labels {
         let value = cursor.int("a tag")?;

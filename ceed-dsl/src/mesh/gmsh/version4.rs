@@ -3,21 +3,21 @@
 use std::collections::BTreeMap;
 
 use super::contents::{Batch, Contents};
-use super::cursor::{Cursor, Parsed};
+use super::cursor::Cursor;
 use super::element_type::ElementType;
-use crate::error::MeshError;
-use crate::mesh::storage;
+use crate::error::{MeshError, Result};
+use crate::memory;
 
 /// The physical groups of each point, curve, surface and volume, by dimension and tag.
 #[derive(Default)]
 pub(super) struct Entities(BTreeMap<(usize, i32), Vec<u32>>);
 
 impl Entities {
-    pub fn read(&mut self, cursor: &mut Cursor<'_>) -> Parsed<()> {
+    pub fn read(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
         self.read_lists(cursor, |_, dim| Ok(dim))
     }
 
-    pub fn read_partitioned(&mut self, cursor: &mut Cursor<'_>) -> Parsed<()> {
+    pub fn read_partitioned(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
         cursor.size("the number of partitions")?;
         for _ in 0..2 * cursor.count("ghost entities", 2)? {
             cursor.int("a tag")?;
@@ -34,8 +34,8 @@ impl Entities {
     fn read_lists(
         &mut self,
         cursor: &mut Cursor<'_>,
-        read_parent: impl Fn(&mut Cursor<'_>, usize) -> Parsed<usize>,
-    ) -> Parsed<()> {
+        read_parent: impl Fn(&mut Cursor<'_>, usize) -> Result<usize>,
+    ) -> Result<()> {
         let mut counts = [0; 4];
         for count in &mut counts {
             *count = cursor.count("entities", 5)?;
@@ -62,18 +62,18 @@ impl Entities {
 }
 
 /// A count and that many tags, less the signs that give their direction.
-fn read_tags(cursor: &mut Cursor<'_>) -> Parsed<Vec<u32>> {
+fn read_tags(cursor: &mut Cursor<'_>) -> Result<Vec<u32>> {
     (0..cursor.count("tags", 1)?)
         .map(|_| cursor.int("a tag").map(i32::unsigned_abs))
         .collect()
 }
 
-pub(super) fn read_nodes(cursor: &mut Cursor<'_>, contents: &mut Contents) -> Parsed<()> {
+pub(super) fn read_nodes(cursor: &mut Cursor<'_>, contents: &mut Contents) -> Result<()> {
     read_blocks(cursor, "nodes", |cursor, dim, _| {
         let parameters = if cursor.int("0 or 1")? == 0 { 0 } else { dim };
         let count = cursor.count("nodes", 4)?;
         let first = contents.nodes.len();
-        storage::reserve(&mut contents.nodes, count)?;
+        memory::reserve(&mut contents.nodes, count)?;
         for _ in 0..count {
             contents.nodes.push((cursor.size("a node tag")?, [0.0; 3]));
         }
@@ -91,7 +91,7 @@ pub(super) fn read_elements(
     cursor: &mut Cursor<'_>,
     entities: &Entities,
     contents: &mut Contents,
-) -> Parsed<()> {
+) -> Result<()> {
     read_blocks(cursor, "elements", |cursor, dim, entity| {
         let kind = ElementType::read(cursor)?;
         let count = cursor.count("elements", 1 + kind.num_nodes)?;
@@ -114,8 +114,8 @@ pub(super) fn read_elements(
 fn read_blocks(
     cursor: &mut Cursor<'_>,
     items: &'static str,
-    mut read_block: impl FnMut(&mut Cursor<'_>, usize, i32) -> Parsed<usize>,
-) -> Parsed<()> {
+    mut read_block: impl FnMut(&mut Cursor<'_>, usize, i32) -> Result<usize>,
+) -> Result<()> {
     let num_blocks = cursor.count("blocks", 4)?;
     let announced = cursor.count(items, 2)?;
     cursor.size("the lowest tag")?;
@@ -130,7 +130,8 @@ fn read_blocks(
             section: cursor.section.clone(),
             announced,
             found,
-        });
+        }
+        .into());
     }
     Ok(())
 }

@@ -100,7 +100,7 @@ fn a_fault_at_one_point_is_reported_once() {
             inputs[place % POINTS][1] = operand;
             let outcome = run(inputs);
             assert!(
-                matches!(&outcome, Err(Error::Device(DeviceError::Fault { faults })) if *faults == [fault]),
+                matches!(&outcome, Err(Error::Device(DeviceError::Fault { faults, .. })) if *faults == [fault]),
                 "on {device}, case {case} with {operand} gives {outcome:?}"
             );
 

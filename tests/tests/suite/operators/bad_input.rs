@@ -172,6 +172,11 @@ fn stores_must_be_well_defined() {
         &["`a`", "3 points, not 4"],
     );
     let mut operator = build(strided(2, 3, 3), Store::new()).unwrap();
+    let sharing = build(strided(2, 3, 3), operator.bindings().b.clone()).unwrap();
+    assert_refused(
+        Composite::from(&operator).with(sharing),
+        &["store `b`", "another part"],
+    );
     assert_refused(
         operator.update(|bound| bound.b = bound.a.clone()),
         &["shares its `Store`"],
@@ -365,6 +370,16 @@ fn sizes_past_the_limits_are_refused() {
         &["10000 entries in the matrix at a point"],
     );
     assert_refused(strided(1, 5000, 1).gather(&device), &["5000 points"]);
+
+    let (card, rule) = (
+        StandIn::new(),
+        Rule::from_points(Topology::Line, &[0.0], &[2.0]).unwrap(),
+    );
+    let many_nodes = Basis::h1_from_tables(&rule, &[1.0; 9000], &[0.0; 9000]).unwrap();
+    assert_refused(
+        many_nodes.interp(&card.device(), Batch::Elements(1), 1),
+        &["shared memory", "65536"],
+    );
 }
 
 #[test]

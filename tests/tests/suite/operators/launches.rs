@@ -96,6 +96,15 @@ fn tables_larger_than_shared_memory_are_read_in_place() {
 }
 
 #[test]
+fn tables_may_have_more_nodes_than_points() {
+    let shape = Shape {
+        basis: Functions::Tables(10),
+        ..Shape::new(ADR, 3, 0, Sampling::Explicit(4))
+    };
+    assert_matches_dense(&shape.case(5), "more nodes than points");
+}
+
+#[test]
 fn tensor_and_other_bases_share_an_operator() {
     let shape = Shape {
         num_comp: 3,
@@ -302,7 +311,19 @@ fn many_numbers_are_stored_at_each_point() -> ceed_dsl::Result<()> {
 }
 
 #[test]
-#[ignore = "needs an NVIDIA card with 40 GB"]
-fn a_real_cuda_card_stores_more_than_four_billion_numbers() -> ceed_dsl::Result<()> {
-    assert_wide_data_is_kept(&Device::cuda(0)?, 23_000_000)
+#[ignore = "needs a device with 40 GB"]
+fn more_than_four_billion_numbers_are_stored() -> ceed_dsl::Result<()> {
+    assert_wide_data_is_kept(&Device::best()?, 23_000_000)
+}
+
+#[test]
+fn more_numbers_than_the_memory_holds_are_counted_and_refused() -> ceed_dsl::Result<()> {
+    for device in devices() {
+        let shape = super::mesh::lines(&device, 1).shape;
+        let stage = shape.interp(&device, ceed_dsl::Batch::Elements(1 << 30), 1000)?;
+        assert_eq!(stage.output_len(), 3000 << 30);
+        let refusal = crate::device::device_error(Vector::zeros(&device, stage.output_len()));
+        assert!(matches!(refusal, ceed_dsl::DeviceError::OutOfMemory { .. }));
+    }
+    Ok(())
 }

@@ -33,6 +33,39 @@ fn elements_hold_any_number_of_points() {
 }
 
 #[test]
+fn every_output_is_written_however_the_points_are_spread() -> ceed_dsl::Result<()> {
+    for counts in [&[2, 0, 0][..], &[0, 3, 0], &[0, 0, 0], &[1, 150, 0, 33, 1]] {
+        let elements: Vec<u32> = (0..)
+            .zip(counts)
+            .flat_map(|(elem, &count)| vec![elem; count])
+            .collect();
+        let (count, len) = (elements.len(), 2 * counts.len() + 1);
+        let points = Points::new(1, counts.len(), &elements, &vec![0.5; count])?
+            .with_volumes(&vec![1.0; count])?;
+        let positions: Vec<_> = elements
+            .iter()
+            .map(|&elem| 2.0 * f64::from(elem) + 1.5)
+            .collect();
+        for device in devices() {
+            let mut bindings = unit_mass(&device, counts.len(), count);
+            bindings.seen = from_fn(&device, count, |_| f64::NAN).into();
+            let (mass, mut v) = (
+                bindings.build_at(&device, &points)?,
+                from_fn(&device, len, |_| f64::NAN),
+            );
+            mass.apply(&from_fn(&device, len, |x| x), &mut v)?;
+            assert_close(
+                &mass.bindings().seen.get().unwrap().to_vec()?,
+                &positions,
+                "the store",
+            );
+            assert_close(&[v.sum()?], &[positions.iter().sum()], "the output");
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn the_diagonal_of_two_inputs_of_different_size_is_the_matrix_s() {
     let shape = Shape {
         num_comp: 2,
@@ -193,18 +226,19 @@ fn bad_points_are_refused_with_their_number() {
         Err(Error::Points(error)) => error,
         other => panic!("{other:?}"),
     };
-    assert_eq!(
+    assert!(matches!(
         refusal(Points::new(4, 1, &[], &[])),
-        PointsError::Dimension { dim: 4 }
-    );
-    assert_eq!(
+        PointsError::Dimension { dim: 4, .. }
+    ));
+    assert!(matches!(
         refusal(Points::new(1, 2, &[0, 2], &[0.0; 2])),
         PointsError::Element {
             point: 1,
             elem: 2,
-            num_elem: 2
+            num_elem: 2,
+            ..
         }
-    );
+    ));
     assert!(matches!(
         refusal(Points::new(2, 1, &[0], &[0.0])),
         PointsError::Length {

@@ -1,6 +1,8 @@
 //! Seeded random shapes: apply, transpose, diagonals and matrix against the dense calculation.
 
-use ceed_dsl::Device;
+use ceed_dsl::{Device, Vector};
+use ceed_dsl_tests::replay::operator;
+use ceed_dsl_tests::{Call, StandIn};
 use fastrand::Rng;
 
 use super::cases::{Functions, Numbering, Sampling, Shape};
@@ -91,6 +93,18 @@ fn first_shapes_on_every_device() {
 #[test]
 fn second_shapes_on_every_device() {
     on_every_device(21..42);
+}
+
+#[test]
+fn every_shape_is_applied_in_one_launch() {
+    for seed in 0..42 {
+        let (card, case) = (StandIn::new(), shape(seed).case(seed));
+        let operator = operator(&case, &case.parts[0], "u", &card.device()).unwrap();
+        let u = Vector::from_slice(&card.device(), &case.inputs["u"]).unwrap();
+        let (mut v, before) = (operator.applied_to(&u).unwrap(), card.count(Call::Launch));
+        operator.apply(&u, &mut v).unwrap();
+        assert_eq!(card.count(Call::Launch), before + 1, "seed {seed}");
+    }
 }
 
 /// The CPU compiles nothing, so it can afford many more.

@@ -13,13 +13,8 @@ pub(super) use compiler::Compiler;
 use super::driver::{
     Card, Compiled, Driver, Handle, Launch, Limits, Remarks, Transfer, Usage, Vendor, text_of,
 };
+use super::library::call;
 use crate::error::Result;
-
-macro_rules! call {
-    ($api:expr, $name:ident($($argument:expr),*)) => {
-        $api.check(stringify!($name), ($api.$name)($($argument),*))
-    };
-}
 
 pub(super) struct Cuda {
     api: Api,
@@ -120,6 +115,10 @@ impl Drop for Cuda {
 impl Driver for Cuda {
     fn card(&self) -> &Card {
         &self.card
+    }
+
+    fn stream(&self) -> Handle {
+        self.stream
     }
 
     fn on_stream(&self, stream: Handle) -> Result<Arc<dyn Driver>> {

@@ -120,7 +120,8 @@ impl Drop for Program<'_> {
 /// `library` must export hiprtc.
 unsafe fn load(library: &'static Library) -> Result<Hiprtc> {
     // SAFETY: the caller's promise.
-    unsafe { Hiprtc::load(library) }.map_err(|e| Vendor::Amd.unusable(library::describe(&e)))
+    unsafe { Hiprtc::load(|name| library.get(name).map(|address| *address)) }
+        .map_err(|e| Vendor::Amd.unusable(library::describe(&e)))
 }
 
 #[cfg(feature = "hip-link")]

@@ -17,17 +17,11 @@ use runtime::{
 use super::driver::{
     Card, Compiled, Driver, Handle, Launch, Limits, Remarks, Transfer, Usage, Vendor,
 };
-use super::library;
+use super::library::{self, call};
 use crate::error::Result;
 
 /// The major releases of ROCm that we know, newest first.
 const RELEASES: [i32; 3] = [7, 6, 5];
-
-macro_rules! call {
-    ($api:expr, $name:ident($($argument:expr),*)) => {
-        $api.check(stringify!($name), ($api.$name)($($argument),*))
-    };
-}
 
 #[derive(Clone)]
 pub(super) struct Hip {
@@ -132,6 +126,10 @@ fn pointer(address: u64) -> *mut c_void {
 impl Driver for Hip {
     fn card(&self) -> &Card {
         &self.card
+    }
+
+    fn stream(&self) -> Handle {
+        self.stream
     }
 
     fn on_stream(&self, stream: Handle) -> Result<Arc<dyn Driver>> {

@@ -1,13 +1,11 @@
 //! The table of HIP runtime functions, with the signatures and values of `hip_runtime_api.h`.
 
-#![allow(non_snake_case)]
-
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
 use libloading::Library;
 
 use crate::backend::gpu::driver::{Vendor, call_failed, text_of};
-use crate::backend::gpu::library;
+use crate::backend::gpu::library::{self, function_table};
 use crate::error::Result;
 
 /// A `hipError_t`. It is an integer, since each release adds values.
@@ -52,49 +50,21 @@ pub(super) struct Properties([u8; 4096]);
 const ARCHITECTURE_OFFSET_R0000: usize = 396;
 const ARCHITECTURE_OFFSET_R0600: usize = 1160;
 
+/// A [`function_table`] that can also come from the linker.
 macro_rules! functions {
     ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {
-        #[derive(Clone, Copy)]
-        pub(super) struct Runtime {
-            $(pub $name: unsafe extern "C" fn($($argument: $type),*) -> $result,)*
-            architecture_offset: usize,
-        }
+        function_table!(Functions { $(fn $name($($argument: $type),*) -> $result;)* });
 
-        impl Runtime {
-            /// # Safety
-            /// `library` must be a HIP runtime.
-            pub(super) unsafe fn load(library: &'static Library) -> Result<Self> {
-                let missing = |error| Vendor::Amd.unusable(library::describe(&error));
-                // SAFETY: the caller vouches for the types.
-                unsafe {
-                    let mut runtime = Self {
-                        $($name: *library.get(stringify!($name)).map_err(missing)?,)*
-                        architecture_offset: ARCHITECTURE_OFFSET_R0000,
-                    };
-                    if let Ok(newer) = library.get("hipGetDevicePropertiesR0600") {
-                        runtime.hipGetDeviceProperties = *newer;
-                        runtime.architecture_offset = ARCHITECTURE_OFFSET_R0600;
-                    }
-                    Ok(runtime)
-                }
-            }
-
-            /// The runtime that the application links.
-            #[cfg(feature = "hip-link")]
-            pub(super) fn installed() -> Result<Self> {
-                Ok(Self {
-                    // SAFETY: it is the same C function. The crate declares its result as a Rust
-                    // enum, for which a newer runtime's codes would be undefined behaviour.
-                    $($name: unsafe {
-                        std::mem::transmute::<*const (), unsafe extern "C" fn($($type),*) -> $result>(
-                            hip_runtime_sys::$name as *const (),
-                        )
-                    },)*
-                    // The unversioned symbol keeps the old layout in later releases.
-                    architecture_offset: ARCHITECTURE_OFFSET_R0000,
-                })
-            }
-        }
+        #[cfg(feature = "hip-link")]
+        const LINKED: Functions = Functions {
+            // SAFETY: it is the same C function. The crate declares its result as a Rust enum, for
+            // which a newer runtime's codes would be undefined behaviour.
+            $($name: unsafe {
+                std::mem::transmute::<*const (), unsafe extern "C" fn($($type),*) -> $result>(
+                    hip_runtime_sys::$name as *const (),
+                )
+            },)*
+        };
     };
 }
 
@@ -128,7 +98,57 @@ functions! {
     ) -> Status;
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct Runtime {
+    functions: Functions,
+    architecture_offset: usize,
+}
+
+impl std::ops::Deref for Runtime {
+    type Target = Functions;
+
+    fn deref(&self) -> &Functions {
+        &self.functions
+    }
+}
+
 impl Runtime {
+    /// # Safety
+    /// `library` must be a HIP runtime.
+    pub(super) unsafe fn load(library: &'static Library) -> Result<Self> {
+        // SAFETY: the caller vouches for the types.
+        let (functions, newer) = unsafe {
+            (
+                Functions::load(library),
+                library.get("hipGetDevicePropertiesR0600"),
+            )
+        };
+        let functions =
+            functions.map_err(|error| Vendor::Amd.unusable(library::describe(&error)))?;
+        Ok(match newer {
+            Ok(newer) => Self {
+                functions: Functions {
+                    hipGetDeviceProperties: *newer,
+                    ..functions
+                },
+                architecture_offset: ARCHITECTURE_OFFSET_R0600,
+            },
+            Err(_) => Self {
+                functions,
+                architecture_offset: ARCHITECTURE_OFFSET_R0000,
+            },
+        })
+    }
+
+    /// The runtime that the application links. Its unversioned symbol keeps the old layout in later releases.
+    #[cfg(feature = "hip-link")]
+    pub(super) fn installed() -> Result<Self> {
+        Ok(Self {
+            functions: LINKED,
+            architecture_offset: ARCHITECTURE_OFFSET_R0000,
+        })
+    }
+
     /// The newest runtime that is installed.
     #[cfg(not(feature = "hip-link"))]
     pub(super) fn installed() -> Result<Self> {

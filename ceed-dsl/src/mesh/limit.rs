@@ -1,4 +1,4 @@
-//! Allocation of the large arrays, which must fail with an error and not abort.
+//! The reach of the 32-bit numbers of cells and nodes.
 
 use super::reference;
 use crate::Topology;
@@ -21,24 +21,4 @@ pub(super) fn check_size(
         return Err(MeshError::TooLarge { nodes, max });
     }
     Ok(())
-}
-
-pub(super) fn reserve<T>(array: &mut Vec<T>, additional: usize) -> Result<(), MeshError> {
-    array
-        .try_reserve(additional)
-        .map_err(|_| MeshError::OutOfMemory {
-            bytes: (array.len() + additional).saturating_mul(size_of::<T>()),
-        })
-}
-
-pub(super) fn with_capacity<T>(len: usize) -> Result<Vec<T>, MeshError> {
-    let mut array = Vec::new();
-    reserve(&mut array, len)?;
-    Ok(array)
-}
-
-pub(super) fn filled<T: Clone>(len: usize, value: T) -> Result<Vec<T>, MeshError> {
-    let mut array = with_capacity(len)?;
-    array.resize(len, value);
-    Ok(array)
 }

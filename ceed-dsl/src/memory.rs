@@ -1,0 +1,47 @@
+//! Large arrays on the host, whose allocation must fail with an error and not end the process.
+
+use bytemuck::Zeroable;
+
+use crate::DeviceKind;
+use crate::error::{DeviceError, Error, Result};
+
+fn out_of_memory<T>(len: usize) -> Error {
+    DeviceError::out_of_memory::<T>(DeviceKind::Cpu, len).into()
+}
+
+pub(crate) fn reserve<T>(array: &mut Vec<T>, more: usize) -> Result<()> {
+    let len = array.len().saturating_add(more);
+    array.try_reserve(more).map_err(|_| out_of_memory::<T>(len))
+}
+
+pub(crate) fn with_capacity<T>(len: usize) -> Result<Vec<T>> {
+    let mut array = Vec::new();
+    reserve(&mut array, len)?;
+    Ok(array)
+}
+
+/// The system hands over the pages only as they are written.
+pub(crate) fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
+    bytemuck::allocation::try_zeroed_vec(len).map_err(|()| out_of_memory::<T>(len))
+}
+
+pub(crate) fn filled<T: Clone>(len: usize, value: T) -> Result<Vec<T>> {
+    let mut array = with_capacity(len)?;
+    array.resize(len, value);
+    Ok(array)
+}
+
+pub(crate) fn copied<T: Copy>(values: &[T]) -> Result<Vec<T>> {
+    let mut array = with_capacity(values.len())?;
+    array.extend_from_slice(values);
+    Ok(array)
+}
+
+pub(crate) fn collect<T>(items: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
+    let (mut items, mut all) = (items.into_iter(), Vec::new());
+    while let Some(item) = items.next() {
+        reserve(&mut all, 1 + items.size_hint().0)?;
+        all.push(item);
+    }
+    Ok(all)
+}
