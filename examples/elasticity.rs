@@ -15,11 +15,7 @@ use clap::{Parser, ValueEnum};
     output(v, restriction = dofs, basis = shape),
     geometry(x, restriction = nodes, basis = map),
 )]
-fn neo_hookean(
-    #[grad(u)] du: SMatrix<3, 3>,
-    #[param] lame: (f64, f64),
-    #[grad(v)] stress: &mut SMatrix<3, 3>,
-) {
+fn neo_hookean(#[grad(u)] du: SMatrix<3, 3>, #[param] lame: (f64, f64), #[grad(v)] stress: &mut SMatrix<3, 3>) {
     let ((lambda, mu), f) = (lame, SMatrix::identity() + du);
     let f_inv_t = f.inverse().transpose();
     *stress = mu * (f - f_inv_t) + lambda * f.det().ln() * f_inv_t;
@@ -112,16 +108,7 @@ fn main() -> ExitCode {
     })
 }
 
-fn print(
-    Summary {
-        cells,
-        dofs,
-        deflection,
-        history,
-    }: &Summary,
-    job: &Job,
-    as_json: bool,
-) {
+fn print(Summary { cells, dofs, deflection, history }: &Summary, job: &Job, as_json: bool) {
     if as_json {
         let object = serde_json::json!({
             "device": job.device.kind().to_string(),
@@ -135,15 +122,8 @@ fn print(
         return println!("{object}");
     }
     println!("the last increment of the load:");
-    for (step, (residual, iterations)) in history.residuals[1..]
-        .iter()
-        .zip(&history.linear_iterations)
-        .enumerate()
-    {
-        println!(
-            "step {:2}: residual {residual:.2e} after {iterations} iterations",
-            step + 1
-        );
+    for (step, (residual, iterations)) in history.residuals[1..].iter().zip(&history.linear_iterations).enumerate() {
+        println!("step {:2}: residual {residual:.2e} after {iterations} iterations", step + 1);
     }
     println!("{dofs} unknowns; the loaded side moves by {deflection:.6}");
 }
@@ -158,26 +138,14 @@ fn mesh(options: &Options, job: &Job) -> Result<Mesh> {
         let nodes = (dofs as f64 / f64::from(3 * LENGTH)).cbrt();
         (nodes / f64::from(options.degree)).round().max(1.0) as usize
     });
-    let topology = if options.simplices {
-        Topology::Tet
-    } else {
-        Topology::Hex
-    };
-    let cube = Mesh::unit_box_on(
-        &job.ranks,
-        topology,
-        &[usize::from(LENGTH) * across, across, across],
-    )?;
+    let topology = if options.simplices { Topology::Tet } else { Topology::Hex };
+    let cube = Mesh::unit_box_on(&job.ranks, topology, &[usize::from(LENGTH) * across, across, across])?;
     // The inner nodes are shifted, as in an unstructured mesh. On a mirror-symmetric one, rounding
     // alone would stir the sideways modes, and so decide how long CG takes.
     let stretch = |point: [f64; 3]| {
         let shift = 0.1 * point.iter().map(|x| 4.0 * x * (1.0 - x)).product::<f64>();
         let [x, y, z] = point;
-        [
-            f64::from(LENGTH) * x + shift,
-            y + 0.7 * shift,
-            z - 0.4 * shift,
-        ]
+        [f64::from(LENGTH) * x + shift, y + 0.7 * shift, z - 0.4 * shift]
     };
     Ok(cube.mapped(1, stretch)?)
 }
@@ -187,74 +155,24 @@ pub fn run(options: &Options, job: &Job) -> Result<Summary> {
     let (mesh, device) = (mesh(options, job)?, &job.device);
     let space = Space::new(&mesh, options.degree.into(), 3)?;
     let x = Vector::from_slice(device, mesh.coordinates())?;
-    let clamp = Dirichlet::zero(
-        device,
-        space.num_dofs(),
-        &space.dofs_on(&mesh.boundary_group(&options.clamp)?)?,
-    )?;
+    let clamp = Dirichlet::zero(device, space.num_dofs(), &space.dofs_on(&mesh.boundary_group(&options.clamp)?)?)?;
     let loaded = space.elements(&mesh.boundary_group(&options.load)?)?;
-    let solid = sum(
-        &space,
-        &space.elements(&mesh.cells())?,
-        |Elements {
-             dofs,
-             shape,
-             nodes,
-             map,
-             ..
-         }| {
-            NeoHookean {
-                dofs,
-                shape,
-                nodes,
-                map,
-                x: x.clone(),
-                lame: LAME,
-            }
-            .build(device)
-        },
-    )?;
+    let solid = sum(&space, &space.elements(&mesh.cells())?, |Elements { dofs, shape, nodes, map, .. }| {
+        NeoHookean { dofs, shape, nodes, map, x: x.clone(), lame: LAME }.build(device)
+    })?;
     let load = |traction: f64| {
         let force = SVector::new([0.0, 0.0, -traction]);
-        sum(
-            &space,
-            &loaded,
-            |Elements {
-                 dofs,
-                 shape,
-                 nodes,
-                 map,
-                 ..
-             }| {
-                Traction {
-                    dofs,
-                    shape,
-                    nodes,
-                    map,
-                    x: x.clone(),
-                    force,
-                }
-                .build(device)
-            },
-        )
+        sum(&space, &loaded, |Elements { dofs, shape, nodes, map, .. }| {
+            Traction { dofs, shape, nodes, map, x: x.clone(), force }.build(device)
+        })
     };
 
-    let increments = (options.traction.abs() / INCREMENT)
-        .ceil()
-        .clamp(1.0, MAX_INCREMENTS);
+    let increments = (options.traction.abs() / INCREMENT).ceil().clamp(1.0, MAX_INCREMENTS);
     let bar = progress_bar(job, increments as u64)?.with_message("increments of the load");
-    let (mut u, mut history) = (
-        Vector::zeros(device, space.num_dofs())?,
-        NewtonHistory::default(),
-    );
+    let (mut u, mut history) = (Vector::zeros(device, space.num_dofs())?, NewtonHistory::default());
     for increment in bar.wrap_iter(1..=increments as u32) {
-        let residual = solid
-            .clone()
-            .with(load(options.traction * f64::from(increment) / increments)?)?;
-        let newton = Newton::new(residual)
-            .dirichlet(&clamp)
-            .tolerance(TOLERANCE)
-            .step_tolerance(TOLERANCE);
+        let residual = solid.clone().with(load(options.traction * f64::from(increment) / increments)?)?;
+        let newton = Newton::new(residual).dirichlet(&clamp).tolerance(TOLERANCE).step_tolerance(TOLERANCE);
         history = match options.preconditioner {
             Preconditioner::Jacobi => newton.symmetric(),
             Preconditioner::Multigrid => newton.multigrid(),

@@ -58,13 +58,12 @@ pub struct Summary {
 
 fn main() -> ExitCode {
     let options = Options::parse();
-    let summary = options
-        .device
-        .open()
-        .and_then(|device| run(&options, &device));
+    let summary = options.device.open().and_then(|device| run(&options, &device));
     exit_status(summary.map(|Summary { misfit, error }| match options.json {
         true => println!("{}", serde_json::json!({ "misfit": misfit, "error": error })),
-        false => println!("the misfit fell to {misfit:.1e} of the first guess's, and the coefficient's error to {error:.1e}"),
+        false => {
+            println!("the misfit fell to {misfit:.1e} of the first guess's, and the coefficient's error to {error:.1e}")
+        }
     }))
 }
 
@@ -73,48 +72,15 @@ pub fn run(options: &Options, device: &Device) -> Result<Summary> {
     let mesh = Mesh::unit_box(Topology::Quad, &[options.cells.into(); 2])?;
     let space = Space::new(&mesh, 2, 1)?;
     let coefficients = Space::new(&mesh, 1, 1)?.with_quadrature(space.quadrature())?;
-    let hidden = coefficients
-        .interpolate(|[x, y, _]| [(-15.0 * ((x - 0.3).powi(2) + (y - 0.6).powi(2))).exp()])?;
+    let hidden = coefficients.interpolate(|[x, y, _]| [(-15.0 * ((x - 0.3).powi(2) + (y - 0.6).powi(2))).exp()])?;
     let m = Vector::from_slice(device, &hidden)?;
 
-    let Elements {
-        dofs: coarse,
-        shape: coarse_shape,
-        ..
-    } = coefficients.cells()?;
-    let Elements {
-        dofs,
-        shape,
-        nodes,
-        map,
-        ..
-    } = space.cells()?;
-    let load = Source {
-        dofs,
-        shape,
-        nodes,
-        map,
-        x: Vector::from_slice(device, mesh.coordinates())?,
-    };
-    let Source {
-        dofs,
-        shape,
-        nodes,
-        map,
-        x,
-    } = load.clone();
+    let Elements { dofs: coarse, shape: coarse_shape, .. } = coefficients.cells()?;
+    let Elements { dofs, shape, nodes, map, .. } = space.cells()?;
+    let load = Source { dofs, shape, nodes, map, x: Vector::from_slice(device, mesh.coordinates())? };
+    let Source { dofs, shape, nodes, map, x } = load.clone();
     let mut model = Model {
-        operator: Diffusion {
-            dofs,
-            shape,
-            coarse,
-            coarse_shape,
-            nodes,
-            map,
-            x,
-            m: m.clone(),
-        }
-        .build(device)?,
+        operator: Diffusion { dofs, shape, coarse, coarse_shape, nodes, map, x, m: m.clone() }.build(device)?,
         load: load.build(device)?.evaluate()?,
         walls: Dirichlet::zero(device, space.num_dofs(), &space.dofs_on(&mesh.boundary())?)?,
     };
@@ -124,18 +90,9 @@ pub fn run(options: &Options, device: &Device) -> Result<Summary> {
     let first_misfit = model.misfit(&guess, &observed)?.0;
     let (found, misfit) = minimise(guess, options.steps, |m| model.misfit(m, &observed))?;
     if let Some(path) = &options.output {
-        mesh.write_vtu(
-            path,
-            &[
-                ("hidden", &coefficients, &hidden),
-                ("recovered", &coefficients, &found.to_vec()?),
-            ],
-        )?;
+        mesh.write_vtu(path, &[("hidden", &coefficients, &hidden), ("recovered", &coefficients, &found.to_vec()?)])?;
     }
-    Ok(Summary {
-        misfit: misfit / first_misfit,
-        error: difference(&found, &m)?.norm()? / m.norm()?,
-    })
+    Ok(Summary { misfit: misfit / first_misfit, error: difference(&found, &m)?.norm()? / m.norm()? })
 }
 
 struct Model {
@@ -147,10 +104,7 @@ struct Model {
 impl Model {
     fn solve(&self, operator: &dyn LinearOperator, rhs: &Vector) -> Result<Vector> {
         let mut solution = Vector::zeros(rhs.device(), rhs.len())?;
-        Cg::new(operator)
-            .dirichlet(&self.walls)
-            .tolerance(1e-12)
-            .solve(rhs, &mut solution)?;
+        Cg::new(operator).dirichlet(&self.walls).tolerance(1e-12).solve(rhs, &mut solution)?;
         Ok(solution)
     }
 
@@ -160,11 +114,7 @@ impl Model {
         let u = self.solve(&self.operator, &self.load)?;
         let miss = difference(&u, observed)?;
         let adjoint = self.solve(&self.operator.transpose()?, &miss)?;
-        let mut gradient = self
-            .operator
-            .linearize_data("m", &u)?
-            .transpose()?
-            .applied_to(&adjoint)?;
+        let mut gradient = self.operator.linearize_data("m", &u)?.transpose()?.applied_to(&adjoint)?;
         gradient.scale(-1.0)?;
         Ok((0.5 * miss.dot(&miss)?, gradient))
     }

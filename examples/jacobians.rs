@@ -4,9 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use ceed_dsl::prelude::*;
-use ceed_dsl_examples::{
-    DeviceFlags, SAMPLES, default_dofs, exit_status, median_seconds, parse_count, tabulate,
-};
+use ceed_dsl_examples::{DeviceFlags, SAMPLES, default_dofs, exit_status, median_seconds, parse_count, tabulate};
 use clap::Parser;
 
 #[operator(
@@ -14,11 +12,7 @@ use clap::Parser;
     output(v, restriction = dofs, basis = shape),
     geometry(x, restriction = nodes, basis = map),
 )]
-fn residual(
-    #[grad(u)] du: SMatrix<3, 3>,
-    #[param] lame: (f64, f64),
-    #[grad(v)] stress: &mut SMatrix<3, 3>,
-) {
+fn residual(#[grad(u)] du: SMatrix<3, 3>, #[param] lame: (f64, f64), #[grad(v)] stress: &mut SMatrix<3, 3>) {
     let ((lambda, mu), f) = (lame, SMatrix::identity() + du);
     let f_inv_t = f.inverse().transpose();
     *stress = mu * (f - f_inv_t) + lambda * f.det().ln() * f_inv_t;
@@ -39,9 +33,7 @@ fn by_hand(
     let ((lambda, mu), f) = (lame, SMatrix::identity() + du);
     let f_inv = f.inverse();
     let pulled = f_inv * h;
-    *change = mu * h
-        + ((mu - lambda * f.det().ln()) * (pulled * f_inv) + lambda * pulled.trace() * f_inv)
-            .transpose();
+    *change = mu * h + ((mu - lambda * f.det().ln()) * (pulled * f_inv) + lambda * pulled.trace() * f_inv).transpose();
 }
 
 /// Times the neo-Hookean Jacobian on a distorted box: derived from the residual, and by hand.
@@ -65,11 +57,7 @@ fn run(options: &Options) -> Result<()> {
     let device = options.device.open()?;
     println!("{device}; rates in MDoF/s\n\ndegree    unknowns    by hand    derived  time ratio");
     for &degree in &options.degree {
-        let mesh = Mesh::distorted_box(
-            Topology::Hex,
-            degree,
-            options.dofs.unwrap_or(default_dofs(&device)) / 3,
-        )?;
+        let mesh = Mesh::distorted_box(Topology::Hex, degree, options.dofs.unwrap_or(default_dofs(&device)) / 3)?;
         let space = Space::new(&mesh, degree, 3)?;
         let state = Vector::from_slice(
             &device,
@@ -79,56 +67,21 @@ fn run(options: &Options) -> Result<()> {
         let change = tabulate(state.len(), |_| random.f64() - 0.5)?;
         let change = Vector::from_slice(&device, &change)?;
 
-        let Elements {
-            dofs,
-            shape,
-            nodes,
-            map,
-            ..
-        } = space.cells()?;
-        let residual = Residual {
-            dofs,
-            shape,
-            nodes,
-            map,
-            x: Vector::from_slice(&device, mesh.coordinates())?,
-            lame: (1.5, 1.0),
-        };
+        let Elements { dofs, shape, nodes, map, .. } = space.cells()?;
+        let residual =
+            Residual { dofs, shape, nodes, map, x: Vector::from_slice(&device, mesh.coordinates())?, lame: (1.5, 1.0) };
         let derived = residual.clone().build(&device)?.linearize(&state)?;
-        let Residual {
-            dofs,
-            shape,
-            nodes,
-            map,
-            x,
-            lame,
-        } = residual;
-        let by_hand = ByHand {
-            dofs,
-            shape,
-            nodes,
-            map,
-            x,
-            lame,
-            state,
-        }
-        .build(&device)?;
+        let Residual { dofs, shape, nodes, map, x, lame } = residual;
+        let by_hand = ByHand { dofs, shape, nodes, map, x, lame, state }.build(&device)?;
 
-        let (mut expected, mut found) =
-            (by_hand.applied_to(&change)?, derived.applied_to(&change)?);
+        let (mut expected, mut found) = (by_hand.applied_to(&change)?, derived.applied_to(&change)?);
         let seconds = median_seconds(
             &device,
             SAMPLES,
-            &mut [
-                &mut || Ok(by_hand.apply(&change, &mut expected)?),
-                &mut || Ok(derived.apply(&change, &mut found)?),
-            ],
+            &mut [&mut || Ok(by_hand.apply(&change, &mut expected)?), &mut || Ok(derived.apply(&change, &mut found)?)],
         )?;
         found.axpy(-1.0, &expected)?;
-        ensure!(
-            found.norm()? <= 1e-11 * expected.norm()?,
-            "the two Jacobians differ at degree {degree}"
-        );
+        ensure!(found.norm()? <= 1e-11 * expected.norm()?, "the two Jacobians differ at degree {degree}");
         let rate = |seconds: f64| change.len() as f64 / seconds / 1e6;
         println!(
             "{degree:6} {:11} {:10.1} {:10.1} {:11.2}",

@@ -47,26 +47,9 @@ fn project<const D: usize>(space: Space, job: &Job, start: Instant) -> Result<So
     let (mesh, device) = (space.mesh(), &job.device);
     let cells = space.elements(&mesh.cells())?;
     let x = Vector::from_slice(device, mesh.coordinates())?;
-    let mass = sum(
-        &space,
-        &cells,
-        |Elements {
-             dofs,
-             shape,
-             nodes,
-             map,
-             ..
-         }| {
-            Mass {
-                dofs,
-                shape,
-                nodes,
-                map,
-                x: x.clone(),
-            }
-            .build(device)
-        },
-    )?;
+    let mass = sum(&space, &cells, |Elements { dofs, shape, nodes, map, .. }| {
+        Mass { dofs, shape, nodes, map, x: x.clone() }.build(device)
+    })?;
     let wave = Wave::<D>::across(mesh)?;
     let rhs = wave.load(&space, &cells, &x, 0.0, 1.0)?;
     let jacobi = Jacobi::new(mass.diagonal()?)?;
@@ -75,16 +58,7 @@ fn project<const D: usize>(space: Space, job: &Job, start: Instant) -> Result<So
     let [measure] = job.ranks.sum([mass.applied_to(&ones)?.sum()?])?;
     let setup = start.elapsed();
 
-    let (values, iterations, solve) =
-        solve_with_progress(job, Cg::new(&mass).jacobi(&jacobi), &rhs)?;
+    let (values, iterations, solve) = solve_with_progress(job, Cg::new(&mass).jacobi(&jacobi), &rhs)?;
     let l2_error = Some(space.l2_error(&values, |x| wave.at(x))?);
-    Ok(Solution {
-        space,
-        values,
-        measure,
-        iterations,
-        l2_error,
-        setup,
-        solve,
-    })
+    Ok(Solution { space, values, measure, iterations, l2_error, setup, solve })
 }

@@ -76,15 +76,14 @@ const TIME_STEP: f64 = 0.01;
 
 fn main() -> ExitCode {
     let options = Options::parse();
-    let summary = options
-        .device
-        .open()
-        .and_then(|device| run(&options, &device));
+    let summary = options.device.open().and_then(|device| run(&options, &device));
     exit_status(summary.map(|Summary { mass, mass_error, crossings }| {
         if options.json {
             println!("{}", serde_json::json!({ "mass": mass, "mass_error": mass_error, "crossings": crossings }));
         } else {
-            println!("mass {mass:.6}, kept on the mesh to {mass_error:.1e} while particles changed cells {crossings} times");
+            println!(
+                "mass {mass:.6}, kept on the mesh to {mass_error:.1e} while particles changed cells {crossings} times"
+            );
         }
     }))
 }
@@ -93,13 +92,7 @@ fn main() -> ExitCode {
 pub fn run(options: &Options, device: &Device) -> Result<Summary> {
     let mesh = Mesh::unit_box(Topology::Quad, &[options.cells.into(); 2])?;
     let space = Space::new(&mesh, options.degree.into(), 1)?;
-    let Elements {
-        dofs,
-        shape,
-        nodes,
-        map,
-        ..
-    } = space.cells()?;
+    let Elements { dofs, shape, nodes, map, .. } = space.cells()?;
     let grid = Grid::new(&mesh, &nodes, options.cells.into())?;
     let x = Vector::from_slice(device, mesh.coordinates())?;
     let stream = space.interpolate(|[x, y, _]| [((PI * x).sin() * (PI * y).sin()).powi(2) / PI])?;
@@ -108,41 +101,13 @@ pub fn run(options: &Options, device: &Device) -> Result<Summary> {
     let (mut positions, masses) = blob(options.particles as usize)?;
     let (mut cells, mut points) = grid.locate(&positions)?;
     let mass = Vector::from_slice(device, &masses)?;
-    let mut summary = Summary {
-        mass: mass.sum()?,
-        mass_error: 0.0,
-        crossings: 0,
-    };
+    let mut summary = Summary { mass: mass.sum()?, mass_error: 0.0, crossings: 0 };
 
-    let mut deposit = Deposit {
-        dofs: dofs.clone(),
-        shape: shape.clone(),
-        mass,
-    }
-    .build_at(device, &points)?;
-    let swirl = Swirl {
-        dofs,
-        shape,
-        nodes,
-        map,
-        x,
-    };
-    let Swirl {
-        dofs,
-        shape,
-        nodes,
-        map,
-        x,
-    } = swirl.clone();
+    let mut deposit = Deposit { dofs: dofs.clone(), shape: shape.clone(), mass }.build_at(device, &points)?;
+    let swirl = Swirl { dofs, shape, nodes, map, x };
+    let Swirl { dofs, shape, nodes, map, x } = swirl.clone();
     let mut swirl = swirl.build_at(device, &points)?;
-    let mass_matrix = MassMatrix {
-        dofs,
-        shape,
-        nodes,
-        map,
-        x,
-    }
-    .build(device)?;
+    let mass_matrix = MassMatrix { dofs, shape, nodes, map, x }.build(device)?;
     let jacobi = Jacobi::new(mass_matrix.diagonal()?)?;
     let projection = Cg::new(&mass_matrix).jacobi(&jacobi).tolerance(1e-13);
 
@@ -154,11 +119,7 @@ pub fn run(options: &Options, device: &Device) -> Result<Summary> {
         }
         let previous = cells;
         (cells, points) = grid.locate(&positions)?;
-        summary.crossings += previous
-            .iter()
-            .zip(&cells)
-            .filter(|(old, new)| old != new)
-            .count();
+        summary.crossings += previous.iter().zip(&cells).filter(|(old, new)| old != new).count();
         swirl.set_points(&points)?;
         deposit.set_points(&points)?;
 
@@ -180,10 +141,7 @@ fn blob(count: usize) -> Result<(Vec<[f64; 2]>, Vec<f64>)> {
         let ((sin, cos), radius) = ((n as f64 * golden_angle).sin_cos(), 0.15 * area(n).sqrt());
         [0.5 + radius * cos, 0.75 + radius * sin]
     };
-    Ok((
-        tabulate(count, position)?,
-        tabulate(count, |n| (1.0 - area(n)) / count as f64)?,
-    ))
+    Ok((tabulate(count, position)?, tabulate(count, |n| (1.0 - area(n)) / count as f64)?))
 }
 
 /// Finds positions in the cells of a square box.
@@ -197,9 +155,7 @@ impl Grid {
     fn new(mesh: &Mesh, nodes: &Restriction, side: usize) -> Result<Self> {
         let mut elements = tabulate(side * side, |_| 0)?;
         for elem in 0..nodes.num_elem() {
-            let corner = |axis| {
-                (mesh.coordinates()[nodes.index(elem, 0, axis)] * side as f64).round() as usize
-            };
+            let corner = |axis| (mesh.coordinates()[nodes.index(elem, 0, axis)] * side as f64).round() as usize;
             elements[corner(1) * side + corner(0)] = elem as u32;
         }
         Ok(Self { side, elements })
@@ -212,9 +168,7 @@ impl Grid {
             let [column, row] = scaled(n).map(cell);
             self.elements[row * self.side + column]
         })?;
-        let coords = tabulate(positions.len(), |n| {
-            scaled(n).map(|x| 2.0 * (x - cell(x) as f64) - 1.0)
-        })?;
+        let coords = tabulate(positions.len(), |n| scaled(n).map(|x| 2.0 * (x - cell(x) as f64) - 1.0))?;
         let points = Points::new(2, self.elements.len(), &cells, coords.as_flattened())?;
         Ok((cells, points))
     }

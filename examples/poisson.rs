@@ -5,9 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use ceed_dsl::prelude::*;
-use ceed_dsl_examples::{
-    Flags, Job, Solution, Wave, parse_real, pin_loose_pieces, solve_with_progress, sum, tabulate,
-};
+use ceed_dsl_examples::{Flags, Job, Solution, Wave, parse_real, pin_loose_pieces, solve_with_progress, sum, tabulate};
 use clap::{Parser, ValueEnum};
 
 /// The weak form of `-Δu`.
@@ -68,9 +66,7 @@ enum Preconditioner {
 }
 
 fn parse_condition(text: &str) -> Result<(String, f64), String> {
-    let (group, value) = text
-        .rsplit_once('=')
-        .ok_or("expected GROUP=VALUE, such as left=1.5")?;
+    let (group, value) = text.rsplit_once('=').ok_or("expected GROUP=VALUE, such as left=1.5")?;
     Ok((group.into(), parse_real(value)?))
 }
 
@@ -91,117 +87,54 @@ pub fn run(options: &Options, job: &Job) -> Result<Solution> {
     }
 }
 
-fn solve<const D: usize>(
-    options: &Options,
-    space: Space,
-    job: &Job,
-    start: Instant,
-) -> Result<Solution> {
+fn solve<const D: usize>(options: &Options, space: Space, job: &Job, start: Instant) -> Result<Solution> {
     let (mesh, device) = (space.mesh(), &job.device);
     let cells = space.elements(&mesh.cells())?;
     let x = Vector::from_slice(device, mesh.coordinates())?;
     let wave = Wave::<D>::across(mesh)?;
     let is_wave = options.dirichlet.is_empty() && options.source.is_none();
 
-    let (fixed, values) = if is_wave {
-        wave_conditions(&space, &cells, wave)?
-    } else {
-        given_conditions(&space, &cells, options)?
-    };
+    let (fixed, values) =
+        if is_wave { wave_conditions(&space, &cells, wave)? } else { given_conditions(&space, &cells, options)? };
     let conditions = Dirichlet::new(device, space.num_dofs(), &fixed, &values)?;
     let rhs = if is_wave {
         wave_load(wave, &space, &cells, &x)?
     } else {
         wave.load(&space, &cells, &x, options.source.unwrap_or(0.0), 0.0)?
     };
-    let stiffness = sum(
-        &space,
-        &cells,
-        |Elements {
-             dofs,
-             shape,
-             nodes,
-             map,
-             ..
-         }| {
-            Diffusion::<D> {
-                dofs,
-                shape,
-                nodes,
-                map,
-                x: x.clone(),
-            }
-            .build(device)
-        },
-    )?;
+    let stiffness = sum(&space, &cells, |Elements { dofs, shape, nodes, map, .. }| {
+        Diffusion::<D> { dofs, shape, nodes, map, x: x.clone() }.build(device)
+    })?;
     let (mut jacobi, mut multigrid) = (None, None);
     let cg = Cg::new(&stiffness).dirichlet(&conditions);
     let cg = match options.preconditioner {
         Preconditioner::None => cg,
         Preconditioner::Jacobi => cg.jacobi(jacobi.insert(Jacobi::new(stiffness.diagonal()?)?)),
-        Preconditioner::Multigrid => {
-            cg.preconditioner(multigrid.insert(Multigrid::new(&stiffness, &conditions)?))
-        }
+        Preconditioner::Multigrid => cg.preconditioner(multigrid.insert(Multigrid::new(&stiffness, &conditions)?)),
     };
     // The load of f = 1 is M·1.
-    let [measure] = job
-        .ranks
-        .sum([wave.load(&space, &cells, &x, 1.0, 0.0)?.sum()?])?;
+    let [measure] = job.ranks.sum([wave.load(&space, &cells, &x, 1.0, 0.0)?.sum()?])?;
     let setup = start.elapsed();
 
     let (values, iterations, solve) = solve_with_progress(job, cg, &rhs)?;
-    let l2_error = is_wave
-        .then(|| space.l2_error(&values, |x| wave.at(x)))
-        .transpose()?;
-    Ok(Solution {
-        space,
-        values,
-        measure,
-        iterations,
-        l2_error,
-        setup,
-        solve,
-    })
+    let l2_error = is_wave.then(|| space.l2_error(&values, |x| wave.at(x))).transpose()?;
+    Ok(Solution { space, values, measure, iterations, l2_error, setup, solve })
 }
 
 /// The right-hand side whose solution is the wave.
-fn wave_load<const D: usize>(
-    wave: Wave<D>,
-    space: &Space,
-    cells: &[Elements],
-    x: &Vector,
-) -> Result<Vector> {
+fn wave_load<const D: usize>(wave: Wave<D>, space: &Space, cells: &[Elements], x: &Vector) -> Result<Vector> {
     let Wave { k, phase } = wave;
     if cells[0].shape.dim() == D {
         return wave.load(space, cells, x, 0.0, k.dot(k));
     }
-    let build = |Elements {
-                     dofs,
-                     shape,
-                     nodes,
-                     map,
-                     ..
-                 }| {
-        SurfaceLoad::<D> {
-            dofs,
-            shape,
-            nodes,
-            map,
-            x: x.clone(),
-            k,
-            phase,
-        }
-        .build(x.device())
+    let build = |Elements { dofs, shape, nodes, map, .. }| {
+        SurfaceLoad::<D> { dofs, shape, nodes, map, x: x.clone(), k, phase }.build(x.device())
     };
     Ok(sum(space, cells, build)?.evaluate()?)
 }
 
 /// The wave on the boundary. On a closed surface, one node settles the constant.
-fn wave_conditions<const D: usize>(
-    space: &Space,
-    cells: &[Elements],
-    wave: Wave<D>,
-) -> Result<(Vec<usize>, Vec<f64>)> {
+fn wave_conditions<const D: usize>(space: &Space, cells: &[Elements], wave: Wave<D>) -> Result<(Vec<usize>, Vec<f64>)> {
     let mut fixed = space.dofs_on(&space.mesh().boundary())?;
     if space.mesh().dim() < D {
         pin_loose_pieces(space, cells, &mut fixed)?;
@@ -212,11 +145,7 @@ fn wave_conditions<const D: usize>(
 }
 
 /// The conditions of `--dirichlet`, or else zero on the boundary.
-fn given_conditions(
-    space: &Space,
-    cells: &[Elements],
-    options: &Options,
-) -> Result<(Vec<usize>, Vec<f64>)> {
+fn given_conditions(space: &Space, cells: &[Elements], options: &Options) -> Result<(Vec<usize>, Vec<f64>)> {
     let mesh = space.mesh();
     let (mut fixed, mut values) = (Vec::new(), Vec::new());
     for (group, value) in &options.dirichlet {
@@ -233,9 +162,6 @@ fn given_conditions(
          curves (if it should be a solid, it lacks a Physical Volume)"
     );
     let loose = pin_loose_pieces(space, cells, &mut fixed)?;
-    ensure!(
-        loose == 0,
-        "nothing fixes u on {loose} of the mesh's separate pieces; give each a --dirichlet group"
-    );
+    ensure!(loose == 0, "nothing fixes u on {loose} of the mesh's separate pieces; give each a --dirichlet group");
     Ok((fixed, values))
 }

@@ -53,30 +53,10 @@ fn run(options: &Options, job: &Job) -> Result<()> {
     let dofs = options.dofs.unwrap_or(default_dofs(device));
     let mesh = Mesh::distorted_box_on(&job.ranks, Topology::Hex, options.degree, dofs)?;
     let space = Space::new(&mesh, options.degree, 1)?;
-    let (cells, x) = (
-        space.elements(&mesh.cells())?,
-        Vector::from_slice(device, mesh.coordinates())?,
-    );
-    let mut stiffness = sum(
-        &space,
-        &cells,
-        |Elements {
-             dofs,
-             shape,
-             nodes,
-             map,
-             ..
-         }| {
-            Diffusion {
-                dofs,
-                shape,
-                nodes,
-                map,
-                x: x.clone(),
-            }
-            .build(device)
-        },
-    )?;
+    let (cells, x) = (space.elements(&mesh.cells())?, Vector::from_slice(device, mesh.coordinates())?);
+    let mut stiffness = sum(&space, &cells, |Elements { dofs, shape, nodes, map, .. }| {
+        Diffusion { dofs, shape, nodes, map, x: x.clone() }.build(device)
+    })?;
     if options.precompute {
         stiffness = stiffness.precompute()?;
     }
@@ -96,12 +76,7 @@ fn run(options: &Options, job: &Job) -> Result<()> {
         let multigrid = Multigrid::new(&stiffness, &walls)?;
         summary["setup_seconds"] = seconds_since(job, start)?.into();
         let start = Instant::now();
-        summary["iterations"] = cg
-            .clone()
-            .preconditioner(&multigrid)
-            .solve(&rhs, &mut u)?
-            .iterations
-            .into();
+        summary["iterations"] = cg.clone().preconditioner(&multigrid).solve(&rhs, &mut u)?.iterations.into();
         summary["solve_seconds"] = seconds_since(job, start)?.into();
     }
 
@@ -112,11 +87,7 @@ fn run(options: &Options, job: &Job) -> Result<()> {
         (0..REPEATS).try_for_each(|_| stiffness.apply(&rhs, &mut u))?;
         applies.push(seconds_since(job, start)?);
         u.fill(0.0)?;
-        iterations.push(seconds_of_iterations(
-            cg.clone().jacobi(&jacobi),
-            &rhs,
-            &mut u,
-        )?);
+        iterations.push(seconds_of_iterations(cg.clone().jacobi(&jacobi), &rhs, &mut u)?);
     }
     let [apply, iteration] = [applies, iterations].map(|mut seconds| {
         seconds.sort_by(f64::total_cmp);
@@ -141,11 +112,7 @@ fn seconds_since(job: &Job, start: Instant) -> Result<f64> {
 /// Progress is told just after a wait for the device and for all ranks.
 fn seconds_of_iterations(cg: Cg<'_>, rhs: &Vector, u: &mut Vector) -> Result<f64> {
     let mut times = Vec::new();
-    match cg
-        .tolerance(0.0)
-        .max_iterations(REPEATS)
-        .solve_with_progress(rhs, u, |_| times.push(Instant::now()))
-    {
+    match cg.tolerance(0.0).max_iterations(REPEATS).solve_with_progress(rhs, u, |_| times.push(Instant::now())) {
         Err(Error::Solver(SolverError::NotConverged { .. })) => {}
         Err(error) => return Err(error.into()),
         Ok(_) => anyhow::bail!("the problem is too small to time"),

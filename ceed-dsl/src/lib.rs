@@ -107,8 +107,8 @@ pub use ceed_dsl_macros::operator;
 pub use ceed_dsl_macros::{QValue, qfunction};
 pub use engine::KernelDescription;
 pub use error::{
-    BasisError, DeviceError, Error, Fault, FilePlace, MeshError, NewtonHistory, OperatorError,
-    PointsError, RanksError, RestrictionError, Result, SolverError,
+    BasisError, DeviceError, Error, Fault, FilePlace, MeshError, NewtonHistory, OperatorError, PointsError, RanksError,
+    RestrictionError, Result, SolverError,
 };
 pub use language::{QValue, detach};
 pub use mesh::{Elements, Group, Mesh, Quadrature, Region, Space};
@@ -116,16 +116,13 @@ pub use mesh::{Elements, Group, Mesh, Quadrature, Region, Space};
 #[cfg(feature = "mpi")]
 pub use mpi;
 pub use operator::{
-    Batch, Composite, Definition, Description, Distributed, FieldDescription, LinearOperator,
-    MatrixPattern, Operator, SparseMatrix, Store, Transfer,
+    Batch, Composite, Definition, Description, Distributed, FieldDescription, LinearOperator, MatrixPattern, Operator,
+    SparseMatrix, Store, Transfer,
 };
 pub use parallel::{Halo, Ranks};
 pub use points::Points;
 pub use restriction::{Components, Restriction, Strides};
-pub use solver::{
-    Cg, Chebyshev, Constrained, Convergence, Dirichlet, Gmres, Jacobi, Multigrid, Newton,
-    NewtonStep,
-};
+pub use solver::{Cg, Chebyshev, Constrained, Convergence, Dirichlet, Gmres, Jacobi, Multigrid, Newton, NewtonStep};
 pub use tensor::{SMatrix, SVector, SymMatrix};
 
 /// What the macros' output refers to. Not part of the API.

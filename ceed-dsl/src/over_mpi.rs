@@ -59,9 +59,7 @@ fn turn() -> Result<Option<MutexGuard<'static, ()>>> {
     unsafe { ffi::MPI_Is_thread_main(&mut is_main) };
     match threading_support() {
         Threading::Multiple => Ok(None),
-        Threading::Single | Threading::Funneled if is_main == 0 => {
-            refuse("it was started for its main thread only")
-        }
+        Threading::Single | Threading::Funneled if is_main == 0 => refuse("it was started for its main thread only"),
         _ => Ok(Some(TURN.lock().unwrap_or_else(PoisonError::into_inner))),
     }
 }
@@ -69,21 +67,13 @@ fn turn() -> Result<Option<MutexGuard<'static, ()>>> {
 /// A core that several ranks may run on counts for each as its share, whatever `mpirun` has bound.
 fn place_on_node(communicator: &SimpleCommunicator) -> (usize, usize) {
     let node = communicator.split_shared(communicator.rank());
-    let cores: Vec<_> = core_affinity::get_core_ids()
-        .into_iter()
-        .flatten()
-        .map(|core| core.id)
-        .collect();
+    let cores: Vec<_> = core_affinity::get_core_ids().into_iter().flatten().map(|core| core.id).collect();
     let (own_len, mut len) = (cores.iter().max().map_or(1, |last| last + 1), 0);
     node.all_reduce_into(&own_len, &mut len, SystemOperation::max());
     let (mut own, mut users) = (vec![0u32; len], vec![0u32; len]);
     cores.iter().for_each(|&core| own[core] = 1);
     node.all_reduce_into(&own[..], &mut users[..], SystemOperation::sum());
-    let rivals = cores
-        .iter()
-        .map(|&core| users[core] as usize)
-        .max()
-        .unwrap_or(node.size() as usize);
+    let rivals = cores.iter().map(|&core| users[core] as usize).max().unwrap_or(node.size() as usize);
     let threads = std::thread::available_parallelism().map_or(1, |threads| threads.get() / rivals);
     (node.rank() as usize, threads.max(1))
 }
@@ -124,30 +114,22 @@ impl Transport for Mpi {
             Reduction::Sum => SystemOperation::sum(),
             Reduction::Max => SystemOperation::max(),
         };
-        self.communicator
-            .all_reduce_into(&own[..], values, operation);
+        self.communicator.all_reduce_into(&own[..], values, operation);
         Ok(())
     }
 
     fn all_to_all(&self, outgoing: Vec<Vec<u64>>) -> Result<Vec<Vec<u64>>> {
         let (_turn, size) = (self.turn()?, self.place.1);
-        let sent_counts: Vec<_> = outgoing
-            .iter()
-            .map(|list| count(list.len()))
-            .collect::<Result<_>>()?;
+        let sent_counts: Vec<_> = outgoing.iter().map(|list| count(list.len())).collect::<Result<_>>()?;
         let mut counts = vec![0; size];
-        self.communicator
-            .all_to_all_into(&sent_counts[..], &mut counts[..]);
+        self.communicator.all_to_all_into(&sent_counts[..], &mut counts[..]);
         let (sent_starts, starts) = (starts(&sent_counts)?, starts(&counts)?);
         let (sent, mut received) = (outgoing.concat(), vec![0u64; starts[size] as usize]);
         self.communicator.all_to_all_varcount_into(
             &Partition::new(&sent[..], &sent_counts[..], &sent_starts[..size]),
             &mut PartitionMut::new(&mut received[..], &counts[..], &starts[..size]),
         );
-        Ok(starts
-            .windows(2)
-            .map(|ends| received[ends[0] as usize..ends[1] as usize].to_vec())
-            .collect())
+        Ok(starts.windows(2).map(|ends| received[ends[0] as usize..ends[1] as usize].to_vec()).collect())
     }
 
     fn broadcast(&self, values: &mut [u32]) -> Result<()> {
@@ -169,18 +151,10 @@ impl Transport for Mpi {
     }
 
     /// The crate's own requests take slices, which a GPU's memory is not.
-    unsafe fn exchange(
-        &self,
-        sends: &[Message],
-        receives: &[Message],
-        meanwhile: &mut dyn FnMut(),
-    ) -> Result<()> {
+    unsafe fn exchange(&self, sends: &[Message], receives: &[Message], meanwhile: &mut dyn FnMut()) -> Result<()> {
         const TAG: c_int = 0;
         let _turn = self.turn()?;
-        sends
-            .iter()
-            .chain(receives)
-            .try_for_each(|message| count(message.reals.len()).map(drop))?;
+        sends.iter().chain(receives).try_for_each(|message| count(message.reals.len()).map(drop))?;
         let (mut pending, communicator) = (Pending(Vec::new()), self.communicator.as_raw());
         for (n, &Message { rank, reals }) in receives.iter().chain(sends).enumerate() {
             let (rank, len, reals) = (rank as c_int, reals.len() as c_int, reals.cast());
@@ -189,9 +163,7 @@ impl Transport for Mpi {
                 let (mut request, real) = (ffi::RSMPI_REQUEST_NULL, ffi::RSMPI_DOUBLE);
                 let status = match n < receives.len() {
                     true => ffi::MPI_Irecv(reals, len, real, rank, TAG, communicator, &mut request),
-                    false => {
-                        ffi::MPI_Isend(reals, len, real, rank, TAG, communicator, &mut request)
-                    }
+                    false => ffi::MPI_Isend(reals, len, real, rank, TAG, communicator, &mut request),
                 };
                 pending.0.push(request);
                 status
@@ -206,10 +178,7 @@ impl Transport for Mpi {
 fn check(status: c_int) -> Result<()> {
     match status {
         0 => Ok(()),
-        _ => Err(RanksError::Mpi {
-            cause: "a message failed",
-        }
-        .into()),
+        _ => Err(RanksError::Mpi { cause: "a message failed" }.into()),
     }
 }
 
@@ -220,13 +189,7 @@ impl Pending {
     fn wait(&mut self) -> c_int {
         let mut requests = std::mem::take(&mut self.0);
         // SAFETY: each request is live or null.
-        unsafe {
-            ffi::MPI_Waitall(
-                requests.len() as c_int,
-                requests.as_mut_ptr(),
-                ffi::RSMPI_STATUSES_IGNORE,
-            )
-        }
+        unsafe { ffi::MPI_Waitall(requests.len() as c_int, requests.as_mut_ptr(), ffi::RSMPI_STATUSES_IGNORE) }
     }
 }
 

@@ -51,12 +51,7 @@ impl Points {
         check_array("coords", coords, elements.len(), dim)?;
         if let Some(point) = elements.iter().position(|&e| e as usize >= num_elem) {
             let elem = elements[point];
-            return Err(PointsError::Element {
-                point,
-                elem,
-                num_elem,
-            }
-            .into());
+            return Err(PointsError::Element { point, elem, num_elem }.into());
         }
         let mut starts: Vec<u32> = memory::zeroed(num_elem + 1)?;
         for &elem in elements {
@@ -74,16 +69,7 @@ impl Points {
             ids[starts[elem as usize] as usize] = id as u32;
         }
         let coords = memory::copied(coords)?;
-        Ok(Self {
-            places: Arc::new(Places {
-                dim,
-                starts,
-                ids,
-                coords,
-            }),
-            weights: None,
-            weights_are_volumes: false,
-        })
+        Ok(Self { places: Arc::new(Places { dim, starts, ids, coords }), weights: None, weights_are_volumes: false })
     }
 
     /// Gives each point a weight in reference space, which `geometry` multiplies by `|det J|`.
@@ -166,21 +152,10 @@ impl fmt::Debug for Points {
 fn check_array(array: &'static str, values: &[f64], points: usize, each: usize) -> Result<()> {
     let (len, expected) = (values.len(), points * each);
     if len != expected {
-        return Err(PointsError::Length {
-            array,
-            len,
-            points,
-            expected,
-        }
-        .into());
+        return Err(PointsError::Length { array, len, points, expected }.into());
     }
     match values.iter().position(|value| !value.is_finite()) {
-        Some(place) => Err(PointsError::NotFinite {
-            array,
-            point: place / each,
-            value: values[place],
-        }
-        .into()),
+        Some(place) => Err(PointsError::NotFinite { array, point: place / each, value: values[place] }.into()),
         None => Ok(()),
     }
 }

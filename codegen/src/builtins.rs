@@ -41,18 +41,8 @@ pub enum Spelling {
 use Algebra::{MulAdd, Nonlinear, Product, Quotient, Sum};
 use Spelling::{Call, Divide, Faulting, Infix, Length, Make, Negate, Not, SinCos};
 
-const fn builtin(
-    name: &'static str,
-    arity: usize,
-    spelling: Spelling,
-    algebra: Algebra,
-) -> Builtin {
-    Builtin {
-        name,
-        arity,
-        spelling,
-        algebra,
-    }
+const fn builtin(name: &'static str, arity: usize, spelling: Spelling, algebra: Algebra) -> Builtin {
+    Builtin { name, arity, spelling, algebra }
 }
 
 pub const ADD: Builtin = builtin("add", 2, Infix("+"), Sum);

@@ -32,19 +32,13 @@ impl Errors {
 
 /// The candidate that `word` is most likely a slip for.
 pub fn nearest<S: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
-    let scored = candidates
-        .into_iter()
-        .map(|c| (strsim::osa_distance(word, c.as_ref()), c));
+    let scored = candidates.into_iter().map(|c| (strsim::osa_distance(word, c.as_ref()), c));
     let (distance, best) = scored.min_by_key(|(distance, _)| *distance)?;
     (distance <= word.chars().count().div_ceil(3)).then_some(best)
 }
 
 /// "did you mean …?", or else `otherwise`.
-pub fn suggest<S: AsRef<str>>(
-    word: &str,
-    candidates: impl IntoIterator<Item = S>,
-    otherwise: &str,
-) -> String {
+pub fn suggest<S: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = S>, otherwise: &str) -> String {
     match nearest(word, candidates) {
         Some(best) => format!("did you mean `{}`?", best.as_ref()),
         None => otherwise.to_owned(),

@@ -133,9 +133,7 @@ pub enum Stmt {
 impl Expr {
     pub fn children(&self) -> Vec<&Self> {
         match self {
-            Self::Tuple(_, parts) | Self::Array(_, parts) | Self::Call(_, parts) => {
-                parts.iter().collect()
-            }
+            Self::Tuple(_, parts) | Self::Array(_, parts) | Self::Call(_, parts) => parts.iter().collect(),
             Self::Apply { operands, .. } => operands.iter().collect(),
             Self::Member(inner, _) | Self::Typed(_, inner) | Self::Borrow(inner) => vec![inner],
             Self::Index { array, index, .. } => vec![array, index],
@@ -170,11 +168,7 @@ impl Stmt {
     /// The expressions outside its blocks.
     pub fn expressions(&self) -> Vec<&Expr> {
         match self {
-            Self::Let(_, e)
-            | Self::Alias(_, e)
-            | Self::Evaluate(e)
-            | Self::If(e, ..)
-            | Self::Return(e, _) => vec![e],
+            Self::Let(_, e) | Self::Alias(_, e) | Self::Evaluate(e) | Self::If(e, ..) | Self::Return(e, _) => vec![e],
             Self::Assign(place, value) => vec![place, value],
             Self::For { range, .. } => range.iter().collect(),
             Self::Loop(_, condition, _) => condition.iter().collect(),
@@ -198,19 +192,14 @@ pub fn any_statement(block: &[Stmt], test: &impl Fn(&Stmt) -> bool) -> bool {
         test(statement)
             || match statement {
                 Stmt::If(_, yes, no) => any_statement(yes, test) || any_statement(no, test),
-                Stmt::For { body, .. } | Stmt::Loop(_, _, body) | Stmt::Block(_, body) => {
-                    any_statement(body, test)
-                }
+                Stmt::For { body, .. } | Stmt::Loop(_, _, body) | Stmt::Block(_, body) => any_statement(body, test),
                 _ => false,
             }
     })
 }
 
 pub fn breaks_to(block: &[Stmt], label: Label) -> bool {
-    any_statement(
-        block,
-        &|s| matches!(s, Stmt::Break(target) if *target == label),
-    )
+    any_statement(block, &|s| matches!(s, Stmt::Break(target) if *target == label))
 }
 
 /// Whether, faults aside, control never reaches the end of the block.

@@ -79,9 +79,7 @@ pub enum Evaluation {
 impl Signature {
     /// Whether the function writes `argument`.
     pub fn writes(&self, argument: &Argument) -> bool {
-        argument
-            .field
-            .is_some_and(|field| self.fields[field].role.is_written())
+        argument.field.is_some_and(|field| self.fields[field].role.is_written())
     }
 
     /// The place of the `geometry` field.

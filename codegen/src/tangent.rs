@@ -23,33 +23,15 @@ pub fn zip_struct(name: &str, len: usize) -> String {
 /// The overload of `Zip` for the tuples of this length.
 pub fn zip_tuple(len: usize) -> String {
     let members: Vec<_> = (0..len).map(|i| format!("T{i}")).collect();
-    let generics: String = members
-        .iter()
-        .map(|member| format!("class {member}, "))
-        .collect();
-    zip(
-        &generics,
-        &format!("Tuple{len}<{}>", members.join(", ")),
-        len,
-    )
+    let generics: String = members.iter().map(|member| format!("class {member}, ")).collect();
+    zip(&generics, &format!("Tuple{len}<{}>", members.join(", ")), len)
 }
 
 fn zip(generics: &str, name: &str, len: usize) -> String {
-    let names = |side: &str| {
-        (0..len)
-            .map(|i| format!("{side}{i}"))
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
-    let mut body: String = (0..len)
-        .map(|i| format!("  Zip(to{i}, from{i}, edit);\n"))
-        .collect();
+    let names = |side: &str| (0..len).map(|i| format!("{side}{i}")).collect::<Vec<_>>().join(", ");
+    let mut body: String = (0..len).map(|i| format!("  Zip(to{i}, from{i}, edit);\n")).collect();
     if len > 0 {
-        body = format!(
-            "  auto &[{}] = to;\n  const auto &[{}] = from;\n{body}",
-            names("to"),
-            names("from")
-        );
+        body = format!("  auto &[{}] = to;\n  const auto &[{}] = from;\n{body}", names("to"), names("from"));
     }
     format!(
         "template <{generics}class From, class Edit> INLINE void Zip({name} &to, const From &from, Edit &edit) {{\n{body}}}\n"
@@ -82,10 +64,7 @@ pub fn adapter(arguments: &[(Use, &Type, usize)]) -> (String, Vec<String>) {
         last.extend((usage == Use::Varied).then(|| (plain, format!("tangent{i}"))));
     }
     first.append(&mut last);
-    let parameters: String = first
-        .iter()
-        .map(|(ty, name)| format!(", {ty} {name}"))
-        .collect();
+    let parameters: String = first.iter().map(|(ty, name)| format!(", {ty} {name}")).collect();
     let text = format!(
         "{}\nINLINE void qfunction(u32 &fault, const plain::physics::Params &params{parameters}) {{\n\
          {before}  qfunction(fault, Constant<Params>(params){call});\n{after}}}\n",

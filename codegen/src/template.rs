@@ -91,18 +91,12 @@ pub struct Type {
 impl Type {
     /// A type that cannot be indexed.
     pub fn named(name: &str) -> Self {
-        Self {
-            name: name.to_owned(),
-            len: None,
-        }
+        Self { name: name.to_owned(), len: None }
     }
 
     /// An array or a tensor.
     pub fn indexed(name: String, len: usize) -> Self {
-        Self {
-            name,
-            len: Some(len),
-        }
+        Self { name, len: Some(len) }
     }
 
     /// A struct of the user's.
@@ -163,9 +157,7 @@ impl Answers {
         pieces
             .map(|(i, piece)| match i % 2 {
                 0 => piece.to_owned(),
-                _ => self
-                    .answer(piece)
-                    .unwrap_or_else(|| panic!("no answer for `{piece}`")),
+                _ => self.answer(piece).unwrap_or_else(|| panic!("no answer for `{piece}`")),
             })
             .collect()
     }
@@ -223,9 +215,7 @@ pub fn unique_name(wanted: &str, taken: &mut HashSet<String>) -> String {
 
 /// The definition of a struct, from the name and the type of each member.
 pub fn structure(name: &str, members: impl Iterator<Item = (String, String)>) -> String {
-    let members: String = members
-        .map(|(name, ty)| format!("  {ty} {name};\n"))
-        .collect();
+    let members: String = members.map(|(name, ty)| format!("  {ty} {name};\n")).collect();
     format!("struct {name} {{\n{members}}};\n")
 }
 
@@ -233,10 +223,7 @@ pub fn structure(name: &str, members: impl Iterator<Item = (String, String)>) ->
 pub fn tuple(len: usize) -> String {
     let classes: Vec<_> = (0..len).map(|i| format!("class T{i}")).collect();
     let members: String = (0..len).map(|i| format!(" T{i} _{i};")).collect();
-    format!(
-        "template <{}> struct Tuple{len} {{{members} }};\n",
-        classes.join(", ")
-    )
+    format!("template <{}> struct Tuple{len} {{{members} }};\n", classes.join(", "))
 }
 
 /// All of `namespace physics`.

@@ -69,7 +69,8 @@ const GRAMMARS: [Grammar; 4] = [
 ];
 
 const HEADER: &str = "input(u, restriction = r, basis = b), store(v), name = Named";
-const OPERATOR: &str = "fn g<const N: usize>(#[grad(u)] x: SVector<N>, #[param] k: f64, #[value(v)] v: &mut f64) { *v = k; S }";
+const OPERATOR: &str =
+    "fn g<const N: usize>(#[grad(u)] x: SVector<N>, #[param] k: f64, #[value(v)] v: &mut f64) { *v = k; S }";
 const HELPER: &str = "fn g < const N : usize > ( x : T , P : T , v : & mut T ) -> T { S S E }";
 
 fn derive(form: &str, depth: usize, random: &mut Rng) -> String {
@@ -84,11 +85,7 @@ fn derive(form: &str, depth: usize, random: &mut Rng) -> String {
             _ => grammar.forms[0],
         };
         let choices: Vec<_> = choices.split('§').collect();
-        derive(
-            choices[random.usize(..choices.len())],
-            depth.saturating_sub(1),
-            random,
-        )
+        derive(choices[random.usize(..choices.len())], depth.saturating_sub(1), random)
     });
     words.collect::<Vec<_>>().join(" ")
 }
@@ -98,9 +95,7 @@ fn mutate(tokens: TokenStream, random: &mut Rng) -> TokenStream {
     let mut result: Vec<TokenTree> = Vec::new();
     for token in tokens {
         let token = match token {
-            TokenTree::Group(group) => {
-                Group::new(group.delimiter(), mutate(group.stream(), random)).into()
-            }
+            TokenTree::Group(group) => Group::new(group.delimiter(), mutate(group.stream(), random)).into(),
             token => token,
         };
         match random.usize(..120) {
@@ -120,12 +115,7 @@ struct Tally {
 }
 
 impl Tally {
-    fn check(
-        &mut self,
-        expand: fn(TokenStream, TokenStream) -> TokenStream,
-        header: &TokenStream,
-        item: &TokenStream,
-    ) {
+    fn check(&mut self, expand: fn(TokenStream, TokenStream) -> TokenStream, header: &TokenStream, item: &TokenStream) {
         let run = AssertUnwindSafe(|| expand(header.clone(), item.clone()));
         let output = catch_unwind(run).unwrap_or_else(|_| panic!("a panic on ({header}) {item}"));
         let text = output.to_string();
@@ -141,10 +131,7 @@ impl Tally {
     }
 
     fn assert_both_at_least(&self, count: usize) {
-        assert!(
-            self.translated >= count && self.refused >= count,
-            "{self:?}"
-        );
+        assert!(self.translated >= count && self.refused >= count, "{self:?}");
     }
 }
 
@@ -152,8 +139,7 @@ impl Tally {
 fn random_syntax() {
     let (mut random, mut tally) = (Rng::with_seed(1), Tally::default());
     for _ in 0..500 {
-        let [helper, function] =
-            [HELPER, OPERATOR].map(|form| derive(form, 3, &mut random).parse().unwrap());
+        let [helper, function] = [HELPER, OPERATOR].map(|form| derive(form, 3, &mut random).parse().unwrap());
         tally.check(qfunction, &TokenStream::new(), &helper);
         tally.check(operator, &HEADER.parse().unwrap(), &function);
     }
@@ -169,11 +155,7 @@ fn damaged_tokens() {
         let [header, function, structure] =
             [HEADER, &function, structure].map(|text| mutate(text.parse().unwrap(), &mut random));
         tally.check(operator, &header, &function);
-        tally.check(
-            |_, item| derive_qvalue(item),
-            &TokenStream::new(),
-            &structure,
-        );
+        tally.check(|_, item| derive_qvalue(item), &TokenStream::new(), &structure);
     }
     tally.assert_both_at_least(200);
 }
@@ -182,27 +164,19 @@ struct Functions(Tally);
 
 impl Visit<'_> for Functions {
     fn visit_item_fn(&mut self, function: &syn::ItemFn) {
-        self.0
-            .check(qfunction, &TokenStream::new(), &function.to_token_stream());
-        self.0.check(
-            operator,
-            &HEADER.parse().unwrap(),
-            &function.to_token_stream(),
-        );
+        self.0.check(qfunction, &TokenStream::new(), &function.to_token_stream());
+        self.0.check(operator, &HEADER.parse().unwrap(), &function.to_token_stream());
     }
 
     fn visit_impl_item_fn(&mut self, method: &syn::ImplItemFn) {
-        self.0
-            .check(qfunction, &TokenStream::new(), &method.to_token_stream());
+        self.0.check(qfunction, &TokenStream::new(), &method.to_token_stream());
     }
 }
 
 impl Functions {
     fn search(&mut self, path: &Path) {
         if path.is_dir() {
-            fs::read_dir(path)
-                .unwrap()
-                .for_each(|entry| self.search(&entry.unwrap().path()));
+            fs::read_dir(path).unwrap().for_each(|entry| self.search(&entry.unwrap().path()));
         } else if path.extension().is_some_and(|extension| extension == "rs") {
             self.visit_file(&syn::parse_file(&fs::read_to_string(path).unwrap()).unwrap());
         }

@@ -39,10 +39,7 @@ impl Case {
     pub fn check_size(dofs: usize) -> Result<()> {
         // libCEED's offsets are signed, and the box may come out a little larger than was asked.
         const MAX_DOFS: usize = 2_000_000_000;
-        ensure!(
-            dofs <= MAX_DOFS,
-            "--dofs is {dofs}, and the limit is {MAX_DOFS}"
-        );
+        ensure!(dofs <= MAX_DOFS, "--dofs is {dofs}, and the limit is {MAX_DOFS}");
         Ok(())
     }
 
@@ -50,15 +47,11 @@ impl Case {
     pub fn new(problem: Problem, degree: usize, dofs: usize) -> Result<Self> {
         let cells = cell_counts(degree, dofs / problem.num_comp());
         let are_tets = problem == Problem::Other(Other::Tets);
-        let (nodes, vertices) = (
-            Numbering::new(cells, degree, are_tets)?,
-            Numbering::new(cells, 1, are_tets)?,
-        );
+        let (nodes, vertices) = (Numbering::new(cells, degree, are_tets)?, Numbering::new(cells, 1, are_tets)?);
         let num_elem = vertices.offsets.len() / vertices.elem_size;
 
         let mut random = fastrand::Rng::with_seed(1);
-        let mut noise =
-            |len: usize, size: f64| tabulate(len, |_| size * (2.0 * random.f64() - 1.0));
+        let mut noise = |len: usize, size: f64| tabulate(len, |_| size * (2.0 * random.f64() - 1.0));
         let (mut coordinates, mut stride) = (noise(3 * vertices.num_nodes, JITTER)?, 1);
         for (axis, count) in coordinates.chunks_mut(vertices.num_nodes).zip(cells) {
             for (vertex, x) in axis.iter_mut().enumerate() {
@@ -79,10 +72,7 @@ impl Case {
             coordinates,
             input: noise(dofs, 1.0)?,
             state: noise(usize::from(has_state) * dofs, STRAIN * closest_nodes / 3.0)?,
-            points: noise(
-                usize::from(problem.is_at_points()) * num_elem * POINTS_IN_A_CELL * 3,
-                1.0,
-            )?,
+            points: noise(usize::from(problem.is_at_points()) * num_elem * POINTS_IN_A_CELL * 3, 1.0)?,
         })
     }
 
@@ -92,11 +82,7 @@ impl Case {
 
     /// In one element.
     pub fn num_points(&self) -> usize {
-        if self.problem.is_at_points() {
-            POINTS_IN_A_CELL
-        } else {
-            self.shape.rule().num_points()
-        }
+        if self.problem.is_at_points() { POINTS_IN_A_CELL } else { self.shape.rule().num_points() }
     }
 
     /// The reals that are stored at all points.
@@ -106,8 +92,7 @@ impl Case {
 
     /// What crosses memory if the stored data, the points, the offsets, `u` and `v` each do so once.
     pub fn least_bytes(&self) -> usize {
-        (self.stored_len() + self.points.len() + 2 * self.dofs()) * size_of::<f64>()
-            + size_of_val(&*self.nodes.offsets)
+        (self.stored_len() + self.points.len() + 2 * self.dofs()) * size_of::<f64>() + size_of_val(&*self.nodes.offsets)
     }
 }
 
@@ -115,40 +100,25 @@ impl Case {
 fn cell_counts(degree: usize, num_nodes: usize) -> [usize; 3] {
     let mut left = num_nodes as f64;
     [3.0, 2.0, 1.0].map(|sides_left: f64| {
-        let cells = ((left.powf(1.0 / sides_left) - 1.0) / degree as f64)
-            .round()
-            .max(1.0);
+        let cells = ((left.powf(1.0 / sides_left) - 1.0) / degree as f64).round().max(1.0);
         left /= cells * degree as f64 + 1.0;
         cells as usize
     })
 }
 
 /// The six right-handed tetrahedra of a cube: its corners that each has besides the first.
-const TETS: [[usize; 3]; 6] = [
-    [1, 3, 7],
-    [3, 2, 7],
-    [2, 6, 7],
-    [6, 4, 7],
-    [4, 5, 7],
-    [5, 1, 7],
-];
+const TETS: [[usize; 3]; 6] = [[1, 3, 7], [3, 2, 7], [2, 6, 7], [6, 4, 7], [4, 5, 7], [5, 1, 7]];
 
 impl Numbering {
     fn new(cubes: [usize; 3], degree: usize, are_tets: bool) -> Result<Self> {
         let [nx, ny, nz] = cubes.map(|count| count * degree + 1);
         let node = |[x, y, z]: [usize; 3]| (x + nx * (y + ny * z)) as u32;
         let in_tet = |corners: [usize; 3]| {
-            let steps =
-                lattice([degree + 1; 3]).filter(|steps| steps.iter().sum::<usize>() <= degree);
-            steps.map(move |steps| {
-                [0, 1, 2].map(|axis| (0..3).map(|k| steps[k] * (corners[k] >> axis & 1)).sum())
-            })
+            let steps = lattice([degree + 1; 3]).filter(|steps| steps.iter().sum::<usize>() <= degree);
+            steps.map(move |steps| [0, 1, 2].map(|axis| (0..3).map(|k| steps[k] * (corners[k] >> axis & 1)).sum()))
         };
         let (within, cells): (Vec<_>, _) = match are_tets {
-            true => (
-                TETS.into_iter().flat_map(in_tet).map(node).collect(),
-                TETS.len(),
-            ),
+            true => (TETS.into_iter().flat_map(in_tet).map(node).collect(), TETS.len()),
             false => (lattice([degree + 1; 3]).map(node).collect(), 1),
         };
         let mut offsets = room_for(cubes.iter().product::<usize>() * within.len())?;
@@ -156,11 +126,7 @@ impl Numbering {
             let first = node(cube.map(|index| index * degree));
             offsets.extend(within.iter().map(|offset| first + offset));
         }
-        Ok(Self {
-            elem_size: within.len() / cells,
-            num_nodes: nx * ny * nz,
-            offsets,
-        })
+        Ok(Self { elem_size: within.len() / cells, num_nodes: nx * ny * nz, offsets })
     }
 }
 

@@ -13,9 +13,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use case::Case;
 use ceed_dsl::{Device, Vector};
-use ceed_dsl_examples::{
-    DeviceFlags, SAMPLES, Work, copy_bandwidth, default_dofs, median_seconds, parse_count,
-};
+use ceed_dsl_examples::{DeviceFlags, SAMPLES, Work, copy_bandwidth, default_dofs, median_seconds, parse_count};
 use clap::Parser;
 use operators::Geometry;
 use peer::Peer;
@@ -83,29 +81,16 @@ fn run(flags: &Flags) -> Result<()> {
     let device = flags.device.open()?;
     let dofs = flags.dofs.unwrap_or(default_dofs(&device));
     Case::check_size(dofs)?;
-    let bp = if flags.bp.is_empty() && flags.other.is_empty() {
-        &vec![1, 3]
-    } else {
-        &flags.bp
-    };
+    let bp = if flags.bp.is_empty() && flags.other.is_empty() { &vec![1, 3] } else { &flags.bp };
     let mut plan = Vec::new();
-    for problem in bp
-        .iter()
-        .copied()
-        .map(Problem::Bp)
-        .chain(flags.other.iter().copied().map(Problem::Other))
-    {
+    for problem in bp.iter().copied().map(Problem::Bp).chain(flags.other.iter().copied().map(Problem::Other)) {
         for &degree in &flags.degree {
             ensure!(degree > 0, "--degree 0 has no continuous space");
             problem.basis(degree)?;
             plan.push((problem, degree));
         }
     }
-    let peer = flags
-        .peer
-        .as_deref()
-        .map(|path| Peer::open(path, &device))
-        .transpose()?;
+    let peer = flags.peer.as_deref().map(|path| Peer::open(path, &device)).transpose()?;
 
     let bandwidth = copy_bandwidth(&device, dofs)?;
     let mut out = std::io::stdout().lock();
@@ -122,11 +107,7 @@ fn run(flags: &Flags) -> Result<()> {
             peer.fastest(&case).map_err(note).ok()
         });
         let row = measure(flags, &device, &case, theirs, bandwidth).context(name.clone())?;
-        if row
-            .peer
-            .as_ref()
-            .is_some_and(|peer| !(0.0..=MAX_DIFFERENCE).contains(&peer.difference))
-        {
+        if row.peer.as_ref().is_some_and(|peer| !(0.0..=MAX_DIFFERENCE).contains(&peer.difference)) {
             peer_failures.push(format!("{name}: the results differ"));
         }
         match flags.json {
@@ -178,14 +159,8 @@ fn measure(
         ratios.push(("diagonal_cost", ratio(&mut diagonal, &mut apply_ours)?));
     }
     if flags.deterministic {
-        let (ordered, mut v) = (
-            operators::build(case, flags.geometry, &device.deterministic())?.0,
-            u.clone(),
-        );
-        ratios.push((
-            "deterministic_cost",
-            ratio(&mut || Ok(ordered.apply(&u, &mut v)?), &mut apply_ours)?,
-        ));
+        let (ordered, mut v) = (operators::build(case, flags.geometry, &device.deterministic())?.0, u.clone());
+        ratios.push(("deterministic_cost", ratio(&mut || Ok(ordered.apply(&u, &mut v)?), &mut apply_ours)?));
         if flags.diagonal {
             let cost = ratio(&mut || Ok(ordered.diagonal().map(drop)?), &mut diagonal)?;
             ratios.push(("deterministic_diagonal_cost", cost));
@@ -220,8 +195,6 @@ fn measure(
 
 /// The largest difference over the peer's largest entry. It is NaN if any entry is.
 fn difference(ours: &[f64], theirs: &[f64]) -> f64 {
-    let largest = |values: &mut dyn Iterator<Item = f64>| {
-        values.map(f64::abs).max_by(f64::total_cmp).unwrap_or(0.0)
-    };
+    let largest = |values: &mut dyn Iterator<Item = f64>| values.map(f64::abs).max_by(f64::total_cmp).unwrap_or(0.0);
     largest(&mut ours.iter().zip(theirs).map(|(a, b)| a - b)) / largest(&mut theirs.iter().copied())
 }

@@ -28,20 +28,12 @@ fn mass_setup(#[grad(x)] j: SMatrix<3, 3>, #[weight] w: f64, #[value(qdata)] q: 
     output(v, restriction = dofs, basis = shape),
     data(qdata),
 )]
-fn stored_mass<const C: usize>(
-    #[interp(u)] u: SVector<C>,
-    #[value(qdata)] q: f64,
-    #[interp(v)] v: &mut SVector<C>,
-) {
+fn stored_mass<const C: usize>(#[interp(u)] u: SVector<C>, #[value(qdata)] q: f64, #[interp(v)] v: &mut SVector<C>) {
     *v = q * u;
 }
 
 #[operator(input(x, restriction = vertices, basis = map), output(qdata))]
-fn diffusion_setup(
-    #[grad(x)] j: SMatrix<3, 3>,
-    #[weight] w: f64,
-    #[value(qdata)] q: &mut SymMatrix<3>,
-) {
+fn diffusion_setup(#[grad(x)] j: SMatrix<3, 3>, #[weight] w: f64, #[value(qdata)] q: &mut SymMatrix<3>) {
     let inverse = j.inverse();
     *q = (w * j.det() * (inverse * inverse.transpose())).sym();
 }
@@ -82,11 +74,7 @@ fn diffusion<const C: usize>(#[grad(u)] du: SMatrix<C, 3>, #[grad(v)] dv: &mut S
     output(v, restriction = dofs, basis = shape),
     geometry(x, restriction = vertices, basis = map),
 )]
-fn neo_hookean(
-    #[grad(u)] du: SMatrix<3, 3>,
-    #[param] lame: (f64, f64),
-    #[grad(v)] stress: &mut SMatrix<3, 3>,
-) {
+fn neo_hookean(#[grad(u)] du: SMatrix<3, 3>, #[param] lame: (f64, f64), #[grad(v)] stress: &mut SMatrix<3, 3>) {
     let ((lambda, mu), f) = (lame, SMatrix::identity() + du);
     let f_inv_t = f.inverse().transpose();
     *stress = mu * (f - f_inv_t) + lambda * f.det().ln() * f_inv_t;
@@ -101,20 +89,10 @@ pub fn build(case: &Case, geometry: Geometry, device: &Device) -> Result<(Operat
 }
 
 #[expect(unused_assignments, reason = "only the last `build` is timed")]
-fn build_for<const C: usize>(
-    case: &Case,
-    geometry: Geometry,
-    device: &Device,
-) -> Result<(Operator, Instant)> {
-    let (dofs, vertices) = (
-        restriction(&case.nodes, C)?,
-        restriction(&case.vertices, 3)?,
-    );
+fn build_for<const C: usize>(case: &Case, geometry: Geometry, device: &Device) -> Result<(Operator, Instant)> {
+    let (dofs, vertices) = (restriction(&case.nodes, C)?, restriction(&case.vertices, 3)?);
     let (shape, map) = (case.shape.clone(), Basis::lagrange(1, case.shape.rule())?);
-    let (x, points) = (
-        Vector::from_slice(device, &case.coordinates)?,
-        points(case)?,
-    );
+    let (x, points) = (Vector::from_slice(device, &case.coordinates)?, points(case)?);
     let mut start;
     macro_rules! build {
         ($bindings:expr) => {{
@@ -130,15 +108,7 @@ fn build_for<const C: usize>(
     let operator = match (geometry, case.problem.is_mass()) {
         _ if case.problem == Problem::Other(Other::NeoHookean) => {
             let state = Vector::from_slice(device, &case.state)?;
-            build!(NeoHookean {
-                dofs,
-                shape,
-                vertices,
-                map,
-                x,
-                lame: LAME
-            })
-            .linearize(&state)
+            build!(NeoHookean { dofs, shape, vertices, map, x, lame: LAME }).linearize(&state)
         }
         (Geometry::Stored, true) => {
             let qdata = build!(MassSetup { vertices, map }).applied_to(&x)?;
@@ -148,22 +118,8 @@ fn build_for<const C: usize>(
             let qdata = build!(DiffusionSetup { vertices, map }).applied_to(&x)?;
             build!(StoredDiffusion::<C> { dofs, shape, qdata }).snapshot()
         }
-        (Geometry::Computed, true) => build!(Mass::<C> {
-            dofs,
-            shape,
-            vertices,
-            map,
-            x
-        })
-        .snapshot(),
-        (Geometry::Computed, false) => build!(Diffusion::<C> {
-            dofs,
-            shape,
-            vertices,
-            map,
-            x
-        })
-        .snapshot(),
+        (Geometry::Computed, true) => build!(Mass::<C> { dofs, shape, vertices, map, x }).snapshot(),
+        (Geometry::Computed, false) => build!(Diffusion::<C> { dofs, shape, vertices, map, x }).snapshot(),
     };
     Ok((operator?, start))
 }
@@ -173,28 +129,14 @@ fn points(case: &Case) -> Result<Option<Points>> {
     if !case.problem.is_at_points() {
         return Ok(None);
     }
-    let elements = tabulate(case.points.len() / 3, |point| {
-        (point / POINTS_IN_A_CELL) as u32
-    })?;
+    let elements = tabulate(case.points.len() / 3, |point| (point / POINTS_IN_A_CELL) as u32)?;
     let points = Points::new(3, case.num_elem, &elements, &case.points)?;
-    Ok(Some(
-        points.with_weights(&tabulate(elements.len(), |_| 1.0)?)?,
-    ))
+    Ok(Some(points.with_weights(&tabulate(elements.len(), |_| 1.0)?)?))
 }
 
 fn restriction(numbering: &Numbering, num_comp: usize) -> ceed_dsl::Result<Restriction> {
-    let Numbering {
-        elem_size,
-        num_nodes,
-        offsets,
-    } = numbering;
-    Restriction::from_offsets(
-        *elem_size,
-        num_comp,
-        *num_nodes,
-        Components::Blocked,
-        offsets,
-    )
+    let Numbering { elem_size, num_nodes, offsets } = numbering;
+    Restriction::from_offsets(*elem_size, num_comp, *num_nodes, Components::Blocked, offsets)
 }
 
 #[cfg(test)]
@@ -202,25 +144,19 @@ mod tests {
     use super::*;
 
     fn apply(case: &Case, geometry: Geometry, device: &Device, input: &[f64]) -> Result<Vector> {
-        Ok(build(case, geometry, device)?
-            .0
-            .applied_to(&Vector::from_slice(device, input)?)?)
+        Ok(build(case, geometry, device)?.0.applied_to(&Vector::from_slice(device, input)?)?)
     }
 
     #[test]
     fn stored_and_computed_geometry_agree() -> Result<()> {
         for device in ceed_dsl_tests::devices() {
-            let others = [Other::Tets, Other::PointsMass, Other::PointsPoisson]
-                .map(|other| (Problem::Other(other), 2));
+            let others = [Other::Tets, Other::PointsMass, Other::PointsPoisson].map(|other| (Problem::Other(other), 2));
             for (problem, degree) in (1..=6).map(|bp| (Problem::Bp(bp), 4)).chain(others) {
                 let case = Case::new(problem, degree, 1500).unwrap();
                 let stored = apply(&case, Geometry::Stored, &device, &case.input)?;
                 let mut error = apply(&case, Geometry::Computed, &device, &case.input)?;
                 error.axpy(-1.0, &stored)?;
-                assert!(
-                    error.norm()? < 1e-13 * stored.norm()?,
-                    "{problem} on {device}"
-                );
+                assert!(error.norm()? < 1e-13 * stored.norm()?, "{problem} on {device}");
             }
         }
         Ok(())
@@ -236,8 +172,7 @@ mod tests {
                 straighten_sides(axis);
             }
             let x = &case.coordinates[..case.dofs()];
-            let energy = apply(&case, Geometry::Stored, &device, x)?
-                .dot(&Vector::from_slice(&device, x)?)?;
+            let energy = apply(&case, Geometry::Stored, &device, x)?.dot(&Vector::from_slice(&device, x)?)?;
             let each = energy / case.problem.num_comp() as f64;
             let (exact, tolerance) = match bp {
                 1 | 2 => (1.0 / 3.0, 1e-13),

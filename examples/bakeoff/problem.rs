@@ -62,11 +62,7 @@ impl Problem {
     /// The rule's points in each direction. At arbitrary points libCEED goes by way of a rule, and
     /// gets the smallest that loses nothing.
     pub fn points_1d(self, degree: usize) -> usize {
-        degree.saturating_add(if self.is_collocated() || self.is_at_points() {
-            1
-        } else {
-            2
-        })
+        degree.saturating_add(if self.is_collocated() || self.is_at_points() { 1 } else { 2 })
     }
 
     /// The basis of the unknowns at `degree`, on this problem's rule.
@@ -85,11 +81,7 @@ impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Bp(number) => f.pad(&format!("BP{number}")),
-            Self::Other(other) => f.pad(
-                clap::ValueEnum::to_possible_value(other)
-                    .ok_or(fmt::Error)?
-                    .get_name(),
-            ),
+            Self::Other(other) => f.pad(clap::ValueEnum::to_possible_value(other).ok_or(fmt::Error)?.get_name()),
         }
     }
 }

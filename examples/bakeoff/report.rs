@@ -28,26 +28,10 @@ pub struct PeerResult {
     pub difference: f64,
 }
 
-pub fn heading(
-    out: &mut impl Write,
-    device: &Device,
-    bandwidth: f64,
-    with_peer: bool,
-) -> Result<()> {
-    writeln!(
-        out,
-        "{device}, copying {:.1} GB/s; rates in MDoF/s\n",
-        bandwidth / 1e9
-    )?;
-    let peer = if with_peer {
-        "    libCEED  speed-up  difference  backend"
-    } else {
-        ""
-    };
-    writeln!(
-        out,
-        "problem         degree    unknowns       rate      floor  of floor{peer}"
-    )
+pub fn heading(out: &mut impl Write, device: &Device, bandwidth: f64, with_peer: bool) -> Result<()> {
+    writeln!(out, "{device}, copying {:.1} GB/s; rates in MDoF/s\n", bandwidth / 1e9)?;
+    let peer = if with_peer { "    libCEED  speed-up  difference  backend" } else { "" };
+    writeln!(out, "problem         degree    unknowns       rate      floor  of floor{peer}")
 }
 
 impl Row {
@@ -80,30 +64,13 @@ impl Row {
     }
 
     pub fn write_line(&self, out: &mut impl Write) -> Result<()> {
-        let Self {
-            problem,
-            degree,
-            dofs,
-            ..
-        } = self;
+        let Self { problem, degree, dofs, .. } = self;
         let (rate, floor) = (self.dofs_per_second / 1e6, self.floor_dofs_per_second / 1e6);
         let percent = 100.0 * self.share_of_floor();
-        write!(
-            out,
-            "{problem:14} {degree:7} {dofs:11} {rate:10.1} {floor:10.1} {percent:8.0}%"
-        )?;
-        if let Some(PeerResult {
-            backend,
-            dofs_per_second,
-            difference,
-        }) = &self.peer
-        {
+        write!(out, "{problem:14} {degree:7} {dofs:11} {rate:10.1} {floor:10.1} {percent:8.0}%")?;
+        if let Some(PeerResult { backend, dofs_per_second, difference }) = &self.peer {
             let theirs = dofs_per_second / 1e6;
-            write!(
-                out,
-                " {theirs:10.1} {:9.2} {difference:11.1e}  {backend}",
-                rate / theirs
-            )?;
+            write!(out, " {theirs:10.1} {:9.2} {difference:11.1e}  {backend}", rate / theirs)?;
         }
         for (name, ratio) in &self.ratios {
             write!(out, "  {name} {ratio:.2}")?;
@@ -114,19 +81,11 @@ impl Row {
 
 pub fn summary(out: &mut impl Write, rows: &[Row]) -> Result<()> {
     let shares: Vec<_> = rows.iter().map(Row::share_of_floor).collect();
-    write!(
-        out,
-        "\ngeometric mean: {:.0}% of the floor",
-        100.0 * geometric_mean(&shares)
-    )?;
+    write!(out, "\ngeometric mean: {:.0}% of the floor", 100.0 * geometric_mean(&shares))?;
     let speed_up = |row: &Row| Some(row.dofs_per_second / row.peer.as_ref()?.dofs_per_second);
     let speed_ups: Vec<_> = rows.iter().filter_map(speed_up).collect();
     if let Some(least) = speed_ups.iter().copied().reduce(f64::min) {
-        write!(
-            out,
-            ", {:.2} times libCEED (least {least:.2})",
-            geometric_mean(&speed_ups)
-        )?;
+        write!(out, ", {:.2} times libCEED (least {least:.2})", geometric_mean(&speed_ups))?;
     }
     writeln!(out)
 }

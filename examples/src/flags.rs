@@ -31,8 +31,7 @@ impl DeviceFlags {
         let device = ranks.device(&self.device)?;
         // Zero is rayon's default. Left to start later, the pool would panic if it could not.
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0));
-        pool.build_global()
-            .map_err(|error| anyhow!("cannot start the threads: {error}"))?;
+        pool.build_global().map_err(|error| anyhow!("cannot start the threads: {error}"))?;
         Ok(match (device.kind(), self.threads) {
             (DeviceKind::Cpu, Some(threads)) => Device::cpu_with_threads(threads)?,
             _ => device,
@@ -90,12 +89,7 @@ impl Flags {
                     (_, false) => (Topology::Hex, 100_000),
                     (_, true) => (Topology::Tet, 100_000),
                 };
-                Mesh::distorted_box_on(
-                    &job.ranks,
-                    topology,
-                    self.degree,
-                    self.dofs.unwrap_or(dofs) / num_comp,
-                )?
+                Mesh::distorted_box_on(&job.ranks, topology, self.degree, self.dofs.unwrap_or(dofs) / num_comp)?
             }
         };
         Ok(Space::new(&mesh, self.degree, num_comp)?)
@@ -108,22 +102,14 @@ fn from_1_to(max: u64) -> RangedU64ValueParser<usize> {
 
 /// Takes `1e6` too. A count past the integers saturates, and the mesh refuses it.
 pub fn parse_count(text: &str) -> Result<usize, &'static str> {
-    let count = text
-        .parse::<f64>()
-        .ok()
-        .filter(|count| (1.0..f64::INFINITY).contains(count));
-    count
-        .map(|count| count as usize)
-        .ok_or("expected a number of at least 1")
+    let count = text.parse::<f64>().ok().filter(|count| (1.0..f64::INFINITY).contains(count));
+    count.map(|count| count as usize).ok_or("expected a number of at least 1")
 }
 
 /// Catches a wrong path before the solve, and keeps a slip from overwriting the mesh.
 pub fn parse_output(text: &str) -> Result<PathBuf, &'static str> {
     let path = PathBuf::from(text);
-    if !path
-        .extension()
-        .is_some_and(|extension| extension.eq_ignore_ascii_case("vtu") || extension == "pvtu")
-    {
+    if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("vtu") || extension == "pvtu") {
         return Err("the name must end in .vtu or .pvtu");
     }
     if !path.with_file_name(".").is_dir() {
@@ -134,10 +120,6 @@ pub fn parse_output(text: &str) -> Result<PathBuf, &'static str> {
 
 /// Takes any finite number.
 pub fn parse_real(text: &str) -> Result<f64, String> {
-    let value = text
-        .trim()
-        .parse::<f64>()
-        .ok()
-        .filter(|value| value.is_finite());
+    let value = text.trim().parse::<f64>().ok().filter(|value| value.is_finite());
     value.ok_or_else(|| format!("{text:?} is not a finite number, such as -1.5 or 2e3"))
 }

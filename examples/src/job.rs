@@ -36,10 +36,7 @@ pub struct Job {
 
 impl From<&Device> for Job {
     fn from(device: &Device) -> Self {
-        Self {
-            ranks: Ranks::default(),
-            device: device.clone(),
-        }
+        Self { ranks: Ranks::default(), device: device.clone() }
     }
 }
 
@@ -52,9 +49,7 @@ impl Job {
     /// This rank's part of the mesh in a Gmsh file.
     pub fn read_mesh(&self, path: &Path) -> Result<Mesh> {
         let read = || -> Result<Mesh> { Ok(Mesh::from_gmsh(&std::fs::read(path)?)?) };
-        let mesh = self
-            .ranks
-            .agree(read().with_context(|| path.display().to_string()))?;
+        let mesh = self.ranks.agree(read().with_context(|| path.display().to_string()))?;
         #[cfg(feature = "mpi")]
         let mesh = mesh.partition(&self.ranks)?;
         Ok(mesh)
@@ -68,11 +63,7 @@ impl Job {
 
 /// The least and the greatest of the values on all ranks.
 pub fn extremes(ranks: &Ranks, values: impl Iterator<Item = f64> + Clone) -> Result<(f64, f64)> {
-    let greatest = |sign: f64| {
-        values
-            .clone()
-            .fold(f64::NEG_INFINITY, |most, value| most.max(sign * value))
-    };
+    let greatest = |sign: f64| values.clone().fold(f64::NEG_INFINITY, |most, value| most.max(sign * value));
     let [negated_least, greatest] = ranks.max([-1.0, 1.0].map(greatest))?;
     Ok((-negated_least, greatest))
 }
@@ -80,11 +71,7 @@ pub fn extremes(ranks: &Ranks, values: impl Iterator<Item = f64> + Clone) -> Res
 impl JobFlags {
     fn open(&self, ranks: Ranks) -> Result<Job> {
         let device = ranks.agree(self.device.open_for(&ranks))?;
-        let device = if self.deterministic {
-            device.deterministic()
-        } else {
-            device
-        };
+        let device = if self.deterministic { device.deterministic() } else { device };
         Ok(Job { ranks, device })
     }
 
@@ -105,8 +92,7 @@ impl JobFlags {
 
         /// How long a rank that has failed waits for the others to fail too.
         const PATIENCE: Duration = Duration::from_secs(2);
-        let (universe, _) =
-            initialize_with_threading(Threading::Funneled).expect("MPI is started once");
+        let (universe, _) = initialize_with_threading(Threading::Funneled).expect("MPI is started once");
         let world = universe.world();
         let ranks = Ranks::from_mpi(&world).expect("MPI has just been started");
         let start = || {
@@ -131,10 +117,6 @@ impl JobFlags {
             all_failed = pending;
             std::thread::sleep(Duration::from_millis(1));
         }
-        if world.rank() == 0 {
-            exit_status(Err(error))
-        } else {
-            ExitCode::FAILURE
-        }
+        if world.rank() == 0 { exit_status(Err(error)) } else { ExitCode::FAILURE }
     }
 }

@@ -6,12 +6,7 @@ use anyhow::{Context, Result};
 pub fn room_for<T>(len: usize) -> Result<Vec<T>> {
     let mut room = Vec::new();
     let outcome = room.try_reserve_exact(len);
-    outcome.with_context(|| {
-        format!(
-            "out of memory: cannot allocate {} bytes",
-            len * size_of::<T>()
-        )
-    })?;
+    outcome.with_context(|| format!("out of memory: cannot allocate {} bytes", len * size_of::<T>()))?;
     Ok(room)
 }
 

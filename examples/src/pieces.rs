@@ -7,11 +7,7 @@ use crate::tabulate;
 
 /// Pins one node of each connected piece of a scalar space's cells that has none of the `fixed`
 /// nodes, and returns how many there were. On such a piece a diffusion problem has no single solution.
-pub fn pin_loose_pieces(
-    space: &Space,
-    cells: &[Elements],
-    fixed: &mut Vec<usize>,
-) -> Result<usize> {
+pub fn pin_loose_pieces(space: &Space, cells: &[Elements], fixed: &mut Vec<usize>) -> Result<usize> {
     let (halo, ranks) = (space.halo(), space.halo().ranks());
     let mut pieces = Pieces::new(space.num_dofs(), cells)?;
     fixed.iter().for_each(|&node| pieces.hold(node));
@@ -20,14 +16,9 @@ pub fn pin_loose_pieces(
     let (mut pins, mut count) = (tabulate(space.num_dofs(), |_| 0.0)?, 0);
     for rank in 0..ranks.size() {
         loop {
-            let loose: Vec<_> = (0..pins.len())
-                .filter(|&node| rank == ranks.rank() && pieces.is_loose_root(node))
-                .collect();
-            let chosen = &loose[..if ranks.size() == 1 {
-                loose.len()
-            } else {
-                loose.len().min(1)
-            }];
+            let loose: Vec<_> =
+                (0..pins.len()).filter(|&node| rank == ranks.rank() && pieces.is_loose_root(node)).collect();
+            let chosen = &loose[..if ranks.size() == 1 { loose.len() } else { loose.len().min(1) }];
             if ranks.sum([chosen.len() as f64])? == [0.0] {
                 break;
             }
@@ -62,10 +53,7 @@ impl Pieces {
             }
         }
         (0..num_nodes).for_each(|node| parents[node] = parents[parents[node]]);
-        Ok(Self {
-            roots: parents,
-            is_held: tabulate(num_nodes, |_| false)?,
-        })
+        Ok(Self { roots: parents, is_held: tabulate(num_nodes, |_| false)? })
     }
 
     fn hold(&mut self, node: usize) {
@@ -80,9 +68,7 @@ impl Pieces {
     fn spread(&mut self, space: &Space) -> Result<()> {
         let ranks = space.halo().ranks();
         while ranks.size() > 1 {
-            let mut marks = tabulate(self.roots.len(), |node| {
-                f64::from(self.is_held[self.roots[node]])
-            })?;
+            let mut marks = tabulate(self.roots.len(), |node| f64::from(self.is_held[self.roots[node]]))?;
             space.halo().sum_on_host(&mut marks)?;
             let mut has_spread = false;
             for node in (0..marks.len()).filter(|&node| marks[node] > 0.0) {

@@ -33,35 +33,22 @@ pub struct Solution {
 
 /// A bar of `steps` on the terminal of the rank that prints, which goes when it is dropped.
 pub fn progress_bar(job: &Job, steps: u64) -> Result<ProgressBar> {
-    let bar = if job.speaks() {
-        ProgressBar::new(steps)
-    } else {
-        ProgressBar::hidden()
-    };
+    let bar = if job.speaks() { ProgressBar::new(steps) } else { ProgressBar::hidden() };
     let style = ProgressStyle::with_template("{bar:30} {elapsed} {msg}")?;
     Ok(bar.with_style(style).with_finish(ProgressFinish::AndClear))
 }
 
 /// Solves from zero, with a bar on the terminal. Gives the unknowns, the iterations and their time.
-pub fn solve_with_progress(
-    job: &Job,
-    cg: Cg<'_>,
-    rhs: &Vector,
-) -> Result<(Vec<f64>, usize, Duration)> {
+pub fn solve_with_progress(job: &Job, cg: Cg<'_>, rhs: &Vector) -> Result<(Vec<f64>, usize, Duration)> {
     const STEPS: u64 = 100;
     let bar = progress_bar(job, STEPS)?;
-    let cg = cg
-        .tolerance(TOLERANCE)
-        .max_iterations(10_000 + 2 * job.total(rhs.len())?);
+    let cg = cg.tolerance(TOLERANCE).max_iterations(10_000 + 2 * job.total(rhs.len())?);
     let start = Instant::now();
     let mut u = Vector::zeros(rhs.device(), rhs.len())?;
     let done = cg.solve_with_progress(rhs, &mut u, |state| {
         // The digits of the residual fall at a roughly steady rate.
         bar.set_position((STEPS as f64 * state.residual.log(TOLERANCE)) as u64);
-        bar.set_message(format!(
-            "iteration {}, residual {:.1e}",
-            state.iterations, state.residual
-        ));
+        bar.set_message(format!("iteration {}, residual {:.1e}", state.iterations, state.residual));
     })?;
     rhs.device().synchronize()?;
     let time = start.elapsed();
@@ -76,11 +63,7 @@ impl Solution {
             mesh.write_vtu(path, &[("u", space, &self.values)])?;
         }
         let (cells, dofs) = (job.total(mesh.num_cells())?, space.halo().global_len()?);
-        let summary = if flags.json {
-            self.json(job, cells, dofs)
-        } else {
-            self.table(job, cells, dofs)?
-        };
+        let summary = if flags.json { self.json(job, cells, dofs) } else { self.table(job, cells, dofs)? };
         if job.speaks() {
             writeln!(std::io::stdout(), "{summary}")?;
         }
@@ -103,37 +86,20 @@ impl Solution {
     }
 
     fn table(&self, job: &Job, cells: usize, dofs: u64) -> Result<String> {
-        let shapes: Vec<_> = self
-            .space
-            .mesh()
-            .topologies()
-            .map(|shape| shape.to_string())
-            .collect();
+        let shapes: Vec<_> = self.space.mesh().topologies().map(|shape| shape.to_string()).collect();
         let (low, high) = extremes(&job.ranks, self.values.iter().copied())?;
         let mut rows = vec![("device", job.device.to_string())];
         rows.extend((job.ranks.size() > 1).then(|| ("ranks", job.ranks.size().to_string())));
         rows.extend([
             ("cells", format!("{cells} ({})", shapes.join(", "))),
-            (
-                "unknowns",
-                format!("{dofs} at degree {}", self.space.degree()),
-            ),
+            ("unknowns", format!("{dofs} at degree {}", self.space.degree())),
             ("measure", format!("{:.9e}", self.measure)),
             ("set-up", format!("{:.2?}", self.setup)),
-            (
-                "solve",
-                format!("{:.2?} for {} iterations", self.solve, self.iterations),
-            ),
+            ("solve", format!("{:.2?} for {} iterations", self.solve, self.iterations)),
             ("u", format!("{low:.4e} to {high:.4e}")),
         ]);
-        rows.extend(
-            self.l2_error
-                .map(|error| ("L2 error", format!("{error:.3e}"))),
-        );
-        let lines: Vec<_> = rows
-            .iter()
-            .map(|(name, value)| format!("{name:10}{value}"))
-            .collect();
+        rows.extend(self.l2_error.map(|error| ("L2 error", format!("{error:.3e}"))));
+        let lines: Vec<_> = rows.iter().map(|(name, value)| format!("{name:10}{value}")).collect();
         Ok(lines.join("\n"))
     }
 }

@@ -36,11 +36,7 @@ pub fn median_seconds(device: &Device, samples: usize, works: &mut [Work<'_>]) -
             seconds.push(time(work, *repeats)?);
         }
     }
-    let median = |(_, mut seconds): (usize, Vec<f64>)| {
-        *seconds
-            .select_nth_unstable_by(samples / 2, f64::total_cmp)
-            .1
-    };
+    let median = |(_, mut seconds): (usize, Vec<f64>)| *seconds.select_nth_unstable_by(samples / 2, f64::total_cmp).1;
     Ok(timings.into_iter().map(median).collect())
 }
 
@@ -56,9 +52,5 @@ pub fn copy_bandwidth(device: &Device, dofs: usize) -> Result<f64> {
 
 /// The unknowns that a benchmark takes unless it is told otherwise: well past the caches.
 pub fn default_dofs(device: &Device) -> usize {
-    if device.kind() == DeviceKind::Cpu {
-        1_000_000
-    } else {
-        10_000_000
-    }
+    if device.kind() == DeviceKind::Cpu { 1_000_000 } else { 10_000_000 }
 }

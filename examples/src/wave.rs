@@ -31,17 +31,12 @@ impl<const D: usize> Wave<D> {
     pub fn across(mesh: &Mesh) -> anyhow::Result<Self> {
         let (mut low, mut size) = ([0.0; D], 0.0);
         for (k, low) in low.iter_mut().enumerate() {
-            let (least, greatest) = crate::extremes(
-                &mesh.ranks(),
-                mesh.coordinates().iter().copied().skip(k).step_by(D),
-            )?;
+            let (least, greatest) =
+                crate::extremes(&mesh.ranks(), mesh.coordinates().iter().copied().skip(k).step_by(D))?;
             (*low, size) = (least, f64::max(size, greatest - least));
         }
         let k = SVector::from(std::array::from_fn(|k| (4.0 - k as f64) / size));
-        Ok(Self {
-            k,
-            phase: 1.0 - k.dot(low.into()),
-        })
+        Ok(Self { k, phase: 1.0 - k.dot(low.into()) })
     }
 
     /// The value at a point, as a field of one component.
@@ -59,25 +54,8 @@ impl<const D: usize> Wave<D> {
         amplitude: f64,
     ) -> anyhow::Result<Vector> {
         let Self { k, phase } = *self;
-        let build = |Elements {
-                         dofs,
-                         shape,
-                         nodes,
-                         map,
-                         ..
-                     }| {
-            Load::<D> {
-                dofs,
-                shape,
-                nodes,
-                map,
-                x: x.clone(),
-                k,
-                phase,
-                constant,
-                amplitude,
-            }
-            .build(x.device())
+        let build = |Elements { dofs, shape, nodes, map, .. }| {
+            Load::<D> { dofs, shape, nodes, map, x: x.clone(), k, phase, constant, amplitude }.build(x.device())
         };
         Ok(crate::sum(space, cells, build)?.evaluate()?)
     }

@@ -38,20 +38,13 @@ fn bad_flags_are_refused_before_any_work() {
         ("--dofs 0", 2, "at least 1"),
         ("--dofs 1e15", 1, "the limit is 2000000000"),
         ("--degree 2,1000", 1, "--degree 1000"),
-        (
-            "--peer ./missing.so",
-            1,
-            "cannot load ./missing.so as libCEED",
-        ),
+        ("--peer ./missing.so", 1, "cannot load ./missing.so as libCEED"),
         ("--peer libm.so.6", 1, "cannot load libm.so.6 as libCEED"),
     ] {
         let output = bakeoff(flags);
         let message = String::from_utf8_lossy(&output.stderr);
         assert_eq!(output.status.code(), Some(status), "{flags}: {message}");
-        assert!(
-            message.contains(words) && output.stdout.is_empty(),
-            "{flags}: {message}"
-        );
+        assert!(message.contains(words) && output.stdout.is_empty(), "{flags}: {message}");
     }
 }
 
@@ -60,9 +53,7 @@ fn bad_flags_are_refused_before_any_work() {
 fn every_problem_agrees_with_libceed() {
     let peer = std::env::var("CEED_DSL_PEER").expect("CEED_DSL_PEER is not set");
     for geometry in ["stored", "computed"] {
-        let rows = rows(&format!(
-            "--bp 1,2,3,4,5,6 --degree 2 --geometry {geometry} --peer {peer}"
-        ));
+        let rows = rows(&format!("--bp 1,2,3,4,5,6 --degree 2 --geometry {geometry} --peer {peer}"));
         assert_eq!(rows.len(), 6);
         for row in rows {
             assert!(row["difference"].as_f64().unwrap() < 1e-13, "{row}");

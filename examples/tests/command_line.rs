@@ -11,12 +11,7 @@ use serde_json::Value;
 /// Every program here has 2 GB of address space.
 fn start(program: &str, flags: &[&str]) -> Output {
     Command::new("sh")
-        .args([
-            "-c",
-            "ulimit -v 2000000 && exec \"$@\"",
-            "sh",
-            &built(program, ""),
-        ])
+        .args(["-c", "ulimit -v 2000000 && exec \"$@\"", "sh", &built(program, "")])
         .current_dir(ROOT)
         .envs([("CEED_DSL_DEVICE", "cpu"), ("RAYON_NUM_THREADS", "2")])
         .args(flags)
@@ -26,19 +21,10 @@ fn start(program: &str, flags: &[&str]) -> Output {
 
 #[test]
 fn what_is_past_a_limit_or_the_memory_is_refused_without_an_abort() {
-    for program in [
-        "mass",
-        "poisson",
-        "elasticity",
-        "solvers",
-        "bakeoff",
-        "jacobians",
-    ] {
-        for (flags, words) in [
-            (["--degree", "1000"], "1000"),
-            (["--dofs", "1e15"], "limit"),
-            (["--dofs", "1e9"], "memory"),
-        ] {
+    for program in ["mass", "poisson", "elasticity", "solvers", "bakeoff", "jacobians"] {
+        for (flags, words) in
+            [(["--degree", "1000"], "1000"), (["--dofs", "1e15"], "limit"), (["--dofs", "1e9"], "memory")]
+        {
             let output = start(program, &flags);
             let message = String::from_utf8_lossy(&output.stderr);
             assert!(
@@ -53,19 +39,12 @@ fn what_is_past_a_limit_or_the_memory_is_refused_without_an_abort() {
 fn a_program_s_own_arrays_and_threads_fail_without_an_abort() {
     let cases: [(_, &[_], _); 2] = [
         ("particles", &["--particles", "100000000"], "out of memory"),
-        (
-            "poisson",
-            &["--threads", "1024"],
-            "cannot start the threads",
-        ),
+        ("poisson", &["--threads", "1024"], "cannot start the threads"),
     ];
     for (program, flags, words) in cases {
         let output = start(program, flags);
         let message = String::from_utf8_lossy(&output.stderr);
-        assert!(
-            output.status.code() == Some(1) && message.contains(words),
-            "{program}: {message}"
-        );
+        assert!(output.status.code() == Some(1) && message.contains(words), "{program}: {message}");
     }
 }
 
@@ -76,62 +55,35 @@ fn json_is_one_object_and_the_picture_is_written() {
     for program in ["mass", "poisson"] {
         let picture = folder.join(format!("{program}.vtu"));
         std::fs::write(&picture, "an older picture").unwrap();
-        let flags = [
-            "--mesh",
-            &mesh,
-            "--threads",
-            "1",
-            "--json",
-            "--output",
-            picture.to_str().unwrap(),
-        ];
+        let flags = ["--mesh", &mesh, "--threads", "1", "--json", "--output", picture.to_str().unwrap()];
         let output = start(program, &flags);
         assert!(output.status.success(), "{output:?}");
         let summary: Value = serde_json::from_slice(&output.stdout).unwrap();
         assert_eq!(summary["device"], "cpu");
         assert_eq!(summary["cells"], 115);
         assert_eq!(summary["dofs"], 1116);
-        for key in [
-            "measure",
-            "iterations",
-            "l2_error",
-            "setup_seconds",
-            "solve_seconds",
-        ] {
+        for key in ["measure", "iterations", "l2_error", "setup_seconds", "solve_seconds"] {
             assert!(summary[key].as_f64().unwrap() > 0.0, "{key}");
         }
-        assert!(
-            std::fs::read_to_string(picture)
-                .unwrap()
-                .contains("NumberOfPoints=\"1116\"")
-        );
+        assert!(std::fs::read_to_string(picture).unwrap().contains("NumberOfPoints=\"1116\""));
     }
 }
 
 #[test]
 fn a_failure_is_one_line_and_status_1() {
-    let (plate, inverted) = (
-        format!("{MESHES}/plate_quad_o1.msh"),
-        format!("{MESHES}/cube_hex_o1_one_inverted.msh"),
-    );
+    let (plate, inverted) = (format!("{MESHES}/plate_quad_o1.msh"), format!("{MESHES}/cube_hex_o1_one_inverted.msh"));
     let cases: [(&[&str], &str); 5] = [
         (&["--dofs", "1e15"], "past the limit"),
         (&["--simplices", "--degree", "9"], "1 to 8, not 9"),
         (&["--mesh", "absent.msh"], "absent.msh: "),
         (&["--mesh", &inverted], "cell 390 is inverted"),
-        (
-            &["--mesh", &plate, "--dirichlet", "inlet=1"],
-            "the mesh has \"left\" (tag 1), \"right\" (tag 2)",
-        ),
+        (&["--mesh", &plate, "--dirichlet", "inlet=1"], "the mesh has \"left\" (tag 1), \"right\" (tag 2)"),
     ];
     for (flags, cause) in cases {
         let output = start("poisson", flags);
         let message = String::from_utf8_lossy(&output.stderr);
         assert_eq!(output.status.code(), Some(1), "{message}");
-        assert!(
-            output.stdout.is_empty() && message.lines().count() == 1 && message.contains(cause),
-            "{message}"
-        );
+        assert!(output.stdout.is_empty() && message.lines().count() == 1 && message.contains(cause), "{message}");
     }
 }
 
@@ -150,9 +102,6 @@ fn a_wrong_flag_is_status_2() {
     for flags in cases {
         let output = start("poisson", flags);
         let message = String::from_utf8_lossy(&output.stderr);
-        assert!(
-            output.status.code() == Some(2) && message.contains(flags[0]),
-            "{message}"
-        );
+        assert!(output.status.code() == Some(2) && message.contains(flags[0]), "{message}");
     }
 }

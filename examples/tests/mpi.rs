@@ -15,28 +15,18 @@ const SECONDS: &str = "300";
 
 fn mpirun(size: usize) -> Command {
     let mut command = Command::new("timeout");
-    command
-        .current_dir(ROOT)
-        .args([SECONDS, "mpirun", "-n", &size.to_string()]);
+    command.current_dir(ROOT).args([SECONDS, "mpirun", "-n", &size.to_string()]);
     // Open MPI's settings for a container with few cores. Other MPIs ignore them.
     command.envs(
-        [
-            "OMPI_ALLOW_RUN_AS_ROOT",
-            "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM",
-            "OMPI_MCA_rmaps_base_oversubscribe",
-        ]
-        .map(|name| (name, "1")),
+        ["OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "OMPI_MCA_rmaps_base_oversubscribe"]
+            .map(|name| (name, "1")),
     );
     command
 }
 
 fn start(size: usize, line: &str) -> Output {
     let (program, flags) = line.split_once(' ').unwrap();
-    mpirun(size)
-        .arg(built(program, "mpi"))
-        .args(flags.split(' '))
-        .output()
-        .unwrap()
+    mpirun(size).arg(built(program, "mpi")).args(flags.split(' ')).output().unwrap()
 }
 
 fn summary(size: usize, line: &str) -> Value {
@@ -62,19 +52,11 @@ fn assert_ranks_agree(line: &str, sizes: &[usize], near: (&str, f64), counts: &s
     for &size in sizes {
         let parallel = summary(size, line);
         let what = format!("{line}: {parallel}, not {serial}");
-        assert!(
-            parallel["dofs"] == serial["dofs"] && parallel["cells"] == serial["cells"],
-            "{what}"
-        );
-        let [found, expected] =
-            [&parallel, &serial].map(|summary| summary[near.0].as_f64().unwrap());
+        assert!(parallel["dofs"] == serial["dofs"] && parallel["cells"] == serial["cells"], "{what}");
+        let [found, expected] = [&parallel, &serial].map(|summary| summary[near.0].as_f64().unwrap());
         assert!((found / expected - 1.0).abs() < near.1, "{what}");
         let (found, expected) = (counts(&parallel), counts(&serial));
-        assert!(
-            found.len() == expected.len()
-                && found.iter().zip(expected).all(|(a, b)| a.abs_diff(b) <= 1),
-            "{what}"
-        );
+        assert!(found.len() == expected.len() && found.iter().zip(expected).all(|(a, b)| a.abs_diff(b) <= 1), "{what}");
     }
 }
 
@@ -84,16 +66,8 @@ fn meshes() -> [String; 2] {
 
 #[test]
 fn poisson_gives_the_serial_results() {
-    for mesh in meshes()
-        .into_iter()
-        .chain(["--dofs 4000".into(), "--dofs 2000 --simplices".into()])
-    {
-        assert_ranks_agree(
-            &format!("poisson --degree 2 {mesh}"),
-            &[2, 3],
-            ("l2_error", 1e-6),
-            "iterations",
-        );
+    for mesh in meshes().into_iter().chain(["--dofs 4000".into(), "--dofs 2000 --simplices".into()]) {
+        assert_ranks_agree(&format!("poisson --degree 2 {mesh}"), &[2, 3], ("l2_error", 1e-6), "iterations");
         assert_ranks_agree(
             &format!("poisson --degree 3 --preconditioner multigrid {mesh}"),
             &[3],
@@ -106,18 +80,9 @@ fn poisson_gives_the_serial_results() {
 #[test]
 fn elasticity_gives_the_serial_results() {
     let on_meshes = meshes().map(|mesh| format!("--traction 4e-4 {mesh}"));
-    let on_beams = [
-        "--traction 4e-4 --cells 2",
-        "--traction 1e-3 --cells 2 --simplices",
-    ]
-    .map(String::from);
+    let on_beams = ["--traction 4e-4 --cells 2", "--traction 1e-3 --cells 2 --simplices"].map(String::from);
     for problem in on_meshes.into_iter().chain(on_beams) {
-        assert_ranks_agree(
-            &format!("elasticity {problem}"),
-            &[2, 3],
-            ("deflection", 1e-6),
-            "linear_iterations",
-        );
+        assert_ranks_agree(&format!("elasticity {problem}"), &[2, 3], ("deflection", 1e-6), "linear_iterations");
     }
 }
 
@@ -139,62 +104,31 @@ fn there_can_be_more_ranks_than_elements() {
 #[test]
 fn the_picture_is_one_pvtu_with_a_piece_for_each_rank() {
     let folder = tempfile::tempdir().unwrap();
-    summary(
-        3,
-        &format!(
-            "poisson --dofs 1000 --output {}/u.vtu",
-            folder.path().display()
-        ),
-    );
+    summary(3, &format!("poisson --dofs 1000 --output {}/u.vtu", folder.path().display()));
     let index = std::fs::read_to_string(folder.path().join("u.pvtu")).unwrap();
     for piece in (0..3).map(|rank| format!("u_{rank}.vtu")) {
-        assert!(
-            index.contains(&format!("Source=\"{piece}\"")) && folder.path().join(piece).exists()
-        );
+        assert!(index.contains(&format!("Source=\"{piece}\"")) && folder.path().join(piece).exists());
     }
 }
 
 #[track_caller]
 fn assert_fails_once(output: &Output, words: &str) {
     let message = String::from_utf8_lossy(&output.stderr);
-    assert_eq!(
-        (output.status.code(), message.matches(words).count()),
-        (Some(1), 1),
-        "{message}"
-    );
+    assert_eq!((output.status.code(), message.matches(words).count()), (Some(1), 1), "{message}");
 }
 
 #[test]
 fn an_error_on_any_rank_ends_the_job_with_its_message() {
-    let (good, bad) = (
-        format!("{MESHES}/cube_hex_o1.msh"),
-        format!("{MESHES}/cube_hex_o1_one_inverted.msh"),
-    );
-    assert_fails_once(
-        &start(3, &format!("poisson --mesh {bad}")),
-        "cell 390 is inverted",
-    );
+    let (good, bad) = (format!("{MESHES}/cube_hex_o1.msh"), format!("{MESHES}/cube_hex_o1_one_inverted.msh"));
+    assert_fails_once(&start(3, &format!("poisson --mesh {bad}")), "cell 390 is inverted");
 
     // The last rank alone gets other flags.
     let poisson = built("poisson", "mpi");
     let apart = |most: &[&str], last: &[&str]| {
-        mpirun(2)
-            .arg(&poisson)
-            .args(most)
-            .args([":", "-n", "1"])
-            .arg(&poisson)
-            .args(last)
-            .output()
-            .unwrap()
+        mpirun(2).arg(&poisson).args(most).args([":", "-n", "1"]).arg(&poisson).args(last).output().unwrap()
     };
-    assert_fails_once(
-        &apart(&["--mesh", &good], &["--mesh", &bad]),
-        "cell 390 is inverted",
-    );
-    let output = apart(
-        &["--dofs", "1000", "--dirichlet", "x0=1"],
-        &["--dofs", "1000", "--dirichlet", "inlet=1"],
-    );
+    assert_fails_once(&apart(&["--mesh", &good], &["--mesh", &bad]), "cell 390 is inverted");
+    let output = apart(&["--dofs", "1000", "--dirichlet", "x0=1"], &["--dofs", "1000", "--dirichlet", "inlet=1"]);
     assert_fails_once(&output, "on rank 2: there is no boundary group \"inlet\"");
 }
 
@@ -204,39 +138,24 @@ fn an_application_s_own_communicator_is_used() {
     const INSIDE: &str = "CEED_DSL_INSIDE_MPIRUN";
     if std::env::var_os(INSIDE).is_none() {
         let this_test = ["--exact", "an_application_s_own_communicator_is_used"];
-        let output = mpirun(4)
-            .env(INSIDE, "1")
-            .arg(std::env::current_exe().unwrap())
-            .args(this_test)
-            .output()
-            .unwrap();
-        let passes = String::from_utf8_lossy(&output.stdout)
-            .matches(" 1 passed")
-            .count();
+        let output = mpirun(4).env(INSIDE, "1").arg(std::env::current_exe().unwrap()).args(this_test).output().unwrap();
+        let passes = String::from_utf8_lossy(&output.stdout).matches(" 1 passed").count();
         return assert!(output.status.success() && passes == 4, "{output:?}");
     }
     let universe = mpi::initialize().unwrap();
     let world = universe.world();
-    let pair = world
-        .split_by_color(mpi::topology::Color::with_value(world.rank() / 2))
-        .unwrap();
+    let pair = world.split_by_color(mpi::topology::Color::with_value(world.rank() / 2)).unwrap();
     let ranks = Ranks::from_mpi(&pair).unwrap();
     drop(pair);
-    assert_eq!(
-        ranks.sum([world.rank().into()]).unwrap(),
-        [[1.0], [5.0]][world.rank() as usize / 2]
-    );
+    assert_eq!(ranks.sum([world.rank().into()]).unwrap(), [[1.0], [5.0]][world.rank() as usize / 2]);
 
     // The stand-in's memory is the host's, so any MPI can take it straight from the device.
     // SAFETY: as that says.
     for ranks in [ranks.clone(), unsafe { ranks.clone().gpu_aware() }] {
         let ghosts = [(1 - ranks.rank(), 1 - ranks.rank())];
         let halo = Halo::with_ghosts(&ranks, &[u64::MAX - 1, u64::MAX], &ghosts).unwrap();
-        let mut v = Vector::from_slice(
-            &ceed_dsl_tests::StandIn::new().device(),
-            &[1.0 + ranks.rank() as f64, 10.0],
-        )
-        .unwrap();
+        let mut v =
+            Vector::from_slice(&ceed_dsl_tests::StandIn::new().device(), &[1.0 + ranks.rank() as f64, 10.0]).unwrap();
         halo.sum_to_owners(&mut v).unwrap();
         halo.update_ghosts(&mut v).unwrap();
         assert_eq!(v.to_vec().unwrap(), [3.0, 20.0]);
@@ -244,26 +163,11 @@ fn an_application_s_own_communicator_is_used() {
 
     let cores = std::thread::available_parallelism().unwrap().get();
     assert!(
-        ranks
-            .device("cpu")
-            .unwrap()
-            .to_string()
-            .starts_with(&format!("cpu ({} thread", (cores / 2).max(1)))
+        ranks.device("cpu").unwrap().to_string().starts_with(&format!("cpu ({} thread", (cores / 2).max(1)))
             || cores > 2
     );
     let elsewhere = std::thread::scope(|scope| scope.spawn(|| ranks.sum([1.0])).join().unwrap());
-    assert!(
-        elsewhere
-            .unwrap_err()
-            .to_string()
-            .contains("main thread only")
-    );
+    assert!(elsewhere.unwrap_err().to_string().contains("main thread only"));
     drop(universe);
-    assert!(
-        ranks
-            .sum([1.0])
-            .unwrap_err()
-            .to_string()
-            .contains("finalized")
-    );
+    assert!(ranks.sum([1.0]).unwrap_err().to_string().contains("finalized"));
 }

@@ -25,8 +25,7 @@ pub fn open_device(name: &str) -> anyhow::Result<Device> {
 /// # Panics
 /// If a device cannot be opened.
 pub fn devices() -> Vec<Device> {
-    static NAME: LazyLock<String> =
-        LazyLock::new(|| std::env::var("CEED_DSL_DEVICE").unwrap_or_default());
+    static NAME: LazyLock<String> = LazyLock::new(|| std::env::var("CEED_DSL_DEVICE").unwrap_or_default());
     // It stays open, so that the tests share a GPU's context and compiled kernels.
     static NAMED: LazyLock<anyhow::Result<Device>> = LazyLock::new(|| open_device(&NAME));
     match NAME.as_str() {

@@ -69,11 +69,7 @@ impl StandIn {
         let card = (library.add_card)(cache_bytes);
         // SAFETY: the library implements HIP and hiprtc.
         let device = unsafe { Device::hip_from_library(&library.path, card, uses_disk)? };
-        Ok(Self {
-            library,
-            card,
-            device,
-        })
+        Ok(Self { library, card, device })
     }
 
     /// The card, through the HIP backend.
@@ -170,10 +166,7 @@ fn build() -> Result<PathBuf> {
     // A fortified `_longjmp` refuses to change stacks.
     let command = "${CXX:-c++} -std=c++17 -O2 -U_FORTIFY_SOURCE -fPIC -shared -fvisibility=hidden \
                    -Wall -Wl,-Bsymbolic stand_in.cpp -pthread -ldl -o partial.so";
-    let output = Command::new("sh")
-        .args(["-c", command])
-        .current_dir(&folder)
-        .output()?;
+    let output = Command::new("sh").args(["-c", command]).current_dir(&folder).output()?;
     let log = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "`{compiler}` failed:\n{log}");
     fs::rename(folder.join("partial.so"), &library)?;

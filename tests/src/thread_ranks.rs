@@ -15,16 +15,8 @@ const PATIENCE: Duration = Duration::from_secs(600);
 /// # Panics
 /// If a rank panics, ends while another waits for it, or makes another call than the others.
 pub fn on_ranks<T: Send>(size: usize, work: impl Fn(Ranks) -> T + Sync) -> Vec<T> {
-    let mut ends: Vec<_> = (0..size)
-        .map(|rank| Threads {
-            rank,
-            to: Vec::new(),
-            from: Vec::new(),
-        })
-        .collect();
-    for (sender, receiver) in
-        (0..size).flat_map(|sender| (0..size).map(move |receiver| (sender, receiver)))
-    {
+    let mut ends: Vec<_> = (0..size).map(|rank| Threads { rank, to: Vec::new(), from: Vec::new() }).collect();
+    for (sender, receiver) in (0..size).flat_map(|sender| (0..size).map(move |receiver| (sender, receiver))) {
         let (to, from) = channel();
         ends[sender].to.push(Mutex::new(Some(to)));
         ends[receiver].from.push(Mutex::new(from));
@@ -38,10 +30,7 @@ pub fn on_ranks<T: Send>(size: usize, work: impl Fn(Ranks) -> T + Sync) -> Vec<T
             })
         };
         let threads: Vec<_> = ends.into_iter().map(start).collect();
-        threads
-            .into_iter()
-            .map(|thread| thread.join().unwrap())
-            .collect()
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
     })
 }
 
@@ -66,37 +55,20 @@ impl Drop for HangUp {
 impl Threads {
     fn send(&self, rank: usize, call: &'static str, words: Vec<u64>) {
         // A rank that has already ended is found out by whoever waits for it.
-        let _ = self.to[rank]
-            .lock()
-            .unwrap()
-            .as_ref()
-            .map(|to| to.send((call, words)));
+        let _ = self.to[rank].lock().unwrap().as_ref().map(|to| to.send((call, words)));
     }
 
     fn receive(&self, rank: usize, call: &'static str) -> Vec<u64> {
         let letter = self.from[rank].lock().unwrap().recv_timeout(PATIENCE);
-        let (sent_by, words) = letter.unwrap_or_else(|error| {
-            panic!(
-                "rank {} waits in `{call}` for rank {rank}: {error}",
-                self.rank
-            )
-        });
-        assert_eq!(
-            sent_by, call,
-            "ranks {rank} and {} are in different calls",
-            self.rank
-        );
+        let (sent_by, words) =
+            letter.unwrap_or_else(|error| panic!("rank {} waits in `{call}` for rank {rank}: {error}", self.rank));
+        assert_eq!(sent_by, call, "ranks {rank} and {} are in different calls", self.rank);
         words
     }
 
     fn trade(&self, call: &'static str, outgoing: Vec<Vec<u64>>) -> Vec<Vec<u64>> {
-        outgoing
-            .into_iter()
-            .enumerate()
-            .for_each(|(rank, words)| self.send(rank, call, words));
-        (0..self.from.len())
-            .map(|rank| self.receive(rank, call))
-            .collect()
+        outgoing.into_iter().enumerate().for_each(|(rank, words)| self.send(rank, call, words));
+        (0..self.from.len()).map(|rank| self.receive(rank, call)).collect()
     }
 }
 
@@ -117,11 +89,7 @@ impl Transport for Threads {
         let own = values.iter().map(|value| value.to_bits()).collect();
         let all = self.trade(call, vec![own; self.from.len()]);
         for (n, value) in values.iter_mut().enumerate() {
-            *value = all
-                .iter()
-                .map(|words| f64::from_bits(words[n]))
-                .reduce(join)
-                .unwrap();
+            *value = all.iter().map(|words| f64::from_bits(words[n])).reduce(join).unwrap();
         }
         Ok(())
     }
@@ -132,13 +100,8 @@ impl Transport for Threads {
 
     fn broadcast(&self, values: &mut [u32]) -> Result<()> {
         let own = values.iter().map(|&value| value.into()).collect();
-        let first = self
-            .trade("broadcast", vec![own; self.from.len()])
-            .swap_remove(0);
-        values
-            .iter_mut()
-            .zip(first)
-            .for_each(|(value, word)| *value = word as u32);
+        let first = self.trade("broadcast", vec![own; self.from.len()]).swap_remove(0);
+        values.iter_mut().zip(first).for_each(|(value, word)| *value = word as u32);
         Ok(())
     }
 
@@ -147,31 +110,16 @@ impl Transport for Threads {
     }
 
     /// Reads what it sends as late as a real transport might, and spoils what it is to receive.
-    unsafe fn exchange(
-        &self,
-        sends: &[Message],
-        receives: &[Message],
-        meanwhile: &mut dyn FnMut(),
-    ) -> Result<()> {
+    unsafe fn exchange(&self, sends: &[Message], receives: &[Message], meanwhile: &mut dyn FnMut()) -> Result<()> {
         // SAFETY: the caller's promise.
         let reals = |message: &Message| unsafe { &mut *message.reals };
-        receives
-            .iter()
-            .for_each(|message| reals(message).fill(f64::NAN));
+        receives.iter().for_each(|message| reals(message).fill(f64::NAN));
         meanwhile();
         for message in sends {
-            self.send(
-                message.rank,
-                "exchange",
-                reals(message).iter().map(|real| real.to_bits()).collect(),
-            );
+            self.send(message.rank, "exchange", reals(message).iter().map(|real| real.to_bits()).collect());
         }
         for message in receives {
-            let received: Vec<_> = self
-                .receive(message.rank, "exchange")
-                .into_iter()
-                .map(f64::from_bits)
-                .collect();
+            let received: Vec<_> = self.receive(message.rank, "exchange").into_iter().map(f64::from_bits).collect();
             reals(message).copy_from_slice(&received);
         }
         Ok(())

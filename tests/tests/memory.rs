@@ -25,11 +25,8 @@ static ALLOCATOR: Counting = Counting;
 // SAFETY: the system's allocator does the work.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        let fits = BYTES.load(Ordering::Relaxed) + layout.size() as isize
-            <= MOST_BYTES.load(Ordering::Relaxed);
-        if layout.size() >= ARRAY_BYTES
-            && (ARRAYS_LEFT.fetch_sub(1, Ordering::Relaxed) == 0 || !fits)
-        {
+        let fits = BYTES.load(Ordering::Relaxed) + layout.size() as isize <= MOST_BYTES.load(Ordering::Relaxed);
+        if layout.size() >= ARRAY_BYTES && (ARRAYS_LEFT.fetch_sub(1, Ordering::Relaxed) == 0 || !fits) {
             return std::ptr::null_mut();
         }
         BYTES.fetch_add(layout.size() as isize, Ordering::Relaxed);
@@ -51,12 +48,7 @@ unsafe impl GlobalAlloc for Counting {
     store(seen),
     geometry(x, restriction = nodes, basis = map),
 )]
-fn cubic(
-    #[interp(u)] u: f64,
-    #[value(density)] density: f64,
-    #[value(seen)] seen: &mut f64,
-    #[interp(v)] v: &mut f64,
-) {
+fn cubic(#[interp(u)] u: f64, #[value(density)] density: f64, #[value(seen)] seen: &mut f64, #[interp(v)] v: &mut f64) {
     *seen = u;
     *v = density * (u + u * u * u);
 }
@@ -69,23 +61,8 @@ fn inputs(device: &Device) -> [Vector; 3] {
 }
 
 fn build(device: &Device, [x, density, _]: &[Vector; 3]) -> Result<Operator<Cubic>> {
-    let Elements {
-        dofs,
-        shape,
-        nodes,
-        map,
-        ..
-    } = Space::new(&Mesh::unit_box(Topology::Line, &[2])?, 2, 1)?.cells()?;
-    Cubic {
-        dofs,
-        shape,
-        nodes,
-        map,
-        x: x.clone(),
-        density: density.clone(),
-        seen: Store::new(),
-    }
-    .build(device)
+    let Elements { dofs, shape, nodes, map, .. } = Space::new(&Mesh::unit_box(Topology::Line, &[2])?, 2, 1)?.cells()?;
+    Cubic { dofs, shape, nodes, map, x: x.clone(), density: density.clone(), seen: Store::new() }.build(device)
 }
 
 /// Uses every kind of plan. Each part of the result is known.
@@ -93,23 +70,14 @@ fn work(device: &Device, inputs: &[Vector; 3]) -> Result<f64> {
     let (operator, u) = (build(device, inputs)?, &inputs[2]);
     let jacobian = operator.linearize(u)?;
     let mut x = Vector::zeros(device, 5)?;
-    jacobian
-        .precompute()?
-        .transpose()?
-        .assemble()?
-        .apply(u, &mut x)?;
+    jacobian.precompute()?.transpose()?.assemble()?.apply(u, &mut x)?;
     let ordered = build(&device.deterministic(), inputs)?.linearize(u)?;
     let (coarse, _) = Composite::from(&ordered).coarsen()?.unwrap();
     let jacobi = Jacobi::new(jacobian.diagonal()?)?;
-    Cg::new(&jacobian)
-        .jacobi(&jacobi)
-        .tolerance(1e-3)
-        .solve(&x.clone(), &mut x)?;
+    Cg::new(&jacobian).jacobi(&jacobi).tolerance(1e-3).solve(&x.clone(), &mut x)?;
     // Both of these come to 5.
     let mut y = Vector::zeros(device, 5)?;
-    Gmres::new(&jacobian)
-        .tolerance(1e-6)
-        .solve(&jacobian.applied_to(u)?, &mut y)?;
+    Gmres::new(&jacobian).tolerance(1e-6).solve(&jacobian.applied_to(u)?, &mut y)?;
     let mut bindings = operator.bindings().clone();
     bindings.density = Vector::from_slice(device, &[1.0])?;
     bindings.seen = Store::new();
@@ -131,23 +99,13 @@ fn each_call_fails_in_turn(call: Call) {
         }
         let is_typed = matches!(
             (&outcome, call),
-            (
-                Err(Error::Device(DeviceError::OutOfMemory { .. })),
-                Call::Allocation
-            ) | (
-                Err(Error::Device(DeviceError::Compile { .. })),
-                Call::Compile
-            ) | (
-                Err(Error::Device(DeviceError::Driver { .. })),
-                Call::Launch | Call::Download
-            )
+            (Err(Error::Device(DeviceError::OutOfMemory { .. })), Call::Allocation)
+                | (Err(Error::Device(DeviceError::Compile { .. })), Call::Compile)
+                | (Err(Error::Device(DeviceError::Driver { .. })), Call::Launch | Call::Download)
         );
         assert!(is_typed, "{call:?} after {after}: {outcome:?}");
         assert_eq!(card.last_error(), 0);
-        assert_eq!(
-            vectors.each_ref().map(|vector| vector.to_vec().unwrap()),
-            INPUTS
-        );
+        assert_eq!(vectors.each_ref().map(|vector| vector.to_vec().unwrap()), INPUTS);
         assert!((work(&device, &vectors).unwrap() - (2.0 + 5.0 + 4.0)).abs() < 1e-2);
         drop((device, vectors));
         assert_eq!(card.close(), 0, "{call:?} after {after} leaks");
@@ -156,39 +114,14 @@ fn each_call_fails_in_turn(call: Call) {
 
 fn set_up_multigrid() -> Result<Multigrid> {
     const CELLS: usize = 8000;
-    let (device, mesh) = (
-        Device::cpu_with_threads(1)?,
-        Mesh::unit_box(Topology::Line, &[CELLS])?,
-    );
+    let (device, mesh) = (Device::cpu_with_threads(1)?, Mesh::unit_box(Topology::Line, &[CELLS])?);
     let space = Space::new(&mesh, 2, 1)?;
-    let Elements {
-        dofs,
-        shape,
-        nodes,
-        map,
-        ..
-    } = space.cells()?;
-    let (x, mut density) = (
-        Vector::from_slice(&device, mesh.coordinates())?,
-        Vector::zeros(&device, 4 * CELLS)?,
-    );
+    let Elements { dofs, shape, nodes, map, .. } = space.cells()?;
+    let (x, mut density) = (Vector::from_slice(&device, mesh.coordinates())?, Vector::zeros(&device, 4 * CELLS)?);
     density.fill(1.0)?;
-    let operator = Cubic {
-        dofs,
-        shape,
-        nodes,
-        map,
-        x,
-        density,
-        seen: Store::new(),
-    }
-    .build(&device)?;
+    let operator = Cubic { dofs, shape, nodes, map, x, density, seen: Store::new() }.build(&device)?;
     let jacobian = operator.linearize(&Vector::zeros(&device, space.num_dofs())?)?;
-    let conditions = Dirichlet::zero(
-        &device,
-        space.num_dofs(),
-        &space.dofs_on(&mesh.cells())?[..CELLS],
-    )?;
+    let conditions = Dirichlet::zero(&device, space.num_dofs(), &space.dofs_on(&mesh.cells())?[..CELLS])?;
     Multigrid::new(&jacobian, &conditions)
 }
 
@@ -200,9 +133,7 @@ fn copy_arrays() -> Result<()> {
     let restriction = Restriction::from_offsets(1, 1, 1, Components::Blocked, &ZEROS)?;
     restriction.oriented(&SIGNS[..LEN])?;
     restriction.curl_oriented(&SIGNS)?;
-    Points::new(1, LEN, &ZEROS, &REALS)?
-        .with_weights(&REALS)
-        .map(drop)
+    Points::new(1, LEN, &ZEROS, &REALS)?.with_weights(&REALS).map(drop)
 }
 
 /// One that is not checked would abort the test.
@@ -211,23 +142,14 @@ fn each_array_on_the_host_fails_in_turn(work: fn() -> Result<()>, least: isize) 
         ARRAYS_LEFT.store(after, Ordering::Relaxed);
         let outcome = work();
         if ARRAYS_LEFT.swap(-1, Ordering::Relaxed) >= 0 {
-            return assert!(
-                after >= least && outcome.is_ok(),
-                "after {after}: {outcome:?}"
-            );
+            return assert!(after >= least && outcome.is_ok(), "after {after}: {outcome:?}");
         }
-        assert!(
-            matches!(outcome, Err(Error::Device(DeviceError::OutOfMemory { .. }))),
-            "{outcome:?}"
-        );
+        assert!(matches!(outcome, Err(Error::Device(DeviceError::OutOfMemory { .. }))), "{outcome:?}");
     }
 }
 
 fn a_picture_is_written_or_refused_in_any_memory() {
-    let (folder, mesh) = (
-        tempfile::tempdir().unwrap(),
-        Mesh::unit_box(Topology::Quad, &[100, 100]).unwrap(),
-    );
+    let (folder, mesh) = (tempfile::tempdir().unwrap(), Mesh::unit_box(Topology::Quad, &[100, 100]).unwrap());
     let space = Space::new(&mesh, 1, 1).unwrap();
     let values = space.interpolate(|[x, ..]| [x]).unwrap();
     for room in (0..).step_by(100_000) {
@@ -236,10 +158,7 @@ fn a_picture_is_written_or_refused_in_any_memory() {
         MOST_BYTES.store(isize::MAX, Ordering::Relaxed);
         match outcome {
             Ok(()) => return assert!(room > 0),
-            Err(error) => assert!(
-                matches!(error, Error::Device(DeviceError::OutOfMemory { .. })),
-                "{error}"
-            ),
+            Err(error) => assert!(matches!(error, Error::Device(DeviceError::OutOfMemory { .. })), "{error}"),
         }
     }
 }
@@ -248,12 +167,7 @@ fn cycles_do_not_grow(device: &Device, on_device: impl Fn() -> usize) {
     let cycles = |count: usize| {
         for _ in 0..count {
             let vectors = inputs(device);
-            let total = build(device, &vectors)
-                .unwrap()
-                .applied_to(&vectors[2])
-                .unwrap()
-                .sum()
-                .unwrap();
+            let total = build(device, &vectors).unwrap().applied_to(&vectors[2]).unwrap().sum().unwrap();
             assert!((total - 2.0).abs() < 1e-13);
         }
         (BYTES.load(Ordering::Relaxed), on_device())
@@ -263,12 +177,7 @@ fn cycles_do_not_grow(device: &Device, on_device: impl Fn() -> usize) {
 
 #[test]
 fn nothing_leaks_after_any_failure_or_in_ten_thousand_cycles() {
-    for call in [
-        Call::Allocation,
-        Call::Compile,
-        Call::Launch,
-        Call::Download,
-    ] {
+    for call in [Call::Allocation, Call::Compile, Call::Launch, Call::Download] {
         each_call_fails_in_turn(call);
     }
     each_array_on_the_host_fails_in_turn(|| set_up_multigrid().map(drop), 20);

@@ -71,30 +71,14 @@ impl Device {
     fn named(name: &str, process: usize, cpu: &dyn Fn() -> Result<Self>) -> Result<Self> {
         let setting = std::env::var_os("CEED_DSL_DEVICE").unwrap_or_default();
         let setting = setting.to_string_lossy();
-        let name = if name == "auto" && !setting.is_empty() {
-            &setting
-        } else {
-            name
-        };
+        let name = if name == "auto" && !setting.is_empty() { &setting } else { name };
         let in_turn = |open: fn(usize) -> Result<Self>| match open(process) {
-            Err(Error::Device(DeviceError::NoSuchOrdinal { count, .. })) if count > 0 => {
-                open(process % count)
-            }
+            Err(Error::Device(DeviceError::NoSuchOrdinal { count, .. })) if count > 0 => open(process % count),
             opened => opened,
         };
-        let is_present = |opened: &Result<Self>| {
-            !matches!(opened, Err(Error::Device(DeviceError::Absent { .. })))
-        };
-        match (
-            name,
-            name.split_once(':')
-                .map(|(kind, ordinal)| (kind, ordinal.parse())),
-        ) {
-            ("auto", _) => [Self::hip, Self::cuda]
-                .into_iter()
-                .map(in_turn)
-                .find(is_present)
-                .unwrap_or_else(cpu),
+        let is_present = |opened: &Result<Self>| !matches!(opened, Err(Error::Device(DeviceError::Absent { .. })));
+        match (name, name.split_once(':').map(|(kind, ordinal)| (kind, ordinal.parse()))) {
+            ("auto", _) => [Self::hip, Self::cuda].into_iter().map(in_turn).find(is_present).unwrap_or_else(cpu),
             ("cpu", _) => cpu(),
             ("hip", _) => in_turn(Self::hip),
             ("cuda", _) => in_turn(Self::cuda),
@@ -105,10 +89,7 @@ impl Device {
     }
 
     fn of(backend: Backend) -> Self {
-        Self {
-            backend,
-            is_deterministic: false,
-        }
+        Self { backend, is_deterministic: false }
     }
 
     /// The CPU, with a thread for each core, or as many as `RAYON_NUM_THREADS` says.
@@ -136,10 +117,7 @@ impl Device {
     ///
     /// On a GPU each operator then has partial sums of its own, and adds them in a second launch.
     pub fn deterministic(&self) -> Self {
-        Self {
-            is_deterministic: true,
-            ..self.clone()
-        }
+        Self { is_deterministic: true, ..self.clone() }
     }
 
     /// Whether this device came from [`deterministic`](Self::deterministic).
@@ -262,11 +240,7 @@ impl Device {
         }
         addresses.push(gpu.fault_address());
         let mut arguments: Vec<_> = addresses.iter().map(gpu::argument).collect();
-        let launch = gpu::Launch {
-            blocks,
-            threads,
-            shared_bytes,
-        };
+        let launch = gpu::Launch { blocks, threads, shared_bytes };
         // SAFETY: the caller's promise is the callee's condition.
         unsafe { gpu.launch(&kernel, launch, &mut arguments) }
     }

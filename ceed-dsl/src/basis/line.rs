@@ -75,10 +75,7 @@ pub(super) fn lagrange(nodes: &[f64], i: usize, x: f64) -> (f64, f64) {
 fn legendre(n: usize, x: f64) -> (f64, f64) {
     (1..n).fold((x, 1.0), |(value, previous), k| {
         let k = k as f64;
-        (
-            ((2.0 * k + 1.0) * x * value - k * previous) / (k + 1.0),
-            value,
-        )
+        (((2.0 * k + 1.0) * x * value - k * previous) / (k + 1.0), value)
     })
 }
 

@@ -17,11 +17,7 @@ use crate::error::BasisError;
 
 fn check_finite(array: &'static str, values: &[f64]) -> Result<(), BasisError> {
     match values.iter().position(|value| !value.is_finite()) {
-        Some(index) => Err(BasisError::NotFinite {
-            array,
-            index,
-            value: values[index],
-        }),
+        Some(index) => Err(BasisError::NotFinite { array, index, value: values[index] }),
         None => Ok(()),
     }
 }

@@ -69,22 +69,11 @@ impl Rule {
         check_count("a rule", weights.len(), 1, MAX_POINTS)?;
         let expected = weights.len() * topology.dim();
         if points.len() != expected {
-            return Err(BasisError::Length {
-                array: "points",
-                shape: "[q][k]",
-                len: points.len(),
-                expected,
-            }
-            .into());
+            return Err(BasisError::Length { array: "points", shape: "[q][k]", len: points.len(), expected }.into());
         }
         check_finite("points", points)?;
         check_finite("weights", weights)?;
-        Ok(Self(Arc::new(Points {
-            topology,
-            points: points.to_vec(),
-            weights: weights.to_vec(),
-            line: None,
-        })))
+        Ok(Self(Arc::new(Points { topology, points: points.to_vec(), weights: weights.to_vec(), line: None })))
     }
 
     fn product(dim: usize, line: LineRule) -> Result<Self> {
@@ -162,11 +151,5 @@ fn check_count(rule: &'static str, points: usize, min: usize, max: usize) -> Res
     if (min..=max).contains(&points) {
         return Ok(());
     }
-    Err(BasisError::PointCount {
-        rule,
-        points,
-        min,
-        max,
-    }
-    .into())
+    Err(BasisError::PointCount { rule, points, min, max }.into())
 }

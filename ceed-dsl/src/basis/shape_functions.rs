@@ -4,9 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{
-    DenseTables, Family, Rule, Tables, TensorTables, check_finite, grid_points, line, simplex,
-};
+use super::{DenseTables, Family, Rule, Tables, TensorTables, check_finite, grid_points, line, simplex};
 use crate::error::{BasisError, Result};
 
 /// The most nodes times points in a basis without tensor structure.
@@ -47,12 +45,7 @@ impl Basis {
         let (topology, dim) = (rule.topology(), rule.dim());
         let max = topology.max_degree();
         if degree > max {
-            return Err(BasisError::Degree {
-                topology,
-                degree,
-                max,
-            }
-            .into());
+            return Err(BasisError::Degree { topology, degree, max }.into());
         }
         let (tables, nodes) = if topology.is_tensor() {
             let line_nodes = line::nodes(degree);
@@ -109,29 +102,14 @@ impl Basis {
         check_size(num_nodes, rule)?;
         let expected = derivative_len * rule.num_points() * num_nodes;
         if derivative.len() != expected {
-            let shape = if derivative_len == 1 {
-                "[q][i]"
-            } else {
-                "[k][q][i]"
-            };
+            let shape = if derivative_len == 1 { "[q][i]" } else { "[k][q][i]" };
             let len = derivative.len();
-            return Err(BasisError::Length {
-                array,
-                shape,
-                len,
-                expected,
-            }
-            .into());
+            return Err(BasisError::Length { array, shape, len, expected }.into());
         }
         check_finite("interp", value)?;
         check_finite(array, derivative)?;
-        let tables = DenseTables {
-            family,
-            value_len,
-            value: value.to_vec(),
-            derivative_len,
-            derivative: derivative.to_vec(),
-        };
+        let tables =
+            DenseTables { family, value_len, value: value.to_vec(), derivative_len, derivative: derivative.to_vec() };
         Ok(Self::new(rule, Tables::Dense(tables), None))
     }
 
@@ -159,9 +137,7 @@ impl Basis {
     pub fn num_nodes(&self) -> usize {
         match self.tables() {
             Tables::Tensor(tables) => tables.p.pow(self.dim() as u32),
-            Tables::Dense(tables) => {
-                tables.value.len() / (tables.value_len * self.rule().num_points())
-            }
+            Tables::Dense(tables) => tables.value.len() / (tables.value_len * self.rule().num_points()),
         }
     }
 

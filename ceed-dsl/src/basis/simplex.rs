@@ -61,26 +61,12 @@ impl Lagrange {
             })
             .collect();
         let lines: Vec<_> = (0..=degree).map(line::nodes).collect();
-        let nodes: Vec<f64> = indices
-            .iter()
-            .flat_map(|index| barycentric_node(index, &lines).into_iter().skip(1))
-            .collect();
-        let vandermonde = nodes
-            .chunks(dim)
-            .map(|node| {
-                indices
-                    .iter()
-                    .map(|index| bernstein(index, node)[0])
-                    .collect()
-            })
-            .collect();
+        let nodes: Vec<f64> =
+            indices.iter().flat_map(|index| barycentric_node(index, &lines).into_iter().skip(1)).collect();
+        let vandermonde =
+            nodes.chunks(dim).map(|node| indices.iter().map(|index| bernstein(index, node)[0]).collect()).collect();
         let coefficients = inverse(vandermonde);
-        Self {
-            dim,
-            indices,
-            nodes,
-            coefficients,
-        }
+        Self { dim, indices, nodes, coefficients }
     }
 
     /// Each function's value at `point`, followed by its gradient.
@@ -130,11 +116,7 @@ fn bernstein(index: &[usize], point: &[f64]) -> [f64; 4] {
     for (vertex, &power) in index.iter().enumerate() {
         let mut slope = [if vertex == 0 { -1.0 } else { 0.0 }; 4];
         slope[vertex] = 1.0;
-        let coordinate = if vertex == 0 {
-            first
-        } else {
-            point[vertex - 1]
-        };
+        let coordinate = if vertex == 0 { first } else { point[vertex - 1] };
         for repeat in 1..=power {
             degree += 1;
             let multinomial = degree as f64 / repeat as f64;
@@ -155,14 +137,10 @@ fn inverse(mut rows: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
         row[n + i] = 1.0;
     }
     for column in 0..n {
-        let largest = (column..n)
-            .max_by(|&a, &b| rows[a][column].abs().total_cmp(&rows[b][column].abs()))
-            .unwrap_or(column);
+        let largest =
+            (column..n).max_by(|&a, &b| rows[a][column].abs().total_cmp(&rows[b][column].abs())).unwrap_or(column);
         rows.swap(column, largest);
-        let pivot: Vec<f64> = rows[column]
-            .iter()
-            .map(|x| x / rows[column][column])
-            .collect();
+        let pivot: Vec<f64> = rows[column].iter().map(|x| x / rows[column][column]).collect();
         for row in &mut rows {
             let factor = row[column];
             for (x, p) in row.iter_mut().zip(&pivot) {

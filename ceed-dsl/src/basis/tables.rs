@@ -46,10 +46,8 @@ impl TensorTables {
 
 /// Values and derivatives, `[point][node]`, each averaged with its mirror image.
 fn symmetric_tables(nodes: &[f64], points: &[f64]) -> (Vec<f64>, Vec<f64>) {
-    let table: Vec<_> = points
-        .iter()
-        .flat_map(|&x| (0..nodes.len()).map(move |i| line::lagrange(nodes, i, x)))
-        .collect();
+    let table: Vec<_> =
+        points.iter().flat_map(|&x| (0..nodes.len()).map(move |i| line::lagrange(nodes, i, x))).collect();
     table
         .iter()
         .zip(table.iter().rev())
@@ -79,11 +77,7 @@ pub(crate) struct DenseTables {
 
 impl DenseTables {
     /// Tabulates scalar functions; `evaluate` gives each one's value followed by its gradient.
-    pub(super) fn h1(
-        dim: usize,
-        points: &[f64],
-        evaluate: impl Fn(&[f64]) -> Vec<[f64; 4]>,
-    ) -> Self {
+    pub(super) fn h1(dim: usize, points: &[f64], evaluate: impl Fn(&[f64]) -> Vec<[f64; 4]>) -> Self {
         let jets: Vec<_> = points.chunks(dim).flat_map(evaluate).collect();
         let column = |k: usize| jets.iter().map(move |jet| jet[k]);
         Self {
@@ -99,14 +93,11 @@ impl DenseTables {
     pub(super) fn products(dim: usize, points: &[f64], nodes: &[f64]) -> Self {
         let p = nodes.len();
         Self::h1(dim, points, |point| {
-            let factors: Vec<Vec<_>> = point
-                .iter()
-                .map(|&x| (0..p).map(|i| line::lagrange(nodes, i, x)).collect())
-                .collect();
+            let factors: Vec<Vec<_>> =
+                point.iter().map(|&x| (0..p).map(|i| line::lagrange(nodes, i, x)).collect()).collect();
             let product = |node| {
                 let mut jet = [1.0; 4];
-                for (direction, (line, i)) in factors.iter().zip(grid_position(node, p)).enumerate()
-                {
+                for (direction, (line, i)) in factors.iter().zip(grid_position(node, p)).enumerate() {
                     let (value, slope) = line[i];
                     for (k, entry) in jet.iter_mut().enumerate() {
                         *entry *= if k == direction + 1 { slope } else { value };

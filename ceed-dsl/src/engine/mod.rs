@@ -43,19 +43,9 @@ pub(crate) enum Plan {
 impl Plan {
     /// With no `choice`, a GPU takes the one that tuning found, or else its default.
     pub fn new(recipe: Recipe, choice: Option<Choice>) -> Result<Self> {
-        let Recipe {
-            device,
-            form,
-            pointwise,
-            ..
-        } = recipe;
+        let Recipe { device, form, pointwise, .. } = recipe;
         Ok(match device.backend() {
-            Backend::Cpu(cpu) => Self::Cpu(Box::new(cpu::Plan::new(
-                cpu,
-                form,
-                pointwise,
-                device.is_deterministic(),
-            )?)),
+            Backend::Cpu(cpu) => Self::Cpu(Box::new(cpu::Plan::new(cpu, form, pointwise, device.is_deterministic())?)),
             Backend::Gpu(gpu) => Self::Gpu(Box::new(gpu::Plan::new(gpu, recipe, choice)?)),
         })
     }
@@ -79,9 +69,7 @@ impl Plan {
     /// What a round of tuning should try beside this plan.
     pub fn alternatives(&self, recipe: Recipe, round: usize) -> Vec<Choice> {
         match self {
-            Self::Gpu(plan) if !recipe.device.is_deterministic() => {
-                plan.alternatives(recipe, round)
-            }
+            Self::Gpu(plan) if !recipe.device.is_deterministic() => plan.alternatives(recipe, round),
             _ => Vec::new(),
         }
     }
@@ -106,20 +94,12 @@ impl Plan {
     /// for each field, the address on the plan's device of as many reals as the field indexes; in
     /// an assembly the inputs need none, and the outputs need room for what is assembled. What is
     /// written must not be in use elsewhere, nor overlap what is read.
-    pub unsafe fn run(
-        &self,
-        form: &Form,
-        pointwise: &Pointwise,
-        vectors: &[u64],
-        pass: Pass,
-    ) -> Result<()> {
+    pub unsafe fn run(&self, form: &Form, pointwise: &Pointwise, vectors: &[u64], pass: Pass) -> Result<()> {
         let (elements, overwrites) = match pass {
             Pass::Overwrite => (0..form.num_elem, true),
             Pass::Add(elements) => (elements, false),
         };
-        let is_allowed = |end: usize| {
-            end == form.num_elem || (end < form.num_elem && end.is_multiple_of(RANGE_STEP))
-        };
+        let is_allowed = |end: usize| end == form.num_elem || (end < form.num_elem && end.is_multiple_of(RANGE_STEP));
         assert!(is_allowed(elements.start) && is_allowed(elements.end));
         assert!(!overwrites || self.can_overwrite());
         // SAFETY: the caller's promise, and the range has been checked.

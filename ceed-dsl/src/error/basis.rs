@@ -14,12 +14,7 @@ pub enum BasisError {
     /// Too few or too many points.
     #[error("{rule} has {min} to {max} points, not {points}")]
     #[non_exhaustive]
-    PointCount {
-        rule: &'static str,
-        points: usize,
-        min: usize,
-        max: usize,
-    },
+    PointCount { rule: &'static str, points: usize, min: usize, max: usize },
     /// No simplex rule is exact to this order.
     #[error("simplex rules go up to order {max}, not {order}")]
     #[non_exhaustive]
@@ -27,44 +22,23 @@ pub enum BasisError {
     /// The degree is past the limit for this shape.
     #[error("the degree on a {topology} is at most {max}, not {degree}")]
     #[non_exhaustive]
-    Degree {
-        topology: Topology,
-        degree: usize,
-        max: usize,
-    },
+    Degree { topology: Topology, degree: usize, max: usize },
     /// An array does not fit the others.
     #[error("`{array}` has {len} entries, but its shape {shape} needs {expected}")]
     #[non_exhaustive]
-    Length {
-        array: &'static str,
-        shape: &'static str,
-        len: usize,
-        expected: usize,
-    },
+    Length { array: &'static str, shape: &'static str, len: usize, expected: usize },
     /// A table does not hold a whole number of shape functions.
-    #[error(
-        "`interp` has {len} entries, which is no positive multiple of the {each} of one shape function"
-    )]
+    #[error("`interp` has {len} entries, which is no positive multiple of the {each} of one shape function")]
     #[non_exhaustive]
     PartialFunction { len: usize, each: usize },
     /// An entry is NaN or infinite.
     #[error("entry {index} of `{array}` is {value}")]
     #[non_exhaustive]
-    NotFinite {
-        array: &'static str,
-        index: usize,
-        value: f64,
-    },
+    NotFinite { array: &'static str, index: usize, value: f64 },
     /// The tables of a basis that is no tensor product are past the limit.
-    #[error(
-        "{nodes} nodes times {points} points is past the limit of {max} for a basis without tensor structure"
-    )]
+    #[error("{nodes} nodes times {points} points is past the limit of {max} for a basis without tensor structure")]
     #[non_exhaustive]
-    TableSize {
-        nodes: usize,
-        points: usize,
-        max: usize,
-    },
+    TableSize { nodes: usize, points: usize, max: usize },
     /// A vector-valued basis on a line.
     #[error("an {family} basis needs 2 or 3 dimensions, but the rule is on a line")]
     #[non_exhaustive]

@@ -74,9 +74,7 @@ pub enum DeviceError {
     #[error("the CPU has no streams")]
     NoStreams,
     /// The application's memory cannot hold a vector.
-    #[error(
-        "{address:#x} is no address of {len} reals: it is null or unaligned, or they are too many"
-    )]
+    #[error("{address:#x} is no address of {len} reals: it is null or unaligned, or they are too many")]
     #[non_exhaustive]
     BadPointer {
         /// The pointer's address.
@@ -161,9 +159,7 @@ pub enum DeviceError {
         found: String,
     },
     /// A vector does not hold whole blocks of a size that can be used.
-    #[error(
-        "a vector of length {len} does not hold blocks of {size} by {size}, with a size from 1 to {max}"
-    )]
+    #[error("a vector of length {len} does not hold blocks of {size} by {size}, with a size from 1 to {max}")]
     #[non_exhaustive]
     BlockSize {
         /// The rows in a block.
@@ -212,11 +208,7 @@ impl DeviceError {
         if bits == 0 {
             return Ok(());
         }
-        let kinds = [
-            (fault::INDEX, Fault::Index),
-            (fault::DIVISION, Fault::Division),
-            (fault::CLAMP, Fault::Clamp),
-        ];
+        let kinds = [(fault::INDEX, Fault::Index), (fault::DIVISION, Fault::Division), (fault::CLAMP, Fault::Clamp)];
         let met = kinds.into_iter().filter(|(bit, _)| bits & bit != 0);
         let faults = met.map(|(_, kind)| kind).collect();
         Err(Self::Fault { faults }.into())

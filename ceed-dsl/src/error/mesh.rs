@@ -14,17 +14,11 @@ pub enum MeshError {
     /// A file could not be read.
     #[error("cannot read {}: {cause}", path.display())]
     #[non_exhaustive]
-    Read {
-        path: PathBuf,
-        cause: std::io::Error,
-    },
+    Read { path: PathBuf, cause: std::io::Error },
     /// A file could not be written.
     #[error("cannot write {}: {cause}", path.display())]
     #[non_exhaustive]
-    Write {
-        path: PathBuf,
-        cause: std::io::Error,
-    },
+    Write { path: PathBuf, cause: std::io::Error },
     /// The file has nothing in it.
     #[error("the file is empty")]
     Empty,
@@ -39,46 +33,25 @@ pub enum MeshError {
     /// Something else stands where the format has a number or a marker.
     #[error("{place}, in ${section}: expected {expected}, found {found:?}")]
     #[non_exhaustive]
-    Syntax {
-        place: FilePlace,
-        section: String,
-        expected: String,
-        found: String,
-    },
+    Syntax { place: FilePlace, section: String, expected: String, found: String },
     /// The file is cut off.
     #[error("the file ends inside ${section}, at {place}")]
     #[non_exhaustive]
     Truncated { place: FilePlace, section: String },
     /// A header counts more than the rest of the file can hold.
-    #[error(
-        "the file ends inside ${section}: {place} announces {count} {items}, but only {bytes} bytes follow"
-    )]
+    #[error("the file ends inside ${section}: {place} announces {count} {items}, but only {bytes} bytes follow")]
     #[non_exhaustive]
-    Count {
-        place: FilePlace,
-        section: String,
-        count: u64,
-        items: &'static str,
-        bytes: usize,
-    },
+    Count { place: FilePlace, section: String, count: u64, items: &'static str, bytes: usize },
     /// A section's header and its blocks disagree.
     #[error("${section} announces {announced} entries, but its blocks hold {found}")]
     #[non_exhaustive]
-    Total {
-        section: String,
-        announced: usize,
-        found: usize,
-    },
+    Total { section: String, announced: usize, found: usize },
     /// An element of a kind that has no basis here.
     #[error(
         "{place}: Gmsh element type {code} ({name}) is not supported; use quadrilaterals, hexahedra, triangles or tetrahedra"
     )]
     #[non_exhaustive]
-    ElementType {
-        place: FilePlace,
-        code: i32,
-        name: &'static str,
-    },
+    ElementType { place: FilePlace, code: i32, name: &'static str },
     /// The file has nothing to solve on.
     #[error(
         "the file has no 2D or 3D cells; mesh it in 2D or 3D, and if it has physical groups give it a Physical Surface or Volume too"
@@ -95,11 +68,7 @@ pub enum MeshError {
     /// A cell is inside out.
     #[error("cell {cell} is inverted: its Jacobian has the wrong sign ({count} of {total} cells)")]
     #[non_exhaustive]
-    Inverted {
-        cell: u64,
-        count: usize,
-        total: usize,
-    },
+    Inverted { cell: u64, count: usize, total: usize },
     /// A cell folds over itself.
     #[error("cell {cell} is tangled: its Jacobian changes sign")]
     #[non_exhaustive]
@@ -117,48 +86,31 @@ pub enum MeshError {
     #[non_exhaustive]
     Nonconforming { cell: u64, reason: &'static str },
     /// An element of a physical group belongs to no cell.
-    #[error(
-        "element {element} of group {group} lies on no cell; is a Physical Surface or Volume missing?"
-    )]
+    #[error("element {element} of group {group} lies on no cell; is a Physical Surface or Volume missing?")]
     #[non_exhaustive]
     StrayElement { element: u64, group: String },
     /// No group has this name or tag.
     #[error("there is no {kind} group {name:?}; the mesh has {}", list(known))]
     #[non_exhaustive]
-    UnknownGroup {
-        kind: &'static str,
-        name: String,
-        known: Vec<String>,
-    },
+    UnknownGroup { kind: &'static str, name: String, known: Vec<String> },
     /// A box needs a positive count for each direction.
     #[error("a {topology} box needs {} positive cell counts, not {counts:?}", topology.dim())]
     #[non_exhaustive]
-    BoxCounts {
-        topology: Topology,
-        counts: Vec<usize>,
-    },
+    BoxCounts { topology: Topology, counts: Vec<usize> },
     /// Past the reach of 32-bit offsets.
-    #[error(
-        "the mesh is too large: cells times nodes in a cell is {nodes:.2e}, past the limit of {max}"
-    )]
+    #[error("the mesh is too large: cells times nodes in a cell is {nodes:.2e}, past the limit of {max}")]
     #[non_exhaustive]
     TooLarge { nodes: f64, max: u32 },
     /// The degree of a continuous space is out of range.
     #[error("the degree of a space on {topology} cells is 1 to {max}, not {degree}")]
     #[non_exhaustive]
-    Degree {
-        topology: Topology,
-        degree: usize,
-        max: usize,
-    },
+    Degree { topology: Topology, degree: usize, max: usize },
     /// Lobatto rules exist on tensor cells only.
     #[error("there is no Lobatto rule on a {topology}")]
     #[non_exhaustive]
     Lobatto { topology: Topology },
     /// One set of bindings cannot describe the mesh.
-    #[error(
-        "the mesh has both {first} and {second} cells; use `Space::elements`, which gives a part for each"
-    )]
+    #[error("the mesh has both {first} and {second} cells; use `Space::elements`, which gives a part for each")]
     #[non_exhaustive]
     SeveralShapes { first: Topology, second: Topology },
     /// Points have no basis.
@@ -179,11 +131,7 @@ pub enum MeshError {
     /// Values of another space.
     #[error("{what} has {len} values, but the space has {num_dofs} unknowns")]
     #[non_exhaustive]
-    Length {
-        what: String,
-        len: usize,
-        num_dofs: usize,
-    },
+    Length { what: String, len: usize, num_dofs: usize },
     /// A part of a mesh is not cut again.
     #[error("the mesh is already one rank's part")]
     AlreadyPart,
@@ -221,9 +169,5 @@ impl std::fmt::Display for FilePlace {
 }
 
 fn list(groups: &[String]) -> String {
-    if groups.is_empty() {
-        "none".into()
-    } else {
-        groups.join(", ")
-    }
+    if groups.is_empty() { "none".into() } else { groups.join(", ") }
 }

@@ -7,52 +7,27 @@
 pub enum OperatorError {
     #[error("field `{field}` has {num_elem} elements, but {other} has {expected}")]
     #[non_exhaustive]
-    ElementCount {
-        field: String,
-        num_elem: usize,
-        other: String,
-        expected: usize,
-    },
-    #[error(
-        "the restriction of field `{field}` has `elem_size` {elem_size}, but its basis has {num_nodes} nodes"
-    )]
+    ElementCount { field: String, num_elem: usize, other: String, expected: usize },
+    #[error("the restriction of field `{field}` has `elem_size` {elem_size}, but its basis has {num_nodes} nodes")]
     #[non_exhaustive]
-    ElemSize {
-        field: String,
-        elem_size: usize,
-        num_nodes: usize,
-    },
+    ElemSize { field: String, elem_size: usize, num_nodes: usize },
     #[error(
         "field `{field}` has no basis, so its restriction needs `elem_size` 1 or one node for each of \
          the {num_points} points, not {elem_size}"
     )]
     #[non_exhaustive]
-    PointCount {
-        field: String,
-        elem_size: usize,
-        num_points: usize,
-    },
+    PointCount { field: String, elem_size: usize, num_points: usize },
     #[error(
         "the bases of fields `{field}` and `{other}` have different rules, of {num_points} and \
          {other_points} points; build both on one `Rule`"
     )]
     #[non_exhaustive]
-    RuleMismatch {
-        field: String,
-        num_points: usize,
-        other: String,
-        other_points: usize,
-    },
+    RuleMismatch { field: String, num_points: usize, other: String, other_points: usize },
     #[error(
         "field `{field}` indexes a vector of length {len}, but field `{other}` one of length {expected}; place both with `Restriction::within`"
     )]
     #[non_exhaustive]
-    SharedLength {
-        field: String,
-        len: usize,
-        other: String,
-        expected: usize,
-    },
+    SharedLength { field: String, len: usize, other: String, expected: usize },
     #[error("fields `{field}` and `{other}` share a vector, so each needs a restriction")]
     #[non_exhaustive]
     SharedLayout { field: String, other: String },
@@ -63,52 +38,26 @@ pub enum OperatorError {
     SameInput { field: String, other: String },
     #[error("the vector of {what} has length {len}, but needs {expected}")]
     #[non_exhaustive]
-    VectorLength {
-        what: String,
-        len: usize,
-        expected: usize,
-    },
+    VectorLength { what: String, len: usize, expected: usize },
     #[error("the vector of {what} is on {device}, but the operator is on {expected}")]
     #[non_exhaustive]
-    VectorDevice {
-        what: String,
-        device: String,
-        expected: String,
-    },
+    VectorDevice { what: String, device: String, expected: String },
     #[error(
         "parameter `{argument}` is {found}, but field `{field}` has {num_comp} component(s) and so \
          gives {expected}"
     )]
     #[non_exhaustive]
-    ArgumentType {
-        argument: String,
-        found: String,
-        field: String,
-        num_comp: usize,
-        expected: String,
-    },
+    ArgumentType { argument: String, found: String, field: String, num_comp: usize, expected: String },
     #[error("parameter `{argument}` is {found}, but the weight is an `f64`")]
     #[non_exhaustive]
     WeightType { argument: String, found: String },
     #[error("field `{field}` has {family} basis, which has no `#[{evaluation}]`")]
     #[non_exhaustive]
-    Evaluation {
-        field: String,
-        family: &'static str,
-        evaluation: &'static str,
-    },
-    #[error(
-        "geometry `{field}` has {space_dim} component(s), but elements of dimension {dim} need {dim} to 3"
-    )]
+    Evaluation { field: String, family: &'static str, evaluation: &'static str },
+    #[error("geometry `{field}` has {space_dim} component(s), but elements of dimension {dim} need {dim} to 3")]
     #[non_exhaustive]
-    GeometryComponents {
-        field: String,
-        space_dim: usize,
-        dim: usize,
-    },
-    #[error(
-        "`#[normal]` needs a boundary, but the elements have dimension {dim} in a space of {space_dim}"
-    )]
+    GeometryComponents { field: String, space_dim: usize, dim: usize },
+    #[error("`#[normal]` needs a boundary, but the elements have dimension {dim} in a space of {space_dim}")]
     #[non_exhaustive]
     NoNormal { dim: usize, space_dim: usize },
     #[error(
@@ -125,14 +74,8 @@ pub enum OperatorError {
     Unsized,
     #[error("{count} {what} are more than the limit of {max}")]
     #[non_exhaustive]
-    Limit {
-        what: String,
-        count: u128,
-        max: u128,
-    },
-    #[error(
-        "the operator needs {bytes} bytes of shared memory for one element, but the device has {max}"
-    )]
+    Limit { what: String, count: u128, max: u128 },
+    #[error("the operator needs {bytes} bytes of shared memory for one element, but the device has {max}")]
     #[non_exhaustive]
     SharedMemory { bytes: usize, max: usize },
     #[error("the last update of the operator failed; correct its bindings with another")]
@@ -142,21 +85,14 @@ pub enum OperatorError {
     NotLinear { operator: String, cause: String },
     #[error("operator `{operator}` has no `{role}` field, and so no Jacobian")]
     #[non_exhaustive]
-    NoJacobian {
-        operator: String,
-        role: &'static str,
-    },
-    #[error(
-        "a snapshot of operator `{operator}` has no Jacobian; put the operator itself in the composite"
-    )]
+    NoJacobian { operator: String, role: &'static str },
+    #[error("a snapshot of operator `{operator}` has no Jacobian; put the operator itself in the composite")]
     #[non_exhaustive]
     SnapshotJacobian { operator: String },
     #[error("the operator has no `data` field `{field}`; it has [{known}]")]
     #[non_exhaustive]
     UnknownData { field: String, known: String },
-    #[error(
-        "the operator maps {input_len} numbers to {output_len}, so it has no diagonal and no coarser level"
-    )]
+    #[error("the operator maps {input_len} numbers to {output_len}, so it has no diagonal and no coarser level")]
     #[non_exhaustive]
     NotSquare { input_len: usize, output_len: usize },
     #[error(
@@ -178,11 +114,7 @@ pub enum OperatorError {
     NoParts,
     #[error("a part of a composite has {what} {found}, but the others have {expected}")]
     #[non_exhaustive]
-    Part {
-        what: &'static str,
-        found: String,
-        expected: String,
-    },
+    Part { what: &'static str, found: String, expected: String },
 }
 
 impl OperatorError {
@@ -191,10 +123,6 @@ impl OperatorError {
         if count <= max {
             return Ok(());
         }
-        Err(Self::Limit {
-            what: what.to_owned(),
-            count: count as u128,
-            max: max as u128,
-        })
+        Err(Self::Limit { what: what.to_owned(), count: count as u128, max: max as u128 })
     }
 }

@@ -10,31 +10,14 @@ pub enum PointsError {
     Dimension { dim: usize },
     #[error("{count} {what} are more than the limit of {max}")]
     #[non_exhaustive]
-    TooMany {
-        what: &'static str,
-        count: usize,
-        max: usize,
-    },
+    TooMany { what: &'static str, count: usize, max: usize },
     #[error("`{array}` has {len} numbers, but {points} points need {expected}")]
     #[non_exhaustive]
-    Length {
-        array: &'static str,
-        len: usize,
-        points: usize,
-        expected: usize,
-    },
+    Length { array: &'static str, len: usize, points: usize, expected: usize },
     #[error("`{array}` holds {value} for point {point}")]
     #[non_exhaustive]
-    NotFinite {
-        array: &'static str,
-        point: usize,
-        value: f64,
-    },
+    NotFinite { array: &'static str, point: usize, value: f64 },
     #[error("point {point} is in element {elem}, but there are {num_elem} elements")]
     #[non_exhaustive]
-    Element {
-        point: usize,
-        elem: u32,
-        num_elem: usize,
-    },
+    Element { point: usize, elem: u32, num_elem: usize },
 }

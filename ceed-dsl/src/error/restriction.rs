@@ -16,12 +16,7 @@ pub enum RestrictionError {
     /// An offset names a node that does not exist.
     #[error("node {node} of element {elem} has offset {offset}, but `num_nodes` is {num_nodes}")]
     #[non_exhaustive]
-    Offset {
-        elem: usize,
-        node: usize,
-        offset: u32,
-        num_nodes: usize,
-    },
+    Offset { elem: usize, node: usize, offset: u32, num_nodes: usize },
     /// The field reaches past the end of its vector.
     #[error("the restriction needs a vector of length {needed}, but `l_size` is {l_size}")]
     #[non_exhaustive]
@@ -33,11 +28,7 @@ pub enum RestrictionError {
     /// The orientation does not have one entry, or one row, for each node of each element.
     #[error("`{array}` has {len} entries, but the restriction needs {expected}")]
     #[non_exhaustive]
-    OrientationLength {
-        array: &'static str,
-        len: usize,
-        expected: usize,
-    },
+    OrientationLength { array: &'static str, len: usize, expected: usize },
     /// A sign other than 1 or -1.
     #[error("node {node} of element {elem} has sign {sign}, not 1 or -1")]
     #[non_exhaustive]

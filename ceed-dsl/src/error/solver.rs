@@ -56,9 +56,7 @@ pub enum SolverError {
         tolerance: f64,
     },
     /// Conjugate gradients met a vector `v` with `v · A v ≤ 0`.
-    #[error(
-        "{part} is not positive definite: v · A v is {product:.2e} after {iterations} iterations"
-    )]
+    #[error("{part} is not positive definite: v · A v is {product:.2e} after {iterations} iterations")]
     #[non_exhaustive]
     Breakdown {
         /// The operator or the preconditioner.

@@ -22,9 +22,7 @@ impl Field {
             Orientation::Signs(signs) => [0, signs[at], 0],
             Orientation::Tridiagonal(rows) => rows.as_chunks().0[at],
         };
-        (0..3)
-            .filter(move |&k| band[k] != 0)
-            .map(move |k| (node + k - 1, f64::from(band[k])))
+        (0..3).filter(move |&k| band[k] != 0).map(move |k| (node + k - 1, f64::from(band[k])))
     }
 }
 
@@ -37,27 +35,19 @@ impl Form {
         visit: Visit,
     ) -> impl Fn(usize, usize) -> Option<usize> + 'a {
         let (size, num_comp) = (restriction.elem_size(), restriction.num_comp());
-        let first_row = (visit.elem * self.num_columns() + visit.column)
-            * self.unknowns_of(Role::Output)
+        let first_row = (visit.elem * self.num_columns() + visit.column) * self.unknowns_of(Role::Output)
             + self.first_unknown(field);
         let column = self.with_role(Role::Input).find_map(|(index, field)| {
-            let local = visit
-                .column
-                .checked_sub(self.first_unknown(index))
-                .filter(|&n| n < field.num_unknowns())?;
+            let local = visit.column.checked_sub(self.first_unknown(index)).filter(|&n| n < field.num_unknowns())?;
             let (node, comp) = (local % field.elem_size(), local / field.elem_size());
-            Some((
-                field.restriction.as_ref()?.index(visit.elem, node, comp),
-                node,
-                comp,
-            ))
+            Some((field.restriction.as_ref()?.index(visit.elem, node, comp), node, comp))
         });
         move |node, comp| match self.assembly {
             Assembly::None => Some(restriction.index(visit.elem, node, comp)),
             Assembly::Matrix => Some(first_row + comp * size + node),
-            Assembly::Diagonal => column
-                .map(|(index, ..)| index)
-                .filter(|&index| index == restriction.index(visit.elem, node, comp)),
+            Assembly::Diagonal => {
+                column.map(|(index, ..)| index).filter(|&index| index == restriction.index(visit.elem, node, comp))
+            }
             Assembly::BlockDiagonal => {
                 let (_, column_node, column_comp) = column?;
                 let blocks = &restriction.offsets()?[visit.elem * size..];

@@ -52,10 +52,7 @@ impl Field {
     }
 
     pub fn restricted(name: &str, role: Role, restriction: &Restriction) -> Self {
-        Self {
-            restriction: Some(restriction.clone()),
-            ..Self::at_points(name, role, restriction.num_comp())
-        }
+        Self { restriction: Some(restriction.clone()), ..Self::at_points(name, role, restriction.num_comp()) }
     }
 
     /// Whether the field is read from a vector of its own.
@@ -70,14 +67,8 @@ impl Field {
 
     /// The length of the point-block diagonal on this field's nodes, if it has offsets.
     pub fn point_blocks_len(&self) -> Option<usize> {
-        let restriction = self
-            .restriction
-            .as_ref()
-            .filter(|r| r.offsets().is_some())?;
-        restriction
-            .addressing()
-            .num_nodes
-            .checked_mul(self.num_comp.pow(2))
+        let restriction = self.restriction.as_ref().filter(|r| r.offsets().is_some())?;
+        restriction.addressing().num_nodes.checked_mul(self.num_comp.pow(2))
     }
 
     pub fn num_terms(&self) -> usize {
@@ -122,10 +113,7 @@ impl Field {
         signature::Field {
             name: self.name.clone(),
             role: self.role,
-            restriction: self
-                .restriction
-                .as_ref()
-                .map(|_| self.restriction_name.clone()),
+            restriction: self.restriction.as_ref().map(|_| self.restriction_name.clone()),
             basis: self.shapes.as_ref().map(|_| self.name.clone()),
         }
     }
@@ -138,20 +126,11 @@ impl Shapes {
             Tables::Dense(tables) => (tables.value_len, tables.derivative_len),
         };
         let first = if with_value { 0 } else { values };
-        let end = if with_derivative {
-            values + derivatives
-        } else {
-            values
-        };
+        let end = if with_derivative { values + derivatives } else { values };
         Self {
             basis: basis.clone(),
             partner: None,
-            terms: (first..end)
-                .map(|row| Term {
-                    row,
-                    partner_row: 0,
-                })
-                .collect(),
+            terms: (first..end).map(|row| Term { row, partner_row: 0 }).collect(),
             value_terms: values - first,
         }
     }

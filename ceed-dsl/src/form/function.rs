@@ -77,14 +77,7 @@ pub(crate) trait TangentFunction: Send + Sync {
     fn params(&self) -> Vec<u8>;
 
     /// Like [`Function::eval`], with the arguments of [`QFunction::eval_tangent_lanes`].
-    fn eval(
-        &self,
-        arch: Arch,
-        count: usize,
-        reads: &[&[f64]],
-        writes: &mut [f64],
-        varied: u64,
-    ) -> u32;
+    fn eval(&self, arch: Arch, count: usize, reads: &[&[f64]], writes: &mut [f64], varied: u64) -> u32;
 }
 
 impl<F: QFunction, const OF_DATA: bool> TangentFunction for Tangent<F, OF_DATA> {
@@ -96,14 +89,7 @@ impl<F: QFunction, const OF_DATA: bool> TangentFunction for Tangent<F, OF_DATA> 
         self.0.params()
     }
 
-    fn eval(
-        &self,
-        arch: Arch,
-        count: usize,
-        reads: &[&[f64]],
-        writes: &mut [f64],
-        varied: u64,
-    ) -> u32 {
+    fn eval(&self, arch: Arch, count: usize, reads: &[&[f64]], writes: &mut [f64], varied: u64) -> u32 {
         for_arch!(arch, |simd| for_each_point(
             simd,
             count,
@@ -140,11 +126,7 @@ impl Function for Derivative {
         let mut tangents = reads[read.clone().count()..].iter();
         let (mut pairs, mut varied) = (ArrayVec::<&[f64], { 2 * MAX_SLOTS }>::new(), 0);
         for ((index, usage), value) in read.zip(reads) {
-            let tangent = if *usage == Use::Varied {
-                tangents.next()
-            } else {
-                None
-            };
+            let tangent = if *usage == Use::Varied { tangents.next() } else { None };
             varied |= u64::from(tangent.is_some()) << index;
             pairs.extend([value, tangent.unwrap_or(value)].map(|reals| *reals));
         }

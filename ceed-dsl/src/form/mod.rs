@@ -10,9 +10,7 @@ use ceed_dsl_codegen::signature::{Argument, Evaluation, Role, Signature};
 pub(crate) use destination::Visit;
 pub(crate) use field::{Field, Shapes, Term, node_scales};
 pub(crate) use function::{Derivative, Function, Tangent, TangentFunction};
-pub(crate) use pointwise::{
-    Columns, Frame, Map, Physics, PhysicsArgument, Pointwise, SYMMETRY_TOLERANCE, Source,
-};
+pub(crate) use pointwise::{Columns, Frame, Map, Physics, PhysicsArgument, Pointwise, SYMMETRY_TOLERANCE, Source};
 
 use crate::basis::LineRule;
 use crate::{Points, Rule};
@@ -113,12 +111,7 @@ impl Form {
 
     /// What the pointwise map reads: geometry, data, the weight, and last the inputs.
     pub fn read_slots(&self) -> Vec<Slot> {
-        self.slots(&[
-            Some(Role::Geometry),
-            Some(Role::Data),
-            None,
-            Some(Role::Input),
-        ])
+        self.slots(&[Some(Role::Geometry), Some(Role::Data), None, Some(Role::Input)])
     }
 
     /// What the pointwise map writes: the outputs, then the stores.
@@ -131,13 +124,7 @@ impl Form {
         let mut push = |field, num_comp: usize, first_term, num_terms| {
             if num_terms > 0 {
                 let (first_real, len) = (num_reals(&slots), num_comp * num_terms);
-                slots.push(Slot {
-                    field,
-                    first_term,
-                    num_terms,
-                    first_real,
-                    len,
-                });
+                slots.push(Slot { field, first_term, num_terms, first_real, len });
             }
         };
         for &role in roles {
@@ -148,12 +135,7 @@ impl Form {
             for (index, field) in self.with_role(role) {
                 let values = field.value_terms();
                 push(Some(index), field.num_comp, 0, values);
-                push(
-                    Some(index),
-                    field.num_comp,
-                    values,
-                    field.num_terms() - values,
-                );
+                push(Some(index), field.num_comp, values, field.num_terms() - values);
             }
         }
         slots
@@ -161,16 +143,12 @@ impl Form {
 
     /// The reals at a point of all the fields with `role`.
     pub fn reals_of(&self, role: Role) -> usize {
-        self.with_role(role)
-            .map(|(_, field)| field.num_reals())
-            .sum()
+        self.with_role(role).map(|(_, field)| field.num_reals()).sum()
     }
 
     /// The rows (for outputs) or columns (for inputs) of an element's matrix.
     pub fn unknowns_of(&self, role: Role) -> usize {
-        self.with_role(role)
-            .map(|(_, field)| field.num_unknowns())
-            .sum()
+        self.with_role(role).map(|(_, field)| field.num_unknowns()).sum()
     }
 
     /// Where the unknowns of a field start among the rows or columns of an element's matrix.
@@ -185,9 +163,7 @@ impl Form {
 
     fn before(&self, field: usize) -> impl Iterator<Item = &Field> {
         let role = self.fields[field].role;
-        self.fields[..field]
-            .iter()
-            .filter(move |earlier| earlier.role == role)
+        self.fields[..field].iter().filter(move |earlier| earlier.role == role)
     }
 
     /// How many times a run goes through each element.
@@ -202,21 +178,12 @@ impl Form {
     pub fn signature(&self) -> Signature {
         let derivative = |(index, field): (usize, &Field)| {
             let evaluation = field.shapes.as_ref()?.derivative()?;
-            Some(Argument {
-                name: field.name.clone(),
-                evaluation,
-                field: Some(index),
-            })
+            Some(Argument { name: field.name.clone(), evaluation, field: Some(index) })
         };
         Signature {
             name: self.name.clone(),
             fields: self.fields.iter().map(Field::declaration).collect(),
-            arguments: self
-                .fields
-                .iter()
-                .enumerate()
-                .filter_map(derivative)
-                .collect(),
+            arguments: self.fields.iter().enumerate().filter_map(derivative).collect(),
         }
     }
 
@@ -232,11 +199,7 @@ impl Form {
         };
         same_points
             && self.num_elem == other.num_elem
-            && self
-                .fields
-                .iter()
-                .map(handles)
-                .eq(other.fields.iter().map(handles))
+            && self.fields.iter().map(handles).eq(other.fields.iter().map(handles))
     }
 }
 

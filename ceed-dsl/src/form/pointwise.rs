@@ -16,10 +16,7 @@ pub(crate) enum Pointwise {
     /// The reads, unchanged.
     Copy,
     /// Sums each entry `[input][output]` of a matrix into the write that `targets` names for it.
-    Entries {
-        matrix: Columns,
-        targets: Vec<Option<usize>>,
-    },
+    Entries { matrix: Columns, targets: Vec<Option<usize>> },
     /// The outputs of a map that has stores too.
     WithoutStores(Columns),
     /// Applies the transpose of a matrix.
@@ -27,10 +24,7 @@ pub(crate) enum Pointwise {
     /// Writes zero where a matrix is symmetric, and otherwise something else.
     Asymmetry(Columns),
     /// Applies a matrix whose entry `[input][output]` is the read that `sources` names.
-    Stored {
-        sources: Vec<usize>,
-        num_inputs: usize,
-    },
+    Stored { sources: Vec<usize>, num_inputs: usize },
 }
 
 /// A linear map, whose matrix is found by evaluating it on unit inputs.
@@ -47,10 +41,7 @@ pub(crate) struct Columns {
 
 impl Columns {
     pub fn new(form: &Form, map: &Arc<Pointwise>) -> Self {
-        let is_input = |slot: &Slot| {
-            slot.field
-                .is_some_and(|f| form.fields[f].role == Role::Input)
-        };
+        let is_input = |slot: &Slot| slot.field.is_some_and(|f| form.fields[f].role == Role::Input);
         let (inputs, passive) = form.read_slots().into_iter().partition(is_input);
         Self {
             map: map.clone(),
@@ -66,8 +57,7 @@ impl Columns {
 impl Pointwise {
     /// Whether it runs a function on dual numbers, each copy of which takes seconds to compile.
     pub fn differentiates(&self) -> bool {
-        self.physics()
-            .is_some_and(|physics| physics.function.is_derivative())
+        self.physics().is_some_and(|physics| physics.function.is_derivative())
     }
 
     /// The bytes of the kernel's `Params`.

@@ -29,10 +29,7 @@ impl<'a, S: Real> Context<'a, S> {
     /// An evaluation that reports to `fault`.
     #[inline(always)]
     pub fn new(fault: &'a Cell<u32>) -> Self {
-        Self {
-            fault,
-            scalar: PhantomData,
-        }
+        Self { fault, scalar: PhantomData }
     }
 
     /// Whether there has been a fault. Loops then end, as their conditions may never.
@@ -56,12 +53,7 @@ impl<'a, S: Real> Context<'a, S> {
     /// `index`, or 0 with a fault raised if it is past the end of a `T`.
     #[inline(always)]
     fn within<T: Indexed>(self, index: usize) -> usize {
-        const {
-            assert!(
-                T::LEN > 0,
-                "an operator's arrays and tensors cannot be empty"
-            )
-        };
+        const { assert!(T::LEN > 0, "an operator's arrays and tensors cannot be empty") };
         if index < T::LEN {
             index
         } else {
@@ -190,12 +182,7 @@ impl<T> Probe<T> {
 
     /// `&mut array[index]`
     #[inline(always)]
-    pub fn at_mut<'a, S: Real>(
-        self,
-        context: Context<S>,
-        array: &'a mut T,
-        index: usize,
-    ) -> &'a mut T::Item
+    pub fn at_mut<'a, S: Real>(self, context: Context<S>, array: &'a mut T, index: usize) -> &'a mut T::Item
     where
         T: Indexed,
     {

@@ -14,10 +14,7 @@ impl Dependence {
     /// That of a sum of the two, or of something that may be either.
     fn join(self, other: Self) -> Self {
         match (self, other) {
-            (known @ NotLinear(_), _)
-            | (_, known @ NotLinear(_))
-            | (known, Zero)
-            | (Zero, known) => known,
+            (known @ NotLinear(_), _) | (_, known @ NotLinear(_)) | (known, Zero) | (Zero, known) => known,
             (Linear, Linear) => Linear,
             (Independent, Independent) => Independent,
             _ => NotLinear("it has a term that does not depend on the input".to_owned()),
@@ -27,13 +24,10 @@ impl Dependence {
     fn times(self, other: Self) -> Self {
         match (self, other) {
             (Zero, _) | (_, Zero) => Zero,
-            (known @ NotLinear(_), _)
-            | (_, known @ NotLinear(_))
-            | (known, Independent)
-            | (Independent, known) => known,
-            (Linear, Linear) => {
-                NotLinear("it multiplies two values that depend on the input".to_owned())
+            (known @ NotLinear(_), _) | (_, known @ NotLinear(_)) | (known, Independent) | (Independent, known) => {
+                known
             }
+            (Linear, Linear) => NotLinear("it multiplies two values that depend on the input".to_owned()),
         }
     }
 
@@ -43,14 +37,10 @@ impl Dependence {
             (Algebra::Product, _) => operands.into_iter().fold(Independent, Self::times),
             (Algebra::MulAdd, [a, b, c]) => a.clone().times(b.clone()).join(c.clone()),
             (Algebra::Quotient, [a, b]) if !b.varies() => a.clone(),
-            (Algebra::Quotient, _) => {
-                NotLinear("it divides by a value that depends on the input".to_owned())
-            }
+            (Algebra::Quotient, _) => NotLinear("it divides by a value that depends on the input".to_owned()),
             _ => match operands.into_iter().find(Self::varies) {
                 None => Independent,
-                Some(Linear) => NotLinear(format!(
-                    "it applies `{name}` to a value that depends on the input"
-                )),
+                Some(Linear) => NotLinear(format!("it applies `{name}` to a value that depends on the input")),
                 Some(known) => known,
             },
         }
@@ -61,10 +51,7 @@ impl Dependence {
 #[derive(Clone, PartialEq)]
 pub enum Tracked {
     Whole(Dependence),
-    Split {
-        parts: BTreeMap<String, Tracked>,
-        others: Box<Tracked>,
-    },
+    Split { parts: BTreeMap<String, Tracked>, others: Box<Tracked> },
 }
 
 /// A step into a value: a member or a literal index, or else a computed index.
@@ -72,10 +59,7 @@ pub type Key = Option<&'static str>;
 
 impl Tracked {
     pub fn split(parts: impl IntoIterator<Item = (String, Self)>, others: Self) -> Self {
-        Self::Split {
-            parts: parts.into_iter().collect(),
-            others: Box::new(others),
-        }
+        Self::Split { parts: parts.into_iter().collect(), others: Box::new(others) }
     }
 
     fn into_split(self) -> (BTreeMap<String, Self>, Self) {
@@ -99,10 +83,7 @@ impl Tracked {
         }
         let ((ours, our_others), (theirs, their_others)) = (self.into_split(), other.into_split());
         let parts = ours.keys().chain(theirs.keys()).map(|key| {
-            let (a, b) = (
-                ours.get(key).unwrap_or(&our_others),
-                theirs.get(key).unwrap_or(&their_others),
-            );
+            let (a, b) = (ours.get(key).unwrap_or(&our_others), theirs.get(key).unwrap_or(&their_others));
             (key.clone(), a.clone().join(b.clone()))
         });
         Self::split(parts, our_others.clone().join(their_others.clone()))
@@ -128,9 +109,6 @@ impl Tracked {
             return Self::split(parts, others);
         }
         let perhaps = |old: Self| old.clone().join(old.with(deeper, new));
-        Self::split(
-            parts.into_iter().map(|(key, old)| (key, perhaps(old))),
-            perhaps(others),
-        )
+        Self::split(parts.into_iter().map(|(key, old)| (key, perhaps(old))), perhaps(others))
     }
 }

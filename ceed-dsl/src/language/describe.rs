@@ -37,10 +37,7 @@ pub trait DescribeConstant {
 
 impl<T: QValue> DescribeConstant for T {
     fn describe(&self, program: &mut Program) -> Constant {
-        Constant {
-            ty: T::Lifted::<f64>::describe(program),
-            initializer: self.initializer(),
-        }
+        Constant { ty: T::Lifted::<f64>::describe(program), initializer: self.initializer() }
     }
 }
 
@@ -78,12 +75,7 @@ impl Program {
 
     /// Judges an operator with `count` parameters. For each of the signature's arguments,
     /// `arguments` says which parameter it is and whether it is written.
-    pub fn linearity(
-        self,
-        count: usize,
-        arguments: &[(usize, bool)],
-        active: &[bool],
-    ) -> Linearity {
+    pub fn linearity(self, count: usize, arguments: &[(usize, bool)], active: &[bool]) -> Linearity {
         let mut parameters = vec![Tracked::Whole(Dependence::Independent); count];
         for (&(parameter, is_written), &is_active) in arguments.iter().zip(active) {
             if is_written {
@@ -93,12 +85,8 @@ impl Program {
             }
         }
         let (_, ends) = follow(&self.flows, self.latest, parameters);
-        let verdict = |&(parameter, is_written): &(usize, bool)| {
-            is_written.then(|| ends[parameter].clone().overall())
-        };
-        Linearity {
-            arguments: arguments.iter().map(verdict).collect(),
-        }
+        let verdict = |&(parameter, is_written): &(usize, bool)| is_written.then(|| ends[parameter].clone().overall());
+        Linearity { arguments: arguments.iter().map(verdict).collect() }
     }
 
     /// The HIP text. The signature's arguments are the given ones of the operator's parameters.
@@ -112,17 +100,10 @@ impl Program {
     }
 
     /// The HIP text of the derivative of an operator with `count` parameters.
-    pub fn hip_tangent(
-        self,
-        count: usize,
-        arguments: &[usize],
-        uses: &[Use],
-        shapes: &[Shape],
-    ) -> HipQFunction {
+    pub fn hip_tangent(self, count: usize, arguments: &[usize], uses: &[Use], shapes: &[Shape]) -> HipQFunction {
         let types = &self.functions[self.latest].types;
         let described = |n: usize| (uses[n], &types[arguments[n]], shapes[n].num_reals());
-        let (adapter, argument_types) =
-            tangent::adapter(&(0..arguments.len()).map(described).collect::<Vec<_>>());
+        let (adapter, argument_types) = tangent::adapter(&(0..arguments.len()).map(described).collect::<Vec<_>>());
         let adapter = tangent::zip_struct("Params", count - arguments.len())
             + "
 " + &adapter;
@@ -146,33 +127,13 @@ impl Program {
     fn source(&self, adapter: Option<&str>) -> String {
         let is_dual = adapter.is_some();
         let with_zip = |[definition, zip]: [String; 2]| {
-            if is_dual {
-                definition + &zip
-            } else {
-                definition
-            }
+            if is_dual { definition + &zip } else { definition }
         };
-        let tuples = self
-            .tuple_lengths
-            .iter()
-            .map(|&len| [template::tuple(len), tangent::zip_tuple(len)]);
-        let helpers = self.functions[..self.latest]
-            .iter()
-            .map(|helper| helper.source.clone());
-        let user: Vec<_> = self
-            .struct_sources
-            .iter()
-            .cloned()
-            .map(with_zip)
-            .chain(helpers)
-            .collect();
+        let tuples = self.tuple_lengths.iter().map(|&len| [template::tuple(len), tangent::zip_tuple(len)]);
+        let helpers = self.functions[..self.latest].iter().map(|helper| helper.source.clone());
+        let user: Vec<_> = self.struct_sources.iter().cloned().map(with_zip).chain(helpers).collect();
         let operator = self.functions[self.latest].source.clone() + adapter.unwrap_or_default();
-        template::physics(
-            is_dual,
-            &tuples.map(with_zip).collect::<Vec<_>>(),
-            &user,
-            &operator,
-        )
+        template::physics(is_dual, &tuples.map(with_zip).collect::<Vec<_>>(), &user, &operator)
     }
 
     /// Calls `describe`, which ends in [`Self::define`], unless this instance is known already.
@@ -198,27 +159,13 @@ impl Program {
             })
             .collect();
         let answers = Answers {
-            types: description
-                .types
-                .iter()
-                .map(|describe| describe(self))
-                .collect(),
-            constants: description
-                .constants
-                .iter()
-                .map(|c| c.describe(self))
-                .collect(),
-            callees: callees
-                .iter()
-                .map(|&i| self.functions[i].name.clone())
-                .collect(),
+            types: description.types.iter().map(|describe| describe(self)).collect(),
+            constants: description.constants.iter().map(|c| c.describe(self)).collect(),
+            callees: callees.iter().map(|&i| self.functions[i].name.clone()).collect(),
             name: template::unique_name(description.name, &mut self.names),
         };
         self.latest = self.functions.len();
-        self.flows.push(Flow {
-            steps: description.steps,
-            callees,
-        });
+        self.flows.push(Flow { steps: description.steps, callees });
         self.functions.push(Function {
             source: answers.fill(description.template),
             name: answers.name,
@@ -240,13 +187,11 @@ impl Program {
         if let Some(known) = self.structs.get(&TypeId::of::<T>()) {
             return known.clone();
         }
-        let members: Vec<_> = (members.iter())
-            .map(|&(name, describe)| (name.to_owned(), describe(self).name))
-            .collect();
+        let members: Vec<_> =
+            (members.iter()).map(|&(name, describe)| (name.to_owned(), describe(self).name)).collect();
         let name = template::unique_name(name, &mut self.names);
         let zip = tangent::zip_struct(&name, members.len());
-        self.struct_sources
-            .push([template::structure(&name, members.into_iter()), zip]);
+        self.struct_sources.push([template::structure(&name, members.into_iter()), zip]);
         let ty = Type::user(&name);
         self.structs.insert(TypeId::of::<T>(), ty.clone());
         ty

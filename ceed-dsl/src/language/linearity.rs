@@ -15,27 +15,13 @@ pub struct Flow {
 }
 
 /// Gives the result of `flows[function]`, and what its parameters end as.
-pub fn follow(
-    flows: &[Flow],
-    function: usize,
-    parameters: Vec<Tracked>,
-) -> (Tracked, Vec<Tracked>) {
+pub fn follow(flows: &[Flow], function: usize, parameters: Vec<Tracked>) -> (Tracked, Vec<Tracked>) {
     let count = parameters.len();
-    let start = State {
-        locals: parameters.into_iter().enumerate().collect(),
-        is_steered: false,
-    };
-    let mut run = Run {
-        flows,
-        flow: &flows[function],
-        jumps: HashMap::new(),
-    };
+    let start = State { locals: parameters.into_iter().enumerate().collect(), is_steered: false };
+    let mut run = Run { flows, flow: &flows[function], jumps: HashMap::new() };
     run.block(run.flow.steps, Some(start));
     let end = run.jumps.remove(&Jump::Return).unwrap_or_default();
-    (
-        end.get(RESULT),
-        (0..count).map(|local| end.get(local)).collect(),
-    )
+    (end.get(RESULT), (0..count).map(|local| end.get(local)).collect())
 }
 
 /// The local that `return` assigns.
@@ -50,10 +36,7 @@ struct State {
 
 impl State {
     fn get(&self, local: usize) -> Tracked {
-        self.locals
-            .get(&local)
-            .cloned()
-            .unwrap_or(Tracked::Whole(Zero))
+        self.locals.get(&local).cloned().unwrap_or(Tracked::Whole(Zero))
     }
 }
 
@@ -131,18 +114,12 @@ impl Run<'_> {
             }
             Step::If(condition, yes, no) => {
                 state.is_steered |= self.overall(condition, &mut state).varies();
-                meet(
-                    self.block(yes, Some(state.clone())),
-                    self.block(no, Some(state)),
-                )
+                meet(self.block(yes, Some(state.clone())), self.block(no, Some(state)))
             }
             Step::Loop(label, body) => {
                 let mut top = Some(state);
                 loop {
-                    let bottom = meet(
-                        self.block(body, top.clone()),
-                        self.jumps.remove(&Jump::Continue(*label)),
-                    );
+                    let bottom = meet(self.block(body, top.clone()), self.jumps.remove(&Jump::Continue(*label)));
                     let next = meet(top.clone(), bottom);
                     if next == top {
                         return self.jumps.remove(&Jump::Break(*label));
@@ -150,10 +127,7 @@ impl Run<'_> {
                     top = next;
                 }
             }
-            Step::Block(label, body) => meet(
-                self.block(body, Some(state)),
-                self.jumps.remove(&Jump::Break(*label)),
-            ),
+            Step::Block(label, body) => meet(self.block(body, Some(state)), self.jumps.remove(&Jump::Break(*label))),
             Step::Break(label) => self.jump(Jump::Break(*label), state),
             Step::Continue(label) => self.jump(Jump::Continue(*label), state),
             Step::Return(value) => {
@@ -189,9 +163,7 @@ impl Run<'_> {
                     array
                 }
                 Term::Local(local) => {
-                    state
-                        .locals
-                        .insert(*local, state.get(*local).with(&path, &value));
+                    state.locals.insert(*local, state.get(*local).with(&path, &value));
                     return;
                 }
                 _ => return,
@@ -209,10 +181,7 @@ impl Run<'_> {
             Term::Fixed => Tracked::Whole(Independent),
             Term::Local(local) => state.get(*local),
             Term::Parts(parts) => {
-                let parts = parts
-                    .iter()
-                    .enumerate()
-                    .map(|(i, part)| (i.to_string(), self.term(part, state)));
+                let parts = parts.iter().enumerate().map(|(i, part)| (i.to_string(), self.term(part, state)));
                 Tracked::split(parts, Tracked::Whole(Zero))
             }
             Term::Repeat(item) => Tracked::split([], self.term(item, state)),
@@ -223,16 +192,11 @@ impl Run<'_> {
                 let operands = operands.iter().map(|operand| self.overall(operand, state));
                 Tracked::Whole(Dependence::of(*algebra, name, operands.collect()))
             }
-            Term::Select([condition, ..]) if self.overall(condition, state).varies() => {
-                not_linear(BRANCH)
-            }
+            Term::Select([condition, ..]) if self.overall(condition, state).varies() => not_linear(BRANCH),
             Term::Select([_, yes, no]) => self.term(yes, state).join(self.term(no, state)),
             Term::Borrow(place) => self.term(place, state),
             Term::Call(call, arguments) => {
-                let values = arguments
-                    .iter()
-                    .map(|argument| self.term(argument, state))
-                    .collect();
+                let values = arguments.iter().map(|argument| self.term(argument, state)).collect();
                 let (result, ends) = follow(self.flows, self.flow.callees[*call], values);
                 for (argument, end) in arguments.iter().zip(ends) {
                     if let Term::Borrow(place) = argument {

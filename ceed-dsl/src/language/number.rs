@@ -31,9 +31,7 @@ pub trait Number: Primitive {
 }
 
 /// `i32` or `usize`.
-#[diagnostic::on_unimplemented(
-    message = "an operator's integers are `i32` and `usize`, not `{Self}`"
-)]
+#[diagnostic::on_unimplemented(message = "an operator's integers are `i32` and `usize`, not `{Self}`")]
 pub trait Integer: Number {
     fn shl(self, bits: u32) -> Self;
     fn shr(self, bits: u32) -> Self;

@@ -58,11 +58,7 @@ impl Edit {
 #[inline(always)]
 pub fn seeded<T: QValue>(value: T, tangent: T, varies: bool) -> Lifted<T, Dual> {
     let value = value.lift();
-    if varies {
-        Edit::GiveTangents.applied(value, &tangent.lift())
-    } else {
-        value
-    }
+    if varies { Edit::GiveTangents.applied(value, &tangent.lift()) } else { value }
 }
 
 /// The tangents of a written argument.

@@ -75,30 +75,19 @@ impl Layout {
     pub const EMPTY: Self = Self { end: 0, align: 1 };
 
     const fn scalar(size: usize) -> Self {
-        Self {
-            end: size,
-            align: size,
-        }
+        Self { end: size, align: size }
     }
 
     /// `sizeof`
     pub const fn size(self) -> usize {
-        if self.end == 0 {
-            1
-        } else {
-            self.end.next_multiple_of(self.align)
-        }
+        if self.end == 0 { 1 } else { self.end.next_multiple_of(self.align) }
     }
 
     /// The struct with one more member.
     pub const fn then(self, member: Self) -> Self {
         Self {
             end: self.end.next_multiple_of(member.align) + member.size(),
-            align: if self.align > member.align {
-                self.align
-            } else {
-                member.align
-            },
+            align: if self.align > member.align { self.align } else { member.align },
         }
     }
 
@@ -144,11 +133,7 @@ unsafe impl QValue for f64 {
     }
 
     fn initializer(&self) -> String {
-        if self.is_finite() {
-            format!("{self:?}")
-        } else {
-            format!("FromBits({:#x}ull)", self.to_bits())
-        }
+        if self.is_finite() { format!("{self:?}") } else { format!("FromBits({:#x}ull)", self.to_bits()) }
     }
 }
 
@@ -222,10 +207,7 @@ impl<T: Local, const N: usize> Local for [T; N] {
 // SAFETY: the layout is that of the C++ type which it describes.
 unsafe impl<T: QValue, const N: usize> QValue for [T; N] {
     type Lifted<S: Real> = [T::Lifted<S>; N];
-    const LAYOUT: Layout = Layout {
-        end: N * T::LAYOUT.size(),
-        align: T::LAYOUT.align,
-    };
+    const LAYOUT: Layout = Layout { end: N * T::LAYOUT.size(), align: T::LAYOUT.align };
 
     #[inline(always)]
     fn lower<S: Real>(lifted: &Self::Lifted<S>) -> Self {

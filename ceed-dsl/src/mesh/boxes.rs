@@ -34,12 +34,7 @@ impl Mesh {
 
     /// This rank's [part](Self::part) of a [`distorted_box`](Self::distorted_box), which no rank
     /// holds whole. Collective.
-    pub fn distorted_box_on(
-        ranks: &Ranks,
-        topology: Topology,
-        degree: usize,
-        dofs: usize,
-    ) -> Result<Self> {
+    pub fn distorted_box_on(ranks: &Ranks, topology: Topology, degree: usize, dofs: usize) -> Result<Self> {
         numbering::check_degree(topology, degree)?;
         let dim = topology.dim();
         let mut counts = Vec::new();
@@ -90,8 +85,7 @@ fn brick(whole: Position, ranks: &Ranks) -> (Position, Position) {
     while size > 1 {
         let axis = (0..3).max_by_key(|&k| cubes[k]).unwrap_or(0);
         let low_size = size / 2;
-        let low =
-            ((cubes[axis] as u128 * low_size as u128 + size as u128 / 2) / size as u128) as usize;
+        let low = ((cubes[axis] as u128 * low_size as u128 + size as u128 / 2) / size as u128) as usize;
         if rank < low_size {
             (cubes[axis], size) = (low, low_size);
         } else {
@@ -132,26 +126,14 @@ impl Grid {
         limit::check_size([(topology, num_cells(topology, &cubes))], degree)?;
         // A rank with no cubes makes one, and keeps none of it.
         let is_empty = cubes.contains(&0);
-        let (first, cubes) = if is_empty {
-            ([0; 3], [1; 3])
-        } else {
-            (first, cubes)
-        };
+        let (first, cubes) = if is_empty { ([0; 3], [1; 3]) } else { (first, cubes) };
         let vertices = std::array::from_fn(|k| cubes[k] + usize::from(k < dim));
-        let grid = Self {
-            topology,
-            cubes,
-            vertices,
-            first,
-            whole,
-        };
+        let grid = Self { topology, cubes, vertices, first, whole };
         let mesh = grid.mesh(map)?;
         if ranks.size() == 1 {
             return Ok(mesh);
         }
-        mesh.select(ranks, &|_| !is_empty, &|vertex| {
-            grid.shared_number(vertex as usize)
-        })
+        mesh.select(ranks, &|_| !is_empty, &|vertex| grid.shared_number(vertex as usize))
     }
 
     /// A vertex's number in the whole box, if it lies on a cut.
@@ -159,9 +141,8 @@ impl Grid {
         let [ni, nj, _] = self.vertices;
         let own = [vertex % ni, vertex / ni % nj, vertex / (ni * nj)];
         let [i, j, k] = std::array::from_fn(|k| (self.first[k] + own[k]) as u64);
-        let is_on_cut = (0..self.topology.dim()).any(|axis| {
-            (0..2).any(|end| own[axis] == end * self.cubes[axis] && !self.reaches(axis, end))
-        });
+        let is_on_cut = (0..self.topology.dim())
+            .any(|axis| (0..2).any(|end| own[axis] == end * self.cubes[axis] && !self.reaches(axis, end)));
         is_on_cut.then(|| i + (self.whole[0] as u64 + 1) * (j + (self.whole[1] as u64 + 1) * k))
     }
 
@@ -175,14 +156,10 @@ impl Grid {
         let vertices = Arc::new(self.number_vertices()?);
         let mut coordinates = memory::with_capacity(vertices.num_nodes * dim)?;
         positions(self.vertices).for_each(|position| {
-            let point = map(std::array::from_fn(|k| {
-                (self.first[k] + position[k]) as f64 / self.whole[k] as f64
-            }));
+            let point = map(std::array::from_fn(|k| (self.first[k] + position[k]) as f64 / self.whole[k] as f64));
             coordinates.extend_from_slice(&point[..dim]);
         });
-        let sides: Vec<_> = (0..2 * dim)
-            .map(|side| self.side(side / 2, side % 2))
-            .collect();
+        let sides: Vec<_> = (0..2 * dim).map(|side| self.side(side / 2, side % 2)).collect();
         let names = ["x0", "x1", "y0", "y1", "z0", "z1"];
         let group = |((members, name), tag): ((Vec<Member>, &str), u32)| Group {
             tag,
@@ -200,24 +177,12 @@ impl Grid {
     }
 
     fn number_vertices(&self) -> Result<Numbering> {
-        let number =
-            |[i, j, k]: Position| (i + self.vertices[0] * (j + self.vertices[1] * k)) as u32;
+        let number = |[i, j, k]: Position| (i + self.vertices[0] * (j + self.vertices[1] * k)) as u32;
         let cube = reference::lattice(Topology::Hex, 1);
-        let steps: Vec<_> = cells_of_cube(self.topology)
-            .concat()
-            .iter()
-            .map(|&corner| number(cube[corner]))
-            .collect();
-        let mut offsets =
-            memory::with_capacity(self.cubes.iter().product::<usize>() * steps.len())?;
-        positions(self.cubes)
-            .map(number)
-            .for_each(|first| offsets.extend(steps.iter().map(|step| first + step)));
-        Numbering::new(
-            1,
-            self.vertices.iter().product(),
-            vec![(self.topology, offsets)],
-        )
+        let steps: Vec<_> = cells_of_cube(self.topology).concat().iter().map(|&corner| number(cube[corner])).collect();
+        let mut offsets = memory::with_capacity(self.cubes.iter().product::<usize>() * steps.len())?;
+        positions(self.cubes).map(number).for_each(|first| offsets.extend(steps.iter().map(|step| first + step)));
+        Numbering::new(1, self.vertices.iter().product(), vec![(self.topology, offsets)])
     }
 
     /// The facets on which coordinate `axis` is `end`, 0 or 1.
@@ -232,15 +197,8 @@ impl Grid {
             let cube = position[0] + self.cubes[0] * (position[1] + self.cubes[1] * position[2]);
             for (cell, corners) in (cube * cells.len()..).zip(cells) {
                 for (entity, facet) in (0..).zip(facets) {
-                    if facet
-                        .iter()
-                        .all(|&corner| corners[corner] >> axis & 1 == end)
-                    {
-                        members.push(Member {
-                            block: 0,
-                            cell: cell as u32,
-                            entity,
-                        });
+                    if facet.iter().all(|&corner| corners[corner] >> axis & 1 == end) {
+                        members.push(Member { block: 0, cell: cell as u32, entity });
                     }
                 }
             }

@@ -31,20 +31,11 @@ impl Key {
     fn lowest<const N: usize>(own: [u32; N]) -> Self {
         let orders = reference::symmetries(N);
         let vertex = |symmetry: usize, i: usize| {
-            if i < N {
-                own[orders[symmetry][i]]
-            } else {
-                UNSET
-            }
+            if i < N { own[orders[symmetry][i]] } else { UNSET }
         };
-        let start = |&symmetry: &usize| {
-            u64::from(vertex(symmetry, 0)) << 32 | u64::from(vertex(symmetry, 1))
-        };
+        let start = |&symmetry: &usize| u64::from(vertex(symmetry, 0)) << 32 | u64::from(vertex(symmetry, 1));
         let symmetry = (0..orders.len()).min_by_key(start).unwrap_or(0);
-        Self {
-            vertices: std::array::from_fn(|i| vertex(symmetry, i)),
-            symmetry,
-        }
+        Self { vertices: std::array::from_fn(|i| vertex(symmetry, i)), symmetry }
     }
 
     /// 0 or 1; two cells on opposite sides of a facet differ in it.
@@ -69,10 +60,7 @@ struct Entry<T> {
 
 impl<T> EntityMap<T> {
     pub fn new(num_vertices: usize) -> Result<Self> {
-        Ok(Self {
-            newest: memory::filled(num_vertices, UNSET)?,
-            entries: Vec::new(),
-        })
+        Ok(Self { newest: memory::filled(num_vertices, UNSET)?, entries: Vec::new() })
     }
 
     #[inline]
@@ -96,11 +84,7 @@ impl<T> EntityMap<T> {
             let [first, others @ ..] = key.vertices;
             let older = std::mem::replace(&mut self.newest[first as usize], place as u32);
             memory::reserve(&mut self.entries, 1)?;
-            self.entries.push(Entry {
-                others,
-                older,
-                value,
-            });
+            self.entries.push(Entry { others, older, value });
         }
         Ok(&mut self.entries[place].value)
     }

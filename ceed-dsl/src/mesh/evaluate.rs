@@ -20,11 +20,7 @@ pub(super) struct Evaluator<const N: usize> {
 impl<const N: usize> Evaluator<N> {
     /// At the points of a rule, which on a tensor cell is a product rule.
     pub fn on_rule(degree: usize, rule: &Rule) -> Result<Self> {
-        Ok(Self::new(
-            rule.topology(),
-            Basis::lagrange(degree, rule)?,
-            degree,
-        ))
+        Ok(Self::new(rule.topology(), Basis::lagrange(degree, rule)?, degree))
     }
 
     /// At the nodes of the Lagrange basis of degree `target`.
@@ -34,11 +30,7 @@ impl<const N: usize> Evaluator<N> {
 
     /// At the evenly spaced nodes of degree `target`.
     pub fn equispaced(topology: Topology, degree: usize, target: usize) -> Result<Self> {
-        Self::at(
-            topology,
-            degree,
-            &reference::equispaced(factor(topology), target),
-        )
+        Self::at(topology, degree, &reference::equispaced(factor(topology), target))
     }
 
     fn at(topology: Topology, degree: usize, points: &[f64]) -> Result<Self> {
@@ -78,11 +70,7 @@ impl<const N: usize> Evaluator<N> {
             return &self.result;
         }
         for direction in 0..self.dim {
-            let table = if derivative == Some(direction) {
-                derivatives
-            } else {
-                values
-            };
+            let table = if derivative == Some(direction) { derivatives } else { values };
             let input = if direction == 0 { nodal } else { &self.result };
             contract(table, p, input, &mut self.spare);
             std::mem::swap(&mut self.result, &mut self.spare);
@@ -94,36 +82,22 @@ impl<const N: usize> Evaluator<N> {
 /// The reference coordinates of the nodes of a degree, `[i][k]`.
 pub(super) fn lagrange_nodes(topology: Topology, degree: usize) -> Result<Vec<f64>> {
     let origin = Rule::from_points(topology, &[0.0; 3][..topology.dim()], &[0.0])?;
-    Ok(Basis::lagrange(degree, &origin)?
-        .nodes()
-        .unwrap_or_default()
-        .to_vec())
+    Ok(Basis::lagrange(degree, &origin)?.nodes().unwrap_or_default().to_vec())
 }
 
 /// The shape whose tables are stored.
 fn factor(topology: Topology) -> Topology {
-    if topology.is_tensor() {
-        Topology::Line
-    } else {
-        topology
-    }
+    if topology.is_tensor() { Topology::Line } else { topology }
 }
 
 /// Contracts the fastest index and makes the new one the slowest, so that doing it once for each
 /// direction restores the order.
-fn contract<const N: usize>(
-    table: &[f64],
-    p: usize,
-    input: &[[f64; N]],
-    output: &mut Vec<[f64; N]>,
-) {
+fn contract<const N: usize>(table: &[f64], p: usize, input: &[[f64; N]], output: &mut Vec<[f64; N]>) {
     output.clear();
     for row in table.chunks_exact(p) {
         output.extend(input.chunks_exact(p).map(|line| {
             let terms = row.iter().zip(line);
-            terms.fold([0.0; N], |sum, (factor, x)| {
-                std::array::from_fn(|c| sum[c] + factor * x[c])
-            })
+            terms.fold([0.0; N], |sum, (factor, x)| std::array::from_fn(|c| sum[c] + factor * x[c]))
         }));
     }
 }

@@ -28,10 +28,7 @@ impl Space {
     /// assert!(space.l2_error(&space.interpolate(saddle)?, saddle)? < 1e-14);
     /// # Ok::<(), ceed_dsl::Error>(())
     /// ```
-    pub fn interpolate<const C: usize>(
-        &self,
-        function: impl Fn([f64; 3]) -> [f64; C],
-    ) -> Result<Vec<f64>> {
+    pub fn interpolate<const C: usize>(&self, function: impl Fn([f64; 3]) -> [f64; C]) -> Result<Vec<f64>> {
         self.check_components(C)?;
         let mut values = memory::with_capacity(self.num_dofs())?;
         for point in self.positions()?.chunks(self.mesh.space_dim()) {
@@ -43,17 +40,12 @@ impl Space {
     /// The L2 norm over the mesh of the difference between a vector of this space and `exact`. Collective.
     ///
     /// It has a rule of its own, since the error can vanish at the points of a coarse one.
-    pub fn l2_error<const C: usize>(
-        &self,
-        values: &[f64],
-        exact: impl Fn([f64; 3]) -> [f64; C] + Sync,
-    ) -> Result<f64> {
+    pub fn l2_error<const C: usize>(&self, values: &[f64], exact: impl Fn([f64; 3]) -> [f64; C] + Sync) -> Result<f64> {
         self.check_components(C)?;
         let fits = self.check_length("the vector", values);
         self.mesh.ranks().agree(fits.map_err(crate::Error::from))?;
         let geometry = &*self.mesh.geometry;
-        let quadrature =
-            Quadrature::at_most(2 * self.degree() + 1 + self.mesh.dim() * geometry.nodes.degree);
+        let quadrature = Quadrature::at_most(2 * self.degree() + 1 + self.mesh.dim() * geometry.nodes.degree);
         let mut total = 0.0;
         for (block, nodes) in self.nodes.blocks.iter().zip(&geometry.nodes.blocks) {
             let rule = quadrature.rule(block.topology)?;
@@ -65,27 +57,19 @@ impl Space {
                 let (mut unknowns, mut positions, mut sum) = (Vec::new(), Vec::new(), 0.0);
                 for cell in first..block.len().min(first + CELLS_IN_A_TASK) {
                     geometry.gather(nodes.cell(cell), &mut positions);
-                    let at_node =
-                        |&node: &u32| std::array::from_fn(|c| values[node as usize * C + c]);
+                    let at_node = |&node: &u32| std::array::from_fn(|c| values[node as usize * C + c]);
                     unknowns.clear();
                     unknowns.extend(block.cell(cell).iter().map(at_node));
                     let points = map.values(&positions).iter().zip(field.values(&unknowns));
                     let volumes = jacobians.measures(&positions).zip(rule.weights());
                     for ((&x, value), (measure, weight)) in points.zip(volumes) {
-                        let squares = exact(x)
-                            .into_iter()
-                            .zip(value)
-                            .map(|(a, b)| (a - b) * (a - b));
+                        let squares = exact(x).into_iter().zip(value).map(|(a, b)| (a - b) * (a - b));
                         sum += weight * measure * squares.sum::<f64>();
                     }
                 }
                 sum
             };
-            let sums: Vec<f64> = (0..block.len())
-                .into_par_iter()
-                .step_by(CELLS_IN_A_TASK)
-                .map(task)
-                .collect();
+            let sums: Vec<f64> = (0..block.len()).into_par_iter().step_by(CELLS_IN_A_TASK).map(task).collect();
             total += sums.iter().sum::<f64>();
         }
         self.mesh.ranks().sum([total]).map(|[total]| total.sqrt())
@@ -102,11 +86,7 @@ impl Space {
     pub(super) fn check_length(&self, what: &str, values: &[f64]) -> Result<(), MeshError> {
         let (len, num_dofs) = (values.len(), self.num_dofs());
         if len != num_dofs {
-            return Err(MeshError::Length {
-                what: what.into(),
-                len,
-                num_dofs,
-            });
+            return Err(MeshError::Length { what: what.into(), len, num_dofs });
         }
         Ok(())
     }

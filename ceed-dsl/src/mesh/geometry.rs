@@ -15,18 +15,12 @@ pub(super) struct Geometry {
 
 impl Geometry {
     pub fn new(nodes: &Numbering, space_dim: usize, coordinates: Vec<f64>) -> Result<Self> {
-        Ok(Self {
-            space_dim,
-            nodes: nodes.with_components(space_dim)?,
-            coordinates,
-        })
+        Ok(Self { space_dim, nodes: nodes.with_components(space_dim)?, coordinates })
     }
 
     /// Replaces `positions` by those of some of the nodes.
     pub fn gather(&self, nodes: &[u32], positions: &mut Vec<[f64; 3]>) {
-        let point = |&node: &u32| {
-            padded(&self.coordinates[node as usize * self.space_dim..][..self.space_dim])
-        };
+        let point = |&node: &u32| padded(&self.coordinates[node as usize * self.space_dim..][..self.space_dim]);
         positions.clear();
         positions.extend(nodes.iter().map(point));
     }
@@ -46,10 +40,7 @@ impl Geometry {
                 self.gather(own_nodes, &mut nodal);
                 for (&node, point) in nodes.iter().zip(map.values(&nodal)) {
                     let position = &mut positions[node as usize * dim..][..dim];
-                    position
-                        .iter_mut()
-                        .zip(point)
-                        .for_each(|(to, from)| *to = *from);
+                    position.iter_mut().zip(point).for_each(|(to, from)| *to = *from);
                 }
             }
         }

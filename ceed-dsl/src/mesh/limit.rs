@@ -8,14 +8,9 @@ use crate::error::MeshError;
 pub(super) const UNSET: u32 = u32::MAX;
 
 /// Refuses cells, given as counts by shape, whose nodes 32 bits cannot number.
-pub(super) fn check_size(
-    cells: impl IntoIterator<Item = (Topology, f64)>,
-    degree: usize,
-) -> Result<(), MeshError> {
-    let nodes: f64 = cells
-        .into_iter()
-        .map(|(topology, count)| count * reference::num_nodes(topology, degree) as f64)
-        .sum();
+pub(super) fn check_size(cells: impl IntoIterator<Item = (Topology, f64)>, degree: usize) -> Result<(), MeshError> {
+    let nodes: f64 =
+        cells.into_iter().map(|(topology, count)| count * reference::num_nodes(topology, degree) as f64).sum();
     let max = UNSET - 1;
     if nodes > f64::from(max) {
         return Err(MeshError::TooLarge { nodes, max });

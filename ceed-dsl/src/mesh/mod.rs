@@ -88,11 +88,7 @@ impl Mesh {
 
     /// All the cells.
     pub fn cells(&self) -> Region {
-        Region {
-            vertices: self.vertices.clone(),
-            dim: self.dim(),
-            members: None,
-        }
+        Region { vertices: self.vertices.clone(), dim: self.dim(), members: None }
     }
 
     /// The facets that only one cell has, whether or not they are in a group. Their normals point
@@ -108,22 +104,14 @@ impl Mesh {
 
     /// The group of cells with this name, or else with this tag, such as `"10"`.
     pub fn cell_group(&self, name: &str) -> Result<Region> {
-        region::find(
-            self.groups.iter().filter(|group| group.dim() == self.dim()),
-            "cell",
-            name,
-        )
+        region::find(self.groups.iter().filter(|group| group.dim() == self.dim()), "cell", name)
     }
 
     /// The group of facets, or else of edges or of points, with this name or else this tag.
     ///
     /// On the boundary its normals point outwards. Between two cells they point as in the file.
     pub fn boundary_group(&self, name: &str) -> Result<Region> {
-        region::find(
-            self.groups.iter().filter(|group| group.dim() < self.dim()),
-            "boundary",
-            name,
-        )
+        region::find(self.groups.iter().filter(|group| group.dim() < self.dim()), "boundary", name)
     }
 
     /// The same cells and groups with every point moved by `map`, which is interpolated at
@@ -140,10 +128,7 @@ impl Mesh {
         }
         let geometry = Geometry::new(&nodes, self.space_dim(), coordinates)?;
         geometry.check_cells()?;
-        Ok(Self {
-            geometry: Arc::new(geometry),
-            ..self.clone()
-        })
+        Ok(Self { geometry: Arc::new(geometry), ..self.clone() })
     }
 }
 

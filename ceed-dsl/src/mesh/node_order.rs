@@ -19,10 +19,7 @@ impl NodeOrder {
         }
         let cell = CellNodes::new(topology, degree);
         let corners = corners(topology);
-        let mut positions: Vec<_> = corners
-            .iter()
-            .map(|&corner| cell.embed(&[corner], [0; 3]))
-            .collect();
+        let mut positions: Vec<_> = corners.iter().map(|&corner| cell.embed(&[corner], [0; 3])).collect();
         for entity in self.edges_and_faces(topology) {
             // The formats list a face's corners around it, so its second axis ends at the last.
             let (shape, axes) = match **entity {
@@ -43,15 +40,8 @@ impl NodeOrder {
             return Vec::new();
         };
         let is_nested = !shape.is_tensor() || (self == Self::Gmsh && shape != Line);
-        let positions = if is_nested {
-            self.positions(shape, inner)
-        } else {
-            reference::lattice(shape, inner)
-        };
-        positions
-            .into_iter()
-            .map(|position| reference::inset(shape, position))
-            .collect()
+        let positions = if is_nested { self.positions(shape, inner) } else { reference::lattice(shape, inner) };
+        positions.into_iter().map(|position| reference::inset(shape, position)).collect()
     }
 
     /// In the format's own corner numbers.
@@ -91,10 +81,6 @@ impl NodeOrder {
 
 /// Our number of each of the formats' corners. The map is its own inverse.
 pub(super) fn corners(topology: Topology) -> &'static [usize] {
-    let order: &[usize] = if matches!(topology, Quad | Hex) {
-        &[0, 1, 3, 2, 4, 5, 7, 6]
-    } else {
-        &[0, 1, 2, 3]
-    };
+    let order: &[usize] = if matches!(topology, Quad | Hex) { &[0, 1, 3, 2, 4, 5, 7, 6] } else { &[0, 1, 2, 3] };
     &order[..reference::num_corners(topology)]
 }

@@ -42,35 +42,21 @@ impl Block {
 }
 
 impl Numbering {
-    pub fn new(
-        degree: usize,
-        num_nodes: usize,
-        offsets: Vec<(Topology, Vec<u32>)>,
-    ) -> Result<Self> {
+    pub fn new(degree: usize, num_nodes: usize, offsets: Vec<(Topology, Vec<u32>)>) -> Result<Self> {
         let block = |(topology, offsets): (Topology, Vec<u32>)| {
             let size = reference::num_nodes(topology, degree);
-            let restriction =
-                Restriction::from_offsets(size, 1, num_nodes, Components::Interleaved, &offsets)?;
-            Ok(Block {
-                topology,
-                restriction,
-            })
+            let restriction = Restriction::from_offsets(size, 1, num_nodes, Components::Interleaved, &offsets)?;
+            Ok(Block { topology, restriction })
         };
         let blocks = offsets.into_iter().map(block).collect::<Result<_>>()?;
-        Ok(Self {
-            degree,
-            num_nodes,
-            blocks,
-        })
+        Ok(Self { degree, num_nodes, blocks })
     }
 
     /// The same nodes, with interleaved components.
     pub fn with_components(&self, num_comp: usize) -> Result<Self> {
         let mut numbering = self.clone();
         for block in &mut numbering.blocks {
-            block.restriction = block
-                .restriction
-                .with_components(num_comp, Components::Interleaved)?;
+            block.restriction = block.restriction.with_components(num_comp, Components::Interleaved)?;
         }
         Ok(numbering)
     }
@@ -84,12 +70,7 @@ impl Numbering {
         if degree == 1 {
             return Ok(self.clone());
         }
-        limit::check_size(
-            self.blocks
-                .iter()
-                .map(|block| (block.topology, block.len() as f64)),
-            degree,
-        )?;
+        limit::check_size(self.blocks.iter().map(|block| (block.topology, block.len() as f64)), degree)?;
         let mut shared = SharedNodes {
             numbers: memory::filled(self.num_nodes, UNSET)?,
             edge_starts: EntityMap::new(self.num_nodes)?,
@@ -109,11 +90,7 @@ impl Numbering {
 pub(super) fn check_degree(topology: Topology, degree: usize) -> Result<(), MeshError> {
     let max = topology.max_degree();
     if !(1..=max).contains(&degree) {
-        return Err(MeshError::Degree {
-            topology,
-            degree,
-            max,
-        });
+        return Err(MeshError::Degree { topology, degree, max });
     }
     Ok(())
 }
@@ -135,11 +112,7 @@ impl SharedNodes {
         // The nodes inside the cell never get a slot.
         let mut slots = vec![UNSET; nodes.len()];
         for cell in vertices.cells() {
-            for EntityNodes {
-                corners,
-                by_symmetry,
-            } in &entities
-            {
+            for EntityNodes { corners, by_symmetry } in &entities {
                 if let [corner] = **corners {
                     slots[by_symmetry[0][0]] = cell[corner];
                     continue;
@@ -147,11 +120,7 @@ impl SharedNodes {
                 let key = Key::new(cell, corners);
                 let inside = &by_symmetry[key.symmetry];
                 let end = self.numbers.len();
-                let starts = if corners.len() == 2 {
-                    &mut self.edge_starts
-                } else {
-                    &mut self.face_starts
-                };
+                let starts = if corners.len() == 2 { &mut self.edge_starts } else { &mut self.face_starts };
                 let start = *starts.get_or_insert(key, end as u32)?;
                 if start as usize == end {
                     memory::reserve(&mut self.numbers, inside.len())?;
@@ -189,22 +158,10 @@ pub(super) fn entity_nodes(topology: Topology, nodes: &CellNodes) -> Vec<EntityN
     (0..topology.dim())
         .flat_map(|dim| reference::entities(topology, dim))
         .map(|&corners| {
-            let inside = |order: &&[usize]| {
-                nodes.inside(
-                    &order
-                        .iter()
-                        .map(|&corner| corners[corner])
-                        .collect::<Vec<_>>(),
-                )
-            };
-            let by_symmetry = reference::symmetries(corners.len())
-                .iter()
-                .map(inside)
-                .collect();
-            EntityNodes {
-                corners,
-                by_symmetry,
-            }
+            let inside =
+                |order: &&[usize]| nodes.inside(&order.iter().map(|&corner| corners[corner]).collect::<Vec<_>>());
+            let by_symmetry = reference::symmetries(corners.len()).iter().map(inside).collect();
+            EntityNodes { corners, by_symmetry }
         })
         .filter(|entity| !entity.by_symmetry[0].is_empty())
         .collect()

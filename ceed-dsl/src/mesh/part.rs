@@ -38,13 +38,8 @@ impl Mesh {
         }
         let mut is_elsewhere = memory::filled(self.vertices.num_nodes, false)?;
         let cells = self.vertices.blocks.iter().flat_map(|block| block.cells());
-        for (vertices, _) in cells
-            .zip(owners)
-            .filter(|&(_, &owner)| owner != ranks.rank())
-        {
-            vertices
-                .iter()
-                .for_each(|&vertex| is_elsewhere[vertex as usize] = true);
+        for (vertices, _) in cells.zip(owners).filter(|&(_, &owner)| owner != ranks.rank()) {
+            vertices.iter().for_each(|&vertex| is_elsewhere[vertex as usize] = true);
         }
         let shared_number = |vertex: u32| is_elsewhere[vertex as usize].then_some(vertex.into());
         self.select(ranks, &|cell| owners[cell] == ranks.rank(), &shared_number)
@@ -52,10 +47,7 @@ impl Mesh {
 
     /// The ranks that the whole mesh is spread over.
     pub fn ranks(&self) -> Ranks {
-        self.part
-            .as_ref()
-            .map(|part| part.ranks.clone())
-            .unwrap_or_default()
+        self.part.as_ref().map(|part| part.ranks.clone()).unwrap_or_default()
     }
 
     /// The part that has the cells to `keep`. Those with no shared vertex come first, so that they
@@ -70,17 +62,9 @@ impl Mesh {
         let mut numbers = memory::filled(self.vertices.num_nodes, UNSET)?;
         for block in &self.vertices.blocks {
             let (mut inner, mut outer) = (Vec::new(), Vec::new());
-            for (cell, vertices) in block
-                .cells()
-                .enumerate()
-                .filter(|&(cell, _)| keep(first + cell))
-            {
-                vertices
-                    .iter()
-                    .for_each(|&vertex| numbers[vertex as usize] = 0);
-                let is_outer = vertices
-                    .iter()
-                    .any(|&vertex| shared_number(vertex).is_some());
+            for (cell, vertices) in block.cells().enumerate().filter(|&(cell, _)| keep(first + cell)) {
+                vertices.iter().for_each(|&vertex| numbers[vertex as usize] = 0);
+                let is_outer = vertices.iter().any(|&vertex| shared_number(vertex).is_some());
                 let cells = if is_outer { &mut outer } else { &mut inner };
                 memory::reserve(cells, 1)?;
                 cells.push(cell);
@@ -90,12 +74,8 @@ impl Mesh {
             kept.push(inner);
             first += block.len();
         }
-        let mut shared_vertices =
-            memory::with_capacity(numbers.iter().filter(|&&number| number != UNSET).count())?;
-        for (vertex, number) in (0..)
-            .zip(&mut numbers)
-            .filter(|(_, number)| **number != UNSET)
-        {
+        let mut shared_vertices = memory::with_capacity(numbers.iter().filter(|&&number| number != UNSET).count())?;
+        for (vertex, number) in (0..).zip(&mut numbers).filter(|(_, number)| **number != UNSET) {
             *number = shared_vertices.len() as u32;
             shared_vertices.push(shared_number(vertex));
         }
@@ -105,12 +85,7 @@ impl Mesh {
             let mut own = memory::with_capacity(cells.len() * block.restriction.elem_size())?;
             let mut new_places = memory::filled(block.len(), UNSET)?;
             for (place, &cell) in (0..).zip(cells) {
-                own.extend(
-                    block
-                        .cell(cell)
-                        .iter()
-                        .map(|&vertex| numbers[vertex as usize]),
-                );
+                own.extend(block.cell(cell).iter().map(|&vertex| numbers[vertex as usize]));
                 new_places[cell] = place;
             }
             offsets.push((block.topology, own));
@@ -119,50 +94,28 @@ impl Mesh {
         let vertices = Arc::new(Numbering::new(1, shared_vertices.len(), offsets)?);
         let region = |whole: &Region| {
             let Some(members) = &whole.members else {
-                return Region {
-                    vertices: vertices.clone(),
-                    ..whole.clone()
-                };
+                return Region { vertices: vertices.clone(), ..whole.clone() };
             };
-            let renumbered = members.iter().map(|&member| Member {
-                cell: places[member.block as usize][member.cell as usize],
-                ..member
-            });
-            Region::new(
-                &vertices,
-                whole.dim,
-                renumbered.filter(|member| member.cell != UNSET).collect(),
-            )
+            let renumbered = members
+                .iter()
+                .map(|&member| Member { cell: places[member.block as usize][member.cell as usize], ..member });
+            Region::new(&vertices, whole.dim, renumbered.filter(|member| member.cell != UNSET).collect())
         };
-        let group = |whole: &Group| Group {
-            region: region(&whole.region),
-            ..whole.clone()
-        };
+        let group = |whole: &Group| Group { region: region(&whole.region), ..whole.clone() };
         Ok(Self {
             geometry: Arc::new(self.geometry_of(&vertices, &kept)?),
             boundary: region(&self.boundary),
             groups: self.groups.iter().map(group).collect(),
-            part: Some(Arc::new(Part {
-                ranks: ranks.clone(),
-                shared_vertices,
-            })),
+            part: Some(Arc::new(Part { ranks: ranks.clone(), shared_vertices })),
             vertices,
         })
     }
 
     /// The geometry of the cells `kept` of each block, which have `vertices`.
     fn geometry_of(&self, vertices: &Numbering, kept: &[Vec<usize>]) -> Result<Geometry> {
-        let (nodes, dim) = (
-            vertices.raised_to(self.geometry_degree())?,
-            self.space_dim(),
-        );
+        let (nodes, dim) = (vertices.raised_to(self.geometry_degree())?, self.space_dim());
         let mut coordinates = memory::filled(nodes.num_nodes * dim, 0.0)?;
-        for ((own, whole), cells) in nodes
-            .blocks
-            .iter()
-            .zip(&self.geometry.nodes.blocks)
-            .zip(kept)
-        {
+        for ((own, whole), cells) in nodes.blocks.iter().zip(&self.geometry.nodes.blocks).zip(kept) {
             for (own, &cell) in own.cells().zip(cells) {
                 for (&to, &from) in own.iter().zip(whole.cell(cell)) {
                     coordinates[to as usize * dim..][..dim]

@@ -31,40 +31,24 @@ impl Mesh {
         let num_cells = self.num_cells();
         // METIS fails on one part, and complains where it cannot fill them all.
         if num_parts == 1 || num_cells < 4 * num_parts {
-            return memory::collect(
-                (0..num_cells).map(|cell| (cell * num_parts / num_cells) as u32),
-            );
+            return memory::collect((0..num_cells).map(|cell| (cell * num_parts / num_cells) as u32));
         }
-        let failed = |cause: &dyn ToString| MeshError::Partition {
-            cause: cause.to_string(),
-        };
-        let len: usize = self
-            .vertices
-            .blocks
-            .iter()
-            .map(|block| block.offsets().len())
-            .sum();
+        let failed = |cause: &dyn ToString| MeshError::Partition { cause: cause.to_string() };
+        let len: usize = self.vertices.blocks.iter().map(|block| block.offsets().len()).sum();
         // Each cell has an entry for each neighbour too, and it counts them in 32 bits.
-        Idx::try_from(len)
-            .map_err(|_| failed(&"the mesh has more than 2³¹ - 1 corners of cells"))?;
-        let (mut starts, mut corners) = (
-            memory::with_capacity(num_cells + 1)?,
-            memory::with_capacity(len)?,
-        );
+        Idx::try_from(len).map_err(|_| failed(&"the mesh has more than 2³¹ - 1 corners of cells"))?;
+        let (mut starts, mut corners) = (memory::with_capacity(num_cells + 1)?, memory::with_capacity(len)?);
         starts.push(0);
         for cell in self.vertices.blocks.iter().flat_map(|block| block.cells()) {
             corners.extend(cell.iter().map(|&vertex| vertex as Idx));
             starts.push(corners.len() as Idx);
         }
-        let mut neighbours = metis::mesh_to_dual(&starts, &corners, self.dim() as Idx)
-            .map_err(|error| failed(&error))?;
+        let mut neighbours =
+            metis::mesh_to_dual(&starts, &corners, self.dim() as Idx).map_err(|error| failed(&error))?;
         let (starts, neighbours) = neighbours.as_mut();
-        let graph = metis::Graph::new(1, num_parts as Idx, starts, neighbours)
-            .map_err(|error| failed(&error))?;
+        let graph = metis::Graph::new(1, num_parts as Idx, starts, neighbours).map_err(|error| failed(&error))?;
         let mut owners = memory::filled(num_cells, 0)?;
-        graph
-            .part_recursive(&mut owners)
-            .map_err(|error| failed(&error))?;
+        graph.part_recursive(&mut owners).map_err(|error| failed(&error))?;
         memory::collect(owners.into_iter().map(|owner| owner as u32))
     }
 }

@@ -14,17 +14,11 @@ pub(super) fn piece_path(path: &Path, rank: usize) -> PathBuf {
 /// The text for the pieces of `ranks`, whose fields have these names and widths.
 pub(super) fn index(path: &Path, ranks: &[usize], fields: &[(&str, usize)]) -> String {
     let array = |&(name, width): &(&str, usize)| {
-        format!(
-            "<PDataArray type=\"Float64\" Name=\"{}\" NumberOfComponents=\"{width}\"/>\n",
-            escape(name)
-        )
+        format!("<PDataArray type=\"Float64\" Name=\"{}\" NumberOfComponents=\"{width}\"/>\n", escape(name))
     };
     let piece = |&rank: &usize| {
         let piece = piece_path(path, rank);
-        format!(
-            "<Piece Source=\"{}\"/>\n",
-            escape(&piece.file_name().unwrap_or_default().to_string_lossy())
-        )
+        format!("<Piece Source=\"{}\"/>\n", escape(&piece.file_name().unwrap_or_default().to_string_lossy()))
     };
     format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>

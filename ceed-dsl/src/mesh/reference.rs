@@ -14,11 +14,7 @@ type Entities = &'static [&'static [usize]];
 const CORNERS: Entities = &[&[0], &[1], &[2], &[3], &[4], &[5], &[6], &[7]];
 
 pub(super) fn num_corners(topology: Topology) -> usize {
-    if topology.is_tensor() {
-        1 << topology.dim()
-    } else {
-        topology.dim() + 1
-    }
+    if topology.is_tensor() { 1 << topology.dim() } else { topology.dim() + 1 }
 }
 
 /// The cell's entities of a dimension below its own. Facets have outward normals.
@@ -85,11 +81,7 @@ pub(super) fn num_nodes(topology: Topology, degree: usize) -> usize {
 
 /// How much lower the degree of the lattice inside a shape is than the shape's own.
 pub(super) fn interior_shrink(topology: Topology) -> usize {
-    if topology.is_tensor() {
-        2
-    } else {
-        topology.dim() + 1
-    }
+    if topology.is_tensor() { 2 } else { topology.dim() + 1 }
 }
 
 /// Moves a position of the lattice inside a shape to the shape's own.
@@ -99,11 +91,7 @@ pub(super) fn inset(topology: Topology, position: Position) -> Position {
 
 /// The reference coordinates of evenly spaced nodes, `[i][k]`.
 pub(super) fn equispaced(topology: Topology, degree: usize) -> Vec<f64> {
-    let (start, length) = if topology.is_tensor() {
-        (-1.0, 2.0)
-    } else {
-        (0.0, 1.0)
-    };
+    let (start, length) = if topology.is_tensor() { (-1.0, 2.0) } else { (0.0, 1.0) };
     lattice(topology, degree)
         .into_iter()
         .flat_map(|position| position.into_iter().take(topology.dim()))
@@ -120,11 +108,7 @@ pub(super) struct CellNodes {
 
 impl CellNodes {
     pub fn new(topology: Topology, degree: usize) -> Self {
-        Self {
-            degree,
-            corners: lattice(topology, 1),
-            positions: lattice(topology, degree),
-        }
+        Self { degree, corners: lattice(topology, 1), positions: lattice(topology, degree) }
     }
 
     pub fn len(&self) -> usize {
@@ -133,8 +117,7 @@ impl CellNodes {
 
     /// The number of the node at a position.
     pub fn number(&self, [i, j, k]: Position) -> usize {
-        self.positions
-            .partition_point(|&[a, b, c]| [c, b, a] < [k, j, i])
+        self.positions.partition_point(|&[a, b, c]| [c, b, a] < [k, j, i])
     }
 
     /// The position in the cell of the node at `local` on the axes of an edge or a face.
@@ -154,10 +137,7 @@ impl CellNodes {
             Some(shape) => lattice(shape, self.degree),
             None => vec![[0; 3]],
         };
-        positions
-            .into_iter()
-            .map(|local| self.number(self.embed(entity, local)))
-            .collect()
+        positions.into_iter().map(|local| self.number(self.embed(entity, local))).collect()
     }
 
     /// The nodes of an entity that lie on no smaller one.
@@ -175,9 +155,6 @@ impl CellNodes {
 
     /// Where each node goes when the first two axes swap, which turns the cell inside out.
     pub fn mirrored(&self) -> Vec<usize> {
-        self.positions
-            .iter()
-            .map(|&[i, j, k]| self.number([j, i, k]))
-            .collect()
+        self.positions.iter().map(|&[i, j, k]| self.number([j, i, k])).collect()
     }
 }

@@ -31,11 +31,7 @@ impl Region {
     pub(super) fn new(vertices: &Arc<Numbering>, dim: usize, mut members: Vec<Member>) -> Self {
         members.sort_unstable();
         members.dedup();
-        Self {
-            vertices: vertices.clone(),
-            dim,
-            members: Some(Arc::new(members)),
-        }
+        Self { vertices: vertices.clone(), dim, members: Some(Arc::new(members)) }
     }
 
     /// The dimension of the region's elements.
@@ -54,10 +50,7 @@ impl Region {
 
 impl fmt::Debug for Region {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Region")
-            .field("dim", &self.dim)
-            .field("num_elem", &self.num_elem())
-            .finish_non_exhaustive()
+        f.debug_struct("Region").field("dim", &self.dim).field("num_elem", &self.num_elem()).finish_non_exhaustive()
     }
 }
 
@@ -91,11 +84,7 @@ impl Group {
     /// the centre of a hole.
     pub fn region(&self) -> crate::Result<Region> {
         match self.stray {
-            Some(element) => Err(MeshError::StrayElement {
-                element,
-                group: self.to_string(),
-            }
-            .into()),
+            Some(element) => Err(MeshError::StrayElement { element, group: self.to_string() }.into()),
             None => Ok(self.region.clone()),
         }
     }
@@ -119,11 +108,9 @@ pub(super) fn find<'a>(
     let named = groups.clone().find(|group| group.name() == Some(name));
     match named.or_else(|| groups.clone().find(|group| name.parse() == Ok(group.tag))) {
         Some(group) => group.region(),
-        None => Err(MeshError::UnknownGroup {
-            kind,
-            name: name.into(),
-            known: groups.map(Group::to_string).collect(),
+        None => {
+            Err(MeshError::UnknownGroup { kind, name: name.into(), known: groups.map(Group::to_string).collect() }
+                .into())
         }
-        .into()),
     }
 }

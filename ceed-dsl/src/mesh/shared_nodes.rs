@@ -25,45 +25,27 @@ pub(super) fn halo(mesh: &Mesh, nodes: &Numbering, num_comp: usize) -> Result<Ha
     let stride = (nodes.degree.pow(2) * num_comp) as u64;
     let mut shared = Vec::new();
     for ((_, nodes), number) in entities.iter().zip(numbers) {
-        let places = nodes
-            .iter()
-            .flat_map(|&node| node as usize * num_comp..(node as usize + 1) * num_comp);
+        let places = nodes.iter().flat_map(|&node| node as usize * num_comp..(node as usize + 1) * num_comp);
         shared.extend(places.zip(number * stride..));
     }
     Halo::new(&part.ranks, len, &shared)
 }
 
 /// The entities whose vertices other ranks all have, each with the nodes inside it.
-fn border_entities(
-    part: &Part,
-    vertices: &Numbering,
-    nodes: &Numbering,
-) -> Vec<(Entity, Vec<u32>)> {
+fn border_entities(part: &Part, vertices: &Numbering, nodes: &Numbering) -> Vec<(Entity, Vec<u32>)> {
     let (mut entities, mut is_listed) = (Vec::new(), std::collections::HashSet::new());
     let number = |vertex: u32| part.shared_vertices[vertex as usize];
     for (vertices, block) in vertices.blocks.iter().zip(&nodes.blocks) {
-        let of_cell = entity_nodes(
-            block.topology,
-            &CellNodes::new(block.topology, nodes.degree),
-        );
+        let of_cell = entity_nodes(block.topology, &CellNodes::new(block.topology, nodes.degree));
         let cells = vertices.cells().zip(block.cells());
-        for (cell, cell_nodes) in
-            cells.filter(|(cell, _)| cell.iter().any(|&vertex| number(vertex).is_some()))
-        {
-            for entity in of_cell.iter().filter(|entity| {
-                entity
-                    .corners
-                    .iter()
-                    .all(|&corner| number(cell[corner]).is_some())
-            }) {
+        for (cell, cell_nodes) in cells.filter(|(cell, _)| cell.iter().any(|&vertex| number(vertex).is_some())) {
+            for entity in
+                of_cell.iter().filter(|entity| entity.corners.iter().all(|&corner| number(cell[corner]).is_some()))
+            {
                 let key = Key::new(cell, entity.corners);
                 let inside = &entity.by_symmetry[key.symmetry];
                 if is_listed.insert(cell_nodes[inside[0]]) {
-                    let global = |k: usize| {
-                        (k < entity.corners.len())
-                            .then(|| number(key.vertices[k]))
-                            .flatten()
-                    };
+                    let global = |k: usize| (k < entity.corners.len()).then(|| number(key.vertices[k])).flatten();
                     let name = std::array::from_fn(|k| global(k).unwrap_or(u64::MAX));
                     entities.push((name, inside.iter().map(|&node| cell_nodes[node]).collect()));
                 }
@@ -75,17 +57,10 @@ fn border_entities(
 
 /// A number for each entity that is the same on all ranks. The rank that its first vertex hashes to
 /// hands it out.
-fn number_entities<'a>(
-    ranks: &Ranks,
-    entities: impl Iterator<Item = &'a Entity> + Clone,
-) -> Result<Vec<u64>> {
-    let home = |entity: &Entity| {
-        (entity[0].wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize % ranks.size()
-    };
+fn number_entities<'a>(ranks: &Ranks, entities: impl Iterator<Item = &'a Entity> + Clone) -> Result<Vec<u64>> {
+    let home = |entity: &Entity| (entity[0].wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize % ranks.size();
     let mut asked = vec![Vec::new(); ranks.size()];
-    entities
-        .clone()
-        .for_each(|entity| asked[home(entity)].extend(entity));
+    entities.clone().for_each(|entity| asked[home(entity)].extend(entity));
     let (mut known, mut answers) = (HashMap::<Entity, u64>::new(), Vec::new());
     for list in ranks.all_to_all(asked)? {
         let number = |entity: &Entity| {
@@ -94,12 +69,6 @@ fn number_entities<'a>(
         };
         answers.push(list.as_chunks().0.iter().map(number).collect());
     }
-    let mut answers: Vec<_> = ranks
-        .all_to_all(answers)?
-        .into_iter()
-        .map(Vec::into_iter)
-        .collect();
-    Ok(entities
-        .filter_map(|entity| answers[home(entity)].next())
-        .collect())
+    let mut answers: Vec<_> = ranks.all_to_all(answers)?.into_iter().map(Vec::into_iter).collect();
+    Ok(entities.filter_map(|entity| answers[home(entity)].next()).collect())
 }

@@ -87,23 +87,14 @@ impl Space {
     ///
     /// On a rank's [part](Mesh::part) of a mesh it is collective.
     pub fn new(mesh: &Mesh, degree: usize, num_comp: usize) -> Result<Self> {
-        let nodes = mesh
-            .vertices
-            .raised_to(degree)
-            .and_then(|nodes| nodes.with_components(num_comp));
+        let nodes = mesh.vertices.raised_to(degree).and_then(|nodes| nodes.with_components(num_comp));
         let nodes = mesh.ranks().agree(nodes)?;
         let order = |topology: Topology| match (topology.is_tensor(), mesh.geometry_degree()) {
             (true, geometry) => (2 * degree + 2).max(mesh.dim() * geometry - 1),
             (false, geometry) => 2 * degree + mesh.dim() * (geometry - 1),
         };
         let quadrature = Quadrature::at_most(mesh.topologies().map(order).fold(0, usize::max));
-        Ok(Self {
-            mesh: mesh.clone(),
-            halo: shared_nodes::halo(mesh, &nodes, num_comp)?,
-            nodes,
-            num_comp,
-            quadrature,
-        })
+        Ok(Self { mesh: mesh.clone(), halo: shared_nodes::halo(mesh, &nodes, num_comp)?, nodes, num_comp, quadrature })
     }
 
     /// The same space with other rules. The spaces of one operator need the same ones:
@@ -112,10 +103,7 @@ impl Space {
         for topology in self.mesh.topologies() {
             quadrature.rule(topology)?;
         }
-        Ok(Self {
-            quadrature,
-            ..self.clone()
-        })
+        Ok(Self { quadrature, ..self.clone() })
     }
 
     /// The mesh.
@@ -195,11 +183,7 @@ impl Space {
         if comp >= num_comp {
             return Err(MeshError::Component { comp, num_comp }.into());
         }
-        memory::collect(
-            self.nodes_on(region)?
-                .into_iter()
-                .map(|node| node * num_comp + comp),
-        )
+        memory::collect(self.nodes_on(region)?.into_iter().map(|node| node * num_comp + comp))
     }
 
     fn nodes_on(&self, region: &Region) -> Result<Vec<usize>> {
@@ -224,18 +208,14 @@ impl Space {
     /// The nodes that any rank lists. One may have a node of a region and none of its elements.
     fn on_any_rank(&self, nodes: &[usize]) -> Result<Vec<usize>> {
         let mut marks = memory::filled(self.num_dofs(), 0.0)?;
-        nodes
-            .iter()
-            .for_each(|node| marks[node * self.num_comp] = 1.0);
+        nodes.iter().for_each(|node| marks[node * self.num_comp] = 1.0);
         self.halo.sum_on_host(&mut marks)?;
         memory::collect((0..self.num_nodes()).filter(|node| marks[node * self.num_comp] > 0.0))
     }
 
     fn check_mesh(&self, region: &Region) -> Result<(), MeshError> {
         if !Arc::ptr_eq(&region.vertices, &self.mesh.vertices) {
-            return Err(MeshError::OtherMesh {
-                what: "the region".into(),
-            });
+            return Err(MeshError::OtherMesh { what: "the region".into() });
         }
         Ok(())
     }
@@ -260,17 +240,11 @@ fn restrict(mesh: &Mesh, nodes: &Numbering, region: &Region) -> Result<Vec<Block
     let shape = |member: &Member| {
         let cell = nodes.blocks[member.block as usize].topology;
         let entity = reference::entities(cell, region.dim).first();
-        entity
-            .and_then(|corners| reference::entity_shape(corners))
-            .unwrap_or(cell)
+        entity.and_then(|corners| reference::entity_shape(corners)).unwrap_or(cell)
     };
     let num_comp = nodes.blocks[0].restriction.num_comp();
     let block = |members: &[Member]| {
-        let topology = shape(members.first().unwrap_or(&Member {
-            block: 0,
-            cell: 0,
-            entity: 0,
-        }));
+        let topology = shape(members.first().unwrap_or(&Member { block: 0, cell: 0, entity: 0 }));
         let mut all = Vec::new();
         // Quadrilaterals and triangles both have lines as facets.
         for members in members.chunk_by(|a, b| a.block == b.block) {
@@ -279,26 +253,14 @@ fn restrict(mesh: &Mesh, nodes: &Numbering, region: &Region) -> Result<Vec<Block
             all.extend(more);
         }
         let size = reference::num_nodes(topology, nodes.degree);
-        let restriction = Restriction::from_offsets(
-            size,
-            num_comp,
-            nodes.num_nodes,
-            Components::Interleaved,
-            &all,
-        )?;
-        Ok(Block {
-            topology,
-            restriction,
-        })
+        let restriction = Restriction::from_offsets(size, num_comp, nodes.num_nodes, Components::Interleaved, &all)?;
+        Ok(Block { topology, restriction })
     };
     if members.is_empty() && mesh.part.is_some() {
         // Every rank then has an operator to build, and to take part with.
         return Ok(vec![block(&[])?]);
     }
-    members
-        .chunk_by(|a, b| shape(a) == shape(b))
-        .map(block)
-        .collect()
+    members.chunk_by(|a, b| shape(a) == shape(b)).map(block).collect()
 }
 
 /// The nodes of members of one block, `[member][i]`.
@@ -308,19 +270,12 @@ fn offsets(nodes: &Numbering, dim: usize, members: &[Member]) -> Result<Vec<u32>
     let by_entity: Vec<Vec<usize>> = if dim == block.topology.dim() {
         vec![(0..cell.len()).collect()]
     } else {
-        reference::entities(block.topology, dim)
-            .iter()
-            .map(|entity| cell.on(entity))
-            .collect()
+        reference::entities(block.topology, dim).iter().map(|entity| cell.on(entity)).collect()
     };
     let mut offsets = memory::with_capacity(members.len() * by_entity[0].len())?;
     for member in members {
         let cell = block.cell(member.cell as usize);
-        offsets.extend(
-            by_entity[member.entity as usize]
-                .iter()
-                .map(|&node| cell[node]),
-        );
+        offsets.extend(by_entity[member.entity as usize].iter().map(|&node| cell[node]));
     }
     Ok(offsets)
 }

@@ -5,8 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use vtkio::model::{
-    Attribute, Attributes, ByteOrder, CellType, Cells, DataSet, UnstructuredGridPiece, Version,
-    VertexNumbers, Vtk,
+    Attribute, Attributes, ByteOrder, CellType, Cells, DataSet, UnstructuredGridPiece, Version, VertexNumbers, Vtk,
 };
 use vtkio::xml::VTKFile;
 
@@ -38,11 +37,7 @@ impl Mesh {
     /// mesh.write_vtu("plate.vtu", &[("height", &space, &height)])?;
     /// # Ok::<(), ceed_dsl::Error>(())
     /// ```
-    pub fn write_vtu(
-        &self,
-        path: impl AsRef<Path>,
-        fields: &[(&str, &Space, &[f64])],
-    ) -> Result<()> {
+    pub fn write_vtu(&self, path: impl AsRef<Path>, fields: &[(&str, &Space, &[f64])]) -> Result<()> {
         self.write_files(path.as_ref(), fields)
     }
 
@@ -53,26 +48,14 @@ impl Mesh {
             return self.write_piece(path, fields);
         }
         let has_cells = self.num_cells() > 0;
-        let written =
-            has_cells.then(|| self.write_piece(&pvtu::piece_path(path, ranks.rank()), fields));
+        let written = has_cells.then(|| self.write_piece(&pvtu::piece_path(path, ranks.rank()), fields));
         ranks.agree(written.transpose())?;
         let writers = ranks.all_gather(vec![has_cells.into()])?;
-        let writers: Vec<_> = (0..writers.len())
-            .filter(|&rank| writers[rank] == [1])
-            .collect();
-        let arrays: Vec<_> = fields
-            .iter()
-            .map(|&(name, space, _)| (name, self.width_of(space)))
-            .collect();
+        let writers: Vec<_> = (0..writers.len()).filter(|&rank| writers[rank] == [1]).collect();
+        let arrays: Vec<_> = fields.iter().map(|&(name, space, _)| (name, self.width_of(space))).collect();
         let path = path.with_extension("pvtu");
-        let written = (ranks.rank() == 0)
-            .then(|| std::fs::write(&path, pvtu::index(&path, &writers, &arrays)));
-        ranks.agree(
-            written
-                .transpose()
-                .map(drop)
-                .map_err(|cause| MeshError::Write { path, cause }.into()),
-        )
+        let written = (ranks.rank() == 0).then(|| std::fs::write(&path, pvtu::index(&path, &writers, &arrays)));
+        ranks.agree(written.transpose().map(drop).map_err(|cause| MeshError::Write { path, cause }.into()))
     }
 
     fn width_of(&self, space: &Space) -> usize {
@@ -83,32 +66,21 @@ impl Mesh {
     }
 
     fn write_piece(&self, path: &Path, fields: &[(&str, &Space, &[f64])]) -> Result<()> {
-        let degree = fields
-            .iter()
-            .map(|(_, space, _)| space.degree())
-            .fold(self.geometry_degree(), usize::max);
+        let degree = fields.iter().map(|(_, space, _)| space.degree()).fold(self.geometry_degree(), usize::max);
         let points = self.vertices.raised_to(degree)?;
         let mut data = Attributes::new();
         for &(name, space, values) in fields {
             let width = self.width_of(space);
             let values = resample(&space.nodes, values, &points, width)?;
-            data.point
-                .push(Attribute::scalars(name, width as u32).with_data(values));
+            data.point.push(Attribute::scalars(name, width as u32).with_data(values));
         }
         let piece = UnstructuredGridPiece {
             points: resample(&self.geometry.nodes, self.coordinates(), &points, 3)?.into(),
             cells: lagrange_cells(&points)?,
             data,
         };
-        let per_point = 3 + fields
-            .iter()
-            .map(|(_, space, _)| self.width_of(space))
-            .sum::<usize>();
-        let of_cells: usize = points
-            .blocks
-            .iter()
-            .map(|block| block.offsets().len() + 2 * block.len())
-            .sum();
+        let per_point = 3 + fields.iter().map(|(_, space, _)| self.width_of(space)).sum::<usize>();
+        let of_cells: usize = points.blocks.iter().map(|block| block.offsets().len() + 2 * block.len()).sum();
         check_room_to_encode(per_point * points.num_nodes + of_cells)?;
         let file = Vtk {
             // In files of older versions VTK expects two edges of a hexahedron swapped.
@@ -118,20 +90,12 @@ impl Mesh {
             data: DataSet::inline(piece),
             file_path: None,
         };
-        Ok(save(file, path).map_err(|cause| MeshError::Write {
-            path: path.into(),
-            cause,
-        })?)
+        Ok(save(file, path).map_err(|cause| MeshError::Write { path: path.into(), cause })?)
     }
 
     fn check_fields(&self, fields: &[(&str, &Space, &[f64])]) -> Result<(), MeshError> {
         for (index, &(name, space, values)) in fields.iter().enumerate() {
-            let refuse = |reason| {
-                Err(MeshError::FieldName {
-                    name: name.into(),
-                    reason,
-                })
-            };
+            let refuse = |reason| Err(MeshError::FieldName { name: name.into(), reason });
             if name.trim().is_empty() {
                 return refuse("is blank");
             }
@@ -165,12 +129,7 @@ fn save(file: Vtk, path: &Path) -> io::Result<()> {
 }
 
 /// A field at VTK's nodes, which are evenly spaced, padded with zeros to `width` components.
-fn resample(
-    nodes: &Numbering,
-    values: &[f64],
-    points: &Numbering,
-    width: usize,
-) -> Result<Vec<f64>> {
+fn resample(nodes: &Numbering, values: &[f64], points: &Numbering, width: usize) -> Result<Vec<f64>> {
     let num_comp = values.len() / nodes.num_nodes;
     let mut resampled = memory::filled(points.num_nodes * width, 0.0)?;
     let mut nodal = Vec::new();
@@ -179,11 +138,7 @@ fn resample(
         for (cell_nodes, cell_points) in from.cells().zip(to.cells()) {
             for comp in 0..num_comp {
                 nodal.clear();
-                nodal.extend(
-                    cell_nodes
-                        .iter()
-                        .map(|&node| [values[node as usize * num_comp + comp]]),
-                );
+                nodal.extend(cell_nodes.iter().map(|&node| [values[node as usize * num_comp + comp]]));
                 for (&point, &[value]) in cell_points.iter().zip(field.values(&nodal)) {
                     resampled[point as usize * width + comp] = value;
                 }
@@ -198,10 +153,7 @@ fn lagrange_cells(points: &Numbering) -> Result<Cells> {
     for block in &points.blocks {
         let nodes = CellNodes::new(block.topology, points.degree);
         let positions = NodeOrder::Vtk.positions(block.topology, points.degree);
-        let order: Vec<_> = positions
-            .into_iter()
-            .map(|position| nodes.number(position))
-            .collect();
+        let order: Vec<_> = positions.into_iter().map(|position| nodes.number(position)).collect();
         memory::reserve(&mut connectivity, block.offsets().len())?;
         memory::reserve(&mut offsets, block.len())?;
         memory::reserve(&mut types, block.len())?;
@@ -218,11 +170,5 @@ fn lagrange_cells(points: &Numbering) -> Result<Cells> {
         };
         types.resize(offsets.len(), kind);
     }
-    Ok(Cells {
-        cell_verts: VertexNumbers::XML {
-            connectivity,
-            offsets,
-        },
-        types,
-    })
+    Ok(Cells { cell_verts: VertexNumbers::XML { connectivity, offsets }, types })
 }

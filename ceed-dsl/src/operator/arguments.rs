@@ -6,9 +6,7 @@ use ceed_dsl_codegen::signature::{Argument, Evaluation, Role, Signature};
 
 use crate::basis::Family;
 use crate::error::OperatorError;
-use crate::form::{
-    Field, Form, Frame, Function, Map, Physics, PhysicsArgument, Sampling, Shapes, Slot, Source,
-};
+use crate::form::{Field, Form, Frame, Function, Map, Physics, PhysicsArgument, Sampling, Shapes, Slot, Source};
 use crate::qfunction::Shape;
 
 type Result<T> = std::result::Result<T, OperatorError>;
@@ -32,69 +30,35 @@ pub(super) fn physics(
             (Some(index), evaluation) => {
                 let field = &form.fields[index];
                 let is_written = field.role.is_written();
-                let (index, slot) = find_slot(
-                    form,
-                    if is_written { &writes } else { &reads },
-                    index,
-                    evaluation,
-                );
+                let (index, slot) = find_slot(form, if is_written { &writes } else { &reads }, index, evaluation);
                 let map = frame.map_or(Map::Identity, |frame| map_of(field, evaluation, frame.dim));
                 let width = match (map, frame) {
                     (Map::Covariant | Map::Contravariant, Some(frame)) => frame.space_dim,
                     _ => slot.num_terms,
                 };
-                check_type(
-                    argument,
-                    shape,
-                    field,
-                    width,
-                    is_vector(field, evaluation, form.dim()),
-                )?;
+                check_type(argument, shape, field, width, is_vector(field, evaluation, form.dim()))?;
                 let is_weighted = frame.is_some() && field.shapes.is_some();
-                let source = if is_written {
-                    Source::Write { slot, is_weighted }
-                } else {
-                    Source::Read { index, slot }
-                };
+                let source =
+                    if is_written { Source::Write { slot, is_weighted } } else { Source::Read { index, slot } };
                 (source, map)
             }
             (None, Evaluation::Normal) => {
                 let (dim, space_dim) = frame.map_or((0, 0), |frame| (frame.dim, frame.space_dim));
-                let geometry = form
-                    .with_role(Role::Geometry)
-                    .next()
-                    .filter(|_| dim + 1 == space_dim);
+                let geometry = form.with_role(Role::Geometry).next().filter(|_| dim + 1 == space_dim);
                 let (_, geometry) = geometry.ok_or(OperatorError::NoNormal { dim, space_dim })?;
                 check_type(argument, shape, geometry, 1, false)?;
                 (Source::Normal, Map::Identity)
             }
             (None, _) if shape == Shape::Scalar => (Source::Weight, Map::Identity),
             (None, _) => {
-                return Err(OperatorError::WeightType {
-                    argument: argument.name.clone(),
-                    found: describe(shape),
-                });
+                return Err(OperatorError::WeightType { argument: argument.name.clone(), found: describe(shape) });
             }
         };
-        Ok(PhysicsArgument {
-            source,
-            map,
-            len: shape.num_reals(),
-        })
+        Ok(PhysicsArgument { source, map, len: shape.num_reals() })
     };
     Ok(Physics {
-        arguments: signature
-            .arguments
-            .iter()
-            .zip(shapes)
-            .map(connect)
-            .collect::<Result<_>>()?,
-        weight: reads
-            .iter()
-            .copied()
-            .enumerate()
-            .find(|(_, slot)| slot.field.is_none())
-            .map(place),
+        arguments: signature.arguments.iter().zip(shapes).map(connect).collect::<Result<_>>()?,
+        weight: reads.iter().copied().enumerate().find(|(_, slot)| slot.field.is_none()).map(place),
         signature,
         shapes: shapes.to_vec(),
         params: function.params(),
@@ -115,11 +79,7 @@ fn find_slot(form: &Form, slots: &[Slot], field: usize, evaluation: Evaluation) 
 }
 
 fn map_of(field: &Field, evaluation: Evaluation, dim: usize) -> Map {
-    let Some(shapes) = field
-        .shapes
-        .as_ref()
-        .filter(|_| field.role != Role::Geometry)
-    else {
+    let Some(shapes) = field.shapes.as_ref().filter(|_| field.role != Role::Geometry) else {
         return Map::Identity;
     };
     match (evaluation, Shapes::family_of(&shapes.basis)) {
@@ -133,20 +93,10 @@ fn map_of(field: &Field, evaluation: Evaluation, dim: usize) -> Map {
 
 /// Whether each component gives a vector, even if that has one entry.
 fn is_vector(field: &Field, evaluation: Evaluation, dim: usize) -> bool {
-    evaluation == Evaluation::Grad
-        || matches!(
-            map_of(field, evaluation, dim),
-            Map::Covariant | Map::Contravariant
-        )
+    evaluation == Evaluation::Grad || matches!(map_of(field, evaluation, dim), Map::Covariant | Map::Contravariant)
 }
 
-fn check_type(
-    argument: &Argument,
-    shape: Shape,
-    field: &Field,
-    width: usize,
-    is_vector: bool,
-) -> Result<()> {
+fn check_type(argument: &Argument, shape: Shape, field: &Field, width: usize, is_vector: bool) -> Result<()> {
     let num_comp = field.num_comp;
     let expected = match (is_vector, num_comp) {
         _ if argument.evaluation == Evaluation::Value => Shape::Other(num_comp),

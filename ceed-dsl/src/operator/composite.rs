@@ -9,8 +9,8 @@ use super::coarsen::{Coarse, coarsen};
 use super::diagonal::{self, Part};
 use super::overlap::Overlap;
 use super::{
-    Definition, Fused, LinearOperator, MatrixPattern, Operator, SparseMatrix, Transfer,
-    distributed, linearize, matrix, sparse,
+    Definition, Fused, LinearOperator, MatrixPattern, Operator, SparseMatrix, Transfer, distributed, linearize, matrix,
+    sparse,
 };
 use crate::error::OperatorError;
 use crate::form::TangentFunction;
@@ -46,12 +46,7 @@ struct Term {
 
 impl<B: Definition> From<&Operator<B>> for Composite {
     fn from(part: &Operator<B>) -> Self {
-        let snapshot = Operator {
-            bindings: (),
-            device: part.device.clone(),
-            points: None,
-            fused: part.fused.clone(),
-        };
+        let snapshot = Operator { bindings: (), device: part.device.clone(), points: None, fused: part.fused.clone() };
         Self::single(snapshot, Some(part.input_tangent()))
     }
 }
@@ -82,18 +77,13 @@ impl From<&Self> for Composite {
 
 impl fmt::Debug for Composite {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Composite")
-            .field(&self.parts().collect::<Vec<_>>())
-            .finish()
+        f.debug_tuple("Composite").field(&self.parts().collect::<Vec<_>>()).finish()
     }
 }
 
 impl Composite {
     fn single(operator: Operator, tangent: Option<Arc<dyn TangentFunction>>) -> Self {
-        Self {
-            terms: vec![Term { operator, tangent }],
-            overlap: None,
-        }
+        Self { terms: vec![Term { operator, tangent }], overlap: None }
     }
 
     /// The sum of one or more operators as they come from `build`, such as one for each shape of cell.
@@ -109,20 +99,12 @@ impl Composite {
     }
 
     fn join(mut self, more: Self) -> Result<Self> {
-        for (own, other) in self
-            .parts()
-            .flat_map(|own| more.parts().map(move |other| (own, other)))
-        {
+        for (own, other) in self.parts().flat_map(|own| more.parts().map(move |other| (own, other))) {
             own.fused()?.check_stores_beside(other.fused()?)?;
         }
         let mismatch = |what, found: &dyn ToString, expected: &dyn ToString| {
             let (found, expected) = (found.to_string(), expected.to_string());
-            Err(OperatorError::Part {
-                what,
-                found,
-                expected,
-            }
-            .into())
+            Err(OperatorError::Part { what, found, expected }.into())
         };
         let (input_len, expected) = (more.input_len(), self.input_len());
         let halos = self.halo().zip(more.halo());
@@ -131,11 +113,7 @@ impl Composite {
         } else if input_len != expected && input_len != 0 && expected != 0 {
             return mismatch("an input of length", &input_len, &expected);
         } else if more.output_len() != self.output_len() {
-            return mismatch(
-                "an output of length",
-                &more.output_len(),
-                &self.output_len(),
-            );
+            return mismatch("an output of length", &more.output_len(), &self.output_len());
         } else if halos.is_some_and(|(own, other)| !own.is(other)) {
             return mismatch("a halo", &"of its own", &"another");
         }
@@ -201,13 +179,9 @@ impl Composite {
     }
 
     fn accumulate(&self, input: &Vector, output: &mut Vector, mut adds: bool) -> Result<()> {
-        let with_input = self
-            .parts()
-            .filter(|part| has_input(part) == self.has_input());
+        let with_input = self.parts().filter(|part| has_input(part) == self.has_input());
         let add_loads = |output: &mut Vector| {
-            let mut loads = self
-                .parts()
-                .filter(|part| has_input(part) != self.has_input());
+            let mut loads = self.parts().filter(|part| has_input(part) != self.has_input());
             loads.try_for_each(|load| load.apply_add(&Vector::zeros(self.device(), 0)?, output))
         };
         if let Some(overlap) = &self.overlap {
@@ -216,8 +190,7 @@ impl Composite {
         }
         // Parts with an input go first, so that a wrong one is refused before anything is written.
         for part in with_input {
-            part.fused()?
-                .apply(input, output, std::mem::replace(&mut adds, true))?;
+            part.fused()?.apply(input, output, std::mem::replace(&mut adds, true))?;
         }
         add_loads(output)
     }
@@ -237,8 +210,7 @@ impl Composite {
     /// See [`Operator::diagonal`].
     pub fn diagonal(&self) -> Result<Vector> {
         let mut diagonal = diagonal::sum(&self.linear_parts()?, Part::Diagonal)?;
-        self.halo()
-            .map_or(Ok(()), |halo| halo.sum_to_owners(&mut diagonal))?;
+        self.halo().map_or(Ok(()), |halo| halo.sum_to_owners(&mut diagonal))?;
         Ok(diagonal)
     }
 
@@ -246,9 +218,7 @@ impl Composite {
     pub fn point_block_diagonal(&self) -> Result<Vector> {
         let parts = self.linear_parts()?;
         let mut blocks = diagonal::sum(&parts, Part::PointBlocks)?;
-        self.halo().map_or(Ok(()), |halo| {
-            diagonal::sum_blocks_to_owners(parts[0], halo, &mut blocks)
-        })?;
+        self.halo().map_or(Ok(()), |halo| diagonal::sum_blocks_to_owners(parts[0], halo, &mut blocks))?;
         Ok(blocks)
     }
 
@@ -269,10 +239,7 @@ impl Composite {
 
     /// The sum of the parts' [transposes](Operator::transpose).
     pub fn transpose(&self) -> Result<Self> {
-        let overlap = self
-            .overlap
-            .as_ref()
-            .map(|halos| Overlap::new(&halos.output, &halos.input));
+        let overlap = self.overlap.as_ref().map(|halos| Overlap::new(&halos.output, &halos.input));
         Self::of(self.parts().map(Operator::transpose), overlap)
     }
 
@@ -284,8 +251,7 @@ impl Composite {
     /// The sum of the [Jacobians](Operator::linearize) of the parts that have an input.
     pub fn linearize(&self, u: &Vector) -> Result<Self> {
         let mut u = u.clone().into_owned()?;
-        self.halo()
-            .map_or(Ok(()), |halo| halo.update_ghosts(&mut u))?;
+        self.halo().map_or(Ok(()), |halo| halo.update_ghosts(&mut u))?;
         let jacobian = |term: &Term| match (term.operator.fused()?, &term.tangent) {
             (fused, Some(tangent)) => linearize::by_input(fused, &u, tangent.clone()),
             (fused, None) if fused.is_derived() => Ok(term.operator.clone()),
@@ -294,10 +260,7 @@ impl Composite {
                 Err(OperatorError::SnapshotJacobian { operator }.into())
             }
         };
-        let terms = self
-            .terms
-            .iter()
-            .filter(|term| has_input(&term.operator) == self.has_input());
+        let terms = self.terms.iter().filter(|term| has_input(&term.operator) == self.has_input());
         Self::of(terms.map(jacobian), self.overlap.clone())
     }
 
@@ -308,32 +271,16 @@ impl Composite {
     pub fn coarsen(&self) -> Result<Option<(Self, Transfer)>> {
         let parts = self.linear_parts()?;
         diagonal::check_square(parts[0])?;
-        let Some(Coarse {
-            parts,
-            halo,
-            transfer,
-        }) = coarsen(&parts, self.halo())?
-        else {
+        let Some(Coarse { parts, halo, transfer }) = coarsen(&parts, self.halo())? else {
             return Ok(None);
         };
         let overlap = halo.map(|halo| Overlap::new(&halo, &halo));
-        Ok(Some((
-            Self::of(parts.into_iter().map(Ok), overlap)?,
-            transfer,
-        )))
+        Ok(Some((Self::of(parts.into_iter().map(Ok), overlap)?, transfer)))
     }
 
     fn of(parts: impl Iterator<Item = Result<Operator>>, overlap: Option<Overlap>) -> Result<Self> {
-        let term = |operator: Result<_>| {
-            operator.map(|operator| Term {
-                operator,
-                tangent: None,
-            })
-        };
-        Ok(Self {
-            terms: parts.map(term).collect::<Result<_>>()?,
-            overlap,
-        })
+        let term = |operator: Result<_>| operator.map(|operator| Term { operator, tangent: None });
+        Ok(Self { terms: parts.map(term).collect::<Result<_>>()?, overlap })
     }
 
     fn linear_parts(&self) -> Result<Vec<&Fused>> {

@@ -60,12 +60,7 @@ pub(super) struct Description {
 
 impl<B: Definition> Bindings for B {
     fn describe(&self) -> Description {
-        Description {
-            signature: B::signature(),
-            shapes: B::shapes(),
-            kernel: B::KERNEL,
-            param_bytes: B::PARAM_BYTES,
-        }
+        Description { signature: B::signature(), shapes: B::shapes(), kernel: B::KERNEL, param_bytes: B::PARAM_BYTES }
     }
 
     fn bound(&self, field: usize) -> Bound<'_> {
@@ -100,26 +95,13 @@ pub(super) fn nonlinearity(bindings: &dyn Bindings, signature: &Signature) -> Op
             return Some(format!("it has no `{keyword}` field"));
         }
     }
-    let has_role = |argument: &Argument, role| {
-        argument
-            .field
-            .is_some_and(|field| signature.fields[field].role == role)
-    };
-    let active: Vec<_> = signature
-        .arguments
-        .iter()
-        .map(|argument| has_role(argument, Role::Input))
-        .collect();
-    let arguments = signature
-        .arguments
-        .iter()
-        .zip(bindings.linearity(&active).arguments);
+    let has_role = |argument: &Argument, role| argument.field.is_some_and(|field| signature.fields[field].role == role);
+    let active: Vec<_> = signature.arguments.iter().map(|argument| has_role(argument, Role::Input)).collect();
+    let arguments = signature.arguments.iter().zip(bindings.linearity(&active).arguments);
     let mut outputs = arguments.filter(|(argument, _)| has_role(argument, Role::Output));
     outputs.find_map(|(Argument { name, .. }, dependence)| match dependence? {
         Dependence::Zero | Dependence::Linear => None,
-        Dependence::Independent => Some(format!(
-            "`{name}` is a term that does not depend on the input"
-        )),
+        Dependence::Independent => Some(format!("`{name}` is a term that does not depend on the input")),
         Dependence::NotLinear(cause) => Some(format!("in `{name}`, {cause}")),
     })
 }

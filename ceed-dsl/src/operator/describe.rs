@@ -71,8 +71,7 @@ impl<B> Operator<B> {
             num_elem: form.num_elem,
             num_points: form.total_points(),
             fields: form.fields.iter().map(field).collect(),
-            bytes_moved: (fused.input_len() + fused.output_len()) * size_of::<f64>()
-                + passive_bytes(form),
+            bytes_moved: (fused.input_len() + fused.output_len()) * size_of::<f64>() + passive_bytes(form),
             kernel: fused.planned().plan().describe()?,
         })
     }
@@ -85,21 +84,14 @@ fn passive_bytes(form: &Form) -> usize {
         if !field.is_active() {
             bytes += form.len_of(field) * size_of::<f64>();
         }
-        let offsets = field
-            .restriction
-            .as_ref()
-            .and_then(Restriction::offsets)
-            .unwrap_or_default();
+        let offsets = field.restriction.as_ref().and_then(Restriction::offsets).unwrap_or_default();
         if !counted.contains(&offsets.as_ptr()) {
             counted.push(offsets.as_ptr());
             bytes += size_of_val(offsets);
         }
     }
     if let Sampling::Points(points) = &form.sampling {
-        let weights = points
-            .weights()
-            .filter(|_| form.reads_weight)
-            .unwrap_or_default();
+        let weights = points.weights().filter(|_| form.reads_weight).unwrap_or_default();
         bytes += size_of_val(points.starts())
             + size_of_val(points.ids())
             + size_of_val(points.coords())
@@ -110,37 +102,13 @@ fn passive_bytes(form: &Form) -> usize {
 
 impl fmt::Display for Description {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            name,
-            device,
-            num_elem,
-            num_points,
-            bytes_moved,
-            ..
-        } = self;
+        let Self { name, device, num_elem, num_points, bytes_moved, .. } = self;
         writeln!(f, "{name} on {device}")?;
-        writeln!(
-            f,
-            "  {num_elem} elements, {num_points} points, at least {bytes_moved} bytes moved"
-        )?;
-        write!(
-            f,
-            "  role      field        components   nodes  at a point      length"
-        )?;
-        for FieldDescription {
-            name,
-            role,
-            num_comp,
-            elem_size,
-            reals_at_point,
-            len,
-        } in &self.fields
-        {
+        writeln!(f, "  {num_elem} elements, {num_points} points, at least {bytes_moved} bytes moved")?;
+        write!(f, "  role      field        components   nodes  at a point      length")?;
+        for FieldDescription { name, role, num_comp, elem_size, reals_at_point, len } in &self.fields {
             let nodes = elem_size.map_or("-".to_owned(), |size| size.to_string());
-            write!(
-                f,
-                "\n  {role:9} {name:12} {num_comp:10} {nodes:>7} {reals_at_point:11} {len:11}"
-            )?;
+            write!(f, "\n  {role:9} {name:12} {num_comp:10} {nodes:>7} {reals_at_point:11} {len:11}")?;
         }
         let Some(kernel) = &self.kernel else {
             return Ok(());

@@ -49,17 +49,11 @@ pub(super) fn sum(operators: &[&Fused], part: Part) -> Result<Vector> {
     for fused in operators {
         match (coupled_pairs(fused.form()), part) {
             (Some(pairs), _) if pairs.is_empty() => {}
-            (Some(pairs), _) => by_products(fused, &pairs, part)?.apply(
-                &Vector::zeros(device, 0)?,
-                &mut result,
-                true,
-            )?,
-            (None, Part::Diagonal) => {
-                by_columns(fused, Assembly::Diagonal)?.assemble(&mut result, 0)?
+            (Some(pairs), _) => {
+                by_products(fused, &pairs, part)?.apply(&Vector::zeros(device, 0)?, &mut result, true)?
             }
-            (None, Part::PointBlocks) => {
-                by_columns(fused, Assembly::BlockDiagonal)?.assemble(&mut result, 0)?
-            }
+            (None, Part::Diagonal) => by_columns(fused, Assembly::Diagonal)?.assemble(&mut result, 0)?,
+            (None, Part::PointBlocks) => by_columns(fused, Assembly::BlockDiagonal)?.assemble(&mut result, 0)?,
         }
     }
     Ok(result)
@@ -68,27 +62,19 @@ pub(super) fn sum(operators: &[&Fused], part: Part) -> Result<Vector> {
 pub(super) fn check_square(fused: &Fused) -> Result<(), OperatorError> {
     let (input_len, output_len) = (fused.input_len(), fused.output_len());
     if input_len != output_len {
-        return Err(OperatorError::NotSquare {
-            input_len,
-            output_len,
-        });
+        return Err(OperatorError::NotSquare { input_len, output_len });
     }
     Ok(())
 }
 
 /// Sums the ranks' point blocks, one column at a time, since a column has the shape of a vector.
 pub(super) fn sum_blocks_to_owners(fused: &Fused, halo: &Halo, blocks: &mut Vector) -> Result<()> {
-    let nodes = fused
-        .form()
-        .with_role(Role::Output)
-        .find_map(|(_, field)| field.restriction.as_ref());
+    let nodes = fused.form().with_role(Role::Output).find_map(|(_, field)| field.restriction.as_ref());
     let nodes = nodes.expect("point blocks have a restriction");
     let (device, at, size) = (fused.device(), nodes.addressing(), nodes.num_comp());
     let rows = 0..at.num_nodes * size;
-    let entries = memory::collect(
-        rows.clone()
-            .map(|row| at.start + row / size * at.node_stride + row % size * at.comp_stride),
-    )?;
+    let entries =
+        memory::collect(rows.clone().map(|row| at.start + row / size * at.node_stride + row % size * at.comp_stride))?;
     let entries = Indices::new(device, halo.local_len(), &entries)?;
     let mut vector = Vector::zeros(device, halo.local_len())?;
     for column in 0..size {
@@ -102,31 +88,19 @@ pub(super) fn sum_blocks_to_owners(fused: &Fused, halo: &Halo, blocks: &mut Vect
 }
 
 fn point_blocks_len(operators: &[Vec<Field>]) -> Result<usize, OperatorError> {
-    let placement = |field: &Field| {
-        Some((
-            field.restriction.as_ref()?.addressing(),
-            field.point_blocks_len()?,
-        ))
-    };
+    let placement = |field: &Field| Some((field.restriction.as_ref()?.addressing(), field.point_blocks_len()?));
     let first = operators.iter().flatten().next().and_then(placement);
     for fields in operators {
-        let fits = |field: &Field| {
-            first.is_some() && placement(field) == first && same_restriction(field, &fields[0])
-        };
+        let fits = |field: &Field| first.is_some() && placement(field) == first && same_restriction(field, &fields[0]);
         if let Some(field) = fields.iter().find(|field| !fits(field)) {
-            return Err(OperatorError::NoPointBlocks {
-                field: field.name.clone(),
-            });
+            return Err(OperatorError::NoPointBlocks { field: field.name.clone() });
         }
     }
     Ok(first.map_or(0, |(_, len)| len))
 }
 
 fn same_restriction(a: &Field, b: &Field) -> bool {
-    a.restriction
-        .as_ref()
-        .zip(b.restriction.as_ref())
-        .is_some_and(|(a, b)| a.same_as(b))
+    a.restriction.as_ref().zip(b.restriction.as_ref()).is_some_and(|(a, b)| a.same_as(b))
 }
 
 /// The inputs and outputs that meet on the diagonal, if each meets there only node with same node.
@@ -134,19 +108,13 @@ fn coupled_pairs(form: &Form) -> Option<Vec<(usize, usize)>> {
     let mut pairs = Vec::new();
     for (i, input) in form.with_role(Role::Input) {
         for (o, output) in form.with_role(Role::Output) {
-            let (reads, writes) = (
-                span(input.restriction.as_ref()?),
-                span(output.restriction.as_ref()?),
-            );
+            let (reads, writes) = (span(input.restriction.as_ref()?), span(output.restriction.as_ref()?));
             if reads.1 < writes.0 || writes.1 < reads.0 {
                 continue;
             }
             let (left, right) = (input.shapes.as_ref()?, output.shapes.as_ref()?);
             let has_products = left.tensor().is_some() == right.tensor().is_some();
-            if !(has_products
-                && same_restriction(input, output)
-                && input.restriction.as_ref()?.keeps_nodes_apart())
-            {
+            if !(has_products && same_restriction(input, output) && input.restriction.as_ref()?.keeps_nodes_apart()) {
                 return None;
             }
             pairs.push((i, o));
@@ -158,19 +126,10 @@ fn coupled_pairs(form: &Form) -> Option<Vec<(usize, usize)>> {
 /// The first and the last index that a restriction may reach.
 fn span(restriction: &Restriction) -> (usize, usize) {
     let at = restriction.addressing();
-    let nodes = if restriction.offsets().is_some() {
-        at.num_nodes
-    } else {
-        restriction.elem_size()
-    };
-    let axes = [
-        (restriction.num_elem(), at.elem_stride),
-        (nodes, at.node_stride),
-        (restriction.num_comp(), at.comp_stride),
-    ];
-    let reach = axes
-        .into_iter()
-        .map(|(count, stride)| count.saturating_sub(1).saturating_mul(stride));
+    let nodes = if restriction.offsets().is_some() { at.num_nodes } else { restriction.elem_size() };
+    let axes =
+        [(restriction.num_elem(), at.elem_stride), (nodes, at.node_stride), (restriction.num_comp(), at.comp_stride)];
+    let reach = axes.into_iter().map(|(count, stride)| count.saturating_sub(1).saturating_mul(stride));
     (at.start, reach.fold(at.start, usize::saturating_add))
 }
 
@@ -191,21 +150,12 @@ fn by_products(fused: &Fused, pairs: &[(usize, usize)], part: Part) -> Result<Fu
             Part::PointBlocks => point_blocks(output)?,
         };
         let (num_comp, num_terms) = (input.num_comp, shapes.terms.len());
-        for (row, col) in
-            grid(num_comp, num_comp).filter(|&(row, col)| row == col || part == Part::PointBlocks)
-        {
-            let comp = if part == Part::Diagonal {
-                row
-            } else {
-                row * num_comp + col
-            };
+        for (row, col) in grid(num_comp, num_comp).filter(|&(row, col)| row == col || part == Part::PointBlocks) {
+            let comp = if part == Part::Diagonal { row } else { row * num_comp + col };
             for ((a, b), term) in grid(left.terms.len(), right.terms.len()).zip(&term_of) {
-                let (read, write) = (
-                    form.first_real(i) + input.real_of(col, a),
-                    form.first_real(o) + output.real_of(row, b),
-                );
-                targets[read * matrix.num_outputs + write] =
-                    Some(first_target + comp * num_terms + term);
+                let (read, write) =
+                    (form.first_real(i) + input.real_of(col, a), form.first_real(o) + output.real_of(row, b));
+                targets[read * matrix.num_outputs + write] = Some(first_target + comp * num_terms + term);
             }
         }
         field.shapes = Some(shapes);
@@ -213,11 +163,7 @@ fn by_products(fused: &Fused, pairs: &[(usize, usize)], part: Part) -> Result<Fu
         fields.push(field);
     }
     fused.derive(
-        if part == Part::Diagonal {
-            "diagonal"
-        } else {
-            "blocks"
-        },
+        if part == Part::Diagonal { "diagonal" } else { "blocks" },
         fields,
         Assembly::None,
         Arc::new(Pointwise::Entries { matrix, targets }),
@@ -235,43 +181,21 @@ fn products(left: &Shapes, right: &Shapes) -> (Shapes, Vec<usize>) {
     let mut terms = Vec::new();
     let place = |(a, b): (usize, usize)| {
         let (a, b) = (left.terms[a].row, right.terms[b].row);
-        let (row, partner_row) = if commutes {
-            (a.min(b), a.max(b))
-        } else {
-            (a, b)
-        };
+        let (row, partner_row) = if commutes { (a.min(b), a.max(b)) } else { (a, b) };
         let term = Term { row, partner_row };
-        terms
-            .iter()
-            .position(|&known| known == term)
-            .unwrap_or_else(|| {
-                terms.push(term);
-                terms.len() - 1
-            })
+        terms.iter().position(|&known| known == term).unwrap_or_else(|| {
+            terms.push(term);
+            terms.len() - 1
+        })
     };
-    let term_of = grid(left.terms.len(), right.terms.len())
-        .map(place)
-        .collect();
+    let term_of = grid(left.terms.len(), right.terms.len()).map(place).collect();
     let (basis, partner) = (left.basis.clone(), Some(right.basis.clone()));
-    (
-        Shapes {
-            basis,
-            partner,
-            value_terms: terms.len(),
-            terms,
-        },
-        term_of,
-    )
+    (Shapes { basis, partner, value_terms: terms.len(), terms }, term_of)
 }
 
 /// The field whose components are the entries of `field`'s blocks.
 fn point_blocks(field: &Field) -> Result<Field> {
-    let nodes = field
-        .restriction
-        .as_ref()
-        .ok_or_else(|| OperatorError::NoPointBlocks {
-            field: field.name.clone(),
-        })?;
+    let nodes = field.restriction.as_ref().ok_or_else(|| OperatorError::NoPointBlocks { field: field.name.clone() })?;
     let blocks = nodes.with_components(field.num_comp.pow(2), Components::Interleaved)?;
     Ok(Field {
         restriction_name: field.restriction_name.clone() + " blocks",

@@ -24,11 +24,7 @@ impl<A: LinearOperator> Distributed<A> {
     pub fn new(local: A, halo: &Halo) -> Result<Self> {
         check_len(halo, local.input_len())?;
         check_len(halo, local.output_len())?;
-        Ok(Self {
-            whole: Mutex::new(Vector::zeros(local.device(), local.input_len())?),
-            local,
-            halo: halo.clone(),
-        })
+        Ok(Self { whole: Mutex::new(Vector::zeros(local.device(), local.input_len())?), local, halo: halo.clone() })
     }
 }
 
@@ -36,11 +32,7 @@ pub(super) fn check_len(halo: &Halo, len: usize) -> Result<(), OperatorError> {
     if halo.local_len() == len {
         return Ok(());
     }
-    Err(OperatorError::VectorLength {
-        what: "the halo".into(),
-        len: halo.local_len(),
-        expected: len,
-    })
+    Err(OperatorError::VectorLength { what: "the halo".into(), len: halo.local_len(), expected: len })
 }
 
 impl<A: LinearOperator> LinearOperator for Distributed<A> {

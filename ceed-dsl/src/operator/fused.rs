@@ -42,30 +42,17 @@ impl Fused {
         points: Option<&Points>,
         previous: Option<Arc<Planned>>,
     ) -> Result<Self> {
-        let Description {
-            signature,
-            shapes,
-            kernel,
-            param_bytes,
-        } = bindings.describe();
+        let Description { signature, shapes, kernel, param_bytes } = bindings.describe();
         OperatorError::check_limit("bytes of parameters", param_bytes, MAX_PARAM_BYTES)?;
-        let bound: Vec<_> = (0..signature.fields.len())
-            .map(|field| bindings.bound(field))
-            .collect();
+        let bound: Vec<_> = (0..signature.fields.len()).map(|field| bindings.bound(field)).collect();
         let form = bind::form(&signature, &shapes, &bound, points)?;
 
         let (mut data, mut stores) = (Vec::new(), Vec::new());
         for (index, field) in form.fields.iter().enumerate() {
             if let Some(vector) = bindings.vector_mut(index) {
-                check_vector(
-                    || format!("field `{}`", field.name),
-                    vector,
-                    device,
-                    form.len_of(field),
-                )?;
+                check_vector(|| format!("field `{}`", field.name), vector, device, form.len_of(field))?;
                 if vector.storage().is_borrowed() && layout(&form, field) != Layout::Plain {
-                    let cause =
-                        "a `data` field with no restriction, whose copy would miss later writes";
+                    let cause = "a `data` field with no restriction, whose copy would miss later writes";
                     return Err(DeviceError::Borrowed { cause }.into());
                 }
                 vector.rearrange(layout(&form, field))?;
@@ -74,25 +61,13 @@ impl Fused {
             stores.extend(bindings.store(index).map(|store| (index, store.clone())));
         }
         stores.sort_by_key(|(_, store)| store.identity());
-        if let Some(pair) = stores
-            .windows(2)
-            .find(|pair| pair[0].1.identity() == pair[1].1.identity())
-        {
+        if let Some(pair) = stores.windows(2).find(|pair| pair[0].1.identity() == pair[1].1.identity()) {
             let field = form.fields[pair[1].0].name.clone();
-            return Err(OperatorError::Store {
-                field,
-                cause: "shares its `Store` with another field",
-            }
-            .into());
+            return Err(OperatorError::Store { field, cause: "shares its `Store` with another field" }.into());
         }
 
         let nonlinearity = nonlinearity(bindings, &signature);
-        let pointwise = Pointwise::Physics(arguments::physics(
-            &form,
-            signature,
-            &shapes,
-            bindings.function(),
-        )?);
+        let pointwise = Pointwise::Physics(arguments::physics(&form, signature, &shapes, bindings.function())?);
         let planned = match previous {
             Some(previous) if form.shares_plan_with(&previous.form) => previous,
             _ => Planned::new(device, form, &pointwise, Some(kernel), None)?,
@@ -113,12 +88,7 @@ impl Fused {
     }
 
     /// An operator that the library makes. `data` has a vector for each field that needs one.
-    pub fn derived(
-        device: &Device,
-        form: Form,
-        pointwise: Arc<Pointwise>,
-        data: Vec<Vector>,
-    ) -> Result<Self> {
+    pub fn derived(device: &Device, form: Form, pointwise: Arc<Pointwise>, data: Vec<Vector>) -> Result<Self> {
         let planned = Planned::new(device, form, &pointwise, None, None)?;
         Ok(Self::on_plan(device, planned, pointwise, data))
     }
@@ -129,19 +99,11 @@ impl Fused {
         Ok(Self::on_plan(&self.device, planned, pointwise, data))
     }
 
-    fn on_plan(
-        device: &Device,
-        planned: Arc<Planned>,
-        pointwise: Arc<Pointwise>,
-        data: Vec<Vector>,
-    ) -> Self {
+    fn on_plan(device: &Device, planned: Arc<Planned>, pointwise: Arc<Pointwise>, data: Vec<Vector>) -> Self {
         let fields = &planned.form.fields;
         Self {
             device: device.clone(),
-            data: (0..fields.len())
-                .filter(|&index| fields[index].is_passive())
-                .zip(data)
-                .collect(),
+            data: (0..fields.len()).filter(|&index| fields[index].is_passive()).zip(data).collect(),
             planned,
             pointwise,
             kernel: None,
@@ -158,10 +120,7 @@ impl Fused {
         assembly: Assembly,
         pointwise: Arc<Pointwise>,
     ) -> Result<Self> {
-        let form = Form {
-            assembly,
-            ..self.form_with(suffix, others)
-        };
+        let form = Form { assembly, ..self.form_with(suffix, others) };
         self.child(form, pointwise, self.data_vectors())
     }
 
@@ -183,45 +142,23 @@ impl Fused {
     pub fn outputs_only(&self) -> Arc<Pointwise> {
         match self.stores.is_empty() {
             true => self.pointwise.clone(),
-            false => Arc::new(Pointwise::WithoutStores(Columns::new(
-                self.form(),
-                &self.pointwise,
-            ))),
+            false => Arc::new(Pointwise::WithoutStores(Columns::new(self.form(), &self.pointwise))),
         }
     }
 
     /// The same operator with a plan and stores of its own, in another launch shape if one is given.
     pub fn trial(&self, choice: Option<Choice>) -> Result<Self> {
         Ok(Self {
-            planned: Planned::new(
-                &self.device,
-                self.form().clone(),
-                &self.pointwise,
-                self.kernel,
-                choice,
-            )?,
-            stores: self
-                .stores
-                .iter()
-                .map(|&(index, _)| (index, Store::new()))
-                .collect(),
+            planned: Planned::new(&self.device, self.form().clone(), &self.pointwise, self.kernel, choice)?,
+            stores: self.stores.iter().map(|&(index, _)| (index, Store::new())).collect(),
             ..self.clone()
         })
     }
 
     /// What the stores hold, in the order of their fields.
     pub fn stored(&self) -> Vec<Vector> {
-        let of_field = |(field, _)| {
-            self.stores
-                .iter()
-                .find(|(index, _)| *index == field)?
-                .1
-                .get()
-        };
-        self.form()
-            .with_role(Role::Store)
-            .filter_map(of_field)
-            .collect()
+        let of_field = |(field, _)| self.stores.iter().find(|(index, _)| *index == field)?.1.get();
+        self.form().with_role(Role::Store).filter_map(of_field).collect()
     }
 
     /// Parts of a sum may share a `Store` only where restrictions say which entries are whose.
@@ -230,15 +167,11 @@ impl Fused {
             let field = &self.form().fields[*index];
             let clashes = |(index, theirs): &(usize, Store)| {
                 theirs.identity() == store.identity()
-                    && (field.restriction.is_none()
-                        || other.form().fields[*index].restriction.is_none())
+                    && (field.restriction.is_none() || other.form().fields[*index].restriction.is_none())
             };
             if other.stores.iter().any(clashes) {
                 let cause = "shares its `Store` with another part of a sum";
-                return Err(OperatorError::Store {
-                    field: field.name.clone(),
-                    cause,
-                });
+                return Err(OperatorError::Store { field: field.name.clone(), cause });
             }
         }
         Ok(())
@@ -249,12 +182,7 @@ impl Fused {
     }
 
     pub fn recipe(&self) -> Recipe<'_> {
-        Recipe {
-            device: &self.device,
-            form: self.form(),
-            pointwise: &self.pointwise,
-            kernel: self.kernel,
-        }
+        Recipe { device: &self.device, form: self.form(), pointwise: &self.pointwise, kernel: self.kernel }
     }
 
     pub fn device(&self) -> &Device {
@@ -267,10 +195,7 @@ impl Fused {
 
     /// The vector of a `data` or `geometry` field.
     pub fn data(&self, field: usize) -> Option<&Vector> {
-        self.data
-            .iter()
-            .find(|(index, _)| *index == field)
-            .map(|(_, vector)| vector)
+        self.data.iter().find(|(index, _)| *index == field).map(|(_, vector)| vector)
     }
 
     /// Whether the library made it, and so knows it to be linear.
@@ -285,10 +210,7 @@ impl Fused {
     pub fn check_linear(&self) -> Result<(), OperatorError> {
         match &self.nonlinearity {
             None => Ok(()),
-            Some(cause) => Err(OperatorError::NotLinear {
-                operator: self.form().name.clone(),
-                cause: cause.clone(),
-            }),
+            Some(cause) => Err(OperatorError::NotLinear { operator: self.form().name.clone(), cause: cause.clone() }),
         }
     }
 
@@ -304,9 +226,7 @@ impl Fused {
     fn side(&self, role: Role) -> (usize, Layout) {
         let form = self.form();
         let first = form.with_role(role).next();
-        first.map_or((0, Layout::Plain), |(_, field)| {
-            (form.len_of(field), layout(form, field))
-        })
+        first.map_or((0, Layout::Plain), |(_, field)| (form.len_of(field), layout(form, field)))
     }
 
     pub fn lay_out_input(&self, input: &Vector) -> Result<Vector> {
@@ -326,13 +246,7 @@ impl Fused {
     }
 
     /// Applies only some `elements`, which must be as [`Pass::Add`] says, and all unless it `adds`.
-    pub fn apply_to(
-        &self,
-        elements: Range<usize>,
-        input: &Vector,
-        output: &mut Vector,
-        adds: bool,
-    ) -> Result<()> {
+    pub fn apply_to(&self, elements: Range<usize>, input: &Vector, output: &mut Vector, adds: bool) -> Result<()> {
         assert_eq!(self.form().assembly, Assembly::None);
         let (input, (len, layout)) = (self.lay_out_input(input)?, self.side(Role::Output));
         check_vector(|| "the output".into(), output, &self.device, len)?;
@@ -372,11 +286,7 @@ impl Fused {
     ///
     /// # Safety
     /// The addresses must be as [`crate::engine::Plan::run`] demands of the inputs and the outputs.
-    unsafe fn run(
-        &self,
-        input: u64,
-        prepare_output: impl FnOnce(bool) -> Result<(u64, Pass)>,
-    ) -> Result<()> {
+    unsafe fn run(&self, input: u64, prepare_output: impl FnOnce(bool) -> Result<(u64, Pass)>) -> Result<()> {
         let form = self.form();
         let mut vectors: ArrayVec<u64, MAX_FIELDS> = form.fields.iter().map(|_| input).collect();
         for (index, vector) in &self.data {
@@ -385,43 +295,29 @@ impl Fused {
         let mut locks = ArrayVec::<_, MAX_FIELDS>::new();
         for (index, store) in &self.stores {
             let mut lock = store.lock();
-            vectors[*index] = self
-                .prepare_store(*index, &mut lock)?
-                .storage_mut()?
-                .address_mut();
+            vectors[*index] = self.prepare_store(*index, &mut lock)?.storage_mut()?.address_mut();
             locks.push(lock);
         }
         let plan = self.planned.plan();
         let (output, pass) = prepare_output(plan.can_overwrite())?;
-        form.with_role(Role::Output)
-            .for_each(|(index, _)| vectors[index] = output);
+        form.with_role(Role::Output).for_each(|(index, _)| vectors[index] = output);
         // SAFETY: the plan is this form's, and the data and the stores have been checked. A vector
         // that is written has storage that no other shares.
         unsafe { plan.run(form, &self.pointwise, &vectors, pass) }
     }
 
     /// Gives a store a vector of the right length and layout, unless that would lose what it holds.
-    fn prepare_store<'a>(
-        &self,
-        index: usize,
-        held: &'a mut Option<Vector>,
-    ) -> Result<&'a mut Vector> {
+    fn prepare_store<'a>(&self, index: usize, held: &'a mut Option<Vector>) -> Result<&'a mut Vector> {
         let (form, field) = (self.form(), &self.form().fields[index]);
         let len = form.len_of(field);
         // The number of arbitrary points may change, and every entry is overwritten then.
-        let is_outgrown = |vector: &Vector| {
-            form.points_per_elem().is_none() && vector.len() != len && !vector.is_pinned()
-        };
+        let is_outgrown =
+            |vector: &Vector| form.points_per_elem().is_none() && vector.len() != len && !vector.is_pinned();
         if held.as_ref().is_none_or(is_outgrown) {
             *held = Some(Vector::zeros(&self.device, len)?);
         }
         let vector = held.as_mut().expect("the store has just been filled");
-        check_vector(
-            || format!("field `{}`", field.name),
-            vector,
-            &self.device,
-            len,
-        )?;
+        check_vector(|| format!("field `{}`", field.name), vector, &self.device, len)?;
         vector.rearrange(layout(form, field))?;
         Ok(vector)
     }
@@ -429,11 +325,7 @@ impl Fused {
 
 fn layout(form: &Form, field: &Field) -> Layout {
     match (&field.restriction, form.points_per_elem()) {
-        (None, Some(num_points)) => Layout::Points {
-            num_elem: form.num_elem,
-            num_points,
-            num_comp: field.num_comp,
-        },
+        (None, Some(num_points)) => Layout::Points { num_elem: form.num_elem, num_points, num_comp: field.num_comp },
         _ => Layout::Plain,
     }
 }
@@ -446,17 +338,9 @@ pub(super) fn check_vector(
 ) -> Result<(), OperatorError> {
     if vector.device() != device {
         let (device, expected) = (vector.device().to_string(), device.to_string());
-        Err(OperatorError::VectorDevice {
-            what: what(),
-            device,
-            expected,
-        })
+        Err(OperatorError::VectorDevice { what: what(), device, expected })
     } else if vector.len() != expected {
-        Err(OperatorError::VectorLength {
-            what: what(),
-            len: vector.len(),
-            expected,
-        })
+        Err(OperatorError::VectorLength { what: what(), len: vector.len(), expected })
     } else {
         Ok(())
     }

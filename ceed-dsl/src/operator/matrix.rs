@@ -39,21 +39,14 @@ impl MatrixPattern {
     pub fn to_faer(&self, values: &Vector) -> Result<faer::sparse::SparseColMat<usize, f64>> {
         let (len, expected) = (values.len(), self.rows.len());
         if len != expected {
-            return Err(OperatorError::VectorLength {
-                what: "the matrix's values".into(),
-                len,
-                expected,
-            }
-            .into());
+            return Err(OperatorError::VectorLength { what: "the matrix's values".into(), len, expected }.into());
         }
         let places = self.rows.iter().zip(&self.cols);
         let entry = |((&row, &col), value)| faer::sparse::Triplet::new(row, col, value);
         let triplets = memory::collect(places.zip(values.to_vec()?).map(entry))?;
         // The places are within the shape, which leaves only memory to run out.
         faer::sparse::SparseColMat::try_new_from_triplets(self.shape.0, self.shape.1, &triplets)
-            .map_err(|_| {
-                crate::DeviceError::out_of_memory::<f64>(crate::DeviceKind::Cpu, len).into()
-            })
+            .map_err(|_| crate::DeviceError::out_of_memory::<f64>(crate::DeviceKind::Cpu, len).into())
     }
 }
 
@@ -86,11 +79,7 @@ pub(super) fn pattern(parts: &[&Fused]) -> Result<MatrixPattern> {
             }
         }
     }
-    Ok(MatrixPattern {
-        shape: (parts[0].output_len(), parts[0].input_len()),
-        rows,
-        cols,
-    })
+    Ok(MatrixPattern { shape: (parts[0].output_len(), parts[0].input_len()), rows, cols })
 }
 
 /// The values of the sum of one or more parts.
@@ -107,12 +96,7 @@ pub(super) fn values(parts: &[&Fused]) -> Result<Vector> {
 
 /// The assembly that applies each element to one unit vector after another.
 pub(super) fn by_columns(fused: &Fused, assembly: Assembly) -> Result<Fused> {
-    fused.derive(
-        "columns",
-        active_fields(fused.form())?,
-        assembly,
-        fused.outputs_only(),
-    )
+    fused.derive("columns", active_fields(fused.form())?, assembly, fused.outputs_only())
 }
 
 /// The inputs and the outputs, which must all have restrictions.
@@ -120,9 +104,7 @@ pub(super) fn active_fields(form: &Form) -> Result<Vec<Field>, OperatorError> {
     let active = form.fields.iter().filter(|field| field.is_active());
     let restricted = |field: &Field| match field.restriction {
         Some(_) => Ok(field.clone()),
-        None => Err(OperatorError::NoRestriction {
-            field: field.name.clone(),
-        }),
+        None => Err(OperatorError::NoRestriction { field: field.name.clone() }),
     };
     active.map(restricted).collect()
 }
@@ -131,28 +113,18 @@ fn count_entries(parts: &[&Fused]) -> Result<Vec<usize>, OperatorError> {
     let count = |part: &&Fused| {
         let form = part.form();
         active_fields(form)?;
-        Ok(
-            (form.unknowns_of(Role::Input) * form.unknowns_of(Role::Output))
-                .saturating_mul(form.num_elem),
-        )
+        Ok((form.unknowns_of(Role::Input) * form.unknowns_of(Role::Output)).saturating_mul(form.num_elem))
     };
     let counts = parts.iter().map(count).collect::<Result<Vec<_>, _>>()?;
-    OperatorError::check_limit(
-        "matrix entries",
-        counts.iter().copied().fold(0, usize::saturating_add),
-        MAX_ENTRIES,
-    )?;
+    OperatorError::check_limit("matrix entries", counts.iter().copied().fold(0, usize::saturating_add), MAX_ENTRIES)?;
     Ok(counts)
 }
 
 /// Where an element's unknowns lie in the vector of `role`, in the order of its matrix.
 pub(super) fn indices(form: &Form, role: Role, elem: usize) -> impl Iterator<Item = usize> {
-    let restrictions = form
-        .with_role(role)
-        .filter_map(|(_, field)| field.restriction.as_ref());
+    let restrictions = form.with_role(role).filter_map(|(_, field)| field.restriction.as_ref());
     restrictions.flat_map(move |restriction| {
         let size = restriction.elem_size();
-        (0..size * restriction.num_comp())
-            .map(move |unknown| restriction.index(elem, unknown % size, unknown / size))
+        (0..size * restriction.num_comp()).map(move |unknown| restriction.index(elem, unknown % size, unknown / size))
     })
 }

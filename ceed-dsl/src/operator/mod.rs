@@ -89,12 +89,7 @@ impl<B: Definition> Operator<B> {
     }
 
     fn build(bindings: B, device: &Device, points: Option<Points>) -> Result<Self> {
-        let mut operator = Self {
-            bindings,
-            device: device.clone(),
-            points,
-            fused: None,
-        };
+        let mut operator = Self { bindings, device: device.clone(), points, fused: None };
         operator.update(|_| ())?;
         Ok(operator)
     }
@@ -112,12 +107,7 @@ impl<B: Definition> Operator<B> {
         // Letting go of the vectors first saves `change` from copying those that it writes.
         let previous = self.fused.take().map(|fused| fused.planned().clone());
         let result = change(&mut self.bindings);
-        self.fused = Some(Fused::bind(
-            &mut self.bindings,
-            &self.device,
-            self.points.as_ref(),
-            previous,
-        )?);
+        self.fused = Some(Fused::bind(&mut self.bindings, &self.device, self.points.as_ref(), previous)?);
         Ok(result)
     }
 
@@ -206,12 +196,7 @@ impl<B> Operator<B> {
 
 impl From<Fused> for Operator {
     fn from(fused: Fused) -> Self {
-        Self {
-            bindings: (),
-            device: fused.device().clone(),
-            points: None,
-            fused: Some(fused),
-        }
+        Self { bindings: (), device: fused.device().clone(), points: None, fused: Some(fused) }
     }
 }
 
@@ -240,10 +225,7 @@ impl<B> LinearOperator for Operator<B> {
 impl<B> fmt::Debug for Operator<B> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Operator")
-            .field(
-                "name",
-                &self.fused.as_ref().map_or("", |fused| &fused.form().name),
-            )
+            .field("name", &self.fused.as_ref().map_or("", |fused| &fused.form().name))
             .field("device", &self.device)
             .field("input_len", &self.input_len())
             .field("output_len", &self.output_len())

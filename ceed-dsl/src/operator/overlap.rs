@@ -36,11 +36,7 @@ struct Split {
 
 impl Overlap {
     pub fn new(input: &Halo, output: &Halo) -> Self {
-        Self {
-            input: input.clone(),
-            output: output.clone(),
-            split: Arc::default(),
-        }
+        Self { input: input.clone(), output: output.clone(), split: Arc::default() }
     }
 
     /// Either all of the `parts` take an input or none does. `add_loads` adds the other terms.
@@ -54,52 +50,31 @@ impl Overlap {
     ) -> Result<()> {
         let device = parts[0].device();
         check_vector(|| "the input".into(), input, device, parts[0].input_len())?;
-        check_vector(
-            || "the output".into(),
-            output,
-            device,
-            parts[0].output_len(),
-        )?;
+        check_vector(|| "the output".into(), output, device, parts[0].output_len())?;
         match adds {
             true => self.output.clear_ghosts(output)?,
             false => output.fill(0.0)?,
         }
         add_loads(output)?;
         if parts[0].form().with_role(Role::Input).next().is_none() {
-            parts
-                .iter()
-                .try_for_each(|part| part.apply(input, output, true))?;
+            parts.iter().try_for_each(|part| part.apply(input, output, true))?;
             return self.output.sum_to_owners(output);
         }
         let mut split = lock(&self.split);
-        let Split {
-            interiors,
-            fringe,
-            fringe_values,
-            fringe_input,
-        } = match &mut *split {
+        let Split { interiors, fringe, fringe_values, fringe_input } = match &mut *split {
             Some(split) => split,
             None => split.insert(self.split(parts)?),
         };
         // A part's elements, cut where its interior starts, is half done and ends.
         let run = |stretch: usize, input: &Vector, output: &mut Vector| {
-            parts
-                .iter()
-                .zip(&*interiors)
-                .try_for_each(|(part, interior)| {
-                    let middle = interior.start + interior.len() / (2 * RANGE_STEP) * RANGE_STEP;
-                    let cuts = [
-                        0,
-                        interior.start,
-                        middle,
-                        interior.end,
-                        part.form().num_elem,
-                    ];
-                    match cuts[stretch]..cuts[stretch + 1] {
-                        none if none.is_empty() => Ok(()),
-                        elements => part.apply_to(elements, input, output, true),
-                    }
-                })
+            parts.iter().zip(&*interiors).try_for_each(|(part, interior)| {
+                let middle = interior.start + interior.len() / (2 * RANGE_STEP) * RANGE_STEP;
+                let cuts = [0, interior.start, middle, interior.end, part.form().num_elem];
+                match cuts[stretch]..cuts[stretch + 1] {
+                    none if none.is_empty() => Ok(()),
+                    elements => part.apply_to(elements, input, output, true),
+                }
+            })
         };
         self.input.with_exchange(device, &mut |exchange| {
             exchange.send_to_ghosts(input, &mut || {
@@ -111,9 +86,8 @@ impl Overlap {
         })?;
         run(0, fringe_input, output)?;
         run(3, fringe_input, output)?;
-        self.output.with_exchange(device, &mut |exchange| {
-            exchange.sum_to_owners(output, &mut |output| run(2, input, output))
-        })
+        self.output
+            .with_exchange(device, &mut |exchange| exchange.sum_to_owners(output, &mut |output| run(2, input, output)))
     }
 
     fn split(&self, parts: &[&Fused]) -> Result<Split> {
@@ -123,28 +97,18 @@ impl Overlap {
             halo.ghosts().for_each(|index| is_ghost[index] = true);
             Ok(is_ghost)
         };
-        let sides = [
-            (Role::Input, flags(&self.input)?),
-            (Role::Output, flags(&self.output)?),
-        ];
+        let sides = [(Role::Input, flags(&self.input)?), (Role::Output, flags(&self.output)?)];
         let (mut interiors, mut is_fringe) = (Vec::new(), memory::zeroed::<bool>(len)?);
         for part in parts {
             let form = part.form();
             matrix::active_fields(form)?;
             // Sums in a fixed order need all elements at once.
-            let interior = if part.device().is_deterministic() {
-                0..0
-            } else {
-                interior(form, &sides)
-            };
+            let interior = if part.device().is_deterministic() { 0..0 } else { interior(form, &sides) };
             for elem in (0..interior.start).chain(interior.end..form.num_elem) {
                 matrix::indices(form, Role::Input, elem).for_each(|index| is_fringe[index] = true);
             }
             let (name, count) = (&form.name, form.num_elem);
-            log::debug!(
-                "{} of the {count} elements of `{name}` run while messages travel",
-                interior.len()
-            );
+            log::debug!("{} of the {count} elements of `{name}` run while messages travel", interior.len());
             interiors.push(interior);
         }
         let fringe = memory::collect((0..len).filter(|&index| is_fringe[index]))?;

@@ -27,17 +27,8 @@ impl Planned {
     ) -> Result<Arc<Self>> {
         OperatorError::check_limit("fields", form.fields.len(), MAX_FIELDS)?;
         bind::check_reals(&form.fields)?;
-        let recipe = Recipe {
-            device,
-            form: &form,
-            pointwise,
-            kernel,
-        };
-        Ok(Arc::new(Self {
-            plan: RwLock::new(Plan::new(recipe, choice)?),
-            form,
-            children: Mutex::default(),
-        }))
+        let recipe = Recipe { device, form: &form, pointwise, kernel };
+        Ok(Arc::new(Self { plan: RwLock::new(Plan::new(recipe, choice)?), form, children: Mutex::default() }))
     }
 
     /// The plan of a form that its name and its fields' names and sizes tell from its siblings.
@@ -50,13 +41,7 @@ impl Planned {
             (&field.name, field.num_comp)
         }
         let is_same = |known: &&Arc<Self>| {
-            known.form.name == form.name
-                && known
-                    .form
-                    .fields
-                    .iter()
-                    .map(outline)
-                    .eq(form.fields.iter().map(outline))
+            known.form.name == form.name && known.form.fields.iter().map(outline).eq(form.fields.iter().map(outline))
         };
         let mut children = lock(&self.children);
         if let Some(known) = children.iter().find(is_same) {
@@ -73,8 +58,8 @@ impl Planned {
 
     /// Trades plans with another of the same form, which no other thread has.
     pub fn swap_plans(&self, other: &Self) {
-        let [mut own, mut other] = [self, other]
-            .map(|planned| planned.plan.write().unwrap_or_else(PoisonError::into_inner));
+        let [mut own, mut other] =
+            [self, other].map(|planned| planned.plan.write().unwrap_or_else(PoisonError::into_inner));
         std::mem::swap(&mut *own, &mut *other);
     }
 }

@@ -34,16 +34,13 @@ impl<B> Operator<B> {
         let matrix = columns(fused)?;
         let (num_inputs, num_outputs) = (matrix.num_inputs, matrix.num_outputs);
         let is_symmetric = num_inputs == num_outputs && num_inputs > 1 && is_symmetric(fused)?;
-        let pairs =
-            (0..num_inputs).flat_map(|input| (0..num_outputs).map(move |output| (input, output)));
-        let source = |(input, output): (usize, usize)| match (input.max(output), input.min(output))
-        {
+        let pairs = (0..num_inputs).flat_map(|input| (0..num_outputs).map(move |output| (input, output)));
+        let source = |(input, output): (usize, usize)| match (input.max(output), input.min(output)) {
             (row, col) if is_symmetric => row * (row + 1) / 2 + col,
             _ => input * num_outputs + output,
         };
         let sources: Vec<_> = pairs.clone().map(source).collect();
-        let target =
-            |(input, output)| (input <= output || !is_symmetric).then(|| source((input, output)));
+        let target = |(input, output)| (input <= output || !is_symmetric).then(|| source((input, output)));
         let stored = entries(fused, matrix, pairs.map(target).collect())?;
 
         let original = fused.form();
@@ -51,17 +48,11 @@ impl<B> Operator<B> {
         let num_stored = sources.iter().max().map_or(0, |last| last + 1);
         let form = Form {
             name: format!("{}_precomputed", original.name),
-            fields: active
-                .cloned()
-                .chain([Field::at_points("matrix", Role::Data, num_stored)])
-                .collect(),
+            fields: active.cloned().chain([Field::at_points("matrix", Role::Data, num_stored)]).collect(),
             reads_weight: false,
             ..original.clone()
         };
-        let pointwise = Arc::new(Pointwise::Stored {
-            sources,
-            num_inputs,
-        });
+        let pointwise = Arc::new(Pointwise::Stored { sources, num_inputs });
         Ok(fused.child(form, pointwise, vec![stored])?.into())
     }
 
@@ -72,21 +63,11 @@ impl<B> Operator<B> {
 }
 
 fn transpose(fused: &Fused) -> Result<Fused> {
-    let swapped = fused
-        .form()
-        .fields
-        .iter()
-        .filter_map(|field| match field.role {
-            Role::Input => Some(Field {
-                role: Role::Output,
-                ..field.clone()
-            }),
-            Role::Output => Some(Field {
-                role: Role::Input,
-                ..field.clone()
-            }),
-            _ => None,
-        });
+    let swapped = fused.form().fields.iter().filter_map(|field| match field.role {
+        Role::Input => Some(Field { role: Role::Output, ..field.clone() }),
+        Role::Output => Some(Field { role: Role::Input, ..field.clone() }),
+        _ => None,
+    });
     let pointwise = match &**fused.pointwise() {
         Pointwise::Copy => fused.pointwise().clone(),
         _ => Arc::new(Pointwise::Transposed(columns(fused)?)),
@@ -96,11 +77,7 @@ fn transpose(fused: &Fused) -> Result<Fused> {
 
 pub(super) fn columns(fused: &Fused) -> Result<Columns> {
     let matrix = Columns::new(fused.form(), fused.pointwise());
-    OperatorError::check_limit(
-        "entries in the matrix at a point",
-        matrix.num_inputs * matrix.num_outputs,
-        MAX_REALS,
-    )?;
+    OperatorError::check_limit("entries in the matrix at a point", matrix.num_inputs * matrix.num_outputs, MAX_REALS)?;
     Ok(matrix)
 }
 
@@ -115,7 +92,5 @@ fn is_symmetric(fused: &Fused) -> Result<bool> {
 
 fn at_each_point(fused: &Fused, name: &str, len: usize, pointwise: Pointwise) -> Result<Vector> {
     let fields = vec![Field::at_points(name, Role::Output, len)];
-    fused
-        .derive(name, fields, Assembly::None, Arc::new(pointwise))?
-        .applied_to(&Vector::zeros(fused.device(), 0)?)
+    fused.derive(name, fields, Assembly::None, Arc::new(pointwise))?.applied_to(&Vector::zeros(fused.device(), 0)?)
 }

@@ -34,10 +34,7 @@ pub(super) fn assemble(parts: &[&Fused], halo: Option<&Halo>) -> Result<SparseMa
     for row in 0..num_rows {
         for &[part, elem, first] in &element_rows[ends[row]..ends[row + 1]] {
             let form = parts[part as usize].form();
-            let (width, height) = (
-                form.unknowns_of(Role::Input),
-                form.unknowns_of(Role::Output),
-            );
+            let (width, height) = (form.unknowns_of(Role::Input), form.unknowns_of(Role::Output));
             memory::reserve(&mut entries, width)?;
             let mut at = first as usize;
             matrix::indices(form, Role::Input, elem as usize).for_each(|col| {

@@ -26,25 +26,14 @@ impl Restriction {
     pub fn gather(&self, device: &Device) -> Result<Operator> {
         let elements = e_vector(self.num_elem(), self.elem_size(), self.num_comp())?;
         let input = Field::restricted("l_vector", Role::Input, self);
-        copy(
-            "gather",
-            device,
-            vec![
-                input,
-                Field::restricted("e_vector", Role::Output, &elements),
-            ],
-            None,
-        )
+        copy("gather", device, vec![input, Field::restricted("e_vector", Role::Output, &elements)], None)
     }
 
     /// How many nodes of elements refer to each entry of the L-vector, whatever their orientation.
     pub fn multiplicity(&self, device: &Device) -> Result<Vector> {
         let mut ones = Vector::zeros(device, self.num_elem() * self.elem_size() * self.num_comp())?;
         ones.fill(1.0)?;
-        self.unoriented()
-            .gather(device)?
-            .transpose()?
-            .applied_to(&ones)
+        self.unoriented().gather(device)?.transpose()?.applied_to(&ones)
     }
 }
 
@@ -72,13 +61,7 @@ impl Basis {
         self.stage(Evaluation::Curl, device, batch, num_comp)
     }
 
-    fn stage(
-        &self,
-        evaluation: Evaluation,
-        device: &Device,
-        batch: Batch,
-        num_comp: usize,
-    ) -> Result<Operator> {
+    fn stage(&self, evaluation: Evaluation, device: &Device, batch: Batch, num_comp: usize) -> Result<Operator> {
         let (num_elem, points) = match batch {
             Batch::Elements(count) => (count, None),
             Batch::Points(points) => (points.num_elem(), Some(points)),
@@ -87,17 +70,9 @@ impl Basis {
         let is_value = evaluation == Evaluation::Interp;
         let input = Field {
             shapes: Some(Shapes::new(self, is_value, !is_value)),
-            ..Field::restricted(
-                "e_vector",
-                Role::Input,
-                &e_vector(num_elem, self.num_nodes(), num_comp)?,
-            )
+            ..Field::restricted("e_vector", Role::Input, &e_vector(num_elem, self.num_nodes(), num_comp)?)
         };
-        let output = Field::at_points(
-            "q_vector",
-            Role::Output,
-            num_comp.saturating_mul(input.num_terms()),
-        );
+        let output = Field::at_points("q_vector", Role::Output, num_comp.saturating_mul(input.num_terms()));
         copy("basis", device, vec![input, output], points)
     }
 }
@@ -114,38 +89,17 @@ impl Basis {
             reads_weight: true,
             assembly: Assembly::None,
         };
-        Operator::from(Fused::derived(
-            device,
-            form,
-            Arc::new(Pointwise::Copy),
-            Vec::new(),
-        )?)
-        .evaluate()
+        Operator::from(Fused::derived(device, form, Arc::new(Pointwise::Copy), Vec::new())?).evaluate()
     }
 }
 
 fn e_vector(num_elem: usize, elem_size: usize, num_comp: usize) -> Result<Restriction> {
     let elem = elem_size.saturating_mul(num_comp);
-    let strides = Strides {
-        node: 1,
-        comp: elem_size,
-        elem,
-    };
-    Restriction::strided(
-        num_elem,
-        elem_size,
-        num_comp,
-        strides,
-        elem.saturating_mul(num_elem),
-    )
+    let strides = Strides { node: 1, comp: elem_size, elem };
+    Restriction::strided(num_elem, elem_size, num_comp, strides, elem.saturating_mul(num_elem))
 }
 
-pub(super) fn copy(
-    name: &str,
-    device: &Device,
-    fields: Vec<Field>,
-    points: Option<&Points>,
-) -> Result<Operator> {
+pub(super) fn copy(name: &str, device: &Device, fields: Vec<Field>, points: Option<&Points>) -> Result<Operator> {
     let form = bind::checked(name, fields, points, None, false)?;
     Ok(Fused::derived(device, form, Arc::new(Pointwise::Copy), Vec::new())?.into())
 }

@@ -32,41 +32,28 @@ impl Transfer {
         Self::between(device, parts, None)
     }
 
-    pub(super) fn between(
-        device: &Device,
-        parts: &[[Space<'_>; 2]],
-        halos: Option<[&Halo; 2]>,
-    ) -> Result<Self> {
+    pub(super) fn between(device: &Device, parts: &[[Space<'_>; 2]], halos: Option<[&Halo; 2]>) -> Result<Self> {
         let interpolation = |&[(coarse, coarse_basis), (fine, fine_basis)]: &[Space; 2]| {
             let (topology, dim) = (fine_basis.rule().topology(), fine_basis.dim());
-            let degrees = coarse_basis
-                .degree()
-                .zip(fine_basis.degree())
-                .filter(|_| coarse_basis.rule().topology() == topology);
-            let ((coarse_degree, degree), nodes) = degrees
-                .zip(fine_basis.nodes())
-                .ok_or(OperatorError::TransferBases)?;
+            let degrees =
+                coarse_basis.degree().zip(fine_basis.degree()).filter(|_| coarse_basis.rule().topology() == topology);
+            let ((coarse_degree, degree), nodes) =
+                degrees.zip(fine_basis.nodes()).ok_or(OperatorError::TransferBases)?;
             let is_lobatto = topology.is_tensor() && degree > 0;
             let rule = match is_lobatto {
                 true => Rule::lobatto(dim, degree + 1)?,
                 false => Rule::from_points(topology, nodes, &vec![0.0; nodes.len() / dim])?,
             };
-            let values = |degree| {
-                Basis::lagrange(degree, &rule).map(|basis| Shapes::new(&basis, true, false))
-            };
-            let input = Field {
-                shapes: Some(values(coarse_degree)?),
-                ..Field::restricted("coarse", Role::Input, coarse)
-            };
+            let values = |degree| Basis::lagrange(degree, &rule).map(|basis| Shapes::new(&basis, true, false));
+            let input =
+                Field { shapes: Some(values(coarse_degree)?), ..Field::restricted("coarse", Role::Input, coarse) };
             // That basis is the identity, and with it neighbouring threads write neighbouring nodes.
             let output = Field {
                 shapes: is_lobatto.then(|| values(degree)).transpose()?,
                 ..Field::restricted("fine", Role::Output, fine)
             };
             if (coarse.num_comp(), fine.elem_size()) != (fine.num_comp(), rule.num_points())
-                || [coarse, fine]
-                    .iter()
-                    .any(|space| space.orientation() != Orientation::None)
+                || [coarse, fine].iter().any(|space| space.orientation() != Orientation::None)
             {
                 return Err(OperatorError::TransferBases.into());
             }
@@ -81,12 +68,7 @@ impl Transfer {
         ones.fill(1.0)?;
         let mut shares = up.applied_to(&ones)?;
         shares.reciprocal()?;
-        Ok(Self {
-            down: up.transpose()?,
-            fine_work: Mutex::new(Vector::zeros(device, up.output_len())?),
-            up,
-            shares,
-        })
+        Ok(Self { down: up.transpose()?, fine_work: Mutex::new(Vector::zeros(device, up.output_len())?), up, shares })
     }
 
     /// The length of the coarse vectors.

@@ -35,9 +35,7 @@ impl<B> Operator<B> {
             for choice in alternatives(&best, round) {
                 let (trial, name) = (fused.trial(Some(choice))?, &fused.form().name);
                 if !agree(results(&trial, &input)?, &expected)? {
-                    log::warn!(
-                        "`{name}` gives another result with {choice:?}, which is passed over"
-                    );
+                    log::warn!("`{name}` gives another result with {choice:?}, which is passed over");
                     continue;
                 }
                 let trial_seconds = seconds(&trial, &input)?;
@@ -59,11 +57,8 @@ impl<B> Operator<B> {
     /// The operator in each shape that tuning would try if none of them won.
     pub fn tuning_alternatives(&self) -> Result<Vec<Operator>> {
         let fused = self.fused()?;
-        let choices = (0..TUNING_ROUNDS)
-            .flat_map(|round| fused.planned().plan().alternatives(fused.recipe(), round));
-        choices
-            .map(|choice| Ok(fused.trial(Some(choice))?.into()))
-            .collect()
+        let choices = (0..TUNING_ROUNDS).flat_map(|round| fused.planned().plan().alternatives(fused.recipe(), round));
+        choices.map(|choice| Ok(fused.trial(Some(choice))?.into())).collect()
     }
 }
 

@@ -8,11 +8,7 @@ use crate::Topology;
 
 /// The degree of the next level. Below a ratio of 5 to 3, two nodes could have one twin.
 pub(super) fn coarser(degree: usize) -> usize {
-    if degree > 3 {
-        degree.div_ceil(2)
-    } else {
-        degree.min(1)
-    }
+    if degree > 3 { degree.div_ceil(2) } else { degree.min(1) }
 }
 
 /// For each coarse node of an element, the fine nodes that are equally near. The lowest number decides.
@@ -23,23 +19,13 @@ pub(super) fn candidates(topology: Topology, degree: usize) -> Vec<Vec<usize>> {
         let gap = |fine: &Vec<usize>| {
             let pairs = || fine.iter().zip(&coarse);
             let is_on_entity = pairs().all(|(&fine, &coarse)| (fine == 0) == (coarse == 0));
-            let squares = pairs()
-                .map(|(fine, coarse)| (fine * coarse_degree).abs_diff(coarse * degree).pow(2));
-            if is_on_entity {
-                squares.sum()
-            } else {
-                usize::MAX
-            }
+            let squares = pairs().map(|(fine, coarse)| (fine * coarse_degree).abs_diff(coarse * degree).pow(2));
+            if is_on_entity { squares.sum() } else { usize::MAX }
         };
         let least = fine.iter().map(gap).min();
-        (0..fine.len())
-            .filter(|&node| Some(gap(&fine[node])) == least)
-            .collect()
+        (0..fine.len()).filter(|&node| Some(gap(&fine[node])) == least).collect()
     };
-    side_distances(topology, coarse_degree)
-        .into_iter()
-        .map(nearest)
-        .collect()
+    side_distances(topology, coarse_degree).into_iter().map(nearest).collect()
 }
 
 /// How many steps each node lies from each side of the element, in the order of the basis.
@@ -70,10 +56,7 @@ mod tests {
                 assert!(candidates.iter().all(|nodes| !nodes.is_empty()));
                 let mut all = candidates.concat();
                 all.sort_unstable();
-                assert!(
-                    all.is_sorted_by(|a, b| a < b),
-                    "{topology} of degree {degree}"
-                );
+                assert!(all.is_sorted_by(|a, b| a < b), "{topology} of degree {degree}");
             }
         }
     }

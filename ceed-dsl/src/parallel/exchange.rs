@@ -37,24 +37,17 @@ impl Exchange {
             let side = Side {
                 packed: Vector::zeros(device, all.len())?,
                 staged: (!is_reachable).then(|| vec![0.0; all.len()]),
-                messages: links
-                    .iter()
-                    .map(|link| (link.rank, places(link).len()))
-                    .collect(),
+                messages: links.iter().map(|link| (link.rank, places(link).len())).collect(),
             };
             Ok((all, side))
         };
-        let ((owned, owner_side), (ghosts, ghost_side)) =
-            (side(|link| &link.owned)?, side(|link| &link.ghosts)?);
+        let ((owned, owner_side), (ghosts, ghost_side)) = (side(|link| &link.owned)?, side(|link| &link.ghosts)?);
 
         let mut order: Vec<usize> = (0..owned.len()).collect();
         order.sort_unstable_by_key(|&slot| (owned[slot], slot));
-        let (mut shared, mut starts, mut sources) =
-            (Vec::new(), vec![0], vec![(0, 1.0); owned.len()]);
+        let (mut shared, mut starts, mut sources) = (Vec::new(), vec![0], vec![(0, 1.0); owned.len()]);
         for slots in order.chunk_by(|&a, &b| owned[a] == owned[b]) {
-            slots
-                .iter()
-                .for_each(|&slot| sources[slot].0 = shared.len() as u32);
+            slots.iter().for_each(|&slot| sources[slot].0 = shared.len() as u32);
             starts.push(starts[shared.len()] + slots.len());
             shared.push(owned[slots[0]]);
         }
@@ -77,20 +70,10 @@ impl Exchange {
     }
 
     /// Fetches the values of the ghosts, for `unpack_ghosts`, and runs `meanwhile` as they travel.
-    pub fn send_to_ghosts(
-        &mut self,
-        vector: &Vector,
-        meanwhile: &mut dyn FnMut() -> Result<()>,
-    ) -> Result<()> {
+    pub fn send_to_ghosts(&mut self, vector: &Vector, meanwhile: &mut dyn FnMut() -> Result<()>) -> Result<()> {
         self.shared_values.gather_from(vector, &self.shared)?;
-        self.spread
-            .multiply(&self.shared_values, &mut self.owner_side.packed)?;
-        travel(
-            &self.ranks,
-            &mut self.owner_side,
-            &mut self.ghost_side,
-            meanwhile,
-        )
+        self.spread.multiply(&self.shared_values, &mut self.owner_side.packed)?;
+        travel(&self.ranks, &mut self.owner_side, &mut self.ghost_side, meanwhile)
     }
 
     pub fn unpack_ghosts(&self, vector: &mut Vector) -> Result<()> {
@@ -109,24 +92,13 @@ impl Exchange {
     ) -> Result<()> {
         self.ghost_side.packed.gather_from(vector, &self.ghosts)?;
         self.clear_ghosts(vector)?;
-        travel(
-            &self.ranks,
-            &mut self.ghost_side,
-            &mut self.owner_side,
-            &mut || meanwhile(vector),
-        )?;
-        self.collect
-            .multiply(&self.owner_side.packed, &mut self.shared_values)?;
+        travel(&self.ranks, &mut self.ghost_side, &mut self.owner_side, &mut || meanwhile(vector))?;
+        self.collect.multiply(&self.owner_side.packed, &mut self.shared_values)?;
         vector.scatter_add(&self.shared, &self.shared_values)
     }
 }
 
-fn travel(
-    ranks: &Ranks,
-    from: &mut Side,
-    to: &mut Side,
-    meanwhile: &mut dyn FnMut() -> Result<()>,
-) -> Result<()> {
+fn travel(ranks: &Ranks, from: &mut Side, to: &mut Side, meanwhile: &mut dyn FnMut() -> Result<()>) -> Result<()> {
     let Some(transport) = ranks.transport() else {
         return meanwhile();
     };
@@ -139,9 +111,7 @@ fn travel(
     // SAFETY: the messages lie in the two sides, which `meanwhile` cannot reach.
     unsafe { transport.exchange(&sends, &receives, &mut || outcome = meanwhile())? };
     outcome?;
-    to.staged
-        .as_ref()
-        .map_or(Ok(()), |staged| to.packed.copy_from_slice(staged))
+    to.staged.as_ref().map_or(Ok(()), |staged| to.packed.copy_from_slice(staged))
 }
 
 impl Side {
@@ -155,11 +125,6 @@ impl Side {
             next = next.wrapping_add(len);
             Message { rank, reals }
         };
-        Ok(self
-            .messages
-            .iter()
-            .filter(|(_, len)| *len > 0)
-            .map(message)
-            .collect())
+        Ok(self.messages.iter().filter(|(_, len)| *len > 0).map(message).collect())
     }
 }

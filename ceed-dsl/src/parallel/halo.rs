@@ -45,12 +45,7 @@ impl Halo {
     /// Listing others does no harm. The numbers need not be consecutive.
     pub fn new(ranks: &Ranks, len: usize, shared: &[(usize, u64)]) -> Result<Self> {
         let places = ranks.agree(rendezvous::places(len, shared))?;
-        Self::link(
-            ranks,
-            len,
-            &places,
-            rendezvous::elect_owners(ranks, shared)?,
-        )
+        Self::link(ranks, len, &places, rendezvous::elect_owners(ranks, shared)?)
     }
 
     /// With the application's own owners. Collective.
@@ -62,13 +57,8 @@ impl Halo {
         let check = || -> Result<_> {
             let (mut wanted, mut listed) = (vec![Vec::new(); size], Vec::new());
             for &(index, rank) in ghosts {
-                let number = *numbers
-                    .get(index)
-                    .ok_or(DeviceError::IndexOutOfRange { index, len })?;
-                wanted
-                    .get_mut(rank)
-                    .ok_or(RanksError::NoSuchRank { rank, size })?
-                    .push(number);
+                let number = *numbers.get(index).ok_or(DeviceError::IndexOutOfRange { index, len })?;
+                wanted.get_mut(rank).ok_or(RanksError::NoSuchRank { rank, size })?.push(number);
                 listed.push((index, number));
             }
             rendezvous::places(len, &listed)?;
@@ -79,24 +69,14 @@ impl Halo {
         Self::link(ranks, len, &places, wanted)
     }
 
-    fn link(
-        ranks: &Ranks,
-        len: usize,
-        places: &HashMap<u64, usize>,
-        wanted: Vec<Vec<u64>>,
-    ) -> Result<Self> {
+    fn link(ranks: &Ranks, len: usize, places: &HashMap<u64, usize>, wanted: Vec<Vec<u64>>) -> Result<Self> {
         let links = ranks.agree(rendezvous::links(ranks, places, wanted))?;
-        let numbers: HashMap<_, _> = places
-            .iter()
-            .map(|(&number, &index)| (index, number))
-            .collect();
+        let numbers: HashMap<_, _> = places.iter().map(|(&number, &index)| (index, number)).collect();
         Ok(Self::of(ranks, len, links, &|index| numbers[&index]))
     }
 
     fn of(ranks: &Ranks, len: usize, links: Vec<Link>, number: &dyn Fn(usize) -> u64) -> Self {
-        let linked = links
-            .iter()
-            .flat_map(|link| link.owned.iter().chain(&link.ghosts));
+        let linked = links.iter().flat_map(|link| link.owned.iter().chain(&link.ghosts));
         Self(Arc::new(Pattern {
             ranks: ranks.clone(),
             len,
@@ -109,21 +89,10 @@ impl Halo {
     /// The halo of the vector that has only the entries `kept`, which ascend. The ranks that share
     /// an entry must all keep it, or all drop it.
     pub(crate) fn of_entries(&self, kept: &[usize]) -> Self {
-        let select = |places: &[usize]| {
-            places
-                .iter()
-                .filter_map(|index| kept.binary_search(index).ok())
-                .collect()
-        };
-        let link = |link: &Link| Link {
-            rank: link.rank,
-            owned: select(&link.owned),
-            ghosts: select(&link.ghosts),
-        };
+        let select = |places: &[usize]| places.iter().filter_map(|index| kept.binary_search(index).ok()).collect();
+        let link = |link: &Link| Link { rank: link.rank, owned: select(&link.owned), ghosts: select(&link.ghosts) };
         let links = self.0.links.iter().map(link).collect();
-        Self::of(self.ranks(), kept.len(), links, &|index| {
-            self.0.numbers[&kept[index]]
-        })
+        Self::of(self.ranks(), kept.len(), links, &|index| self.0.numbers[&kept[index]])
     }
 
     /// The ranks that the vectors are spread over.
@@ -139,29 +108,17 @@ impl Halo {
     /// The number of unknowns on all ranks together. Collective.
     pub fn global_len(&self) -> Result<u64> {
         let owned = self.0.len - self.ghosts().count();
-        Ok(self
-            .ranks()
-            .all_gather(vec![owned as u64])?
-            .iter()
-            .flatten()
-            .sum())
+        Ok(self.ranks().all_gather(vec![owned as u64])?.iter().flatten().sum())
     }
 
     /// The places of this rank's ghosts.
     pub fn ghosts(&self) -> impl Iterator<Item = usize> {
-        self.0
-            .links
-            .iter()
-            .flat_map(|link| link.ghosts.iter().copied())
+        self.0.links.iter().flat_map(|link| link.ghosts.iter().copied())
     }
 
     /// What this rank sends in one apply of an operator. It receives as much.
     pub fn bytes_per_apply(&self) -> usize {
-        let reals = self
-            .0
-            .links
-            .iter()
-            .map(|link| link.owned.len() + link.ghosts.len());
+        let reals = self.0.links.iter().map(|link| link.owned.len() + link.ghosts.len());
         reals.sum::<usize>() * size_of::<f64>()
     }
 
@@ -192,9 +149,7 @@ impl Halo {
 
     /// Sets the ghosts to zero.
     pub fn clear_ghosts(&self, vector: &mut Vector) -> Result<()> {
-        self.with_exchange_for("clear_ghosts", vector, &mut |exchange, vector| {
-            exchange.clear_ghosts(vector)
-        })
+        self.with_exchange_for("clear_ghosts", vector, &mut |exchange, vector| exchange.clear_ghosts(vector))
     }
 
     fn with_exchange_for(
@@ -205,18 +160,11 @@ impl Halo {
     ) -> Result<()> {
         let (expected, found) = (self.0.len, vector.len());
         if found != expected {
-            return Err(DeviceError::LengthMismatch {
-                operation,
-                expected,
-                found,
-            }
-            .into());
+            return Err(DeviceError::LengthMismatch { operation, expected, found }.into());
         } else if self.0.links.is_empty() {
             return Ok(());
         }
-        self.with_exchange(&vector.device().clone(), &mut |exchange| {
-            work(exchange, vector)
-        })
+        self.with_exchange(&vector.device().clone(), &mut |exchange| work(exchange, vector))
     }
 
     pub(crate) fn with_exchange(
@@ -225,17 +173,10 @@ impl Halo {
         work: &mut dyn FnMut(&mut Exchange) -> Result<()>,
     ) -> Result<()> {
         let mut exchanges = lock(&self.0.exchanges);
-        let known = exchanges
-            .iter()
-            .position(|exchange| exchange.device() == device);
+        let known = exchanges.iter().position(|exchange| exchange.device() == device);
         let place = known.unwrap_or(exchanges.len());
         if known.is_none() {
-            exchanges.push(Exchange::new(
-                self.ranks(),
-                device,
-                self.0.len,
-                &self.0.links,
-            )?);
+            exchanges.push(Exchange::new(self.ranks(), device, self.0.len, &self.0.links)?);
         }
         work(&mut exchanges[place])
     }
@@ -254,10 +195,6 @@ impl Halo {
 impl fmt::Debug for Halo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (ghosts, len) = (self.ghosts().count(), self.0.len);
-        write!(
-            f,
-            "Halo({ghosts} ghosts among {len} entries, {:?})",
-            self.ranks()
-        )
+        write!(f, "Halo({ghosts} ghosts among {len} entries, {:?})", self.ranks())
     }
 }

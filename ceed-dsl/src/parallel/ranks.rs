@@ -24,12 +24,7 @@ pub trait Transport: Send + Sync {
     ///
     /// # Safety
     /// The messages' reals must be valid and otherwise unused until it returns.
-    unsafe fn exchange(
-        &self,
-        sends: &[Message],
-        receives: &[Message],
-        meanwhile: &mut dyn FnMut(),
-    ) -> Result<()>;
+    unsafe fn exchange(&self, sends: &[Message], receives: &[Message], meanwhile: &mut dyn FnMut()) -> Result<()>;
 }
 
 /// How the ranks' values become one.
@@ -66,10 +61,7 @@ pub struct Ranks {
 impl Ranks {
     #[doc(hidden)]
     pub fn over(transport: Arc<dyn Transport>) -> Self {
-        Self {
-            transport: Some(transport),
-            is_gpu_aware: false,
-        }
+        Self { transport: Some(transport), is_gpu_aware: false }
     }
 
     /// The same ranks, whose messages go straight from and to a GPU's memory, not through the host.
@@ -77,24 +69,17 @@ impl Ranks {
     /// # Safety
     /// The MPI must take pointers to the memory of the GPUs in use.
     pub unsafe fn gpu_aware(self) -> Self {
-        Self {
-            is_gpu_aware: true,
-            ..self
-        }
+        Self { is_gpu_aware: true, ..self }
     }
 
     /// This process's number, from 0.
     pub fn rank(&self) -> usize {
-        self.transport
-            .as_ref()
-            .map_or(0, |transport| transport.place().0)
+        self.transport.as_ref().map_or(0, |transport| transport.place().0)
     }
 
     /// The number of processes.
     pub fn size(&self) -> usize {
-        self.transport
-            .as_ref()
-            .map_or(1, |transport| transport.place().1)
+        self.transport.as_ref().map_or(1, |transport| transport.place().1)
     }
 
     /// This rank's part of the kind of hardware that `name` [opens](Device#impl-FromStr-for-Device).
@@ -119,11 +104,7 @@ impl Ranks {
         self.reduce(Reduction::Max, values.map(|value| value.min(f64::INFINITY)))
     }
 
-    fn reduce<const N: usize>(
-        &self,
-        reduction: Reduction,
-        mut values: [f64; N],
-    ) -> Result<[f64; N]> {
+    fn reduce<const N: usize>(&self, reduction: Reduction, mut values: [f64; N]) -> Result<[f64; N]> {
         if let Some(transport) = &self.transport {
             transport.reduce(reduction, &mut values)?;
         }
@@ -169,8 +150,7 @@ impl Ranks {
     /// Gives every rank the values of rank 0. Collective.
     #[cfg(feature = "mpi")]
     pub(crate) fn broadcast(&self, values: &mut [u32]) -> Result<()> {
-        self.transport()
-            .map_or(Ok(()), |transport| transport.broadcast(values))
+        self.transport().map_or(Ok(()), |transport| transport.broadcast(values))
     }
 
     fn first_failure(&self, own: Option<String>) -> Result<()> {
@@ -180,10 +160,7 @@ impl Ranks {
         // The line break marks a failure even if its message is empty.
         let own = own.map_or(String::new(), |message| message + "\n");
         let messages = self.all_gather(own.bytes().map(u64::from).collect())?;
-        let rank = messages
-            .iter()
-            .position(|message| !message.is_empty())
-            .unwrap_or(0);
+        let rank = messages.iter().position(|message| !message.is_empty()).unwrap_or(0);
         let bytes: Vec<_> = messages[rank].iter().map(|&byte| byte as u8).collect();
         let message = String::from_utf8_lossy(&bytes).trim_end().to_owned();
         Err(RanksError::Elsewhere { rank, message }.into())

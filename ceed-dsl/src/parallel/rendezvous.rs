@@ -20,9 +20,7 @@ pub(super) struct Link {
 pub(super) fn places(len: usize, entries: &[(usize, u64)]) -> Result<HashMap<u64, usize>> {
     let (mut places, mut is_listed) = (HashMap::new(), memory::zeroed::<bool>(len)?);
     for &(index, number) in entries {
-        let is_listed = is_listed
-            .get_mut(index)
-            .ok_or(DeviceError::IndexOutOfRange { index, len })?;
+        let is_listed = is_listed.get_mut(index).ok_or(DeviceError::IndexOutOfRange { index, len })?;
         if std::mem::replace(is_listed, true) {
             return Err(DeviceError::RepeatedIndex { index }.into());
         } else if places.insert(number, index).is_some() {
@@ -59,11 +57,7 @@ pub(super) fn elect_owners(ranks: &Ranks, entries: &[(usize, u64)]) -> Result<Ve
 }
 
 /// The links of a rank that has ghosts of the numbers `wanted[r]` of each rank `r`.
-pub(super) fn links(
-    ranks: &Ranks,
-    places: &HashMap<u64, usize>,
-    wanted: Vec<Vec<u64>>,
-) -> Result<Vec<Link>> {
+pub(super) fn links(ranks: &Ranks, places: &HashMap<u64, usize>, wanted: Vec<Vec<u64>>) -> Result<Vec<Link>> {
     let asked = ranks.all_to_all(wanted.clone())?;
     let mut owned = places.clone();
     for number in wanted.iter().flatten() {
@@ -75,18 +69,10 @@ pub(super) fn links(
             continue;
         }
         let ghosts = wanted.iter().map(|number| places[number]).collect();
-        let mut link = Link {
-            rank,
-            owned: Vec::new(),
-            ghosts,
-        };
+        let mut link = Link { rank, owned: Vec::new(), ghosts };
         for &number in asked {
             let cause = "is a ghost of a rank that does not own it";
-            link.owned.push(
-                *owned
-                    .get(&number)
-                    .ok_or(RanksError::Entry { number, cause })?,
-            );
+            link.owned.push(*owned.get(&number).ok_or(RanksError::Entry { number, cause })?);
         }
         links.push(link);
     }

@@ -134,9 +134,5 @@ pub trait QFunction: Send + Sync {
     ///
     /// Each argument that is read comes twice, as its value and its tangent. The tangents that count
     /// are the inputs', or `OF_DATA` those of the data whose bit is set in `varied`.
-    fn eval_tangent_lanes<L: LaneCount, const OF_DATA: bool>(
-        &self,
-        point: Point<'_, L>,
-        varied: u64,
-    ) -> u32;
+    fn eval_tangent_lanes<L: LaneCount, const OF_DATA: bool>(&self, point: Point<'_, L>, varied: u64) -> u32;
 }

@@ -28,12 +28,7 @@ impl<'a, L: LaneCount> Point<'a, L> {
     /// Point `index` of `reads`.
     #[inline(always)]
     pub fn new(reads: &'a [&'a [f64]], index: usize, writes: &'a mut [f64]) -> Self {
-        Self {
-            reads,
-            index,
-            writes,
-            lanes: PhantomData,
-        }
+        Self { reads, index, writes, lanes: PhantomData }
     }
 
     /// The next argument that is read.

@@ -56,10 +56,7 @@ impl Map {
         components: Components,
         offsets: Arc<Vec<u32>>,
     ) -> Result<Self> {
-        let l_size = addressable(
-            "`num_nodes` times `num_comp`",
-            num_nodes.checked_mul(num_comp),
-        )?;
+        let l_size = addressable("`num_nodes` times `num_comp`", num_nodes.checked_mul(num_comp))?;
         addressable("number of values", offsets.len().checked_mul(num_comp))?;
         let (node_stride, comp_stride) = match components {
             Components::Blocked if num_comp > 1 => (1, num_nodes),
@@ -71,13 +68,7 @@ impl Map {
             elem_size,
             num_comp,
             l_size,
-            addressing: Addressing {
-                start: 0,
-                node_stride,
-                comp_stride,
-                elem_stride: 0,
-                num_nodes,
-            },
+            addressing: Addressing { start: 0, node_stride, comp_stride, elem_stride: 0, num_nodes },
             offsets: Some(offsets),
             transform: None,
         })
@@ -107,10 +98,7 @@ impl Restriction {
         if !len.is_multiple_of(elem_size) {
             return Err(RestrictionError::PartialElement { len, elem_size }.into());
         }
-        if let Some(place) = offsets
-            .iter()
-            .position(|&offset| offset as usize >= num_nodes)
-        {
+        if let Some(place) = offsets.iter().position(|&offset| offset as usize >= num_nodes) {
             return Err(RestrictionError::Offset {
                 elem: place / elem_size,
                 node: place % elem_size,
@@ -129,17 +117,8 @@ impl Restriction {
         let own = &self.0.map;
         check_element(own.elem_size, num_comp)?;
         let offsets = own.offsets.clone().ok_or(RestrictionError::Strided)?;
-        let map = Map::of_nodes(
-            own.elem_size,
-            num_comp,
-            own.addressing.num_nodes,
-            components,
-            offsets,
-        )?;
-        Ok(Self::new(Map {
-            transform: own.transform.clone(),
-            ..map
-        }))
+        let map = Map::of_nodes(own.elem_size, num_comp, own.addressing.num_nodes, components, offsets)?;
+        Ok(Self::new(Map { transform: own.transform.clone(), ..map }))
     }
 
     /// A field whose place in a vector of length `l_size` follows from `strides` alone.
@@ -152,19 +131,11 @@ impl Restriction {
     ) -> Result<Self> {
         check_element(elem_size, num_comp)?;
         addressable("`l_size`", Some(l_size))?;
-        addressable(
-            "number of values",
-            num_elem.checked_mul(elem_size * num_comp),
-        )?;
+        addressable("number of values", num_elem.checked_mul(elem_size * num_comp))?;
         if num_elem > 0 {
-            let axes = [
-                (num_elem, strides.elem),
-                (elem_size, strides.node),
-                (num_comp, strides.comp),
-            ];
-            let needed = axes.iter().try_fold(1usize, |sum, &(count, stride)| {
-                sum.checked_add((count - 1).checked_mul(stride)?)
-            });
+            let axes = [(num_elem, strides.elem), (elem_size, strides.node), (num_comp, strides.comp)];
+            let needed =
+                axes.iter().try_fold(1usize, |sum, &(count, stride)| sum.checked_add((count - 1).checked_mul(stride)?));
             check_fits(addressable("last index", needed)?, l_size)?;
         }
         Ok(Self::new(Map {
@@ -188,10 +159,7 @@ impl Restriction {
     /// mixed problem share a vector this way.
     pub fn within(&self, start: usize, l_size: usize) -> Result<Self> {
         addressable("`l_size`", Some(l_size))?;
-        check_fits(
-            addressable("`start`", start.checked_add(self.l_size()))?,
-            l_size,
-        )?;
+        check_fits(addressable("`start`", start.checked_add(self.l_size()))?, l_size)?;
         let mut map = self.0.map.clone();
         map.addressing.start += start;
         map.l_size = l_size;
@@ -233,28 +201,17 @@ impl Restriction {
         }
         let (len, expected) = (entries.len(), each * self.num_elem() * self.elem_size());
         if len != expected {
-            return Err(RestrictionError::OrientationLength {
-                array,
-                len,
-                expected,
-            }
-            .into());
+            return Err(RestrictionError::OrientationLength { array, len, expected }.into());
         }
         Ok(())
     }
 
     pub(crate) fn unoriented(&self) -> Self {
-        Self::new(Map {
-            transform: None,
-            ..self.0.map.clone()
-        })
+        Self::new(Map { transform: None, ..self.0.map.clone() })
     }
 
     fn transformed(&self, transform: Transform) -> Self {
-        Self::new(Map {
-            transform: Some(transform),
-            ..self.0.map.clone()
-        })
+        Self::new(Map { transform: Some(transform), ..self.0.map.clone() })
     }
 
     fn new(map: Map) -> Self {
@@ -328,13 +285,10 @@ impl Restriction {
 
     /// Whether two values of the elements lie at the same place in the vector.
     pub(crate) fn has_repeated_index(&self) -> bool {
-        *self
-            .0
-            .has_repeated_index
-            .get_or_init(|| match self.offsets() {
-                Some(offsets) => has_repeat(offsets.iter().map(|&offset| offset as usize)),
-                None => self.strides_overlap(),
-            })
+        *self.0.has_repeated_index.get_or_init(|| match self.offsets() {
+            Some(offsets) => has_repeat(offsets.iter().map(|&offset| offset as usize)),
+            None => self.strides_overlap(),
+        })
     }
 
     /// Whether each unknown of an element is one entry of the vector that no other of that element is.
@@ -363,11 +317,8 @@ impl Restriction {
 
     fn strides_overlap(&self) -> bool {
         let at = self.addressing();
-        let mut axes = [
-            (at.elem_stride, self.num_elem()),
-            (at.node_stride, self.elem_size()),
-            (at.comp_stride, self.num_comp()),
-        ];
+        let mut axes =
+            [(at.elem_stride, self.num_elem()), (at.node_stride, self.elem_size()), (at.comp_stride, self.num_comp())];
         axes.sort_unstable();
         if self.num_elem() == 0 {
             return false;
@@ -379,8 +330,7 @@ impl Restriction {
         let steps = |(stride, count): (usize, usize)| (0..count).map(move |i| i * stride);
         reach.is_none()
             && has_repeat(steps(axes[2]).flat_map(|slow| {
-                steps(axes[1])
-                    .flat_map(move |middle| steps(axes[0]).map(move |fast| slow + middle + fast))
+                steps(axes[1]).flat_map(move |middle| steps(axes[0]).map(move |fast| slow + middle + fast))
             }))
     }
 
@@ -414,11 +364,7 @@ fn check_element(elem_size: usize, num_comp: usize) -> Result<(), RestrictionErr
     match (elem_size, num_comp) {
         (0, _) => Err(RestrictionError::Zero { name: "elem_size" }),
         (_, 0) => Err(RestrictionError::Zero { name: "num_comp" }),
-        _ => addressable(
-            "`elem_size` times `num_comp`",
-            elem_size.checked_mul(num_comp),
-        )
-        .map(drop),
+        _ => addressable("`elem_size` times `num_comp`", elem_size.checked_mul(num_comp)).map(drop),
     }
 }
 
@@ -430,8 +376,7 @@ fn check_fits(needed: usize, l_size: usize) -> Result<(), RestrictionError> {
 }
 
 fn addressable(size: &'static str, len: Option<usize>) -> Result<usize, RestrictionError> {
-    len.filter(|&len| len <= MAX_LEN)
-        .ok_or(RestrictionError::Overflow { size })
+    len.filter(|&len| len <= MAX_LEN).ok_or(RestrictionError::Overflow { size })
 }
 
 #[cfg(test)]
@@ -441,39 +386,25 @@ mod tests {
     #[test]
     fn repeats_are_found_for_all_small_strides() {
         for code in 0..7 * 7 * 7 {
-            let strides = Strides {
-                node: code % 7,
-                comp: code / 7 % 7,
-                elem: code / 49,
-            };
+            let strides = Strides { node: code % 7, comp: code / 7 % 7, elem: code / 49 };
             for (num_elem, num_comp) in [(0, 2), (1, 1), (3, 1), (2, 2)] {
                 let field = Restriction::strided(num_elem, 3, num_comp, strides, 99).unwrap();
                 let count = num_elem * 3 * num_comp;
                 let index = |n: usize| field.index(n / 3 / num_comp, n % 3, n / 3 % num_comp);
                 let distinct: std::collections::BTreeSet<_> = (0..count).map(index).collect();
-                assert_eq!(
-                    field.has_repeated_index(),
-                    distinct.len() < count,
-                    "{strides:?}"
-                );
+                assert_eq!(field.has_repeated_index(), distinct.len() < count, "{strides:?}");
             }
         }
     }
 
     #[test]
     fn restrictions_compare_by_what_they_read() {
-        let field =
-            |order, offsets: &[u32]| Restriction::from_offsets(2, 1, 3, order, offsets).unwrap();
+        let field = |order, offsets: &[u32]| Restriction::from_offsets(2, 1, 3, order, offsets).unwrap();
         let plain = field(Components::Interleaved, &[0, 2]);
         assert!(plain.same_as(&field(Components::Blocked, &[0, 2])));
         assert!(!plain.same_as(&field(Components::Interleaved, &[2, 0])));
         assert!(!plain.same_as(&plain.oriented(&[1, -1]).unwrap()));
-        assert!(
-            !plain
-                .within(0, 6)
-                .unwrap()
-                .same_as(&plain.within(3, 6).unwrap())
-        );
+        assert!(!plain.within(0, 6).unwrap().same_as(&plain.within(3, 6).unwrap()));
         assert!(!plain.has_repeated_index());
         assert!(field(Components::Blocked, &[2, 2]).has_repeated_index());
     }

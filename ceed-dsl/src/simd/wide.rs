@@ -31,9 +31,7 @@ impl<S: Simd> Wide<S> {
     #[inline(always)]
     pub unsafe fn read(simd: S, reals: *const f64, n: usize) -> Self {
         // SAFETY: the caller's promise.
-        Self(simd, unsafe {
-            reals.cast::<S::Register>().add(n).read_unaligned()
-        })
+        Self(simd, unsafe { reals.cast::<S::Register>().add(n).read_unaligned() })
     }
 
     /// # Safety

@@ -1,10 +1,7 @@
 //! Conjugate gradients.
 
 use super::free::Free;
-use super::{
-    Dirichlet, Jacobi, check_part, check_preconditioner, check_system, check_tolerance, finite,
-    positive,
-};
+use super::{Dirichlet, Jacobi, check_part, check_preconditioner, check_system, check_tolerance, finite, positive};
 use crate::{LinearOperator, Result, SolverError, Vector};
 
 /// Conjugate gradients, for an operator that is symmetric and positive definite.
@@ -135,12 +132,9 @@ impl<'a> Cg<'a> {
         check_part(operator, "the solution", x.device(), x.len())?;
         match self.preconditioner {
             Preconditioner::Diagonal(None) => Ok(()),
-            Preconditioner::Diagonal(Some(diagonal)) => check_part(
-                operator,
-                "the preconditioner",
-                diagonal.device(),
-                diagonal.len(),
-            ),
+            Preconditioner::Diagonal(Some(diagonal)) => {
+                check_part(operator, "the preconditioner", diagonal.device(), diagonal.len())
+            }
             Preconditioner::General(inverse) => check_preconditioner(operator, inverse),
         }
     }
@@ -168,9 +162,7 @@ impl<'a> Cg<'a> {
         let mut iterations = 0;
         loop {
             let own_sums = match &mut general {
-                None => r
-                    .axpy_and_squares(-alpha, &q, weights)
-                    .map(|[rr, rz]| [rr, rz, 0.0])?,
+                None => r.axpy_and_squares(-alpha, &q, weights).map(|[rr, rz]| [rr, rz, 0.0])?,
                 Some((inverse, z)) => {
                     r.axpy(-alpha, &q)?;
                     inverse.apply(&r, z)?;
@@ -180,22 +172,14 @@ impl<'a> Cg<'a> {
             };
             let [rr, rz, zq] = free.sum(own_sums)?;
             let residual = finite("the residual", rr, iterations)?.sqrt() * relative_unit;
-            let state = Convergence {
-                iterations,
-                residual,
-            };
+            let state = Convergence { iterations, residual };
             progress(state);
             if residual <= self.tolerance || iterations == self.max_iterations {
                 x.axpy(alpha * unit, &p)?;
                 free.update_ghosts(x)?;
                 return self.verdict(state);
             }
-            positive(
-                "the preconditioner",
-                "the preconditioner's result",
-                rz,
-                iterations,
-            )?;
+            positive("the preconditioner", "the preconditioner's result", rz, iterations)?;
 
             let beta = match self.preconditioner {
                 // z · (r - the last r), which keeps `p` conjugate to the last one whatever `z` is.
@@ -207,33 +191,17 @@ impl<'a> Cg<'a> {
 
             self.operator.apply(&p, &mut q)?;
             free.clear_fixed(&mut q)?;
-            let pq = positive(
-                "the operator",
-                "the operator's result",
-                free.dot(&p, &q)?,
-                iterations,
-            )?;
+            let pq = positive("the operator", "the operator's result", free.dot(&p, &q)?, iterations)?;
             (alpha, last_rz) = (rz / pq, rz);
             iterations += 1;
         }
     }
 
     fn verdict(&self, state: Convergence) -> Result<Convergence> {
-        let (
-            Convergence {
-                iterations,
-                residual,
-            },
-            tolerance,
-        ) = (state, self.tolerance);
+        let (Convergence { iterations, residual }, tolerance) = (state, self.tolerance);
         if residual <= tolerance {
             return Ok(state);
         }
-        Err(SolverError::NotConverged {
-            iterations,
-            residual,
-            tolerance,
-        }
-        .into())
+        Err(SolverError::NotConverged { iterations, residual, tolerance }.into())
     }
 }

@@ -35,29 +35,15 @@ struct Work {
 
 impl<A: LinearOperator> Chebyshev<A> {
     /// Of degree 3, on the unknowns that `conditions` leave free. Finding the spectrum takes 15 applies.
-    pub fn new<'a>(
-        operator: A,
-        jacobi: Jacobi,
-        conditions: impl Into<Option<&'a Dirichlet>>,
-    ) -> Result<Self> {
+    pub fn new<'a>(operator: A, jacobi: Jacobi, conditions: impl Into<Option<&'a Dirichlet>>) -> Result<Self> {
         let conditions = conditions.into();
         let (bound, work) = prepare(&operator, &jacobi, conditions)?;
-        Ok(Self {
-            operator,
-            jacobi,
-            conditions: conditions.cloned(),
-            bound,
-            degree: 3,
-            work: Mutex::new(work),
-        })
+        Ok(Self { operator, jacobi, conditions: conditions.cloned(), bound, degree: 3, work: Mutex::new(work) })
     }
 
     /// The number of Jacobi steps, at least one. All but the first apply the operator.
     pub fn degree(self, degree: usize) -> Self {
-        Self {
-            degree: degree.max(1),
-            ..self
-        }
+        Self { degree: degree.max(1), ..self }
     }
 
     /// The estimate of the largest eigenvalue of the Jacobi-preconditioned operator.
@@ -72,15 +58,8 @@ impl<A: LinearOperator> Chebyshev<A> {
 
     fn iterate(&self, rhs: &Vector, x: &mut Vector, starts_at_zero: bool) -> Result<()> {
         let mut work = self.work.lock().unwrap_or_else(PoisonError::into_inner);
-        let Work {
-            step,
-            applied,
-            scaled,
-        } = &mut *work;
-        let (free, has_blocks) = (
-            Free::new(&self.operator, self.conditions.as_ref()),
-            self.jacobi.weights().is_none(),
-        );
+        let Work { step, applied, scaled } = &mut *work;
+        let (free, has_blocks) = (Free::new(&self.operator, self.conditions.as_ref()), self.jacobi.weights().is_none());
         for round in 0..self.degree {
             let k = round as f64;
             let keep = (2.0 * k - 1.0).max(0.0) / (2.0 * k + 3.0);
@@ -116,11 +95,7 @@ impl<A: LinearOperator> Chebyshev<A> {
     }
 }
 
-fn prepare(
-    operator: &dyn LinearOperator,
-    jacobi: &Jacobi,
-    conditions: Option<&Dirichlet>,
-) -> Result<(f64, Work)> {
+fn prepare(operator: &dyn LinearOperator, jacobi: &Jacobi, conditions: Option<&Dirichlet>) -> Result<(f64, Work)> {
     check_square(operator)?;
     check_preconditioner(operator, jacobi)?;
     conditions.map_or(Ok(()), |conditions| conditions.check(operator))?;
@@ -129,11 +104,7 @@ fn prepare(
     let zeros = || Vector::zeros(operator.device(), operator.input_len());
     let mut scaled = jacobi.weights().cloned().map_or_else(zeros, Ok)?;
     free.keep(&mut scaled)?;
-    let work = Work {
-        step: zeros()?,
-        applied: zeros()?,
-        scaled,
-    };
+    let work = Work { step: zeros()?, applied: zeros()?, scaled };
     Ok((SAFETY * if largest > 0.0 { largest } else { 1.0 }, work))
 }
 

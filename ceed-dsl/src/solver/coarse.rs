@@ -17,10 +17,7 @@ pub(super) enum CoarseSolver {
 
 impl CoarseSolver {
     pub fn iterative(operator: &Composite) -> Result<Self> {
-        Ok(Self::Iterative {
-            matrix: operator.assemble()?,
-            jacobi: Jacobi::new(operator.diagonal()?)?,
-        })
+        Ok(Self::Iterative { matrix: operator.assemble()?, jacobi: Jacobi::new(operator.diagonal()?)? })
     }
 
     #[cfg(feature = "faer")]
@@ -28,50 +25,25 @@ impl CoarseSolver {
         use faer::sparse::{SparseColMat, Triplet};
 
         if crate::LinearOperator::halo(operator).is_some() {
-            return Err(crate::RanksError::Serial {
-                what: "the Cholesky coarse solve",
-            }
-            .into());
+            return Err(crate::RanksError::Serial { what: "the Cholesky coarse solve" }.into());
         }
         // Unknowns that are fixed, or in no element, get the rows of the identity.
         let mut diagonal = operator.diagonal()?;
         conditions.map_or(Ok(()), |conditions| conditions.clear(&mut diagonal))?;
         let (diagonal, pattern) = (diagonal.to_vec()?, operator.matrix_pattern()?);
-        let entries = pattern
-            .rows()
-            .iter()
-            .zip(pattern.cols())
-            .zip(operator.matrix_values()?.to_vec()?);
-        let lower = entries.filter(|&((&row, &col), _)| {
-            row >= col && diagonal[row] != 0.0 && diagonal[col] != 0.0
-        });
-        let mut triplets: Vec<_> = lower
-            .map(|((&row, &col), value)| Triplet::new(row, col, value))
-            .collect();
+        let entries = pattern.rows().iter().zip(pattern.cols()).zip(operator.matrix_values()?.to_vec()?);
+        let lower = entries.filter(|&((&row, &col), _)| row >= col && diagonal[row] != 0.0 && diagonal[col] != 0.0);
+        let mut triplets: Vec<_> = lower.map(|((&row, &col), value)| Triplet::new(row, col, value)).collect();
         let len = diagonal.len();
-        triplets.extend(
-            (0..len)
-                .filter(|&row| diagonal[row] == 0.0)
-                .map(|row| Triplet::new(row, row, 1.0)),
-        );
-        let failed = |cause: &dyn ToString| SolverError::Cholesky {
-            cause: cause.to_string(),
-        };
-        let matrix = SparseColMat::try_new_from_triplets(len, len, &triplets)
-            .map_err(|error| failed(&error))?;
-        let factors = matrix
-            .sp_cholesky(faer::Side::Lower)
-            .map_err(|error| failed(&error))?;
+        triplets.extend((0..len).filter(|&row| diagonal[row] == 0.0).map(|row| Triplet::new(row, row, 1.0)));
+        let failed = |cause: &dyn ToString| SolverError::Cholesky { cause: cause.to_string() };
+        let matrix = SparseColMat::try_new_from_triplets(len, len, &triplets).map_err(|error| failed(&error))?;
+        let factors = matrix.sp_cholesky(faer::Side::Lower).map_err(|error| failed(&error))?;
         Ok(Self::Cholesky(Box::new(factors)))
     }
 
     /// `rhs` is zero at the fixed unknowns, and so are the conditions.
-    pub fn solve(
-        &self,
-        conditions: Option<&Dirichlet>,
-        rhs: &Vector,
-        x: &mut Vector,
-    ) -> Result<()> {
+    pub fn solve(&self, conditions: Option<&Dirichlet>, rhs: &Vector, x: &mut Vector) -> Result<()> {
         match self {
             Self::Iterative { matrix, jacobi } => {
                 let cg = Cg::new(matrix).jacobi(jacobi).tolerance(TOLERANCE);
@@ -87,11 +59,7 @@ impl CoarseSolver {
                 use faer::linalg::solvers::Solve;
 
                 let mut values = rhs.to_vec()?;
-                factors.solve_in_place(faer::MatMut::from_column_major_slice_mut(
-                    &mut values,
-                    rhs.len(),
-                    1,
-                ));
+                factors.solve_in_place(faer::MatMut::from_column_major_slice_mut(&mut values, rhs.len(), 1));
                 x.copy_from_slice(&values)
             }
         }

@@ -44,11 +44,7 @@ impl Dirichlet {
         order.dedup_by_key(|k| indices[*k]);
         let values = memory::collect(order.iter().map(|&k| values[k]))?;
         let indices = memory::collect(order.iter().map(|&k| indices[k]))?;
-        Ok(Self {
-            len,
-            indices: Indices::new(device, len, &indices)?,
-            values: Vector::from_slice(device, &values)?,
-        })
+        Ok(Self { len, indices: Indices::new(device, len, &indices)?, values: Vector::from_slice(device, &values)? })
     }
 
     /// Fixes `x[indices[k]] = 0` in vectors of `len` unknowns.
@@ -75,10 +71,7 @@ impl Dirichlet {
 
     /// `operator` with the rows of the fixed unknowns set to zero.
     pub fn constrain<'a>(&'a self, operator: &'a dyn LinearOperator) -> Constrained<'a> {
-        Constrained {
-            conditions: self,
-            operator,
-        }
+        Constrained { conditions: self, operator }
     }
 
     pub(super) fn clear(&self, vector: &mut Vector) -> Result<()> {
@@ -88,10 +81,7 @@ impl Dirichlet {
     /// The same unknowns, fixed at zero.
     pub(super) fn homogeneous(&self) -> Result<Self> {
         let values = Vector::zeros(self.values.device(), self.values.len())?;
-        Ok(Self {
-            values,
-            ..self.clone()
-        })
+        Ok(Self { values, ..self.clone() })
     }
 
     pub(super) fn check(&self, operator: &dyn LinearOperator) -> Result<()> {
@@ -112,9 +102,7 @@ pub struct Constrained<'a> {
 
 impl fmt::Debug for Constrained<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Constrained")
-            .field("conditions", self.conditions)
-            .finish_non_exhaustive()
+        f.debug_struct("Constrained").field("conditions", self.conditions).finish_non_exhaustive()
     }
 }
 

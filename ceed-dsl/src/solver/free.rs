@@ -11,27 +11,18 @@ pub(super) struct Free<'a> {
 
 impl<'a> Free<'a> {
     pub fn new(operator: &'a dyn LinearOperator, conditions: Option<&'a Dirichlet>) -> Self {
-        Self {
-            conditions,
-            halo: operator.halo(),
-        }
+        Self { conditions, halo: operator.halo() }
     }
 
     /// Conditions take collective calls, so all ranks need them or none. Collective.
     pub fn check_ranks(self) -> Result<()> {
-        let counts =
-            self.sum([self.conditions.is_some(), self.conditions.is_none()].map(f64::from))?;
-        if counts.contains(&0.0) {
-            Ok(())
-        } else {
-            Err(RanksError::Conditions.into())
-        }
+        let counts = self.sum([self.conditions.is_some(), self.conditions.is_none()].map(f64::from))?;
+        if counts.contains(&0.0) { Ok(()) } else { Err(RanksError::Conditions.into()) }
     }
 
     /// For an operator's result, whose ghosts are zero already.
     pub fn clear_fixed(self, vector: &mut Vector) -> Result<()> {
-        self.conditions
-            .map_or(Ok(()), |conditions| conditions.clear(vector))
+        self.conditions.map_or(Ok(()), |conditions| conditions.clear(vector))
     }
 
     /// Sets all other entries to zero.
@@ -60,9 +51,7 @@ impl<'a> Free<'a> {
         }
         // Of these sums, one neither overflows nor underflows.
         let scales = [1.0, 2f64.powi(-600), 2f64.powi(600)];
-        let norms = self
-            .sum(scales.map(|scale| (scale * own).powi(2)))?
-            .map(f64::sqrt);
+        let norms = self.sum(scales.map(|scale| (scale * own).powi(2)))?.map(f64::sqrt);
         Ok(match norms[0] {
             f64::INFINITY => norms[1] / scales[1],
             ..1e-140 => norms[2] / scales[2],
@@ -71,12 +60,7 @@ impl<'a> Free<'a> {
     }
 
     /// `rhs - operator x`
-    pub fn residual(
-        self,
-        operator: &dyn LinearOperator,
-        rhs: &Vector,
-        x: &Vector,
-    ) -> Result<Vector> {
+    pub fn residual(self, operator: &dyn LinearOperator, rhs: &Vector, x: &Vector) -> Result<Vector> {
         let mut r = residual(operator, rhs, x)?;
         self.keep(&mut r)?;
         Ok(r)
@@ -85,17 +69,13 @@ impl<'a> Free<'a> {
     /// Puts the fixed values in `x`, and returns the norm that residuals are relative to.
     pub fn start(self, operator: &dyn LinearOperator, rhs: &Vector, x: &mut Vector) -> Result<f64> {
         self.check_ranks()?;
-        let mut lifted = self
-            .conditions
-            .map_or(Ok(rhs.clone()), |conditions| conditions.lift(operator, rhs))?;
-        self.halo
-            .map_or(Ok(()), |halo| halo.clear_ghosts(&mut lifted))?;
+        let mut lifted = self.conditions.map_or(Ok(rhs.clone()), |conditions| conditions.lift(operator, rhs))?;
+        self.halo.map_or(Ok(()), |halo| halo.clear_ghosts(&mut lifted))?;
         let rhs_norm = finite("the right-hand side", self.norm(&lifted)?, 0)?;
         if rhs_norm == 0.0 {
             x.fill(0.0)?;
         }
-        self.conditions
-            .map_or(Ok(()), |conditions| conditions.impose(x))?;
+        self.conditions.map_or(Ok(()), |conditions| conditions.impose(x))?;
         Ok(rhs_norm)
     }
 }

@@ -1,9 +1,7 @@
 //! Restarted GMRES.
 
 use super::free::Free;
-use super::{
-    Convergence, Dirichlet, check_part, check_preconditioner, check_system, check_tolerance, finite,
-};
+use super::{Convergence, Dirichlet, check_part, check_preconditioner, check_system, check_tolerance, finite};
 use crate::{LinearOperator, Result, SolverError, Vector};
 
 /// Restarted GMRES, for any square operator.
@@ -35,14 +33,7 @@ impl<'a> Gmres<'a> {
     /// With no preconditioner, a tolerance of 1e-10, at most 10,000 iterations, and a restart
     /// after every 50.
     pub fn new(operator: &'a dyn LinearOperator) -> Self {
-        Self {
-            operator,
-            preconditioner: None,
-            dirichlet: None,
-            tolerance: 1e-10,
-            max_iterations: 10_000,
-            restart: 50,
-        }
+        Self { operator, preconditioner: None, dirichlet: None, tolerance: 1e-10, max_iterations: 10_000, restart: 50 }
     }
 
     /// Preconditions by an approximate inverse such as a [`Jacobi`](crate::Jacobi). One that is not quite a
@@ -84,8 +75,7 @@ impl<'a> Gmres<'a> {
         check_tolerance(tolerance)?;
         check_system(operator, rhs)?;
         check_part(operator, "the solution", x.device(), x.len())?;
-        self.preconditioner
-            .map_or(Ok(()), |inverse| check_preconditioner(operator, inverse))?;
+        self.preconditioner.map_or(Ok(()), |inverse| check_preconditioner(operator, inverse))?;
         let free = self.free();
         let rhs_norm = free.start(operator, rhs, x)?;
 
@@ -96,17 +86,9 @@ impl<'a> Gmres<'a> {
             let norm = finite("the residual", free.norm(&r)?, iterations)?;
             let residual = if rhs_norm > 0.0 { norm / rhs_norm } else { 0.0 };
             if residual <= tolerance {
-                return Ok(Convergence {
-                    iterations,
-                    residual,
-                });
+                return Ok(Convergence { iterations, residual });
             } else if iterations >= self.max_iterations {
-                return Err(SolverError::NotConverged {
-                    iterations,
-                    residual,
-                    tolerance,
-                }
-                .into());
+                return Err(SolverError::NotConverged { iterations, residual, tolerance }.into());
             }
             r.scale(1.0 / norm)?;
             let step = self.cycle(r, tolerance / residual, &mut basis, &mut iterations)?;
@@ -116,13 +98,7 @@ impl<'a> Gmres<'a> {
 
     /// The best step for a residual `r` of length one, within one restart. `basis` only lends its
     /// vectors' memory from one cycle to the next.
-    fn cycle(
-        &self,
-        r: Vector,
-        goal: f64,
-        basis: &mut Vec<Vector>,
-        iterations: &mut usize,
-    ) -> Result<Vector> {
+    fn cycle(&self, r: Vector, goal: f64, basis: &mut Vec<Vector>, iterations: &mut usize) -> Result<Vector> {
         let zeros = || Vector::zeros(self.operator.device(), self.operator.input_len());
         let (mut fit, mut work) = (LeastSquares::new(), zeros()?);
         match basis.first_mut() {
@@ -135,19 +111,14 @@ impl<'a> Gmres<'a> {
             }
             let (known, rest) = basis.split_at_mut(k + 1);
             let next = &mut rest[0];
-            self.operator
-                .apply(self.precondition(&known[k], &mut work)?, next)?;
+            self.operator.apply(self.precondition(&known[k], &mut work)?, next)?;
             self.free().clear_fixed(next)?;
             let mut column = Vec::with_capacity(k + 2);
             for earlier in &*known {
                 column.push(self.free().dot(next, earlier)?);
                 next.axpy(-column[column.len() - 1], earlier)?;
             }
-            let length = finite(
-                "the operator's result",
-                self.free().norm(next)?,
-                *iterations,
-            )?;
+            let length = finite("the operator's result", self.free().norm(next)?, *iterations)?;
             *iterations += 1;
             if fit.add(column, length) <= goal || length < f64::MIN_POSITIVE {
                 break;
@@ -184,20 +155,13 @@ struct LeastSquares {
 
 impl LeastSquares {
     fn new() -> Self {
-        Self {
-            columns: Vec::new(),
-            rotations: Vec::new(),
-            target: vec![1.0],
-        }
+        Self { columns: Vec::new(), rotations: Vec::new(), target: vec![1.0] }
     }
 
     /// Adds a column with the entry `below` its diagonal, and returns the minimum.
     fn add(&mut self, mut column: Vec<f64>, below: f64) -> f64 {
         for (i, &(cos, sin)) in self.rotations.iter().enumerate() {
-            (column[i], column[i + 1]) = (
-                cos * column[i] + sin * column[i + 1],
-                cos * column[i + 1] - sin * column[i],
-            );
+            (column[i], column[i + 1]) = (cos * column[i] + sin * column[i + 1], cos * column[i + 1] - sin * column[i]);
         }
         let last = self.columns.len();
         let (diagonal, rest) = (column[last].hypot(below), self.target[last]);

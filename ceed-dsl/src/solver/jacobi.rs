@@ -15,10 +15,7 @@ impl Jacobi {
     pub fn new(diagonal: Vector) -> Result<Self> {
         let mut diagonal = diagonal.into_owned()?;
         diagonal.reciprocal()?;
-        Ok(Self {
-            inverse: diagonal,
-            blocks: None,
-        })
+        Ok(Self { inverse: diagonal, blocks: None })
     }
 
     /// The preconditioner for an operator with this
@@ -27,10 +24,7 @@ impl Jacobi {
     pub fn point_block(blocks: Vector, num_comp: usize, components: Components) -> Result<Self> {
         let mut blocks = blocks.into_owned()?;
         blocks.invert_blocks(num_comp)?;
-        Ok(Self {
-            inverse: blocks,
-            blocks: Some((num_comp, components)),
-        })
+        Ok(Self { inverse: blocks, blocks: Some((num_comp, components)) })
     }
 
     /// The factor of each entry, unless there are blocks. Solvers fuse it into their own passes.
@@ -55,9 +49,7 @@ impl LinearOperator for Jacobi {
     fn apply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
         match self.blocks {
             None => output.set_product(&self.inverse, input),
-            Some((size, components)) => {
-                output.set_block_product(&self.inverse, size, components, input)
-            }
+            Some((size, components)) => output.set_block_product(&self.inverse, size, components, input),
         }
     }
 }

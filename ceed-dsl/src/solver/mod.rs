@@ -37,29 +37,14 @@ use debug_by_stopping_rule;
 use crate::{Device, LinearOperator, Result, SolverError, Vector};
 
 /// Fails unless `part`, of length `len` on `device`, goes with the vectors that `operator` takes.
-fn check_part(
-    operator: &dyn LinearOperator,
-    part: &'static str,
-    device: &Device,
-    len: usize,
-) -> Result<()> {
+fn check_part(operator: &dyn LinearOperator, part: &'static str, device: &Device, len: usize) -> Result<()> {
     if device != operator.device() {
         let (expected, found) = (operator.device().to_string(), device.to_string());
-        return Err(SolverError::DeviceMismatch {
-            part,
-            expected,
-            found,
-        }
-        .into());
+        return Err(SolverError::DeviceMismatch { part, expected, found }.into());
     }
     let (expected, found) = (operator.input_len(), len);
     if found != expected {
-        return Err(SolverError::LengthMismatch {
-            part,
-            expected,
-            found,
-        }
-        .into());
+        return Err(SolverError::LengthMismatch { part, expected, found }.into());
     }
     Ok(())
 }
@@ -67,12 +52,7 @@ fn check_part(
 /// Fails unless `operator` is linear and square.
 fn check_square(operator: &dyn LinearOperator) -> Result<()> {
     operator.check_linear()?;
-    check_part(
-        operator,
-        "the operator's output",
-        operator.device(),
-        operator.output_len(),
-    )
+    check_part(operator, "the operator's output", operator.device(), operator.output_len())
 }
 
 /// Fails unless `operator` is linear and square, and `rhs` goes with it.
@@ -98,18 +78,8 @@ fn check_tolerance(tolerance: f64) -> Result<()> {
 
 fn check_preconditioner(operator: &dyn LinearOperator, inverse: &dyn LinearOperator) -> Result<()> {
     inverse.check_linear()?;
-    check_part(
-        operator,
-        "the preconditioner",
-        inverse.device(),
-        inverse.input_len(),
-    )?;
-    check_part(
-        operator,
-        "the preconditioner",
-        inverse.device(),
-        inverse.output_len(),
-    )
+    check_part(operator, "the preconditioner", inverse.device(), inverse.input_len())?;
+    check_part(operator, "the preconditioner", inverse.device(), inverse.output_len())
 }
 
 fn finite(part: &'static str, value: f64, iterations: usize) -> Result<f64> {
@@ -120,19 +90,9 @@ fn finite(part: &'static str, value: f64, iterations: usize) -> Result<f64> {
 }
 
 /// Checks `v · A v`, where `A` is `part` and `A v` is its `result`.
-fn positive(
-    part: &'static str,
-    result: &'static str,
-    product: f64,
-    iterations: usize,
-) -> Result<f64> {
+fn positive(part: &'static str, result: &'static str, product: f64, iterations: usize) -> Result<f64> {
     if finite(result, product, iterations)? > 0.0 {
         return Ok(product);
     }
-    Err(SolverError::Breakdown {
-        part,
-        product,
-        iterations,
-    }
-    .into())
+    Err(SolverError::Breakdown { part, product, iterations }.into())
 }

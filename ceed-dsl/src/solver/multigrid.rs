@@ -45,10 +45,7 @@ struct Work {
 impl Multigrid {
     /// For an [`Operator`](crate::Operator) or a [`Composite`] as it is now, such as a Jacobian, on
     /// the unknowns that `conditions` leave free. Its inputs and outputs need Lagrange bases.
-    pub fn new<'a>(
-        operator: impl Into<Composite>,
-        conditions: impl Into<Option<&'a Dirichlet>>,
-    ) -> Result<Self> {
+    pub fn new<'a>(operator: impl Into<Composite>, conditions: impl Into<Option<&'a Dirichlet>>) -> Result<Self> {
         Self::of(operator.into(), conditions.into())
     }
 
@@ -56,10 +53,7 @@ impl Multigrid {
         check_square(&operator)?;
         Free::new(&operator, conditions).check_ranks()?;
         conditions.map_or(Ok(()), |conditions| conditions.check(&operator))?;
-        let (mut levels, mut conditions) = (
-            Vec::new(),
-            conditions.map(Dirichlet::homogeneous).transpose()?,
-        );
+        let (mut levels, mut conditions) = (Vec::new(), conditions.map(Dirichlet::homogeneous).transpose()?);
         while let Some((coarse, transfer)) = operator.coarsen()? {
             let zeros = |len| Vector::zeros(operator.device(), len);
             let work = Work {
@@ -67,10 +61,8 @@ impl Multigrid {
                 coarse_rhs: zeros(coarse.input_len())?,
                 coarse_x: zeros(coarse.input_len())?,
             };
-            let coarse_conditions = conditions
-                .as_ref()
-                .map(|fine| coarsen_conditions(fine, &operator, &coarse, &transfer))
-                .transpose()?;
+            let coarse_conditions =
+                conditions.as_ref().map(|fine| coarsen_conditions(fine, &operator, &coarse, &transfer)).transpose()?;
             let jacobi = Jacobi::new(operator.diagonal()?)?;
             levels.push(Level {
                 smoother: Chebyshev::new(operator, jacobi, conditions.as_ref())?,
@@ -89,26 +81,16 @@ impl Multigrid {
 
     /// The [degree](Chebyshev::degree) of the smoothing before and after each coarse correction.
     pub fn smoothing(self, degree: usize) -> Self {
-        let with_degree = |level: Level| Level {
-            smoother: level.smoother.degree(degree),
-            ..level
-        };
-        Self {
-            levels: self.levels.into_iter().map(with_degree).collect(),
-            ..self
-        }
+        let with_degree = |level: Level| Level { smoother: level.smoother.degree(degree), ..level };
+        Self { levels: self.levels.into_iter().map(with_degree).collect(), ..self }
     }
 
     /// Solves the last level exactly, by a sparse Cholesky factorisation on the host. It is for small
     /// problems on one rank, and needs the feature `faer`.
     #[cfg(feature = "faer")]
     pub fn cholesky(self) -> Result<Self> {
-        let coarse_solver =
-            CoarseSolver::cholesky(&self.coarsest, self.coarsest_conditions.as_ref())?;
-        Ok(Self {
-            coarse_solver,
-            ..self
-        })
+        let coarse_solver = CoarseSolver::cholesky(&self.coarsest, self.coarsest_conditions.as_ref())?;
+        Ok(Self { coarse_solver, ..self })
     }
 
     /// The length of each level's vectors, from the finest down.
@@ -118,12 +100,7 @@ impl Multigrid {
     }
 
     fn cycle(&self, depth: usize, rhs: &Vector, x: &mut Vector) -> Result<()> {
-        let Some(Level {
-            smoother,
-            transfer,
-            work,
-        }) = self.levels.get(depth)
-        else {
+        let Some(Level { smoother, transfer, work }) = self.levels.get(depth) else {
             let (conditions, mut rhs) = (self.coarsest_conditions.as_ref(), rhs.clone());
             let free = Free::new(&self.coarsest, conditions);
             free.keep(&mut rhs)?;
@@ -132,11 +109,7 @@ impl Multigrid {
         };
         let free = Free::new(&smoother.operator, smoother.conditions.as_ref());
         let mut work = work.lock().unwrap_or_else(PoisonError::into_inner);
-        let Work {
-            fine,
-            coarse_rhs,
-            coarse_x,
-        } = &mut *work;
+        let Work { fine, coarse_rhs, coarse_x } = &mut *work;
         smoother.apply(rhs, x)?;
         smoother.operator.apply(x, fine)?;
         fine.axpby(1.0, rhs, -1.0)?;
@@ -150,9 +123,7 @@ impl Multigrid {
     }
 
     fn finest(&self) -> &Composite {
-        self.levels
-            .first()
-            .map_or(&self.coarsest, |level| &level.smoother.operator)
+        self.levels.first().map_or(&self.coarsest, |level| &level.smoother.operator)
     }
 }
 
@@ -202,8 +173,6 @@ impl LinearOperator for Multigrid {
 
 impl fmt::Debug for Multigrid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Multigrid")
-            .field(&self.level_lens())
-            .finish()
+        f.debug_tuple("Multigrid").field(&self.level_lens()).finish()
     }
 }

@@ -26,19 +26,12 @@ impl NewtonStep<'_> {
         let mut diagonal = self.jacobian.diagonal()?;
         diagonal.replace_zeros(1.0)?;
         let jacobi = Jacobi::new(diagonal)?;
-        let gmres = Gmres::new(self.jacobian)
-            .dirichlet(self.conditions)
-            .tolerance(self.tolerance);
-        Ok(gmres
-            .preconditioner(&jacobi)
-            .solve(self.residual, step)?
-            .iterations)
+        let gmres = Gmres::new(self.jacobian).dirichlet(self.conditions).tolerance(self.tolerance);
+        Ok(gmres.preconditioner(&jacobi).solve(self.residual, step)?.iterations)
     }
 
     fn cg(&self) -> Cg<'_> {
-        Cg::new(self.jacobian)
-            .dirichlet(self.conditions)
-            .tolerance(self.tolerance)
+        Cg::new(self.jacobian).dirichlet(self.conditions).tolerance(self.tolerance)
     }
 }
 
@@ -101,11 +94,7 @@ impl<'a> Newton<'a> {
     pub fn symmetric(self) -> Self {
         self.step_solver(|system, step| {
             let jacobi = Jacobi::new(system.jacobian.diagonal()?)?;
-            Ok(system
-                .cg()
-                .jacobi(&jacobi)
-                .solve(system.residual, step)?
-                .iterations)
+            Ok(system.cg().jacobi(&jacobi).solve(system.residual, step)?.iterations)
         })
     }
 
@@ -121,10 +110,7 @@ impl<'a> Newton<'a> {
     /// Solves the steps by `solver(system, step)`, which is given a `step` of zeros and returns its
     /// number of iterations. After a [`SolverError`] from it, the search may go back and try a
     /// shorter step; any other error ends the solve.
-    pub fn step_solver(
-        mut self,
-        solver: impl Fn(NewtonStep<'_>, &mut Vector) -> Result<usize> + 'a,
-    ) -> Self {
+    pub fn step_solver(mut self, solver: impl Fn(NewtonStep<'_>, &mut Vector) -> Result<usize> + 'a) -> Self {
         self.step_solver = Box::new(solver);
         self
     }
@@ -169,12 +155,7 @@ impl<'a> Newton<'a> {
         check_tolerance(self.absolute_tolerance)?;
         self.step_tolerance.map_or(Ok(()), check_tolerance)?;
         super::check_part(&self.residual, "the solution", u.device(), u.len())?;
-        super::check_part(
-            &self.residual,
-            "the operator's output",
-            u.device(),
-            self.residual.output_len(),
-        )?;
+        super::check_part(&self.residual, "the operator's output", u.device(), self.residual.output_len())?;
         let unchanged = match self.dirichlet {
             Some(conditions) => {
                 conditions.check(&self.residual)?;
@@ -184,15 +165,7 @@ impl<'a> Newton<'a> {
             None => Dirichlet::zero(u.device(), u.len(), &[])?,
         };
         let f = Vector::zeros(u.device(), u.len())?;
-        Iteration {
-            newton: self,
-            unchanged,
-            u,
-            f,
-            norm: f64::NAN,
-            history: NewtonHistory::default(),
-        }
-        .run()
+        Iteration { newton: self, unchanged, u, f, norm: f64::NAN, history: NewtonHistory::default() }.run()
     }
 }
 
@@ -219,10 +192,7 @@ impl Iteration<'_> {
     fn run(mut self) -> Result<NewtonHistory> {
         self.evaluate()?;
         let first = self.norm;
-        let goal = self
-            .newton
-            .absolute_tolerance
-            .max(self.newton.tolerance * first);
+        let goal = self.newton.absolute_tolerance.max(self.newton.tolerance * first);
         let mut anchor: Option<Anchor> = None;
         self.history.residuals.push(first);
         let cause = loop {
@@ -234,10 +204,7 @@ impl Iteration<'_> {
                 break "the steps ran out".to_owned();
             }
             // Solving to the share of the residual that is left keeps the convergence quadratic.
-            let adaptive = (self.norm / first)
-                .min(1e-4)
-                .max(0.1 * goal / self.norm)
-                .max(1e-12);
+            let adaptive = (self.norm / first).min(1e-4).max(0.1 * goal / self.norm).max(1e-12);
             let system = NewtonStep {
                 jacobian: &self.newton.residual.linearize(self.u)?,
                 conditions: &self.unchanged,
@@ -258,12 +225,7 @@ impl Iteration<'_> {
                     // A clone would keep a `u` in the application's memory from being written.
                     let mut u = Vector::zeros(self.u.device(), self.u.len())?;
                     u.copy_from(self.u)?;
-                    anchor.insert(Anchor {
-                        u,
-                        norm: self.norm,
-                        step: step.clone(),
-                        steps_since: 0,
-                    })
+                    anchor.insert(Anchor { u, norm: self.norm, step: step.clone(), steps_since: 0 })
                 }
             };
             let Some(length) = self.advance(best, iterations.map(|_| &step))? else {
@@ -278,11 +240,7 @@ impl Iteration<'_> {
             self.u.copy_from(&best.u)?;
             self.evaluate()?;
         }
-        Err(SolverError::Newton {
-            cause,
-            history: self.history,
-        }
-        .into())
+        Err(SolverError::Newton { cause, history: self.history }.into())
     }
 
     /// Takes the whole `step` if that is or may yet prove a gain, and otherwise goes back to `best`
@@ -292,9 +250,7 @@ impl Iteration<'_> {
             self.u.axpy(-1.0, step)?;
             self.evaluate()?;
             best.steps_since += 1;
-            if best.is_beaten_by(self.norm, 1.0)
-                || (self.norm.is_finite() && best.steps_since <= MAX_UPHILL_STEPS)
-            {
+            if best.is_beaten_by(self.norm, 1.0) || (self.norm.is_finite() && best.steps_since <= MAX_UPHILL_STEPS) {
                 return Ok(Some(1.0));
             }
         }

@@ -12,9 +12,7 @@ pub(super) fn noise(device: &Device, len: usize) -> Result<Vector> {
     let mut values = Vector::zeros(device, len)?.to_vec()?;
     let mut state = 1u64;
     for value in &mut values {
-        state = state
-            .wrapping_mul(6_364_136_223_846_793_005)
-            .wrapping_add(1);
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         *value = 0.5 + (state >> 11) as f64 / (1u64 << 53) as f64;
     }
     Vector::from_slice(device, &values)
@@ -35,8 +33,7 @@ pub(super) fn largest_eigenvalue(
     free.keep(&mut r)?;
 
     // The coefficients of conjugate gradients give the rows of the tridiagonal matrix.
-    let (mut rows, mut last_rz, mut last_alpha, mut first_rz) =
-        (Vec::new(), f64::INFINITY, 1.0, 0.0);
+    let (mut rows, mut last_rz, mut last_alpha, mut first_rz) = (Vec::new(), f64::INFINITY, 1.0, 0.0);
     for step in 0..STEPS {
         inverse.apply(&r, &mut z)?;
         free.clear_fixed(&mut z)?;
@@ -45,22 +42,11 @@ pub(super) fn largest_eigenvalue(
         if rz.abs() <= 1e-24 * first_rz {
             break;
         }
-        let beta = positive(
-            "the preconditioner",
-            "the preconditioner's result",
-            rz,
-            step,
-        )? / last_rz;
+        let beta = positive("the preconditioner", "the preconditioner's result", rz, step)? / last_rz;
         p.axpby(1.0, &z, beta)?;
         operator.apply(&p, &mut q)?;
         free.clear_fixed(&mut q)?;
-        let alpha = rz
-            / positive(
-                "the operator",
-                "the operator's result",
-                free.dot(&p, &q)?,
-                step,
-            )?;
+        let alpha = rz / positive("the operator", "the operator's result", free.dot(&p, &q)?, step)?;
         r.axpy(-alpha, &q)?;
         rows.push((1.0 / alpha + beta / last_alpha, beta.sqrt() / last_alpha));
         (last_rz, last_alpha) = (rz, alpha);
@@ -77,17 +63,10 @@ fn largest_of_tridiagonal(rows: &[(f64, f64)]) -> f64 {
         };
         rows.iter().try_fold(-1.0, next).is_some()
     };
-    let (mut low, mut high) = (
-        0.0,
-        2.0 * rows.iter().map(|(diagonal, _)| diagonal).sum::<f64>(),
-    );
+    let (mut low, mut high) = (0.0, 2.0 * rows.iter().map(|(diagonal, _)| diagonal).sum::<f64>());
     for _ in 0..40 {
         let middle = 0.5 * (low + high);
-        *if is_above(middle) {
-            &mut high
-        } else {
-            &mut low
-        } = middle;
+        *if is_above(middle) { &mut high } else { &mut low } = middle;
     }
     high
 }

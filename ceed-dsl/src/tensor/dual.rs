@@ -18,11 +18,7 @@ pub struct Dual {
 impl Dual {
     #[inline(always)]
     fn new(value: f64, tangent: f64, varies: bool) -> Self {
-        Self {
-            value,
-            tangent: if varies { tangent } else { 0.0 },
-            varies,
-        }
+        Self { value, tangent: if varies { tangent } else { 0.0 }, varies }
     }
 
     /// A function of `self` with this value and slope.
@@ -53,11 +49,7 @@ impl Dual {
 
     #[inline(always)]
     fn remainder(self, divisor: Self, rest: f64) -> Self {
-        Self::chain2(
-            rest,
-            (self, 1.0),
-            divisor.under(tame(((rest - self.value) / divisor.value).round())),
-        )
+        Self::chain2(rest, (self, 1.0), divisor.under(tame(((rest - self.value) / divisor.value).round())))
     }
 }
 
@@ -144,22 +136,12 @@ macro_rules! rules {
 }
 
 impl Real for Dual {
-    const ZERO: Self = Self {
-        value: 0.0,
-        tangent: 0.0,
-        varies: false,
-    };
-    const ONE: Self = Self {
-        value: 1.0,
-        ..Self::ZERO
-    };
+    const ZERO: Self = Self { value: 0.0, tangent: 0.0, varies: false };
+    const ONE: Self = Self { value: 1.0, ..Self::ZERO };
 
     #[inline(always)]
     fn constant(value: f64) -> Self {
-        Self {
-            value,
-            ..Self::ZERO
-        }
+        Self { value, ..Self::ZERO }
     }
 
     #[inline(always)]
@@ -186,11 +168,7 @@ impl Real for Dual {
 
     #[inline(always)]
     fn mul_add(self, factor: Self, term: Self) -> Self {
-        Self::chain2(
-            self.value.mul_add(factor.value, term.value),
-            (self * factor, 1.0),
-            (term, 1.0),
-        )
+        Self::chain2(self.value.mul_add(factor.value, term.value), (self * factor, 1.0), (term, 1.0))
     }
 
     #[inline(always)]
@@ -200,20 +178,12 @@ impl Real for Dual {
 
     #[inline(always)]
     fn min(self, other: Self) -> Self {
-        if other < self || self.value.is_nan() {
-            other
-        } else {
-            self
-        }
+        if other < self || self.value.is_nan() { other } else { self }
     }
 
     #[inline(always)]
     fn max(self, other: Self) -> Self {
-        if other > self || self.value.is_nan() {
-            other
-        } else {
-            self
-        }
+        if other > self || self.value.is_nan() { other } else { self }
     }
 
     #[inline(always)]

@@ -6,11 +6,7 @@ impl<const D: usize, S: Real> SMatrix<D, D, S> {
     /// The determinant.
     #[inline(always)]
     pub fn det(self) -> S {
-        if D <= 3 {
-            sum!(D, |c| self[0][c] * self.cofactor(0, c))
-        } else {
-            self.eliminate().0
-        }
+        if D <= 3 { sum!(D, |c| self[0][c] * self.cofactor(0, c)) } else { self.eliminate().0 }
     }
 
     /// The inverse. That of a singular matrix has infinite or NaN entries.

@@ -16,11 +16,7 @@ pub type Pending = BTreeSet<BTreeSet<Handover>>;
 
 /// Where the function returns, and what is pending there.
 pub fn at_returns(function: &Function, parameter: LocalId) -> Vec<(Span, Pending)> {
-    let mut search = Search {
-        parameter,
-        returns: Vec::new(),
-        breaks: HashMap::new(),
-    };
+    let mut search = Search { parameter, returns: Vec::new(), breaks: HashMap::new() };
     search.block(&function.body, Pending::from([BTreeSet::new()]));
     search.returns.retain(|(_, pending)| !pending.is_empty());
     search.returns
@@ -35,23 +31,13 @@ struct Search {
 /// Joins paths, dropping those whose helpers include all of another's.
 fn join(mut paths: Pending, more: Pending) -> Pending {
     paths.extend(more);
-    let is_implied = |path: &&BTreeSet<_>| {
-        paths
-            .iter()
-            .any(|other| other != *path && other.is_subset(path))
-    };
-    paths
-        .iter()
-        .filter(|path| !is_implied(path))
-        .cloned()
-        .collect()
+    let is_implied = |path: &&BTreeSet<_>| paths.iter().any(|other| other != *path && other.is_subset(path));
+    paths.iter().filter(|path| !is_implied(path)).cloned().collect()
 }
 
 impl Search {
     fn block(&mut self, block: &[Stmt], pending: Pending) -> Pending {
-        block.iter().fold(pending, |pending, statement| {
-            self.statement(statement, pending)
-        })
+        block.iter().fold(pending, |pending, statement| self.statement(statement, pending))
     }
 
     fn is_parameter(&self, place: &Expr) -> bool {
@@ -61,16 +47,12 @@ impl Search {
     fn statement(&mut self, statement: &Stmt, pending: Pending) -> Pending {
         match statement {
             // `*q += x` reads the old value, which a store does not have.
-            Stmt::Assign(place, value)
-                if self.is_parameter(place) && !value.any(&|e| self.is_parameter(e)) =>
-            {
+            Stmt::Assign(place, value) if self.is_parameter(place) && !value.any(&|e| self.is_parameter(e)) => {
                 Pending::new()
             }
-            Stmt::Let(_, Expr::Call(call, arguments))
-            | Stmt::Evaluate(Expr::Call(call, arguments)) => {
-                let handed = arguments
-                    .iter()
-                    .position(|a| matches!(a, Expr::Borrow(place) if self.is_parameter(place)));
+            Stmt::Let(_, Expr::Call(call, arguments)) | Stmt::Evaluate(Expr::Call(call, arguments)) => {
+                let handed =
+                    arguments.iter().position(|a| matches!(a, Expr::Borrow(place) if self.is_parameter(place)));
                 let extend = |mut path: BTreeSet<_>| {
                     path.extend(handed.map(|argument| (*call, argument)));
                     path
@@ -87,10 +69,7 @@ impl Search {
                 self.block(body, pending.clone());
                 pending
             }
-            Stmt::Block(label, body) => join(
-                self.block(body, pending),
-                self.breaks.remove(label).unwrap_or_default(),
-            ),
+            Stmt::Block(label, body) => join(self.block(body, pending), self.breaks.remove(label).unwrap_or_default()),
             Stmt::Break(label) => {
                 let earlier = self.breaks.remove(label).unwrap_or_default();
                 self.breaks.insert(*label, join(earlier, pending));

@@ -35,10 +35,7 @@ pub struct Field {
 impl Field {
     /// The word that declares it.
     pub fn keyword(&self) -> &'static str {
-        ROLES
-            .iter()
-            .find(|role| role.1 == self.role)
-            .map_or("", |role| role.0)
+        ROLES.iter().find(|role| role.1 == self.role).map_or("", |role| role.0)
     }
 
     /// Whether it has a vector or a store of its own, and so a member of the struct.
@@ -81,70 +78,40 @@ pub fn parse(tokens: TokenStream, errors: &mut Errors) -> Header {
 }
 
 fn name(input: ParseStream, expected: &str) -> syn::Result<Ident> {
-    input
-        .parse()
-        .map_err(|error| syn::Error::new(error.span(), format!("expected {expected}")))
+    input.parse().map_err(|error| syn::Error::new(error.span(), format!("expected {expected}")))
 }
 
 fn entry(input: ParseStream, header: &mut Header, errors: &mut Errors) -> syn::Result<()> {
-    const CHOICES: &str =
-        "`input(…)`, `output(…)`, `data(…)`, `store(…)`, `geometry(…)` or `name = …`";
+    const CHOICES: &str = "`input(…)`, `output(…)`, `data(…)`, `store(…)`, `geometry(…)` or `name = …`";
     let keyword = name(input, CHOICES)?;
     if keyword == "name" {
         input.parse::<Token![=]>()?;
-        if header
-            .name
-            .replace(name(input, "the struct's name, without quotes")?)
-            .is_some()
-        {
+        if header.name.replace(name(input, "the struct's name, without quotes")?).is_some() {
             errors.at(keyword, "the struct is named twice; remove one `name`");
         }
         return Ok(());
     }
     let Some(&(_, role)) = ROLES.iter().find(|role| keyword == role.0) else {
-        let advice = suggest(
-            &text(&keyword),
-            ROLES.map(|role| role.0),
-            &format!("write {CHOICES}"),
-        );
-        return Err(syn::Error::new(
-            keyword.span(),
-            format!("`{keyword}` is no kind of field; {advice}"),
-        ));
+        let advice = suggest(&text(&keyword), ROLES.map(|role| role.0), &format!("write {CHOICES}"));
+        return Err(syn::Error::new(keyword.span(), format!("`{keyword}` is no kind of field; {advice}")));
     };
     let content;
     parenthesized!(content in input);
     let field_name = name(&content, "the field's name")?;
     if content.peek(Token![=]) {
-        let message =
-            format!("the field's name comes first, as in `{keyword}(u, {field_name} = …)`");
+        let message = format!("the field's name comes first, as in `{keyword}(u, {field_name} = …)`");
         return Err(syn::Error::new(field_name.span(), message));
     }
-    let mut field = Field {
-        name: field_name,
-        role,
-        restriction: None,
-        basis: None,
-    };
+    let mut field = Field { name: field_name, role, restriction: None, basis: None };
     while !content.is_empty() {
         content.parse::<Token![,]>()?;
         if !content.is_empty() {
             option(&content, &mut field, errors)?;
         }
     }
-    match header
-        .fields
-        .iter()
-        .find(|other| text(&other.name) == text(&field.name))
-    {
+    match header.fields.iter().find(|other| text(&other.name) == text(&field.name)) {
         Some(_) => {
-            errors.at(
-                &field.name,
-                format!(
-                    "there is already a field `{}`; give this one another name",
-                    field.name
-                ),
-            );
+            errors.at(&field.name, format!("there is already a field `{}`; give this one another name", field.name));
             header.is_partial = true;
         }
         None => header.fields.push(field),
@@ -160,21 +127,12 @@ fn option(input: ParseStream, field: &mut Field, errors: &mut Errors) -> syn::Re
         "basis" => &mut field.basis,
         other => {
             let advice = suggest(other, ["restriction", "basis"], &format!("write {CHOICES}"));
-            return Err(syn::Error::new(
-                key.span(),
-                format!("a field has no `{key}`; {advice}"),
-            ));
+            return Err(syn::Error::new(key.span(), format!("a field has no `{key}`; {advice}")));
         }
     };
     input.parse::<Token![=]>()?;
-    if slot
-        .replace(name(input, "a name, which becomes a member of the struct")?)
-        .is_some()
-    {
-        errors.at(
-            &key,
-            format!("`{}` has a {key} already; remove one", field.name),
-        );
+    if slot.replace(name(input, "a name, which becomes a member of the struct")?).is_some() {
+        errors.at(&key, format!("`{}` has a {key} already; remove one", field.name));
     }
     Ok(())
 }
@@ -191,22 +149,17 @@ fn check(header: &Header, errors: &mut Errors) {
                 name,
                 format!("the coordinates need both, as in `geometry({name}, restriction = nodes, basis = map)`"),
             ),
-            (_, None, Some(_)) => errors.at(name, format!("`{name}` has a basis, so it needs `restriction = …` to find its nodes")),
+            (_, None, Some(_)) => {
+                errors.at(name, format!("`{name}` has a basis, so it needs `restriction = …` to find its nodes"))
+            }
             _ => {}
         }
-        let mut earlier = header.fields[..i]
-            .iter()
-            .map(Field::plain)
-            .filter(|other| other.role == field.role);
+        let mut earlier = header.fields[..i].iter().map(Field::plain).filter(|other| other.role == field.role);
         if field.role == Role::Geometry && earlier.next().is_some() {
-            errors.at(
-                name,
-                "an operator has one `geometry` at most; declare this one as `data`",
-            );
+            errors.at(name, "an operator has one `geometry` at most; declare this one as `data`");
         } else if field.role == Role::Input
-            && let Some(twin) = earlier.find(|other| {
-                (&other.restriction, &other.basis) == (&plain.restriction, &plain.basis)
-            })
+            && let Some(twin) =
+                earlier.find(|other| (&other.restriction, &other.basis) == (&plain.restriction, &plain.basis))
         {
             errors.at(
                 name,

@@ -45,37 +45,21 @@ struct Use {
 
 /// Reads the parameters' attributes, and removes them from the function.
 pub fn parse(function: &mut syn::ItemFn, header: &Header, errors: &mut Errors) -> Vec<Parameter> {
-    let mut checker = Checker {
-        header,
-        errors,
-        uses: Vec::new(),
-        is_partial: header.is_partial,
-    };
-    let inputs = function
-        .sig
-        .inputs
-        .iter_mut()
-        .filter_map(|input| match input {
-            syn::FnArg::Typed(input) => Some(input),
-            syn::FnArg::Receiver(_) => None,
-        });
+    let mut checker = Checker { header, errors, uses: Vec::new(), is_partial: header.is_partial };
+    let inputs = function.sig.inputs.iter_mut().filter_map(|input| match input {
+        syn::FnArg::Typed(input) => Some(input),
+        syn::FnArg::Receiver(_) => None,
+    });
     let parameters: Vec<_> = (inputs.enumerate())
         .filter_map(|(position, input)| {
             let kind = checker.parameter(input);
             checker.is_partial |= kind.is_none();
-            Some(Parameter {
-                position,
-                ty: split_mutable(&input.ty).0.clone(),
-                kind: kind?,
-            })
+            Some(Parameter { position, ty: split_mutable(&input.ty).0.clone(), kind: kind? })
         })
         .collect();
     checker.check_together();
     if let syn::ReturnType::Type(_, ty) = &function.sig.output {
-        errors.at(
-            ty,
-            "an operator returns nothing; write the result through a `&mut` parameter",
-        );
+        errors.at(ty, "an operator returns nothing; write the result through a `&mut` parameter");
     }
     parameters
 }
@@ -90,11 +74,7 @@ struct Checker<'a> {
 
 impl Checker<'_> {
     fn parameter(&mut self, input: &mut syn::PatType) -> Option<Kind> {
-        let is_foreign = |attribute: &Attribute| {
-            LINT_LEVELS
-                .iter()
-                .any(|level| attribute.path().is_ident(level))
-        };
+        let is_foreign = |attribute: &Attribute| LINT_LEVELS.iter().any(|level| attribute.path().is_ident(level));
         let (kept, ours): (Vec<_>, Vec<_>) = input.attrs.drain(..).partition(is_foreign);
         input.attrs = kept;
         let Some(attribute) = ours.first() else {
@@ -102,10 +82,7 @@ impl Checker<'_> {
             return None;
         };
         if let Some(second) = ours.get(1) {
-            self.errors.at(
-                second,
-                "a parameter has one attribute; add another parameter for this one",
-            );
+            self.errors.at(second, "a parameter has one attribute; add another parameter for this one");
             return None;
         }
         let name = match &*input.pat {
@@ -115,11 +92,7 @@ impl Checker<'_> {
         if attribute.path().is_ident("param") {
             return self.param(attribute, name, input);
         }
-        let found = self
-            .evaluation(attribute)
-            .map_err(|error| self.errors.push(error))
-            .ok()
-            .flatten()?;
+        let found = self.evaluation(attribute).map_err(|error| self.errors.push(error)).ok().flatten()?;
         self.check_use(&found, &input.ty);
         let argument = Argument {
             name: name.map_or_else(|| format!("argument{}", self.uses.len()), text),
@@ -130,29 +103,16 @@ impl Checker<'_> {
         Some(Kind::Argument(argument))
     }
 
-    fn param(
-        &mut self,
-        attribute: &Attribute,
-        name: Option<&Ident>,
-        input: &syn::PatType,
-    ) -> Option<Kind> {
+    fn param(&mut self, attribute: &Attribute, name: Option<&Ident>, input: &syn::PatType) -> Option<Kind> {
         if attribute.meta.require_path_only().is_err() {
-            self.errors.at(
-                attribute,
-                "`#[param]` takes no arguments; the parameter's name is the member's",
-            );
+            self.errors.at(attribute, "`#[param]` takes no arguments; the parameter's name is the member's");
         }
         if let Type::Reference(_) = ungrouped(&input.ty) {
-            self.errors.at(
-                &input.ty,
-                "a `#[param]` is only read, and by value; remove the reference",
-            );
+            self.errors.at(&input.ty, "a `#[param]` is only read, and by value; remove the reference");
         }
         if name.is_none() {
-            self.errors.at(
-                &input.pat,
-                "a `#[param]` needs a name for its member of the struct; take it apart with `let`",
-            );
+            self.errors
+                .at(&input.pat, "a `#[param]` needs a name for its member of the struct; take it apart with `let`");
         }
         name.cloned().map(Kind::Param)
     }
@@ -160,31 +120,17 @@ impl Checker<'_> {
     /// None if it names a field that a broken header may have been meant to declare.
     fn evaluation(&self, attribute: &Attribute) -> syn::Result<Option<Use>> {
         let refuse = |message: String| syn::Error::new_spanned(attribute, message);
-        let Some(&(word, evaluation)) = EVALUATIONS
-            .iter()
-            .find(|known| attribute.path().is_ident(known.0))
-        else {
+        let Some(&(word, evaluation)) = EVALUATIONS.iter().find(|known| attribute.path().is_ident(known.0)) else {
             let written = attribute.path().get_ident().map(text).unwrap_or_default();
             let known = EVALUATIONS.iter().map(|known| known.0).chain(["param"]);
-            let all =
-                "write `interp`, `grad`, `div`, `curl`, `value`, `weight`, `normal` or `param`";
-            return Err(refuse(format!(
-                "a parameter has no such attribute; {}",
-                suggest(&written, known, all)
-            )));
+            let all = "write `interp`, `grad`, `div`, `curl`, `value`, `weight`, `normal` or `param`";
+            return Err(refuse(format!("a parameter has no such attribute; {}", suggest(&written, known, all))));
         };
-        let mut found = Use {
-            attribute: attribute.clone(),
-            evaluation,
-            field: None,
-            is_tangential: false,
-        };
+        let mut found = Use { attribute: attribute.clone(), evaluation, field: None, is_tangential: false };
         if matches!(evaluation, Evaluation::Weight | Evaluation::Normal) {
             return match attribute.meta.require_path_only() {
                 Ok(_) => Ok(Some(found)),
-                Err(_) => Err(refuse(format!(
-                    "this belongs to no field; write `#[{word}]`"
-                ))),
+                Err(_) => Err(refuse(format!("this belongs to no field; write `#[{word}]`"))),
             };
         }
         let arguments = attribute.parse_args_with(|input: ParseStream| {
@@ -192,26 +138,15 @@ impl Checker<'_> {
             input.parse::<Option<Token![,]>>()?;
             Ok((name, input.parse::<Option<Ident>>()?))
         });
-        let (name, option) =
-            arguments.map_err(|_| refuse(format!("name one field, as in `#[{word}(u)]`")))?;
+        let (name, option) = arguments.map_err(|_| refuse(format!("name one field, as in `#[{word}(u)]`")))?;
         match option {
-            Some(option) if option == "tangential" && evaluation == Evaluation::Grad => {
-                found.is_tangential = true
-            }
+            Some(option) if option == "tangential" && evaluation == Evaluation::Grad => found.is_tangential = true,
             Some(option) => {
-                return Err(syn::Error::new(
-                    option.span(),
-                    "the only option is `#[grad(f, tangential)]`",
-                ));
+                return Err(syn::Error::new(option.span(), "the only option is `#[grad(f, tangential)]`"));
             }
             None => {}
         }
-        let names: Vec<_> = self
-            .header
-            .fields
-            .iter()
-            .map(|field| text(&field.name))
-            .collect();
+        let names: Vec<_> = self.header.fields.iter().map(|field| text(&field.name)).collect();
         found.field = names.iter().position(|known| *known == text(&name));
         if found.field.is_some() || self.header.is_partial {
             return Ok(found.field.is_some().then_some(found));
@@ -221,41 +156,28 @@ impl Checker<'_> {
             None if names.is_empty() => "declare it in `#[operator(…)]`".to_owned(),
             None => format!("the header declares `{}`", names.join("`, `")),
         };
-        Err(syn::Error::new(
-            name.span(),
-            format!("there is no field `{name}`; {advice}"),
-        ))
+        Err(syn::Error::new(name.span(), format!("there is no field `{name}`; {advice}")))
     }
 
     fn check_use(&mut self, found: &Use, ty: &Type) {
         let field = found.field.map(|field| &self.header.fields[field]);
-        let has_geometry = self.header.is_partial
-            || self
-                .header
-                .fields
-                .iter()
-                .any(|field| field.role == Role::Geometry);
-        let is_repeat = self
-            .uses
-            .iter()
-            .any(|other| (other.evaluation, other.field) == (found.evaluation, found.field));
+        let has_geometry =
+            self.header.is_partial || self.header.fields.iter().any(|field| field.role == Role::Geometry);
+        let is_repeat =
+            self.uses.iter().any(|other| (other.evaluation, other.field) == (found.evaluation, found.field));
         let problem = match field {
-            _ if is_repeat => Some(
-                "an earlier parameter has this attribute already; use that parameter".to_owned(),
-            ),
+            _ if is_repeat => Some("an earlier parameter has this attribute already; use that parameter".to_owned()),
             Some(field) => self.field_problem(found, field),
             None => None,
         };
         if let Some(problem) = problem {
             self.errors.at(&found.attribute, problem);
         } else if !has_geometry && (found.is_tangential || found.evaluation == Evaluation::Normal) {
-            self.errors.at(
-                &found.attribute,
-                "this needs the coordinates; declare `geometry(x, restriction = …, basis = …)`",
-            );
+            self.errors
+                .at(&found.attribute, "this needs the coordinates; declare `geometry(x, restriction = …, basis = …)`");
         }
-        if let Some(problem) = access_problem(found, field, ty)
-            .or_else(|| shape_problem(found.evaluation, split_mutable(ty).0))
+        if let Some(problem) =
+            access_problem(found, field, ty).or_else(|| shape_problem(found.evaluation, split_mutable(ty).0))
         {
             self.errors.at(ty, problem);
         }
@@ -265,9 +187,7 @@ impl Checker<'_> {
         use Evaluation::{Curl, Div, Grad, Value};
         let name = &field.name;
         let derivative = |other: &&Use| {
-            let basis = other
-                .field
-                .and_then(|other| self.header.fields[other].basis.as_ref());
+            let basis = other.field.and_then(|other| self.header.fields[other].basis.as_ref());
             basis == field.basis.as_ref()
                 && matches!(other.evaluation, Grad | Div | Curl)
                 && other.evaluation != found.evaluation
@@ -278,18 +198,16 @@ impl Checker<'_> {
             (Value, _, None) => return None,
             (Value, _, Some(_)) => format!("`{name}` has a basis; write `#[interp({name})]`"),
             (_, Role::Store, None) => format!("a `store` has no basis; write `#[value({name})]`"),
-            (_, _, None) => format!(
-                "`{name}` has no basis; write `#[value({name})]`, or give it `basis = …` in the header"
-            ),
+            (_, _, None) => {
+                format!("`{name}` has no basis; write `#[value({name})]`, or give it `basis = …` in the header")
+            }
             (Div | Curl, Role::Geometry, _) => {
                 format!("the coordinates have only `#[interp({name})]` and `#[grad({name})]`")
             }
             (_, Role::Geometry, _) if found.is_tangential => {
                 format!("`#[grad({name})]` is the Jacobian; remove `tangential`")
             }
-            (Grad | Div | Curl, _, Some(basis))
-                if self.uses.iter().any(|other| derivative(&other)) =>
-            {
+            (Grad | Div | Curl, _, Some(basis)) if self.uses.iter().any(|other| derivative(&other)) => {
                 format!(
                     "a basis has one of `grad`, `div` and `curl`, and an earlier parameter takes another of `{basis}`; \
                  compute this from the gradient, or use another basis"
@@ -300,17 +218,12 @@ impl Checker<'_> {
     }
 
     fn check_together(&mut self) {
-        let has_normal = self
-            .uses
-            .iter()
-            .any(|found| found.evaluation == Evaluation::Normal);
-        for found in self.uses.iter().filter(|found| {
-            has_normal && found.evaluation == Evaluation::Grad && !found.is_tangential
-        }) {
-            if let Some(field) = found
-                .field
-                .map(|field| &self.header.fields[field])
-                .filter(|f| f.role != Role::Geometry)
+        let has_normal = self.uses.iter().any(|found| found.evaluation == Evaluation::Normal);
+        for found in
+            self.uses.iter().filter(|found| has_normal && found.evaluation == Evaluation::Grad && !found.is_tangential)
+        {
+            if let Some(field) =
+                found.field.map(|field| &self.header.fields[field]).filter(|f| f.role != Role::Geometry)
             {
                 self.errors.at(&found.attribute, format!(
                     "on a boundary the gradient has no normal part; write `#[grad({}, tangential)]` if that is what you mean",
@@ -319,19 +232,13 @@ impl Checker<'_> {
             }
         }
         for (i, field) in self.header.fields.iter().enumerate() {
-            if !self.is_partial
-                && field.role != Role::Geometry
-                && !self.uses.iter().any(|found| found.field == Some(i))
+            if !self.is_partial && field.role != Role::Geometry && !self.uses.iter().any(|found| found.field == Some(i))
             {
-                let (name, word) = (
-                    &field.name,
-                    if field.basis.is_some() {
-                        "interp"
-                    } else {
-                        "value"
-                    },
+                let (name, word) = (&field.name, if field.basis.is_some() { "interp" } else { "value" });
+                self.errors.at(
+                    name,
+                    format!("no parameter uses `{name}`; add one with `#[{word}({name})]`, or remove the field"),
                 );
-                self.errors.at(name, format!("no parameter uses `{name}`; add one with `#[{word}({name})]`, or remove the field"));
             }
         }
     }
@@ -340,11 +247,7 @@ impl Checker<'_> {
 fn access_problem(found: &Use, field: Option<&Field>, ty: &Type) -> Option<String> {
     let is_reference = matches!(ungrouped(ty), Type::Reference(_));
     let subject = match field {
-        Some(field) => format!(
-            "`{}` is declared as `{}`, so it",
-            field.name,
-            field.keyword()
-        ),
+        Some(field) => format!("`{}` is declared as `{}`, so it", field.name, field.keyword()),
         None if found.evaluation == Evaluation::Weight => "the weight".to_owned(),
         None => "the normal".to_owned(),
     };
@@ -368,13 +271,7 @@ enum Form {
 
 fn form(ty: &Type) -> Form {
     match ungrouped(ty) {
-        Type::Path(path) => match path
-            .path
-            .segments
-            .last()
-            .map(|last| text(&last.ident))
-            .as_deref()
-        {
+        Type::Path(path) => match path.path.segments.last().map(|last| text(&last.ident)).as_deref() {
             Some("f64") => Form::Rank(0),
             Some("SVector") => Form::Rank(1),
             Some("SMatrix") => Form::Rank(2),

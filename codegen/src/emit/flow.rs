@@ -11,11 +11,7 @@ use crate::ir::{Expr, Function, LocalId, Probe, Stmt};
 
 /// A `&[Step]`.
 pub fn steps(function: &Function) -> TokenStream {
-    let steps = Writer {
-        function,
-        aliases: HashMap::new(),
-    }
-    .block(&function.body);
+    let steps = Writer { function, aliases: HashMap::new() }.block(&function.body);
     quote!({
         use ::ceed_dsl::__private::{Algebra, Step, Term};
         &[#steps]
@@ -30,18 +26,11 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn block(&mut self, block: &[Stmt]) -> TokenStream {
-        block
-            .iter()
-            .map(|statement| self.statement(statement))
-            .collect()
+        block.iter().map(|statement| self.statement(statement)).collect()
     }
 
     fn statement(&mut self, statement: &Stmt) -> TokenStream {
-        let terms: Vec<_> = statement
-            .expressions()
-            .into_iter()
-            .map(|expr| self.term(expr))
-            .collect();
+        let terms: Vec<_> = statement.expressions().into_iter().map(|expr| self.term(expr)).collect();
         let terms = quote!(#(#terms),*);
         match statement {
             Stmt::Let(local, _) => quote!(Step::Assign(Term::Local(#local), #terms),),
@@ -55,12 +44,7 @@ impl Writer<'_> {
                 let (yes, no) = (self.block(yes), self.block(no));
                 quote!(Step::If(#terms, &[#yes], &[#no]),)
             }
-            Stmt::For {
-                label,
-                counter,
-                body,
-                ..
-            } => {
+            Stmt::For { label, counter, body, .. } => {
                 let body = self.block(body);
                 quote! {
                     Step::Assign(Term::Local(#counter), Term::Apply(Algebra::Nonlinear, "..", &[#terms])),
@@ -68,9 +52,7 @@ impl Writer<'_> {
                 }
             }
             Stmt::Loop(label, condition, body) => {
-                let test = condition
-                    .as_ref()
-                    .map(|_| quote!(Step::If(#terms, &[], &[Step::Break(#label)]),));
+                let test = condition.as_ref().map(|_| quote!(Step::If(#terms, &[], &[Step::Break(#label)]),));
                 let body = self.block(body);
                 quote!(Step::Loop(#label, &[#test #body]),)
             }
@@ -85,11 +67,7 @@ impl Writer<'_> {
     }
 
     fn term(&self, expr: &Expr) -> TokenStream {
-        let inner: Vec<_> = expr
-            .children()
-            .into_iter()
-            .map(|child| self.term(child))
-            .collect();
+        let inner: Vec<_> = expr.children().into_iter().map(|child| self.term(child)).collect();
         let all = quote!(&[#(#inner),*]);
         match expr {
             Expr::Unit | Expr::Blank(_) | Expr::Integer(_, 0, _) | Expr::Real(0.0) => {
@@ -98,11 +76,7 @@ impl Writer<'_> {
             Expr::Bool(_) | Expr::Real(_) | Expr::Integer(..) | Expr::Constant(_) => {
                 quote!(Term::Fixed)
             }
-            Expr::Local(local) => self
-                .aliases
-                .get(local)
-                .cloned()
-                .unwrap_or(quote!(Term::Local(#local))),
+            Expr::Local(local) => self.aliases.get(local).cloned().unwrap_or(quote!(Term::Local(#local))),
             Expr::Tuple(..) | Expr::Array(..) => quote!(Term::Parts(#all)),
             Expr::Member(_, member) => part(
                 &inner[0],
@@ -120,20 +94,14 @@ impl Writer<'_> {
             Expr::And(_) | Expr::Or(_) => quote!(Term::Apply(Algebra::Nonlinear, "&&", #all)),
             Expr::Select(_) => quote!(Term::Select(#all)),
             Expr::Call(callee, _) => quote!(Term::Call(#callee, #all)),
-            Expr::Apply {
-                builtin, operands, ..
-            } => match (*builtin, &inner[..]) {
+            Expr::Apply { builtin, operands, .. } => match (*builtin, &inner[..]) {
                 (op::IDENTITY | op::LEN, _) => quote!(Term::Fixed),
                 (op::REPEAT, [_, item]) => quote!(Term::Repeat(&#item)),
                 (op::CONVERT | op::NEW, [_, value]) => value.clone(),
                 (op::CAST, [_, value]) if self.is_real(&operands[0]) => value.clone(),
                 _ => {
                     let algebra = format_ident!("{}", format!("{:?}", builtin.algebra));
-                    let name = if *builtin == op::CAST {
-                        "as"
-                    } else {
-                        builtin.name
-                    };
+                    let name = if *builtin == op::CAST { "as" } else { builtin.name };
                     quote!(Term::Apply(Algebra::#algebra, #name, #all))
                 }
             },
@@ -148,9 +116,7 @@ impl Writer<'_> {
         let Probe::Type(ty) = &self.function.probes[*probe] else {
             return false;
         };
-        ty.clone()
-            .into_iter()
-            .any(|token| token.to_string() == "f64")
+        ty.clone().into_iter().any(|token| token.to_string() == "f64")
     }
 }
 

@@ -12,44 +12,24 @@ use crate::template::{Bound, Hole, structure, unique_name};
 /// A helper.
 pub fn helper(function: &Function) -> String {
     let mut writer = Writer::new(function);
-    let parameters: String = (0..function.parameter_count)
-        .map(|local| format!(", {}", writer.declare(local)))
-        .collect();
-    let result = function
-        .result
-        .map_or("Unit".to_owned(), |probe| Hole::Type(probe).to_string());
-    writer.open(format!(
-        "INLINE {result} {}(u32 &fault{parameters})",
-        Hole::Name
-    ));
+    let parameters: String =
+        (0..function.parameter_count).map(|local| format!(", {}", writer.declare(local))).collect();
+    let result = function.result.map_or("Unit".to_owned(), |probe| Hole::Type(probe).to_string());
+    writer.open(format!("INLINE {result} {}(u32 &fault{parameters})", Hole::Name));
     writer.body(true)
 }
 
 /// An operator's `Params` and `qfunction`. `params` are the parameters marked `#[param]`.
 pub fn operator(function: &Function, params: &[LocalId]) -> String {
     let mut writer = Writer::new(function);
-    let declared: Vec<_> = (0..function.parameter_count)
-        .map(|local| writer.declare(local))
-        .collect();
-    let members = params
-        .iter()
-        .map(|&local| (writer.names[&local].clone(), Hole::Type(local).to_string()));
+    let declared: Vec<_> = (0..function.parameter_count).map(|local| writer.declare(local)).collect();
+    let members = params.iter().map(|&local| (writer.names[&local].clone(), Hole::Type(local).to_string()));
     writer.text = structure("Params", members) + "\n";
-    let arguments = declared
-        .iter()
-        .enumerate()
-        .filter(|(local, _)| !params.contains(local));
-    let arguments: String = arguments
-        .map(|(_, argument)| format!(", {argument}"))
-        .collect();
-    writer.open(format!(
-        "INLINE void qfunction(u32 &fault, const Params &params{arguments})"
-    ));
+    let arguments = declared.iter().enumerate().filter(|(local, _)| !params.contains(local));
+    let arguments: String = arguments.map(|(_, argument)| format!(", {argument}")).collect();
+    writer.open(format!("INLINE void qfunction(u32 &fault, const Params &params{arguments})"));
     for local in params {
-        writer.line(format!(
-            "{} = params.{};",
-            declared[*local], writer.names[local]
-        ));
+        writer.line(format!("{} = params.{};", declared[*local], writer.names[local]));
     }
     writer.body(false)
 }
@@ -115,17 +95,9 @@ impl<'a> Writer<'a> {
     fn body(mut self, returns_value: bool) -> String {
         self.returns_value = returns_value;
         for (i, constant) in self.function.constants.iter().enumerate() {
-            let last = constant
-                .path
-                .segments
-                .last()
-                .map(|last| last.ident.unraw().to_string());
+            let last = constant.path.segments.last().map(|last| last.ident.unraw().to_string());
             let name = unique_name(&names::legal(&last.unwrap_or_default()), &mut self.taken);
-            self.line(format!(
-                "const {} {name} = {};",
-                Hole::ConstantType(i),
-                Hole::ConstantValue(i)
-            ));
+            self.line(format!("const {} {name} = {};", Hole::ConstantType(i), Hole::ConstantValue(i)));
             self.constants.push(name);
         }
         match &self.function.body[..] {
@@ -134,11 +106,7 @@ impl<'a> Writer<'a> {
             body => {
                 self.block(body);
                 // A fault can end a loop that Rust takes for endless.
-                self.line(if returns_value {
-                    "return {};"
-                } else {
-                    "return;"
-                });
+                self.line(if returns_value { "return {};" } else { "return;" });
             }
         }
         self.close();
@@ -146,10 +114,7 @@ impl<'a> Writer<'a> {
     }
 
     fn name(&mut self, local: LocalId) -> String {
-        let wanted = self.function.locals[local]
-            .name
-            .as_deref()
-            .map_or("tmp".to_owned(), names::legal);
+        let wanted = self.function.locals[local].name.as_deref().map_or("tmp".to_owned(), names::legal);
         let name = unique_name(&wanted, &mut self.taken);
         self.names.insert(local, name.clone());
         name
@@ -184,29 +149,17 @@ impl<'a> Writer<'a> {
             }
             Stmt::Assign(place, value) => self.assign(place, value),
             Stmt::Evaluate(call @ Expr::Call(..)) => self.line(self.whole(call) + ";"),
-            Stmt::Evaluate(value) => {
-                self.line(format!("(void){};", self.operand(value, Precedence::Atom)))
-            }
+            Stmt::Evaluate(value) => self.line(format!("(void){};", self.operand(value, Precedence::Atom))),
             Stmt::If(condition, yes, no) => {
                 self.open(format!("if ({})", self.whole(condition)));
                 self.branches(yes, no);
             }
-            Stmt::For {
-                label,
-                counter,
-                range,
-                bound,
-                body,
-            } => self.counted_loop(*label, *counter, range, *bound, body),
+            Stmt::For { label, counter, range, bound, body } => {
+                self.counted_loop(*label, *counter, range, *bound, body)
+            }
             Stmt::Loop(label, condition, body) => {
-                let condition = condition
-                    .as_ref()
-                    .map(|c| format!(" && {}", self.operand(c, Precedence::And)));
-                self.repeat(
-                    format!("while (!fault{})", condition.unwrap_or_default()),
-                    *label,
-                    body,
-                );
+                let condition = condition.as_ref().map(|c| format!(" && {}", self.operand(c, Precedence::And)));
+                self.repeat(format!("while (!fault{})", condition.unwrap_or_default()), *label, body);
             }
             Stmt::Block(label, body) => {
                 self.open("");
@@ -218,9 +171,7 @@ impl<'a> Writer<'a> {
             Stmt::Continue(label) if self.innermost_loop == Some(*label) => self.line("continue;"),
             Stmt::Break(label) => self.jump(format!("done_{label}")),
             Stmt::Continue(label) => self.jump(format!("next_{label}")),
-            Stmt::Return(value, _) if self.returns_value => {
-                self.line(format!("return {};", self.whole(value)))
-            }
+            Stmt::Return(value, _) if self.returns_value => self.line(format!("return {};", self.whole(value))),
             Stmt::Return(..) => self.line("return;"),
         }
     }
@@ -229,11 +180,7 @@ impl<'a> Writer<'a> {
         let place = self.whole(place);
         self.line(match value {
             Expr::Apply {
-                builtin:
-                    Builtin {
-                        spelling: Spelling::Infix(sign @ ("+" | "-" | "*")),
-                        ..
-                    },
+                builtin: Builtin { spelling: Spelling::Infix(sign @ ("+" | "-" | "*")), .. },
                 operands,
                 ..
             } if self.whole(&operands[0]) == place => {
@@ -261,38 +208,18 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn counted_loop(
-        &mut self,
-        label: Label,
-        counter: LocalId,
-        range: &[Expr; 2],
-        bound: Bound,
-        body: &[Stmt],
-    ) {
-        let (start, end) = (
-            self.whole(&range[0]),
-            self.operand(&range[1], Precedence::Sum),
-        );
+    fn counted_loop(&mut self, label: Label, counter: LocalId, range: &[Expr; 2], bound: Bound, body: &[Stmt]) {
+        let (start, end) = (self.whole(&range[0]), self.operand(&range[1], Precedence::Sum));
         let name = self.name(counter);
         self.bounds.insert(counter, bound);
-        let guard = if bound == Bound::Unknown {
-            " && !fault"
-        } else {
-            ""
-        };
+        let guard = if bound == Bound::Unknown { " && !fault" } else { "" };
         // Arrays stay in registers only if every index is known after unrolling.
-        let is_index = any_statement(body, &|s| {
-            s.expressions().iter().any(|e| e.indexes_by(counter))
-        });
+        let is_index = any_statement(body, &|s| s.expressions().iter().any(|e| e.indexes_by(counter)));
         if is_index && bound != Bound::Unknown {
             self.line("#pragma unroll");
         }
         let ty = Hole::Type(self.function.locals[counter].probe);
-        self.repeat(
-            format!("for ({ty} {name} = {start}; {name} < {end}{guard}; ++{name})"),
-            label,
-            body,
-        );
+        self.repeat(format!("for ({ty} {name} = {start}; {name} < {end}{guard}; ++{name})"), label, body);
         self.taken.remove(&name);
     }
 
@@ -342,11 +269,7 @@ impl<'a> Writer<'a> {
     }
 
     fn list(&self, exprs: &[Expr]) -> String {
-        exprs
-            .iter()
-            .map(|expr| self.whole(expr))
-            .collect::<Vec<_>>()
-            .join(", ")
+        exprs.iter().map(|expr| self.whole(expr)).collect::<Vec<_>>().join(", ")
     }
 
     fn expr(&self, expr: &Expr) -> (String, Precedence) {
@@ -369,41 +292,20 @@ impl<'a> Writer<'a> {
             Expr::Member(whole, member) => {
                 format!("{}.{}", self.operand(whole, Atom), names::member(member))
             }
-            Expr::Index {
-                probe,
-                array,
-                index,
-                ..
-            } => format!(
-                "{}[{}]",
-                self.operand(array, Atom),
-                self.index(*probe, index)
-            ),
+            Expr::Index { probe, array, index, .. } => {
+                format!("{}[{}]", self.operand(array, Atom), self.index(*probe, index))
+            }
             Expr::Typed(_, inner) | Expr::Borrow(inner) => return self.expr(inner),
-            Expr::Apply {
-                builtin,
-                probe,
-                operands,
-                ..
-            } => return self.apply(builtin, probe.unwrap_or(0), operands),
+            Expr::Apply { builtin, probe, operands, .. } => return self.apply(builtin, probe.unwrap_or(0), operands),
             Expr::And(pair) => return (self.infix(&pair[..], "&&", And, Comparison), And),
             Expr::Or(pair) => {
                 // Compilers warn about an `&&` inside `||` without parentheses.
-                let left = if matches!(pair[0], Expr::Or(_)) {
-                    Or
-                } else {
-                    Comparison
-                };
+                let left = if matches!(pair[0], Expr::Or(_)) { Or } else { Comparison };
                 return (self.infix(&pair[..], "||", left, Comparison), Or);
             }
             Expr::Select(parts) => {
                 let [condition, yes, no] = &**parts;
-                let text = format!(
-                    "{} ? {} : {}",
-                    self.operand(condition, Or),
-                    self.operand(yes, Or),
-                    self.whole(no)
-                );
+                let text = format!("{} ? {} : {}", self.operand(condition, Or), self.operand(yes, Or), self.whole(no));
                 return (text, Select);
             }
             Expr::Call(callee, arguments) if arguments.is_empty() => {
@@ -417,29 +319,16 @@ impl<'a> Writer<'a> {
     }
 
     fn infix(&self, pair: &[Expr], sign: &str, left: Precedence, right: Precedence) -> String {
-        format!(
-            "{} {sign} {}",
-            self.operand(&pair[0], left),
-            self.operand(&pair[1], right)
-        )
+        format!("{} {sign} {}", self.operand(&pair[0], left), self.operand(&pair[1], right))
     }
 
     fn index(&self, array: ProbeId, index: &Expr) -> String {
         let (text, bound) = match index {
-            Expr::Integer(_, value @ 0..=0x7fff_ffff, _) => {
-                (value.to_string(), Bound::Literal(*value as usize + 1))
-            }
-            Expr::Local(local) => (
-                self.whole(index),
-                self.bounds.get(local).copied().unwrap_or(Bound::Unknown),
-            ),
+            Expr::Integer(_, value @ 0..=0x7fff_ffff, _) => (value.to_string(), Bound::Literal(*value as usize + 1)),
+            Expr::Local(local) => (self.whole(index), self.bounds.get(local).copied().unwrap_or(Bound::Unknown)),
             _ => (self.whole(index), Bound::Unknown),
         };
-        format!(
-            "{}{text}{}",
-            Hole::OpenCheck(array, bound),
-            Hole::CloseCheck(array, bound)
-        )
+        format!("{}{text}{}", Hole::OpenCheck(array, bound), Hole::CloseCheck(array, bound))
     }
 
     fn apply(&self, builtin: &Builtin, probe: ProbeId, operands: &[Expr]) -> (String, Precedence) {
@@ -451,41 +340,17 @@ impl<'a> Writer<'a> {
             Spelling::Infix(sign @ "*") => (self.infix(operands, sign, Product, Prefix), Product),
             Spelling::Infix(sign) => (self.infix(operands, sign, Sum, Sum), Comparison),
             Spelling::Negate => (format!("-{}", self.operand(&operands[0], Atom)), Prefix),
-            Spelling::Not => (
-                format!("{}{}", choose("~", "!"), self.operand(&operands[0], Atom)),
-                Prefix,
-            ),
+            Spelling::Not => (format!("{}{}", choose("~", "!"), self.operand(&operands[0], Atom)), Prefix),
             Spelling::Divide => {
-                let (a, b) = (
-                    self.operand(&operands[0], Product),
-                    self.operand(&operands[1], Prefix),
-                );
-                (
-                    format!(
-                        "{}{a}{}{b}{}",
-                        choose("Divide(fault, ", ""),
-                        choose(", ", " / "),
-                        choose(")", "")
-                    ),
-                    Product,
-                )
+                let (a, b) = (self.operand(&operands[0], Product), self.operand(&operands[1], Prefix));
+                (format!("{}{a}{}{b}{}", choose("Divide(fault, ", ""), choose(", ", " / "), choose(")", "")), Product)
             }
             Spelling::Call | Spelling::Length => (format!("{name}({})", self.list(operands)), Atom),
             Spelling::Faulting => (format!("{name}(fault, {})", self.list(operands)), Atom),
-            Spelling::SinCos => (
-                format!("{name}<{}>({})", Hole::Type(probe), self.list(operands)),
-                Atom,
-            ),
+            Spelling::SinCos => (format!("{name}<{}>({})", Hole::Type(probe), self.list(operands)), Atom),
             Spelling::Make(name) => {
                 let made = self.whole(&operands[0]);
-                (
-                    format!(
-                        "{name}<{}>({})",
-                        made.trim_end_matches("{}"),
-                        self.list(&operands[1..])
-                    ),
-                    Atom,
-                )
+                (format!("{name}<{}>({})", made.trim_end_matches("{}"), self.list(&operands[1..])), Atom)
             }
         }
     }

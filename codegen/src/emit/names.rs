@@ -48,20 +48,13 @@ pub fn member(member: &syn::Member) -> String {
     if stem == name {
         return legal;
     }
-    let checksum = name
-        .chars()
-        .fold(0u16, |sum, c| sum.wrapping_mul(31).wrapping_add(c as u16));
+    let checksum = name.chars().fold(0u16, |sum, c| sum.wrapping_mul(31).wrapping_add(c as u16));
     format!("{stem}_{checksum:x}_")
 }
 
 /// NVRTC takes only ASCII identifiers.
 fn spell(letter: char) -> String {
-    let greek = |first: char| {
-        GREEK
-            .split(' ')
-            .nth(letter as usize - first as usize)
-            .unwrap_or("x")
-    };
+    let greek = |first: char| GREEK.split(' ').nth(letter as usize - first as usize).unwrap_or("x");
     match letter {
         _ if letter.is_ascii() => letter.to_string(),
         'α'..='ω' => greek('α').to_owned(),
@@ -82,9 +75,7 @@ fn is_free(name: &str) -> bool {
     let is_camel_case = letters.next().is_some_and(|c| c.is_ascii_uppercase())
         && letters.next().is_some_and(|c| c.is_ascii_lowercase())
         && !name.contains('_');
-    let mut support = SUPPORT
-        .iter()
-        .flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric()));
+    let mut support = SUPPORT.iter().flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric()));
     is_camel_case && !name.starts_with("Tuple") && !support.any(|word| word == name)
 }
 
@@ -92,11 +83,7 @@ fn is_free(name: &str) -> bool {
 pub fn camel_case(name: &str) -> String {
     let words = name.split('_').flat_map(|word| {
         let mut letters = word.chars();
-        letters
-            .next()
-            .into_iter()
-            .flat_map(char::to_uppercase)
-            .chain(letters)
+        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters)
     });
     words.collect()
 }

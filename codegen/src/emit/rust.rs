@@ -19,10 +19,7 @@ pub fn hidden(name: impl std::fmt::Display) -> Ident {
 /// The type that stands for the callee of call `i`.
 pub fn callee(function: &Function, i: usize) -> Ident {
     let name = function.callees[i].segments.last();
-    Ident::new(
-        &format!("__Callee{i}"),
-        name.map_or(Span::call_site(), |last| last.ident.span()),
-    )
+    Ident::new(&format!("__Callee{i}"), name.map_or(Span::call_site(), |last| last.ident.span()))
 }
 
 /// The function's const generics, each with a comma after it.
@@ -36,17 +33,9 @@ pub fn sizes(source: &syn::ItemFn) -> TokenStream {
 
 /// The function `enter`, which runs the body or describes it with the HIP text `template`.
 pub fn enter(function: &Function, source: &syn::ItemFn, name: &str, template: &str) -> TokenStream {
-    let mut writer = Writer {
-        function,
-        used: HashSet::new(),
-    };
-    let (real, gate, context, entry, program) = (
-        scalar(),
-        hidden("gate"),
-        hidden("context"),
-        hidden("entry"),
-        hidden("program"),
-    );
+    let mut writer = Writer { function, used: HashSet::new() };
+    let (real, gate, context, entry, program) =
+        (scalar(), hidden("gate"), hidden("context"), hidden("entry"), hidden("program"));
 
     let declared = |probe: ProbeId| match &function.probes[probe] {
         Probe::Type(ty) | Probe::Path(ty) => ty.clone(),
@@ -55,21 +44,10 @@ pub fn enter(function: &Function, source: &syn::ItemFn, name: &str, template: &s
     let mut types = Vec::new();
     let mut names = Vec::new();
     let mut parameters = Vec::new();
-    for (local, parameter) in function.locals[..function.parameter_count]
-        .iter()
-        .enumerate()
-    {
-        let (ty, name, probe) = (
-            declared(parameter.probe),
-            variable(local),
-            writer.probe(parameter.probe),
-        );
+    for (local, parameter) in function.locals[..function.parameter_count].iter().enumerate() {
+        let (ty, name, probe) = (declared(parameter.probe), variable(local), writer.probe(parameter.probe));
         let is_reference = parameter.storage == Storage::Reference;
-        types.push(if is_reference {
-            quote!(&mut #ty)
-        } else {
-            quote!(&#ty)
-        });
+        types.push(if is_reference { quote!(&mut #ty) } else { quote!(&#ty) });
         parameters.push(match is_reference {
             true => quote!(let #name = #probe.tie_mut(#name);),
             false => quote!(let mut #name = #probe.tie(*#name);),
@@ -80,25 +58,17 @@ pub fn enter(function: &Function, source: &syn::ItemFn, name: &str, template: &s
     writer.used.extend(function.result);
     let body = writer.block(&function.body);
 
-    let probes: Vec<_> = (0..function.probes.len())
-        .map(|probe| hidden(format_args!("type{probe}")))
-        .collect();
-    let probe_values = function
-        .probes
-        .iter()
-        .enumerate()
-        .map(|(i, probe)| match probe {
-            // Nothing would infer the type of a value that lowering has dropped.
-            _ if !writer.used.contains(&i) => quote!(#gate.probe::<()>()),
-            Probe::Inferred => quote!(#gate.probe()),
-            Probe::Type(ty) => quote!(#gate.probe::<#ty>()),
-            Probe::Path(path) => {
-                quote_spanned!(path.span()=> #gate.probe_of::<#real, _>(#path::CEED_DSL_TYPE))
-            }
-        });
-    let callees: Vec<_> = (0..function.callees.len())
-        .map(|i| hidden(format_args!("callee{i}")))
-        .collect();
+    let probes: Vec<_> = (0..function.probes.len()).map(|probe| hidden(format_args!("type{probe}"))).collect();
+    let probe_values = function.probes.iter().enumerate().map(|(i, probe)| match probe {
+        // Nothing would infer the type of a value that lowering has dropped.
+        _ if !writer.used.contains(&i) => quote!(#gate.probe::<()>()),
+        Probe::Inferred => quote!(#gate.probe()),
+        Probe::Type(ty) => quote!(#gate.probe::<#ty>()),
+        Probe::Path(path) => {
+            quote_spanned!(path.span()=> #gate.probe_of::<#real, _>(#path::CEED_DSL_TYPE))
+        }
+    });
+    let callees: Vec<_> = (0..function.callees.len()).map(|i| hidden(format_args!("callee{i}"))).collect();
     let callee_values = function.callees.iter().enumerate().map(|(i, path)| {
         let alias = callee(function, i);
         let generics = path.segments.last().and_then(|last| match &last.arguments {
@@ -109,10 +79,8 @@ pub fn enter(function: &Function, source: &syn::ItemFn, name: &str, template: &s
         let helper = quote_spanned!(alias.span()=> ::ceed_dsl::__private::Checked<{ ::ceed_dsl::__private::is_helper::<#alias>() }, #alias>);
         quote_spanned!(alias.span()=> #gate.pass(<#helper>::enter #generics))
     });
-    let constants = function
-        .constants
-        .iter()
-        .map(|path| quote_spanned!(path.span()=> #gate.describe_constant(&const { #path })));
+    let constants =
+        function.constants.iter().map(|path| quote_spanned!(path.span()=> #gate.describe_constant(&const { #path })));
     let sizes = sizes(source);
     let (confirmations, steps) = (confirmations(function), super::flow::steps(function));
     quote! {
@@ -163,20 +131,13 @@ fn confirmations(function: &Function) -> TokenStream {
         let name = last.ident.clone();
         Some(quote_spanned!(path.span()=> ::ceed_dsl::__private::same_function(::ceed_dsl::__private::#name::<()>, #path::<()>);))
     });
-    let bindings = function
-        .bindings
-        .iter()
-        .map(|name| quote!({ let #name @ _ = (); }));
+    let bindings = function.bindings.iter().map(|name| quote!({ let #name @ _ = (); }));
     let shadowed = function.shadowed.iter().filter_map(|(name, declarations)| {
         let (last, hidden) = declarations.split_last()?;
         let check = quote_spanned!(name.span()=> ::ceed_dsl::__private::is_innermost(#name););
         Some(quote!({ #(let #hidden = ();)* let #last = ::ceed_dsl::__private::Innermost; #check }))
     });
-    builders
-        .chain(steerers)
-        .chain(bindings)
-        .chain(shadowed)
-        .collect()
+    builders.chain(steerers).chain(bindings).chain(shadowed).collect()
 }
 
 fn variable(local: usize) -> Ident {
@@ -199,28 +160,19 @@ impl Writer<'_> {
     }
 
     fn block(&mut self, block: &[Stmt]) -> TokenStream {
-        block
-            .iter()
-            .map(|statement| self.statement(statement))
-            .collect()
+        block.iter().map(|statement| self.statement(statement)).collect()
     }
 
     fn statement(&mut self, statement: &Stmt) -> TokenStream {
         let context = hidden("context");
         match statement {
             Stmt::Let(local, value) => {
-                let (name, probe, value) = (
-                    variable(*local),
-                    self.probe(self.function.locals[*local].probe),
-                    self.expr(value),
-                );
+                let (name, probe, value) =
+                    (variable(*local), self.probe(self.function.locals[*local].probe), self.expr(value));
                 quote!(let mut #name = #probe.tie(#value);)
             }
             Stmt::Alias(local, place) => {
-                let (name, probe) = (
-                    variable(*local),
-                    self.probe(self.function.locals[*local].probe),
-                );
+                let (name, probe) = (variable(*local), self.probe(self.function.locals[*local].probe));
                 let mut indices = Vec::new();
                 let place = self.place(place, &mut indices);
                 quote!(#(#indices)* let #name = #probe.tie_mut(&mut #place);)
@@ -238,29 +190,15 @@ impl Writer<'_> {
                 let (condition, yes, no) = (self.expr(condition), self.block(yes), self.block(no));
                 quote!(if (#condition) { #yes } else { #no })
             }
-            Stmt::For {
-                label,
-                counter,
-                range,
-                bound,
-                body,
-            } => {
-                let (label, name, probe) = (
-                    lifetime(*label),
-                    variable(*counter),
-                    self.probe(self.function.locals[*counter].probe),
-                );
-                let (start, end, body) =
-                    (self.expr(&range[0]), self.expr(&range[1]), self.block(body));
-                let guard =
-                    (*bound == Bound::Unknown).then(|| quote!(if #context.has_fault() { break; }));
+            Stmt::For { label, counter, range, bound, body } => {
+                let (label, name, probe) =
+                    (lifetime(*label), variable(*counter), self.probe(self.function.locals[*counter].probe));
+                let (start, end, body) = (self.expr(&range[0]), self.expr(&range[1]), self.block(body));
+                let guard = (*bound == Bound::Unknown).then(|| quote!(if #context.has_fault() { break; }));
                 quote!(#label: for #name in #probe.range(#start, #end) { #guard #body })
             }
             Stmt::Loop(label, condition, body) => {
-                let condition = condition
-                    .as_ref()
-                    .map(|condition| self.expr(condition))
-                    .into_iter();
+                let condition = condition.as_ref().map(|condition| self.expr(condition)).into_iter();
                 let (label, body) = (lifetime(*label), self.block(body));
                 quote!(#label: while !#context.has_fault() #(&& (#condition))* { #body })
             }
@@ -285,10 +223,7 @@ impl Writer<'_> {
 
     /// Evaluates `value` among `first`, before anything is borrowed.
     fn early(&mut self, value: &Expr, first: &mut Vec<TokenStream>) -> Ident {
-        let (name, value) = (
-            hidden(format_args!("early{}", first.len())),
-            self.expr(value),
-        );
+        let (name, value) = (hidden(format_args!("early{}", first.len())), self.expr(value));
         first.push(quote!(let #name = #value;));
         name
     }
@@ -300,12 +235,7 @@ impl Writer<'_> {
                 let whole = self.place(whole, first);
                 quote!((#whole).#member)
             }
-            Expr::Index {
-                probe,
-                array,
-                index,
-                span,
-            } => {
+            Expr::Index { probe, array, index, span } => {
                 let (probe, context) = (self.probe(*probe), hidden("context"));
                 let (array, index) = (self.place(array, first), self.early(index, first));
                 quote_spanned!(*span=> (*#probe.at_mut(#context, &mut #array, #index)))
@@ -361,33 +291,23 @@ impl Writer<'_> {
                 let whole = self.expr(whole);
                 quote!((#whole).#member)
             }
-            Expr::Index {
-                probe,
-                array,
-                index,
-                span,
-            } => {
-                let (probe, array, index) =
-                    (self.probe(*probe), self.expr(array), self.expr(index));
+            Expr::Index { probe, array, index, span } => {
+                let (probe, array, index) = (self.probe(*probe), self.expr(array), self.expr(index));
                 quote_spanned!(*span=> (*#probe.at(#context, &#array, #index)))
             }
             Expr::Typed(probe, value) => {
                 let value = self.expr(value);
                 self.tie(*probe, value)
             }
-            Expr::Apply {
-                builtin,
-                probe,
-                operands,
-                span,
-            } => {
+            Expr::Apply { builtin, probe, operands, span } => {
                 let mut operands = self.list(operands);
                 let probes_result = builtin.spelling == Spelling::SinCos;
                 if let Some(probe) = probe.filter(|_| !probes_result) {
                     operands[0] = self.tie(probe, operands[0].clone());
                 }
                 let name = Ident::new(builtin.name, *span);
-                let result = quote_spanned!(*span=> #context.apply(::ceed_dsl::__private::builtin::#name, (#(#operands,)*)));
+                let result =
+                    quote_spanned!(*span=> #context.apply(::ceed_dsl::__private::builtin::#name, (#(#operands,)*)));
                 match probe {
                     Some(probe) if probes_result => self.tie(*probe, result),
                     _ => result,

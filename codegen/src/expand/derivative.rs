@@ -9,17 +9,11 @@ use crate::lower::ungrouped;
 
 /// The function under a hidden name, and one in its place that takes its result from there and its
 /// tangent from `derivative(arguments…, result, tangents…)`.
-pub(super) fn split(
-    source: &syn::ItemFn,
-    derivative: &syn::Path,
-    errors: &mut Errors,
-) -> [syn::ItemFn; 2] {
+pub(super) fn split(source: &syn::ItemFn, derivative: &syn::Path, errors: &mut Errors) -> [syn::ItemFn; 2] {
     let mut value = source.clone();
     value.sig.ident = format_ident!("value_of_{}", source.sig.ident.unraw());
     value.vis = syn::Visibility::Inherited;
-    value
-        .attrs
-        .retain(|attribute| !attribute.path().is_ident("doc"));
+    value.attrs.retain(|attribute| !attribute.path().is_ident("doc"));
 
     let mut outer = source.clone();
     let private = quote!(::ceed_dsl::__private);
@@ -36,7 +30,10 @@ pub(super) fn split(
         let (borrow, read) = match ungrouped(&input.ty) {
             syn::Type::Reference(reference) => {
                 if reference.mutability.is_some() {
-                    errors.at(&input.ty, "a helper with a `derivative` cannot take `&mut`; return the new value, in a tuple if need be");
+                    errors.at(
+                        &input.ty,
+                        "a helper with a `derivative` cannot take `&mut`; return the new value, in a tuple if need be",
+                    );
                 }
                 (quote!(&), quote!(*#name))
             }
@@ -47,10 +44,7 @@ pub(super) fn split(
         varies.push(quote!(#private::__has_tangent(#read)));
     }
     if varies.is_empty() {
-        errors.at(
-            derivative,
-            "a helper with no arguments has no derivative; leave it out",
-        );
+        errors.at(derivative, "a helper with no arguments has no derivative; leave it out");
         varies.push(quote!(false));
     }
     let sizes = source.sig.generics.const_params().map(|size| &size.ident);

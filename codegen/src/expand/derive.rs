@@ -20,46 +20,28 @@ pub fn derive_qvalue(item: TokenStream) -> TokenStream {
     };
     let mut errors = Errors::default();
     let fields = fields(&item, &mut errors);
-    let lifted: Vec<_> = fields
-        .iter()
-        .map(|field| value_type(&field.ty, &mut errors))
-        .collect();
+    let lifted: Vec<_> = fields.iter().map(|field| value_type(&field.ty, &mut errors)).collect();
     if errors.count() > 0 {
-        return errors
-            .into_vec()
-            .into_iter()
-            .map(syn::Error::into_compile_error)
-            .collect();
+        return errors.into_vec().into_iter().map(syn::Error::into_compile_error).collect();
     }
 
     let (name, real, quiet) = (&item.ident, scalar(), quiet());
     let [program, bytes, edit, from] = ["program", "bytes", "edit", "from"].map(hidden);
     let private = quote!(::ceed_dsl::__private);
-    let sizes: Vec<_> = item
-        .generics
-        .const_params()
-        .map(|size| &size.ident)
-        .collect();
+    let sizes: Vec<_> = item.generics.const_params().map(|size| &size.ident).collect();
     let size_types = item.generics.const_params().map(|size| &size.ty);
     let generics = quote!(#(const #sizes: #size_types,)*);
     let members: Vec<_> = fields.iter().flat_map(|field| &field.ident).collect();
     let visibilities = fields.iter().map(|field| &field.vis);
     let hip_name = names::legal(&text(name));
-    let hip_members = members
-        .iter()
-        .map(|&member| names::member(&member.clone().into()));
+    let hip_members = members.iter().map(|&member| names::member(&member.clone().into()));
     let values: Vec<_> = (fields.iter().map(|field| &field.ty))
         .map(checked_type)
         .map(|ty| quote!(<#ty as ::ceed_dsl::QValue>))
         .collect();
     let mut generics_without_defaults = item.generics.clone();
-    generics_without_defaults
-        .const_params_mut()
-        .for_each(|size| size.default = None);
-    let gate = gate(
-        &generics_without_defaults,
-        fields.iter().map(|field| check_value(&field.ty)).collect(),
-    );
+    generics_without_defaults.const_params_mut().for_each(|size| size.default = None);
+    let gate = gate(&generics_without_defaults, fields.iter().map(|field| check_value(&field.ty)).collect());
     quote! {
         #quiet
         const _: () = {
@@ -120,50 +102,26 @@ pub fn derive_qvalue(item: TokenStream) -> TokenStream {
 }
 
 fn fields<'a>(item: &'a syn::DeriveInput, errors: &mut Errors) -> Vec<&'a syn::Field> {
-    for parameter in item
-        .generics
-        .params
-        .iter()
-        .filter(|p| !matches!(p, syn::GenericParam::Const(_)))
-    {
-        errors.at(
-            parameter,
-            "only sizes can be generic, as in `<const D: usize>`",
-        );
+    for parameter in item.generics.params.iter().filter(|p| !matches!(p, syn::GenericParam::Const(_))) {
+        errors.at(parameter, "only sizes can be generic, as in `<const D: usize>`");
     }
     let fields: Vec<_> = match &item.data {
-        syn::Data::Struct(syn::DataStruct {
-            fields: syn::Fields::Named(fields),
-            ..
-        }) => fields.named.iter().collect(),
+        syn::Data::Struct(syn::DataStruct { fields: syn::Fields::Named(fields), .. }) => fields.named.iter().collect(),
         syn::Data::Struct(_) => {
-            errors.at(
-                &item.ident,
-                "give this struct named fields, or use a plain tuple",
-            );
+            errors.at(&item.ident, "give this struct named fields, or use a plain tuple");
             Vec::new()
         }
         _ => {
-            errors.at(
-                &item.ident,
-                "only a struct can be a `QValue`; for a choice, `match` on an `i32`",
-            );
+            errors.at(&item.ident, "only a struct can be a `QValue`; for a choice, `match` on an `i32`");
             Vec::new()
         }
     };
     let mut taken = std::collections::HashSet::new();
     for field in &fields {
         if let syn::Type::Reference(_) = ungrouped(&field.ty) {
-            errors.at(
-                &field.ty,
-                "a GPU cannot follow a reference; hold the value itself",
-            );
+            errors.at(&field.ty, "a GPU cannot follow a reference; hold the value itself");
         }
-        if let Some(name) = field
-            .ident
-            .as_ref()
-            .filter(|&name| !taken.insert(names::member(&name.clone().into())))
-        {
+        if let Some(name) = field.ident.as_ref().filter(|&name| !taken.insert(names::member(&name.clone().into()))) {
             errors.at(name, "this is spelled like another field in HIP; rename it");
         }
     }

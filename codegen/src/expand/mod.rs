@@ -68,12 +68,8 @@ fn failure(mut function: syn::ItemFn, name: &syn::Ident, errors: Errors) -> Toke
     if errors.body_repeats_one {
         function.block = syn::parse_quote!({ ::core::unreachable!() });
     }
-    let mut errors = errors
-        .into_vec()
-        .into_iter()
-        .map(syn::Error::into_compile_error);
-    let (first, quiet, visibility, sizes) =
-        (errors.next(), quiet(), &function.vis, sizes(&function));
+    let mut errors = errors.into_vec().into_iter().map(syn::Error::into_compile_error);
+    let (first, quiet, visibility, sizes) = (errors.next(), quiet(), &function.vis, sizes(&function));
     let is_method = matches!(function.sig.inputs.first(), Some(syn::FnArg::Receiver(_)));
     let first = if is_method {
         quote!(#first)
@@ -87,13 +83,10 @@ fn failure(mut function: syn::ItemFn, name: &syn::Ident, errors: Errors) -> Toke
 ///
 /// All other generated code goes through them, and so repeats no error.
 fn gate(generics: &syn::Generics, checks: TokenStream) -> TokenStream {
-    let any_sizes =
-        generics.const_params().map(
-            |size| match size.ty.to_token_stream().to_string().as_str() {
-                "bool" => quote!(false),
-                _ => quote!(1),
-            },
-        );
+    let any_sizes = generics.const_params().map(|size| match size.ty.to_token_stream().to_string().as_str() {
+        "bool" => quote!(false),
+        _ => quote!(1),
+    });
     let parameters = &generics.params;
     quote! {
         const fn __check<#parameters>() -> ::core::primitive::usize {
@@ -109,18 +102,13 @@ fn gate(generics: &syn::Generics, checks: TokenStream) -> TokenStream {
 /// The gate of a function. rustc merges the errors of the body's copy with the plain function's.
 fn function_gate(source: &syn::ItemFn, type_checks: TokenStream) -> TokenStream {
     let (inputs, output, body) = (source.sig.inputs.iter(), &source.sig.output, &source.block);
-    gate(
-        &source.sig.generics,
-        quote!(#type_checks let _ = |#(#inputs),*| #output #body;),
-    )
+    gate(&source.sig.generics, quote!(#type_checks let _ = |#(#inputs),*| #output #body;))
 }
 
 /// Statements that compile only if a body can hold a `ty`.
 fn check_value(ty: &syn::Type) -> TokenStream {
     let checks = named_types(ty).into_iter();
-    checks
-        .map(|ty| quote_spanned!(ty.span()=> ::ceed_dsl::__private::is_value::<#ty>();))
-        .collect()
+    checks.map(|ty| quote_spanned!(ty.span()=> ::ceed_dsl::__private::is_value::<#ty>();)).collect()
 }
 
 /// Puts `items` where the body's own items and the aliases of its callees are visible.
@@ -128,14 +116,9 @@ fn check_value(ty: &syn::Type) -> TokenStream {
 /// Importing a function also imports the type that `#[qfunction]` gave its name. Where there is
 /// none, the alias keeps its outer meaning, which explains the mistake.
 fn in_body_scope(function: &Function, items: TokenStream) -> TokenStream {
-    let aliases: Vec<_> = (0..function.callees.len())
-        .map(|i| callee(function, i))
-        .collect();
+    let aliases: Vec<_> = (0..function.callees.len()).map(|i| callee(function, i)).collect();
     let paths = function.callees.iter().map(|path| {
-        let (root, names) = (
-            &path.leading_colon,
-            path.segments.iter().map(|segment| &segment.ident),
-        );
+        let (root, names) = (&path.leading_colon, path.segments.iter().map(|segment| &segment.ident));
         quote!(#root #(#names)::*)
     });
     let (quiet, own_items) = (quiet(), &function.items);

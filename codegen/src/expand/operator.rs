@@ -4,9 +4,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 
-use super::{
-    check_value, failure, function_gate, helpers_assign, in_body_scope, parse_function, plain,
-};
+use super::{check_value, failure, function_gate, helpers_assign, in_body_scope, parse_function, plain};
 use crate::check::assigned::at_returns;
 use crate::check::header::{self, Field, Header, text};
 use crate::check::parameters::{self, Kind, Parameter};
@@ -41,36 +39,22 @@ pub fn operator(header: TokenStream, item: TokenStream) -> TokenStream {
             })
             .collect(),
     };
-    let operator = Operator {
-        source: &source,
-        header,
-        parameters,
-        members,
-        name,
-        function,
-        signature,
-    };
+    let operator = Operator { source: &source, header, parameters, members, name, function, signature };
     // A body with a mistake has lost statements, which may be the ones that assign.
     let store_checks = (errors.count() == earlier).then(|| operator.check_stores(&mut errors));
     if errors.count() > 0 {
         return failure(source.clone(), &operator.name, errors);
     }
 
-    let type_checks = operator
-        .parameters
-        .iter()
-        .map(|Parameter { ty, kind, .. }| match kind {
-            Kind::Param(_) => check_value(ty),
-            Kind::Argument(_) => {
-                quote_spanned!(ty.span()=> ::ceed_dsl::__private::is_field::<#ty>();)
-            }
-        });
+    let type_checks = operator.parameters.iter().map(|Parameter { ty, kind, .. }| match kind {
+        Kind::Param(_) => check_value(ty),
+        Kind::Argument(_) => {
+            quote_spanned!(ty.span()=> ::ceed_dsl::__private::is_field::<#ty>();)
+        }
+    });
     let gate = function_gate(&source, type_checks.collect());
     let (qfunction, definition) = (operator.qfunction(), operator.definition());
-    let translation = in_body_scope(
-        &operator.function,
-        quote!(#gate #qfunction #definition #store_checks),
-    );
+    let translation = in_body_scope(&operator.function, quote!(#gate #qfunction #definition #store_checks));
     let (plain, structure) = (plain(&source), operator.structure());
     quote!(#[allow(dead_code)] #plain #structure #translation)
 }
@@ -86,46 +70,33 @@ struct Member {
 
 fn members(header: &Header, parameters: &[Parameter], errors: &mut Errors) -> Vec<Member> {
     let mut members: Vec<Member> = Vec::new();
-    let mut add = |name: &Ident, ty, kind, doc: String| {
-        match members.iter().find(|m| text(&m.name) == text(name)) {
+    let mut add = |name: &Ident, ty, kind, doc: String| match members.iter().find(|m| text(&m.name) == text(name)) {
         None => members.push(Member { name: name.clone(), ty, kind, doc }),
         Some(known) if known.kind == kind => {}
-        Some(known) => errors.at(name, format!(
-            "`{name}` already names {}, and each name becomes one member of the struct; rename one of them",
-            known.kind
-        )),
-    }
+        Some(known) => errors.at(
+            name,
+            format!(
+                "`{name}` already names {}, and each name becomes one member of the struct; rename one of them",
+                known.kind
+            ),
+        ),
     };
     for field in &header.fields {
         let of = |what: &str| format!("The {what} of `{}`.", text(&field.name));
         if let Some(name) = &field.restriction {
-            add(
-                name,
-                quote!(::ceed_dsl::Restriction),
-                "a restriction",
-                of("restriction"),
-            );
+            add(name, quote!(::ceed_dsl::Restriction), "a restriction", of("restriction"));
         }
         if let Some(name) = &field.basis {
             add(name, quote!(::ceed_dsl::Basis), "a basis", of("basis"));
         }
         if field.is_member() {
-            let ty = if field.role == Role::Store {
-                quote!(::ceed_dsl::Store)
-            } else {
-                quote!(::ceed_dsl::Vector)
-            };
+            let ty = if field.role == Role::Store { quote!(::ceed_dsl::Store) } else { quote!(::ceed_dsl::Vector) };
             add(&field.name, ty, "a field", of("values"));
         }
     }
     for parameter in parameters {
         if let Kind::Param(name) = &parameter.kind {
-            add(
-                name,
-                parameter.ty.to_token_stream(),
-                "a `#[param]`",
-                format!("The parameter `{}`.", text(name)),
-            );
+            add(name, parameter.ty.to_token_stream(), "a `#[param]`", format!("The parameter `{}`.", text(name)));
         }
     }
     members
@@ -134,10 +105,7 @@ fn members(header: &Header, parameters: &[Parameter], errors: &mut Errors) -> Ve
 fn struct_name(header: &Header, function: &Ident, errors: &mut Errors) -> Ident {
     let derived = || syn::parse_str::<Ident>(&names::camel_case(&text(function))).ok();
     let Some(mut name) = header.name.clone().or_else(derived) else {
-        errors.at(
-            function,
-            "no struct can be named after this function; add `name = …` to the header",
-        );
+        errors.at(function, "no struct can be named after this function; add `name = …` to the header");
         return function.clone();
     };
     if header.name.is_none() {
@@ -165,10 +133,8 @@ impl Operator<'_> {
                 continue;
             };
             let field = argument.field.map(|field| &self.signature.fields[field]);
-            let is_reference =
-                self.function.locals[parameter.position].storage == crate::ir::Storage::Reference;
-            let Some(field) = field.filter(|field| field.role == Role::Store && is_reference)
-            else {
+            let is_reference = self.function.locals[parameter.position].storage == crate::ir::Storage::Reference;
+            let Some(field) = field.filter(|field| field.role == Role::Store && is_reference) else {
                 continue;
             };
             let message = format!(
@@ -181,21 +147,14 @@ impl Operator<'_> {
                     break;
                 }
                 let condition = helpers_assign(&self.function, &pending);
-                checks.extend(
-                    quote_spanned!(span=> const _: () = ::core::assert!(#condition, #message);),
-                );
+                checks.extend(quote_spanned!(span=> const _: () = ::core::assert!(#condition, #message);));
             }
         }
         checks
     }
 
     fn size_names(&self) -> TokenStream {
-        let names = self
-            .source
-            .sig
-            .generics
-            .const_params()
-            .map(|size| &size.ident);
+        let names = self.source.sig.generics.const_params().map(|size| &size.ident);
         quote!(#(#names,)*)
     }
 
@@ -203,10 +162,7 @@ impl Operator<'_> {
         let (name, visibility) = (&self.name, &self.source.vis);
         let (sizes, size_names) = (rust::sizes(self.source), self.size_names());
         let doc = format!("What the operator `{}` is bound to.", self.signature.name);
-        let members = self
-            .members
-            .iter()
-            .map(|Member { name, ty, doc, .. }| quote!(#[doc = #doc] pub #name: #ty));
+        let members = self.members.iter().map(|Member { name, ty, doc, .. }| quote!(#[doc = #doc] pub #name: #ty));
         let device = hidden("device");
         let points = hidden("points");
         quote! {
@@ -241,12 +197,9 @@ impl Operator<'_> {
     fn qfunction(&self) -> TokenStream {
         let (name, sizes, size_names) = (&self.name, rust::sizes(self.source), self.size_names());
         let private = quote!(::ceed_dsl::__private);
-        let (params, arguments): (Vec<_>, Vec<_>) = self
-            .parameters
-            .iter()
-            .partition(|p| matches!(p.kind, Kind::Param(_)));
-        let positions =
-            |parameters: &[&Parameter]| parameters.iter().map(|p| p.position).collect::<Vec<_>>();
+        let (params, arguments): (Vec<_>, Vec<_>) =
+            self.parameters.iter().partition(|p| matches!(p.kind, Kind::Param(_)));
+        let positions = |parameters: &[&Parameter]| parameters.iter().map(|p| p.position).collect::<Vec<_>>();
         let template = hip::operator(&self.function, &positions(&params));
         let enter = rust::enter(&self.function, self.source, "qfunction", &template);
         let call = quote!(__Body::enter::<#size_names ::core::primitive::f64>);
@@ -256,20 +209,13 @@ impl Operator<'_> {
             Kind::Param(member) => Some(member),
             Kind::Argument(_) => None,
         });
-        let field_types = arguments
-            .iter()
-            .map(|parameter| checked_type(&parameter.ty));
+        let field_types = arguments.iter().map(|parameter| checked_type(&parameter.ty));
         let positions = positions(&arguments);
         let lanes = [false, true].map(|is_dual| self.eval_lanes(is_dual));
         let [program, bytes, active, uses] = ["program", "bytes", "active", "uses"].map(hidden);
-        let describe =
-            quote!(#private::Program::of(|#program| #call(#private::Entry::Describe(#program))));
+        let describe = quote!(#private::Program::of(|#program| #call(#private::Entry::Describe(#program))));
         let count = self.parameters.len();
-        let written = self
-            .signature
-            .arguments
-            .iter()
-            .map(|argument| self.signature.writes(argument));
+        let written = self.signature.arguments.iter().map(|argument| self.signature.writes(argument));
         quote! {
             struct __Body;
 
@@ -308,19 +254,12 @@ impl Operator<'_> {
     /// `eval_lanes`, or over dual numbers `eval_tangent_lanes`.
     fn eval_lanes(&self, is_dual: bool) -> TokenStream {
         let (private, size_names) = (quote!(::ceed_dsl::__private), self.size_names());
-        let [point, lane, fault, faults, varied] =
-            ["point", "lane", "fault", "faults", "varied"].map(hidden);
-        let scalar = if is_dual {
-            quote!(#private::Dual)
-        } else {
-            quote!(::core::primitive::f64)
-        };
-        let (mut before, mut start, mut arguments, mut end) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let [point, lane, fault, faults, varied] = ["point", "lane", "fault", "faults", "varied"].map(hidden);
+        let scalar = if is_dual { quote!(#private::Dual) } else { quote!(::core::primitive::f64) };
+        let (mut before, mut start, mut arguments, mut end) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let mut index = 0_u32;
         for Parameter { position, ty, kind } in &self.parameters {
-            let [source, value] =
-                ["source", "value"].map(|name| hidden(format_args!("{name}{position}")));
+            let [source, value] = ["source", "value"].map(|name| hidden(format_args!("{name}{position}")));
             let ty = checked_type(ty);
             let argument = match kind {
                 Kind::Argument(argument) => argument,
@@ -330,18 +269,12 @@ impl Operator<'_> {
                     continue;
                 }
             };
-            let role = argument
-                .field
-                .map(|field| self.signature.fields[field].role);
+            let role = argument.field.map(|field| self.signature.fields[field].role);
             if self.signature.writes(argument) {
                 start.push(quote!(let mut #value = #private::Local::BLANK;));
                 arguments.push(quote!(&mut #value));
                 if !is_dual || role == Some(Role::Output) {
-                    let result = if is_dual {
-                        quote!(#private::tangents::<#ty>(&#value))
-                    } else {
-                        quote!(#value)
-                    };
+                    let result = if is_dual { quote!(#private::tangents::<#ty>(&#value)) } else { quote!(#value) };
                     before.push(quote!(let mut #source = #point.writer::<#ty>();));
                     end.push(quote!(#source.set(#lane, #result);));
                 }
@@ -351,8 +284,7 @@ impl Operator<'_> {
                     Some(Role::Data) => quote!(__OF_DATA && #varied.wrapping_shr(#index) & 1 == 1),
                     _ => quote!(false),
                 };
-                before
-                    .push(quote!(let #source = (#point.reader::<#ty>(), #point.reader::<#ty>());));
+                before.push(quote!(let #source = (#point.reader::<#ty>(), #point.reader::<#ty>());));
                 arguments.push(quote!(&#private::seeded::<#ty>(#source.0.get(#lane), #source.1.get(#lane), #varies)));
             } else {
                 before.push(quote!(let #source = #point.reader::<#ty>();));
@@ -360,10 +292,8 @@ impl Operator<'_> {
             }
             index += 1;
         }
-        let (lanes, point_parameter) = (
-            quote!(__Lanes: #private::LaneCount),
-            quote!(mut #point: #private::Point<'_, __Lanes>),
-        );
+        let (lanes, point_parameter) =
+            (quote!(__Lanes: #private::LaneCount), quote!(mut #point: #private::Point<'_, __Lanes>));
         let head = match is_dual {
             false => quote!(eval_lanes<#lanes>(&self, #point_parameter)),
             true => {
@@ -389,28 +319,13 @@ impl Operator<'_> {
 
     fn definition(&self) -> TokenStream {
         let (name, sizes, size_names) = (&self.name, rust::sizes(self.source), self.size_names());
-        let (kernel, signature) = (
-            kernel::emit(&self.signature),
-            signature_tokens(&self.signature),
-        );
-        let lookup = |function: &str,
-                      access: TokenStream,
-                      ty: &str,
-                      member: fn(&Field) -> Option<&Ident>| {
-            let (function, ty, field) = (
-                format_ident!("{function}"),
-                format_ident!("{ty}"),
-                hidden("field"),
-            );
-            let arms = self
-                .header
-                .fields
-                .iter()
-                .enumerate()
-                .filter_map(|(i, field)| {
-                    let member = member(field)?;
-                    Some(quote!(#i => ::core::option::Option::Some(#access self.#member),))
-                });
+        let (kernel, signature) = (kernel::emit(&self.signature), signature_tokens(&self.signature));
+        let lookup = |function: &str, access: TokenStream, ty: &str, member: fn(&Field) -> Option<&Ident>| {
+            let (function, ty, field) = (format_ident!("{function}"), format_ident!("{ty}"), hidden("field"));
+            let arms = self.header.fields.iter().enumerate().filter_map(|(i, field)| {
+                let member = member(field)?;
+                Some(quote!(#i => ::core::option::Option::Some(#access self.#member),))
+            });
             quote! {
                 fn #function(#access self, #field: ::core::primitive::usize) -> ::core::option::Option<#access ::ceed_dsl::#ty> {
                     match #field {
@@ -423,15 +338,11 @@ impl Operator<'_> {
         let vector: fn(&Field) -> Option<&Ident> =
             |field| matches!(field.role, Role::Data | Role::Geometry).then_some(&field.name);
         let lookups = [
-            lookup("restriction", quote!(&), "Restriction", |field| {
-                field.restriction.as_ref()
-            }),
+            lookup("restriction", quote!(&), "Restriction", |field| field.restriction.as_ref()),
             lookup("basis", quote!(&), "Basis", |field| field.basis.as_ref()),
             lookup("vector", quote!(&), "Vector", vector),
             lookup("vector_mut", quote!(&mut), "Vector", vector),
-            lookup("store", quote!(&), "Store", |field| {
-                (field.role == Role::Store).then_some(&field.name)
-            }),
+            lookup("store", quote!(&), "Store", |field| (field.role == Role::Store).then_some(&field.name)),
         ];
         quote! {
             unsafe impl<#sizes> ::ceed_dsl::__private::Definition for #name<#size_names> {

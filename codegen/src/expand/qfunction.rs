@@ -5,8 +5,7 @@ use quote::{quote, quote_spanned};
 use syn::parse::Parser;
 
 use super::{
-    check_value, derivative, failure, function_gate, helpers_assign, in_body_scope, parse_function,
-    plain, quiet,
+    check_value, derivative, failure, function_gate, helpers_assign, in_body_scope, parse_function, plain, quiet,
 };
 use crate::check::assigned::at_returns;
 use crate::check::header::text;
@@ -27,10 +26,7 @@ pub fn qfunction(options: TokenStream, item: TokenStream) -> TokenStream {
         return helper(source, errors);
     }
     let Ok(path) = derivative::parse.parse2(options.clone()) else {
-        errors.at(
-            options,
-            "the one argument that `#[qfunction]` takes is `derivative = another_helper`",
-        );
+        errors.at(options, "the one argument that `#[qfunction]` takes is `derivative = another_helper`");
         return helper(source, errors);
     };
     // Mistakes in the function itself are reported once, from the function as it was written.
@@ -40,10 +36,7 @@ pub fn qfunction(options: TokenStream, item: TokenStream) -> TokenStream {
         let name = source.sig.ident.clone();
         return failure(source, &name, errors);
     }
-    [value, outer]
-        .map(|source| helper(source, Errors::default()))
-        .into_iter()
-        .collect()
+    [value, outer].map(|source| helper(source, Errors::default())).into_iter().collect()
 }
 
 fn helper(source: syn::ItemFn, mut errors: Errors) -> TokenStream {
@@ -53,28 +46,17 @@ fn helper(source: syn::ItemFn, mut errors: Errors) -> TokenStream {
         return failure(source, &name, errors);
     }
 
-    let enter = rust::enter(
-        &function,
-        &source,
-        &names::legal(&text(&name)),
-        &hip::helper(&function),
-    );
+    let enter = rust::enter(&function, &source, &names::legal(&text(&name)), &hip::helper(&function));
     let assigns = (0..function.parameter_count).map(|parameter| {
-        let pending = at_returns(&function, parameter)
-            .into_iter()
-            .flat_map(|(_, pending)| pending);
+        let pending = at_returns(&function, parameter).into_iter().flat_map(|(_, pending)| pending);
         helpers_assign(&function, &pending.collect())
     });
     // Naming every callee makes mutual recursion a cycle, which rustc reports with this name.
     let callees = (0..function.callees.len()).map(|i| rust::callee(&function, i));
-    let callees = callees.map(
-        |callee| quote_spanned!(callee.span()=> #callee::RECURSION_IS_NOT_POSSIBLE_IN_A_KERNEL;),
-    );
-    let recursion = quote_spanned!(name.span()=> pub const RECURSION_IS_NOT_POSSIBLE_IN_A_KERNEL: () = { #(#callees)* };);
-    let gate = function_gate(
-        &source,
-        signature_types(&source.sig).map(check_value).collect(),
-    );
+    let callees = callees.map(|callee| quote_spanned!(callee.span()=> #callee::RECURSION_IS_NOT_POSSIBLE_IN_A_KERNEL;));
+    let recursion =
+        quote_spanned!(name.span()=> pub const RECURSION_IS_NOT_POSSIBLE_IN_A_KERNEL: () = { #(#callees)* };);
+    let gate = function_gate(&source, signature_types(&source.sig).map(check_value).collect());
     let translation = in_body_scope(
         &function,
         quote! {

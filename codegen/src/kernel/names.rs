@@ -39,9 +39,8 @@ impl Names {
 }
 
 fn distinct(named: Vec<&Option<String>>) -> Vec<(String, usize)> {
-    let firsts: Vec<usize> = (0..named.len())
-        .filter(|&f| named[f].is_some() && !named[..f].contains(&named[f]))
-        .collect();
+    let firsts: Vec<usize> =
+        (0..named.len()).filter(|&f| named[f].is_some() && !named[..f].contains(&named[f])).collect();
     let names = unique(firsts.iter().filter_map(|&f| named[f].as_ref()));
     names.into_iter().zip(firsts).collect()
 }
@@ -73,9 +72,6 @@ mod tests {
     #[test]
     fn names_become_distinct_ascii() {
         let names = ["λ", "u03bb", "a b", "_", "_"].map(String::from);
-        assert_eq!(
-            unique(names.iter()),
-            ["u03bb", "u03bb_", "au0020b", "_", "__"]
-        );
+        assert_eq!(unique(names.iter()), ["u03bb", "u03bb_", "au0020b", "_", "__"]);
     }
 }

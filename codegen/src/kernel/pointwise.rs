@@ -24,8 +24,7 @@ pub fn emit_pointwise(signature: &Signature) -> String {
         } else if argument.evaluation == Evaluation::Normal {
             before += &format!("  physics::Unflatten(frame.Normal().at, {value});\n");
         } else {
-            before +=
-                &format!("  physics::Unflatten(frame.Read<Argument_{name}>().at, {value});\n");
+            before += &format!("  physics::Unflatten(frame.Read<Argument_{name}>().at, {value});\n");
         }
     }
     format!(

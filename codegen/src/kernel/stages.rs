@@ -10,16 +10,8 @@ use crate::signature::{Evaluation, Role, Signature};
 /// the vector of each other field; the offsets and strides of each restriction; and the tables of
 /// each field that has a basis.
 pub fn emit_stages(signature: &Signature) -> String {
-    let kernel = Kernel {
-        signature,
-        names: Names::new(signature),
-    };
-    let Names {
-        entry,
-        reads,
-        writes,
-        ..
-    } = &kernel.names;
+    let kernel = Kernel { signature, names: Names::new(signature) };
+    let Names { entry, reads, writes, .. } = &kernel.names;
     format!(
         "extern \"C\" __global__ void __launch_bounds__(THREADS_PER_ELEM * ELEMS_PER_BLOCK, MIN_BLOCKS)
 {entry}({parameters}) {{
@@ -78,9 +70,7 @@ impl Kernel<'_> {
             }
         }
         for (name, _) in &self.names.restrictions {
-            lines.push(format!(
-                "const u32 *__restrict__ offsets_{name}, const RestrictionArgs restriction_{name}"
-            ));
+            lines.push(format!("const u32 *__restrict__ offsets_{name}, const RestrictionArgs restriction_{name}"));
         }
         for (field, name) in self.signature.fields.iter().zip(&self.names.fields) {
             if field.basis.is_some() {
@@ -124,25 +114,14 @@ impl Kernel<'_> {
         if field.basis.is_none() {
             return String::new();
         }
-        let mut stages: Vec<String> = ["Interp"]
-            .into_iter()
-            .chain(self.derivative(index))
-            .map(String::from)
-            .collect();
+        let mut stages: Vec<String> = ["Interp"].into_iter().chain(self.derivative(index)).map(String::from).collect();
         if field.role.is_written() {
-            stages = stages
-                .iter()
-                .rev()
-                .map(|s| format!("{s}Transpose"))
-                .collect();
+            stages = stages.iter().rev().map(|s| format!("{s}Transpose")).collect();
             stages.push("WriteLVec".into());
         } else {
             stages.insert(0, "ReadLVec".into());
         }
-        let calls: String = stages
-            .iter()
-            .map(|stage| format!("    field_{name}.{stage}(elem, turn);\n"))
-            .collect();
+        let calls: String = stages.iter().map(|stage| format!("    field_{name}.{stage}(elem, turn);\n")).collect();
         format!("\n  UNROLL_BY(TURN_UNROLL, turn, Field_{name}::TURNS) {{\n{calls}  }}\n")
     }
 
@@ -151,13 +130,11 @@ impl Kernel<'_> {
             return Some("Grad");
         }
         let arguments = self.signature.arguments.iter();
-        arguments
-            .filter(|argument| argument.field == Some(index))
-            .find_map(|argument| match argument.evaluation {
-                Evaluation::Grad => Some("Grad"),
-                Evaluation::Div => Some("Div"),
-                Evaluation::Curl => Some("Curl"),
-                _ => None,
-            })
+        arguments.filter(|argument| argument.field == Some(index)).find_map(|argument| match argument.evaluation {
+            Evaluation::Grad => Some("Grad"),
+            Evaluation::Div => Some("Div"),
+            Evaluation::Curl => Some("Curl"),
+            _ => None,
+        })
     }
 }

@@ -10,9 +10,7 @@ impl Lowering<'_> {
 
     pub(super) fn block_expr(&mut self, block: &syn::ExprBlock, used: bool) -> Expr {
         let value = match &block.label {
-            Some(label) => self.exitable(ExitKind::Block, Some(label), |this| {
-                this.braces(&block.block, true)
-            }),
+            Some(label) => self.exitable(ExitKind::Block, Some(label), |this| this.braces(&block.block, true)),
             None => self.braces(&block.block, used),
         };
         self.copied(value)
@@ -38,19 +36,11 @@ impl Lowering<'_> {
         let label = self.labels;
         self.labels += 1;
         let name = name.map(|label| label.name.clone());
-        self.exits.push(Exit {
-            kind,
-            name,
-            label,
-            result: None,
-        });
+        self.exits.push(Exit { kind, name, label, result: None });
         let piece = self.piece(|this| lower(this, label));
         let result = self.exits.pop().and_then(|exit| exit.result);
         if let Some(result) = result {
-            self.block.push(Stmt::Let(
-                result,
-                Expr::Blank(self.function.locals[result].probe),
-            ));
+            self.block.push(Stmt::Let(result, Expr::Blank(self.function.locals[result].probe)));
         }
         (label, piece, result)
     }
@@ -78,9 +68,7 @@ impl Lowering<'_> {
         let whole = self.piece(|this| {
             this.block = piece.block;
             match result {
-                Some(result) if ends => this
-                    .block
-                    .push(Stmt::Assign(Expr::Local(result), piece.value)),
+                Some(result) if ends => this.block.push(Stmt::Assign(Expr::Local(result), piece.value)),
                 _ => this.discard(piece.value),
             }
             Expr::Unit
@@ -109,13 +97,11 @@ impl Lowering<'_> {
         let condition = self.value(&branch.cond);
         let used = used && branch.else_branch.is_some();
         let yes = self.piece(|this| this.braces(&branch.then_branch, used));
-        let no = self.piece(
-            |this| match branch.else_branch.as_ref().map(|(_, no)| &**no) {
-                Some(syn::Expr::Block(no)) => this.braces(&no.block, used),
-                Some(no) => this.expr(no, used),
-                None => Expr::Unit,
-            },
-        );
+        let no = self.piece(|this| match branch.else_branch.as_ref().map(|(_, no)| &**no) {
+            Some(syn::Expr::Block(no)) => this.braces(&no.block, used),
+            Some(no) => this.expr(no, used),
+            None => Expr::Unit,
+        });
         self.branch(condition, yes, no, used)
     }
 
@@ -158,10 +144,7 @@ impl Lowering<'_> {
 
     fn find_exit(&self, name: Option<&syn::Lifetime>) -> Option<usize> {
         self.exits.iter().rposition(|exit| match name {
-            Some(name) => exit
-                .name
-                .as_ref()
-                .is_some_and(|own| own.ident == name.ident),
+            Some(name) => exit.name.as_ref().is_some_and(|own| own.ident == name.ident),
             None => exit.kind == ExitKind::Loop,
         })
     }
@@ -187,9 +170,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn continue_expr(&mut self, jump: &syn::ExprContinue) -> Expr {
-        let exit = self
-            .find_exit(jump.label.as_ref())
-            .map(|exit| &self.exits[exit]);
+        let exit = self.find_exit(jump.label.as_ref()).map(|exit| &self.exits[exit]);
         if let Some(exit) = exit.filter(|exit| exit.kind == ExitKind::Loop) {
             self.block.push(Stmt::Continue(exit.label));
         }
@@ -197,10 +178,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn return_expr(&mut self, jump: &syn::ExprReturn) -> Expr {
-        let closure = self
-            .exits
-            .iter()
-            .rposition(|exit| exit.kind == ExitKind::Closure);
+        let closure = self.exits.iter().rposition(|exit| exit.kind == ExitKind::Closure);
         if closure.is_some() {
             return self.leave(closure, jump.expr.as_deref());
         }

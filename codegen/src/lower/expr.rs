@@ -23,10 +23,7 @@ pub fn bare(expr: &syn::Expr) -> &syn::Expr {
 
 /// Whether the name starts as a type's or a constant's does.
 pub fn is_capitalized(name: &syn::Ident) -> bool {
-    name.unraw()
-        .to_string()
-        .trim_start_matches('_')
-        .starts_with(char::is_uppercase)
+    name.unraw().to_string().trim_start_matches('_').starts_with(char::is_uppercase)
 }
 
 impl Lowering<'_> {
@@ -92,9 +89,12 @@ impl Lowering<'_> {
             E::Unsafe(block) => self.refuse(block.unsafe_token, "an operator is safe code; remove this `unsafe` block"),
             E::Async(block) => self.refuse(block.async_token, "a kernel cannot wait; remove `async`"),
             E::Await(wait) => self.refuse(wait.await_token, "a kernel cannot wait; remove `.await`"),
-            E::Try(attempt) => self.refuse(attempt.question_token, "an operator has no `Option` or `Result`; test a `bool` and `return`"),
+            E::Try(attempt) => self
+                .refuse(attempt.question_token, "an operator has no `Option` or `Result`; test a `bool` and `return`"),
             E::Reference(_) => self.refuse(expr, "a `&mut` can only be an argument or the value of a `let`"),
-            E::Range(_) => self.refuse(expr, "a range can only be what a `for` loop runs over; use single indices and comparisons"),
+            E::Range(_) => {
+                self.refuse(expr, "a range can only be what a `for` loop runs over; use single indices and comparisons")
+            }
             E::Let(_) => self.refuse(expr, "an operator has no `if let` or `while let`; write `match` or a comparison"),
             E::Const(block) => self.refuse(block.const_token, "give this value a name with a `const` item"),
             _ => self.refuse(expr, "the operator language has no such expression"),
@@ -114,18 +114,12 @@ impl Lowering<'_> {
         let syn::Expr::Path(path) = bare(expr) else {
             return None;
         };
-        self.find(path.path.get_ident()?)
-            .filter(|&local| self.is_reference(local))
+        self.find(path.path.get_ident()?).filter(|&local| self.is_reference(local))
     }
 
     /// The place that `expr` points to, if it is a `&mut`.
     pub(super) fn borrowed_place(&mut self, expr: &syn::Expr) -> Option<Expr> {
-        let syn::Expr::Reference(syn::ExprReference {
-            mutability: Some(_),
-            expr: place,
-            ..
-        }) = bare(expr)
-        else {
+        let syn::Expr::Reference(syn::ExprReference { mutability: Some(_), expr: place, .. }) = bare(expr) else {
             return self.named_reference(expr).map(Expr::Local);
         };
         let place = self.target(place);
@@ -141,9 +135,7 @@ impl Lowering<'_> {
     /// Lets a temporary be written, as in `&mut [1.0, f(&mut x)][0]`.
     fn thaw(&mut self, place: &Expr) {
         let local = place.root().map(|local| &mut self.function.locals[local]);
-        if let Some(local) =
-            local.filter(|local| local.name.is_none() && local.storage != Storage::Reference)
-        {
+        if let Some(local) = local.filter(|local| local.name.is_none() && local.storage != Storage::Reference) {
             local.storage = Storage::Mutable;
         }
     }
@@ -154,10 +146,7 @@ impl Lowering<'_> {
             Lit::Float(real) => (real.base10_digits(), real.suffix(), true),
             Lit::Int(int) => (int.base10_digits(), int.suffix(), int.suffix() == "f64"),
             _ => {
-                return self.refuse(
-                    literal,
-                    "an operator has no text; write a number or a `bool`",
-                );
+                return self.refuse(literal, "an operator has no text; write a number or a `bool`");
             }
         };
         if let Some(advice) = advice_against(suffix) {
@@ -166,30 +155,17 @@ impl Lowering<'_> {
         if is_real {
             return match digits.parse::<f64>() {
                 Ok(value) if value.is_finite() => Expr::Real(if negated { -value } else { value }),
-                _ => self.refuse_again(
-                    literal,
-                    "this is too large for an `f64`; write `f64::INFINITY`",
-                ),
+                _ => self.refuse_again(literal, "this is too large for an `f64`; write `f64::INFINITY`"),
             };
         }
-        let value = digits
-            .parse::<i128>()
-            .map(|value| if negated { -value } else { value });
-        let Some(value) = value
-            .ok()
-            .filter(|value| (i32::MIN.into()..=u64::MAX.into()).contains(value))
-        else {
-            return self.refuse_again(
-                literal,
-                "this fits neither `i32` nor `usize`; write it as a real",
-            );
+        let value = digits.parse::<i128>().map(|value| if negated { -value } else { value });
+        let Some(value) = value.ok().filter(|value| (i32::MIN.into()..=u64::MAX.into()).contains(value)) else {
+            return self.refuse_again(literal, "this fits neither `i32` nor `usize`; write it as a real");
         };
         // Under a cast, Rust types a literal by the cast's target. That matters only beyond `i32`.
         let probe = match suffix {
             "i32" => Probe::Type(quote!(::core::primitive::i32)),
-            _ if suffix == "usize" || value > i32::MAX.into() => {
-                Probe::Type(quote!(::core::primitive::usize))
-            }
+            _ if suffix == "usize" || value > i32::MAX.into() => Probe::Type(quote!(::core::primitive::usize)),
             _ => Probe::Inferred,
         };
         Expr::Integer(self.probe(probe), value, literal.span())
@@ -206,16 +182,14 @@ impl Lowering<'_> {
             return self.constant(path);
         };
         match self.find(name) {
-            Some(local) if self.is_reference(local) => self.refuse_again(
-                name,
-                format!("`{name}` is a `&mut`; write `*{name}` for its value"),
-            ),
+            Some(local) if self.is_reference(local) => {
+                self.refuse_again(name, format!("`{name}` is a `&mut`; write `*{name}` for its value"))
+            }
             Some(local) => Expr::Local(local),
             None if is_capitalized(name) || self.declares_constant(name) => self.constant(path),
             None => {
                 let names = self.scope.iter().rev().map(|entry| entry.0.to_string());
-                let otherwise =
-                    format!("a `const` in lower case needs a path, as in `self::{name}`");
+                let otherwise = format!("a `const` in lower case needs a path, as in `self::{name}`");
                 let advice = suggest(&name.unraw().to_string(), names, &otherwise);
                 self.refuse_again(name, format!("no variable is named `{name}`; {advice}"))
             }
@@ -223,13 +197,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn declares_constant(&self, name: &syn::Ident) -> bool {
-        let is_item =
-            |item: &syn::Item| matches!(item, syn::Item::Const(item) if item.ident == *name);
-        self.source
-            .sig
-            .generics
-            .const_params()
-            .any(|size| size.ident == *name)
+        let is_item = |item: &syn::Item| matches!(item, syn::Item::Const(item) if item.ident == *name);
+        self.source.sig.generics.const_params().any(|size| size.ident == *name)
             || self.function.items.iter().any(is_item)
     }
 
@@ -274,21 +243,10 @@ impl Lowering<'_> {
     pub(super) fn short_circuit(&mut self, left: Expr, right: Piece, is_and: bool) -> Expr {
         if right.block.is_empty() {
             let pair = Box::new([left, right.value]);
-            return if is_and {
-                Expr::And(pair)
-            } else {
-                Expr::Or(pair)
-            };
+            return if is_and { Expr::And(pair) } else { Expr::Or(pair) };
         }
-        let decided = Piece {
-            block: Vec::new(),
-            value: Expr::Bool(!is_and),
-        };
-        let (yes, no) = if is_and {
-            (right, decided)
-        } else {
-            (decided, right)
-        };
+        let decided = Piece { block: Vec::new(), value: Expr::Bool(!is_and) };
+        let (yes, no) = if is_and { (right, decided) } else { (decided, right) };
         self.branch(left, yes, no, true)
     }
 
@@ -298,19 +256,15 @@ impl Lowering<'_> {
         // Rust evaluates the right side first for numbers, and the left first for tensors.
         let disturbs = |writer: &Piece, reader: &Piece| {
             (0..self.function.locals.len()).any(|local| {
-                let mentions =
-                    |e: &Expr| e.any(&|e| matches!(e, Expr::Local(read) if *read == local));
+                let mentions = |e: &Expr| e.any(&|e| matches!(e, Expr::Local(read) if *read == local));
                 any_statement(&writer.block, &|s| s.writes(local))
-                    && (any_statement(&reader.block, &|s| {
-                        s.expressions().into_iter().any(mentions)
-                    }) || reader.value.root() != Some(local) && mentions(&reader.value))
+                    && (any_statement(&reader.block, &|s| s.expressions().into_iter().any(mentions))
+                        || reader.value.root() != Some(local) && mentions(&reader.value))
             })
         };
         if disturbs(&right, &left) || disturbs(&left, &right) {
-            return self.refuse(
-                binary,
-                "one side changes what the other reads; compute the right side in a `let` first",
-            );
+            return self
+                .refuse(binary, "one side changes what the other reads; compute the right side in a `let` first");
         }
         if let Ok([right, place]) = <[Expr; 2]>::try_from(self.sequence(vec![right, left])) {
             let value = self.apply(builtin, vec![place.clone(), right], &binary.op);
@@ -332,11 +286,7 @@ impl Lowering<'_> {
             syn::Expr::Array(array) => (&array.elems, true),
             _ => {
                 let place = self.piece(|this| this.place(left));
-                let value = if place.block.is_empty() {
-                    value
-                } else {
-                    self.settle(value)
-                };
+                let value = if place.block.is_empty() { value } else { self.settle(value) };
                 self.block.extend(place.block);
                 return self.block.push(Stmt::Assign(place.value, value));
             }
@@ -354,14 +304,7 @@ impl Lowering<'_> {
             let index = self.integer(i as i128, span);
             self.index(whole.clone(), index, span)
         } else {
-            Expr::Member(
-                Box::new(whole.clone()),
-                syn::Index {
-                    index: i as u32,
-                    span,
-                }
-                .into(),
-            )
+            Expr::Member(Box::new(whole.clone()), syn::Index { index: i as u32, span }.into())
         }
     }
 
@@ -394,11 +337,7 @@ impl Lowering<'_> {
     fn struct_literal(&mut self, literal: &syn::ExprStruct) -> Expr {
         let fields = literal.fields.iter().map(|field| &field.expr);
         let mut values = self.values(fields.chain(literal.rest.as_deref()));
-        let path = syn::ExprPath {
-            attrs: Vec::new(),
-            qself: literal.qself.clone(),
-            path: literal.path.clone(),
-        };
+        let path = syn::ExprPath { attrs: Vec::new(), qself: literal.qself.clone(), path: literal.path.clone() };
         let probe = self.probe(Probe::Path(path.into_token_stream()));
         let start = match values.split_off(literal.fields.len()).pop() {
             Some(rest) => Expr::Typed(probe, Box::new(rest)),

@@ -34,20 +34,18 @@ impl Lowering<'_> {
         body: &syn::Block,
     ) -> Expr {
         let mut leading = None;
-        let (label, piece, result) =
-            self.with_exit(ExitKind::Loop, name.as_ref(), |this, label| {
-                if let Some(condition) = condition {
-                    let holds = this.value(condition);
-                    if this.block.is_empty() {
-                        leading = Some(holds);
-                    } else {
-                        let fails = this.apply(op::NOT, vec![holds], condition);
-                        this.block
-                            .push(Stmt::If(fails, vec![Stmt::Break(label)], Vec::new()));
-                    }
+        let (label, piece, result) = self.with_exit(ExitKind::Loop, name.as_ref(), |this, label| {
+            if let Some(condition) = condition {
+                let holds = this.value(condition);
+                if this.block.is_empty() {
+                    leading = Some(holds);
+                } else {
+                    let fails = this.apply(op::NOT, vec![holds], condition);
+                    this.block.push(Stmt::If(fails, vec![Stmt::Break(label)], Vec::new()));
                 }
-                this.braces(body, false)
-            });
+            }
+            this.braces(body, false)
+        });
         let ends = condition.is_some() || breaks_to(&piece.block, label);
         self.block.push(Stmt::Loop(label, leading, piece.block));
         match result {
@@ -66,22 +64,14 @@ impl Lowering<'_> {
         let bound = match end {
             Expr::Integer(_, end, _) => Bound::Literal(end.try_into().unwrap_or(0)),
             Expr::Constant(constant) => Bound::Constant(constant),
-            Expr::Apply {
-                builtin: op::LEN,
-                probe: Some(array),
-                ref operands,
-                ..
-            } if operands.iter().all(|array| self.is_fixed_place(array)) => Bound::Length(array),
+            Expr::Apply { builtin: op::LEN, probe: Some(array), ref operands, .. }
+                if operands.iter().all(|array| self.is_fixed_place(array)) =>
+            {
+                Bound::Length(array)
+            }
             _ => Bound::Unknown,
         };
-        let range = [
-            start,
-            if bound == Bound::Unknown {
-                self.settle(end)
-            } else {
-                end
-            },
-        ];
+        let range = [start, if bound == Bound::Unknown { self.settle(end) } else { end }];
         let probe = self.inferred();
         let counter = self.local(probe, Storage::Constant);
         let outer = self.scope.len();
@@ -90,27 +80,19 @@ impl Lowering<'_> {
             Expr::Unit
         });
         self.scope.truncate(outer);
-        self.block.push(Stmt::For {
-            label,
-            counter,
-            range,
-            bound,
-            body: piece.block,
-        });
+        self.block.push(Stmt::For { label, counter, range, bound, body: piece.block });
     }
 
     /// Whether this names the same place whenever it is evaluated.
     fn is_fixed_place(&self, place: &Expr) -> bool {
         place.root().is_some()
-            && !place
-                .any(&|part| matches!(part, Expr::Index { index, .. } if !self.is_settled(index)))
+            && !place.any(&|part| matches!(part, Expr::Index { index, .. } if !self.is_settled(index)))
     }
 
     pub(super) fn for_loop(&mut self, repeat: &syn::ExprForLoop) -> Expr {
         let name = repeat.label.as_ref();
         if let syn::Expr::Range(range) = bare(&repeat.expr)
-            && let (Some(start), syn::RangeLimits::HalfOpen(_), Some(end)) =
-                (&range.start, &range.limits, &range.end)
+            && let (Some(start), syn::RangeLimits::HalfOpen(_), Some(end)) = (&range.start, &range.limits, &range.end)
             && let Ok(range) = <[Expr; 2]>::try_from(self.values([&**start, &**end]))
         {
             self.counted_loop(range, name, |this, counter| {
@@ -162,12 +144,7 @@ impl Lowering<'_> {
                 walk.adapters.push(adapter);
                 return walk;
             }
-            syn::Expr::Range(syn::ExprRange {
-                start: Some(start),
-                limits,
-                end: Some(end),
-                ..
-            }) => {
+            syn::Expr::Range(syn::ExprRange { start: Some(start), limits, end: Some(end), .. }) => {
                 let ends = [start, end].map(|end| {
                     let end = self.value(end);
                     self.settle(end)
@@ -177,10 +154,7 @@ impl Lowering<'_> {
                     syn::RangeLimits::HalfOpen(_) => op::DISTANCE,
                     syn::RangeLimits::Closed(_) => op::DISTANCE_INCLUSIVE,
                 };
-                (
-                    self.apply(distance, ends.into(), limits),
-                    Source::Range { start },
-                )
+                (self.apply(distance, ends.into(), limits), Source::Range { start })
             }
             syn::Expr::Range(_) => {
                 let len = self.refuse(over, "give this range both ends, or write `loop`");
@@ -188,22 +162,11 @@ impl Lowering<'_> {
             }
             _ => {
                 let array = self.value(over);
-                let probe = self.probe(crate::ir::Probe::Type(
-                    quote::quote_spanned!(over.span()=> [_; _]),
-                ));
-                let array = Expr::Local(
-                    self.temporary(Expr::Typed(probe, Box::new(array)), Storage::Constant),
-                );
-                (
-                    self.apply(op::LEN, vec![array.clone()], over),
-                    Source::Array(array),
-                )
+                let probe = self.probe(crate::ir::Probe::Type(quote::quote_spanned!(over.span()=> [_; _])));
+                let array = Expr::Local(self.temporary(Expr::Typed(probe, Box::new(array)), Storage::Constant));
+                (self.apply(op::LEN, vec![array.clone()], over), Source::Array(array))
             }
         };
-        Walk {
-            len,
-            source,
-            adapters: Vec::new(),
-        }
+        Walk { len, source, adapters: Vec::new() }
     }
 }

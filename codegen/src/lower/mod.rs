@@ -39,10 +39,7 @@ pub fn lower(function: &syn::ItemFn, errors: &mut Errors) -> Function {
     lowering.items();
     lowering.parameters();
     lowering.body();
-    Function {
-        body: lowering.block,
-        ..lowering.function
-    }
+    Function { body: lowering.block, ..lowering.function }
 }
 
 struct Lowering<'a> {
@@ -83,12 +80,8 @@ struct Piece {
 impl Visit<'_> for Lowering<'_> {
     fn visit_attribute(&mut self, attribute: &syn::Attribute) {
         if attribute.path().is_ident("cfg") {
-            let advice =
-                "put it on the whole function, or branch on a `const` that holds `cfg!(…)`";
-            self.errors.at(
-                attribute,
-                format!("`#[cfg]` cannot be used inside an operator; {advice}"),
-            );
+            let advice = "put it on the whole function, or branch on a `const` that holds `cfg!(…)`";
+            self.errors.at(attribute, format!("`#[cfg]` cannot be used inside an operator; {advice}"));
         }
     }
 
@@ -104,29 +97,22 @@ impl Lowering<'_> {
     fn check_signature(&mut self) {
         let signature = &self.source.sig;
         if let Some(token) = &signature.asyncness {
-            self.errors
-                .at(token, "a kernel cannot wait; remove `async`");
+            self.errors.at(token, "a kernel cannot wait; remove `async`");
         }
         if let syn::Safety::Unsafe(token) = &signature.safety {
-            self.errors
-                .at(token, "an operator is safe code; remove `unsafe`");
+            self.errors.at(token, "an operator is safe code; remove `unsafe`");
         }
         if let Some(variadic) = &signature.variadic {
-            self.errors
-                .at(variadic, "list every parameter, or take an array");
+            self.errors.at(variadic, "list every parameter, or take an array");
         }
         if let Some(clause) = &signature.generics.where_clause {
-            self.errors.at(
-                clause,
-                "only sizes can be generic, and they take no bounds; remove this",
-            );
+            self.errors.at(clause, "only sizes can be generic, and they take no bounds; remove this");
         }
         for parameter in &signature.generics.params {
             match parameter {
-                syn::GenericParam::Type(parameter) => self.errors.at(
-                    parameter,
-                    "only sizes can be generic, as in `<const D: usize>`; write `f64` or a tensor type",
-                ),
+                syn::GenericParam::Type(parameter) => self
+                    .errors
+                    .at(parameter, "only sizes can be generic, as in `<const D: usize>`; write `f64` or a tensor type"),
                 syn::GenericParam::Const(size) => _ = value_type(&size.ty, self.errors),
                 syn::GenericParam::Lifetime(_) => {}
             }
@@ -134,17 +120,10 @@ impl Lowering<'_> {
     }
 
     fn items(&mut self) {
-        let items = self
-            .source
-            .block
-            .stmts
-            .iter()
-            .filter_map(|statement| match statement {
-                syn::Stmt::Item(item @ (syn::Item::Const(_) | syn::Item::Use(_))) => {
-                    Some(item.clone())
-                }
-                _ => None,
-            });
+        let items = self.source.block.stmts.iter().filter_map(|statement| match statement {
+            syn::Stmt::Item(item @ (syn::Item::Const(_) | syn::Item::Use(_))) => Some(item.clone()),
+            _ => None,
+        });
         self.function.items = items.collect();
     }
 
@@ -152,20 +131,13 @@ impl Lowering<'_> {
         let mut patterns = Vec::new();
         for input in &self.source.sig.inputs {
             let syn::FnArg::Typed(input) = input else {
-                self.errors.at(
-                    input,
-                    "this must be a free function; take the struct as an ordinary parameter",
-                );
+                self.errors.at(input, "this must be a free function; take the struct as an ordinary parameter");
 
                 continue;
             };
             let (ty, is_reference) = split_mutable(&input.ty);
             let probe = self.typed_probe(ty);
-            let storage = if is_reference {
-                Storage::Reference
-            } else {
-                Storage::Constant
-            };
+            let storage = if is_reference { Storage::Reference } else { Storage::Constant };
             patterns.push((self.local(probe, storage), &input.pat));
         }
         self.function.parameter_count = patterns.len();
@@ -191,8 +163,7 @@ impl Lowering<'_> {
             .filter(|s| !matches!(s, syn::Stmt::Item(syn::Item::Const(_) | syn::Item::Use(_))));
         let value = self.statements(&statements.collect::<Vec<_>>(), used);
         if !diverges(&self.block) {
-            self.block
-                .push(Stmt::Return(value, source.block.brace_token.span.close()));
+            self.block.push(Stmt::Return(value, source.block.brace_token.span.close()));
         }
     }
 
@@ -204,22 +175,14 @@ impl Lowering<'_> {
         for (i, statement) in statements.iter().enumerate() {
             match statement {
                 syn::Stmt::Local(local) => self.let_statement(local),
-                syn::Stmt::Expr(tail, None) if used && i + 1 == statements.len() => {
-                    value = self.value(tail)
-                }
+                syn::Stmt::Expr(tail, None) if used && i + 1 == statements.len() => value = self.value(tail),
                 syn::Stmt::Expr(expr, _) => self.effect(expr),
                 syn::Stmt::Macro(call) => _ = self.refuse_macro(&call.mac),
                 syn::Stmt::Item(item @ (syn::Item::Const(_) | syn::Item::Use(_))) => {
-                    self.errors.at(
-                        item,
-                        "move this to the function's outermost block, or out of the function",
-                    );
+                    self.errors.at(item, "move this to the function's outermost block, or out of the function");
                 }
                 syn::Stmt::Item(syn::Item::Fn(inner)) => {
-                    self.errors.at(
-                        &inner.sig,
-                        "move this function out, and mark it `#[qfunction]`",
-                    );
+                    self.errors.at(&inner.sig, "move this function out, and mark it `#[qfunction]`");
                 }
                 syn::Stmt::Item(item) => self.errors.at(item, "move this item out of the function"),
             }
@@ -237,24 +200,16 @@ impl Lowering<'_> {
     }
 
     fn refuse_macro(&mut self, call: &syn::Macro) -> Expr {
-        let name = call
-            .path
-            .segments
-            .last()
-            .map(|last| last.ident.to_string())
-            .unwrap_or_default();
+        let name = call.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
         let advice = match name.as_str() {
             "vec" => "a GPU thread has no heap, so write an array",
-            "print" | "println" | "eprint" | "eprintln" | "dbg" | "assert" | "assert_eq"
-            | "debug_assert" | "panic" | "todo" | "unreachable" | "unimplemented" => {
+            "print" | "println" | "eprint" | "eprintln" | "dbg" | "assert" | "assert_eq" | "debug_assert" | "panic"
+            | "todo" | "unreachable" | "unimplemented" => {
                 "write the value to a `store` field, and examine it afterwards"
             }
             _ => "write the code out, or make it a `#[qfunction]` function",
         };
-        self.refuse(
-            call,
-            format!("an operator cannot call the macro `{name}!`; {advice}"),
-        )
+        self.refuse(call, format!("an operator cannot call the macro `{name}!`; {advice}"))
     }
 
     /// The value of code that is never reached.
@@ -277,11 +232,7 @@ impl Lowering<'_> {
     }
 
     fn local(&mut self, probe: ProbeId, storage: Storage) -> LocalId {
-        self.function.locals.push(Local {
-            name: None,
-            probe,
-            storage,
-        });
+        self.function.locals.push(Local { name: None, probe, storage });
         self.function.locals.len() - 1
     }
 
@@ -291,10 +242,7 @@ impl Lowering<'_> {
     }
 
     fn find(&mut self, name: &syn::Ident) -> Option<LocalId> {
-        let namesakes = self
-            .scope
-            .iter()
-            .filter(|entry| entry.0.unraw() == name.unraw());
+        let namesakes = self.scope.iter().filter(|entry| entry.0.unraw() == name.unraw());
         let (declarations, locals): (Vec<_>, Vec<_>) = namesakes.cloned().unzip();
         // `macro_rules` can make two names of one spelling, which only rustc can tell apart.
         if declarations.len() > 1 {
@@ -321,16 +269,8 @@ impl Lowering<'_> {
     /// Whether evaluating this later gives the same, and cannot fault.
     fn is_settled(&self, value: &Expr) -> bool {
         match value {
-            Expr::Unit
-            | Expr::Bool(_)
-            | Expr::Real(_)
-            | Expr::Integer(..)
-            | Expr::Blank(_)
-            | Expr::Constant(_) => true,
-            Expr::Local(local) => matches!(
-                self.function.locals[*local].storage,
-                Storage::Constant | Storage::Deferred
-            ),
+            Expr::Unit | Expr::Bool(_) | Expr::Real(_) | Expr::Integer(..) | Expr::Blank(_) | Expr::Constant(_) => true,
+            Expr::Local(local) => matches!(self.function.locals[*local].storage, Storage::Constant | Storage::Deferred),
             Expr::Member(inner, _) | Expr::Typed(_, inner) => self.is_settled(inner),
             _ => false,
         }
@@ -350,17 +290,9 @@ impl Lowering<'_> {
         match place {
             Expr::Local(_) => place,
             Expr::Member(whole, member) => Expr::Member(Box::new(self.pin(*whole)), member),
-            Expr::Index {
-                probe,
-                array,
-                index,
-                span,
-            } => Expr::Index {
-                probe,
-                array: Box::new(self.pin(*array)),
-                index: Box::new(self.settle(*index)),
-                span,
-            },
+            Expr::Index { probe, array, index, span } => {
+                Expr::Index { probe, array: Box::new(self.pin(*array)), index: Box::new(self.settle(*index)), span }
+            }
             _ => self.settle(place),
         }
     }
@@ -369,10 +301,7 @@ impl Lowering<'_> {
     fn piece(&mut self, lower: impl FnOnce(&mut Self) -> Expr) -> Piece {
         let outer = mem::take(&mut self.block);
         let value = lower(self);
-        Piece {
-            block: mem::replace(&mut self.block, outer),
-            value,
-        }
+        Piece { block: mem::replace(&mut self.block, outer), value }
     }
 
     /// Runs the pieces from left to right, as Rust evaluates operands.
@@ -389,23 +318,14 @@ impl Lowering<'_> {
     }
 
     fn values<'e>(&mut self, exprs: impl IntoIterator<Item = &'e syn::Expr>) -> Vec<Expr> {
-        let pieces = exprs
-            .into_iter()
-            .map(|expr| self.piece(|this| this.value(expr)))
-            .collect();
+        let pieces = exprs.into_iter().map(|expr| self.piece(|this| this.value(expr))).collect();
         self.sequence(pieces)
     }
 
     fn apply(&mut self, builtin: Builtin, operands: Vec<Expr>, at: &impl Spanned) -> Expr {
         use Spelling::{Divide, Length, Not, SinCos};
-        let probe =
-            matches!(builtin.spelling, Divide | Length | Not | SinCos).then(|| self.inferred());
-        Expr::Apply {
-            builtin,
-            probe,
-            operands,
-            span: at.span(),
-        }
+        let probe = matches!(builtin.spelling, Divide | Length | Not | SinCos).then(|| self.inferred());
+        Expr::Apply { builtin, probe, operands, span: at.span() }
     }
 
     fn integer(&mut self, value: i128, span: Span) -> Expr {
@@ -413,11 +333,6 @@ impl Lowering<'_> {
     }
 
     fn index(&mut self, array: Expr, index: Expr, span: Span) -> Expr {
-        Expr::Index {
-            probe: self.inferred(),
-            array: Box::new(array),
-            index: Box::new(index),
-            span,
-        }
+        Expr::Index { probe: self.inferred(), array: Box::new(array), index: Box::new(index), span }
     }
 }

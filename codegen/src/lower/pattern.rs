@@ -16,10 +16,7 @@ impl Lowering<'_> {
             return self.declare(&statement.pat);
         };
         if let Some((keyword, _)) = &init.diverge {
-            self.errors.at(
-                keyword,
-                "an operator has no `let … else`; write `match` or `if`",
-            );
+            self.errors.at(keyword, "an operator has no `let … else`; write `match` or `if`");
         }
         if let Some(place) = self.borrowed_place(&init.expr) {
             // A shared type, as in `let x: &f64 = out`, makes this a copy.
@@ -28,9 +25,7 @@ impl Lowering<'_> {
         }
         let first_new = self.function.locals.len();
         match self.value(&init.expr) {
-            Expr::Local(local)
-                if local >= first_new && self.function.locals[local].name.is_none() =>
-            {
+            Expr::Local(local) if local >= first_new && self.function.locals[local].name.is_none() => {
                 self.bind_local(&statement.pat, local);
             }
             value => self.bind(&statement.pat, value, false),
@@ -51,14 +46,7 @@ impl Lowering<'_> {
 
     /// Gives an unnamed local the pattern's name, if the pattern is only that.
     pub(super) fn adopt(&mut self, local: LocalId, pattern: &Pat) -> bool {
-        let Pat::Ident(syn::PatIdent {
-            by_ref: None,
-            subpat: None,
-            mutability,
-            ident,
-            ..
-        }) = pattern
-        else {
+        let Pat::Ident(syn::PatIdent { by_ref: None, subpat: None, mutability, ident, .. }) = pattern else {
             return false;
         };
         if mutability.is_some() && !self.is_reference(local) {
@@ -100,11 +88,7 @@ impl Lowering<'_> {
                 self.adopt(local, pattern);
             }
             Pat::Tuple(_) | Pat::Slice(_) | Pat::Struct(_) => {
-                let whole = if by_reference {
-                    value
-                } else {
-                    self.shaped(pattern, value)
-                };
+                let whole = if by_reference { value } else { self.shaped(pattern, value) };
                 for (pattern, part) in self.parts(pattern, &whole) {
                     self.bind(pattern, part, by_reference);
                 }
@@ -133,8 +117,7 @@ impl Lowering<'_> {
 
     /// Settles the value, and lets inference learn its length from the pattern.
     fn shaped(&mut self, pattern: &Pat, value: Expr) -> Expr {
-        let is_whole =
-            |parts: &Punctuated<Pat, _>| !parts.iter().any(|part| matches!(part, Pat::Rest(_)));
+        let is_whole = |parts: &Punctuated<Pat, _>| !parts.iter().any(|part| matches!(part, Pat::Rest(_)));
         let shape = match pattern {
             Pat::Tuple(tuple) if is_whole(&tuple.elems) => {
                 let members = tuple.elems.iter().map(|_| quote!(_));
@@ -156,14 +139,8 @@ impl Lowering<'_> {
             Pat::Tuple(tuple) => (&tuple.elems, false),
             Pat::Slice(array) => (&array.elems, true),
             Pat::Struct(fields) => {
-                let member = |field: &syn::FieldPat| {
-                    Expr::Member(Box::new(whole.clone()), field.member.clone())
-                };
-                return fields
-                    .fields
-                    .iter()
-                    .map(|field| (&*field.pat, member(field)))
-                    .collect();
+                let member = |field: &syn::FieldPat| Expr::Member(Box::new(whole.clone()), field.member.clone());
+                return fields.fields.iter().map(|field| (&*field.pat, member(field))).collect();
             }
             _ => return Vec::new(),
         };
@@ -171,10 +148,9 @@ impl Lowering<'_> {
         for (i, part) in parts.iter().enumerate() {
             match part {
                 Pat::Rest(_) if i + 1 == parts.len() => {}
-                Pat::Rest(_) => self.errors.at(
-                    part,
-                    "`..` can only end a pattern here; write a `_` for each item that is skipped",
-                ),
+                Pat::Rest(_) => {
+                    self.errors.at(part, "`..` can only end a pattern here; write a `_` for each item that is skipped")
+                }
                 _ => found.push((part, self.part(whole, i, is_array, part.span()))),
             }
         }
@@ -188,9 +164,7 @@ impl Lowering<'_> {
             Pat::Wild(_) => None,
             Pat::Paren(inner) => self.test(&inner.pat, subject),
             Pat::Reference(inner) => self.test(&inner.pat, subject),
-            Pat::Lit(literal) => {
-                Some(self.compare(op::EQ, subject, &syn::Expr::Lit(literal.clone())))
-            }
+            Pat::Lit(literal) => Some(self.compare(op::EQ, subject, &syn::Expr::Lit(literal.clone()))),
             Pat::Path(path) => Some(self.compare(op::EQ, subject, &syn::Expr::Path(path.clone()))),
             Pat::Ident(name)
                 if name.subpat.is_none()
@@ -201,15 +175,10 @@ impl Lowering<'_> {
                 Some(self.compare(op::EQ, subject, &syn::parse_quote!(#name)))
             }
             Pat::Ident(name) if name.by_ref.is_none() => {
-                let binding = syn::PatIdent {
-                    subpat: None,
-                    ..name.clone()
-                };
+                let binding = syn::PatIdent { subpat: None, ..name.clone() };
                 self.function.bindings.push(name.ident.clone());
                 self.bind(&Pat::Ident(binding), subject.clone(), false);
-                name.subpat
-                    .as_ref()
-                    .and_then(|(_, inner)| self.test(inner, subject))
+                name.subpat.as_ref().and_then(|(_, inner)| self.test(inner, subject))
             }
             Pat::Range(range) => {
                 let below = match range.limits {
@@ -217,31 +186,23 @@ impl Lowering<'_> {
                     syn::RangeLimits::Closed(_) => op::LE,
                 };
                 let ends = [(op::GE, &range.start), (below, &range.end)].into_iter();
-                ends.filter_map(|(builtin, end)| {
-                    Some(self.compare(builtin, subject, end.as_ref()?))
-                })
-                .reduce(both)
+                ends.filter_map(|(builtin, end)| Some(self.compare(builtin, subject, end.as_ref()?))).reduce(both)
             }
             Pat::Or(cases) => {
                 let names = self.scope.len();
-                let tests: Vec<_> = cases
-                    .cases
-                    .iter()
-                    .map(|case| self.test(case, subject))
-                    .collect();
+                let tests: Vec<_> = cases.cases.iter().map(|case| self.test(case, subject)).collect();
                 if self.scope.len() > names && tests.len() > 1 {
-                    self.errors.at(pattern, "a name cannot be bound inside `|`; write `name @ (… | …)`, or an arm for each case");
+                    self.errors.at(
+                        pattern,
+                        "a name cannot be bound inside `|`; write `name @ (… | …)`, or an arm for each case",
+                    );
                 }
-                let tests = tests
-                    .into_iter()
-                    .map(|test| test.unwrap_or(Expr::Bool(true)));
+                let tests = tests.into_iter().map(|test| test.unwrap_or(Expr::Bool(true)));
                 tests.reduce(|a, b| Expr::Or(Box::new([a, b])))
             }
             Pat::Tuple(_) | Pat::Slice(_) | Pat::Struct(_) => {
                 let parts = self.parts(pattern, subject).into_iter();
-                parts
-                    .filter_map(|(pattern, part)| self.test(pattern, &part))
-                    .reduce(both)
+                parts.filter_map(|(pattern, part)| self.test(pattern, &part)).reduce(both)
             }
             _ => {
                 self.refuse_pattern(pattern);

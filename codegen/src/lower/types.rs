@@ -47,16 +47,14 @@ pub fn split_mutable(ty: &Type) -> (&Type, bool) {
 /// What to write instead of a type that is known by its name not to be in the language.
 pub fn advice_against(name: &str) -> Option<String> {
     let advice = match name {
-        "Vec" | "VecDeque" | "Box" | "Rc" | "Arc" | "String" | "HashMap" | "HashSet"
-        | "BTreeMap" | "BTreeSet" => {
+        "Vec" | "VecDeque" | "Box" | "Rc" | "Arc" | "String" | "HashMap" | "HashSet" | "BTreeMap" | "BTreeSet" => {
             "needs a heap, which a GPU thread lacks; write an array such as `[f64; 4]`"
         }
-        "Option" | "Result" => {
-            "is an enum, which an operator cannot hold; write a tuple with a `bool`"
-        }
+        "Option" | "Result" => "is an enum, which an operator cannot hold; write a tuple with a `bool`",
         "f16" | "f32" | "f128" => "is not a type of the operator language; write `f64`",
-        "i8" | "i16" | "i64" | "i128" | "isize" | "u8" | "u16" | "u32" | "u64" | "u128"
-        | "char" | "str" => "is not a type of the operator language; write `i32` or `usize`",
+        "i8" | "i16" | "i64" | "i128" | "isize" | "u8" | "u16" | "u32" | "u64" | "u128" | "char" | "str" => {
+            "is not a type of the operator language; write `i32` or `usize`"
+        }
         _ => return None,
     };
     Some(format!("`{name}` {advice}"))
@@ -88,13 +86,8 @@ pub fn value_type(ty: &Type, errors: &mut Errors) -> TokenStream {
         Type::Reference(reference) if reference.mutability.is_none() => {
             return value_type(&reference.elem, errors);
         }
-        Type::Reference(_) => {
-            "a `&mut` can only be a whole parameter or `let`; use the value instead".to_owned()
-        }
-        Type::Slice(_) => {
-            "a slice has no fixed size; write `[T; N]`, with `const N: usize` as a generic"
-                .to_owned()
-        }
+        Type::Reference(_) => "a `&mut` can only be a whole parameter or `let`; use the value instead".to_owned(),
+        Type::Slice(_) => "a slice has no fixed size; write `[T; N]`, with `const N: usize` as a generic".to_owned(),
         _ => "an operator cannot hold this type; write `f64`, `i32`, `usize`, `bool`, a tensor, \
               an array, a tuple, or a struct with `#[derive(QValue)]`"
             .to_owned(),

@@ -97,16 +97,11 @@ impl Api {
         let mut scalar = 0;
         // SAFETY: the caller's promise, and nothing takes a real before the precision is known.
         let api = unsafe {
-            let api = Self::symbols(path)
-                .with_context(|| format!("cannot load {} as libCEED", path.display()))?;
+            let api = Self::symbols(path).with_context(|| format!("cannot load {} as libCEED", path.display()))?;
             (api.CeedGetScalarType)(&mut scalar);
             api
         };
-        anyhow::ensure!(
-            scalar == FP64,
-            "{} is built for single precision",
-            path.display()
-        );
+        anyhow::ensure!(scalar == FP64, "{} is built for single precision", path.display());
         Ok(Box::leak(Box::new(api)))
     }
 

@@ -73,15 +73,8 @@ impl Peer {
                 vec![Backend::open(api, &format!("/gpu/{kind}/gen"), &options)?]
             }
         };
-        ensure!(
-            !backends.is_empty(),
-            "{} has no optimised CPU backend",
-            path.display()
-        );
-        Ok(Self {
-            backends,
-            device: device.clone(),
-        })
+        ensure!(!backends.is_empty(), "{} has no optimised CPU backend", path.display());
+        Ok(Self { backends, device: device.clone() })
     }
 
     /// The case's operator on the backend that applies it fastest, after its first apply.
@@ -91,10 +84,7 @@ impl Peer {
             let operator = backend.build(case)?;
             let seconds = median_seconds(&self.device, 3, &mut [&mut || operator.apply()])?[0];
             if self.device.kind() != DeviceKind::Cpu && operator.has_fallen_back()? {
-                bail!(
-                    "{} could not run its fused kernel, and took another backend",
-                    backend.name
-                );
+                bail!("{} could not run its fused kernel, and took another backend", backend.name);
             }
             if best.as_ref().is_none_or(|&(least, _)| seconds < least) {
                 best = Some((seconds, operator));
@@ -119,20 +109,13 @@ impl Backend {
             let status = (api.CeedInit)(resource.as_ptr(), &mut ceed);
             api.check(ceed, status)?;
         }
-        let backend = Self {
-            api,
-            ceed: Owned(ceed, api.CeedDestroy),
-            name: name.into(),
-        };
+        let backend = Self { api, ceed: Owned(ceed, api.CeedDestroy), name: name.into() };
 
         let mut chosen = null();
         call!(backend, CeedGetResource(ceed, &mut chosen))?;
         // SAFETY: it is a C string inside the `Ceed`.
         let chosen = unsafe { CStr::from_ptr(chosen) }.to_string_lossy();
-        ensure!(
-            chosen.split(':').next() == Some(name),
-            "libCEED took {chosen} for {name}"
-        );
+        ensure!(chosen.split(':').next() == Some(name), "libCEED took {chosen} for {name}");
         Ok(backend)
     }
 
@@ -142,10 +125,7 @@ impl Backend {
 
     fn upload(&self, values: &[f64]) -> Result<Owned> {
         let vector = self.vector(values.len())?;
-        call!(
-            self,
-            CeedVectorSetArray(vector.0, MEM_HOST, COPY_VALUES, values.as_ptr())
-        )?;
+        call!(self, CeedVectorSetArray(vector.0, MEM_HOST, COPY_VALUES, values.as_ptr()))?;
         Ok(vector)
     }
 
@@ -173,22 +153,15 @@ impl PeerOperator<'_> {
     /// On a GPU this goes to the default stream, as our work does, so `Device::synchronize` waits
     /// for it.
     pub fn apply(&self) -> Result<()> {
-        self.backend
-            .apply(&self.operator, &self.input, &self.output)
+        self.backend.apply(&self.operator, &self.input, &self.output)
     }
 
     pub fn output(&self) -> Result<Vec<f64>> {
         let mut array = null();
-        call!(
-            self.backend,
-            CeedVectorGetArrayRead(self.output.0, MEM_HOST, &mut array)
-        )?;
+        call!(self.backend, CeedVectorGetArrayRead(self.output.0, MEM_HOST, &mut array))?;
         // SAFETY: the array has the vector's length until it is restored.
         let values = unsafe { std::slice::from_raw_parts(array, self.len) }.to_vec();
-        call!(
-            self.backend,
-            CeedVectorRestoreArrayRead(self.output.0, &mut array)
-        )?;
+        call!(self.backend, CeedVectorRestoreArrayRead(self.output.0, &mut array))?;
         Ok(values)
     }
 
@@ -198,10 +171,7 @@ impl PeerOperator<'_> {
     /// the dimension, 3.
     fn has_fallen_back(&self) -> Result<bool> {
         let mut data = null();
-        call!(
-            self.backend,
-            CeedOperatorGetData(self.operator.0, &mut data)
-        )?;
+        call!(self.backend, CeedOperatorGetData(self.operator.0, &mut data))?;
         // SAFETY: it is null or points to a live, initialised C struct.
         Ok(unsafe { data.as_ref() } == Some(&1))
     }

@@ -19,32 +19,14 @@ pub struct QFunctions {
 impl QFunctions {
     pub fn compile() -> Result<Self> {
         let (folder, (lambda, mu)) = (TempDir::new()?, LAME);
-        let source = format!(
-            "#define LAMBDA {lambda:?}\n#define MU {mu:?}\n{}",
-            include_str!("neo_hookean.h")
-        );
+        let source = format!("#define LAMBDA {lambda:?}\n#define MU {mu:?}\n{}", include_str!("neo_hookean.h"));
         std::fs::write(folder.path().join(HEADER), source)?;
         let output = Command::new("cc")
-            .args([
-                "-O3",
-                "-march=native",
-                "-shared",
-                "-fPIC",
-                "-x",
-                "c",
-                HEADER,
-                "-lm",
-                "-o",
-                "qfunctions.so",
-            ])
+            .args(["-O3", "-march=native", "-shared", "-fPIC", "-x", "c", HEADER, "-lm", "-o", "qfunctions.so"])
             .current_dir(&folder)
             .output()
             .context("cannot run `cc` for libCEED's qfunctions")?;
-        ensure!(
-            output.status.success(),
-            "`cc` failed: {}",
-            String::from_utf8_lossy(&output.stderr)
-        );
+        ensure!(output.status.success(), "`cc` failed: {}", String::from_utf8_lossy(&output.stderr));
         // SAFETY: the library has just been built, and has no initialisers.
         let library = unsafe { Library::new(folder.path().join("qfunctions.so"))? };
         Ok(Self { library, folder })
@@ -52,10 +34,7 @@ impl QFunctions {
 
     /// The function, and its `file:name`.
     pub fn get(&self, name: &str) -> Result<(*const c_void, CString)> {
-        let place = CString::new(format!(
-            "{}:{name}",
-            self.folder.path().join(HEADER).display()
-        ))?;
+        let place = CString::new(format!("{}:{name}", self.folder.path().join(HEADER).display()))?;
         // SAFETY: only its address is taken.
         Ok((unsafe { *self.library.get::<*const c_void>(name)? }, place))
     }

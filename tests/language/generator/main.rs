@@ -61,16 +61,9 @@ impl Generator {
     }
 
     fn visible(&mut self, wanted: impl Fn(&Variable) -> bool) -> Option<Variable> {
-        let is_shadowed = |i: usize| {
-            self.variables[i + 1..]
-                .iter()
-                .any(|later| later.name == self.variables[i].name)
-        };
-        let found: Vec<_> = (0..self.variables.len())
-            .filter(|&i| !is_shadowed(i))
-            .map(|i| self.variables[i])
-            .filter(wanted)
-            .collect();
+        let is_shadowed = |i: usize| self.variables[i + 1..].iter().any(|later| later.name == self.variables[i].name);
+        let found: Vec<_> =
+            (0..self.variables.len()).filter(|&i| !is_shadowed(i)).map(|i| self.variables[i]).filter(wanted).collect();
         self.random.choice(found)
     }
 
@@ -93,26 +86,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-env-changed=CEED_DSL_SEED");
     let seed = env::var("CEED_DSL_SEED").map_or(Ok(1), |seed| seed.parse())?;
     let random = fastrand::Rng::with_seed(seed);
-    let mut generator = Generator {
-        random,
-        variables: Vec::new(),
-        loops: 0,
-        is_pure: false,
-    };
+    let mut generator = Generator { random, variables: Vec::new(), loops: 0, is_pure: false };
     let mut text = String::new();
     for batch in 0..BATCHES {
         writeln!(text, "batch! {{ batch_{batch};")?;
         for body in 0..BODIES_IN_BATCH {
-            writeln!(
-                text,
-                "{body} => body_{body}(x, y, i, j, n, p) {{\n{}}}",
-                generator.body()
-            )?;
+            writeln!(text, "{body} => body_{body}(x, y, i, j, n, p) {{\n{}}}", generator.body())?;
         }
         writeln!(text, "}}")?;
     }
-    Ok(std::fs::write(
-        Path::new(&env::var("OUT_DIR")?).join("bodies.rs"),
-        text,
-    )?)
+    Ok(std::fs::write(Path::new(&env::var("OUT_DIR")?).join("bodies.rs"), text)?)
 }

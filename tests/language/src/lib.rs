@@ -32,11 +32,7 @@ struct Readme;
 
 /// One point for each element, with its components side by side.
 pub fn rows(num_rows: usize, num_comp: usize) -> Restriction {
-    let strides = Strides {
-        node: 1,
-        comp: 1,
-        elem: num_comp,
-    };
+    let strides = Strides { node: 1, comp: 1, elem: num_comp };
     Restriction::strided(num_rows, 1, num_comp, strides, num_rows * num_comp).unwrap()
 }
 
@@ -47,10 +43,7 @@ pub fn map_rows<B: Definition, const IN: usize, const OUT: usize>(
     inputs: &[[f64; IN]],
     bind: impl FnOnce(Restriction, Restriction) -> B,
 ) -> Result<Vec<[f64; OUT]>> {
-    let operator = Operator::new(
-        bind(rows(inputs.len(), IN), rows(inputs.len(), OUT)),
-        device,
-    )?;
+    let operator = Operator::new(bind(rows(inputs.len(), IN), rows(inputs.len(), OUT)), device)?;
     let outputs = operator.applied_to(&Vector::from_slice(device, inputs.as_flattened())?)?;
     Ok(outputs.to_vec()?.as_chunks().0.to_vec())
 }
@@ -75,8 +68,7 @@ pub fn central_difference<const IN: usize, const OUT: usize>(
     along: [f64; IN],
     step: f64,
 ) -> [f64; OUT] {
-    let [ahead, behind] =
-        [step, -step].map(|step| f(std::array::from_fn(|k| at[k] + step * along[k])));
+    let [ahead, behind] = [step, -step].map(|step| f(std::array::from_fn(|k| at[k] + step * along[k])));
     std::array::from_fn(|k| (ahead[k] - behind[k]) / (2.0 * step))
 }
 

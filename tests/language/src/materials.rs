@@ -54,11 +54,7 @@ pub fn hardening(material: &J2, equivalent: f64) -> (f64, f64) {
 
 /// The stress by radial return, which also advances the state.
 #[qfunction]
-pub fn radial_return<const D: usize>(
-    material: &J2,
-    strain: SymMatrix<D>,
-    state: &mut Plastic<D>,
-) -> SymMatrix<D> {
+pub fn radial_return<const D: usize>(material: &J2, strain: SymMatrix<D>, state: &mut Plastic<D>) -> SymMatrix<D> {
     let trial = hooke(&material.elastic, strain - state.strain);
     let mises = (1.5 * deviator(trial).norm_squared()).sqrt();
     if mises <= hardening(material, state.equivalent).0 {

@@ -46,44 +46,18 @@ fn flatten((real, int, size, truth, smooth, rest): (f64, i32, usize, bool, f64, 
 }
 
 fn inputs(num_bodies: usize) -> Vec<Input> {
-    let reals = [
-        0.75,
-        -3.5,
-        0.0,
-        12.125,
-        f64::NAN,
-        1e18,
-        -0.0,
-        0.3,
-        -7e9,
-        f64::NEG_INFINITY,
-        2.5,
-    ];
+    let reals = [0.75, -3.5, 0.0, 12.125, f64::NAN, 1e18, -0.0, 0.3, -7e9, f64::NEG_INFINITY, 2.5];
     let ints = [0.0, 1.0, -1.0, 7.0, -20.0, 2147483647.0, -2147483648.0];
     let sizes = [0.0, 3.0, 10.0, 1e10, 1e30];
     let row = |body: usize, k: usize| {
         let [x, y] = [k, k / 2 + 3].map(|k| reals[k % reals.len()]);
         let [i, j] = [k, k / 3 + 3].map(|k| ints[k % ints.len()]);
-        [
-            body as f64,
-            x,
-            y,
-            i,
-            j,
-            sizes[k % sizes.len()],
-            (k % 2) as f64,
-        ]
+        [body as f64, x, y, i, j, sizes[k % sizes.len()], (k % 2) as f64]
     };
-    (0..40)
-        .flat_map(|k| (0..num_bodies).map(move |body| row(body, k)))
-        .collect()
+    (0..40).flat_map(|k| (0..num_bodies).map(move |body| row(body, k))).collect()
 }
 
-fn compare(
-    texts: &[&str],
-    plain: fn(Input, &mut Output),
-    run: impl Fn(&Device, &[Input]) -> Vec<Output>,
-) {
+fn compare(texts: &[&str], plain: fn(Input, &mut Output), run: impl Fn(&Device, &[Input]) -> Vec<Output>) {
     let inputs = inputs(texts.len());
     for device in devices() {
         let outputs = run(&device, &inputs);
@@ -93,12 +67,7 @@ fn compare(
             plain(*input, &mut expected);
             let tolerance = |k| if k == 0 { 1e-14 } else { 0.0 };
             assert!(
-                (0..found.len()).all(|k| agree(
-                    found[k],
-                    expected[k],
-                    tolerance(k),
-                    expected[k].abs()
-                )),
+                (0..found.len()).all(|k| agree(found[k], expected[k], tolerance(k), expected[k].abs())),
                 "on {device}, {input:?} gives\n{found:?}, not\n{expected:?}, in\n{}",
                 texts[input[0] as usize]
             );
@@ -115,19 +84,9 @@ fn compare_slopes(
     const ALONG: Input = [0.0, 0.7, -0.4, 0.0, 0.0, 0.0, 0.0];
     // Irregular reals stay clear of the bodies' literals, and small integers of cancellation.
     let row = |body: usize, k: f64| {
-        [
-            body as f64,
-            3.0 * k.sin(),
-            2.0 * (1.7 * k).cos(),
-            k % 5.0 - 2.0,
-            k % 3.0,
-            k % 4.0,
-            k % 2.0,
-        ]
+        [body as f64, 3.0 * k.sin(), 2.0 * (1.7 * k).cos(), k % 5.0 - 2.0, k % 3.0, k % 4.0, k % 2.0]
     };
-    let inputs: Vec<_> = (1..=12)
-        .flat_map(|k| (0..texts.len()).map(move |body| row(body, k.into())))
-        .collect();
+    let inputs: Vec<_> = (1..=12).flat_map(|k| (0..texts.len()).map(move |body| row(body, k.into()))).collect();
     let f = |input| {
         let mut output = Output::default();
         plain(input, &mut output);
@@ -135,14 +94,9 @@ fn compare_slopes(
     };
     for device in devices() {
         let mut varying = 0;
-        for (&input, found) in inputs
-            .iter()
-            .zip(run(&device, &inputs, &vec![ALONG; inputs.len()]))
-        {
-            let (value, [coarse, fine]) = (
-                f(input),
-                [1e-5, 1e-6].map(|step| central_difference(f, input, ALONG, step)),
-            );
+        for (&input, found) in inputs.iter().zip(run(&device, &inputs, &vec![ALONG; inputs.len()])) {
+            let (value, [coarse, fine]) =
+                (f(input), [1e-5, 1e-6].map(|step| central_difference(f, input, ALONG, step)));
             let beside = f(std::array::from_fn(|k| input[k] + 1e-12 * ALONG[k]));
             for k in 0..found.len() {
                 // A test for equality can put the point itself on another branch than its neighbours.
@@ -164,10 +118,7 @@ fn compare_slopes(
                 }
             }
         }
-        assert!(
-            varying > inputs.len(),
-            "only {varying} slopes were not zero"
-        );
+        assert!(varying > inputs.len(), "only {varying} slopes were not zero");
     }
 }
 

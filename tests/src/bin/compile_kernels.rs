@@ -41,11 +41,7 @@ struct Usage {
 fn main() -> Result<()> {
     let flags = Flags::parse();
     let files = source_files(&flags.paths)?;
-    ensure!(
-        !files.is_empty(),
-        "there is no .hip file in {:?}",
-        flags.paths
-    );
+    ensure!(!files.is_empty(), "there is no .hip file in {:?}", flags.paths);
     let mut failures = 0;
     for architecture in &flags.arch {
         // A missing compiler is one failure, not one for each file.
@@ -58,11 +54,7 @@ fn main() -> Result<()> {
         }
     }
     ensure!(failures == 0, "{failures} compiles failed");
-    println!(
-        "{} sources compiled for {}",
-        files.len(),
-        flags.arch.join(", ")
-    );
+    println!("{} sources compiled for {}", files.len(), flags.arch.join(", "));
     Ok(())
 }
 
@@ -74,9 +66,7 @@ fn source_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
             continue;
         }
         for entry in fs::read_dir(path).with_context(|| path.display().to_string())? {
-            files.extend(
-                Some(entry?.path()).filter(|file| file.extension() == Some("hip".as_ref())),
-            );
+            files.extend(Some(entry?.path()).filter(|file| file.extension() == Some("hip".as_ref())));
         }
     }
     files.sort();
@@ -93,12 +83,7 @@ fn check(architecture: &str, file: &Path, no_spills: bool) -> Result<()> {
     for (name, usage) in kernels {
         let (threads, dynamic_bytes) = largest_launch(&launches, name);
         let shared = usage.shared_bytes + dynamic_bytes;
-        let Usage {
-            registers,
-            spills,
-            stack_bytes,
-            ..
-        } = usage;
+        let Usage { registers, spills, stack_bytes, .. } = usage;
         println!(
             "{architecture:7} {stem:8.8} {name:32} registers {registers:3}  spills {spills:4}  \
              stack {stack_bytes:5}  shared {shared:5}  threads {threads:4}"
@@ -115,10 +100,7 @@ fn check(architecture: &str, file: &Path, no_spills: bool) -> Result<()> {
 /// The threads and dynamic shared memory of `kernel`, from lines of its name and those two.
 fn largest_launch(launches: &str, kernel: &str) -> (usize, usize) {
     let shape = |line: &str| {
-        let (threads, bytes) = line
-            .strip_prefix(kernel)?
-            .strip_prefix(' ')?
-            .split_once(' ')?;
+        let (threads, bytes) = line.strip_prefix(kernel)?.strip_prefix(' ')?.split_once(' ')?;
         Some((threads.parse().ok()?, bytes.parse().ok()?))
     };
     let shapes = launches.lines().filter_map(shape);
@@ -132,19 +114,13 @@ fn usages(log: &str) -> BTreeMap<&str, Usage> {
     for line in log.lines() {
         let word_after = |label| line.split_once(label)?.1.split([' ', '\'']).next();
         let word_before = |label| line.split_once(label)?.0.rsplit(' ').next();
-        kernel = word_after("Function Name: ")
-            .or(word_after("entry function '"))
-            .or(kernel);
+        kernel = word_after("Function Name: ").or(word_after("entry function '")).or(kernel);
         let Some(kernel) = kernel else { continue };
         let usage = kernels.entry(kernel).or_default();
         for (total, amd, nvidia) in [
             (&mut usage.registers, " VGPRs: ", " registers"),
             (&mut usage.spills, "VGPRs Spill: ", " bytes spill stores"),
-            (
-                &mut usage.stack_bytes,
-                "[bytes/lane]: ",
-                " bytes stack frame",
-            ),
+            (&mut usage.stack_bytes, "[bytes/lane]: ", " bytes stack frame"),
             (&mut usage.shared_bytes, "[bytes/block]: ", " bytes smem"),
         ] {
             let word = word_after(amd).or(word_before(nvidia));
@@ -169,12 +145,7 @@ mod tests {
         let nvidia = "ptxas info    : Compiling entry function 'mass' for 'sm_90'
             16 bytes stack frame, 8 bytes spill stores, 4 bytes spill loads
             ptxas info    : Used 40 registers, used 1 barriers, 512 bytes smem";
-        let usage = Usage {
-            registers: 40,
-            spills: 8,
-            stack_bytes: 16,
-            shared_bytes: 512,
-        };
+        let usage = Usage { registers: 40, spills: 8, stack_bytes: 16, shared_bytes: 512 };
         let expected = BTreeMap::from([("mass", usage)]);
         assert_eq!(usages(amd), expected);
         assert_eq!(usages(nvidia), expected);

@@ -14,11 +14,7 @@ use schema::{Arrays, Case, Part};
 
 /// The arrays that `case.expected` names.
 pub fn replay(case: &Case, device: &Device) -> Result<Arrays> {
-    let replay = Replay {
-        case,
-        device,
-        part: case.first_part()?,
-    };
+    let replay = Replay { case, device, part: case.first_part()? };
     let compute = |name: &str| match case.kind.as_str() {
         "operator" | "points_operator" => replay.operator(name),
         "basis" => replay.basis(name),
@@ -28,12 +24,7 @@ pub fn replay(case: &Case, device: &Device) -> Result<Arrays> {
         "tables" => replay.tables(name),
         other => bail!("`{other}` is no kind of case"),
     };
-    let array = |name: &String| {
-        Ok((
-            name.clone(),
-            compute(name).with_context(|| format!("cannot compute `{name}`"))?,
-        ))
-    };
+    let array = |name: &String| Ok((name.clone(), compute(name).with_context(|| format!("cannot compute `{name}`"))?));
     case.expected.keys().map(array).collect()
 }
 
@@ -56,9 +47,7 @@ impl Replay<'_> {
     fn sum_of_parts(&self, space: &str) -> Result<Composite> {
         let build = |part| operators::operator(self.case, part, space, self.device);
         let first = Composite::from(build(self.part)?);
-        self.case.parts[1..]
-            .iter()
-            .try_fold(first, |sum, part| Ok(sum.with(build(part)?)?))
+        self.case.parts[1..].iter().try_fold(first, |sum, part| Ok(sum.with(build(part)?)?))
     }
 
     fn operator(&self, name: &str) -> Result<Vec<f64>> {
@@ -71,11 +60,7 @@ impl Replay<'_> {
             "qfunction" => return self.for_each_part(|part| self.qfunction(part)),
             "matrix_rows" | "matrix_cols" | "matrix_values" => {
                 let (pattern, mut summed) = (operator.matrix_pattern()?, BTreeMap::new());
-                for (place, value) in pattern
-                    .rows()
-                    .iter()
-                    .zip(pattern.cols())
-                    .zip(operator.matrix_values()?.to_vec()?)
+                for (place, value) in pattern.rows().iter().zip(pattern.cols()).zip(operator.matrix_values()?.to_vec()?)
                 {
                     *summed.entry(place).or_insert(0.0) += value;
                 }
@@ -92,31 +77,16 @@ impl Replay<'_> {
     }
 
     fn for_each_part(&self, array: impl Fn(&Part) -> Result<Vec<f64>>) -> Result<Vec<f64>> {
-        Ok(self
-            .case
-            .parts
-            .iter()
-            .map(array)
-            .collect::<Result<Vec<_>>>()?
-            .concat())
+        Ok(self.case.parts.iter().map(array).collect::<Result<Vec<_>>>()?.concat())
     }
 
     /// The schema has `[e][in][out][q]`, with a gradient's direction slower than its component.
     fn qfunction(&self, part: &Part) -> Result<Vec<f64>> {
-        ensure!(
-            part.points.is_none(),
-            "the schema has no layout for it at arbitrary points"
-        );
+        ensure!(part.points.is_none(), "the schema has no layout for it at arbitrary points");
         let (basis, num_comp) = (objects::basis(part, "u")?, part.space("u")?.components);
         let (dim, num_points) = (basis.dim(), basis.rule().num_points());
-        let matrices = operators::operator(self.case, part, "u", self.device)?
-            .assemble_qfunction()?
-            .to_vec()?;
-        let size = matrices
-            .len()
-            .checked_div(part.num_elem * num_points)
-            .unwrap_or(0)
-            .isqrt();
+        let matrices = operators::operator(self.case, part, "u", self.device)?.assemble_qfunction()?.to_vec()?;
+        let size = matrices.len().checked_div(part.num_elem * num_points).unwrap_or(0).isqrt();
         let mut ours: Vec<_> = (0..size).collect();
         let first_gradient = match self.case.physics.name.as_str() {
             "advection_diffusion_reaction" => num_comp,
@@ -129,12 +99,8 @@ impl Replay<'_> {
                 .for_each(|(n, at)| *at = first_gradient + n % num_comp * dim + n / num_comp);
         }
         let entry = |n: usize| {
-            let (q, output, input, elem) = (
-                n % num_points,
-                n / num_points % size,
-                n / num_points / size % size,
-                n / num_points / size / size,
-            );
+            let (q, output, input, elem) =
+                (n % num_points, n / num_points % size, n / num_points / size % size, n / num_points / size / size);
             matrices[((elem * num_points + q) * size + ours[input]) * size + ours[output]]
         };
         Ok((0..matrices.len()).map(entry).collect())
@@ -142,20 +108,13 @@ impl Replay<'_> {
 
     /// The operator that an array's name starts with, and the input that its transpose takes.
     fn stage(&self, name: &str, basis: &Basis, batch: Batch) -> Result<(Operator, Option<&[f64]>)> {
-        let (stage, input): (fn(&Basis, &Device, Batch, usize) -> _, _) =
-            match name.trim_end_matches("_transpose") {
-                "interp" => (Basis::interp, "values"),
-                "grad" => (Basis::grad, "grads"),
-                _ => return Err(self.unknown(name)),
-            };
-        let input = name
-            .ends_with("_transpose")
-            .then(|| self.case.input(input))
-            .transpose()?;
-        Ok((
-            stage(basis, self.device, batch, self.part.space("u")?.components)?,
-            input,
-        ))
+        let (stage, input): (fn(&Basis, &Device, Batch, usize) -> _, _) = match name.trim_end_matches("_transpose") {
+            "interp" => (Basis::interp, "values"),
+            "grad" => (Basis::grad, "grads"),
+            _ => return Err(self.unknown(name)),
+        };
+        let input = name.ends_with("_transpose").then(|| self.case.input(input)).transpose()?;
+        Ok((stage(basis, self.device, batch, self.part.space("u")?.components)?, input))
     }
 
     fn basis(&self, name: &str) -> Result<Vec<f64>> {
@@ -167,15 +126,9 @@ impl Replay<'_> {
         let (num_points, num_comp) = (basis.rule().num_points(), self.part.space("u")?.components);
         let width = stage.output_len() / (num_elem * num_points * num_comp).max(1);
         Ok(match at_points {
-            None => reverse_axes(
-                &stage.applied_to(&self.input("e")?)?.to_vec()?,
-                [num_points, num_comp, width],
-            )?,
+            None => reverse_axes(&stage.applied_to(&self.input("e")?)?.to_vec()?, [num_points, num_comp, width])?,
             Some(values) => {
-                let values = Vector::from_slice(
-                    self.device,
-                    &reverse_axes(values, [width, num_comp, num_points])?,
-                )?;
+                let values = Vector::from_slice(self.device, &reverse_axes(values, [width, num_comp, num_points])?)?;
                 stage.transpose()?.applied_to(&values)?.to_vec()?
             }
         })
@@ -183,27 +136,18 @@ impl Replay<'_> {
 
     fn points_basis(&self, name: &str) -> Result<Vec<f64>> {
         let points = objects::points(self.part)?.context("the case has no points")?;
-        let (basis, restriction) = (
-            objects::basis(self.part, "u")?,
-            objects::restriction(self.part, "u")?,
-        );
+        let (basis, restriction) = (objects::basis(self.part, "u")?, objects::restriction(self.part, "u")?);
         let (stage, at_points) = self.stage(name, &basis, Batch::Points(&points))?;
         let (gather, num_comp) = (restriction.gather(self.device)?, restriction.num_comp());
         let width = stage.output_len() / (points.len() * num_comp).max(1);
         Ok(match at_points {
             None => reverse_axes(
-                &stage
-                    .applied_to(&gather.applied_to(&self.input("u")?)?)?
-                    .to_vec()?,
+                &stage.applied_to(&gather.applied_to(&self.input("u")?)?)?.to_vec()?,
                 [1, num_comp, width],
             )?,
             Some(values) => {
-                let values =
-                    Vector::from_slice(self.device, &reverse_axes(values, [1, width, num_comp])?)?;
-                gather
-                    .transpose()?
-                    .applied_to(&stage.transpose()?.applied_to(&values)?)?
-                    .to_vec()?
+                let values = Vector::from_slice(self.device, &reverse_axes(values, [1, width, num_comp])?)?;
+                gather.transpose()?.applied_to(&stage.transpose()?.applied_to(&values)?)?.to_vec()?
             }
         })
     }
@@ -221,24 +165,13 @@ impl Replay<'_> {
     fn transfer(&self, name: &str) -> Result<Vec<f64>> {
         let mut spaces = Vec::new();
         for part in &self.case.parts {
-            let space = |key| {
-                Ok::<_, anyhow::Error>((
-                    objects::restriction(part, key)?,
-                    objects::basis(part, key)?,
-                ))
-            };
+            let space = |key| Ok::<_, anyhow::Error>((objects::restriction(part, key)?, objects::basis(part, key)?));
             spaces.push([space("coarse")?, space("u")?]);
         }
-        let parts: Vec<_> = spaces
-            .iter()
-            .map(|pair| {
-                pair.each_ref()
-                    .map(|(restriction, basis)| (restriction, basis))
-            })
-            .collect();
+        let parts: Vec<_> =
+            spaces.iter().map(|pair| pair.each_ref().map(|(restriction, basis)| (restriction, basis))).collect();
         let transfer = Transfer::new(self.device, &parts)?;
-        let [coarse, fine] =
-            parts[0].map(|(restriction, _)| Vector::zeros(self.device, restriction.l_size()));
+        let [coarse, fine] = parts[0].map(|(restriction, _)| Vector::zeros(self.device, restriction.l_size()));
         let (coarse, fine) = (&mut coarse?, &mut fine?);
         let result = match name {
             "multiplicity" => {
@@ -247,16 +180,9 @@ impl Replay<'_> {
                 }
                 fine
             }
-            "prolong" => transfer
-                .prolong(&self.input("coarse")?, fine)
-                .map(|()| fine)?,
-            "restrict" => transfer
-                .restrict(&self.input("u")?, coarse)
-                .map(|()| coarse)?,
-            "coarse_apply" => self
-                .sum_of_parts("coarse")?
-                .apply(&self.input("coarse")?, coarse)
-                .map(|()| coarse)?,
+            "prolong" => transfer.prolong(&self.input("coarse")?, fine).map(|()| fine)?,
+            "restrict" => transfer.restrict(&self.input("u")?, coarse).map(|()| coarse)?,
+            "coarse_apply" => self.sum_of_parts("coarse")?.apply(&self.input("coarse")?, coarse).map(|()| coarse)?,
             _ => return Err(self.unknown(name)),
         };
         Ok(result.to_vec()?)
@@ -281,11 +207,7 @@ impl Replay<'_> {
 /// Turns each block `[a][b][c]` of `values` into `[c][b][a]`.
 fn reverse_axes(values: &[f64], [a, b, c]: [usize; 3]) -> Result<Vec<f64>> {
     let len = a * b * c;
-    ensure!(
-        values.len().is_multiple_of(len),
-        "{} numbers are no whole blocks of {len}",
-        values.len()
-    );
+    ensure!(values.len().is_multiple_of(len), "{} numbers are no whole blocks of {len}", values.len());
     let entry = |n: usize| values[n / len * len + (n % a * b + n / a % b) * c + n / a / b % c];
     Ok((0..values.len()).map(entry).collect())
 }

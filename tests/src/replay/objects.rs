@@ -38,32 +38,16 @@ pub fn restriction(part: &Part, space: &str) -> Result<Restriction> {
     let (given, num_comp) = (space.restriction()?, space.components);
     let (node, comp) = (given.node_stride, given.comp_stride);
     if given.kind == "strided" {
-        let strides = Strides {
-            node,
-            comp,
-            elem: given.elem_stride,
-        };
-        return Ok(Restriction::strided(
-            part.num_elem,
-            given.elem_size,
-            num_comp,
-            strides,
-            given.l_size,
-        )?);
+        let strides = Strides { node, comp, elem: given.elem_stride };
+        return Ok(Restriction::strided(part.num_elem, given.elem_size, num_comp, strides, given.l_size)?);
     }
     let components = match (node, comp) {
         _ if node == num_comp && (comp == 1 || num_comp == 1) => Components::Interleaved,
         (1, _) if comp == given.num_nodes => Components::Blocked,
         _ => bail!("the strides {node} and {comp} are neither interleaved nor blocked"),
     };
-    let plain = Restriction::from_offsets(
-        given.elem_size,
-        num_comp,
-        given.num_nodes,
-        components,
-        &given.offsets,
-    )?
-    .within(0, given.l_size)?;
+    let plain = Restriction::from_offsets(given.elem_size, num_comp, given.num_nodes, components, &given.offsets)?
+        .within(0, given.l_size)?;
     ensure!(
         plain.num_elem() == part.num_elem,
         "the offsets have {} elements, but the part has {}",
@@ -82,12 +66,7 @@ pub fn points(part: &Part) -> Result<Option<Points>> {
     let Some(given) = &part.points else {
         return Ok(None);
     };
-    ensure!(
-        given.ids.len() == given.num_points,
-        "{} points have {} ids",
-        given.num_points,
-        given.ids.len()
-    );
+    ensure!(given.ids.len() == given.num_points, "{} points have {} ids", given.num_points, given.ids.len());
     ensure!(
         given.starts.len().checked_sub(1) == Some(part.num_elem),
         "{} elements have {} `starts`",
@@ -96,22 +75,11 @@ pub fn points(part: &Part) -> Result<Option<Points>> {
     );
     let mut elements = vec![u32::MAX; given.num_points];
     for (ends, elem) in given.starts.windows(2).zip(0..) {
-        for &id in given
-            .ids
-            .get(ends[0]..ends[1])
-            .context("the points' `starts` do not fit their `ids`")?
-        {
-            *elements
-                .get_mut(id)
-                .with_context(|| format!("there is no point {id}"))? = elem;
+        for &id in given.ids.get(ends[0]..ends[1]).context("the points' `starts` do not fit their `ids`")? {
+            *elements.get_mut(id).with_context(|| format!("there is no point {id}"))? = elem;
         }
     }
-    let points = Points::new(
-        part.space("u")?.basis()?.dim,
-        part.num_elem,
-        &elements,
-        &given.coords,
-    )?;
+    let points = Points::new(part.space("u")?.basis()?.dim, part.num_elem, &elements, &given.coords)?;
     Ok(Some(match &given.weights {
         Some(weights) => points.with_weights(weights)?,
         None => points,

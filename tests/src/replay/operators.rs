@@ -23,21 +23,10 @@ macro_rules! with_const {
 
 /// The case's operator on the part's space of that name.
 pub fn operator(case: &Case, part: &Part, space: &str, device: &Device) -> Result<Operator> {
-    let (mut dofs, shape) = (
-        objects::restriction(part, space)?,
-        objects::basis(part, space)?,
-    );
+    let (mut dofs, shape) = (objects::restriction(part, space)?, objects::basis(part, space)?);
     let (nodes, map) = (objects::restriction(part, "x")?, objects::basis(part, "x")?);
-    let (x, points) = (
-        Vector::from_slice(device, case.input("x")?)?,
-        objects::points(part)?,
-    );
-    let (num_comp, space_dim, dim, physics) = (
-        dofs.num_comp(),
-        nodes.num_comp(),
-        shape.dim(),
-        &case.physics,
-    );
+    let (x, points) = (Vector::from_slice(device, case.input("x")?)?, objects::points(part)?);
+    let (num_comp, space_dim, dim, physics) = (dofs.num_comp(), nodes.num_comp(), shape.dim(), &case.physics);
 
     macro_rules! bind {
         ($name:ident<$($generic:tt),*> { $($member:ident: $value:expr),* }) => {{
@@ -74,14 +63,10 @@ pub fn operator(case: &Case, part: &Part, space: &str, device: &Device) -> Resul
                 })
             )
         ),
-        "linear_elasticity" => dimensions!(
-            D,
-            build!(Elasticity<D> { lambda: scalar("lambda")?, mu: scalar("mu")? })
-        ),
-        "neo_hookean_residual" => dimensions!(
-            D,
-            build!(NeoHookean<D> { lambda: scalar("lambda")?, mu: scalar("mu")? })
-        ),
+        "linear_elasticity" => dimensions!(D, build!(Elasticity<D> { lambda: scalar("lambda")?, mu: scalar("mu")? })),
+        "neo_hookean_residual" => {
+            dimensions!(D, build!(NeoHookean<D> { lambda: scalar("lambda")?, mu: scalar("mu")? }))
+        }
         "neo_hookean_jacobian" => dimensions!(D, {
             let residual = bind!(NeoHookean<D> { lambda: scalar("lambda")?, mu: scalar("mu")? });
             residual.linearize(&Vector::from_slice(device, case.input("state")?)?)?
@@ -99,10 +84,7 @@ pub fn operator(case: &Case, part: &Part, space: &str, device: &Device) -> Resul
                 })
             )
         }
-        "hdiv_mass_divdiv" => dimensions!(
-            D,
-            build!(DivDiv<D> { alpha: scalar("alpha")?, beta: scalar("beta")? })
-        ),
+        "hdiv_mass_divdiv" => dimensions!(D, build!(DivDiv<D> { alpha: scalar("alpha")?, beta: scalar("beta")? })),
         "hcurl_mass_curlcurl" => {
             let (alpha, beta) = (scalar("alpha")?, scalar("beta")?);
             match (dim, space_dim) {

@@ -18,10 +18,7 @@ pub fn mass<const C: usize>(#[interp(u)] u: SVector<C>, #[interp(v)] v: &mut SVe
     output(v, restriction = dofs, basis = shape),
     geometry(x, restriction = nodes, basis = map),
 )]
-pub fn poisson<const C: usize, const D: usize>(
-    #[grad(u)] du: SMatrix<C, D>,
-    #[grad(v)] dv: &mut SMatrix<C, D>,
-) {
+pub fn poisson<const C: usize, const D: usize>(#[grad(u)] du: SMatrix<C, D>, #[grad(v)] dv: &mut SMatrix<C, D>) {
     *dv = du;
 }
 

@@ -92,22 +92,13 @@ impl Case {
     pub fn read(path: &Path) -> Result<Self> {
         let context = || format!("cannot read {}", path.display());
         let text = std::fs::read_to_string(path).with_context(context)?;
-        let case: Self =
-            serde_json::from_str(text.trim_start_matches('\u{feff}')).with_context(context)?;
-        ensure!(
-            case.schema == 1,
-            "{} has schema {}, not 1",
-            path.display(),
-            case.schema
-        );
+        let case: Self = serde_json::from_str(text.trim_start_matches('\u{feff}')).with_context(context)?;
+        ensure!(case.schema == 1, "{} has schema {}, not 1", path.display(), case.schema);
         Ok(case)
     }
 
     pub fn input(&self, name: &str) -> Result<&[f64]> {
-        Ok(self
-            .inputs
-            .get(name)
-            .with_context(|| format!("the case has no input `{name}`"))?)
+        Ok(self.inputs.get(name).with_context(|| format!("the case has no input `{name}`"))?)
     }
 
     pub fn first_part(&self) -> Result<&Part> {
@@ -117,15 +108,8 @@ impl Case {
 
 impl Physics {
     pub fn param(&self, name: &str, len: usize) -> Result<&[f64]> {
-        let values = self
-            .params
-            .get(name)
-            .with_context(|| format!("the physics has no parameter `{name}`"))?;
-        ensure!(
-            values.len() == len,
-            "parameter `{name}` has {} numbers, not {len}",
-            values.len()
-        );
+        let values = self.params.get(name).with_context(|| format!("the physics has no parameter `{name}`"))?;
+        ensure!(values.len() == len, "parameter `{name}` has {} numbers, not {len}", values.len());
         Ok(values)
     }
 
@@ -136,22 +120,16 @@ impl Physics {
 
 impl Part {
     pub fn space(&self, name: &str) -> Result<&Space> {
-        self.spaces
-            .get(name)
-            .with_context(|| format!("the case has no space `{name}`"))
+        self.spaces.get(name).with_context(|| format!("the case has no space `{name}`"))
     }
 }
 
 impl Space {
     pub fn basis(&self) -> Result<&Basis> {
-        self.basis
-            .as_ref()
-            .context("a space of the case has no basis")
+        self.basis.as_ref().context("a space of the case has no basis")
     }
 
     pub fn restriction(&self) -> Result<&Restriction> {
-        self.restriction
-            .as_ref()
-            .context("a space of the case has no restriction")
+        self.restriction.as_ref().context("a space of the case has no restriction")
     }
 }

@@ -8,12 +8,7 @@ use crate::multigrid::{elastic, laplacian, random, read};
 use crate::operators::mesh::{POINTS, chain, from_fn, lines, unit_mass};
 
 fn bits(vector: &Vector) -> Vec<u64> {
-    vector
-        .to_vec()
-        .unwrap()
-        .into_iter()
-        .map(f64::to_bits)
-        .collect()
+    vector.to_vec().unwrap().into_iter().map(f64::to_bits).collect()
 }
 
 /// An apply, an `apply_add`, both diagonals and a solve.
@@ -23,21 +18,12 @@ fn outcome(space: &Space, device: &Device, max_iterations: usize) -> Result<Vec<
     let (mut added, mut x) = (u.clone(), u.clone());
     operator.apply_add(&u, &mut added)?;
     let jacobi = Jacobi::new(operator.diagonal()?)?;
-    let stopped = Cg::new(&operator)
-        .jacobi(&jacobi)
-        .max_iterations(max_iterations)
-        .solve(&u, &mut x);
+    let stopped = Cg::new(&operator).jacobi(&jacobi).max_iterations(max_iterations).solve(&u, &mut x);
     assert!(stopped.unwrap_err().to_string().contains("no convergence"));
-    Ok([
-        operator.applied_to(&u)?,
-        added,
-        operator.diagonal()?,
-        operator.point_block_diagonal()?,
-        x,
-    ]
-    .iter()
-    .map(bits)
-    .collect())
+    Ok([operator.applied_to(&u)?, added, operator.diagonal()?, operator.point_block_diagonal()?, x]
+        .iter()
+        .map(bits)
+        .collect())
 }
 
 #[test]
@@ -58,13 +44,7 @@ fn every_run_gives_the_same_bits() -> Result<()> {
 #[test]
 fn any_number_of_threads_gives_the_same_bits() -> Result<()> {
     let space = Space::new(&Mesh::distorted_box(Topology::Triangle, 2, 20_000)?, 2, 2)?;
-    let on = |threads| {
-        outcome(
-            &space,
-            &Device::cpu_with_threads(threads)?.deterministic(),
-            5,
-        )
-    };
+    let on = |threads| outcome(&space, &Device::cpu_with_threads(threads)?.deterministic(), 5);
     let first = on(1)?;
     for threads in [2, 3, 16] {
         assert!(on(threads)? == first, "{threads} threads");
@@ -77,20 +57,10 @@ fn a_multigrid_solve_gives_the_same_bits() -> Result<()> {
     let space = Space::new(&Mesh::distorted_box(Topology::Quad, 2, 80)?, 2, 1)?;
     for device in devices().iter().map(Device::deterministic) {
         let solve = || -> Result<_> {
-            let walls = Dirichlet::zero(
-                &device,
-                space.num_dofs(),
-                &space.dofs_on(&space.mesh().boundary())?,
-            )?;
-            let (operator, mut x) = (
-                laplacian::<2>(&space, &device)?,
-                Vector::zeros(&device, space.num_dofs())?,
-            );
+            let walls = Dirichlet::zero(&device, space.num_dofs(), &space.dofs_on(&space.mesh().boundary())?)?;
+            let (operator, mut x) = (laplacian::<2>(&space, &device)?, Vector::zeros(&device, space.num_dofs())?);
             let multigrid = Multigrid::new(&operator, &walls)?;
-            Cg::new(&operator)
-                .dirichlet(&walls)
-                .preconditioner(&multigrid)
-                .solve(&random(&device, x.len()), &mut x)?;
+            Cg::new(&operator).dirichlet(&walls).preconditioner(&multigrid).solve(&random(&device, x.len()), &mut x)?;
             Ok(bits(&x))
         };
         assert!(solve()? == solve()?, "on {device}");
@@ -108,10 +78,7 @@ fn a_diagonal_by_columns_gives_the_same_bits() -> Result<()> {
         bindings.density = random(&device, 100 * POINTS);
         let operator = bindings.build(&device)?;
         let first = bits(&operator.diagonal()?);
-        assert!(
-            (0..4).all(|_| bits(&operator.diagonal().unwrap()) == first),
-            "on {device}"
-        );
+        assert!((0..4).all(|_| bits(&operator.diagonal().unwrap()) == first), "on {device}");
     }
     Ok(())
 }
@@ -125,30 +92,16 @@ fn integral(#[interp(u)] u: f64, #[value(total)] total: &mut f64) {
 fn all_points_of_all_elements_can_add_to_one_entry() -> Result<()> {
     const ELEMENTS: usize = 150;
     let totals = Restriction::from_offsets(1, 1, 1, Components::Interleaved, &[0; ELEMENTS])?;
-    let elements: Vec<_> = (0..POINTS * ELEMENTS)
-        .map(|point| (point * point % ELEMENTS) as u32)
-        .collect();
+    let elements: Vec<_> = (0..POINTS * ELEMENTS).map(|point| (point * point % ELEMENTS) as u32).collect();
     let points = Points::new(1, ELEMENTS, &elements, &vec![0.3; elements.len()])?;
     for device in devices().iter().map(Device::deterministic) {
-        let bindings = Integral {
-            dofs: chain(ELEMENTS, 2, 1),
-            shape: lines(&device, 1).shape,
-            totals: totals.clone(),
-        };
-        for operator in [
-            bindings.clone().build(&device)?,
-            bindings.build_at(&device, &points)?,
-        ] {
-            let count = operator
-                .applied_to(&from_fn(&device, operator.input_len(), |_| 1.0))?
-                .sum()?;
+        let bindings = Integral { dofs: chain(ELEMENTS, 2, 1), shape: lines(&device, 1).shape, totals: totals.clone() };
+        for operator in [bindings.clone().build(&device)?, bindings.build_at(&device, &points)?] {
+            let count = operator.applied_to(&from_fn(&device, operator.input_len(), |_| 1.0))?.sum()?;
             assert!((count - (POINTS * ELEMENTS) as f64).abs() < 1e-10);
             let u = random(&device, operator.input_len());
             let first = bits(&operator.applied_to(&u)?);
-            assert!(
-                (0..4).all(|_| bits(&operator.applied_to(&u).unwrap()) == first),
-                "on {device}"
-            );
+            assert!((0..4).all(|_| bits(&operator.applied_to(&u).unwrap()) == first), "on {device}");
         }
     }
     Ok(())

@@ -23,17 +23,14 @@ fn gpus() -> Vec<Device> {
 
 /// Runs `body` in one block of 64 threads.
 fn launch(device: &Device, body: &str, shared_bytes: usize, v: &mut Vector) -> Result<()> {
-    let source =
-        format!("extern \"C\" __global__ void probe(double *v, unsigned *fault) {{ {body} }}");
+    let source = format!("extern \"C\" __global__ void probe(double *v, unsigned *fault) {{ {body} }}");
     // SAFETY: the bodies below stay inside `v` and their shared memory.
     unsafe { device.launch_source(&source, "probe", [1, 64, shared_bytes], &mut [v]) }
 }
 
 #[test]
 fn a_wrong_name_is_refused() {
-    for name in [
-        "", "gpu", "CPU", "cpu:0", "hip:", "cuda:-1", "hip:0:1", "auto:1",
-    ] {
+    for name in ["", "gpu", "CPU", "cpu:0", "hip:", "cuda:-1", "hip:0:1", "auto:1"] {
         assert!(
             matches!(device_error(name.parse::<Device>()), DeviceError::UnknownName { name: found_name, .. } if found_name == name)
         );
@@ -44,10 +41,7 @@ fn a_wrong_name_is_refused() {
 fn a_gpu_that_is_not_there_is_an_error() {
     for (name, asked) in [("hip:99", DeviceKind::Hip), ("cuda:99", DeviceKind::Cuda)] {
         match device_error(name.parse::<Device>()) {
-            DeviceError::Absent { kind, .. }
-            | DeviceError::NoSuchOrdinal {
-                kind, ordinal: 99, ..
-            } => {
+            DeviceError::Absent { kind, .. } | DeviceError::NoSuchOrdinal { kind, ordinal: 99, .. } => {
                 assert_eq!(kind, asked);
             }
             other => panic!("{other}"),
@@ -92,21 +86,12 @@ fn a_block_can_use_64_kib_of_shared_memory() {
 
 #[test]
 fn every_wait_reports_a_fault_once() {
-    let waits: [fn(&Vector) -> Result<()>; 3] = [
-        |v| v.device().synchronize(),
-        |v| v.to_vec().map(drop),
-        |v| v.dot(v).map(drop),
-    ];
+    let waits: [fn(&Vector) -> Result<()>; 3] =
+        [|v| v.device().synchronize(), |v| v.to_vec().map(drop), |v| v.dot(v).map(drop)];
     for device in gpus() {
         for wait in waits {
             let mut v = Vector::zeros(&device, 1).unwrap();
-            launch(
-                &device,
-                "atomicOr(fault, threadIdx.x ? 1u : 4u);",
-                0,
-                &mut v,
-            )
-            .unwrap();
+            launch(&device, "atomicOr(fault, threadIdx.x ? 1u : 4u);", 0, &mut v).unwrap();
             let faults = vec![Fault::Index, Fault::Clamp];
             assert!(
                 matches!(device_error(wait(&v)), DeviceError::Fault { faults: found_faults, .. } if found_faults == faults)

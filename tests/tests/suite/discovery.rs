@@ -32,10 +32,7 @@ fn with_rocm(name: &str, install: impl FnOnce(&Path), test: impl FnOnce()) {
     let output = Command::new(env::current_exe().unwrap())
         .args(["--exact", this_test])
         .envs([(IN_CHILD, "1"), ("CEED_DSL_DEVICE", name)])
-        .envs([
-            ("HIP_PATH", root.path()),
-            ("CEED_DSL_CACHE_DIR", root.path()),
-        ])
+        .envs([("HIP_PATH", root.path()), ("CEED_DSL_CACHE_DIR", root.path())])
         .output()
         .unwrap();
     let report = String::from_utf8_lossy(&output.stdout);
@@ -50,12 +47,8 @@ fn working_compiler(path: &Path) {
 fn a_gpu_is_preferred_and_opened_once() {
     with_rocm("auto", working_compiler, || {
         let device = Device::best().unwrap();
-        assert_eq!(
-            device.to_string(),
-            "hip:0 (HIP stand-in, gfx90a:sramecc+:xnack-)"
-        );
-        let [x, y] =
-            [device, "hip:0".parse().unwrap()].map(|d| Vector::from_slice(&d, &[3.0]).unwrap());
+        assert_eq!(device.to_string(), "hip:0 (HIP stand-in, gfx90a:sramecc+:xnack-)");
+        let [x, y] = [device, "hip:0".parse().unwrap()].map(|d| Vector::from_slice(&d, &[3.0]).unwrap());
         assert_eq!(x.dot(&y).unwrap(), 9.0);
         let (kind, ordinal, count) = (DeviceKind::Hip, 1, 1);
         assert!(
@@ -68,9 +61,7 @@ fn a_gpu_is_preferred_and_opened_once() {
 fn a_gpu_with_a_broken_compiler_is_not_passed_over() {
     let empty_library = |path: &Path| {
         let mut build = Command::new("sh");
-        build
-            .args(["-c", "${CXX:-c++} -shared -x c++ /dev/null -o \"$0\""])
-            .arg(path);
+        build.args(["-c", "${CXX:-c++} -shared -x c++ /dev/null -o \"$0\""]).arg(path);
         assert!(build.status().unwrap().success());
     };
     with_rocm("", empty_library, || match device_error(Device::best()) {
@@ -103,9 +94,7 @@ fn an_unknown_architecture_never_reaches_the_compiler() {
     with_rocm("", working_compiler, || {
         for name in ["gfx950", "gfx90a:xnack", "", "gfx90a --flag"] {
             let error = device_error(Device::cross_compile(name, ""));
-            assert!(
-                matches!(error, DeviceError::UnknownArchitecture { name: found_name, .. } if found_name == name)
-            );
+            assert!(matches!(error, DeviceError::UnknownArchitecture { name: found_name, .. } if found_name == name));
         }
     });
 }

@@ -29,8 +29,7 @@ impl log::Log for Printer {
 #[test]
 fn one_process() {
     let run = || {
-        let card =
-            env::var_os(JOB).map_or_else(StandIn::try_new, |_| StandIn::with_disk_cache())?;
+        let card = env::var_os(JOB).map_or_else(StandIn::try_new, |_| StandIn::with_disk_cache())?;
         let space = Space::new(&Mesh::unit_box(Topology::Quad, &[3, 3])?, 4, 1)?;
         let operator = laplacian::<2>(&space, &card.device())?;
         let part = operator.parts().next().unwrap();
@@ -66,10 +65,7 @@ fn start(folder: &Path, job: &str, megabytes: &str) -> Child {
 fn expect(child: Child, words: &[&str]) -> String {
     let output = child.wait_with_output().unwrap();
     let text = String::from_utf8(output.stdout).unwrap();
-    assert!(
-        output.status.success() && words.iter().all(|words| text.contains(words)),
-        "{text}"
-    );
+    assert!(output.status.success() && words.iter().all(|words| text.contains(words)), "{text}");
     text
 }
 
@@ -78,38 +74,17 @@ fn later_processes_compile_nothing_unless_an_entry_is_damaged() {
     let folder = tempfile::tempdir().unwrap();
     let run = || start(folder.path(), "apply", "");
     let at_once: Vec<_> = (0..4).map(|_| run()).collect();
-    at_once
-        .into_iter()
-        .for_each(|child| drop(expect(child, &[" compiles; "])));
-    expect(
-        run(),
-        &[
-            "\n0 compiles",
-            "DEBUG `apply_diffusion` came from the disk cache",
-        ],
-    );
+    at_once.into_iter().for_each(|child| drop(expect(child, &[" compiles; "])));
+    expect(run(), &["\n0 compiles", "DEBUG `apply_diffusion` came from the disk cache"]);
 
-    let entries: Vec<_> = fs::read_dir(&folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .collect();
+    let entries: Vec<_> = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     assert_eq!(entries.len(), 2);
     // What a power cut leaves, and beside it what a kill in mid-write does.
     let whole = fs::read(&entries[0]).unwrap();
-    for path in [
-        &entries[0],
-        &folder.path().join("0123456789abcdef.ceed-dsl"),
-    ] {
+    for path in [&entries[0], &folder.path().join("0123456789abcdef.ceed-dsl")] {
         fs::write(path, &whole[..whole.len() / 2]).unwrap();
     }
-    expect(
-        run(),
-        &[
-            "\n1 compiles",
-            "WARN ignoring the damaged",
-            "INFO compiled `",
-        ],
-    );
+    expect(run(), &["\n1 compiles", "WARN ignoring the damaged", "INFO compiled `"]);
     expect(run(), &["\n0 compiles"]);
 }
 
@@ -117,20 +92,14 @@ fn later_processes_compile_nothing_unless_an_entry_is_damaged() {
 fn a_folder_that_cannot_be_written_costs_only_the_compiles() {
     // Permissions do not hold back root, but a file in the way does.
     let file = tempfile::NamedTempFile::new().unwrap();
-    expect(
-        start(&file.path().join("cache"), "apply", ""),
-        &["\n2 compiles", "WARN cannot write to the kernel cache"],
-    );
+    expect(start(&file.path().join("cache"), "apply", ""), &["\n2 compiles", "WARN cannot write to the kernel cache"]);
 }
 
 #[test]
 fn the_cache_can_be_turned_off_and_a_wrong_size_is_an_error() {
     let folder = tempfile::tempdir().unwrap();
     expect(start(folder.path(), "apply", "0"), &["\n2 compiles"]);
-    expect(
-        start(folder.path(), "apply", "1GB"),
-        &["CEED_DSL_CACHE_MB is \"1GB\", and must be"],
-    );
+    expect(start(folder.path(), "apply", "1GB"), &["CEED_DSL_CACHE_MB is \"1GB\", and must be"]);
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
 }
 
@@ -139,15 +108,6 @@ fn the_winner_of_a_tuning_is_remembered() {
     let folder = tempfile::tempdir().unwrap();
     let tuned = expect(start(folder.path(), "tune", ""), &["s with Choice"]);
     assert!(!tuned.contains("WARN"), "{tuned}");
-    let kernel = tuned
-        .split_once(" compiles; ")
-        .unwrap()
-        .1
-        .lines()
-        .next()
-        .unwrap();
-    expect(
-        start(folder.path(), "apply", ""),
-        &["\n0 compiles", "`apply_diffusion` was tuned", kernel],
-    );
+    let kernel = tuned.split_once(" compiles; ").unwrap().1.lines().next().unwrap();
+    expect(start(folder.path(), "apply", ""), &["\n0 compiles", "`apply_diffusion` was tuned", kernel]);
 }

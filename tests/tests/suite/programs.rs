@@ -34,58 +34,30 @@ pub fn run(line: &str, device: &Device) -> Solution {
 }
 
 fn assert_matches_gmsh(names: &[&str], measure_tolerance: f64, device: &Device) {
-    let all: Value =
-        serde_json::from_slice(&std::fs::read(data_path("meshes/expected.json")).unwrap()).unwrap();
-    for (program, name) in PROGRAMS
-        .iter()
-        .flat_map(|program| names.iter().map(move |name| (program, name)))
-    {
+    let all: Value = serde_json::from_slice(&std::fs::read(data_path("meshes/expected.json")).unwrap()).unwrap();
+    for (program, name) in PROGRAMS.iter().flat_map(|program| names.iter().map(move |name| (program, name))) {
         let line = format!("{program} --degree 2 --mesh {name}.msh");
-        let (solution, expected) = (
-            run(&line, device),
-            &all["files"][format!("generated/{name}.msh")],
-        );
+        let (solution, expected) = (run(&line, device), &all["files"][format!("generated/{name}.msh")]);
         assert_eq!(expected["h1_dofs"]["2"], solution.values.len(), "{line}");
-        assert_near(
-            solution.measure,
-            expected["measure"].as_f64().unwrap(),
-            measure_tolerance,
-            &line,
-        );
+        assert_near(solution.measure, expected["measure"].as_f64().unwrap(), measure_tolerance, &line);
         // The wave's own norm is about 0.7 of this.
         let relative_error = solution.l2_error.unwrap() / solution.measure.sqrt();
-        assert!(
-            relative_error < 0.02,
-            "{line} on {device}: {relative_error}"
-        );
+        assert!(relative_error < 0.02, "{line} on {device}: {relative_error}");
     }
 }
 
 #[test]
 fn measures_and_unknowns_are_those_of_gmsh() {
     for device in devices() {
-        assert_matches_gmsh(
-            &["cube_hex_o1_rotated", "plate_quad_o1", "plate_mixed_o1"],
-            1e-12,
-            &device,
-        );
+        assert_matches_gmsh(&["cube_hex_o1_rotated", "plate_quad_o1", "plate_mixed_o1"], 1e-12, &device);
     }
 }
 
 #[test]
 fn curved_cells_clockwise_cells_and_closed_surfaces_solve() {
-    let flat = [
-        "cylinder_tet_o2",
-        "plate_quad_o3",
-        "plate_tri_o2",
-        "two_squares_opposite",
-    ];
+    let flat = ["cylinder_tet_o2", "plate_quad_o3", "plate_tri_o2", "two_squares_opposite"];
     assert_matches_gmsh(&flat, 1e-12, &Device::cpu());
-    assert_matches_gmsh(
-        &["sphere_surface_quad_o2", "sphere_surface_tri_o2"],
-        1e-6,
-        &Device::cpu(),
-    );
+    assert_matches_gmsh(&["sphere_surface_quad_o2", "sphere_surface_tri_o2"], 1e-6, &Device::cpu());
 }
 
 /// The error falls at order `degree + 1` from one box to another with twice the cells each way.
@@ -101,19 +73,10 @@ fn assert_converges(program: &str, shape: &str, dim: u32, degree: usize, device:
     let cells = if dim == 3 && degree > 1 { 3 } else { 6 };
     let order = (error(cells) / error(2 * cells)).log2();
     let what = format!("{program} in {dim}D{shape} at degree {degree} on {device}");
-    assert!(
-        (order - (degree + 1) as f64).abs() < 0.5,
-        "{what}: order {order}"
-    );
+    assert!((order - (degree + 1) as f64).abs() < 0.5, "{what}: order {order}");
 }
 
-const BOXES: [(&str, u32); 5] = [
-    ("", 1),
-    ("", 2),
-    ("", 3),
-    (" --simplices", 2),
-    (" --simplices", 3),
-];
+const BOXES: [(&str, u32); 5] = [("", 1), ("", 2), ("", 3), (" --simplices", 2), (" --simplices", 3)];
 
 #[test]
 fn the_error_falls_at_order_3_at_degree_2() {
@@ -126,10 +89,7 @@ fn the_error_falls_at_order_3_at_degree_2() {
 
 #[test]
 fn the_error_falls_at_order_p_plus_1_at_other_degrees() {
-    for (program, (shape, dim)) in PROGRAMS
-        .into_iter()
-        .flat_map(|program| BOXES.map(|each| (program, each)))
-    {
+    for (program, (shape, dim)) in PROGRAMS.into_iter().flat_map(|program| BOXES.map(|each| (program, each))) {
         for degree in if dim == 3 { &[1][..] } else { &[1, 3, 5] } {
             assert_converges(program, shape, dim, *degree, &Device::cpu());
         }
@@ -139,17 +99,13 @@ fn the_error_falls_at_order_p_plus_1_at_other_degrees() {
 #[test]
 fn a_users_own_problem_has_its_closed_form() {
     for device in devices() {
-        let line =
-            "poisson --dim 2 --degree 2 --dofs 81 --dirichlet x0=-1 --dirichlet 2=3 --source -6";
+        let line = "poisson --dim 2 --degree 2 --dofs 81 --dirichlet x0=-1 --dirichlet 2=3 --source -6";
         let jacobi = run(line, &device);
         let plain = run(&format!("{line} --preconditioner none"), &device);
         assert!(jacobi.iterations < plain.iterations);
         for solution in [jacobi, plain] {
             assert_eq!(solution.l2_error, None);
-            let error = solution
-                .space
-                .l2_error(&solution.values, |[x, ..]| [3.0 * x * x + x - 1.0])
-                .unwrap();
+            let error = solution.space.l2_error(&solution.values, |[x, ..]| [3.0 * x * x + x - 1.0]).unwrap();
             assert!(error < 1e-9, "{device}: {error}");
         }
     }
@@ -157,25 +113,14 @@ fn a_users_own_problem_has_its_closed_form() {
 
 #[test]
 fn a_source_alone_has_zero_on_the_boundary() {
-    let solution = run(
-        "poisson --dim 1 --degree 2 --dofs 9 --source 2",
-        &Device::cpu(),
-    );
-    assert!(
-        solution
-            .space
-            .l2_error(&solution.values, |[x, ..]| [x - x * x])
-            .unwrap()
-            < 1e-12
-    );
+    let solution = run("poisson --dim 1 --degree 2 --dofs 9 --source 2", &Device::cpu());
+    assert!(solution.space.l2_error(&solution.values, |[x, ..]| [x - x * x]).unwrap() < 1e-12);
 }
 
 #[test]
 fn a_problem_without_one_solution_is_refused() {
     let message = |line| format!("{:#}", try_run(line, &Device::cpu()).unwrap_err());
-    assert!(
-        message("poisson --mesh sphere_surface_tri_o2.msh --source 1").contains("closed surface")
-    );
+    assert!(message("poisson --mesh sphere_surface_tri_o2.msh --source 1").contains("closed surface"));
 
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("islands");
@@ -185,18 +130,7 @@ fn a_problem_without_one_solution_is_refused() {
         "$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$Nodes\n{nodes}\n$EndNodes\n$Elements\n{elements}\n$EndElements\n"
     );
     std::fs::write(&path, text).unwrap();
-    let options = Parser::parse_from([
-        "poisson",
-        "--dirichlet",
-        "7=1",
-        "--mesh",
-        path.to_str().unwrap(),
-    ]);
+    let options = Parser::parse_from(["poisson", "--dirichlet", "7=1", "--mesh", path.to_str().unwrap()]);
     let error = poisson::run(&options, &(&Device::cpu()).into()).unwrap_err();
-    assert!(
-        error
-            .to_string()
-            .contains("1 of the mesh's separate pieces"),
-        "{error}"
-    );
+    assert!(error.to_string().contains("1 of the mesh's separate pieces"), "{error}");
 }

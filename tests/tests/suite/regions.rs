@@ -32,76 +32,28 @@ struct Problem {
 
 impl Problem {
     fn new(mesh: &Mesh, device: &Device) -> Self {
-        Self {
-            space: Space::new(mesh, 2, 1).unwrap(),
-            x: Vector::from_slice(device, mesh.coordinates()).unwrap(),
-        }
+        Self { space: Space::new(mesh, 2, 1).unwrap(), x: Vector::from_slice(device, mesh.coordinates()).unwrap() }
     }
 
     fn flux<const D: usize>(&self, region: &Region, scale: f64, shift: [f64; D]) -> Vector {
         let (x, shift) = (&self.x, shift.into());
-        let build = |Elements {
-                         dofs,
-                         shape,
-                         nodes,
-                         map,
-                         ..
-                     }| {
-            Flux::<D> {
-                dofs,
-                shape,
-                nodes,
-                map,
-                x: x.clone(),
-                scale,
-                shift,
-            }
-            .build(x.device())
+        let build = |Elements { dofs, shape, nodes, map, .. }| {
+            Flux::<D> { dofs, shape, nodes, map, x: x.clone(), scale, shift }.build(x.device())
         };
-        sum(&self.space, &self.space.elements(region).unwrap(), build)
-            .unwrap()
-            .evaluate()
-            .unwrap()
+        sum(&self.space, &self.space.elements(region).unwrap(), build).unwrap().evaluate().unwrap()
     }
 
     fn mass(&self, region: &Region) -> Composite {
         let x = &self.x;
-        let build = |Elements {
-                         dofs,
-                         shape,
-                         nodes,
-                         map,
-                         ..
-                     }| {
-            Mass {
-                dofs,
-                shape,
-                nodes,
-                map,
-                x: x.clone(),
-            }
-            .build(x.device())
-        };
+        let build =
+            |Elements { dofs, shape, nodes, map, .. }| Mass { dofs, shape, nodes, map, x: x.clone() }.build(x.device());
         sum(&self.space, &self.space.elements(region).unwrap(), build).unwrap()
     }
 
     fn diffusion<const D: usize>(&self, region: &Region) -> Composite {
         let x = &self.x;
-        let build = |Elements {
-                         dofs,
-                         shape,
-                         nodes,
-                         map,
-                         ..
-                     }| {
-            Diffusion::<D> {
-                dofs,
-                shape,
-                nodes,
-                map,
-                x: x.clone(),
-            }
-            .build(x.device())
+        let build = |Elements { dofs, shape, nodes, map, .. }| {
+            Diffusion::<D> { dofs, shape, nodes, map, x: x.clone() }.build(x.device())
         };
         sum(&self.space, &self.space.elements(region).unwrap(), build).unwrap()
     }
@@ -129,45 +81,27 @@ fn the_flux_of_the_position_is_the_dimension_times_the_volume() {
                 2 => problem.flux(&mesh.boundary(), 1.0, [3.0, 5.0]),
                 _ => problem.flux(&mesh.boundary(), 1.0, [3.0, 5.0, 7.0]),
             };
-            assert_near(
-                flux.sum().unwrap(),
-                mesh.dim() as f64 * volume,
-                1e-12,
-                format!("{name} on {device}"),
-            );
+            assert_near(flux.sum().unwrap(), mesh.dim() as f64 * volume, 1e-12, format!("{name} on {device}"));
         }
     }
 }
 
 /// `u = |x|²/2 + b·x` from its flux on the whole boundary and its value on one group, by
 /// `∂u/∂n + u = g` there. No unknown is fixed.
-fn assert_solves_with_neumann_and_robin<const D: usize>(
-    name: &str,
-    group: &str,
-    b: [f64; D],
-    device: &Device,
-) {
+fn assert_solves_with_neumann_and_robin<const D: usize>(name: &str, group: &str, b: [f64; D], device: &Device) {
     let mesh = read(&format!("generated/{name}"));
     let problem = Problem::new(&mesh, device);
     let exact = |x: [f64; 3]| [(0..D).map(|k| x[k] * (x[k] / 2.0 + b[k])).sum()];
     let robin = problem.mass(&mesh.boundary_group(group).unwrap());
 
     let mut rhs = problem.flux(&mesh.boundary(), 1.0, b);
-    robin
-        .apply_add(&problem.interpolate(exact), &mut rhs)
-        .unwrap();
+    robin.apply_add(&problem.interpolate(exact), &mut rhs).unwrap();
     let source = problem.interpolate(|_| [-(D as f64)]);
-    problem
-        .mass(&mesh.cells())
-        .apply_add(&source, &mut rhs)
-        .unwrap();
+    problem.mass(&mesh.cells()).apply_add(&source, &mut rhs).unwrap();
     let system = problem.diffusion::<D>(&mesh.cells()).with(robin).unwrap();
     let jacobi = Jacobi::new(system.diagonal().unwrap()).unwrap();
     let mut u = Vector::zeros(device, rhs.len()).unwrap();
-    Cg::new(&system)
-        .jacobi(&jacobi)
-        .solve(&rhs, &mut u)
-        .unwrap();
+    Cg::new(&system).jacobi(&jacobi).solve(&rhs, &mut u).unwrap();
 
     let error = problem.space.l2_error(&u.to_vec().unwrap(), exact).unwrap();
     assert!(error < 1e-8, "{name} on {device}: {error}");
@@ -177,12 +111,7 @@ fn assert_solves_with_neumann_and_robin<const D: usize>(
 fn neumann_and_robin_terms_give_the_exact_quadratic() {
     for device in devices() {
         assert_solves_with_neumann_and_robin("plate_mixed_o1", "hole", [1.0, -2.0], &device);
-        assert_solves_with_neumann_and_robin(
-            "cube_hex_o1_rotated",
-            "y1",
-            [1.0, -2.0, 0.5],
-            &device,
-        );
+        assert_solves_with_neumann_and_robin("cube_hex_o1_rotated", "y1", [1.0, -2.0, 0.5], &device);
     }
 }
 
@@ -201,10 +130,7 @@ fn two_materials_in_series_share_the_drop() {
         let conditions = Dirichlet::new(&device, nodal.len(), &fixed, &values).unwrap();
         let rhs = Vector::zeros(&device, nodal.len()).unwrap();
         let mut u = rhs.clone();
-        Cg::new(&system)
-            .dirichlet(&conditions)
-            .solve(&rhs, &mut u)
-            .unwrap();
+        Cg::new(&system).dirichlet(&conditions).solve(&rhs, &mut u).unwrap();
         let error = problem.space.l2_error(&u.to_vec().unwrap(), exact).unwrap();
         assert!(error < 1e-8, "{device}: {error}");
     }

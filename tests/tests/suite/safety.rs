@@ -15,11 +15,8 @@ fn relatives(device: Device) -> Result<Vec<Check>> {
     let (seen, operator) = (bindings.seen.clone(), bindings.build(&device)?);
     let ones = |device: &Device| from_fn(device, 9, |_| 1.0);
     let total_is_8 = |v: Vector| assert!((v.sum().unwrap() - 8.0).abs() < 1e-12);
-    let (v, transpose, jacobian) = (
-        operator.applied_to(&ones(&device))?,
-        operator.transpose()?,
-        operator.linearize(&ones(&device))?,
-    );
+    let (v, transpose, jacobian) =
+        (operator.applied_to(&ones(&device))?, operator.transpose()?, operator.linearize(&ones(&device))?);
     Ok(vec![
         Box::new(move || device.synchronize().unwrap()),
         Box::new(move || total_is_8(v.clone())),
@@ -45,25 +42,17 @@ fn anything_can_be_dropped_first() -> Result<()> {
 
 #[test]
 fn threads_apply_and_derive_from_one_operator_with_a_store() -> Result<()> {
-    for device in devices()
-        .into_iter()
-        .flat_map(|device| [device.deterministic(), device])
-    {
+    for device in devices().into_iter().flat_map(|device| [device.deterministic(), device]) {
         let operator = unit_mass(&device, 70, 70 * POINTS).build(&device)?;
         let work = |value: f64| {
             for _ in 0..5 {
                 let u = from_fn(&device, 141, |_| value);
-                for v in [
-                    operator.applied_to(&u),
-                    operator.transpose().unwrap().applied_to(&u),
-                ] {
+                for v in [operator.applied_to(&u), operator.transpose().unwrap().applied_to(&u)] {
                     assert!((v.unwrap().sum().unwrap() - 140.0 * value).abs() < 1e-10);
                 }
             }
         };
-        std::thread::scope(|scope| {
-            (1..=4).for_each(|value| drop(scope.spawn(move || work(value.into()))))
-        });
+        std::thread::scope(|scope| (1..=4).for_each(|value| drop(scope.spawn(move || work(value.into())))));
     }
     Ok(())
 }
@@ -90,26 +79,13 @@ fn no_part_of_a_solver_takes_a_vector_of_another_device_or_length() -> Result<()
             Jacobi::point_block(operator.point_block_diagonal()?, 1, Components::Blocked)?,
             operator.coarsen()?.unwrap(),
         );
-        let maps: [&dyn LinearOperator; 3] = [
-            &operator.assemble()?,
-            &Multigrid::new(&operator, None)?,
-            &blocks,
-        ];
-        for mut wrong in [
-            Vector::zeros(&StandIn::new().device(), 9)?,
-            Vector::zeros(&device, 8)?,
-        ] {
+        let maps: [&dyn LinearOperator; 3] = [&operator.assemble()?, &Multigrid::new(&operator, None)?, &blocks];
+        for mut wrong in [Vector::zeros(&StandIn::new().device(), 9)?, Vector::zeros(&device, 8)?] {
             let mut right = Vector::zeros(&device, 9)?;
             for map in maps {
-                assert!(
-                    map.apply(&wrong, &mut right).is_err()
-                        && map.apply(&right, &mut wrong).is_err()
-                );
+                assert!(map.apply(&wrong, &mut right).is_err() && map.apply(&right, &mut wrong).is_err());
             }
-            assert!(
-                transfer.prolong(&wrong, &mut right).is_err()
-                    && transfer.restrict(&right, &mut wrong).is_err()
-            );
+            assert!(transfer.prolong(&wrong, &mut right).is_err() && transfer.restrict(&right, &mut wrong).is_err());
         }
     }
     Ok(())

@@ -2,9 +2,7 @@
 
 use std::cell::Cell;
 
-use ceed_dsl::{
-    Cg, Device, DeviceError, Dirichlet, Error, Jacobi, LinearOperator, Result, SolverError, Vector,
-};
+use ceed_dsl::{Cg, Device, DeviceError, Dirichlet, Error, Jacobi, LinearOperator, Result, SolverError, Vector};
 use ceed_dsl_tests::{Call, StandIn, devices};
 
 /// An operator that a function computes on the host.
@@ -34,9 +32,7 @@ fn diagonal_entry(i: usize) -> f64 {
 /// A symmetric tridiagonal matrix with a very uneven diagonal.
 fn tridiagonal(x: &[f64]) -> Vec<f64> {
     let at = |i: usize| x.get(i).copied().unwrap_or(0.0);
-    (0..x.len())
-        .map(|i| diagonal_entry(i) * x[i] - at(i.wrapping_sub(1)) - at(i + 1))
-        .collect()
+    (0..x.len()).map(|i| diagonal_entry(i) * x[i] - at(i.wrapping_sub(1)) - at(i + 1)).collect()
 }
 
 fn vector(device: &Device, entry: impl Fn(usize) -> f64) -> Result<Vector> {
@@ -76,9 +72,7 @@ fn every_variant_solves_with_and_without_fixed_unknowns() -> Result<()> {
         // Unlike Jacobi it mixes neighbours, and so writes to the fixed unknowns.
         let mixing = OnHost(device.clone(), N, |r: &[f64]| {
             let sum: f64 = r.iter().sum();
-            (0..N)
-                .map(|i| r[i] / diagonal_entry(i) + 1e-3 * sum)
-                .collect()
+            (0..N).map(|i| r[i] / diagonal_entry(i) + 1e-3 * sum).collect()
         });
         let fixed = Dirichlet::new(&device, N, &[7, 0, 7], &[99.0, exact(0), exact(7)])?;
         let mut wrong_where_fixed = rhs(&device, 1.0)?.to_vec()?;
@@ -86,10 +80,7 @@ fn every_variant_solves_with_and_without_fixed_unknowns() -> Result<()> {
 
         for (cg, b) in [
             (Cg::new(&a), rhs(&device, 1.0)?),
-            (
-                Cg::new(&a).dirichlet(&fixed),
-                Vector::from_slice(&device, &wrong_where_fixed)?,
-            ),
+            (Cg::new(&a).dirichlet(&fixed), Vector::from_slice(&device, &wrong_where_fixed)?),
         ] {
             let solve = |cg: Cg<'_>| {
                 let mut x = vector(&device, |i| i as f64).unwrap();
@@ -112,8 +103,7 @@ fn cg_needs_one_iteration_for_each_eigenvalue() -> Result<()> {
     for device in devices() {
         let a = Jacobi::new(vector(&device, |i| 1.0 + (i % 4) as f64)?)?;
         let (mut x, mut seen) = (Vector::zeros(&device, N)?, Vec::new());
-        let done =
-            Cg::new(&a).solve_with_progress(&rhs(&device, 1.0)?, &mut x, |at| seen.push(at))?;
+        let done = Cg::new(&a).solve_with_progress(&rhs(&device, 1.0)?, &mut x, |at| seen.push(at))?;
         assert_eq!((done.iterations, seen.len(), seen[4]), (4, 5, done));
         assert!((seen[0].residual - 1.0).abs() < 1e-14);
     }
@@ -143,10 +133,7 @@ fn the_parts_of_dirichlet_conditions_serve_another_solver() -> Result<()> {
     for device in devices() {
         let a = OnHost(device.clone(), N, tridiagonal);
         let fixed = Dirichlet::new(&device, N, &[3, 29], &[exact(3), exact(29)])?;
-        let (lifted, mut x) = (
-            fixed.lift(&a, &rhs(&device, 1.0)?)?,
-            Vector::zeros(&device, N)?,
-        );
+        let (lifted, mut x) = (fixed.lift(&a, &rhs(&device, 1.0)?)?, Vector::zeros(&device, N)?);
         Cg::new(&fixed.constrain(&a)).solve(&lifted, &mut x)?;
         fixed.impose(&mut x)?;
         assert_exact(&x, 1.0);
@@ -163,16 +150,11 @@ fn the_scale_of_the_data_does_not_matter() -> Result<()> {
             Cg::new(&a).solve(&rhs(&device, scale)?, &mut x)?;
             assert_exact(&x, scale);
         }
-        assert_eq!(
-            Cg::new(&a).solve(&rhs(&device, 0.0)?, &mut x)?.iterations,
-            0
-        );
+        assert_eq!(Cg::new(&a).solve(&rhs(&device, 0.0)?, &mut x)?.iterations, 0);
         assert_eq!(x.to_vec()?, [0.0; N]);
 
         let all = Dirichlet::new(&device, N, &(0..N).collect::<Vec<_>>(), &[2.0; N])?;
-        Cg::new(&a)
-            .dirichlet(&all)
-            .solve(&rhs(&device, 1.0)?, &mut x)?;
+        Cg::new(&a).dirichlet(&all).solve(&rhs(&device, 1.0)?, &mut x)?;
         assert_eq!(x.to_vec()?, [2.0; N]);
     }
     Ok(())
@@ -184,12 +166,7 @@ fn a_solve_that_runs_out_leaves_its_last_iterate() -> Result<()> {
         let a = OnHost(device.clone(), N, tridiagonal);
         let (b, mut x) = (rhs(&device, 1.0)?, Vector::zeros(&device, N)?);
         let error = solver_error(Cg::new(&a).max_iterations(3).solve(&b, &mut x));
-        let SolverError::NotConverged {
-            iterations: 3,
-            residual,
-            ..
-        } = error
-        else {
+        let SolverError::NotConverged { iterations: 3, residual, .. } = error else {
             panic!("{error}");
         };
         let mut r = Vector::from_slice(&device, &tridiagonal(&x.to_vec()?))?;
@@ -212,97 +189,34 @@ fn failures_name_their_cause() -> Result<()> {
         let cg = || Cg::new(&a);
 
         let negative = Jacobi::new(vector(&device, |_| -1.0)?)?;
-        check(
-            Cg::new(&negative),
-            &b,
-            &zeros,
-            "the operator is not positive",
-        );
-        check(
-            cg().jacobi(&negative),
-            &b,
-            &zeros,
-            "the preconditioner is not positive",
-        );
+        check(Cg::new(&negative), &b, &zeros, "the operator is not positive");
+        check(cg().jacobi(&negative), &b, &zeros, "the preconditioner is not positive");
 
         let nan = vector(&device, |i| if i == 9 { f64::NAN } else { 1.0 })?;
         check(cg(), &nan, &zeros, "the right-hand side holds NaN");
         check(cg(), &b, &nan, "the residual holds NaN");
-        check(
-            cg().jacobi(&Jacobi::new(nan)?),
-            &b,
-            &zeros,
-            "the preconditioner's result holds NaN",
-        );
+        check(cg().jacobi(&Jacobi::new(nan)?), &b, &zeros, "the preconditioner's result holds NaN");
         let applies = Cell::new(0);
         let decaying = OnHost(device.clone(), N, |x: &[f64]| {
             applies.set(applies.get() + 1);
-            if applies.get() > 5 {
-                vec![f64::NAN; N]
-            } else {
-                tridiagonal(x)
-            }
+            if applies.get() > 5 { vec![f64::NAN; N] } else { tridiagonal(x) }
         });
-        check(
-            Cg::new(&decaying),
-            &b,
-            &zeros,
-            "the operator's result holds NaN",
-        );
+        check(Cg::new(&decaying), &b, &zeros, "the operator's result holds NaN");
 
         let short = Vector::zeros(&device, 2)?;
-        check(
-            cg(),
-            &short,
-            &zeros,
-            "the right-hand side has length 2, and the operator takes vectors of length 30",
-        );
+        check(cg(), &short, &zeros, "the right-hand side has length 2, and the operator takes vectors of length 30");
         check(cg(), &b, &short, "the solution has length 2");
         check(cg(), &b, &elsewhere, "on another device");
-        check(
-            cg().dirichlet(&Dirichlet::zero(&device, 2, &[0])?),
-            &b,
-            &zeros,
-            "vector has length 2",
-        );
-        check(
-            cg().preconditioner(&Jacobi::new(short)?),
-            &b,
-            &zeros,
-            "the preconditioner has length 2",
-        );
+        check(cg().dirichlet(&Dirichlet::zero(&device, 2, &[0])?), &b, &zeros, "vector has length 2");
+        check(cg().preconditioner(&Jacobi::new(short)?), &b, &zeros, "the preconditioner has length 2");
         let wide = OnHost(device.clone(), N, |x: &[f64]| x[..5].to_vec());
-        check(
-            Cg::new(&wide),
-            &b,
-            &zeros,
-            "the operator's output has length 5",
-        );
-        check(
-            cg().tolerance(f64::NAN),
-            &b,
-            &zeros,
-            "the tolerance must be finite",
-        );
+        check(Cg::new(&wide), &b, &zeros, "the operator's output has length 5");
+        check(cg().tolerance(f64::NAN), &b, &zeros, "the tolerance must be finite");
 
         let error = solver_error(Dirichlet::new(&device, N, &[1, 2], &[0.0]));
-        assert!(matches!(
-            error,
-            SolverError::ValueCount {
-                indices: 2,
-                values: 1,
-                ..
-            }
-        ));
+        assert!(matches!(error, SolverError::ValueCount { indices: 2, values: 1, .. }));
         let error = crate::device::device_error(Dirichlet::zero(&device, N, &[N]));
-        assert!(matches!(
-            error,
-            DeviceError::IndexOutOfRange {
-                index: N,
-                len: N,
-                ..
-            }
-        ));
+        assert!(matches!(error, DeviceError::IndexOutOfRange { index: N, len: N, .. }));
     }
     Ok(())
 }
@@ -315,16 +229,9 @@ fn an_iteration_waits_twice_and_allocates_nothing() -> Result<()> {
     let inverse = Jacobi::new(vector(&device, |i| 1.0 / (1 + i) as f64)?)?;
     let fixed = Dirichlet::zero(&device, N, &[0])?;
     let cg = Cg::new(&a).dirichlet(&fixed);
-    for (cg, launches) in [
-        (cg.clone(), 5),
-        (cg.clone().jacobi(&inverse), 5),
-        (cg.preconditioner(&inverse), 8),
-    ] {
+    for (cg, launches) in [(cg.clone(), 5), (cg.clone().jacobi(&inverse), 5), (cg.preconditioner(&inverse), 8)] {
         let mut counts = Vec::new();
-        let count = |_| {
-            counts
-                .push([Call::Allocation, Call::Download, Call::Launch].map(|call| card.count(call)))
-        };
+        let count = |_| counts.push([Call::Allocation, Call::Download, Call::Launch].map(|call| card.count(call)));
         cg.solve_with_progress(&rhs(&device, 1.0)?, &mut Vector::zeros(&device, N)?, count)?;
         assert!(counts.len() > 5);
         for pair in counts.windows(2) {

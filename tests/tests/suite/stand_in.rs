@@ -41,11 +41,7 @@ fn threads_meet_at_barriers() {
 #[test]
 fn a_skipped_barrier_is_caught() {
     let shape = [1, 64, 0];
-    assert_caught(
-        "if (t == 5) return; __syncthreads();",
-        shape,
-        "thread 5 has returned",
-    );
+    assert_caught("if (t == 5) return; __syncthreads();", shape, "thread 5 has returned");
     let apart = "if (t < 7) { v[t] = 1; __syncthreads(); }\n else { __syncthreads(); v[t] = 2; }";
     assert_caught(apart, shape, "thread 7 waits at line 5");
 }
@@ -74,27 +70,11 @@ fn atomic_updates_of_shared_memory_are_no_race() {
 #[test]
 fn accesses_out_of_bounds_are_caught() {
     let shape = [1, 64, 256];
-    assert_caught(
-        "v[t + 1] = 1;",
-        shape,
-        "at byte 512 of an allocation of 512",
-    );
-    assert_caught(
-        "v[t] = v[t - 1];",
-        shape,
-        "a read of 8 bytes is out of bounds",
-    );
-    assert_caught(
-        "atomicAdd(v + t + 1, 1.0);",
-        shape,
-        "atomic update of 8 bytes",
-    );
+    assert_caught("v[t + 1] = 1;", shape, "at byte 512 of an allocation of 512");
+    assert_caught("v[t] = v[t - 1];", shape, "a read of 8 bytes is out of bounds");
+    assert_caught("atomicAdd(v + t + 1, 1.0);", shape, "atomic update of 8 bytes");
     assert_caught("v[1ull << 40] = 1;", shape, "in no allocation");
-    assert_caught(
-        "if (t <= 32) shared[t] = 1;",
-        shape,
-        "at byte 256 of 256 of shared",
-    );
+    assert_caught("if (t <= 32) shared[t] = 1;", shape, "at byte 256 of 256 of shared");
 }
 
 #[test]
@@ -133,12 +113,7 @@ fn calls_are_counted_for_each_card() {
 
 #[test]
 fn a_call_fails_once_on_request() {
-    for call in [
-        Call::Allocation,
-        Call::Compile,
-        Call::Launch,
-        Call::Download,
-    ] {
+    for call in [Call::Allocation, Call::Compile, Call::Launch, Call::Download] {
         let card = StandIn::new();
         card.fail(call, 0);
         assert!(run_on(&card, "v[t] = 1;", [1, 64, 0]).is_err(), "{call:?}");

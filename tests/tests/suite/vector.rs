@@ -10,9 +10,7 @@ use crate::device::device_error;
 const LENGTHS: [usize; 6] = [0, 1, 7, 1024, 1025, 50_001];
 
 fn entries(len: usize, seed: usize) -> Vec<f64> {
-    (0..len)
-        .map(|i| ((i * i + seed * i + seed) % 23) as f64 - 11.0)
-        .collect()
+    (0..len).map(|i| ((i * i + seed * i + seed) % 23) as f64 - 11.0).collect()
 }
 
 fn each(len: usize, entry: impl Fn(usize) -> f64) -> Vec<f64> {
@@ -38,10 +36,7 @@ fn check_algebra(n: usize, make: impl Fn(&[f64], usize) -> Result<Vector>) -> Re
     assert_eq!(after(&|v| v.copy_from_slice(&c))?, c);
     assert_eq!(after(&|v| v.scale(-3.0))?, each(n, |i| -3.0 * a[i]));
     assert_eq!(after(&|v| v.axpy(2.0, &y))?, each(n, |i| a[i] + 2.0 * b[i]));
-    assert_eq!(
-        after(&|v| v.axpby(2.0, &y, 3.0))?,
-        each(n, |i| 3.0 * a[i] + 2.0 * b[i])
-    );
+    assert_eq!(after(&|v| v.axpby(2.0, &y, 3.0))?, each(n, |i| 3.0 * a[i] + 2.0 * b[i]));
     assert_eq!(after(&|v| v.set_product(&y, &z))?, each(n, |i| b[i] * c[i]));
     let inverse = |i: usize| if a[i] == 0.0 { 0.0 } else { 1.0 / a[i] };
     assert_eq!(after(&|v| v.reciprocal())?, each(n, inverse));
@@ -50,10 +45,7 @@ fn check_algebra(n: usize, make: impl Fn(&[f64], usize) -> Result<Vector>) -> Re
     assert_eq!(x.sum()?, total(n, |i| a[i]));
     assert_eq!(x.dot(&y)?, dot(&a, &b));
     assert_eq!(x.norm()?, dot(&a, &a).sqrt());
-    assert_eq!(
-        x.three_dots(&y, &z)?,
-        [dot(&a, &a), dot(&a, &b), dot(&b, &c)]
-    );
+    assert_eq!(x.three_dots(&y, &z)?, [dot(&a, &a), dot(&a, &b), dot(&b, &c)]);
 
     for (weights, e) in [(None, &vec![1.0; n]), (Some(&w), &d)] {
         let (mut v, sum) = (x.clone(), each(n, |i| a[i] + 2.0 * b[i]));
@@ -66,11 +58,7 @@ fn check_algebra(n: usize, make: impl Fn(&[f64], usize) -> Result<Vector>) -> Re
         assert_eq!(v.to_vec()?, sum);
         assert_eq!(p.to_vec()?, each(n, |i| e[i] * c[i] + 3.0 * b[i]));
     }
-    assert_eq!(
-        (x.to_vec()?, y.to_vec()?),
-        (a, b),
-        "a clone changed its original"
-    );
+    assert_eq!((x.to_vec()?, y.to_vec()?), (a, b), "a clone changed its original");
     Ok(())
 }
 
@@ -89,10 +77,7 @@ fn algebra_matches_plain_loops() -> Result<()> {
 fn a_sum_longer_than_a_gpus_grid_is_whole() -> Result<()> {
     let values = entries(1_100_000, 1);
     for device in devices() {
-        assert_eq!(
-            Vector::from_slice(&device, &values)?.sum()?,
-            values.iter().sum::<f64>()
-        );
+        assert_eq!(Vector::from_slice(&device, &values)?.sum()?, values.iter().sum::<f64>());
     }
     Ok(())
 }
@@ -174,11 +159,7 @@ fn norms_survive_extreme_entries() -> Result<()> {
             let norm = Vector::from_slice(&device, &[3.0 * scale, 4.0 * scale])?.norm()?;
             assert!((norm / scale - 5.0).abs() < 1e-14, "{norm}");
         }
-        assert!(
-            Vector::from_slice(&device, &[1.0, f64::NAN])?
-                .norm()?
-                .is_nan()
-        );
+        assert!(Vector::from_slice(&device, &[1.0, f64::NAN])?.norm()?.is_nan());
     }
     Ok(())
 }
@@ -220,33 +201,13 @@ fn operands_are_checked() -> Result<()> {
             .map(device_error)
         };
         for error in errors(&long) {
-            assert!(
-                matches!(
-                    error,
-                    DeviceError::LengthMismatch {
-                        expected: 3,
-                        found: 4,
-                        ..
-                    }
-                ),
-                "{error}"
-            );
+            assert!(matches!(error, DeviceError::LengthMismatch { expected: 3, found: 4, .. }), "{error}");
         }
         for error in errors(&elsewhere) {
-            assert!(
-                matches!(error, DeviceError::DeviceMismatch { .. }),
-                "{error}"
-            );
+            assert!(matches!(error, DeviceError::DeviceMismatch { .. }), "{error}");
         }
         let error = device_error(Indices::new(&device, 3, &[0, 3]));
-        assert!(matches!(
-            error,
-            DeviceError::IndexOutOfRange {
-                index: 3,
-                len: 3,
-                ..
-            }
-        ));
+        assert!(matches!(error, DeviceError::IndexOutOfRange { index: 3, len: 3, .. }));
         let error = device_error(Indices::new(&device, 3, &[1, 0, 1]));
         assert!(matches!(error, DeviceError::RepeatedIndex { index: 1, .. }));
     }

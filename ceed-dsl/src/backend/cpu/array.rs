@@ -10,10 +10,7 @@ const CACHE_LINE: usize = 64;
 
 /// Reals that start on a cache line, or that the application owns.
 pub(crate) enum HostArray {
-    Own {
-        padded: Vec<f64>,
-        used: Range<usize>,
-    },
+    Own { padded: Vec<f64>, used: Range<usize> },
     Borrowed(RawReals),
 }
 

@@ -29,10 +29,7 @@ impl Cpu {
             let pool = pool_builder().build().ok()?;
             (pool.current_num_threads() > 1).then(|| Arc::new(pool))
         });
-        Self {
-            arch: Arch::widest(),
-            pool: POOL.clone(),
-        }
+        Self { arch: Arch::widest(), pool: POOL.clone() }
     }
 
     pub(super) fn with_threads(count: usize) -> Result<Self> {
@@ -51,10 +48,7 @@ impl Cpu {
 
     /// This CPU at its own SIMD width and at each narrower one.
     pub(super) fn simd_levels(self) -> impl Iterator<Item = Self> {
-        Arch::available().map(move |arch| Self {
-            arch,
-            pool: self.pool.clone(),
-        })
+        Arch::available().map(move |arch| Self { arch, pool: self.pool.clone() })
     }
 
     pub(crate) fn arch(&self) -> Arch {
@@ -74,9 +68,8 @@ impl Cpu {
     pub(crate) fn join(&self, a: &mut (dyn FnMut() + Send), b: &mut (dyn FnMut() + Send)) {
         // A thread of the application's own rayon pool would take other jobs while it waited for
         // ours, and one of those could need a `Store` that it has locked.
-        let is_foreign = |pool: &ThreadPool| {
-            rayon::current_thread_index().is_some() && pool.current_thread_index().is_none()
-        };
+        let is_foreign =
+            |pool: &ThreadPool| rayon::current_thread_index().is_some() && pool.current_thread_index().is_none();
         match &self.pool {
             Some(pool) if !is_foreign(pool) => pool.join(a, b),
             _ => (a(), b()),
@@ -89,10 +82,7 @@ impl Cpu {
             return tasks.for_each(work);
         }
         let middle = tasks.start + tasks.len() / 2;
-        self.join(
-            &mut || self.for_each(tasks.start..middle, work),
-            &mut || self.for_each(middle..tasks.end, work),
-        );
+        self.join(&mut || self.for_each(tasks.start..middle, work), &mut || self.for_each(middle..tasks.end, work));
     }
 }
 

@@ -28,13 +28,7 @@ struct Loaded {
 
 impl KernelCache {
     pub(super) fn new(driver: Arc<dyn Driver>, disk: Option<DiskCache>) -> Self {
-        Self {
-            driver,
-            disk,
-            sources: Mutex::default(),
-            built_in: Mutex::default(),
-            tunings: Mutex::default(),
-        }
+        Self { driver, disk, sources: Mutex::default(), built_in: Mutex::default(), tunings: Mutex::default() }
     }
 
     pub(super) fn disk(&self) -> Option<DiskCache> {
@@ -42,10 +36,7 @@ impl KernelCache {
     }
 
     pub(super) fn get(&self, source: &str, entry: &str) -> Result<Arc<Kernel>> {
-        let slot = lock(&self.sources)
-            .entry(source.into())
-            .or_default()
-            .clone();
+        let slot = lock(&self.sources).entry(source.into()).or_default().clone();
         let mut loaded = lock(&slot);
         if let Some(kernel) = loaded.kernels.get(entry) {
             log::debug!("`{entry}` is already loaded");

@@ -38,13 +38,9 @@ impl DiskCache {
                 })?
             }
         };
-        let folder = setting(FOLDER_VARIABLE)
-            .map(PathBuf::from)
-            .or_else(|| Some(dirs::cache_dir()?.join("ceed-dsl")));
+        let folder = setting(FOLDER_VARIABLE).map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("ceed-dsl")));
         let max_bytes = megabytes.saturating_mul(1_000_000);
-        Ok(folder
-            .filter(|_| max_bytes > 0)
-            .map(|folder| Self { folder, max_bytes }))
+        Ok(folder.filter(|_| max_bytes > 0).map(|folder| Self { folder, max_bytes }))
     }
 
     pub(super) fn get(&self, key: &str) -> Option<Vec<u8>> {
@@ -79,10 +75,7 @@ impl DiskCache {
         fs::create_dir_all(&self.folder)?;
         // What a killed process leaves under this name ages out like any entry.
         let partial = self.named(RandomState::new().hash_one(key));
-        fs::write(
-            &partial,
-            [&checksum(&body).to_le_bytes(), &body[..]].concat(),
-        )?;
+        fs::write(&partial, [&checksum(&body).to_le_bytes(), &body[..]].concat())?;
         fs::rename(&partial, self.path(key))?;
         evict(&self.folder, self.max_bytes)
     }
@@ -103,19 +96,13 @@ fn evict(folder: &Path, max_bytes: u64) -> io::Result<()> {
     let mut entries = Vec::new();
     for file in fs::read_dir(folder)?.flatten() {
         let path = file.path();
-        if let (true, Ok(about)) = (
-            path.extension() == Some(EXTENSION.as_ref()),
-            file.metadata(),
-        ) {
+        if let (true, Ok(about)) = (path.extension() == Some(EXTENSION.as_ref()), file.metadata()) {
             entries.push((about.modified()?, about.len(), path));
         }
     }
     let mut bytes: u64 = entries.iter().map(|&(_, len, _)| len).sum();
-    let mut oldest_first: std::collections::BinaryHeap<_> =
-        entries.into_iter().map(std::cmp::Reverse).collect();
-    while let Some(std::cmp::Reverse((_, len, path))) =
-        oldest_first.pop().filter(|_| bytes > max_bytes)
-    {
+    let mut oldest_first: std::collections::BinaryHeap<_> = entries.into_iter().map(std::cmp::Reverse).collect();
+    while let Some(std::cmp::Reverse((_, len, path))) = oldest_first.pop().filter(|_| bytes > max_bytes) {
         let _ = fs::remove_file(path);
         bytes -= len;
     }
@@ -159,10 +146,7 @@ mod tests {
         for (age, key) in [(30, "a"), (20, "b"), (10, "c")] {
             cache.put(key, &[7; 100]);
             let then = SystemTime::now() - Duration::from_secs(age);
-            File::open(cache.path(key))
-                .unwrap()
-                .set_modified(then)
-                .unwrap();
+            File::open(cache.path(key)).unwrap().set_modified(then).unwrap();
         }
         let notes = cache.folder.join("notes.txt");
         fs::write(&notes, [0; 1000]).unwrap();

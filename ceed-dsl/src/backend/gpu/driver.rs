@@ -35,11 +35,7 @@ impl Vendor {
         match usize::try_from(count).unwrap_or(0) {
             0 => Err(self.absent("the driver sees no GPU")),
             count if ordinal < count => Ok(ordinal as i32),
-            count => Err(Error::Device(DeviceError::NoSuchOrdinal {
-                kind: self.kind(),
-                ordinal,
-                count,
-            })),
+            count => Err(Error::Device(DeviceError::NoSuchOrdinal { kind: self.kind(), ordinal, count })),
         }
     }
 }
@@ -139,12 +135,7 @@ pub(super) trait Driver: Send + Sync {
     unsafe fn function(&self, module: Handle, entry: &CStr) -> Result<Handle>;
     unsafe fn usage(&self, function: Handle) -> Result<Usage>;
     /// The shape must be within the limits.
-    unsafe fn launch(
-        &self,
-        function: Handle,
-        shape: Launch,
-        args: &mut [*mut c_void],
-    ) -> Result<()>;
+    unsafe fn launch(&self, function: Handle, shape: Launch, args: &mut [*mut c_void]) -> Result<()>;
 
     /// None if the memory is used up.
     unsafe fn alloc(&self, bytes: usize) -> Result<Option<u64>>;
@@ -172,11 +163,7 @@ pub(super) unsafe fn call_failed(call: &'static str, code: i32, message: *const 
         // SAFETY: the caller's promise.
         text_of(unsafe { CStr::from_ptr(message) }.to_bytes())
     };
-    Error::Device(DeviceError::Driver {
-        call,
-        code,
-        message,
-    })
+    Error::Device(DeviceError::Driver { call, code, message })
 }
 
 pub(super) fn compile_failed(architecture: &str, log: impl ToString) -> Error {

@@ -98,12 +98,7 @@ impl Gpu {
         let fetched = vec![0.0; 1 + MAX_PARTIAL_SUMS];
         let report = Buffer::new(&driver, size_of_val(&*fetched))?;
         report.zero()?;
-        Ok(Self(Arc::new(State {
-            driver,
-            kernels,
-            report,
-            fetched: Mutex::new(fetched),
-        })))
+        Ok(Self(Arc::new(State { driver, kernels, report, fetched: Mutex::new(fetched) })))
     }
 
     pub(super) fn ordinal(&self) -> usize {
@@ -167,12 +162,7 @@ impl Gpu {
     /// # Safety
     /// The kernel must be this GPU's, `args` must point to values of its parameters' types, and
     /// with those it must stay inside live buffers.
-    pub(crate) unsafe fn launch(
-        &self,
-        kernel: &Kernel,
-        shape: Launch,
-        args: &mut [*mut c_void],
-    ) -> Result<()> {
+    pub(crate) unsafe fn launch(&self, kernel: &Kernel, shape: Launch, args: &mut [*mut c_void]) -> Result<()> {
         let limits = self.limits();
         let max_blocks = match limits.vendor {
             // HIP counts the threads of a whole grid in 32 bits, and its blocks in 31.
@@ -181,19 +171,11 @@ impl Gpu {
         };
         for (resource, needed, limit) in [
             ("threads in a block", shape.threads, limits.max_threads),
-            (
-                "bytes of shared memory",
-                shape.shared_bytes,
-                limits.max_shared_bytes,
-            ),
+            ("bytes of shared memory", shape.shared_bytes, limits.max_shared_bytes),
             ("blocks", shape.blocks, max_blocks),
         ] {
             if needed > limit {
-                return Err(Error::Device(DeviceError::LaunchTooLarge {
-                    resource,
-                    needed,
-                    limit,
-                }));
+                return Err(Error::Device(DeviceError::LaunchTooLarge { resource, needed, limit }));
             }
         }
         if shape.blocks == 0 {
@@ -201,9 +183,7 @@ impl Gpu {
         }
         let driver = &*self.0.driver;
         // SAFETY: the GPU is current, the shape is checked, and the caller answers for the rest.
-        with_current(driver, || unsafe {
-            driver.launch(kernel.function, shape, args)
-        })
+        with_current(driver, || unsafe { driver.launch(kernel.function, shape, args) })
     }
 
     /// A `u32` into which kernels `atomicOr` the bits of [`crate::qfunction::fault`].

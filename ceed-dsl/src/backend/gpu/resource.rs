@@ -56,12 +56,7 @@ impl Buffer {
     /// # Safety
     /// That much memory of the driver's GPU must lie at `address` for as long as the buffer lives.
     pub(super) unsafe fn borrowed(driver: &Arc<dyn Driver>, address: u64, bytes: usize) -> Self {
-        Self {
-            driver: driver.clone(),
-            address,
-            bytes,
-            is_borrowed: true,
-        }
+        Self { driver: driver.clone(), address, bytes, is_borrowed: true }
     }
 
     pub(crate) fn is_borrowed(&self) -> bool {
@@ -90,18 +85,14 @@ impl Buffer {
     pub(crate) fn write(&self, from: &[u8]) -> Result<()> {
         let to = self.address;
         // SAFETY: `access` checks the size and makes the GPU current.
-        self.access(from.len(), |driver| unsafe {
-            driver.copy(Transfer::Upload { to, from })
-        })
+        self.access(from.len(), |driver| unsafe { driver.copy(Transfer::Upload { to, from }) })
     }
 
     /// Reads the start of the buffer, once all work before has ended.
     pub(super) fn read(&self, to: &mut [u8]) -> Result<()> {
         let from = self.address;
         // SAFETY: `access` checks the size and makes the GPU current.
-        self.access(to.len(), |driver| unsafe {
-            driver.copy(Transfer::Download { to, from })
-        })
+        self.access(to.len(), |driver| unsafe { driver.copy(Transfer::Download { to, from }) })
     }
 
     /// Overwrites the start of the buffer with another of the same GPU, without waiting.
@@ -109,16 +100,12 @@ impl Buffer {
         assert!(Arc::ptr_eq(&self.driver, &other.driver));
         let (to, from, bytes) = (self.address, other.address, other.bytes);
         // SAFETY: `access` checks the size and makes the GPU current.
-        self.access(bytes, |driver| unsafe {
-            driver.copy(Transfer::Within { to, from, bytes })
-        })
+        self.access(bytes, |driver| unsafe { driver.copy(Transfer::Within { to, from, bytes }) })
     }
 
     pub(super) fn zero(&self) -> Result<()> {
         // SAFETY: `access` makes the GPU current.
-        self.access(self.bytes, |driver| unsafe {
-            driver.zero(self.address, self.bytes)
-        })
+        self.access(self.bytes, |driver| unsafe { driver.zero(self.address, self.bytes) })
     }
 }
 
@@ -153,10 +140,7 @@ impl Module {
     pub(super) fn kernel(self: &Arc<Self>, entry: &CStr) -> Result<Kernel> {
         // SAFETY: the GPU is current, and the module is loaded.
         let find = || unsafe { self.driver.function(self.handle, entry) };
-        Ok(Kernel {
-            function: with_current(&*self.driver, find)?,
-            module: self.clone(),
-        })
+        Ok(Kernel { function: with_current(&*self.driver, find)?, module: self.clone() })
     }
 }
 

@@ -27,10 +27,7 @@ impl Pass {
         entry: impl Fn(&mut [f64; W], [f64; R]) -> [f64; S] + Sync,
     ) -> Result<[f64; S]> {
         let Self(operation, kernel, scalars) = self;
-        let mut all = written
-            .iter()
-            .map(|vector| &**vector)
-            .chain(read.iter().copied());
+        let mut all = written.iter().map(|vector| &**vector).chain(read.iter().copied());
         let first = all.next().expect("a pass has an operand");
         all.try_for_each(|other| first.check_like(operation, other))?;
         let (device, len) = (first.device.clone(), first.len);
@@ -127,18 +124,12 @@ impl Vector {
     /// `self[i] = value` wherever it is zero.
     pub fn replace_zeros(&mut self, value: f64) -> Result<()> {
         let replace = |y, []: [f64; 0]| if y == 0.0 { value } else { y };
-        Pass("replace_zeros", "vector_replace_zeros", [value, 0.0]).assign(
-            Old::Read,
-            self,
-            [],
-            replace,
-        )
+        Pass("replace_zeros", "vector_replace_zeros", [value, 0.0]).assign(Old::Read, self, [], replace)
     }
 
     /// `Σ self[i]`
     pub fn sum(&self) -> Result<f64> {
-        let [sum] =
-            Pass("sum", "vector_sum", [0.0; 2]).run(Old::Read, [], [self], |[], [x]| [x])?;
+        let [sum] = Pass("sum", "vector_sum", [0.0; 2]).run(Old::Read, [], [self], |[], [x]| [x])?;
         Ok(sum)
     }
 
@@ -170,39 +161,23 @@ impl Vector {
 impl Vector {
     /// `self[i] += a * x[i]`. Returns `Σ self[i]²` and `Σ weights[i] * self[i]²` of the result.
     /// No weights are weights of 1.
-    pub fn axpy_and_squares(
-        &mut self,
-        a: f64,
-        x: &Self,
-        weights: Option<&Self>,
-    ) -> Result<[f64; 2]> {
+    pub fn axpy_and_squares(&mut self, a: f64, x: &Self, weights: Option<&Self>) -> Result<[f64; 2]> {
         let update = |y: &mut f64, x: f64, weight: f64| {
             *y += a * x;
             [*y * *y, weight * *y * *y]
         };
         let pass = |kernel| Pass("axpy_and_squares", kernel, [a, 0.0]);
         match weights {
-            None => pass("vector_axpy_squares")
-                .run(Old::Read, [self], [x], |[y], [x]| update(y, x, 1.0)),
-            Some(weights) => pass("vector_axpy_weighted_squares").run(
-                Old::Read,
-                [self],
-                [x, weights],
-                |[y], [x, w]| update(y, x, w),
-            ),
+            None => pass("vector_axpy_squares").run(Old::Read, [self], [x], |[y], [x]| update(y, x, 1.0)),
+            Some(weights) => {
+                pass("vector_axpy_weighted_squares").run(Old::Read, [self], [x, weights], |[y], [x, w]| update(y, x, w))
+            }
         }
     }
 
     /// `self[i] += a * p[i]`, and then `p[i] = weights[i] * z[i] + b * p[i]`. No weights are
     /// weights of 1.
-    pub fn step_and_turn(
-        &mut self,
-        a: f64,
-        p: &mut Self,
-        b: f64,
-        z: &Self,
-        weights: Option<&Self>,
-    ) -> Result<()> {
+    pub fn step_and_turn(&mut self, a: f64, p: &mut Self, b: f64, z: &Self, weights: Option<&Self>) -> Result<()> {
         let update = |[x, p]: &mut [f64; 2], z: f64| {
             *x += a * *p;
             *p = z + b * *p;
@@ -210,15 +185,11 @@ impl Vector {
         };
         let pass = |kernel| Pass("step_and_turn", kernel, [a, b]);
         let [] = match weights {
-            None => {
-                pass("vector_step_turn").run(Old::Read, [self, p], [z], |xp, [z]| update(xp, z))?
+            None => pass("vector_step_turn").run(Old::Read, [self, p], [z], |xp, [z]| update(xp, z))?,
+            Some(weights) => {
+                pass("vector_step_weighted_turn")
+                    .run(Old::Read, [self, p], [z, weights], |xp, [z, w]| update(xp, w * z))?
             }
-            Some(weights) => pass("vector_step_weighted_turn").run(
-                Old::Read,
-                [self, p],
-                [z, weights],
-                |xp, [z, w]| update(xp, w * z),
-            )?,
         };
         Ok(())
     }
@@ -238,15 +209,12 @@ impl Vector {
             []
         };
         let pass = Pass("relax", "vector_relax", [a, b]);
-        pass.run(Old::Read, [self, step], [weights, rhs, applied], update)
-            .map(|[]| ())
+        pass.run(Old::Read, [self, step], [weights, rhs, applied], update).map(|[]| ())
     }
 
     /// The dot products `self · self`, `self · z` and `z · q`.
     pub fn three_dots(&self, z: &Self, q: &Self) -> Result<[f64; 3]> {
         let pass = Pass("three_dots", "vector_three_dots", [0.0; 2]);
-        pass.run(Old::Read, [], [self, z, q], |[], [r, z, q]| {
-            [r * r, r * z, z * q]
-        })
+        pass.run(Old::Read, [], [self, z, q], |[], [r, z, q]| [r * r, r * z, z * q])
     }
 }

@@ -17,19 +17,12 @@ impl Vector {
         let (device, blocks) = (self.device.clone(), self.storage_mut()?);
         match device.backend() {
             Backend::Cpu(cpu) => {
-                host::for_each_piece(cpu, size * size, blocks.host_mut(), &|_, block| {
-                    invert(size, block)
-                });
+                host::for_each_piece(cpu, size * size, blocks.host_mut(), &|_, block| invert(size, block));
                 Ok(())
             }
             // SAFETY: the vector holds that many blocks, of a size that the kernel has room for.
             Backend::Gpu(gpu) => unsafe {
-                kernels::for_each(
-                    gpu,
-                    "vector_invert_blocks",
-                    count,
-                    &[blocks.address(), size as u64],
-                )
+                kernels::for_each(gpu, "vector_invert_blocks", count, &[blocks.address(), size as u64])
             },
         }
     }
@@ -51,10 +44,7 @@ impl Vector {
             Components::Interleaved => (size, 1),
             Components::Blocked => (1, count),
         };
-        let (blocks, from) = (
-            blocks.rearranged(Layout::Plain)?.storage,
-            x.rearranged(Layout::Plain)?.storage,
-        );
+        let (blocks, from) = (blocks.rearranged(Layout::Plain)?.storage, x.rearranged(Layout::Plain)?.storage);
         self.storage_for_overwrite()?;
         self.retag(Layout::Plain);
         let to = self.storage_mut()?;
@@ -64,12 +54,8 @@ impl Vector {
                 host::for_each_piece(cpu, 1 << 10, to.host_mut(), &|start, to| {
                     for (index, entry) in (start..).zip(to) {
                         let (node, row) = (index / node_stride % count, index / comp_stride % size);
-                        let factors = blocks[(node * size + row) * size..][..size]
-                            .iter()
-                            .enumerate();
-                        *entry = factors
-                            .map(|(c, factor)| factor * from[node * node_stride + c * comp_stride])
-                            .sum();
+                        let factors = blocks[(node * size + row) * size..][..size].iter().enumerate();
+                        *entry = factors.map(|(c, factor)| factor * from[node * node_stride + c * comp_stride]).sum();
                     }
                 });
                 Ok(())
@@ -103,11 +89,7 @@ fn invert(n: usize, m: &mut [f64]) {
     let mut pivots = [0; MAX_BLOCK_SIZE];
     for k in 0..n {
         let larger = |best: usize, r: usize| {
-            if m[r * n + k].abs() > m[best * n + k].abs() {
-                r
-            } else {
-                best
-            }
+            if m[r * n + k].abs() > m[best * n + k].abs() { r } else { best }
         };
         pivots[k] = (k + 1..n).fold(k, larger);
         (0..n).for_each(|c| m.swap(k * n + c, pivots[k] * n + c));

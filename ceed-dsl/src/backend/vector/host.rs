@@ -19,12 +19,7 @@ pub(super) fn pass<const W: usize, const R: usize, const S: usize>(
     read: [&[f64]; R],
     entry: &(impl Fn(&mut [f64; W], [f64; R]) -> [f64; S] + Sync),
 ) -> [f64; S] {
-    let mut span = Span {
-        len,
-        written,
-        read,
-        entry,
-    };
+    let mut span = Span { len, written, read, entry };
     span.run(cpu)
 }
 
@@ -49,21 +44,13 @@ where
         let inside = "every operand has the span's length";
         let mut front = Span {
             len,
-            written: self
-                .written
-                .each_mut()
-                .map(|s| s.split_off_mut(..len).expect(inside)),
-            read: self
-                .read
-                .each_mut()
-                .map(|s| s.split_off(..len).expect(inside)),
+            written: self.written.each_mut().map(|s| s.split_off_mut(..len).expect(inside)),
+            read: self.read.each_mut().map(|s| s.split_off(..len).expect(inside)),
             entry: self.entry,
         };
         self.len -= len;
         let (mut first, mut second) = ([0.0; S], [0.0; S]);
-        cpu.join(&mut || first = front.run(cpu), &mut || {
-            second = self.run(cpu)
-        });
+        cpu.join(&mut || first = front.run(cpu), &mut || second = self.run(cpu));
         from_fn(|sum| first[sum] + second[sum])
     }
 
@@ -120,18 +107,15 @@ fn split(cpu: &Cpu, piece_len: usize, start: usize, to: &mut [f64], work: &Piece
     }
     let middle = (to.len() / 2).next_multiple_of(piece_len);
     let (front, back) = to.split_at_mut(middle);
-    cpu.join(
-        &mut || split(cpu, piece_len, start, front, work),
-        &mut || split(cpu, piece_len, start + middle, back, work),
-    );
+    cpu.join(&mut || split(cpu, piece_len, start, front, work), &mut || {
+        split(cpu, piece_len, start + middle, back, work)
+    });
 }
 
 pub(super) fn copy(cpu: &Cpu, to: &mut [f64], from: &[f64]) {
     // One long copy for each thread lets the system's routine stream past the cache.
     let share = to.len().div_ceil(cpu.threads()).max(CHUNK);
-    for_each_piece(cpu, share, to, &|start, to| {
-        to.copy_from_slice(&from[start..][..to.len()])
-    });
+    for_each_piece(cpu, share, to, &|start, to| to.copy_from_slice(&from[start..][..to.len()]));
 }
 
 /// Transposes each batch of elements between `[lane][entry]` and `[entry][lane]`.

@@ -46,11 +46,7 @@ impl Indices {
             Backend::Cpu(_) => None,
             Backend::Gpu(gpu) => Some(gpu.upload(&host)?),
         };
-        Ok(Self {
-            device: device.clone(),
-            vector_len,
-            list: Arc::new(List { host, gpu }),
-        })
+        Ok(Self { device: device.clone(), vector_len, list: Arc::new(List { host, gpu }) })
     }
 
     /// The number of places.
@@ -150,9 +146,7 @@ impl Vector {
 
 impl fmt::Debug for Indices {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            device, vector_len, ..
-        } = self;
+        let Self { device, vector_len, .. } = self;
         write!(f, "Indices({} of {vector_len} on {device})", self.len())
     }
 }

@@ -45,25 +45,12 @@ pub(super) fn pass<const S: usize>(
 ) -> Result<[f64; S]> {
     let kernel = gpu.built_in(SOURCE, entry)?;
     let at_once = SUMMING_BLOCKS_PER_MULTIPROCESSOR * gpu.limits().multiprocessors;
-    let shape = shape(
-        len,
-        if S == 0 {
-            MAX_BLOCKS
-        } else {
-            at_once.min(MAX_SUMMING_BLOCKS)
-        },
-        S,
-    );
+    let shape = shape(len, if S == 0 { MAX_BLOCKS } else { at_once.min(MAX_SUMMING_BLOCKS) }, S);
     let mut addresses = written.iter().chain(read).map(|buffer| buffer.address());
     let vectors = from_fn(|_| addresses.next().unwrap_or(0));
     let launch = |partial_sums| {
         let len = len as u64;
-        let operands = Operands {
-            vectors,
-            scalars,
-            len,
-            partial_sums,
-        };
+        let operands = Operands { vectors, scalars, len, partial_sums };
         // SAFETY: a pass takes `Operands`, and touches `len` entries of each vector and `S` sums
         // for each block.
         unsafe { gpu.launch(&kernel, shape, &mut [argument(&operands)]) }
@@ -80,12 +67,7 @@ pub(super) fn pass<const S: usize>(
 ///
 /// # Safety
 /// With these arguments the kernel must stay inside live buffers.
-pub(super) unsafe fn for_each(
-    gpu: &Gpu,
-    entry: &'static str,
-    len: usize,
-    others: &[u64],
-) -> Result<()> {
+pub(super) unsafe fn for_each(gpu: &Gpu, entry: &'static str, len: usize, others: &[u64]) -> Result<()> {
     let kernel = gpu.built_in(SOURCE, entry)?;
     let count = len as u64;
     let mut arguments = [argument(&count); 8];
@@ -96,11 +78,7 @@ pub(super) unsafe fn for_each(
     unsafe {
         gpu.launch(
             &kernel,
-            Launch {
-                blocks: len.div_ceil(THREADS).min(MAX_BLOCKS),
-                threads: THREADS,
-                shared_bytes: 0,
-            },
+            Launch { blocks: len.div_ceil(THREADS).min(MAX_BLOCKS), threads: THREADS, shared_bytes: 0 },
             &mut arguments[..=others.len()],
         )
     }
@@ -117,25 +95,9 @@ pub(super) fn permute(
     let to_plain = u64::from(toward == Toward::Plain);
     let (rows, row_len) = match is_batched_on_gpu(num_points) {
         true => (GPU_BATCH, num_points * num_comp),
-        false => (
-            num_points / line_length(num_points),
-            line_length(num_points) * num_comp,
-        ),
+        false => (num_points / line_length(num_points), line_length(num_points) * num_comp),
     };
-    let arguments = [
-        to.address(),
-        from.address(),
-        rows as u64,
-        row_len as u64,
-        to_plain,
-    ];
+    let arguments = [to.address(), from.address(), rows as u64, row_len as u64, to_plain];
     // SAFETY: both buffers hold the same whole number of rows, and each tile is permuted within itself.
-    unsafe {
-        for_each(
-            gpu,
-            "vector_permute",
-            to.bytes() / size_of::<f64>(),
-            &arguments,
-        )
-    }
+    unsafe { for_each(gpu, "vector_permute", to.bytes() / size_of::<f64>(), &arguments) }
 }

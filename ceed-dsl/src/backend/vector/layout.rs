@@ -13,11 +13,7 @@ pub(crate) enum Layout {
     /// On the CPU that is `[batch][point][comp][lane]`, the last batch being only as wide as its
     /// elements. So it is on a GPU if the points are [few](is_batched_on_gpu), and otherwise
     /// `[elem][point % L][comp][point / L]`, with `L` the [`line_length`].
-    Points {
-        num_elem: usize,
-        num_points: usize,
-        num_comp: usize,
-    },
+    Points { num_elem: usize, num_points: usize, num_comp: usize },
 }
 
 /// The elements in a batch on a GPU.
@@ -54,16 +50,9 @@ impl Vector {
 
     /// Declares the order that the memory is in, or is about to be written in.
     pub(crate) fn retag(&mut self, layout: Layout) {
-        if let Layout::Points {
-            num_elem,
-            num_points,
-            num_comp,
-        } = layout
-        {
+        if let Layout::Points { num_elem, num_points, num_comp } = layout {
             // The kernels that permute a vector stay inside it only if this holds.
-            let len = num_elem
-                .checked_mul(num_points)
-                .and_then(|n| n.checked_mul(num_comp));
+            let len = num_elem.checked_mul(num_points).and_then(|n| n.checked_mul(num_comp));
             assert_eq!(len, Some(self.len), "{layout:?} does not fit the vector");
         }
         assert!(!self.is_pinned || layout == Layout::Plain);
@@ -86,22 +75,8 @@ impl Vector {
     pub(crate) fn rearranged(&self, layout: Layout) -> Result<Self> {
         use Layout::{Plain, Points};
         let (toward, num_points, num_comp) = match (self.layout, layout) {
-            (
-                Points {
-                    num_points,
-                    num_comp,
-                    ..
-                },
-                Plain,
-            ) => (Toward::Plain, num_points, num_comp),
-            (
-                Plain,
-                Points {
-                    num_points,
-                    num_comp,
-                    ..
-                },
-            ) => (Toward::Points, num_points, num_comp),
+            (Points { num_points, num_comp, .. }, Plain) => (Toward::Plain, num_points, num_comp),
+            (Plain, Points { num_points, num_comp, .. }) => (Toward::Points, num_points, num_comp),
             (from, to) if from == to => return Ok(self.clone()),
             _ => return self.rearranged(Plain)?.rearranged(layout),
         };
@@ -111,23 +86,10 @@ impl Vector {
         match self.device.backend() {
             _ if self.is_empty() => {}
             Backend::Cpu(cpu) => {
-                host::permute(
-                    cpu,
-                    toward,
-                    num_points * num_comp,
-                    to.host_mut(),
-                    from.host(),
-                );
+                host::permute(cpu, toward, num_points * num_comp, to.host_mut(), from.host());
             }
             Backend::Gpu(gpu) => {
-                kernels::permute(
-                    gpu,
-                    toward,
-                    num_points,
-                    num_comp,
-                    to.buffer(),
-                    from.buffer(),
-                )?;
+                kernels::permute(gpu, toward, num_points, num_comp, to.buffer(), from.buffer())?;
             }
         }
         Ok(result)
@@ -139,11 +101,7 @@ impl Vector {
 impl Vector {
     /// The same vector, laid out as an operator lays out values at points.
     pub fn in_point_layout(&self, [num_elem, num_points, num_comp]: [usize; 3]) -> Result<Self> {
-        self.rearranged(Layout::Points {
-            num_elem,
-            num_points,
-            num_comp,
-        })
+        self.rearranged(Layout::Points { num_elem, num_points, num_comp })
     }
 
     /// The entries as they lie in memory.

@@ -50,12 +50,7 @@ pub struct Vector {
 
 impl Clone for Vector {
     fn clone(&self) -> Self {
-        Self {
-            device: self.device.clone(),
-            storage: self.storage.clone(),
-            is_pinned: false,
-            ..*self
-        }
+        Self { device: self.device.clone(), storage: self.storage.clone(), is_pinned: false, ..*self }
     }
 }
 
@@ -201,11 +196,7 @@ fn check_len(operation: &'static str, expected: usize, found: usize) -> Result<(
     if expected == found {
         return Ok(());
     }
-    Err(Error::Device(DeviceError::LengthMismatch {
-        operation,
-        expected,
-        found,
-    }))
+    Err(Error::Device(DeviceError::LengthMismatch { operation, expected, found }))
 }
 
 impl fmt::Debug for Vector {

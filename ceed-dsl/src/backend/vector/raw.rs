@@ -35,11 +35,7 @@ impl Vector {
     /// outlive the vector, its clones and their work. While that work runs, nothing else may write
     /// the memory, or read it if the vector is written; and that includes another such vector.
     pub unsafe fn from_raw_parts(device: &Device, reals: *mut f64, len: usize) -> Result<Self> {
-        let reals = if len == 0 {
-            NonNull::dangling().as_ptr()
-        } else {
-            reals
-        };
+        let reals = if len == 0 { NonNull::dangling().as_ptr() } else { reals };
         if reals.is_null() || !reals.is_aligned() || len > isize::MAX as usize / size_of::<f64>() {
             let address = reals.addr();
             return Err(DeviceError::BadPointer { address, len }.into());
@@ -47,21 +43,11 @@ impl Vector {
         // SAFETY: the caller's promise.
         let storage = unsafe {
             match device.backend() {
-                Backend::Cpu(_) => {
-                    Storage::Host(HostArray::borrowed(slice_from_raw_parts_mut(reals, len)))
-                }
-                Backend::Gpu(gpu) => Storage::Gpu(
-                    gpu.borrow(reals.expose_provenance() as u64, len * size_of::<f64>()),
-                ),
+                Backend::Cpu(_) => Storage::Host(HostArray::borrowed(slice_from_raw_parts_mut(reals, len))),
+                Backend::Gpu(gpu) => Storage::Gpu(gpu.borrow(reals.expose_provenance() as u64, len * size_of::<f64>())),
             }
         };
-        Ok(Self {
-            device: device.clone(),
-            len,
-            layout: Layout::Plain,
-            storage: Arc::new(storage),
-            is_pinned: true,
-        })
+        Ok(Self { device: device.clone(), len, layout: Layout::Plain, storage: Arc::new(storage), is_pinned: true })
     }
 
     /// Where the entries lie, until the vector is next written or dropped.
@@ -70,8 +56,7 @@ impl Vector {
     /// are. [`as_mut_ptr`](Self::as_mut_ptr) puts them back in order.
     pub fn as_ptr(&self) -> Option<*const f64> {
         let address = self.storage.address() as usize;
-        (self.layout == Layout::Plain)
-            .then(|| with_exposed_provenance_mut::<f64>(address).cast_const())
+        (self.layout == Layout::Plain).then(|| with_exposed_provenance_mut::<f64>(address).cast_const())
     }
 
     /// Where the entries lie, for writing until the vector is next cloned, written or dropped.
@@ -79,9 +64,7 @@ impl Vector {
     /// A vector that shares its memory with a clone first gets its own.
     pub fn as_mut_ptr(&mut self) -> Result<*mut f64> {
         self.rearrange(Layout::Plain)?;
-        Ok(with_exposed_provenance_mut(
-            self.storage_mut()?.address_mut() as usize,
-        ))
+        Ok(with_exposed_provenance_mut(self.storage_mut()?.address_mut() as usize))
     }
 
     /// Whether writes must go to the application's memory.
@@ -91,10 +74,6 @@ impl Vector {
 
     /// The same values, safe from what the application does to its memory.
     pub(crate) fn into_owned(self) -> Result<Self> {
-        if self.storage.is_borrowed() {
-            self.duplicate()
-        } else {
-            Ok(self)
-        }
+        if self.storage.is_borrowed() { self.duplicate() } else { Ok(self) }
     }
 }

@@ -28,23 +28,10 @@ enum Entries {
 
 impl SlicedRows {
     /// Row `r` is `entries[starts[r]..starts[r + 1]]`, each a column and a value.
-    pub fn new(
-        device: &Device,
-        num_cols: usize,
-        row_starts: &[usize],
-        entries: &[(u32, f64)],
-    ) -> Result<Self> {
-        assert!(
-            entries
-                .iter()
-                .all(|&(column, _)| (column as usize) < num_cols)
-        );
+    pub fn new(device: &Device, num_cols: usize, row_starts: &[usize], entries: &[(u32, f64)]) -> Result<Self> {
+        assert!(entries.iter().all(|&(column, _)| (column as usize) < num_cols));
         let num_rows = row_starts.len() - 1;
-        let row = |r: usize| {
-            row_starts
-                .get(r + 1)
-                .map_or(&[][..], |&end| &entries[row_starts[r]..end])
-        };
+        let row = |r: usize| row_starts.get(r + 1).map_or(&[][..], |&end| &entries[row_starts[r]..end]);
         let mut starts = memory::zeroed::<u64>(num_rows.div_ceil(SLICE) + 1)?;
         for slice in 0..starts.len() - 1 {
             let longest = (0..SLICE).map(|lane| row(slice * SLICE + lane).len()).max();
@@ -53,8 +40,7 @@ impl SlicedRows {
         let len = starts[starts.len() - 1] as usize;
         let (mut columns, mut values) = (memory::zeroed(len)?, memory::zeroed(len)?);
         for r in 0..num_rows {
-            let places = (starts[r / SLICE] as usize + r % SLICE..starts[r / SLICE + 1] as usize)
-                .step_by(SLICE);
+            let places = (starts[r / SLICE] as usize + r % SLICE..starts[r / SLICE + 1] as usize).step_by(SLICE);
             // Padding repeats a column of the row, so that it brings in no NaN from elsewhere.
             let padding = (row(r).last().map_or(0, |&(column, _)| column), 0.0);
             for (k, at) in places.enumerate() {
@@ -62,22 +48,10 @@ impl SlicedRows {
             }
         }
         let entries = match device.backend() {
-            Backend::Cpu(_) => Entries::Host {
-                starts,
-                columns,
-                values,
-            },
-            Backend::Gpu(gpu) => Entries::Gpu([
-                gpu.upload(&starts)?,
-                gpu.upload(&columns)?,
-                gpu.upload(&values)?,
-            ]),
+            Backend::Cpu(_) => Entries::Host { starts, columns, values },
+            Backend::Gpu(gpu) => Entries::Gpu([gpu.upload(&starts)?, gpu.upload(&columns)?, gpu.upload(&values)?]),
         };
-        Ok(Self {
-            device: device.clone(),
-            shape: (num_rows, num_cols),
-            entries,
-        })
+        Ok(Self { device: device.clone(), shape: (num_rows, num_cols), entries })
     }
 
     pub fn device(&self) -> &Device {
@@ -99,31 +73,16 @@ impl SlicedRows {
         let to = output.storage_mut()?;
         match (self.device.backend(), &self.entries) {
             (Backend::Gpu(gpu), Entries::Gpu([starts, columns, values])) => {
-                let arguments = [
-                    to.address(),
-                    from.address(),
-                    starts.address(),
-                    columns.address(),
-                    values.address(),
-                ];
+                let arguments = [to.address(), from.address(), starts.address(), columns.address(), values.address()];
                 // SAFETY: `new` checked the columns, and the vectors have the matrix's lengths.
                 unsafe { kernels::for_each(gpu, "vector_sparse_product", self.shape.0, &arguments) }
             }
-            (
-                Backend::Cpu(cpu),
-                Entries::Host {
-                    starts,
-                    columns,
-                    values,
-                },
-            ) => {
+            (Backend::Cpu(cpu), Entries::Host { starts, columns, values }) => {
                 let from = from.host();
                 host::for_each_piece(cpu, SLICE, to.host_mut(), &|first, to| {
                     let range = starts[first / SLICE] as usize..starts[first / SLICE + 1] as usize;
-                    let (columns, values) = (
-                        columns[range.clone()].as_chunks::<SLICE>().0,
-                        values[range].as_chunks::<SLICE>().0,
-                    );
+                    let (columns, values) =
+                        (columns[range.clone()].as_chunks::<SLICE>().0, values[range].as_chunks::<SLICE>().0);
                     let mut sums = [0.0; SLICE];
                     for (columns, values) in columns.iter().zip(values) {
                         for lane in 0..SLICE {

@@ -59,19 +59,11 @@ impl Batches {
                 Some(field) if is_direct(field) => (Origin::Vector(field), chunks.points),
                 Some(_) => (Origin::Steps, chunks.points),
             };
-            ReadSlot {
-                slot,
-                at: arena.reserve(points * slot.len),
-                origin,
-            }
+            ReadSlot { slot, at: arena.reserve(points * slot.len), origin }
         };
         let reads: Vec<_> = form.read_slots().into_iter().map(read_slot).collect();
         let places: Vec<_> = (reads.iter().map(|read| (read.slot, read.at, read.slot.len)))
-            .chain(
-                write_slots
-                    .iter()
-                    .map(|&slot| (slot, slot.first_real, num_writes)),
-            )
+            .chain(write_slots.iter().map(|&slot| (slot, slot.first_real, num_writes)))
             .collect();
         let steps = |index: usize| {
             let column = |comp: usize, term: usize| {
@@ -79,52 +71,29 @@ impl Batches {
                 let (slot, at, stride) = places
                     .find(|(slot, ..)| slot.field == Some(index) && slot.first_term <= term)
                     .expect("each term of a field has a slot");
-                Column {
-                    at: at + comp * slot.num_terms + term - slot.first_term,
-                    stride: *stride,
-                }
+                Column { at: at + comp * slot.num_terms + term - slot.first_term, stride: *stride }
             };
-            (
-                index,
-                Steps::new(&form.fields[index], chunks, &mut arena, column),
-            )
+            (index, Steps::new(&form.fields[index], chunks, &mut arena, column))
         };
         let (written_fields, read_fields): (Vec<_>, Vec<_>) = (0..form.fields.len())
             .filter(|&index| !is_direct(index))
             .map(steps)
             .partition(|(index, _)| form.fields[*index].role.is_written());
-        let steps = read_fields
-            .iter()
-            .chain(&written_fields)
-            .flat_map(|(_, steps)| &steps.each_chunk);
+        let steps = read_fields.iter().chain(&written_fields).flat_map(|(_, steps)| &steps.each_chunk);
         let lines = steps.map(Step::num_lines).sum::<usize>().max(1);
-        let direct_reads = reads
-            .iter()
-            .filter(|read| matches!(read.origin, Origin::Vector(_)));
-        let streamed = direct_reads
-            .max_by_key(|read| read.slot.len)
-            .and_then(|read| {
-                let reals = read.slot.len * chunks.points * cpu.lanes();
-                Some((
-                    read.slot.field?,
-                    reals.div_ceil(lines * Stream::CACHE_LINE_REALS),
-                ))
-            });
+        let direct_reads = reads.iter().filter(|read| matches!(read.origin, Origin::Vector(_)));
+        let streamed = direct_reads.max_by_key(|read| read.slot.len).and_then(|read| {
+            let reals = read.slot.len * chunks.points * cpu.lanes();
+            Some((read.slot.field?, reals.div_ceil(lines * Stream::CACHE_LINE_REALS)))
+        });
         Self {
             streamed,
-            evaluator: Evaluator {
-                arch: cpu.arch(),
-                lanes: cpu.lanes(),
-                count: chunks.points,
-            },
+            evaluator: Evaluator { arch: cpu.arch(), lanes: cpu.lanes(), count: chunks.points },
             chunks,
             num_writes,
             scratch_reals,
             reads,
-            direct_writes: write_slots
-                .into_iter()
-                .filter(|slot| slot.field.is_some_and(is_direct))
-                .collect(),
+            direct_writes: write_slots.into_iter().filter(|slot| slot.field.is_some_and(is_direct)).collect(),
             read_fields,
             written_fields,
             arena_len: arena.len * cpu.lanes(),
@@ -149,10 +118,7 @@ impl Batches {
             let live = lanes.min(elements.end - first);
             for column in 0..run.form.num_columns() {
                 // Spare lanes repeat the last element, so that they meet no fault of their own.
-                let visit = |lane: usize| Visit {
-                    elem: first + lane.min(live - 1),
-                    column,
-                };
+                let visit = |lane: usize| Visit { elem: first + lane.min(live - 1), column };
                 let visits: ArrayVec<_, MAX_LANES> = (0..lanes).map(visit).collect();
                 // SAFETY: the caller's promise.
                 faults |= unsafe { self.run_batch(run, &visits, live, arena, &mut stream) };
@@ -163,29 +129,18 @@ impl Batches {
 
     /// The chunk after the next, which leaves the transfer a whole chunk's time.
     fn stream_after(&self, run: Run, place: Place) -> Stream {
-        self.streamed
-            .map_or(Stream::EMPTY, |(field, cache_lines_per_line)| {
-                let (start, len) = place.range(self.chunks, run.form.fields[field].num_comp);
-                let next = run.vector(field).wrapping_add(start + 2 * len).cast_const();
-                Stream {
-                    next,
-                    end: next.wrapping_add(len),
-                    cache_lines_per_line,
-                }
-            })
+        self.streamed.map_or(Stream::EMPTY, |(field, cache_lines_per_line)| {
+            let (start, len) = place.range(self.chunks, run.form.fields[field].num_comp);
+            let next = run.vector(field).wrapping_add(start + 2 * len).cast_const();
+            Stream { next, end: next.wrapping_add(len), cache_lines_per_line }
+        })
     }
 
     fn spread_weights(&self, form: &Form, arena: &mut [f64]) {
         let lanes = self.evaluator.lanes;
-        let read = self
-            .reads
-            .iter()
-            .find(|read| matches!(read.origin, Origin::Weights));
+        let read = self.reads.iter().find(|read| matches!(read.origin, Origin::Weights));
         if let (Some(read), Sampling::Rule(rule)) = (read, &form.sampling) {
-            for (register, &weight) in arena[read.at * lanes..]
-                .chunks_mut(lanes)
-                .zip(rule.weights())
-            {
+            for (register, &weight) in arena[read.at * lanes..].chunks_mut(lanes).zip(rule.weights()) {
                 register.fill(weight);
             }
         }
@@ -193,14 +148,7 @@ impl Batches {
 
     /// # Safety
     /// As for `run`.
-    unsafe fn run_batch(
-        &self,
-        run: Run,
-        visits: &[Visit],
-        live: usize,
-        arena: &mut [f64],
-        stream: &mut Stream,
-    ) -> u32 {
+    unsafe fn run_batch(&self, run: Run, visits: &[Visit], live: usize, arena: &mut [f64], stream: &mut Stream) -> u32 {
         let Evaluator { arch, lanes, .. } = self.evaluator;
         let nodal = |index: usize, steps: &Steps| {
             steps.nodal * lanes..(steps.nodal + run.form.fields[index].num_unknowns()) * lanes
@@ -218,11 +166,7 @@ impl Batches {
             }
             run_steps(&steps.whole, arena, 0, stream);
         }
-        for (index, steps) in self
-            .written_fields
-            .iter()
-            .filter(|(_, steps)| steps.nodes_start_at_zero)
-        {
+        for (index, steps) in self.written_fields.iter().filter(|(_, steps)| steps.nodes_start_at_zero) {
             arena[nodal(*index, steps)].fill(0.0);
         }
         let mut faults = 0;
@@ -230,11 +174,7 @@ impl Batches {
             for (_, steps) in &self.read_fields {
                 run_steps(&steps.each_chunk, arena, chunk, stream);
             }
-            let place = Place {
-                first: visits[0].elem,
-                live,
-                chunk,
-            };
+            let place = Place { first: visits[0].elem, live, chunk };
             // SAFETY: the caller's promise.
             faults |= unsafe { self.run_chunk(run, place, arena) };
             *stream = self.stream_after(run, place);
@@ -266,10 +206,7 @@ impl Batches {
             if let Origin::Vector(field) = read.origin {
                 // SAFETY: nothing writes a vector that is read.
                 let narrow = unsafe { &*in_vector(field, read.slot.len) };
-                for (wide, narrow) in arena[read.at * lanes..]
-                    .chunks_mut(lanes)
-                    .zip(narrow.chunks(live))
-                {
+                for (wide, narrow) in arena[read.at * lanes..].chunks_mut(lanes).zip(narrow.chunks(live)) {
                     wide.fill(narrow[live - 1]);
                     wide[..live].copy_from_slice(narrow);
                 }
@@ -282,29 +219,18 @@ impl Batches {
             let own = &rest[read.at * lanes - writes.len() - scratch.len()..];
             reads.push(match read.origin {
                 // SAFETY: as above.
-                Origin::Vector(field) if live == lanes => unsafe {
-                    &*in_vector(field, read.slot.len)
-                },
+                Origin::Vector(field) if live == lanes => unsafe { &*in_vector(field, read.slot.len) },
                 Origin::Weights => &own[place.chunk * reals..][..reals],
                 _ => &own[..read.slot.len * reals],
             });
         }
         let faults = self.evaluator.eval(run.pointwise, &reads, writes, scratch);
-        for (slot, field) in self
-            .direct_writes
-            .iter()
-            .filter_map(|slot| Some((slot, slot.field?)))
-        {
+        for (slot, field) in self.direct_writes.iter().filter_map(|slot| Some((slot, slot.field?))) {
             let adds = run.form.fields[field].role == Role::Output;
             // SAFETY: no other task has these elements.
             let entries = unsafe { &mut *in_vector(field, slot.len) };
-            for (entries, point) in entries
-                .chunks_mut(slot.len * live)
-                .zip(writes.chunks(self.num_writes * lanes))
-            {
-                for (entries, register) in entries
-                    .chunks_mut(live)
-                    .zip(point[slot.first_real * lanes..].chunks(lanes))
+            for (entries, point) in entries.chunks_mut(slot.len * live).zip(writes.chunks(self.num_writes * lanes)) {
+                for (entries, register) in entries.chunks_mut(live).zip(point[slot.first_real * lanes..].chunks(lanes))
                 {
                     for (entry, value) in entries.iter_mut().zip(register) {
                         *entry = if adds { *entry + value } else { *value };
@@ -328,10 +254,7 @@ impl Place {
     /// Its start and length in the library's layout.
     fn range(self, chunks: Chunks, num_comp: usize) -> (usize, usize) {
         let per_elem = chunks.points * num_comp;
-        (
-            (self.first * chunks.count + self.chunk * self.live) * per_elem,
-            self.live * per_elem,
-        )
+        ((self.first * chunks.count + self.chunk * self.live) * per_elem, self.live * per_elem)
     }
 }
 
@@ -339,13 +262,7 @@ fn chunks(form: &Form) -> Chunks {
     /// Smaller hexahedra fit the cache whole, and their planes would be too short to pay for a call.
     const MIN_PLANES: usize = 5;
     let points = form.points_per_elem().unwrap_or(1);
-    let planes = form
-        .line_rule()
-        .filter(|_| form.dim() == 3)
-        .map_or(1, |line| line.points.len());
+    let planes = form.line_rule().filter(|_| form.dim() == 3).map_or(1, |line| line.points.len());
     let count = if planes >= MIN_PLANES { planes } else { 1 };
-    Chunks {
-        count,
-        points: points / count,
-    }
+    Chunks { count, points: points / count }
 }

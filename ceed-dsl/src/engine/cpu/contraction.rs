@@ -1,9 +1,6 @@
 //! The inner loops: one small matrix applied to many lines of SIMD registers.
 
-#![allow(
-    clippy::needless_range_loop,
-    reason = "counted loops unroll, and inline without fail"
-)]
+#![allow(clippy::needless_range_loop, reason = "counted loops unroll, and inline without fail")]
 
 use crate::simd::{Arch, Simd, Wide, lanes_of, prefetch, with_simd};
 
@@ -31,11 +28,7 @@ pub(super) struct Stream {
 
 impl Stream {
     pub const CACHE_LINE_REALS: usize = 8;
-    pub const EMPTY: Self = Self {
-        next: std::ptr::null(),
-        end: std::ptr::null(),
-        cache_lines_per_line: 0,
-    };
+    pub const EMPTY: Self = Self { next: std::ptr::null(), end: std::ptr::null(), cache_lines_per_line: 0 };
 
     #[inline(always)]
     fn advance(&mut self) {
@@ -61,13 +54,7 @@ pub(super) struct Lines {
 
 impl Matrix {
     pub fn identity(size: usize) -> Self {
-        Self {
-            kernel: copy,
-            rows: size,
-            cols: size,
-            table: Vec::new(),
-            symmetry: 1.0,
-        }
+        Self { kernel: copy, rows: size, cols: size, table: Vec::new(), symmetry: 1.0 }
     }
 
     pub fn dense(rows: usize, cols: usize, at: impl Fn(usize, usize) -> f64) -> Self {
@@ -76,22 +63,11 @@ impl Matrix {
         for (r, c) in (0..rows).flat_map(|r| (0..cols).map(move |c| (r, c))) {
             table[(r / ROW_BLOCK * cols + c) * ROW_BLOCK + r % ROW_BLOCK] = at(r, c);
         }
-        Self {
-            kernel: dense,
-            rows,
-            cols,
-            table,
-            symmetry: 0.0,
-        }
+        Self { kernel: dense, rows, cols, table, symmetry: 0.0 }
     }
 
     /// A matrix of at most 16 columns with `at(rows - 1 - r, cols - 1 - c) == symmetry * at(r, c)`.
-    pub fn symmetric(
-        rows: usize,
-        cols: usize,
-        symmetry: f64,
-        at: impl Fn(usize, usize) -> f64,
-    ) -> Self {
+    pub fn symmetric(rows: usize, cols: usize, symmetry: f64, at: impl Fn(usize, usize) -> f64) -> Self {
         // The upper half of the rows, each acting on the folded line that `fold` makes.
         let folded = |r, c: usize| {
             let mirror = cols - 1 - c;
@@ -101,29 +77,14 @@ impl Matrix {
                 std::cmp::Ordering::Greater => 0.5 * (at(r, mirror) - at(r, c)),
             }
         };
-        let table = (0..rows.div_ceil(2) * cols)
-            .map(|n| folded(n / cols, n % cols))
-            .collect();
-        Self {
-            kernel: even_odd_kernel(rows, cols),
-            rows,
-            cols,
-            table,
-            symmetry,
-        }
+        let table = (0..rows.div_ceil(2) * cols).map(|n| folded(n / cols, n % cols)).collect();
+        Self { kernel: even_odd_kernel(rows, cols), rows, cols, table, symmetry }
     }
 
     /// # Safety
     /// Every register that `lines` reaches from `from` must be readable, and from `to` writable.
     #[inline]
-    pub unsafe fn apply(
-        &self,
-        arch: Arch,
-        lines: &Lines,
-        from: *const f64,
-        to: *mut f64,
-        stream: &mut Stream,
-    ) {
+    pub unsafe fn apply(&self, arch: Arch, lines: &Lines, from: *const f64, to: *mut f64, stream: &mut Stream) {
         // SAFETY: the caller's promise.
         unsafe { (self.kernel)(arch, self, lines, from, to, stream) }
     }
@@ -167,14 +128,7 @@ macro_rules! for_each_line {
 #[inline(always)]
 unsafe fn put<S: Simd>(simd: S, value: Wide<S>, adds: bool, to: *mut f64, n: usize) {
     // SAFETY: the caller's promise.
-    unsafe {
-        if adds {
-            value + Wide::read(simd, to, n)
-        } else {
-            value
-        }
-        .write(to, n)
-    }
+    unsafe { if adds { value + Wide::read(simd, to, n) } else { value }.write(to, n) }
 }
 
 /// The sums of mirrored entries in the lower half, and their differences in the upper.
@@ -182,11 +136,7 @@ unsafe fn put<S: Simd>(simd: S, value: Wide<S>, adds: bool, to: *mut f64, n: usi
 /// # Safety
 /// `COLS` registers, `stride` apart, must be readable.
 #[inline(always)]
-unsafe fn fold<S: Simd, const COLS: usize>(
-    simd: S,
-    from: *const f64,
-    stride: usize,
-) -> [Wide<S>; COLS] {
+unsafe fn fold<S: Simd, const COLS: usize>(simd: S, from: *const f64, stride: usize) -> [Wide<S>; COLS] {
     let mut line = [Wide::splat(simd, 0.0); COLS];
     for c in 0..COLS {
         // SAFETY: the caller's promise.
@@ -230,13 +180,7 @@ unsafe fn even_odd<const ROWS: usize, const COLS: usize>(
                 }
                 put(simd, even + odd, lines.adds, to, r * lines.to[0]);
                 if 2 * r + 1 < rows {
-                    put(
-                        simd,
-                        symmetry * (even - odd),
-                        lines.adds,
-                        to,
-                        (rows - 1 - r) * lines.to[0],
-                    );
+                    put(simd, symmetry * (even - odd), lines.adds, to, (rows - 1 - r) * lines.to[0]);
                 }
             }
         });
@@ -245,26 +189,13 @@ unsafe fn even_odd<const ROWS: usize, const COLS: usize>(
 
 /// # Safety
 /// As for [`Matrix::apply`].
-unsafe fn copy(
-    arch: Arch,
-    matrix: &Matrix,
-    lines: &Lines,
-    from: *const f64,
-    to: *mut f64,
-    stream: &mut Stream,
-) {
+unsafe fn copy(arch: Arch, matrix: &Matrix, lines: &Lines, from: *const f64, to: *mut f64, stream: &mut Stream) {
     // SAFETY: the caller's promise.
     with_simd!(arch, |simd| unsafe {
         let (lines, rows) = (*lines, matrix.rows);
         for_each_line!(simd, lines, from, to, stream, {
             for r in 0..rows {
-                put(
-                    simd,
-                    Wide::read(simd, from, r * lines.from[0]),
-                    lines.adds,
-                    to,
-                    r * lines.to[0],
-                );
+                put(simd, Wide::read(simd, from, r * lines.from[0]), lines.adds, to, r * lines.to[0]);
             }
         });
     })
@@ -275,14 +206,7 @@ const ROW_BLOCK: usize = 8;
 
 /// # Safety
 /// As for [`Matrix::apply`].
-unsafe fn dense(
-    arch: Arch,
-    matrix: &Matrix,
-    lines: &Lines,
-    from: *const f64,
-    to: *mut f64,
-    stream: &mut Stream,
-) {
+unsafe fn dense(arch: Arch, matrix: &Matrix, lines: &Lines, from: *const f64, to: *mut f64, stream: &mut Stream) {
     // SAFETY: the caller's promise.
     with_simd!(arch, |simd| unsafe {
         let (lines, rows) = (*lines, matrix.rows);

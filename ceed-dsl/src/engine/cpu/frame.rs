@@ -1,9 +1,6 @@
 //! Geometry at a chunk of points: the maps between reference and physical space.
 
-#![allow(
-    clippy::needless_range_loop,
-    reason = "counted loops unroll, and inline without fail"
-)]
+#![allow(clippy::needless_range_loop, reason = "counted loops unroll, and inline without fail")]
 
 use crate::form::{Frame, Map};
 use crate::simd::{Arch, Simd, Wide, with_simd};
@@ -52,13 +49,7 @@ fn fill<const S: usize, const D: usize>(
     weights: &[f64],
     are_volumes: bool,
 ) {
-    with_simd!(arch, |simd| fill_points::<_, S, D>(
-        simd,
-        out,
-        jacobians,
-        weights,
-        are_volumes
-    ));
+    with_simd!(arch, |simd| fill_points::<_, S, D>(simd, out, jacobians, weights, are_volumes));
 }
 
 #[inline(always)]
@@ -81,27 +72,14 @@ fn fill_points<V: Simd, const S: usize, const D: usize>(
         for n in 0..D * D {
             let (k, l) = (n / D, n % D);
             for a in 0..S {
-                square[k][l] = if S == D {
-                    j[k][l]
-                } else {
-                    j[a][k].mul_add(j[a][l], square[k][l])
-                };
+                square[k][l] = if S == D { j[k][l] } else { j[a][k].mul_add(j[a][l], square[k][l]) };
             }
         }
         let (adjugate, square_det) = adjugate(simd, &square);
-        let det = if S == D {
-            square_det
-        } else {
-            square_det.sqrt()
-        };
+        let det = if S == D { square_det } else { square_det.sqrt() };
         if !out.weight.is_empty() {
             let weight = Wide::load(simd, weights, point);
-            if are_volumes {
-                weight
-            } else {
-                weight * det.abs()
-            }
-            .store(out.weight, point);
+            if are_volumes { weight } else { weight * det.abs() }.store(out.weight, point);
         }
         if out.inverse_det.is_empty() {
             continue;
@@ -114,11 +92,8 @@ fn fill_points<V: Simd, const S: usize, const D: usize>(
                 let (a, k) = (n / D, n % D);
                 let mut entry = zero;
                 for l in 0..D {
-                    entry = if S == D {
-                        adjugate[k][a % D]
-                    } else {
-                        adjugate[k][l].mul_add(j[a][l] * inverse_det, entry)
-                    };
+                    entry =
+                        if S == D { adjugate[k][a % D] } else { adjugate[k][l].mul_add(j[a][l] * inverse_det, entry) };
                 }
                 (entry * inverse_det).store(covariant, n);
             }
@@ -144,10 +119,7 @@ fn fill_points<V: Simd, const S: usize, const D: usize>(
 
 /// The adjugate and the determinant.
 #[inline(always)]
-fn adjugate<V: Simd, const D: usize>(
-    simd: V,
-    m: &[[Wide<V>; D]; D],
-) -> ([[Wide<V>; D]; D], Wide<V>) {
+fn adjugate<V: Simd, const D: usize>(simd: V, m: &[[Wide<V>; D]; D]) -> ([[Wide<V>; D]; D], Wide<V>) {
     let mut out = [[Wide::splat(simd, 1.0); D]; D];
     for n in 0..D * D {
         let (r, c) = (n / D, n % D);
@@ -193,15 +165,8 @@ impl Transform<'_> {
     }
 }
 
-fn transform<const ROWS: usize, const COLS: usize>(
-    arch: Arch,
-    job: &Transform,
-    from: &[f64],
-    to: &mut [f64],
-) {
-    with_simd!(arch, |simd| transform_points::<_, ROWS, COLS>(
-        simd, job, from, to
-    ));
+fn transform<const ROWS: usize, const COLS: usize>(arch: Arch, job: &Transform, from: &[f64], to: &mut [f64]) {
+    with_simd!(arch, |simd| transform_points::<_, ROWS, COLS>(simd, job, from, to));
 }
 
 #[inline(always)]
@@ -216,17 +181,9 @@ fn transform_points<V: Simd, const ROWS: usize, const COLS: usize>(
         let mut m = [[zero; COLS]; ROWS];
         for n in 0..ROWS * COLS {
             let (r, c) = (n / COLS, n % COLS);
-            m[r][c] = Wide::load(
-                simd,
-                matrix,
-                if job.is_transposed { c * ROWS + r } else { n },
-            );
+            m[r][c] = Wide::load(simd, matrix, if job.is_transposed { c * ROWS + r } else { n });
         }
-        let weight = if job.weights.is_empty() {
-            Wide::splat(simd, 1.0)
-        } else {
-            Wide::load(simd, job.weights, point)
-        };
+        let weight = if job.weights.is_empty() { Wide::splat(simd, 1.0) } else { Wide::load(simd, job.weights, point) };
         for vector in 0..job.num_vectors {
             let from = &from[(point * job.strides.0 + vector * COLS) * lanes..][..COLS * lanes];
             let to = &mut to[(point * job.strides.1 + vector * ROWS) * lanes..][..ROWS * lanes];

@@ -20,13 +20,7 @@ impl<'a> LVec<'a> {
     pub fn new(run: Run<'a>, index: usize) -> Option<Self> {
         let field = &run.form.fields[index];
         let restriction = field.restriction.as_ref()?;
-        Some(Self {
-            form: run.form,
-            index,
-            field,
-            restriction,
-            vector: run.vector(index),
-        })
+        Some(Self { form: run.form, index, field, restriction, vector: run.vector(index) })
     }
 
     /// Fills `nodal[comp][node][lane]` from one visit for each lane.
@@ -39,30 +33,17 @@ impl<'a> LVec<'a> {
         let is_unit = self.field.role == Role::Input && self.form.assembly != Assembly::None;
         if self.is_plain(is_unit) {
             // SAFETY: the caller's promise, and `nodal` has the length just checked.
-            return unsafe {
-                self.for_each_entry(visits, lanes, nodal.as_mut_ptr(), |entry, nodal| {
-                    *nodal = *entry
-                })
-            };
+            return unsafe { self.for_each_entry(visits, lanes, nodal.as_mut_ptr(), |entry, nodal| *nodal = *entry) };
         }
         let first = self.form.first_unknown(self.index);
         for (n, nodal) in nodal.iter_mut().enumerate() {
             let (visit, node, comp) = (visits[n % lanes], n / lanes % size, n / lanes / size);
             let term = |(node, coefficient): (usize, f64)| {
                 if is_unit {
-                    return if first + comp * size + node == visit.column {
-                        coefficient
-                    } else {
-                        0.0
-                    };
+                    return if first + comp * size + node == visit.column { coefficient } else { 0.0 };
                 }
                 // SAFETY: a restriction's indices lie within its vector.
-                coefficient
-                    * unsafe {
-                        *self
-                            .vector
-                            .add(self.restriction.index(visit.elem, node, comp))
-                    }
+                coefficient * unsafe { *self.vector.add(self.restriction.index(visit.elem, node, comp)) }
             };
             *nodal = self.field.row(visit.elem, node).map(term).sum();
         }
@@ -77,14 +58,10 @@ impl<'a> LVec<'a> {
         let start = nodal.as_mut_ptr();
         if self.field.role == Role::Store {
             // SAFETY: the caller's promise, and `nodal` has the length just checked.
-            return unsafe {
-                self.for_each_entry(visits, lanes, start, |entry, nodal| *entry = *nodal)
-            };
+            return unsafe { self.for_each_entry(visits, lanes, start, |entry, nodal| *entry = *nodal) };
         } else if self.is_plain(self.form.assembly != Assembly::None) {
             // SAFETY: as above.
-            return unsafe {
-                self.for_each_entry(visits, lanes, start, |entry, nodal| *entry += *nodal)
-            };
+            return unsafe { self.for_each_entry(visits, lanes, start, |entry, nodal| *entry += *nodal) };
         }
         let size = self.restriction.elem_size();
         for (lane, &visit) in visits.iter().enumerate() {
@@ -93,9 +70,7 @@ impl<'a> LVec<'a> {
                 for (node, coefficient) in self.field.row(visit.elem, unknown % size) {
                     if let Some(at) = place(node, unknown / size) {
                         // SAFETY: the vector has room for what is assembled.
-                        unsafe {
-                            *self.vector.add(at) += coefficient * nodal[unknown * lanes + lane]
-                        };
+                        unsafe { *self.vector.add(at) += coefficient * nodal[unknown * lanes + lane] };
                     }
                 }
             }
@@ -124,18 +99,11 @@ impl<'a> LVec<'a> {
                 assert!(visit.elem < self.restriction.num_elem());
                 // SAFETY: a restriction's indices lie within its vector.
                 unsafe {
-                    let entries = self
-                        .vector
-                        .add(at.start + comp * at.comp_stride + visit.elem * at.elem_stride);
+                    let entries = self.vector.add(at.start + comp * at.comp_stride + visit.elem * at.elem_stride);
                     let nodal = nodal.add(comp * size * lanes + lane);
                     if let Some(offsets) = self.restriction.offsets() {
-                        for (node, &offset) in
-                            offsets[visit.elem * size..][..size].iter().enumerate()
-                        {
-                            pair(
-                                entries.add(offset as usize * at.node_stride),
-                                nodal.add(node * lanes),
-                            );
+                        for (node, &offset) in offsets[visit.elem * size..][..size].iter().enumerate() {
+                            pair(entries.add(offset as usize * at.node_stride), nodal.add(node * lanes));
                         }
                     } else {
                         for node in 0..size {

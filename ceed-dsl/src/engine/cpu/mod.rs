@@ -50,40 +50,19 @@ impl Run<'_> {
 }
 
 impl Plan {
-    pub fn new(
-        cpu: &Cpu,
-        form: &Form,
-        pointwise: &Pointwise,
-        is_deterministic: bool,
-    ) -> Result<Self> {
+    pub fn new(cpu: &Cpu, form: &Form, pointwise: &Pointwise, is_deterministic: bool) -> Result<Self> {
         let method = match &form.sampling {
             Sampling::Points(_) => Method::Scattered(Scattered::new(cpu, form, pointwise)),
             _ => Method::Batches(Batches::new(cpu, form, pointwise)),
         };
-        Ok(Self {
-            cpu: cpu.clone(),
-            method,
-            schedule: Schedule::new(cpu, form, is_deterministic)?,
-        })
+        Ok(Self { cpu: cpu.clone(), method, schedule: Schedule::new(cpu, form, is_deterministic)? })
     }
 
     /// # Safety
     /// As for [`super::Plan::run`].
-    pub unsafe fn run(
-        &self,
-        form: &Form,
-        pointwise: &Pointwise,
-        vectors: &[u64],
-        wanted: Range<usize>,
-    ) -> Result<()> {
-        let run = Run {
-            form,
-            pointwise,
-            vectors,
-        };
-        let task = |elements: &Range<usize>| match elements.start.max(wanted.start)
-            ..elements.end.min(wanted.end)
-        {
+    pub unsafe fn run(&self, form: &Form, pointwise: &Pointwise, vectors: &[u64], wanted: Range<usize>) -> Result<()> {
+        let run = Run { form, pointwise, vectors };
+        let task = |elements: &Range<usize>| match elements.start.max(wanted.start)..elements.end.min(wanted.end) {
             none if none.is_empty() => Ok(0),
             // SAFETY: the caller's promise; and tasks that run at once write different entries.
             elements => unsafe { self.run_task(run, elements) },
@@ -93,11 +72,10 @@ impl Plan {
             Schedule::Colours(colours) => {
                 let (faults, failure) = (AtomicU32::new(0), OnceLock::new());
                 for ranges in colours {
-                    self.cpu
-                        .for_each(0..ranges.len(), &|n| match task(&ranges[n]) {
-                            Ok(bits) => _ = faults.fetch_or(bits, Ordering::Relaxed),
-                            Err(error) => _ = failure.set(error),
-                        });
+                    self.cpu.for_each(0..ranges.len(), &|n| match task(&ranges[n]) {
+                        Ok(bits) => _ = faults.fetch_or(bits, Ordering::Relaxed),
+                        Err(error) => _ = failure.set(error),
+                    });
                 }
                 failure.into_inner().map_or(Ok(faults.into_inner()), Err)?
             }

@@ -3,9 +3,7 @@
 use arrayvec::ArrayVec;
 
 use super::frame::{GEOMETRY_REALS, Geometry, Transform};
-use crate::form::{
-    Columns, Frame, MAX_SLOTS, Map, Physics, PhysicsArgument, Pointwise, SYMMETRY_TOLERANCE, Source,
-};
+use crate::form::{Columns, Frame, MAX_SLOTS, Map, Physics, PhysicsArgument, Pointwise, SYMMETRY_TOLERANCE, Source};
 use crate::simd::{Arch, Simd, Wide, with_simd};
 
 /// One `[point][real][lane]` array for each slot or argument.
@@ -13,21 +11,15 @@ pub(super) type Reads<'a> = ArrayVec<&'a [f64], MAX_SLOTS>;
 
 /// The reals at each point that [`Evaluator::eval`] needs to work in.
 pub(super) fn scratch_reals(pointwise: &Pointwise) -> usize {
-    let for_columns = |matrix: &Columns, kept| {
-        matrix.num_inputs + kept * matrix.num_writes + scratch_reals(&matrix.map)
-    };
+    let for_columns =
+        |matrix: &Columns, kept| matrix.num_inputs + kept * matrix.num_writes + scratch_reals(&matrix.map);
     match pointwise {
         Pointwise::Physics(physics) => {
-            GEOMETRY_REALS
-                + physics
-                    .arguments
-                    .iter()
-                    .map(|argument| argument.len)
-                    .sum::<usize>()
+            GEOMETRY_REALS + physics.arguments.iter().map(|argument| argument.len).sum::<usize>()
         }
-        Pointwise::Entries { matrix, .. }
-        | Pointwise::Transposed(matrix)
-        | Pointwise::WithoutStores(matrix) => for_columns(matrix, 1),
+        Pointwise::Entries { matrix, .. } | Pointwise::Transposed(matrix) | Pointwise::WithoutStores(matrix) => {
+            for_columns(matrix, 1)
+        }
         Pointwise::Asymmetry(matrix) => for_columns(matrix, 1 + matrix.num_inputs),
         Pointwise::Copy | Pointwise::Stored { .. } => 0,
     }
@@ -43,13 +35,7 @@ pub(super) struct Evaluator {
 
 impl Evaluator {
     /// Fills `writes[point][real][lane]`, and returns the fault bits.
-    pub fn eval(
-        self,
-        pointwise: &Pointwise,
-        reads: &[&[f64]],
-        writes: &mut [f64],
-        mut scratch: &mut [f64],
-    ) -> u32 {
+    pub fn eval(self, pointwise: &Pointwise, reads: &[&[f64]], writes: &mut [f64], mut scratch: &mut [f64]) -> u32 {
         let lanes = self.lanes;
         let point_len = writes.len() / self.count;
         match pointwise {
@@ -67,16 +53,10 @@ impl Evaluator {
                 writes.fill(0.0);
                 self.for_each_column(matrix, reads, scratch, |input, column| {
                     let targets = &targets[input * matrix.num_outputs..][..matrix.num_outputs];
-                    for (writes, column) in writes
-                        .chunks_mut(point_len)
-                        .zip(column.chunks(matrix.num_writes * lanes))
-                    {
+                    for (writes, column) in writes.chunks_mut(point_len).zip(column.chunks(matrix.num_writes * lanes)) {
                         for (target, entry) in targets.iter().zip(column.chunks(lanes)) {
                             let Some(target) = target else { continue };
-                            writes[target * lanes..]
-                                .iter_mut()
-                                .zip(entry)
-                                .for_each(|(sum, x)| *sum += x);
+                            writes[target * lanes..].iter_mut().zip(entry).for_each(|(sum, x)| *sum += x);
                         }
                     }
                 })
@@ -84,32 +64,16 @@ impl Evaluator {
             Pointwise::WithoutStores(matrix) => {
                 let all = self.take(&mut scratch, matrix.num_writes);
                 let faults = self.eval(&matrix.map, reads, all, scratch);
-                self.copy(
-                    point_len,
-                    (all, matrix.num_writes * lanes),
-                    (writes, point_len),
-                );
+                self.copy(point_len, (all, matrix.num_writes * lanes), (writes, point_len));
                 faults
             }
-            Pointwise::Transposed(matrix) => {
-                self.for_each_column(matrix, reads, scratch, |input, column| {
-                    let (factors, to) =
-                        (&reads[matrix.passive.len()..], &mut writes[input * lanes..]);
-                    with_simd!(self.arch, |simd| dot_column(
-                        simd,
-                        self.count,
-                        column,
-                        factors,
-                        to,
-                        matrix.num_inputs
-                    ));
-                })
-            }
+            Pointwise::Transposed(matrix) => self.for_each_column(matrix, reads, scratch, |input, column| {
+                let (factors, to) = (&reads[matrix.passive.len()..], &mut writes[input * lanes..]);
+                with_simd!(self.arch, |simd| dot_column(simd, self.count, column, factors, to, matrix.num_inputs));
+            }),
             Pointwise::Asymmetry(matrix) => self.asymmetry(matrix, reads, writes, scratch),
             Pointwise::Stored { sources, .. } => {
-                with_simd!(self.arch, |simd| apply_stored(
-                    simd, self.count, sources, reads, writes
-                ));
+                with_simd!(self.arch, |simd| apply_stored(simd, self.count, sources, reads, writes));
                 0
             }
         }
@@ -129,27 +93,15 @@ impl Evaluator {
         }
     }
 
-    fn physics(
-        self,
-        physics: &Physics,
-        reads: &[&[f64]],
-        writes: &mut [f64],
-        mut scratch: &mut [f64],
-    ) -> u32 {
+    fn physics(self, physics: &Physics, reads: &[&[f64]], writes: &mut [f64], mut scratch: &mut [f64]) -> u32 {
         let reference_weights = physics.weight.map_or(&[][..], |(index, _)| reads[index]);
         let geometry = physics.frame.map(|frame| {
             let mut geometry = self.geometry(physics, frame, &mut scratch);
             geometry.fill(self.arch, frame, reads[frame.jacobian.0], reference_weights);
             (geometry, frame)
         });
-        let matrix = |map| {
-            geometry
-                .as_ref()
-                .and_then(|(geometry, frame)| geometry.matrix(*frame, map))
-        };
-        let weights = geometry
-            .as_ref()
-            .map_or(reference_weights, |(geometry, _)| geometry.weight);
+        let matrix = |map| geometry.as_ref().and_then(|(geometry, frame)| geometry.matrix(*frame, map));
+        let weights = geometry.as_ref().map_or(reference_weights, |(geometry, _)| geometry.weight);
 
         let mut arguments = Reads::new();
         let (mut num_written, mut is_direct) = (0, true);
@@ -159,22 +111,13 @@ impl Evaluator {
                 (Source::Read { index, slot }, Some((matrices, rows, cols))) => {
                     let mapped = self.take(&mut scratch, len);
                     let (num_vectors, strides) = (len / rows, (slot.len, len));
-                    let transform = Transform {
-                        matrices,
-                        is_transposed: false,
-                        rows,
-                        cols,
-                        weights: &[],
-                        num_vectors,
-                        strides,
-                    };
+                    let transform =
+                        Transform { matrices, is_transposed: false, rows, cols, weights: &[], num_vectors, strides };
                     transform.apply(self.arch, reads[index], mapped);
                     arguments.push(mapped);
                 }
                 (Source::Weight, _) => arguments.push(weights),
-                (Source::Normal, _) => {
-                    arguments.extend(geometry.as_ref().map(|(geometry, _)| &*geometry.normal))
-                }
+                (Source::Normal, _) => arguments.extend(geometry.as_ref().map(|(geometry, _)| &*geometry.normal)),
                 (Source::Write { slot, is_weighted }, _) => {
                     is_direct &= !is_weighted && slot.first_real == num_written;
                     num_written += len;
@@ -182,15 +125,11 @@ impl Evaluator {
             }
         }
         if is_direct {
-            return physics
-                .function
-                .eval(self.arch, self.count, &arguments, writes);
+            return physics.function.eval(self.arch, self.count, &arguments, writes);
         }
 
         let written = self.take(&mut scratch, num_written);
-        let faults = physics
-            .function
-            .eval(self.arch, self.count, &arguments, written);
+        let faults = physics.function.eval(self.arch, self.count, &arguments, written);
         let (mut from, lanes) = (&*written, self.lanes);
         let strides = (num_written, writes.len() / (self.count * lanes));
         for &PhysicsArgument { source, map, len } in &physics.arguments {
@@ -201,22 +140,11 @@ impl Evaluator {
             if is_weighted {
                 let ((matrices, cols, rows), weights) =
                     matrix(map).map_or(((weights, 1, 1), &[][..]), |matrix| (matrix, weights));
-                let transform = Transform {
-                    matrices,
-                    is_transposed: true,
-                    rows,
-                    cols,
-                    weights,
-                    num_vectors: len / cols,
-                    strides,
-                };
+                let transform =
+                    Transform { matrices, is_transposed: true, rows, cols, weights, num_vectors: len / cols, strides };
                 transform.apply(self.arch, from, to);
             } else {
-                self.copy(
-                    len * lanes,
-                    (from, strides.0 * lanes),
-                    (to, strides.1 * lanes),
-                );
+                self.copy(len * lanes, (from, strides.0 * lanes), (to, strides.1 * lanes));
             }
             from = &from[len * lanes..];
         }
@@ -224,22 +152,10 @@ impl Evaluator {
     }
 
     /// Room for the parts of the geometry that the arguments need.
-    fn geometry<'a>(
-        self,
-        physics: &Physics,
-        frame: Frame,
-        scratch: &mut &'a mut [f64],
-    ) -> Geometry<'a> {
+    fn geometry<'a>(self, physics: &Physics, frame: Frame, scratch: &mut &'a mut [f64]) -> Geometry<'a> {
         let uses = |map| physics.arguments.iter().any(|argument| argument.map == map);
-        let has_normal = physics
-            .arguments
-            .iter()
-            .any(|argument| matches!(argument.source, Source::Normal));
-        let divides = has_normal
-            || physics
-                .arguments
-                .iter()
-                .any(|argument| argument.map != Map::Identity);
+        let has_normal = physics.arguments.iter().any(|argument| matches!(argument.source, Source::Normal));
+        let divides = has_normal || physics.arguments.iter().any(|argument| argument.map != Map::Identity);
         let mut take_if = |is_needed, reals| self.take(scratch, if is_needed { reals } else { 0 });
         Geometry {
             covariant: take_if(uses(Map::Covariant), frame.space_dim * frame.dim),
@@ -258,10 +174,7 @@ impl Evaluator {
         mut scratch: &mut [f64],
         mut each: impl FnMut(usize, &[f64]),
     ) -> u32 {
-        let (units, column) = (
-            self.take(&mut scratch, matrix.num_inputs),
-            self.take(&mut scratch, matrix.num_writes),
-        );
+        let (units, column) = (self.take(&mut scratch, matrix.num_inputs), self.take(&mut scratch, matrix.num_writes));
         let (lanes, reals) = (self.lanes, self.count * self.lanes);
         units.fill(0.0);
         let (mut input, mut faults) = (0, 0);
@@ -276,12 +189,7 @@ impl Evaluator {
                 set(units, 1.0);
                 let mut all: Reads = reads[..matrix.passive.len()].iter().copied().collect();
                 let mut rest = &*units;
-                all.extend(
-                    matrix
-                        .inputs
-                        .iter()
-                        .filter_map(|slot| rest.split_off(..slot.len * reals)),
-                );
+                all.extend(matrix.inputs.iter().filter_map(|slot| rest.split_off(..slot.len * reals)));
                 faults |= self.eval(&matrix.map, &all, column, scratch);
                 drop(all);
                 set(units, 0.0);
@@ -292,13 +200,7 @@ impl Evaluator {
         faults
     }
 
-    fn asymmetry(
-        self,
-        matrix: &Columns,
-        reads: &[&[f64]],
-        writes: &mut [f64],
-        mut scratch: &mut [f64],
-    ) -> u32 {
+    fn asymmetry(self, matrix: &Columns, reads: &[&[f64]], writes: &mut [f64], mut scratch: &mut [f64]) -> u32 {
         let (size, lanes) = (matrix.num_inputs, self.lanes);
         let columns = self.take(&mut scratch, size * matrix.num_writes);
         let faults = self.for_each_column(matrix, reads, scratch, |input, column| {
@@ -321,14 +223,7 @@ impl Evaluator {
 
 /// At each point, the sum over a column's entries times the reals of `factors`.
 #[inline(always)]
-fn dot_column<S: Simd>(
-    simd: S,
-    count: usize,
-    column: &[f64],
-    factors: &[&[f64]],
-    to: &mut [f64],
-    stride: usize,
-) {
+fn dot_column<S: Simd>(simd: S, count: usize, column: &[f64], factors: &[&[f64]], to: &mut [f64], stride: usize) {
     let registers = count * S::LANES;
     let column_len = column.len() / registers;
     for point in 0..count {
@@ -336,8 +231,7 @@ fn dot_column<S: Simd>(
         for slot in factors {
             let len = slot.len() / registers;
             for real in 0..len {
-                sum = Wide::load(simd, column, entry + real)
-                    .mul_add(Wide::load(simd, slot, point * len + real), sum);
+                sum = Wide::load(simd, column, entry + real).mul_add(Wide::load(simd, slot, point * len + real), sum);
             }
             entry += len;
         }
@@ -347,19 +241,9 @@ fn dot_column<S: Simd>(
 
 /// The first of `reads` is the matrix, and the others are the inputs.
 #[inline(always)]
-fn apply_stored<S: Simd>(
-    simd: S,
-    count: usize,
-    sources: &[usize],
-    reads: &[&[f64]],
-    writes: &mut [f64],
-) {
+fn apply_stored<S: Simd>(simd: S, count: usize, sources: &[usize], reads: &[&[f64]], writes: &mut [f64]) {
     let registers = count * S::LANES;
-    let (matrices, num_stored, num_outputs) = (
-        reads[0],
-        reads[0].len() / registers,
-        writes.len() / registers,
-    );
+    let (matrices, num_stored, num_outputs) = (reads[0], reads[0].len() / registers, writes.len() / registers);
     let mut rows = sources.chunks_exact(num_outputs);
     writes.fill(0.0);
     for slot in &reads[1..] {
@@ -370,9 +254,7 @@ fn apply_stored<S: Simd>(
                 for (output, source) in row.iter().enumerate() {
                     let at = point * num_outputs + output;
                     let entry = Wide::load(simd, matrices, point * num_stored + source);
-                    entry
-                        .mul_add(input, Wide::load(simd, writes, at))
-                        .store(writes, at);
+                    entry.mul_add(input, Wide::load(simd, writes, at)).store(writes, at);
                 }
             }
         }

@@ -30,25 +30,15 @@ const MAX_COLOURS: usize = 256;
 
 impl Schedule {
     pub fn new(cpu: &Cpu, form: &Form, is_deterministic: bool) -> Result<Self> {
-        let threads = if is_deterministic {
-            DETERMINISTIC_THREADS
-        } else {
-            cpu.threads()
-        };
+        let threads = if is_deterministic { DETERMINISTIC_THREADS } else { cpu.threads() };
         let work = form.total_points().saturating_mul(form.num_columns());
         if threads == 1 || work < MIN_PARALLEL_POINTS {
             return Ok(Self::Serial);
         }
-        let mut batches = form
-            .num_elem
-            .div_ceil(cpu.lanes() * threads * RANGES_PER_THREAD);
+        let mut batches = form.num_elem.div_ceil(cpu.lanes() * threads * RANGES_PER_THREAD);
         loop {
             // Long ranges of a shuffled mesh all touch each other. Short ones do not.
-            let most = if batches > 1 {
-                FEW_COLOURS
-            } else {
-                MAX_COLOURS
-            };
+            let most = if batches > 1 { FEW_COLOURS } else { MAX_COLOURS };
             match colour(form, batches * cpu.lanes(), most)? {
                 Some(colours) => return Ok(Self::Colours(colours)),
                 None if batches == 1 => return Ok(Self::Serial),
@@ -61,15 +51,9 @@ impl Schedule {
 /// Greedy colouring of ranges of `len` elements, 64 colours at a time, if `most` will do.
 fn colour(form: &Form, len: usize, most: usize) -> Result<Option<Colours>> {
     let ranges = (0..form.num_elem).step_by(len);
-    let mut left: Vec<_> = ranges
-        .map(|first| first..form.num_elem.min(first + len))
-        .collect();
-    let outputs = form
-        .with_role(Role::Output)
-        .filter_map(|(_, field)| field.restriction.as_ref());
-    let outputs: Vec<_> = outputs
-        .filter(|_| form.assembly != Assembly::Matrix)
-        .collect();
+    let mut left: Vec<_> = ranges.map(|first| first..form.num_elem.min(first + len)).collect();
+    let outputs = form.with_role(Role::Output).filter_map(|(_, field)| field.restriction.as_ref());
+    let outputs: Vec<_> = outputs.filter(|_| form.assembly != Assembly::Matrix).collect();
     let mut colours = Vec::new();
     while !left.is_empty() && colours.len() < most {
         let mut used: Vec<u64> = memory::zeroed(outputs.first().map_or(0, |first| first.l_size()))?;
@@ -96,8 +80,7 @@ fn for_each_entry(outputs: &[&Restriction], elements: &Range<usize>, mut visit: 
         let is_alone = outputs.len() == 1 && restriction.offsets().is_some();
         for comp in 0..if is_alone { 1 } else { restriction.num_comp() } {
             for elem in elements.clone() {
-                (0..restriction.elem_size())
-                    .for_each(|node| visit(restriction.index(elem, node, comp)));
+                (0..restriction.elem_size()).for_each(|node| visit(restriction.index(elem, node, comp)));
             }
         }
     }

@@ -61,25 +61,12 @@ impl Step {
     /// # Safety
     /// `arena` must have `lanes` reals for each register that was reserved, and `lanes` be `arch`'s.
     #[inline]
-    pub unsafe fn run(
-        &self,
-        arch: Arch,
-        lanes: usize,
-        arena: *mut f64,
-        chunk: usize,
-        stream: &mut Stream,
-    ) {
+    pub unsafe fn run(&self, arch: Arch, lanes: usize, arena: *mut f64, chunk: usize, stream: &mut Stream) {
         let matrix = self.matrices.get(chunk).unwrap_or(&self.matrices[0]);
         // SAFETY: `Steps::new` has checked that the step stays inside what was reserved.
         unsafe {
             let start = |block: &Block| arena.add((block.at + chunk * block.advance) * lanes);
-            matrix.apply(
-                arch,
-                &self.lines,
-                start(&self.from),
-                start(&self.to),
-                stream,
-            );
+            matrix.apply(arch, &self.lines, start(&self.from), start(&self.to), stream);
         }
     }
 
@@ -90,10 +77,8 @@ impl Step {
     fn end(&self, chunks: usize) -> usize {
         let (matrix, lines) = (&self.matrices[0], &self.lines);
         let end = |block: &Block, strides: [usize; 3], along: usize| {
-            let last = [along, lines.inner, lines.outer]
-                .into_iter()
-                .zip(strides)
-                .map(|(count, stride)| (count - 1) * stride);
+            let last =
+                [along, lines.inner, lines.outer].into_iter().zip(strides).map(|(count, stride)| (count - 1) * stride);
             block.at + (chunks - 1) * block.advance + last.sum::<usize>() + 1
         };
         end(&self.from, lines.from, matrix.cols).max(end(&self.to, lines.to, matrix.rows))
@@ -113,27 +98,14 @@ pub(super) struct Steps {
 
 impl Steps {
     /// `column` says where a component's term lies, and must already be reserved.
-    pub fn new(
-        field: &Field,
-        chunks: Chunks,
-        arena: &mut Arena,
-        column: impl Fn(usize, usize) -> Column,
-    ) -> Self {
+    pub fn new(field: &Field, chunks: Chunks, arena: &mut Arena, column: impl Fn(usize, usize) -> Column) -> Self {
         let nodal = arena.reserve(field.num_unknowns());
-        let tensor = field
-            .shapes
-            .as_ref()
-            .and_then(|shapes| Some((shapes, shapes.tensor()?)));
+        let tensor = field.shapes.as_ref().and_then(|shapes| Some((shapes, shapes.tensor()?)));
         let mut builder = Builder {
             is_written: field.role.is_written(),
             chunks,
             blocks: 0,
-            steps: Self {
-                nodal,
-                nodes_start_at_zero: tensor.is_none(),
-                whole: Vec::new(),
-                each_chunk: Vec::new(),
-            },
+            steps: Self { nodal, nodes_start_at_zero: tensor.is_none(), whole: Vec::new(), each_chunk: Vec::new() },
         };
         match tensor {
             Some((shapes, tables)) => builder.tensor(field, shapes, tables, arena, column),
@@ -141,12 +113,7 @@ impl Steps {
         }
         let steps = builder.finish();
         assert!(steps.whole.iter().all(|step| step.end(1) <= arena.len));
-        assert!(
-            steps
-                .each_chunk
-                .iter()
-                .all(|step| step.end(chunks.count) <= arena.len)
-        );
+        assert!(steps.each_chunk.iter().all(|step| step.end(chunks.count) <= arena.len));
         steps
     }
 }
@@ -161,12 +128,7 @@ struct Builder {
 impl Builder {
     fn block(&mut self, at: usize, advance: usize, strides: [usize; 3]) -> Block {
         self.blocks += 1;
-        Block {
-            at,
-            advance,
-            strides,
-            id: self.blocks,
-        }
+        Block { at, advance, strides, id: self.blocks }
     }
 
     /// The matrix that `make` builds from a table of points by nodes, or from its transpose.
@@ -193,11 +155,7 @@ impl Builder {
         nodes: Block,
         points: Block,
     ) -> Step {
-        let (from, to) = if self.is_written {
-            (points, nodes)
-        } else {
-            (nodes, points)
-        };
+        let (from, to) = if self.is_written { (points, nodes) } else { (nodes, points) };
         let axes = [[0, 1, 2], [1, 0, 2], [2, 0, 1]][direction];
         let lines = Lines {
             inner: extents[axes[1]],
@@ -206,12 +164,7 @@ impl Builder {
             to: axes.map(|axis| to.strides[axis]),
             adds: self.is_written && self.steps.nodes_start_at_zero,
         };
-        Step {
-            matrices: matrices.clone(),
-            lines,
-            from,
-            to,
-        }
+        Step { matrices: matrices.clone(), lines, from, to }
     }
 
     /// Full tables, or no basis: one step for each term.
@@ -220,18 +173,8 @@ impl Builder {
         for term in 0..field.num_terms() {
             let (matrices, stride, advance): (Arc<[Matrix]>, _, _) = match &field.shapes {
                 Some(shapes) => {
-                    let dense = |rows: &[f64]| {
-                        self.oriented(points, nodes, rows, |r, c, at| Matrix::dense(r, c, at))
-                    };
-                    (
-                        shapes
-                            .whole_table(term)
-                            .chunks(points * nodes)
-                            .map(dense)
-                            .collect(),
-                        1,
-                        0,
-                    )
+                    let dense = |rows: &[f64]| self.oriented(points, nodes, rows, |r, c, at| Matrix::dense(r, c, at));
+                    (shapes.whole_table(term).chunks(points * nodes).map(dense).collect(), 1, 0)
                 }
                 // All points share an element's one value.
                 None if nodes == 1 => ([Matrix::identity(points)].into(), 0, 0),
@@ -260,31 +203,20 @@ impl Builder {
         let extents = |size| [0, 1, 2].map(|direction| if direction < dim { size } else { 1 });
         let factor = |factor: usize| -> Arc<[Matrix]> {
             let (table, symmetry) = (shapes.factor_table(tables, factor), [1.0, -1.0][factor % 2]);
-            [self.oriented(q, p, &table, |r, c, at| {
-                Matrix::symmetric(r, c, symmetry, at)
-            })]
-            .into()
+            [self.oriented(q, p, &table, |r, c, at| Matrix::symmetric(r, c, symmetry, at))].into()
         };
         let factors: Vec<_> = (0..shapes.num_factors()).map(factor).collect();
         let identity = [Matrix::identity(q)].into();
         // What lives only within a chunk uses the same memory for each component.
         let mut chunk_memory = HashMap::new();
         for comp in 0..field.num_comp {
-            let nodal = self.block(
-                self.steps.nodal + comp * field.elem_size(),
-                planes * p * p,
-                [1, p, p * p],
-            );
+            let nodal = self.block(self.steps.nodal + comp * field.elem_size(), planes * p * p, [1, p, p * p]);
             let mut done: HashMap<Vec<(usize, usize)>, Block> = HashMap::new();
             for term in 0..shapes.terms.len() {
                 let Column { at, stride } = column(comp, term);
                 let target = self.block(at, 0, [stride, stride * q, stride * q * q]);
-                let path = (0..dim)
-                    .rev()
-                    .map(|direction| (direction, shapes.factor_of(term, direction)));
-                let path: Vec<_> = path
-                    .filter(|&(_, factor)| factor > 0 || !tables.is_collocated)
-                    .collect();
+                let path = (0..dim).rev().map(|direction| (direction, shapes.factor_of(term, direction)));
+                let path: Vec<_> = path.filter(|&(_, factor)| factor > 0 || !tables.is_collocated).collect();
                 let (mut block, mut extents) = (nodal, extents(p));
                 extents[2] = planes;
                 for (n, &(direction, factor)) in path.iter().enumerate() {
@@ -299,18 +231,11 @@ impl Builder {
                     } else if n + 1 == path.len() {
                         target
                     } else {
-                        let at = chunk_memory
-                            .entry(key.clone())
-                            .or_insert_with(|| arena.reserve(planes * q * p));
+                        let at = chunk_memory.entry(key.clone()).or_insert_with(|| arena.reserve(planes * q * p));
                         self.block(*at, 0, [1, p, p * q])
                     };
                     let step = self.step(&factors[factor], direction, extents, block, next);
-                    if direction == 2 {
-                        &mut self.steps.whole
-                    } else {
-                        &mut self.steps.each_chunk
-                    }
-                    .push(step);
+                    if direction == 2 { &mut self.steps.whole } else { &mut self.steps.each_chunk }.push(step);
                     if next.id != target.id {
                         done.insert(key, next);
                     }

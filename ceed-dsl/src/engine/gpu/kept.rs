@@ -24,14 +24,9 @@ pub(super) struct Kept {
 
 impl Kept {
     pub fn new(gpu: &Gpu, form: &Form, shape: &KernelShape) -> Result<Self> {
-        let len = (form.num_elem * form.num_columns())
-            .saturating_mul(shape.first_kept(form, form.fields.len()));
+        let len = (form.num_elem * form.num_columns()).saturating_mul(shape.first_kept(form, form.fields.len()));
         // A tridiagonal orientation makes three terms of a result.
-        OperatorError::check_limit(
-            "partial sums of a deterministic operator",
-            len,
-            u32::MAX as usize / 3,
-        )?;
+        OperatorError::check_limit("partial sums of a deterministic operator", len, u32::MAX as usize / 3)?;
         let rows = form.result_len();
 
         // A counting sort. Filling moves each start, which begins one place late, to the next row's.
@@ -51,11 +46,7 @@ impl Kept {
             kernel: gpu.built_in(SOURCE, "sum_kept")?,
             results: gpu.alloc(len * size_of::<f64>())?,
             rows,
-            terms: [
-                gpu.upload(&starts)?,
-                gpu.upload(&sources)?,
-                gpu.upload(&factors)?,
-            ],
+            terms: [gpu.upload(&starts)?, gpu.upload(&sources)?, gpu.upload(&factors)?],
         })
     }
 
@@ -63,14 +54,7 @@ impl Kept {
     /// `output` must have room for the form's result.
     pub unsafe fn finish(&self, gpu: &Gpu, output: u64) -> Result<()> {
         let [starts, sources, factors] = self.terms.each_ref().map(Buffer::address);
-        let values = [
-            self.rows as u64,
-            starts,
-            sources,
-            factors,
-            self.results.address(),
-            output,
-        ];
+        let values = [self.rows as u64, starts, sources, factors, self.results.address(), output];
         let launch = ordered::launch(self.rows.div_ceil(THREADS));
         // SAFETY: those are the kernel's parameters, and the rows are the result's.
         unsafe { gpu.launch(&self.kernel, launch, &mut values.each_ref().map(argument)) }

@@ -46,11 +46,7 @@ impl Layers {
             }
         }
         extra_starts.push(len as u32);
-        OperatorError::check_limit(
-            "partial sums of a deterministic operator",
-            num_nodes + len,
-            u32::MAX as usize,
-        )?;
+        OperatorError::check_limit("partial sums of a deterministic operator", num_nodes + len, u32::MAX as usize)?;
 
         terms.fill(0);
         let mut pairs = memory::copied(offsets)?;
@@ -58,17 +54,11 @@ impl Layers {
             let node = *pair as usize;
             if let Some(layer) = (terms[node] / 2).checked_sub(1) {
                 let layer = (mask_starts[node / SLICE] + layer) as usize;
-                *pair =
-                    layer_starts[layer] + (masks[layer] & ((1 << (node % SLICE)) - 1)).count_ones();
+                *pair = layer_starts[layer] + (masks[layer] & ((1 << (node % SLICE)) - 1)).count_ones();
             }
             terms[node] += 1;
         }
-        Ok(Self {
-            pairs,
-            extra_starts,
-            mask_starts,
-            masks,
-        })
+        Ok(Self { pairs, extra_starts, mask_starts, masks })
     }
 
     pub fn num_extras(&self) -> usize {
@@ -77,18 +67,8 @@ impl Layers {
 
     /// The kernel's `Slice` for each one that has extras, or for each that has none.
     pub fn slices(&self, with_extras: bool) -> impl Iterator<Item = [u32; 4]> {
-        let slice = |(n, &at): (usize, &u32)| {
-            [
-                (n * SLICE) as u32,
-                self.extra_starts[n],
-                at + 1,
-                self.masks[at as usize],
-            ]
-        };
-        self.mask_starts
-            .iter()
-            .enumerate()
-            .map(slice)
-            .filter(move |&[.., mask]| (mask != 0) == with_extras)
+        let slice =
+            |(n, &at): (usize, &u32)| [(n * SLICE) as u32, self.extra_starts[n], at + 1, self.masks[at as usize]];
+        self.mask_starts.iter().enumerate().map(slice).filter(move |&[.., mask]| (mask != 0) == with_extras)
     }
 }

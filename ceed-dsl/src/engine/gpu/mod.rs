@@ -79,16 +79,7 @@ impl Plan {
             return Self::of(gpu, recipe, choice, None);
         }
         let (pairs, form) = Pairs::new(gpu, recipe.form)?;
-        Self::of(
-            gpu,
-            Recipe {
-                form: &form,
-                kernel: None,
-                ..recipe
-            },
-            choice,
-            Some(pairs),
-        )
+        Self::of(gpu, Recipe { form: &form, kernel: None, ..recipe }, choice, Some(pairs))
     }
 
     fn of(gpu: &Gpu, recipe: Recipe, choice: Option<Choice>, pairs: Option<Pairs>) -> Result<Self> {
@@ -103,13 +94,9 @@ impl Plan {
                 restrictions.push((offsets, args));
             }
         }
-        let output = form
-            .with_role(Role::Output)
-            .find_map(|(_, field)| field.restriction.as_ref());
+        let output = form.with_role(Role::Output).find_map(|(_, field)| field.restriction.as_ref());
         let zeroing = match (shape.sums, pairs.as_ref().map(Pairs::to_zero), output) {
-            (Sums::Zeroing, Some((output, extras)), _) => {
-                Zeroing::new(gpu, output, Some(extras), &shape)?
-            }
+            (Sums::Zeroing, Some((output, extras)), _) => Zeroing::new(gpu, output, Some(extras), &shape)?,
             (Sums::Zeroing, None, Some(output)) => Zeroing::new(gpu, output, None, &shape)?,
             _ => None,
         };
@@ -121,9 +108,7 @@ impl Plan {
             num_items: form.num_elem * form.num_columns(),
             launch_args: uploads.launch_args(form)?,
             restrictions,
-            tables: with_basis
-                .map(|shapes| uploads.tables(shapes, shape.team))
-                .collect::<Result<_>>()?,
+            tables: with_basis.map(|shapes| uploads.tables(shapes, shape.team)).collect::<Result<_>>()?,
             zeroing,
             ordered: match shape.sums {
                 Sums::Kept => Some(Ordered::Kept(Kept::new(gpu, form, &shape)?)),
@@ -159,15 +144,12 @@ impl Plan {
     pub fn remember(&self, recipe: Recipe) -> Result<()> {
         let names = Names::new(&recipe.form.signature());
         let (_, untuned) = generate(recipe, &names, self.gpu.limits(), Choice::default())?;
-        self.gpu
-            .remember_tuning(&untuned, &self.shape.choice.to_bytes());
+        self.gpu.remember_tuning(&untuned, &self.shape.choice.to_bytes());
         Ok(())
     }
 
     pub fn can_overwrite(&self) -> bool {
-        self.ordered
-            .as_ref()
-            .map_or(self.zeroing.is_some(), Ordered::can_overwrite)
+        self.ordered.as_ref().map_or(self.zeroing.is_some(), Ordered::can_overwrite)
     }
 
     fn launch(&self, num_items: usize) -> Launch {
@@ -189,16 +171,11 @@ impl Plan {
         elements: Range<usize>,
         overwrites: bool,
     ) -> Result<()> {
-        let side = |role| {
-            form.with_role(role)
-                .next()
-                .map_or(0, |(index, _)| vectors[index])
-        };
+        let side = |role| form.with_role(role).next().map_or(0, |(index, _)| vectors[index]);
         let (input, output) = (side(Role::Input), side(Role::Output));
         let mut launch = self.launch(elements.len() * form.num_columns());
         let mut launch_args = self.launch_args;
-        (launch_args.first_elem, launch_args.end_elem) =
-            (elements.start as u64, elements.end as u64);
+        (launch_args.first_elem, launch_args.end_elem) = (elements.start as u64, elements.end as u64);
 
         let _turn = lock(&self.turn);
         assert!(self.ordered.is_none() || elements.len() == form.num_elem);
@@ -208,8 +185,7 @@ impl Plan {
         };
         match (&self.zeroing, &self.ordered) {
             (Some(zeroing), ordered) if overwrites || ordered.is_some() => {
-                (launch_args.zeroing, launch.blocks) =
-                    (zeroing.start(&self.gpu, written)?, zeroing.blocks);
+                (launch_args.zeroing, launch.blocks) = (zeroing.start(&self.gpu, written)?, zeroing.blocks);
             }
             // SAFETY: the caller overwrites only if the plan can.
             (_, Some(ordered)) => unsafe { ordered.zero(&self.gpu, written)? },
@@ -219,11 +195,7 @@ impl Plan {
         args.push(argument(&launch_args));
         args.push(pointwise.params().as_ptr().cast_mut().cast());
         args.extend([argument(&input), argument(&written)]);
-        let own = form
-            .fields
-            .iter()
-            .zip(vectors)
-            .filter(|(field, _)| !field.is_active());
+        let own = form.fields.iter().zip(vectors).filter(|(field, _)| !field.is_active());
         args.extend(own.map(|(_, vector)| argument(vector)));
         for (offsets, strides) in &self.restrictions {
             args.extend([argument(offsets), argument(strides)]);
@@ -233,9 +205,7 @@ impl Plan {
         // its uploads alive, and the caller answers for the vectors.
         unsafe {
             self.gpu.launch(&self.kernel, launch, &mut args)?;
-            self.ordered
-                .as_ref()
-                .map_or(Ok(()), |sums| sums.finish(&self.gpu, written, output))
+            self.ordered.as_ref().map_or(Ok(()), |sums| sums.finish(&self.gpu, written, output))
         }
     }
 }
@@ -251,30 +221,21 @@ fn compile(
     // A deterministic result must not depend on what happened to be tuned.
     if choice.is_none()
         && !recipe.device.is_deterministic()
-        && let Some(tuned) = gpu
-            .tuning(&source)
-            .and_then(|bytes| Choice::from_bytes(&bytes))
+        && let Some(tuned) = gpu.tuning(&source).and_then(|bytes| Choice::from_bytes(&bytes))
     {
         log::debug!("`{}` was tuned: {tuned:?}", names.entry);
         return compile(gpu, recipe, names, Some(tuned));
     }
     let kernel = gpu.compile(&source, &names.entry)?;
     match shape.with_more_registers() {
-        Some(roomier)
-            if choice.is_none() && kernel.usage()?.local_bytes > TOLERABLE_SPILL_BYTES =>
-        {
+        Some(roomier) if choice.is_none() && kernel.usage()?.local_bytes > TOLERABLE_SPILL_BYTES => {
             compile(gpu, recipe, names, Some(roomier))
         }
         _ => Ok((shape, source, kernel)),
     }
 }
 
-fn generate(
-    recipe: Recipe,
-    names: &Names,
-    limits: Limits,
-    choice: Choice,
-) -> Result<(KernelShape, String)> {
+fn generate(recipe: Recipe, names: &Names, limits: Limits, choice: Choice) -> Result<(KernelShape, String)> {
     let shape = KernelShape::new(recipe, names, limits, choice)?;
     let source = source::complete(recipe.form, recipe.pointwise, names, &shape, recipe.kernel);
     Ok((shape, source))

@@ -54,9 +54,5 @@ impl Ordered {
 }
 
 pub(super) fn launch(blocks: usize) -> Launch {
-    Launch {
-        blocks,
-        threads: THREADS,
-        shared_bytes: 0,
-    }
+    Launch { blocks, threads: THREADS, shared_bytes: 0 }
 }

@@ -65,16 +65,11 @@ impl Pairs {
     /// Whether each result of an element is one term, of an entry that its offsets name.
     pub fn suit(form: &Form) -> bool {
         let suits = |(_, field): (usize, &Field)| {
-            field
-                .restriction
-                .as_ref()
-                .is_some_and(|restriction| restriction.offsets().is_some())
+            field.restriction.as_ref().is_some_and(|restriction| restriction.offsets().is_some())
                 && (field.shapes.is_some() || field.elem_size() > 1)
                 && !matches!(field.orientation(), Orientation::Tridiagonal(_))
         };
-        form.assembly == Assembly::None
-            && form.result_len() > 0
-            && form.with_role(Role::Output).all(suits)
+        form.assembly == Assembly::None && form.result_len() > 0 && form.with_role(Role::Output).all(suits)
     }
 
     /// Also gives the form whose outputs' offsets name pairs. Their strides come from [`Self::place`].
@@ -102,8 +97,7 @@ impl Pairs {
     pub fn place(&self, index: usize, restriction: &mut RestrictionArgs) {
         if let Some(Paired { args, .. }) = self.fields.iter().find(|field| field.index == index) {
             (restriction.start, restriction.comp_stride) = (args.firsts.start, args.firsts.comp);
-            restriction.extras =
-                self.extras.address() + args.extras.start * size_of::<f64>() as u64;
+            restriction.extras = self.extras.address() + args.extras.start * size_of::<f64>() as u64;
             restriction.first_extra = args.num_nodes * args.firsts.node;
             restriction.extras_comp_stride = args.extras.comp;
         }
@@ -111,18 +105,8 @@ impl Pairs {
 
     /// The first output as the user bound it, and its extras.
     pub fn to_zero(&self) -> (&Restriction, Extras<'_>) {
-        let Paired {
-            output,
-            extra_starts,
-            ..
-        } = &self.fields[0];
-        (
-            output,
-            Extras {
-                address: self.extras.address(),
-                slice_starts: extra_starts,
-            },
-        )
+        let Paired { output, extra_starts, .. } = &self.fields[0];
+        (output, Extras { address: self.extras.address(), slice_starts: extra_starts })
     }
 
     /// # Safety
@@ -130,25 +114,10 @@ impl Pairs {
     /// [`Self::firsts`], or be `output` if the pairs fit it.
     pub unsafe fn finish(&self, gpu: &Gpu, firsts: u64, output: u64) -> Result<()> {
         let extras = self.extras.address();
-        for Paired {
-            args,
-            slices_with_extras,
-            ..
-        } in &self.fields
-        {
-            let slices = if firsts == output {
-                *slices_with_extras
-            } else {
-                (args.num_nodes as usize).div_ceil(SLICE)
-            };
-            let launch =
-                ordered::launch(slices.div_ceil(SLICES_PER_BLOCK) * args.num_comp as usize);
-            let mut args = [
-                argument(args),
-                argument(&firsts),
-                argument(&extras),
-                argument(&output),
-            ];
+        for Paired { args, slices_with_extras, .. } in &self.fields {
+            let slices = if firsts == output { *slices_with_extras } else { (args.num_nodes as usize).div_ceil(SLICE) };
+            let launch = ordered::launch(slices.div_ceil(SLICES_PER_BLOCK) * args.num_comp as usize);
+            let mut args = [argument(args), argument(&firsts), argument(&extras), argument(&output)];
             // SAFETY: those are the kernel's parameters, and each vector has room for its strides.
             unsafe { gpu.launch(&self.kernel, launch, &mut args)? };
         }
@@ -158,54 +127,24 @@ impl Pairs {
 
 impl Paired {
     /// Takes its room after `lens` reals of first pairs and of extras. Also gives the offsets of its pairs.
-    fn new(
-        gpu: &Gpu,
-        index: usize,
-        output: &Restriction,
-        lens: &mut [usize; 2],
-    ) -> Result<(Self, Restriction)> {
+    fn new(gpu: &Gpu, index: usize, output: &Restriction, lens: &mut [usize; 2]) -> Result<(Self, Restriction)> {
         let (at, num_comp) = (output.addressing(), output.num_comp());
         let layers = Layers::new(at.num_nodes, output.offsets().unwrap_or_default())?;
-        let components = if at.node_stride > 1 {
-            Components::Interleaved
-        } else {
-            Components::Blocked
-        };
+        let components = if at.node_stride > 1 { Components::Interleaved } else { Components::Blocked };
         let num_pairs = at.num_nodes + layers.num_extras();
-        let mut pairs = Restriction::from_offsets(
-            output.elem_size(),
-            num_comp,
-            num_pairs,
-            components,
-            &layers.pairs,
-        )?;
+        let mut pairs = Restriction::from_offsets(output.elem_size(), num_comp, num_pairs, components, &layers.pairs)?;
         if let Orientation::Signs(signs) = output.orientation() {
             pairs = pairs.oriented(signs)?;
         }
 
         let past_the_end = std::iter::repeat_n([at.num_nodes as u32, 0, 0, 0], SLICES_PER_BLOCK);
-        let slices = memory::collect(
-            layers
-                .slices(true)
-                .chain(layers.slices(false))
-                .chain(past_the_end),
-        )?;
+        let slices = memory::collect(layers.slices(true).chain(layers.slices(false)).chain(past_the_end))?;
         let tables = [gpu.upload(&slices)?, gpu.upload(&layers.masks)?];
-        let strides = |start: usize, comp: usize| Strides {
-            start: start as u64,
-            node: at.node_stride as u64,
-            comp: comp as u64,
-        };
+        let strides =
+            |start: usize, comp: usize| Strides { start: start as u64, node: at.node_stride as u64, comp: comp as u64 };
         let take = |len: &mut usize, count: usize| {
             let start = std::mem::replace(len, *len + count * num_comp);
-            strides(
-                start,
-                if components == Components::Blocked {
-                    count
-                } else {
-                    1
-                },
-            )
+            strides(start, if components == Components::Blocked { count } else { 1 })
         };
         let args = LayersArgs {
             slices: tables[0].address(),
@@ -218,16 +157,6 @@ impl Paired {
         };
         let slices_with_extras = layers.slices(true).count();
         let extra_starts = layers.extra_starts;
-        Ok((
-            Self {
-                index,
-                output: output.clone(),
-                args,
-                slices_with_extras,
-                extra_starts,
-                _tables: tables,
-            },
-            pairs,
-        ))
+        Ok((Self { index, output: output.clone(), args, slices_with_extras, extra_starts, _tables: tables }, pairs))
     }
 }

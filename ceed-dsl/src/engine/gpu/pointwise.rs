@@ -18,37 +18,22 @@ fn definitions(pointwise: &Pointwise, is_in_kernel: bool, physics: &mut String) 
     match pointwise {
         Pointwise::Physics(function) => {
             let text = arguments(function, physics);
-            if is_in_kernel {
-                text
-            } else {
-                text + "\n" + &kernel::emit_pointwise(&function.signature)
-            }
+            if is_in_kernel { text } else { text + "\n" + &kernel::emit_pointwise(&function.signature) }
         }
         Pointwise::Copy => templates::COPY.to_owned(),
         Pointwise::Entries { matrix, targets } => {
-            let targets: Vec<_> = targets
-                .iter()
-                .map(|target| target.map_or(-1, |n| n as isize))
-                .collect();
-            columns(matrix, physics)
-                + &table("int TARGETS", &targets, matrix.num_outputs)
-                + templates::ENTRIES
+            let targets: Vec<_> = targets.iter().map(|target| target.map_or(-1, |n| n as isize)).collect();
+            columns(matrix, physics) + &table("int TARGETS", &targets, matrix.num_outputs) + templates::ENTRIES
         }
         Pointwise::WithoutStores(matrix) => columns(matrix, physics) + templates::WITHOUT_STORES,
         Pointwise::Transposed(matrix) => columns(matrix, physics) + templates::TRANSPOSED,
         Pointwise::Asymmetry(matrix) => {
-            let tolerance =
-                format!("constexpr double SYMMETRY_TOLERANCE = {SYMMETRY_TOLERANCE:?};\n");
+            let tolerance = format!("constexpr double SYMMETRY_TOLERANCE = {SYMMETRY_TOLERANCE:?};\n");
             columns(matrix, physics) + &tolerance + templates::ASYMMETRY
         }
-        Pointwise::Stored {
-            sources,
-            num_inputs,
-        } => {
-            let (num_stored, num_outputs) = (
-                sources.iter().max().map_or(0, |last| last + 1),
-                sources.len() / num_inputs,
-            );
+        Pointwise::Stored { sources, num_inputs } => {
+            let (num_stored, num_outputs) =
+                (sources.iter().max().map_or(0, |last| last + 1), sources.len() / num_inputs);
             format!(
                 "constexpr int NUM_STORED = {num_stored}, NUM_INPUTS = {num_inputs}, NUM_OUTPUTS = {num_outputs};\n"
             ) + &table("int SOURCES", sources, num_outputs)
@@ -81,10 +66,8 @@ fn arguments(function: &Physics, physics: &mut String) -> String {
     let names = Names::new(&function.signature).arguments;
     let hip = function.function.hip();
     let params = hip.params_type;
-    let types = names
-        .iter()
-        .zip(&hip.argument_types)
-        .map(|(name, spelling)| format!("using Type_{name} = {spelling};\n"));
+    let types =
+        names.iter().zip(&hip.argument_types).map(|(name, spelling)| format!("using Type_{name} = {spelling};\n"));
     *physics = format!(
         "{}\nnamespace types {{\nusing namespace physics;\n{}}}  // namespace types\n",
         hip.source,
@@ -99,10 +82,7 @@ fn arguments(function: &Physics, physics: &mut String) -> String {
         ),
         None => format!("ReferenceFrame<{weight}>"),
     };
-    let mut text = format!(
-        "{}\nusing Params = {params};\nusing Frame = {frame};\n",
-        templates::FRAME
-    );
+    let mut text = format!("{}\nusing Params = {params};\nusing Frame = {frame};\n", templates::FRAME);
     for (name, argument) in names.iter().zip(&function.arguments) {
         let (slot, is_weighted) = match argument.source {
             Source::Read { slot, .. } => (slot, false),
@@ -111,9 +91,7 @@ fn arguments(function: &Physics, physics: &mut String) -> String {
         };
         let map = format!("{:?}", argument.map).to_uppercase();
         let (first, comps, width) = (slot.first_real, slot.len / slot.num_terms, slot.num_terms);
-        text += &format!(
-            "using Argument_{name} = Argument<{first}, {comps}, {width}, Map::{map}, {is_weighted}>;\n"
-        );
+        text += &format!("using Argument_{name} = Argument<{first}, {comps}, {width}, Map::{map}, {is_weighted}>;\n");
     }
     text
 }

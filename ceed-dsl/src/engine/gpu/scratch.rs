@@ -44,22 +44,9 @@ pub(super) struct Scratch {
 const MAX_GROUP: usize = 4;
 
 impl Scratch {
-    pub fn new(
-        form: &Form,
-        names: &Names,
-        team: Team,
-        budget: usize,
-    ) -> Result<Self, OperatorError> {
-        let fields = form
-            .fields
-            .iter()
-            .map(|field| FieldShape::fastest(form, field, team))
-            .collect();
-        let mut scratch = Self {
-            team,
-            fields,
-            len: 0,
-        };
+    pub fn new(form: &Form, names: &Names, team: Team, budget: usize) -> Result<Self, OperatorError> {
+        let fields = form.fields.iter().map(|field| FieldShape::fastest(form, field, team)).collect();
+        let mut scratch = Self { team, fields, len: 0 };
         let writes: Vec<_> = names.writes.iter().rev().copied().collect();
         loop {
             let apart = scratch.total_apart_len(form);
@@ -70,20 +57,11 @@ impl Scratch {
                 scratch.place_apart(form, len);
                 return Ok(scratch);
             }
-            if !order
-                .iter()
-                .chain(&names.reads)
-                .any(|&index| scratch.shrink(form, index, false))
-                && !order
-                    .iter()
-                    .chain(&names.reads)
-                    .any(|&index| scratch.shrink(form, index, true))
+            if !order.iter().chain(&names.reads).any(|&index| scratch.shrink(form, index, false))
+                && !order.iter().chain(&names.reads).any(|&index| scratch.shrink(form, index, true))
             {
                 let bytes = |reals| reals * size_of::<f64>();
-                return Err(OperatorError::SharedMemory {
-                    bytes: bytes(scratch.len),
-                    max: bytes(budget),
-                });
+                return Err(OperatorError::SharedMemory { bytes: bytes(scratch.len), max: bytes(budget) });
             }
         }
     }
@@ -106,11 +84,7 @@ impl Scratch {
     fn stacked_len(&self, form: &Form, index: usize) -> usize {
         let (field, shape, dim) = (&form.fields[index], self.fields[index], form.dim());
         let extent = self.team.extent;
-        let cube = if dim > 1 {
-            (extent | 1) * extent.pow(dim as u32 - 1)
-        } else {
-            0
-        };
+        let cube = if dim > 1 { (extent | 1) * extent.pow(dim as u32 - 1) } else { 0 };
         match (shape.kind, field.role.is_written()) {
             (Kind::Point | Kind::Vertex | Kind::Solo, _) | (Kind::Scattered, false) => 0,
             (Kind::Summing, _) => self.team.size * (field.num_unknowns() | 1),
@@ -119,10 +93,8 @@ impl Scratch {
             (Kind::Dense, false) => shape.group * field.elem_size(),
             (Kind::Dense, true) => shape.group * form.points_per_elem().unwrap_or(0),
             (Kind::Scattered, true) => {
-                let factors = field
-                    .shapes
-                    .as_ref()
-                    .and_then(|shapes| Some(dim * shapes.num_factors() * shapes.tensor()?.p));
+                let factors =
+                    field.shapes.as_ref().and_then(|shapes| Some(dim * shapes.num_factors() * shapes.tensor()?.p));
                 self.team.at_points * ((factors.unwrap_or(0) + field.num_reals()) | 1)
             }
         }
@@ -132,17 +104,11 @@ impl Scratch {
     fn apart_len(&self, form: &Form, index: usize) -> usize {
         let shape = self.fields[index];
         let is_apart = matches!(shape.kind, Kind::Vertex | Kind::Scattered) && shape.is_resident;
-        if is_apart {
-            form.fields[index].num_unknowns()
-        } else {
-            0
-        }
+        if is_apart { form.fields[index].num_unknowns() } else { 0 }
     }
 
     fn total_apart_len(&self, form: &Form) -> usize {
-        (0..self.fields.len())
-            .map(|index| self.apart_len(form, index))
-            .sum()
+        (0..self.fields.len()).map(|index| self.apart_len(form, index)).sum()
     }
 
     fn place_apart(&mut self, form: &Form, mut at: usize) {
@@ -160,15 +126,11 @@ impl Scratch {
         let is_written = form.fields[index].role.is_written();
         let shape = &mut self.fields[index];
         match shape.kind {
-            Kind::Tensor | Kind::Collocated | Kind::Dense
-                if shape.group > 1 || shape.is_resident =>
-            {
+            Kind::Tensor | Kind::Collocated | Kind::Dense if shape.group > 1 || shape.is_resident => {
                 (shape.group, shape.is_resident) = (1, false);
             }
             Kind::Scattered if shape.is_resident => shape.is_resident = false,
-            Kind::Scattered if is_last_resort && is_written && self.team.at_points > 1 => {
-                self.team.at_points /= 2
-            }
+            Kind::Scattered if is_last_resort && is_written && self.team.at_points > 1 => self.team.at_points /= 2,
             Kind::Collocated if is_last_resort => shape.kind = Kind::Tensor,
             _ => return false,
         }
@@ -179,8 +141,7 @@ impl Scratch {
 impl FieldShape {
     fn fastest(form: &Form, field: &Field, team: Team) -> Self {
         let kind = kind(form, field, team);
-        let takes_turns = matches!(kind, Kind::Tensor | Kind::Collocated | Kind::Dense)
-            && field.num_comp > MAX_GROUP;
+        let takes_turns = matches!(kind, Kind::Tensor | Kind::Collocated | Kind::Dense) && field.num_comp > MAX_GROUP;
         Self {
             kind,
             group: if takes_turns { 1 } else { field.num_comp },

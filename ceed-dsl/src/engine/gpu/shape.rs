@@ -66,9 +66,7 @@ impl KernelShape {
         let teams = Team::all(form, limits.vendor);
         let wanted = *teams.get(usize::from(choice.team)).unwrap_or(&teams[0]);
         let Scratch { team, fields, len } = Scratch::new(form, names, wanted, budget)?;
-        let most = (budget / (len + BANKS))
-            .min(MAX_BLOCK_THREADS / team.size)
-            .max(1);
+        let most = (budget / (len + BANKS)).min(MAX_BLOCK_THREADS / team.size).max(1);
         let elems_per_block = match choice.elems_per_block {
             0 => default_elems_per_block(team, most, limits.warp_size),
             elems => most.min(elems.into()),
@@ -91,11 +89,7 @@ impl KernelShape {
             }
         };
         Ok(Self {
-            choice: Choice {
-                elems_per_block: elems_per_block as u16,
-                registers: registers as u16,
-                ..choice
-            },
+            choice: Choice { elems_per_block: elems_per_block as u16, registers: registers as u16, ..choice },
             team,
             fields,
             shared_per_elem,
@@ -113,13 +107,8 @@ impl KernelShape {
 
     /// The same shape with the next registers that make a real difference, unless it has all.
     pub fn with_more_registers(&self) -> Option<Choice> {
-        let registers = [168, 256]
-            .into_iter()
-            .find(|&more| more > self.choice.registers)?;
-        (self.unrolls && self.min_blocks > 1).then_some(Choice {
-            registers,
-            ..self.choice
-        })
+        let registers = [168, 256].into_iter().find(|&more| more > self.choice.registers)?;
+        (self.unrolls && self.min_blocks > 1).then_some(Choice { registers, ..self.choice })
     }
 
     /// The results that are kept of each component of `field`. Where all points add to one value,
@@ -135,18 +124,13 @@ impl KernelShape {
     /// The results that are kept of the fields before this one.
     pub fn first_kept(&self, form: &Form, field: usize) -> usize {
         let before = form.fields[..field].iter();
-        before
-            .map(|field| field.num_comp * self.kept_slots(field))
-            .sum()
+        before.map(|field| field.num_comp * self.kept_slots(field)).sum()
     }
 }
 
 fn sums(Recipe { device, form, .. }: Recipe, limits: Limits, choice: Choice) -> Sums {
     let outputs = || form.with_role(Role::Output).map(|(_, field)| field);
-    if device.is_deterministic()
-        && !Pairs::suit(form)
-        && outputs().any(|field| field.restriction.is_some())
-    {
+    if device.is_deterministic() && !Pairs::suit(form) && outputs().any(|field| field.restriction.is_some()) {
         return Sums::Kept;
     }
     // A field with no basis is written before the kernel has waited for the zeros.
@@ -154,34 +138,15 @@ fn sums(Recipe { device, form, .. }: Recipe, limits: Limits, choice: Choice) -> 
     let can_zero = limits.cache_bytes > 0 && form.assembly == Assembly::None && is_written_last;
     // A kernel that computes its coefficients has bandwidth to spare, and loses by the barrier.
     let only_streams = form.points_per_elem().is_some()
-        && !form
-            .fields
-            .iter()
-            .any(|field| field.is_passive() && field.shapes.is_some());
-    if can_zero && only_streams != choice.flips_zeroing {
-        Sums::Zeroing
-    } else {
-        Sums::Atomic
-    }
+        && !form.fields.iter().any(|field| field.is_passive() && field.shapes.is_some());
+    if can_zero && only_streams != choice.flips_zeroing { Sums::Zeroing } else { Sums::Atomic }
 }
 
-fn unrolls(
-    Recipe {
-        form, pointwise, ..
-    }: Recipe,
-    team: Team,
-    held: usize,
-) -> bool {
+fn unrolls(Recipe { form, pointwise, .. }: Recipe, team: Team, held: usize) -> bool {
     let is_applied = form.assembly == Assembly::None
-        && matches!(
-            pointwise,
-            Pointwise::Physics(_) | Pointwise::Stored { .. } | Pointwise::Copy
-        );
+        && matches!(pointwise, Pointwise::Physics(_) | Pointwise::Stored { .. } | Pointwise::Copy);
     if team.work == Work::Solo {
-        let products = form
-            .fields
-            .iter()
-            .map(|field| field.num_reals() * field.elem_size());
+        let products = form.fields.iter().map(|field| field.num_reals() * field.elem_size());
         return is_applied
             && !pointwise.differentiates()
             && team.line * products.sum::<usize>() <= MAX_UNROLLED_PRODUCTS;
@@ -216,10 +181,7 @@ fn default_elems_per_block(team: Team, most: usize, warp_size: usize) -> usize {
         // Three warps that are nearly full do better than twice as many that are fuller.
         let enough = if team.size > 3 * warp_size { 75 } else { 84 };
         let filled = 100 * threads / threads.next_multiple_of(warp_size);
-        (
-            filled.min(enough),
-            std::cmp::Reverse(threads.abs_diff(BLOCK_THREADS)),
-        )
+        (filled.min(enough), std::cmp::Reverse(threads.abs_diff(BLOCK_THREADS)))
     };
     (1..=most).max_by_key(score).unwrap_or(1)
 }
@@ -233,9 +195,7 @@ fn held_reals(form: &Form, shapes: &[FieldShape], team: Team) -> usize {
             Kind::Point | Kind::Scattered => 0,
             Kind::Solo | Kind::Summing => field.num_unknowns(),
             Kind::Vertex => field.num_comp * 2 * form.dim(),
-            Kind::Collocated if shape.is_resident => {
-                field.num_comp * (field.num_terms() + 1 - form.dim()) * team.line
-            }
+            Kind::Collocated if shape.is_resident => field.num_comp * (field.num_terms() + 1 - form.dim()) * team.line,
             Kind::Collocated | Kind::Tensor | Kind::Dense => field.num_reals() * team.line,
         };
         fields.map(held).sum::<usize>()
@@ -251,23 +211,11 @@ fn held_reals(form: &Form, shapes: &[FieldShape], team: Team) -> usize {
 fn default_registers(form: &Form, shapes: &[FieldShape], team: Team, held: usize) -> usize {
     if team.work != Work::Shared || form.line_rule().is_none() {
         let estimate = 2 * (held + form.fields.iter().map(Field::num_reals).sum::<usize>()) + 32;
-        return [128, 168]
-            .into_iter()
-            .find(|&cap| estimate <= cap)
-            .unwrap_or(256);
+        return [128, 168].into_iter().find(|&cap| estimate <= cap).unwrap_or(256);
     }
     // What comes from the vertices is cheap to spill.
-    let from_vertices = form
-        .fields
-        .iter()
-        .zip(shapes)
-        .filter(|(_, shape)| shape.kind == Kind::Vertex);
-    let from_vertices: usize = from_vertices
-        .map(|(field, _)| field.num_comp * 2 * form.dim())
-        .sum();
+    let from_vertices = form.fields.iter().zip(shapes).filter(|(_, shape)| shape.kind == Kind::Vertex);
+    let from_vertices: usize = from_vertices.map(|(field, _)| field.num_comp * 2 * form.dim()).sum();
     let estimate = 50 + 5 * team.line + 3 * held.saturating_sub(from_vertices);
-    [80, 96, 128, 168, 256]
-        .into_iter()
-        .min_by_key(|cap: &usize| cap.abs_diff(estimate))
-        .unwrap_or(256)
+    [80, 96, 128, 168, 256].into_iter().min_by_key(|cap: &usize| cap.abs_diff(estimate)).unwrap_or(256)
 }

@@ -23,40 +23,22 @@ pub(super) fn complete(
 ) -> String {
     let (physics, pointwise) = pointwise::emit(pointwise, kernel.is_some());
     let stages = kernel.map_or_else(|| kernel::emit_stages(&form.signature()), str::to_owned);
-    let fields =
-        (0..form.fields.len()).map(|index| field(form, index, &names.fields[index], shape));
+    let fields = (0..form.fields.len()).map(|index| field(form, index, &names.fields[index], shape));
     let sections = [
-        (
-            "Dialect",
-            [templates::DIALECT, templates::VOCABULARY].join("\n"),
-        ),
+        ("Dialect", [templates::DIALECT, templates::VOCABULARY].join("\n")),
         ("Physics", physics),
-        (
-            "Shapes",
-            constants(form, shape) + &fields.collect::<String>(),
-        ),
+        ("Shapes", constants(form, shape) + &fields.collect::<String>()),
         ("Stages", stage_templates(form, shape).join("\n")),
         ("Kernel", field_types(names, shape) + &pointwise + &stages),
     ];
     let sections = sections.into_iter().filter(|(_, text)| !text.is_empty());
-    sections
-        .map(|(title, text)| format!("// {:=<96}\n\n{text}\n", format!("==== {title} ")))
-        .collect()
+    sections.map(|(title, text)| format!("// {:=<96}\n\n{text}\n", format!("==== {title} "))).collect()
 }
 
 /// A table that the compiler reads as it compiles, with `per_line` numbers on each line.
-pub(super) fn table<T: std::fmt::Debug>(
-    declaration: &str,
-    values: &[T],
-    per_line: usize,
-) -> String {
+pub(super) fn table<T: std::fmt::Debug>(declaration: &str, values: &[T], per_line: usize) -> String {
     // `Debug` writes the shortest digits that read back as the same real.
-    let line = |line: &[T]| {
-        format!(
-            "   {}\n",
-            line.iter().map(|x| format!(" {x:?},")).collect::<String>()
-        )
-    };
+    let line = |line: &[T]| format!("   {}\n", line.iter().map(|x| format!(" {x:?},")).collect::<String>());
     let lines: String = values.chunks(per_line.max(1)).map(line).collect();
     format!("__device__ constexpr {declaration}[] = {{\n{lines}}};\n")
 }
@@ -68,11 +50,7 @@ fn constants(form: &Form, shape: &KernelShape) -> String {
     let weight = reads.iter().find(|slot| slot.field.is_none());
     let is_scattered = form.points_per_elem().is_none();
     let unroll = |count: usize| if shape.unrolls { count } else { 1 };
-    let most_turns = form
-        .fields
-        .iter()
-        .map(|field| field.num_comp.max(field.num_terms()))
-        .max();
+    let most_turns = form.fields.iter().map(|field| field.num_comp.max(field.num_terms())).max();
     let assembly = match form.assembly {
         Assembly::None => "NONE",
         Assembly::Matrix => "MATRIX",
@@ -114,22 +92,10 @@ constexpr int NUM_COLUMNS = {columns}, NUM_ROWS = {rows}, KEPT_PER_ITEM = {kept}
     if !is_scattered {
         let line = form.line_rule().filter(|_| team.work != Work::Solo);
         text += &format!("constexpr bool IS_TENSOR_RULE = {};\n", line.is_some());
-        text += &table(
-            "double LINE_POINTS",
-            line.map_or(&[0.0], |line| &line.points[..]),
-            team.line,
-        );
-        text += &table(
-            "double LINE_WEIGHTS",
-            line.map_or(&[0.0], |line| &line.weights[..]),
-            team.line,
-        );
+        text += &table("double LINE_POINTS", line.map_or(&[0.0], |line| &line.points[..]), team.line);
+        text += &table("double LINE_WEIGHTS", line.map_or(&[0.0], |line| &line.weights[..]), team.line);
     }
-    let mut collocated = form
-        .fields
-        .iter()
-        .zip(&shape.fields)
-        .filter(|(_, shape)| shape.kind == Kind::Collocated);
+    let mut collocated = form.fields.iter().zip(&shape.fields).filter(|(_, shape)| shape.kind == Kind::Collocated);
     if let Some(tables) = collocated.find_map(|(field, _)| field.shapes.as_ref()?.tensor()) {
         text += &table("double LINE_DERIVATIVE", &tables.collocated_grad, tables.q);
     }
@@ -139,10 +105,7 @@ constexpr int NUM_COLUMNS = {columns}, NUM_ROWS = {rows}, KEPT_PER_ITEM = {kept}
 fn field(form: &Form, index: usize, name: &str, kernel: &KernelShape) -> String {
     let (field, shape) = (&form.fields[index], kernel.fields[index]);
     let slots = [form.read_slots(), form.write_slots()].concat();
-    let first_real = slots
-        .iter()
-        .find(|slot| slot.field == Some(index))
-        .map_or(0, |slot| slot.first_real);
+    let first_real = slots.iter().find(|slot| slot.field == Some(index)).map_or(0, |slot| slot.first_real);
     let (addressing, node_stride) = match &field.restriction {
         None => ("LIBRARY", 1),
         Some(restriction) if restriction.offsets().is_none() => ("STRIDED", 1),
@@ -153,11 +116,7 @@ fn field(form: &Form, index: usize, name: &str, kernel: &KernelShape) -> String 
         Orientation::Signs(_) => "SIGNS",
         Orientation::Tridiagonal(_) => "TRIDIAGONAL",
     };
-    let (basis, members) = match field
-        .shapes
-        .as_ref()
-        .map(|shapes| (shapes, shapes.tensor()))
-    {
+    let (basis, members) = match field.shapes.as_ref().map(|shapes| (shapes, shapes.tensor())) {
         Some((shapes, _)) if shape.kind == Kind::Solo => whole_basis(name, shapes),
         Some((shapes, Some(tables))) => tensor_basis(form, name, shapes, tables, shape.kind),
         _ => Default::default(),
@@ -192,16 +151,9 @@ struct Shape_{name} {{
 
 /// Every shape function at every point, and the member of the field's shape that reads it.
 fn whole_basis(name: &str, shapes: &Shapes) -> (String, String) {
-    let terms: Vec<_> = (0..shapes.terms.len())
-        .flat_map(|term| shapes.whole_table(term))
-        .collect();
+    let terms: Vec<_> = (0..shapes.terms.len()).flat_map(|term| shapes.whole_table(term)).collect();
     (
-        "\n".to_owned()
-            + &table(
-                &format!("double SHAPES_{name}"),
-                &terms,
-                shapes.basis.num_nodes(),
-            ),
+        "\n".to_owned() + &table(&format!("double SHAPES_{name}"), &terms, shapes.basis.num_nodes()),
         format!(
             "  INLINE static double Shape(int term, int q, int node) {{ return SHAPES_{name}[(term * NUM_POINTS + q) * ELEM_SIZE + node]; }}\n"
         ),
@@ -209,41 +161,24 @@ fn whole_basis(name: &str, shapes: &Shapes) -> (String, String) {
 }
 
 /// The definitions that a field's tensor basis needs, and its members of the field's shape.
-fn tensor_basis(
-    form: &Form,
-    name: &str,
-    shapes: &Shapes,
-    tables: &TensorTables,
-    kind: Kind,
-) -> (String, String) {
+fn tensor_basis(form: &Form, name: &str, shapes: &Shapes, tables: &TensorTables, kind: Kind) -> (String, String) {
     let p = tables.p;
     let (data, accessors) = match kind {
         Kind::Vertex => return Default::default(),
         Kind::Scattered | Kind::Summing => (
-            table(
-                &format!("double NODES_{name}"),
-                &[tables.nodes.clone(), node_scales(&tables.nodes)].concat(),
-                p,
-            ),
+            table(&format!("double NODES_{name}"), &[tables.nodes.clone(), node_scales(&tables.nodes)].concat(), p),
             format!(
                 "  INLINE static double Node(int i) {{ return NODES_{name}[i]; }}
   INLINE static double NodeScale(int i) {{ return NODES_{name}[P + i]; }}"
             ),
         ),
         _ => {
-            let used = if kind == Kind::Collocated
-                || shapes
-                    .terms
-                    .iter()
-                    .all(|term| term.row + term.partner_row == 0)
-            {
+            let used = if kind == Kind::Collocated || shapes.terms.iter().all(|term| term.row + term.partner_row == 0) {
                 1
             } else {
                 shapes.num_factors()
             };
-            let factors: Vec<_> = (0..used)
-                .flat_map(|factor| shapes.factor_table(tables, factor))
-                .collect();
+            let factors: Vec<_> = (0..used).flat_map(|factor| shapes.factor_table(tables, factor)).collect();
             (
                 table(&format!("double FACTORS_{name}"), &factors, p),
                 format!(
@@ -255,9 +190,7 @@ fn tensor_basis(
         }
     };
     let of_term = |term| {
-        let factors: Vec<_> = (0..form.dim())
-            .map(|k| shapes.factor_of(term, k).to_string())
-            .collect();
+        let factors: Vec<_> = (0..form.dim()).map(|k| shapes.factor_of(term, k).to_string()).collect();
         format!("{{{}}}", factors.join(", "))
     };
     let factors_of_terms: Vec<_> = (0..shapes.terms.len()).map(of_term).collect();
@@ -283,12 +216,7 @@ fn stage_templates(form: &Form, shape: &KernelShape) -> Vec<&'static str> {
         Sampling::Points(_) => templates::SCATTERED_POINTS,
         _ => templates::RULE_POINTS,
     };
-    let mut texts = vec![
-        templates::ZEROING,
-        templates::ELEMENT,
-        points,
-        templates::LVEC,
-    ];
+    let mut texts = vec![templates::ZEROING, templates::ELEMENT, points, templates::LVEC];
     if kinds.contains(&Kind::Tensor) || kinds.contains(&Kind::Collocated) {
         texts.push(templates::LINES);
     }
@@ -307,11 +235,6 @@ fn stage_templates(form: &Form, shape: &KernelShape) -> Vec<&'static str> {
 
 fn field_types(names: &Names, shape: &KernelShape) -> String {
     let fields = names.fields.iter().zip(&shape.fields);
-    let lines = fields.map(|(name, field)| {
-        format!(
-            "using Field_{name} = {:?}Field<Shape_{name}>;\n",
-            field.kind
-        )
-    });
+    let lines = fields.map(|(name, field)| format!("using Field_{name} = {:?}Field<Shape_{name}>;\n", field.kind));
     lines.collect::<String>() + "\n"
 }

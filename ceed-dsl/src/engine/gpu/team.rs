@@ -42,19 +42,11 @@ impl Team {
     pub fn all(form: &Form, vendor: Vendor) -> Vec<Self> {
         let shared = Self::shared(form);
         let unknowns = |keep: fn(&Field) -> bool| -> usize {
-            let with_basis = form
-                .fields
-                .iter()
-                .filter(|field| field.shapes.is_some() && keep(field));
+            let with_basis = form.fields.iter().filter(|field| field.shapes.is_some() && keep(field));
             with_basis.map(Field::num_unknowns).sum()
         };
         let Some(points) = form.points_per_elem() else {
-            let summing = |size| Self {
-                work: Work::Summing,
-                size,
-                at_points: size,
-                ..shared
-            };
+            let summing = |size| Self { work: Work::Summing, size, at_points: size, ..shared };
             let sizes: &[usize] = match (unknowns(|field| field.role.is_written()), form.dim()) {
                 (..=MAX_SUMMED_UNKNOWNS, 3) => &[4, 8, 16],
                 (..=MAX_SUMMED_UNKNOWNS, _) => &[4, 2, 8],
@@ -64,21 +56,11 @@ impl Team {
         };
         let mut teams = vec![shared];
         if (2..=64).contains(&shared.size) {
-            teams.push(Self {
-                is_across: !shared.is_across,
-                ..shared
-            });
+            teams.push(Self { is_across: !shared.is_across, ..shared });
         }
         let held = unknowns(|_| true);
         if is_batched_on_gpu(points) && shared.size > 1 && held <= MAX_SOLO_UNKNOWNS {
-            let solo = Self {
-                work: Work::Solo,
-                size: 1,
-                at_points: 1,
-                line: points,
-                extent: 1,
-                is_across: true,
-            };
+            let solo = Self { work: Work::Solo, size: 1, at_points: 1, line: points, extent: 1, is_across: true };
             let easy = match vendor {
                 Vendor::Amd => EASY_SOLO_UNKNOWNS_ON_AMD,
                 Vendor::Nvidia => EASY_SOLO_UNKNOWNS,
@@ -93,14 +75,8 @@ impl Team {
         let most_nodes = form.fields.iter().filter_map(nodes).max().unwrap_or(1);
         let lines = |extent: usize| extent.pow(form.dim().saturating_sub(1) as u32);
         let is_across = form.points_per_elem().is_some_and(is_batched_on_gpu);
-        let team = |size, at_points, line, extent| Self {
-            work: Work::Shared,
-            size,
-            at_points,
-            line,
-            extent,
-            is_across,
-        };
+        let team =
+            |size, at_points, line, extent| Self { work: Work::Shared, size, at_points, line, extent, is_across };
         if let Sampling::Points(points) = &form.sampling {
             let at_points = [4, 16, 32][points.dim() - 1];
             return team(at_points.max(lines(most_nodes)), at_points, 1, 1);
@@ -117,11 +93,6 @@ impl Team {
         let at_points = points.div_ceil(line);
         // Few points must not leave a thread with more nodes than its registers hold.
         let most_nodes = form.fields.iter().map(Field::elem_size).max().unwrap_or(1);
-        team(
-            at_points.max(most_nodes.div_ceil(32)).min(MAX_TEAM),
-            at_points,
-            line,
-            1,
-        )
+        team(at_points.max(most_nodes.div_ceil(32)).min(MAX_TEAM), at_points, line, 1)
     }
 }

@@ -58,19 +58,12 @@ struct Shared {
 
 impl Uploads {
     pub fn new(gpu: &Gpu) -> Self {
-        Self {
-            gpu: gpu.clone(),
-            own: Vec::new(),
-            shared: Vec::new(),
-        }
+        Self { gpu: gpu.clone(), own: Vec::new(), shared: Vec::new() }
     }
 
     pub fn launch_args(&mut self, form: &Form) -> Result<LaunchArgs> {
-        let mut args = LaunchArgs {
-            num_elem: form.num_elem as u64,
-            fault: self.gpu.fault_address(),
-            ..LaunchArgs::default()
-        };
+        let mut args =
+            LaunchArgs { num_elem: form.num_elem as u64, fault: self.gpu.fault_address(), ..LaunchArgs::default() };
         let weights = match &form.sampling {
             Sampling::Rule(rule) => Some(rule.weights()),
             Sampling::Count(_) => None,
@@ -102,10 +95,7 @@ impl Uploads {
             orientation: self.shared(restriction, orientation)?,
             ..RestrictionArgs::default()
         };
-        Ok((
-            self.shared(restriction, restriction.offsets().unwrap_or_default())?,
-            args,
-        ))
+        Ok((self.shared(restriction, restriction.offsets().unwrap_or_default())?, args))
     }
 
     /// The tables of a basis that is no tensor product, in the two orders of `dense_field.hip`.
@@ -114,20 +104,11 @@ impl Uploads {
             return Ok(0);
         }
         let nodes = shapes.basis.num_nodes();
-        let terms: Vec<_> = (0..shapes.terms.len())
-            .map(|term| shapes.whole_table(term))
-            .collect();
+        let terms: Vec<_> = (0..shapes.terms.len()).map(|term| shapes.whole_table(term)).collect();
         let mut tables = Vec::new();
-        for (term, node) in terms
-            .iter()
-            .flat_map(|term| (0..nodes).map(move |node| (term, node)))
-        {
+        for (term, node) in terms.iter().flat_map(|term| (0..nodes).map(move |node| (term, node))) {
             for i in 0..team.line {
-                let entry = |thread| {
-                    term.get((thread * team.line + i) * nodes + node)
-                        .copied()
-                        .unwrap_or(0.0)
-                };
+                let entry = |thread| term.get((thread * team.line + i) * nodes + node).copied().unwrap_or(0.0);
                 tables.extend((0..team.at_points).map(entry));
             }
         }
@@ -150,18 +131,12 @@ impl Uploads {
         let host_address = values.as_ptr().addr();
         let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
         all.retain(|shared| shared.strong_count() > 0);
-        let is_wanted =
-            |shared: &Arc<Shared>| shared.host_address == host_address && shared.gpu == self.gpu;
+        let is_wanted = |shared: &Arc<Shared>| shared.host_address == host_address && shared.gpu == self.gpu;
         let shared = match all.iter().filter_map(Weak::upgrade).find(is_wanted) {
             Some(shared) => shared,
             None => {
                 let (gpu, buffer) = (self.gpu.clone(), self.gpu.upload(values)?);
-                let shared = Arc::new(Shared {
-                    gpu,
-                    host_address,
-                    _restriction: restriction.clone(),
-                    buffer,
-                });
+                let shared = Arc::new(Shared { gpu, host_address, _restriction: restriction.clone(), buffer });
                 all.push(Arc::downgrade(&shared));
                 shared
             }

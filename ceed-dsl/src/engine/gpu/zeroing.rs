@@ -58,10 +58,7 @@ impl Zeroing {
     ) -> Result<Option<Self>> {
         let limits = gpu.limits();
         let cache_len = limits.cache_bytes / size_of::<f64>();
-        let num_extras = extras
-            .as_ref()
-            .and_then(|extras| extras.slice_starts.last())
-            .map_or(0, |&end| end as usize);
+        let num_extras = extras.as_ref().and_then(|extras| extras.slice_starts.last()).map_or(0, |&end| end as usize);
         let len = output.l_size() + num_extras * output.num_comp();
         if !output.fills_vector()
             || len <= cache_len / 2
@@ -75,33 +72,22 @@ impl Zeroing {
         let segments = output.l_size() / segment_len;
         let offsets = output.offsets().unwrap_or_default();
         let blocks = output.num_elem().div_ceil(shape.elems_per_block);
-        let period = (LEAST_CHUNK * blocks)
-            .div_ceil(len)
-            .next_power_of_two()
-            .max(8);
+        let period = (LEAST_CHUNK * blocks).div_ceil(len).next_power_of_two().max(8);
         let periods = offsets.chunks((period - 1) * shape.elems_per_block * output.elem_size());
         let num_periods = periods.len();
-        let chunk_len = segment_len
-            .div_ceil(num_periods)
-            .next_multiple_of(CHUNK_STEP);
+        let chunk_len = segment_len.div_ceil(num_periods).next_multiple_of(CHUNK_STEP);
 
         // How many chunks a period's elements reach from its own number on, and back.
         let (mut ahead, mut behind) = (0, 0);
         for (period, nodes) in periods.enumerate() {
-            let (low, high) = nodes.iter().fold((u32::MAX, 0), |(low, high), &node| {
-                (low.min(node), high.max(node))
-            });
+            let (low, high) = nodes.iter().fold((u32::MAX, 0), |(low, high), &node| (low.min(node), high.max(node)));
             let end = ((high as usize + 1) * at.node_stride).div_ceil(chunk_len);
             ahead = end.saturating_sub(period).max(ahead);
             // A slice's extras go with its first node.
             let low = low as usize / SLICE * SLICE;
-            behind = period
-                .saturating_sub(low * at.node_stride / chunk_len)
-                .max(behind);
+            behind = period.saturating_sub(low * at.node_stride / chunk_len).max(behind);
         }
-        let group = (ahead + behind)
-            .div_ceil(MAX_WINDOW - 2)
-            .next_power_of_two();
+        let group = (ahead + behind).div_ceil(MAX_WINDOW - 2).next_power_of_two();
         let reach = ahead + group - 1;
         // A third of the blocks that run at once gives the zeros time to arrive. More lets them be evicted.
         let slack = (limits.multiprocessors * shape.min_blocks / 3).div_ceil(period);
@@ -111,11 +97,9 @@ impl Zeroing {
         }
         let done = gpu.alloc((lead + num_periods).div_ceil(group) * COUNTER_BYTES)?;
         let extra_starts = extras.iter().flat_map(|Extras { slice_starts, .. }| {
-            let first_slices = (0..=lead + num_periods)
-                .map(|chunk| (chunk * chunk_len).div_ceil(SLICE * at.node_stride));
-            first_slices.map(|slice| {
-                u64::from(slice_starts[slice.min(slice_starts.len() - 1)]) * at.node_stride as u64
-            })
+            let first_slices =
+                (0..=lead + num_periods).map(|chunk| (chunk * chunk_len).div_ceil(SLICE * at.node_stride));
+            first_slices.map(|slice| u64::from(slice_starts[slice.min(slice_starts.len() - 1)]) * at.node_stride as u64)
         });
         let extra_starts = gpu.upload(&memory::collect(extra_starts)?)?;
         Ok(Some(Self {
@@ -143,9 +127,6 @@ impl Zeroing {
     /// Readies the next launch to zero the output at `vector`. No other may come in between.
     pub fn start(&self, gpu: &Gpu, vector: u64) -> Result<ZeroingArgs> {
         gpu.zero(&self.done)?;
-        Ok(ZeroingArgs {
-            vector,
-            ..self.args
-        })
+        Ok(ZeroingArgs { vector, ..self.args })
     }
 }

@@ -50,11 +50,7 @@ impl<'a> Cells<'a> {
             for (cell, copies) in (0..).zip(records.chunk_by(|a, b| source.order(a, b).is_eq())) {
                 cells.push(copies[0]);
                 for &tag in copies.iter().flat_map(|copy| &source.batch(copy).groups) {
-                    groups.entry(tag).or_default().push(Member {
-                        block,
-                        cell,
-                        entity: 0,
-                    });
+                    groups.entry(tag).or_default().push(Member { block, cell, entity: 0 });
                 }
             }
             blocks.push(cells);
@@ -62,13 +58,7 @@ impl<'a> Cells<'a> {
         source.orient(&mut blocks)?;
         let mut vertex_of_node = memory::filled(contents.nodes.len(), UNSET)?;
         let vertices = Arc::new(source.number_vertices(&blocks, &mut vertex_of_node)?);
-        Ok(Self {
-            source,
-            blocks,
-            vertices,
-            vertex_of_node,
-            groups,
-        })
+        Ok(Self { source, blocks, vertices, vertex_of_node, groups })
     }
 
     pub fn dim(&self) -> usize {
@@ -81,8 +71,7 @@ impl<'a> Cells<'a> {
 
     /// The element tag of a member's cell.
     pub fn tag(&self, member: Member) -> u64 {
-        self.source
-            .tag(&self.blocks[member.block as usize][member.cell as usize])
+        self.source.tag(&self.blocks[member.block as usize][member.cell as usize])
     }
 
     pub fn geometry(&self) -> Result<Geometry> {
@@ -97,15 +86,10 @@ impl<'a> Cells<'a> {
                 let tolerance = Bounds::of(positions.iter().copied()).tolerance();
                 for (i, &node) in cell.iter().enumerate() {
                     let own = positions[if record.is_mirrored { mirrored[i] } else { i }];
-                    for (shared, x) in coordinates[node as usize * dim..][..dim]
-                        .iter_mut()
-                        .zip(own)
-                    {
+                    for (shared, x) in coordinates[node as usize * dim..][..dim].iter_mut().zip(own) {
                         if (*shared - x).abs() > tolerance {
-                            let (cell, reason) = (
-                                self.source.tag(record),
-                                "they share corners but not the curve or face between them",
-                            );
+                            let (cell, reason) =
+                                (self.source.tag(record), "they share corners but not the curve or face between them");
                             return Err(MeshError::Nonconforming { cell, reason }.into());
                         }
                         *shared = x;
@@ -130,22 +114,13 @@ struct Source<'a> {
 
 impl<'a> Source<'a> {
     fn new(contents: &'a Contents) -> Result<Self> {
-        let dim = contents
-            .batches
-            .iter()
-            .map(|batch| batch.kind.dim())
-            .fold(0, usize::max);
+        let dim = contents.batches.iter().map(|batch| batch.kind.dim()).fold(0, usize::max);
         if dim < 2 {
             return Err(MeshError::NoCells.into());
         }
         let batches = || cell_batches(contents, dim);
-        let degree = batches()
-            .map(|(_, _, batch)| batch.kind.order)
-            .fold(1, usize::max);
-        limit::check_size(
-            batches().map(|(_, topology, batch)| (topology, batch.tags.len() as f64)),
-            degree,
-        )?;
+        let degree = batches().map(|(_, _, batch)| batch.kind.order).fold(1, usize::max);
+        limit::check_size(batches().map(|(_, topology, batch)| (topology, batch.tags.len() as f64)), degree)?;
         let mut conversions = BTreeMap::new();
         for (_, topology, batch) in batches() {
             if let Entry::Vacant(entry) = conversions.entry(batch.kind) {
@@ -156,14 +131,7 @@ impl<'a> Source<'a> {
         let bounds = Bounds::of(used.map(|&node| contents.nodes[node as usize].1));
         let is_flat = dim == 2 && bounds.high[2] - bounds.low[2] <= 1e-12 * bounds.size();
         let space_dim = if is_flat { 2 } else { 3 };
-        Ok(Self {
-            contents,
-            dim,
-            space_dim,
-            degree,
-            bounds,
-            conversions,
-        })
+        Ok(Self { contents, dim, space_dim, degree, bounds, conversions })
     }
 
     fn batch(&self, record: &Record) -> &'a Batch {
@@ -192,9 +160,7 @@ impl<'a> Source<'a> {
             nodes.sort_unstable();
             nodes
         };
-        (a.topology, a.locality)
-            .cmp(&(b.topology, b.locality))
-            .then_with(|| node_set(a).cmp(&node_set(b)))
+        (a.topology, a.locality).cmp(&(b.topology, b.locality)).then_with(|| node_set(a).cmp(&node_set(b)))
     }
 
     fn sorted_records(&self) -> Result<Vec<Record>> {
@@ -202,23 +168,12 @@ impl<'a> Source<'a> {
         for (batch, topology, elements) in cell_batches(self.contents, self.dim) {
             memory::reserve(&mut records, elements.tags.len())?;
             for (element, nodes) in (0..).zip(elements.nodes.chunks(elements.kind.num_nodes)) {
-                let own = Bounds::of(
-                    nodes
-                        .iter()
-                        .map(|&node| self.contents.nodes[node as usize].1),
-                );
+                let own = Bounds::of(nodes.iter().map(|&node| self.contents.nodes[node as usize].1));
                 let locality = self.bounds.morton_code(&own);
-                records.push(Record {
-                    topology,
-                    locality,
-                    batch,
-                    element,
-                    is_mirrored: false,
-                });
+                records.push(Record { topology, locality, batch, element, is_mirrored: false });
             }
         }
-        records
-            .sort_unstable_by(|a, b| self.order(a, b).then_with(|| self.tag(a).cmp(&self.tag(b))));
+        records.sort_unstable_by(|a, b| self.order(a, b).then_with(|| self.tag(a).cmp(&self.tag(b))));
         Ok(records)
     }
 
@@ -228,16 +183,13 @@ impl<'a> Source<'a> {
         for records in blocks.iter_mut() {
             let mut jacobians = Jacobians::for_checks(records[0].topology, self.degree)?;
             for record in records {
-                let (cell, corners) = (
-                    self.tag(record),
-                    &self.nodes(record)[..node_order::corners(record.topology).len()],
-                );
+                let (cell, corners) =
+                    (self.tag(record), &self.nodes(record)[..node_order::corners(record.topology).len()]);
                 if (1..corners.len()).any(|i| corners[..i].contains(&corners[i])) {
                     return Err(MeshError::Degenerate { cell }.into());
                 }
                 self.positions(record, &mut positions);
-                record.is_mirrored =
-                    jacobians.is_mirrored(&positions, cell)? && self.dim == self.space_dim;
+                record.is_mirrored = jacobians.is_mirrored(&positions, cell)? && self.dim == self.space_dim;
             }
         }
         // A surface runs whichever way its outline was drawn. Volumes are all of one hand.
@@ -252,11 +204,7 @@ impl<'a> Source<'a> {
     }
 
     /// Numbers the vertices in the order in which the cells reach them.
-    fn number_vertices(
-        &self,
-        blocks: &[Vec<Record>],
-        vertex_of_node: &mut [u32],
-    ) -> Result<Numbering> {
+    fn number_vertices(&self, blocks: &[Vec<Record>], vertex_of_node: &mut [u32]) -> Result<Numbering> {
         let (mut all, mut count) = (Vec::new(), 0);
         for records in blocks {
             let topology = records[0].topology;
@@ -272,10 +220,7 @@ impl<'a> Source<'a> {
                         *vertex = count;
                         count += 1;
                     } else if self.dim == 3 && *vertex < earlier_blocks {
-                        let (cell, reason) = (
-                            self.tag(record),
-                            "a tetrahedron cannot meet a hexahedron face to face",
-                        );
+                        let (cell, reason) = (self.tag(record), "a tetrahedron cannot meet a hexahedron face to face");
                         return Err(MeshError::Nonconforming { cell, reason }.into());
                     }
                     offsets.push(*vertex);
@@ -288,15 +233,10 @@ impl<'a> Source<'a> {
 }
 
 fn cell_batches(contents: &Contents, dim: usize) -> impl Iterator<Item = (u32, Topology, &Batch)> {
-    (0..)
-        .zip(&contents.batches)
-        .filter_map(move |(index, batch)| {
-            let topology = batch
-                .kind
-                .topology
-                .filter(|topology| topology.dim() == dim)?;
-            Some((index, topology, batch))
-        })
+    (0..).zip(&contents.batches).filter_map(move |(index, batch)| {
+        let topology = batch.kind.topology.filter(|topology| topology.dim() == dim)?;
+        Some((index, topology, batch))
+    })
 }
 
 struct Bounds {
@@ -306,10 +246,7 @@ struct Bounds {
 
 impl Bounds {
     fn of(points: impl Iterator<Item = [f64; 3]>) -> Self {
-        let empty = Self {
-            low: [f64::INFINITY; 3],
-            high: [f64::NEG_INFINITY; 3],
-        };
+        let empty = Self { low: [f64::INFINITY; 3], high: [f64::NEG_INFINITY; 3] };
         points.fold(empty, |bounds, point| Self {
             low: std::array::from_fn(|k| bounds.low[k].min(point[k])),
             high: std::array::from_fn(|k| bounds.high[k].max(point[k])),
@@ -317,9 +254,7 @@ impl Bounds {
     }
 
     fn size(&self) -> f64 {
-        (0..3)
-            .map(|k| self.high[k] - self.low[k])
-            .fold(0.0, f64::max)
+        (0..3).map(|k| self.high[k] - self.low[k]).fold(0.0, f64::max)
     }
 
     /// How far apart two cells may put one node. Far from the origin, rounding is what counts.
@@ -331,14 +266,8 @@ impl Bounds {
     fn morton_code(&self, inner: &Self) -> u64 {
         const BITS: u32 = 21;
         let scale = f64::from((1u32 << BITS) - 1) / self.size();
-        let steps: [u64; 3] = std::array::from_fn(|k| {
-            (((inner.low[k] + inner.high[k]) / 2.0 - self.low[k]) * scale) as u64
-        });
-        (0..BITS).rev().fold(0, |code, bit| {
-            steps
-                .iter()
-                .rev()
-                .fold(code, |code, steps| code << 1 | steps >> bit & 1)
-        })
+        let steps: [u64; 3] =
+            std::array::from_fn(|k| (((inner.low[k] + inner.high[k]) / 2.0 - self.low[k]) * scale) as u64);
+        (0..BITS).rev().fold(0, |code, bit| steps.iter().rev().fold(code, |code, steps| code << 1 | steps >> bit & 1))
     }
 }

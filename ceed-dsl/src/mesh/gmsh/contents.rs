@@ -28,12 +28,7 @@ pub(super) struct Batch {
 
 impl Batch {
     pub fn new(kind: ElementType, groups: Vec<u32>) -> Self {
-        Self {
-            kind,
-            groups,
-            tags: Vec::new(),
-            nodes: Vec::new(),
-        }
+        Self { kind, groups, tags: Vec::new(), nodes: Vec::new() }
     }
 
     /// Reads the nodes of the element with this tag.
@@ -89,22 +84,12 @@ impl Contents {
                 (_, None) => return Err(not_gmsh()),
                 (b"PhysicalNames", _) => contents.read_names(&mut cursor)?,
                 (b"Nodes", Some(Version::Two)) => version2::read_nodes(&mut cursor, &mut contents)?,
-                (b"ParametricNodes", Some(Version::Two)) => {
-                    version2::read_nodes(&mut cursor, &mut contents)?
-                }
-                (b"Elements", Some(Version::Two)) => {
-                    version2::read_elements(&mut cursor, &mut contents)?
-                }
+                (b"ParametricNodes", Some(Version::Two)) => version2::read_nodes(&mut cursor, &mut contents)?,
+                (b"Elements", Some(Version::Two)) => version2::read_elements(&mut cursor, &mut contents)?,
                 (b"Entities", Some(Version::Four)) => entities.read(&mut cursor)?,
-                (b"PartitionedEntities", Some(Version::Four)) => {
-                    entities.read_partitioned(&mut cursor)?
-                }
-                (b"Nodes", Some(Version::Four)) => {
-                    version4::read_nodes(&mut cursor, &mut contents)?
-                }
-                (b"Elements", Some(Version::Four)) => {
-                    version4::read_elements(&mut cursor, &entities, &mut contents)?
-                }
+                (b"PartitionedEntities", Some(Version::Four)) => entities.read_partitioned(&mut cursor)?,
+                (b"Nodes", Some(Version::Four)) => version4::read_nodes(&mut cursor, &mut contents)?,
+                (b"Elements", Some(Version::Four)) => version4::read_elements(&mut cursor, &entities, &mut contents)?,
                 _ => cursor.skip_section()?,
             }
             cursor.end_section()?;
@@ -119,9 +104,7 @@ impl Contents {
             let dim = cursor.text("a dimension")?;
             let tag = cursor.text::<i32>("a physical tag")?.unsigned_abs();
             let name = String::from_utf8_lossy(cursor.line());
-            let unquoted = name
-                .strip_prefix('"')
-                .and_then(|name| name.strip_suffix('"'));
+            let unquoted = name.strip_prefix('"').and_then(|name| name.strip_suffix('"'));
             let name = unquoted.unwrap_or(&name);
             if !name.is_empty() {
                 self.names.insert((dim, tag), name.into());
@@ -140,29 +123,15 @@ impl Contents {
             return Err(MeshError::RepeatedNode { node: pair[0].0 }.into());
         }
         let first = nodes.first().map_or(0, |node| node.0);
-        let has_gaps = nodes
-            .last()
-            .is_some_and(|node| node.0 - first >= nodes.len() as u64);
+        let has_gaps = nodes.last().is_some_and(|node| node.0 - first >= nodes.len() as u64);
         let place = |tag: u64| match has_gaps {
-            true => nodes
-                .binary_search_by_key(&tag, |node| node.0)
-                .ok()
-                .map(|place| place as u64),
-            false => tag
-                .checked_sub(first)
-                .filter(|&place| place < nodes.len() as u64),
+            true => nodes.binary_search_by_key(&tag, |node| node.0).ok().map(|place| place as u64),
+            false => tag.checked_sub(first).filter(|&place| place < nodes.len() as u64),
         };
         for batch in &mut self.batches {
-            for (&element, tags) in batch
-                .tags
-                .iter()
-                .zip(batch.nodes.chunks_mut(batch.kind.num_nodes))
-            {
+            for (&element, tags) in batch.tags.iter().zip(batch.nodes.chunks_mut(batch.kind.num_nodes)) {
                 for node in tags {
-                    *node = place(*node).ok_or(MeshError::UnknownNode {
-                        element,
-                        node: *node,
-                    })?;
+                    *node = place(*node).ok_or(MeshError::UnknownNode { element, node: *node })?;
                 }
             }
         }
@@ -177,10 +146,7 @@ fn read_format(cursor: &mut Cursor<'_>) -> Result<Version> {
         2.0..=2.2 => Version::Two,
         4.1 => Version::Four,
         _ => {
-            return Err(MeshError::Version {
-                version: number.to_string(),
-            }
-            .into());
+            return Err(MeshError::Version { version: number.to_string() }.into());
         }
     };
     let expected = "0 for text or 1 for binary";
@@ -203,10 +169,7 @@ fn read_format(cursor: &mut Cursor<'_>) -> Result<Version> {
             [0, 0, 0, 1] => true,
             other => return Err(cursor.unexpected("the number 1 in binary", excerpt(&other))),
         };
-        cursor.binary = Some(Binary {
-            is_big_endian,
-            size_len,
-        });
+        cursor.binary = Some(Binary { is_big_endian, size_len });
     }
     Ok(version)
 }

@@ -23,13 +23,7 @@ pub(super) struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self {
-            bytes,
-            at: 0,
-            mark: 0,
-            section: String::new(),
-            binary: None,
-        }
+        Self { bytes, at: 0, mark: 0, section: String::new(), binary: None }
     }
 
     fn rest(&self) -> &'a [u8] {
@@ -39,21 +33,12 @@ impl<'a> Cursor<'a> {
     pub fn place(&self) -> FilePlace {
         match self.binary {
             Some(_) => FilePlace::Byte(self.mark),
-            None => FilePlace::Line(
-                1 + self.bytes[..self.mark]
-                    .iter()
-                    .filter(|&&byte| byte == b'\n')
-                    .count(),
-            ),
+            None => FilePlace::Line(1 + self.bytes[..self.mark].iter().filter(|&&byte| byte == b'\n').count()),
         }
     }
 
     fn truncated(&self) -> Error {
-        MeshError::Truncated {
-            place: self.place(),
-            section: self.section.clone(),
-        }
-        .into()
+        MeshError::Truncated { place: self.place(), section: self.section.clone() }.into()
     }
 
     /// The error for having read `found` in the place of `expected`.
@@ -75,10 +60,7 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn word(&mut self) -> &'a [u8] {
         let rest = self.rest().trim_ascii_start();
-        let len = rest
-            .iter()
-            .position(u8::is_ascii_whitespace)
-            .unwrap_or(rest.len());
+        let len = rest.iter().position(u8::is_ascii_whitespace).unwrap_or(rest.len());
         self.mark = self.bytes.len() - rest.len();
         self.at = self.mark + len;
         &rest[..len]
@@ -87,10 +69,7 @@ impl<'a> Cursor<'a> {
     /// The rest of the line, without white space around it.
     pub fn line(&mut self) -> &'a [u8] {
         let rest = self.rest();
-        let len = rest
-            .iter()
-            .position(|byte| matches!(byte, b'\n' | b'\r'))
-            .map_or(rest.len(), |end| end + 1);
+        let len = rest.iter().position(|byte| matches!(byte, b'\n' | b'\r')).map_or(rest.len(), |end| end + 1);
         self.mark = self.at;
         self.at += len;
         rest[..len].trim_ascii()
@@ -183,14 +162,7 @@ impl<'a> Cursor<'a> {
         // The shortest number is a digit and a space.
         if count > (bytes / (2 * numbers_each)) as u64 {
             let (place, section) = (self.place(), self.section.clone());
-            return Err(MeshError::Count {
-                place,
-                section,
-                count,
-                items,
-                bytes,
-            }
-            .into());
+            return Err(MeshError::Count { place, section, count, items, bytes }.into());
         }
         Ok(count as usize)
     }
@@ -206,10 +178,7 @@ impl<'a> Cursor<'a> {
     /// Moves up to the section's end marker.
     pub fn skip_section(&mut self) -> Result<()> {
         let marker = format!("$End{}", self.section);
-        let distance = self
-            .rest()
-            .windows(marker.len())
-            .position(|window| window == marker.as_bytes());
+        let distance = self.rest().windows(marker.len()).position(|window| window == marker.as_bytes());
         self.mark = self.bytes.len();
         self.at += distance.ok_or_else(|| self.truncated())?;
         Ok(())

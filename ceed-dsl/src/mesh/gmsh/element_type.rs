@@ -37,9 +37,7 @@ impl ElementType {
                 6 | 13 | 18 | 90 | 91 | 106..=117 => "prism",
                 7 | 14 | 19 | 118..=132 => "pyramid",
                 45 | 46 | 50 | 51 | 65 | 66 | 74 | 75 | 98 => "order above 8",
-                20 | 22 | 24 | 32 | 33 | 39..=41 | 52..=61 | 79..=83 | 99..=105 | 137 => {
-                    "incomplete, of order above 2"
-                }
+                20 | 22 | 24 | 32 | 33 | 39..=41 | 52..=61 | 79..=83 | 99..=105 | 137 => "incomplete, of order above 2",
                 _ => "unknown",
             },
         })?)
@@ -55,11 +53,7 @@ impl ElementType {
                 Some((Some(topology), order, reference::num_nodes(topology, order)))
             })?,
         };
-        Some(Self {
-            topology,
-            order,
-            num_nodes,
-        })
+        Some(Self { topology, order, num_nodes })
     }
 
     pub fn dim(self) -> usize {
@@ -79,23 +73,13 @@ impl NodeConversion {
         let positions = NodeOrder::Gmsh.positions(topology, kind.order);
         let is_complete = kind.num_nodes == positions.len();
         let row = |point: &[f64]| {
-            let factors = positions[..kind.num_nodes]
-                .iter()
-                .map(|&node| match is_complete {
-                    true => equispaced_lagrange(topology, kind.order, node, point),
-                    false => serendipity(node, point),
-                });
-            factors
-                .enumerate()
-                .filter(|(_, factor)| factor.abs() > 1e-15)
-                .collect()
+            let factors = positions[..kind.num_nodes].iter().map(|&node| match is_complete {
+                true => equispaced_lagrange(topology, kind.order, node, point),
+                false => serendipity(node, point),
+            });
+            factors.enumerate().filter(|(_, factor)| factor.abs() > 1e-15).collect()
         };
-        Ok(Self {
-            rows: lagrange_nodes(topology, degree)?
-                .chunks(topology.dim())
-                .map(row)
-                .collect(),
-        })
+        Ok(Self { rows: lagrange_nodes(topology, degree)?.chunks(topology.dim()).map(row).collect() })
     }
 
     /// Replaces `ours` by our nodes' positions.
@@ -114,21 +98,13 @@ impl NodeConversion {
 /// lattice plane between the node and a side of the cell.
 fn equispaced_lagrange(topology: Topology, order: usize, node: Position, point: &[f64]) -> f64 {
     let planes = |steps: usize, share: f64| -> f64 {
-        (0..steps)
-            .map(|plane| (order as f64 * share - plane as f64) / (steps - plane) as f64)
-            .product()
+        (0..steps).map(|plane| (order as f64 * share - plane as f64) / (steps - plane) as f64).product()
     };
     let axes = node.iter().zip(point);
     if topology.is_tensor() {
-        axes.map(|(&steps, x)| {
-            planes(steps, (1.0 + x) / 2.0) * planes(order - steps, (1.0 - x) / 2.0)
-        })
-        .product()
+        axes.map(|(&steps, x)| planes(steps, (1.0 + x) / 2.0) * planes(order - steps, (1.0 - x) / 2.0)).product()
     } else {
-        let slanted = planes(
-            order - node.iter().sum::<usize>(),
-            1.0 - point.iter().sum::<f64>(),
-        );
+        let slanted = planes(order - node.iter().sum::<usize>(), 1.0 - point.iter().sum::<f64>());
         slanted * axes.map(|(&steps, &x)| planes(steps, x)).product::<f64>()
     }
 }
@@ -139,16 +115,8 @@ fn serendipity(node: Position, point: &[f64]) -> f64 {
     for (&steps, x) in node.iter().zip(point) {
         let towards = (steps as f64 - 1.0) * x;
         is_corner &= steps != 1;
-        product *= if steps == 1 {
-            1.0 - x * x
-        } else {
-            (1.0 + towards) / 2.0
-        };
+        product *= if steps == 1 { 1.0 - x * x } else { (1.0 + towards) / 2.0 };
         corner_term += towards - 1.0;
     }
-    if is_corner {
-        product * corner_term
-    } else {
-        product
-    }
+    if is_corner { product * corner_term } else { product }
 }

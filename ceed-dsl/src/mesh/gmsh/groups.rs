@@ -34,28 +34,17 @@ pub(super) fn find(contents: &Contents, cells: &Cells<'_>) -> Result<(Region, Ve
         stray,
     };
     let facet_dim = cells.dim() - 1;
-    let mut groups: Vec<_> = cells
-        .groups
-        .iter()
-        .map(|(&tag, members)| group(cells.dim(), tag, members.clone(), None))
-        .collect();
+    let mut groups: Vec<_> =
+        cells.groups.iter().map(|(&tag, members)| group(cells.dim(), tag, members.clone(), None)).collect();
     let mut boundary = Vec::new();
     for dim in (0..=facet_dim).rev() {
-        let batches = contents
-            .batches
-            .iter()
-            .filter(|batch| batch.kind.dim() == dim && !batch.groups.is_empty());
+        let batches = contents.batches.iter().filter(|batch| batch.kind.dim() == dim && !batch.groups.is_empty());
         if dim < facet_dim && batches.clone().next().is_none() {
             continue;
         }
         let entities = neighbours(cells, dim)?;
         if dim == facet_dim {
-            boundary.extend(
-                entities
-                    .values()
-                    .filter(|around| around.count == 1)
-                    .filter_map(|around| around.member(0)),
-            );
+            boundary.extend(entities.values().filter(|around| around.count == 1).filter_map(|around| around.member(0)));
         }
         for (tag, (members, stray)) in locate(batches, cells, &entities) {
             let group = group(dim, tag, members, stray);
@@ -76,23 +65,12 @@ fn neighbours(cells: &Cells<'_>, dim: usize) -> Result<EntityMap<Neighbours>> {
     for (block, vertices) in (0..).zip(&cells.vertices.blocks) {
         for (cell, corners) in (0..).zip(vertices.cells()) {
             for (entity, local) in (0..).zip(reference::entities(vertices.topology, dim)) {
-                let (key, member) = (
-                    Key::new(corners, local),
-                    Member {
-                        block,
-                        cell,
-                        entity,
-                    },
-                );
+                let (key, member) = (Key::new(corners, local), Member { block, cell, entity });
                 let around = entities.get_or_insert(key, Neighbours::default())?;
                 around.count = around.count.saturating_add(1);
                 let first = *around.by_side[key.side()].get_or_insert(member);
                 if has_two_sides && first != member {
-                    return Err(MeshError::Overlap {
-                        first: cells.tag(first),
-                        second: cells.tag(member),
-                    }
-                    .into());
+                    return Err(MeshError::Overlap { first: cells.tag(first), second: cells.tag(member) }.into());
                 }
             }
         }
@@ -111,10 +89,7 @@ fn locate<'a>(
         let corners = batch.kind.topology.map_or(&[0][..], node_order::corners);
         for (element, &element_tag) in batch.tags.iter().enumerate() {
             let nodes = &batch.element(element)[..corners.len()];
-            let vertices: Vec<_> = nodes
-                .iter()
-                .map(|&node| cells.vertex_of_node[node as usize])
-                .collect();
+            let vertices: Vec<_> = nodes.iter().map(|&node| cells.vertex_of_node[node as usize]).collect();
             let key = Key::new(&vertices, corners);
             let around = entities.get(key).filter(|_| !vertices.contains(&UNSET));
             for &tag in &batch.groups {

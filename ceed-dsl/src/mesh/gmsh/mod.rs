@@ -24,10 +24,7 @@ impl Mesh {
     /// They are sorted for locality, and clockwise ones are turned over.
     pub fn read_gmsh(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let bytes = std::fs::read(path).map_err(|cause| MeshError::Read {
-            path: path.into(),
-            cause,
-        })?;
+        let bytes = std::fs::read(path).map_err(|cause| MeshError::Read { path: path.into(), cause })?;
         Self::from_gmsh(&bytes)
     }
 

@@ -11,9 +11,7 @@ pub(super) fn read_nodes(cursor: &mut Cursor<'_>, contents: &mut Contents) -> Re
     let count = cursor.count_line("nodes", 4)?;
     memory::reserve(&mut contents.nodes, count)?;
     for _ in 0..count {
-        contents
-            .nodes
-            .push((cursor.size("a node tag")?, cursor.point()?));
+        contents.nodes.push((cursor.size("a node tag")?, cursor.point()?));
         if is_parametric {
             let dim = cursor.dimension()?;
             cursor.int("an entity tag")?;
@@ -39,9 +37,7 @@ pub(super) fn read_elements(cursor: &mut Cursor<'_>, contents: &mut Contents) ->
         }
         let kind = ElementType::read(cursor)?;
         let count = cursor.count("elements", 1 + kind.num_nodes)?;
-        left = left
-            .checked_sub(count)
-            .ok_or_else(|| cursor.unexpected(&format!("at most {left} elements"), count))?;
+        left = left.checked_sub(count).ok_or_else(|| cursor.unexpected(&format!("at most {left} elements"), count))?;
         let num_labels = cursor.count("tags", 1)?;
         for _ in 0..count {
             let tag = cursor.size("an element tag")?;
@@ -68,8 +64,7 @@ fn read_element(
     }
     // An element of several groups is written once for each, so their batches take turns.
     let mut recent = contents.batches.iter_mut().rev().take(8);
-    if let Some(batch) = recent.find(|batch| batch.kind == kind && batch.groups == group.as_slice())
-    {
+    if let Some(batch) = recent.find(|batch| batch.kind == kind && batch.groups == group.as_slice()) {
         return batch.read_element(tag, cursor);
     }
     let mut batch = Batch::new(kind, group.as_slice().to_vec());

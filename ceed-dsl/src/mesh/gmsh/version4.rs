@@ -63,9 +63,7 @@ impl Entities {
 
 /// A count and that many tags, less the signs that give their direction.
 fn read_tags(cursor: &mut Cursor<'_>) -> Result<Vec<u32>> {
-    (0..cursor.count("tags", 1)?)
-        .map(|_| cursor.int("a tag").map(i32::unsigned_abs))
-        .collect()
+    (0..cursor.count("tags", 1)?).map(|_| cursor.int("a tag").map(i32::unsigned_abs)).collect()
 }
 
 pub(super) fn read_nodes(cursor: &mut Cursor<'_>, contents: &mut Contents) -> Result<()> {
@@ -87,18 +85,11 @@ pub(super) fn read_nodes(cursor: &mut Cursor<'_>, contents: &mut Contents) -> Re
     })
 }
 
-pub(super) fn read_elements(
-    cursor: &mut Cursor<'_>,
-    entities: &Entities,
-    contents: &mut Contents,
-) -> Result<()> {
+pub(super) fn read_elements(cursor: &mut Cursor<'_>, entities: &Entities, contents: &mut Contents) -> Result<()> {
     read_blocks(cursor, "elements", |cursor, dim, entity| {
         let kind = ElementType::read(cursor)?;
         let count = cursor.count("elements", 1 + kind.num_nodes)?;
-        let mut batch = Batch::new(
-            kind,
-            entities.0.get(&(dim, entity)).cloned().unwrap_or_default(),
-        );
+        let mut batch = Batch::new(kind, entities.0.get(&(dim, entity)).cloned().unwrap_or_default());
         for _ in 0..count {
             let tag = cursor.size("an element tag")?;
             batch.read_element(tag, cursor)?;
@@ -126,12 +117,7 @@ fn read_blocks(
         found += read_block(cursor, dim, entity)?;
     }
     if found != announced {
-        return Err(MeshError::Total {
-            section: cursor.section.clone(),
-            announced,
-            found,
-        }
-        .into());
+        return Err(MeshError::Total { section: cursor.section.clone(), announced, found }.into());
     }
     Ok(())
 }

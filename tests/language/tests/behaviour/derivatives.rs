@@ -109,17 +109,10 @@ fn every_function_of_reals() {
 #[test]
 fn every_function_of_tensors() {
     differentiable!(|u: [f64; 6]| -> [f64; 14] {
-        let (a, b) = (
-            SVector::new([u[0], u[1], u[2]]),
-            SVector::new([u[3], u[4], u[5]]),
-        );
+        let (a, b) = (SVector::new([u[0], u[1], u[2]]), SVector::new([u[3], u[4], u[5]]));
         let m = 4.0 * SMatrix::<3, 3>::identity() + a.outer(b);
-        let (s, large) = (
-            m.sym(),
-            SMatrix::<4, 4>::from_fn(|r, c| {
-                u[(r * r + c) % 6] + if r + c == 3 { 5.0 } else { 0.0 }
-            }),
-        );
+        let (s, large) =
+            (m.sym(), SMatrix::<4, 4>::from_fn(|r, c| u[(r * r + c) % 6] + if r + c == 3 { 5.0 } else { 0.0 }));
         [
             a.dot(b),
             a.cross(b)[1],
@@ -142,29 +135,14 @@ fn every_function_of_tensors() {
 
 #[test]
 fn helpers_structs_branches_and_a_local_iteration() {
-    const STEEL: J2 = J2 {
-        elastic: Lame { λ: 1.1, μ: 0.8 },
-        yield_stress: [0.9, 1.4],
-        rate: 1.7,
-        max_steps: 30,
-    };
+    const STEEL: J2 = J2 { elastic: Lame { λ: 1.1, μ: 0.8 }, yield_stress: [0.9, 1.4], rate: 1.7, max_steps: 30 };
     differentiable!(|u: [f64; 4]| -> [f64; 4] {
-        let mut state = Plastic {
-            strain: SymMatrix::<2>::zeros(),
-            equivalent: 0.0,
-        };
-        let stress = radial_return(
-            &STEEL,
-            SMatrix::new([[u[0], u[1]], [u[2], u[3]]]).sym(),
-            &mut state,
-        );
+        let mut state = Plastic { strain: SymMatrix::<2>::zeros(), equivalent: 0.0 };
+        let stress = radial_return(&STEEL, SMatrix::new([[u[0], u[1]], [u[2], u[3]]]).sym(), &mut state);
         [stress[0][0], stress[0][1], stress[1][1], state.equivalent]
     });
     let strains = scattered(30);
-    let yielding = strains
-        .iter()
-        .filter(|&&strain| body(strain)[3] > 0.0)
-        .count();
+    let yielding = strains.iter().filter(|&&strain| body(strain)[3] > 0.0).count();
     assert!((5..=25).contains(&yielding), "{yielding} points yield");
     assert_matches_differences(&strains, body, slopes);
 }
@@ -207,10 +185,7 @@ fn what_is_detached_or_constant_carries_no_tangent() {
         ]
     });
     for device in devices() {
-        assert_eq!(
-            slopes(&device, &[[2.0, 5.0]], &[[1.0, 10.0]]),
-            [[104.0, 10.0, 3.0]]
-        );
+        assert_eq!(slopes(&device, &[[2.0, 5.0]], &[[1.0, 10.0]]), [[104.0, 10.0, 3.0]]);
     }
 }
 
@@ -236,9 +211,7 @@ fn root_slope(_x: f64, _guess: &f64, y: f64, dx: f64, _dguess: &f64) -> f64 {
 
 #[test]
 fn an_iteration_that_exits_at_once_needs_its_own_derivative() {
-    differentiable!(|u: [f64; 1]| -> [f64; 2] {
-        [root(u[0], 1.0), differentiable_root(u[0], &1.0)]
-    });
+    differentiable!(|u: [f64; 1]| -> [f64; 2] { [root(u[0], 1.0), differentiable_root(u[0], &1.0)] });
     assert_eq!(body([10.0]).map(f64::round), [2.0, 2.0]);
     for device in devices() {
         assert_eq!(slopes(&device, &[[2.0]], &[[1.0]]), [[0.0, 0.25]]);
@@ -261,11 +234,7 @@ fn stretch<const D: usize>(c: SMatrix<D, D>) -> SMatrix<D, D> {
 
 /// From `U tr U = C + I det U`, which holds in two dimensions.
 #[qfunction]
-fn stretch_change<const D: usize>(
-    c: SMatrix<D, D>,
-    u: SMatrix<D, D>,
-    dc: SMatrix<D, D>,
-) -> SMatrix<D, D> {
+fn stretch_change<const D: usize>(c: SMatrix<D, D>, u: SMatrix<D, D>, dc: SMatrix<D, D>) -> SMatrix<D, D> {
     let d_det = 0.5 * u.det() * (c.inverse() * dc).trace();
     let d_trace = (0.5 * dc.trace() + d_det) / u.trace();
     (dc + d_det * SMatrix::<D, D>::identity() - d_trace * u) / u.trace()
@@ -278,14 +247,8 @@ fn an_eigen_solve_at_the_identity_needs_its_own_derivative() {
         [matrix_root(c)[0][1], stretch(c)[0][1]]
     });
     for device in devices() {
-        assert_eq!(
-            slopes(&device, &[[0.0; 3]], &[[0.0, 1.0, 0.0]]),
-            [[0.0, 0.5]]
-        );
+        assert_eq!(slopes(&device, &[[0.0; 3]], &[[0.0, 1.0, 0.0]]), [[0.0, 0.5]]);
     }
-    let strains: Vec<_> = scattered::<3>(9)
-        .into_iter()
-        .map(|row| row.map(|x| 0.3 * x))
-        .collect();
+    let strains: Vec<_> = scattered::<3>(9).into_iter().map(|row| row.map(|x| 0.3 * x)).collect();
     assert_matches_differences(&strains, body, slopes);
 }

@@ -83,16 +83,9 @@ fn each_case_panics_in_plain_rust() {
 fn a_fault_at_one_point_is_reported_once() {
     const POINTS: usize = 11;
     for device in devices() {
-        let operator = Risky::<2> {
-            from: rows(POINTS, 2),
-            to: rows(POINTS, 1),
-        }
-        .build(&device)
-        .unwrap();
+        let operator = Risky::<2> { from: rows(POINTS, 2), to: rows(POINTS, 1) }.build(&device).unwrap();
         let run = |inputs: [[f64; 2]; POINTS]| {
-            operator
-                .applied_to(&Vector::from_slice(&device, inputs.as_flattened())?)?
-                .to_vec()
+            operator.applied_to(&Vector::from_slice(&device, inputs.as_flattened())?)?.to_vec()
         };
         for (place, (case, operand, fault)) in CASES.into_iter().enumerate() {
             let harmless = [[case, 1.0]; POINTS];
@@ -106,11 +99,7 @@ fn a_fault_at_one_point_is_reported_once() {
 
             let mut expected = 0.0;
             risky::<2>([case, 1.0], &mut expected);
-            assert_eq!(
-                run(harmless).unwrap(),
-                [expected; POINTS],
-                "on {device}, case {case}"
-            );
+            assert_eq!(run(harmless).unwrap(), [expected; POINTS], "on {device}, case {case}");
         }
     }
 }

@@ -50,39 +50,28 @@ fn size<const N: usize>() -> f64 {
     N as f64
 }
 
-agrees!(
-    helpers_are_generic_and_take_references,
-    scattered(5),
-    |u: [f64; 3]| -> [f64; 6] {
-        let (low, high) = extremes(&u);
-        let mut spread = [extremes(&[low, 0.0]).1, high];
-        let mut other = size::<2>() + size::<3>();
-        square_and_exchange(&mut spread[(low < -0.5) as usize], &mut other);
-        exchange(&mut 1.0, &mut { other });
-        #[allow(clippy::match_single_binding)]
-        exchange(
-            &mut 2.0,
-            &mut match low < 0.0 {
-                _ => other,
-            },
-        );
-        let scale = left::scale(u[0]);
-        [low, spread[0], spread[1], other, scale, right::scale(scale)]
-    }
-);
+agrees!(helpers_are_generic_and_take_references, scattered(5), |u: [f64; 3]| -> [f64; 6] {
+    let (low, high) = extremes(&u);
+    let mut spread = [extremes(&[low, 0.0]).1, high];
+    let mut other = size::<2>() + size::<3>();
+    square_and_exchange(&mut spread[(low < -0.5) as usize], &mut other);
+    exchange(&mut 1.0, &mut { other });
+    #[allow(clippy::match_single_binding)]
+    exchange(
+        &mut 2.0,
+        &mut match low < 0.0 {
+            _ => other,
+        },
+    );
+    let scale = left::scale(u[0]);
+    [low, spread[0], spread[1], other, scale, right::scale(scale)]
+});
 
-agrees!(
-    helpers_come_from_another_crate,
-    scattered(5),
-    |u: [f64; 4]| -> [f64; 2] {
-        let strain = SMatrix::from([[u[0], u[1]], [u[2], u[3]]]).sym();
-        let material = Lame { λ: 2.0, μ: 0.5 };
-        [
-            imported_hooke(&material, strain)[0][1],
-            materials::hooke::<3>(&material, SymMatrix::identity()).trace(),
-        ]
-    }
-);
+agrees!(helpers_come_from_another_crate, scattered(5), |u: [f64; 4]| -> [f64; 2] {
+    let strain = SMatrix::from([[u[0], u[1]], [u[2], u[3]]]).sym();
+    let material = Lame { λ: 2.0, μ: 0.5 };
+    [imported_hooke(&material, strain)[0][1], materials::hooke::<3>(&material, SymMatrix::identity()).trace()]
+});
 
 #[qfunction]
 fn record(x: f64, slot: &mut f64) {
@@ -107,19 +96,8 @@ fn a_helper_can_assign_a_store() {
 
     for device in ceed_dsl_tests::devices() {
         let kept = Store::new();
-        let operator = Keep {
-            points: rows(2, 1),
-            kept: kept.clone(),
-        }
-        .build(&device)
-        .unwrap();
-        operator
-            .applied_to(&Vector::from_slice(&device, &[-3.0, 4.0]).unwrap())
-            .unwrap();
-        assert_eq!(
-            kept.get().unwrap().to_vec().unwrap(),
-            [-1.0, 8.0],
-            "on {device}"
-        );
+        let operator = Keep { points: rows(2, 1), kept: kept.clone() }.build(&device).unwrap();
+        operator.applied_to(&Vector::from_slice(&device, &[-3.0, 4.0]).unwrap()).unwrap();
+        assert_eq!(kept.get().unwrap().to_vec().unwrap(), [-1.0, 8.0], "on {device}");
     }
 }

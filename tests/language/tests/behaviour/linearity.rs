@@ -32,13 +32,7 @@ struct Flux {
 
 #[qfunction]
 fn split(u: SVector<2>, k: f64) -> (f64, Flux) {
-    (
-        k.exp(),
-        Flux {
-            speed: k * k,
-            value: -u,
-        },
-    )
+    (k.exp(), Flux { speed: k * k, value: -u })
 }
 
 #[qfunction]
@@ -56,18 +50,9 @@ fn upwind(speed: f64, value: f64) -> f64 {
 
 #[test]
 fn sums_and_passive_factors_are_linear() {
-    assert_eq!(
-        verdict!(|u, k, v| { *v = k.sin() * u / (1.0 + k) - u }),
-        Linear
-    );
-    assert_eq!(
-        verdict!(|u, k, v| { v[0] = u[1].mul_add(k, u.dot([k, 1.0].into())) + 0.0 }),
-        Linear
-    );
-    assert_eq!(
-        verdict!(|u, k, v| { *v = if k > 0.0 { u } else { SVector::zeros() } }),
-        Linear
-    );
+    assert_eq!(verdict!(|u, k, v| { *v = k.sin() * u / (1.0 + k) - u }), Linear);
+    assert_eq!(verdict!(|u, k, v| { v[0] = u[1].mul_add(k, u.dot([k, 1.0].into())) + 0.0 }), Linear);
+    assert_eq!(verdict!(|u, k, v| { *v = if k > 0.0 { u } else { SVector::zeros() } }), Linear);
     assert_eq!(verdict!(|u, k, v| { v[0] = upwind(k, u[0]) }), Linear);
     let accumulated = verdict!(|u, k, v| {
         let mut sum = 0.0;
@@ -92,37 +77,19 @@ fn parts_of_tuples_structs_and_arrays_are_judged_apart() {
         }
     });
     assert_eq!(mixed, Linear);
-    assert_eq!(
-        verdict!(|u, k, v| { *v = [u[0], k].into() }),
-        because(AFFINE)
-    );
+    assert_eq!(verdict!(|u, k, v| { *v = [u[0], k].into() }), because(AFFINE));
 }
 
 #[test]
 fn helpers_of_another_crate_are_followed() {
     let elastic = verdict!(|u, k, v| {
-        *v = hooke(
-            &Lame { λ: k, μ: 1.0 },
-            u.outer(SVector::from([1.0, k])).sym(),
-        )[0];
+        *v = hooke(&Lame { λ: k, μ: 1.0 }, u.outer(SVector::from([1.0, k])).sym())[0];
     });
     assert_eq!(elastic, Linear);
     let plastic = verdict!(|u, k, v| {
-        let material = J2 {
-            elastic: Lame { λ: k, μ: k },
-            yield_stress: [k; 2],
-            rate: k,
-            max_steps: 9,
-        };
-        let mut state = Plastic {
-            strain: SymMatrix::zeros(),
-            equivalent: 0.0,
-        };
-        *v = radial_return(
-            &material,
-            u.outer(SVector::from([1.0, k])).sym(),
-            &mut state,
-        )[0];
+        let material = J2 { elastic: Lame { λ: k, μ: k }, yield_stress: [k; 2], rate: k, max_steps: 9 };
+        let mut state = Plastic { strain: SymMatrix::zeros(), equivalent: 0.0 };
+        *v = radial_return(&material, u.outer(SVector::from([1.0, k])).sym(), &mut state)[0];
     });
     assert_eq!(plastic, because(BRANCH));
 }
@@ -130,10 +97,7 @@ fn helpers_of_another_crate_are_followed() {
 #[test]
 fn what_ignores_the_input_is_zero_or_independent() {
     assert_eq!(verdict!(|u, k, v| {}), Zero);
-    assert_eq!(
-        verdict!(|u, k, v| { v[0] = k.cos() * u[0].powi(2) * 0.0 }),
-        Zero
-    );
+    assert_eq!(verdict!(|u, k, v| { v[0] = k.cos() * u[0].powi(2) * 0.0 }), Zero);
     assert_eq!(verdict!(|u, k, v| { v[1] = k }), Independent);
     let overwritten = verdict!(|u, k, v| {
         *v = u * u[0];
@@ -145,19 +109,10 @@ fn what_ignores_the_input_is_zero_or_independent() {
 #[test]
 fn affine_terms_and_other_functions_are_not_linear() {
     assert_eq!(verdict!(|u, k, v| { v[0] = u[0] + k }), because(AFFINE));
-    assert_eq!(
-        verdict!(|u, k, v| { v[0] = if k > 0.0 { u[0] } else { 1.0 } }),
-        because(AFFINE)
-    );
-    assert_eq!(
-        verdict!(|u, k, v| { *v = (u.outer(SVector::from([k; 2])) + SMatrix::identity())[0] }),
-        because(AFFINE)
-    );
+    assert_eq!(verdict!(|u, k, v| { v[0] = if k > 0.0 { u[0] } else { 1.0 } }), because(AFFINE));
+    assert_eq!(verdict!(|u, k, v| { *v = (u.outer(SVector::from([k; 2])) + SMatrix::identity())[0] }), because(AFFINE));
     assert_eq!(verdict!(|u, k, v| { v[0] = u.dot(u) }), because(PRODUCT));
-    assert_eq!(
-        verdict!(|u, k, v| { v[0] = k / u[0] }),
-        because("it divides by a value that depends on the input")
-    );
+    assert_eq!(verdict!(|u, k, v| { v[0] = k / u[0] }), because("it divides by a value that depends on the input"));
     assert_eq!(
         verdict!(|u, k, v| { v[0] = u[0].abs() }),
         because("it applies `abs` to a value that depends on the input")
@@ -166,10 +121,7 @@ fn affine_terms_and_other_functions_are_not_linear() {
         verdict!(|u, k, v| { v[0] = u[0] as i32 as f64 }),
         because("it applies `as` to a value that depends on the input")
     );
-    assert_eq!(
-        verdict!(|u, k, v| { v[u[0] as usize] = u[1] }),
-        because("it indexes by the input")
-    );
+    assert_eq!(verdict!(|u, k, v| { v[u[0] as usize] = u[1] }), because("it indexes by the input"));
     let in_a_later_round = verdict!(|u, k, v| {
         let (mut a, mut b) = (0.0, 0.0);
         for _ in 0..3 {
@@ -188,14 +140,8 @@ fn affine_terms_and_other_functions_are_not_linear() {
 
 #[test]
 fn branches_on_the_input_are_not_linear() {
-    assert_eq!(
-        verdict!(|u, k, v| { v[0] = upwind(u[0], u[0]) }),
-        because(BRANCH)
-    );
-    assert_eq!(
-        verdict!(|u, k, v| { *v = if u[0] > 0.0 { u } else { -u } }),
-        because(BRANCH)
-    );
+    assert_eq!(verdict!(|u, k, v| { v[0] = upwind(u[0], u[0]) }), because(BRANCH));
+    assert_eq!(verdict!(|u, k, v| { *v = if u[0] > 0.0 { u } else { -u } }), because(BRANCH));
     let after_a_return = verdict!(|u, k, v| {
         if u[0] > 0.0 {
             return;
@@ -217,12 +163,7 @@ fn branches_on_the_input_are_not_linear() {
 #[test]
 fn a_store_that_branches_leaves_the_output_linear() {
     #[operator(input(u), store(peak), output(v))]
-    fn watched(
-        #[param] k: f64,
-        #[value(u)] u: f64,
-        #[value(peak)] peak: &mut f64,
-        #[value(v)] v: &mut f64,
-    ) {
+    fn watched(#[param] k: f64, #[value(u)] u: f64, #[value(peak)] peak: &mut f64, #[value(v)] v: &mut f64) {
         *peak = u;
         while *peak > 1.0 {
             *peak /= 2.0;
@@ -230,8 +171,5 @@ fn a_store_that_branches_leaves_the_output_linear() {
         *v = k * u;
     }
 
-    assert_eq!(
-        Watched::linearity(&[true, false, false]).arguments,
-        [None, Some(because(BRANCH)), Some(Linear)]
-    );
+    assert_eq!(Watched::linearity(&[true, false, false]).arguments, [None, Some(because(BRANCH)), Some(Linear)]);
 }

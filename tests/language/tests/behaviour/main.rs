@@ -59,9 +59,7 @@ fn compare<B: Definition, const IN: usize, const OUT: usize>(
 /// Rows of irregular numbers between -1 and 1.
 fn scattered<const N: usize>(num_rows: usize) -> Vec<[f64; N]> {
     let entry = |k: usize| ((k * k) as f64 * 0.37 + 1.0).sin();
-    (0..num_rows)
-        .map(|row| std::array::from_fn(|k| entry(row * N + k)))
-        .collect()
+    (0..num_rows).map(|row| std::array::from_fn(|k| entry(row * N + k))).collect()
 }
 
 /// Rows that hold the integers from -3 to 9.

@@ -46,14 +46,7 @@ fn r#virtual<const INLINE: usize>(
     let (user, physics, NAN, M_PI, linux, errno) = (1.0, 2.0, 3.0, 4.0, 5.0, 6.0);
     let (__device__, _1, 変数, usize, tmp) = (threadIdx, UNROLL, template, 7.0, 8.0);
     let sqrt = sqrt(__device__) + r#static(_1);
-    let Real {
-        λ,
-        lambda,
-        class,
-        class_,
-        r#type,
-        Real,
-    } = params.params;
+    let Real { λ, lambda, class, class_, r#type, Real } = params.params;
     double[0] = sqrt * user + physics * NAN - M_PI * linux + errno;
     double[1] = 変数 * usize + tmp;
     double[2] = λ + 2.0 * lambda + 4.0 * class + 8.0 * class_;
@@ -62,24 +55,10 @@ fn r#virtual<const INLINE: usize>(
 
 #[test]
 fn any_identifier_works() {
-    let params = Params {
-        params: Real {
-            λ: 1.0,
-            lambda: 10.0,
-            class: 100.0,
-            class_: 1e3,
-            r#type: 0.5,
-            Real: 0.125,
-        },
-    };
+    let params = Params { params: Real { λ: 1.0, lambda: 10.0, class: 100.0, class_: 1e3, r#type: 0.5, Real: 0.125 } };
     compare(
         &scattered(3),
         |u, v| r#virtual::<2>(u, params, 0.75, v),
-        |new, r#ref| Virtual::<2> {
-            new,
-            r#ref,
-            params,
-            template: 0.75,
-        },
+        |new, r#ref| Virtual::<2> { new, r#ref, params, template: 0.75 },
     );
 }

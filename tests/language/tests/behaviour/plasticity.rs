@@ -7,14 +7,7 @@ use ceed_dsl_language_tests::rows;
 
 use crate::scattered;
 
-const STEEL: J2 = J2 {
-    elastic: Lame {
-        λ: 110.0, μ: 80.0
-    },
-    yield_stress: [0.45, 0.7],
-    rate: 170.0,
-    max_steps: 30,
-};
+const STEEL: J2 = J2 { elastic: Lame { λ: 110.0, μ: 80.0 }, yield_stress: [0.45, 0.7], rate: 170.0, max_steps: 30 };
 const POINTS: usize = 37;
 
 #[operator(
@@ -49,33 +42,18 @@ fn assert_close<T: FieldValue>(found: &Vector, expected: impl Iterator<Item = T>
     assert_eq!(found.len(), flat.len());
     let scale = flat.iter().fold(0.0, |max: f64, x| max.max(x.abs()));
     for (found, expected) in found.into_iter().zip(flat) {
-        assert!(
-            (found - expected).abs() <= 1e-12 * scale,
-            "on {device}, {what} is {found}, not {expected}"
-        );
+        assert!((found - expected).abs() <= 1e-12 * scale, "on {device}, {what} is {found}, not {expected}");
     }
 }
 
 /// Advances one point with the plain function, and checks it against the yield condition.
 fn advance(du: SMatrix<3, 3>, state: &mut Plastic<3>) -> (SymMatrix<3>, bool) {
     let (old, mut stress) = (*state, SymMatrix::zeros());
-    plasticity(
-        du,
-        old.strain,
-        old.equivalent,
-        STEEL,
-        &mut stress,
-        &mut state.strain,
-        &mut state.equivalent,
-    );
+    plasticity(du, old.strain, old.equivalent, STEEL, &mut stress, &mut state.strain, &mut state.equivalent);
     let mises = (1.5 * (stress.norm_squared() - stress.trace().powi(2) / 3.0)).sqrt();
     let excess = mises - hardening(&STEEL, state.equivalent).0;
     let has_flowed = state.equivalent > old.equivalent;
-    assert!(if has_flowed {
-        excess.abs() < 1e-12
-    } else {
-        excess < 1e-12
-    });
+    assert!(if has_flowed { excess.abs() < 1e-12 } else { excess < 1e-12 });
     (stress, has_flowed)
 }
 
@@ -93,46 +71,24 @@ fn a_load_cycle_matches_the_plain_function() {
             material: STEEL,
         };
         let mut operator = bindings.build(&device).unwrap();
-        let mut states = [Plastic {
-            strain: SymMatrix::zeros(),
-            equivalent: 0.0,
-        }; POINTS];
+        let mut states = [Plastic { strain: SymMatrix::zeros(), equivalent: 0.0 }; POINTS];
         let mut flowing = Vec::new();
         for load in [0.0005, 0.0015, 0.01, 0.009, -0.008] {
-            let gradients: Vec<[f64; 9]> = scattered(POINTS)
-                .iter()
-                .map(|row: &[f64; 9]| row.map(|x| load * x))
-                .collect();
-            let stress = operator
-                .applied_to(&Vector::from_slice(&device, gradients.as_flattened()).unwrap())
-                .unwrap();
+            let gradients: Vec<[f64; 9]> =
+                scattered(POINTS).iter().map(|row: &[f64; 9]| row.map(|x| load * x)).collect();
+            let stress = operator.applied_to(&Vector::from_slice(&device, gradients.as_flattened()).unwrap()).unwrap();
             let (strain, equivalent) = (new_strain.get().unwrap(), new_equivalent.get().unwrap());
 
             let points = gradients.iter().zip(&mut states);
-            let expected: Vec<_> = points
-                .map(|(du, state)| advance(SMatrix::from_flat(|k| du[k]), state))
-                .collect();
+            let expected: Vec<_> = points.map(|(du, state)| advance(SMatrix::from_flat(|k| du[k]), state)).collect();
             flowing.push(expected.iter().filter(|point| point.1).count());
             assert_close(&stress, expected.iter().map(|point| point.0), "the stress");
-            assert_close(
-                &strain,
-                states.iter().map(|state| state.strain),
-                "the plastic strain",
-            );
-            assert_close(
-                &equivalent,
-                states.iter().map(|state| state.equivalent),
-                "the equivalent strain",
-            );
+            assert_close(&strain, states.iter().map(|state| state.strain), "the plastic strain");
+            assert_close(&equivalent, states.iter().map(|state| state.equivalent), "the equivalent strain");
 
-            operator
-                .update(|bound| (bound.old_strain, bound.old_equivalent) = (strain, equivalent))
-                .unwrap();
+            operator.update(|bound| (bound.old_strain, bound.old_equivalent) = (strain, equivalent)).unwrap();
         }
         // Elastic, partly plastic, plastic, unloading, and yielding in reverse.
-        assert!(
-            matches!(flowing[..], [0, 1..POINTS, POINTS, 0, POINTS]),
-            "{flowing:?}"
-        );
+        assert!(matches!(flowing[..], [0, 1..POINTS, POINTS, 0, POINTS]), "{flowing:?}");
     }
 }

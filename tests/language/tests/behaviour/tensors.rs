@@ -8,43 +8,25 @@ use crate::scattered;
 #[test]
 fn products_match_worked_examples() {
     let a = SMatrix::from([[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]);
-    let (v, w) = (
-        SVector::from([1.0, 0.0, -2.0]),
-        SVector::from([2.0, 3.0, 6.0]),
-    );
+    let (v, w) = (SVector::from([1.0, 0.0, -2.0]), SVector::from([2.0, 3.0, 6.0]));
     assert_eq!(a * v, [-5.0, -8.0].into());
     assert_eq!(a * a.transpose(), [[14.0, 32.0], [32.0, 77.0]].into());
     assert_eq!(v.cross(w), [6.0, -10.0, 3.0].into());
     assert_eq!((v.dot(w), w.norm(), a.ddot(a)), (-10.0, 7.0, 91.0));
-    assert_eq!(
-        (a * v).outer(v),
-        [[-5.0, 0.0, 10.0], [-8.0, 0.0, 16.0]].into()
-    );
+    assert_eq!((a * v).outer(v), [[-5.0, 0.0, 10.0], [-8.0, 0.0, 16.0]].into());
     let s = SMatrix::from([[1.0, 2.0], [4.0, 5.0]]).sym();
-    assert_eq!(
-        SMatrix::from(-s / 0.5),
-        [[-2.0, -6.0], [-6.0, -10.0]].into()
-    );
+    assert_eq!(SMatrix::from(-s / 0.5), [[-2.0, -6.0], [-6.0, -10.0]].into());
     assert_eq!((s.trace(), s.det(), s.ddot(s)), (6.0, -4.0, 44.0));
     assert_eq!(s * s.inverse(), SMatrix::identity());
 }
 
 /// A triangular matrix with its rows reversed, so that its determinant is known and needs pivoting.
 fn check_inverse<const D: usize>() {
-    let m = SMatrix::<D, D>::from_fn(|r, c| {
-        if c + r + 1 >= D {
-            (1 + c + 2 * (c + r + 1 - D)) as f64
-        } else {
-            0.0
-        }
-    });
+    let m = SMatrix::<D, D>::from_fn(|r, c| if c + r + 1 >= D { (1 + c + 2 * (c + r + 1 - D)) as f64 } else { 0.0 });
     let factorial: f64 = (1..=D).map(|k| k as f64).product();
     let det = factorial * (-1f64).powi(D as i32 / 2);
     assert!((m.det() / det - 1.0).abs() < 1e-14, "size {D}: {}", m.det());
-    assert!(
-        (m * m.inverse() - SMatrix::identity()).norm() < 1e-12,
-        "size {D}"
-    );
+    assert!((m * m.inverse() - SMatrix::identity()).norm() < 1e-12, "size {D}");
     assert_eq!(SMatrix::<D, D>::zeros().det(), 0.0);
 }
 
@@ -60,10 +42,7 @@ fn determinants_and_inverses_of_every_size() {
 #[test]
 fn a_symmetric_field_is_in_voigt_order() {
     let space = SymMatrix::<3>::from_flat(|k| k as f64);
-    assert_eq!(
-        SMatrix::from(space),
-        [[0.0, 5.0, 4.0], [5.0, 1.0, 3.0], [4.0, 3.0, 2.0]].into()
-    );
+    assert_eq!(SMatrix::from(space), [[0.0, 5.0, 4.0], [5.0, 1.0, 3.0], [4.0, 3.0, 2.0]].into());
     let plane = SymMatrix::<2>::from_flat(|k| k as f64);
     assert_eq!(SMatrix::from(plane), [[0.0, 2.0], [2.0, 1.0]].into());
 }
@@ -102,14 +81,7 @@ agrees!(vectors, scattered(9), |u: [f64; 6]| -> [f64; 6] {
     c /= 1.5;
     c[1] += a[2];
     let [x, y, z]: [f64; 3] = c.into();
-    [
-        x,
-        y,
-        z,
-        SVector::dot(a, b),
-        a.norm() + b.norm_squared(),
-        digest(a.outer(SVector::from([x, y]))),
-    ]
+    [x, y, z, SVector::dot(a, b), a.norm() + b.norm_squared(), digest(a.outer(SVector::from([x, y])))]
 });
 
 #[qfunction]
@@ -139,16 +111,7 @@ fn square<const D: usize>(u: &[f64; 25]) -> [f64; 12] {
     ]
 }
 
-agrees!(
-    square_matrices_of_every_size,
-    scattered(9),
-    |u: [f64; 25]| -> [f64; 48] {
-        let all = [
-            square::<1>(&u),
-            square::<2>(&u),
-            square::<3>(&u),
-            square::<5>(&u),
-        ];
-        std::array::from_fn(|k| all[k / 12][k % 12])
-    }
-);
+agrees!(square_matrices_of_every_size, scattered(9), |u: [f64; 25]| -> [f64; 48] {
+    let all = [square::<1>(&u), square::<2>(&u), square::<3>(&u), square::<5>(&u)];
+    std::array::from_fn(|k| all[k / 12][k % 12])
+});

@@ -7,21 +7,10 @@ use super::{assert_near, assert_refusals, integrals};
 
 /// Version 2.2 text, from lines of `x y z` and of `type group nodes…`. Tags count from 1.
 fn file(nodes: &[&str], elements: &[&str]) -> String {
-    let mut text = format!(
-        "$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$Nodes\n{}\n",
-        nodes.len()
-    );
-    text.extend(
-        (1..)
-            .zip(nodes)
-            .map(|(tag, node)| format!("{tag} {node}\n")),
-    );
+    let mut text = format!("$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$Nodes\n{}\n", nodes.len());
+    text.extend((1..).zip(nodes).map(|(tag, node)| format!("{tag} {node}\n")));
     text += &format!("$EndNodes\n$Elements\n{}\n", elements.len());
-    text.extend(
-        (1..)
-            .zip(elements)
-            .map(|(tag, element)| format!("{tag} {}\n", element.replacen(' ', " 1 ", 1))),
-    );
+    text.extend((1..).zip(elements).map(|(tag, element)| format!("{tag} {}\n", element.replacen(' ', " 1 ", 1))));
     text + "$EndElements\n"
 }
 
@@ -37,51 +26,21 @@ fn bytes(name: &str) -> Vec<u8> {
 
 #[test]
 fn unusable_cells_are_named() {
-    let square = |extra: &[&str], elements: &[&str]| {
-        parse(&file(&[&SQUARE, extra].concat(), elements)).err()
-    };
+    let square = |extra: &[&str], elements: &[&str]| parse(&file(&[&SQUARE, extra].concat(), elements)).err();
     let cube = ["0 0 1", "1 0 1", "1 1 1", "0 1 1", "0 0 2"];
-    let curved = [
-        "0.5 0 0",
-        "1 0.5 0",
-        "0.5 0.5 0",
-        "0.5 1 0",
-        "0 0.5 0",
-        "0.45 0.55 0",
-    ];
+    let curved = ["0.5 0 0", "1 0.5 0", "0.5 0.5 0", "0.5 1 0", "0 0.5 0", "0.45 0.55 0"];
     assert_refusals([
         (square(&[], &["3 0 1 2 4 3"]), "cell 1 is tangled"),
-        (
-            square(&["0.2 0.2 0"], &["3 0 1 2 5 4"]),
-            "cell 1 is tangled",
-        ),
-        (
-            square(&[], &["2 0 1 2 3", "3 0 1 3 4 4"]),
-            "cell 2 is degenerate",
-        ),
+        (square(&["0.2 0.2 0"], &["3 0 1 2 5 4"]), "cell 1 is tangled"),
+        (square(&[], &["2 0 1 2 3", "3 0 1 3 4 4"]), "cell 2 is degenerate"),
         (square(&["2 0 0"], &["2 0 1 2 5"]), "cell 1 is degenerate"),
-        (
-            square(&["1e300 1e300 0"], &["2 0 1 2 5"]),
-            "cell 1 is degenerate",
-        ),
+        (square(&["1e300 1e300 0"], &["2 0 1 2 5"]), "cell 1 is degenerate"),
         (square(&[], &["2 0 1 2 3", "2 0 2 1 4"]), "overlap"),
         (square(&[], &["2 0 1 2 9"]), "element 1 uses node 9"),
-        (
-            square(&[], &["2 0 1 2 3", "1 7 3 4"]),
-            "element 2 of group tag 7 lies on no cell",
-        ),
-        (
-            square(&curved, &["9 0 1 2 3 5 6 7", "9 0 1 3 4 10 8 9"]),
-            "does not conform",
-        ),
-        (
-            square(&cube, &["5 0 1 2 3 4 5 6 7 8", "4 0 5 6 8 9"]),
-            "tetrahedron cannot meet a hexahedron",
-        ),
-        (
-            square(&[], &["20 0 1 2 3"]),
-            "line 13: Gmsh element type 20 (incomplete",
-        ),
+        (square(&[], &["2 0 1 2 3", "1 7 3 4"]), "element 2 of group tag 7 lies on no cell"),
+        (square(&curved, &["9 0 1 2 3 5 6 7", "9 0 1 3 4 10 8 9"]), "does not conform"),
+        (square(&cube, &["5 0 1 2 3 4 5 6 7 8", "4 0 5 6 8 9"]), "tetrahedron cannot meet a hexahedron"),
+        (square(&[], &["20 0 1 2 3"]), "line 13: Gmsh element type 20 (incomplete"),
         (square(&[], &[]), "no 2D or 3D cells"),
     ]);
 }
@@ -93,45 +52,18 @@ fn unreadable_files_are_named_with_the_line() {
     let plate = String::from_utf8(bytes("plate_quad_o1")).unwrap();
     assert_refusals([
         (parse("\n").err(), "the file is empty"),
-        (
-            parse("solid part\nfacet normal").err(),
-            "starts with \"solid part\"",
-        ),
+        (parse("solid part\nfacet normal").err(), "starts with \"solid part\""),
         (parse("$NOD\n4\n").err(), "not a Gmsh mesh"),
-        (
-            Mesh::read_gmsh("meshes/absent.msh").err(),
-            "cannot read meshes/absent.msh",
-        ),
+        (Mesh::read_gmsh("meshes/absent.msh").err(), "cannot read meshes/absent.msh"),
         (edited("2.2", "4"), "version \"4\" is not supported"),
-        (
-            edited("2 1 0 0", "2 1,0 0 0"),
-            "line 7, in $Nodes: expected a coordinate, found \"1,0\"",
-        ),
-        (
-            edited("2 1 0 0", "2 nan 0 0"),
-            "line 7, in $Nodes: expected a finite coordinate",
-        ),
+        (edited("2 1 0 0", "2 1,0 0 0"), "line 7, in $Nodes: expected a coordinate, found \"1,0\""),
+        (edited("2 1 0 0", "2 nan 0 0"), "line 7, in $Nodes: expected a finite coordinate"),
         (edited("2 1 0 0", "1 1 0 0"), "node 1 is defined twice"),
-        (
-            edited("$Nodes\n4", "$Nodes\n3"),
-            "line 9, in $Nodes: expected $EndNodes",
-        ),
-        (
-            edited("$Nodes\n4", "$Nodes\n999999999999999"),
-            "line 5 announces 999999999999999 nodes",
-        ),
-        (
-            edited("$Elements\n1", "$Elements\n18446744073709551615"),
-            "announces 18446744073709551615 elements",
-        ),
-        (
-            parse(&plate.replace("11 142 1 142", "11 141 1 142")).err(),
-            "announces 141 entries, but its blocks hold 142",
-        ),
-        (
-            parse(&(good.clone() + "$NodeData\n1\n")).err(),
-            "ends inside $NodeData",
-        ),
+        (edited("$Nodes\n4", "$Nodes\n3"), "line 9, in $Nodes: expected $EndNodes"),
+        (edited("$Nodes\n4", "$Nodes\n999999999999999"), "line 5 announces 999999999999999 nodes"),
+        (edited("$Elements\n1", "$Elements\n18446744073709551615"), "announces 18446744073709551615 elements"),
+        (parse(&plate.replace("11 142 1 142", "11 141 1 142")).err(), "announces 141 entries, but its blocks hold 142"),
+        (parse(&(good.clone() + "$NodeData\n1\n")).err(), "ends inside $NodeData"),
     ]);
 }
 
@@ -162,12 +94,7 @@ fn binary_files_of_either_byte_order_and_word_size_are_read() {
             true => value.to_be_bytes()[8 - len..].to_vec(),
             false => value.to_le_bytes()[..len].to_vec(),
         };
-        let numbers = |values: &[u64], len| {
-            values
-                .iter()
-                .flat_map(|&value| number(value, len))
-                .collect::<Vec<_>>()
-        };
+        let numbers = |values: &[u64], len| values.iter().flat_map(|&value| number(value, len)).collect::<Vec<_>>();
         let coordinates = [0.0, 0.0, 0.0, 3.0, 0.0, 0.0, 0.0, 5.0, 0.0].map(f64::to_bits);
         let bytes = [
             format!("$MeshFormat\n4.1 1 {size_len}\n").into_bytes(),
@@ -195,39 +122,21 @@ fn odd_but_sound_cells_are_read() {
         (&["0 0 7", "1e-9 0 7", "0 1e-9 7"], "2 0 1 2 3", 2, 0.5e-18),
         (&["0 0 0", "1e6 0 0", "0 1e-2 0"], "2 0 1 2 3", 2, 5e3),
         (&["0 0 0", "1 0 0", "0 0 1"], "2 0 1 2 3", 3, 0.5),
-        (
-            &["0 0 0", "1 0 0", "0 1 0", "0 0 -6"],
-            "4 0 1 2 3 4",
-            3,
-            1.0,
-        ),
+        (&["0 0 0", "1 0 0", "0 1 0", "0 0 -6"], "4 0 1 2 3 4", 3, 1.0),
     ];
     for (nodes, element, space_dim, measure) in cases {
         let mesh = parse(&file(nodes, &[element])).unwrap();
         assert_eq!(mesh.space_dim(), space_dim);
-        assert_near(
-            integrals(&mesh, &mesh.cells()).measure,
-            measure,
-            1e-12,
-            nodes[1],
-        );
+        assert_near(integrals(&mesh, &mesh.cells()).measure, measure, 1e-12, nodes[1]);
     }
 }
 
 #[test]
 fn a_file_cut_anywhere_is_refused() {
-    for name in [
-        "plate_quad_o1",
-        "plate_quad_o1_v41_bin",
-        "plate_quad_o1_v22",
-        "plate_quad_o1_v22_bin",
-    ] {
+    for name in ["plate_quad_o1", "plate_quad_o1_v41_bin", "plate_quad_o1_v22", "plate_quad_o1_v22_bin"] {
         let whole = bytes(name);
         for len in (0..whole.len() - 1).rev().step_by(23) {
-            assert!(
-                Mesh::from_gmsh(&whole[..len]).is_err(),
-                "{name} cut to {len} bytes"
-            );
+            assert!(Mesh::from_gmsh(&whole[..len]).is_err(), "{name} cut to {len} bytes");
         }
     }
 }
@@ -237,21 +146,10 @@ fn a_file_cut_anywhere_is_refused() {
 fn mutated_files_are_refused_or_sound() {
     let mut state = 0x9e37_79b9_7f4a_7c15_u64;
     let mut below = |bound: usize| {
-        state = state
-            .wrapping_mul(6_364_136_223_846_793_005)
-            .wrapping_add(1);
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         (state >> 33) as usize % bound
     };
-    let words: [&[u8]; 8] = [
-        b"0",
-        b"-1",
-        b" ",
-        b"\n",
-        b"1e308",
-        b"4294967296",
-        b"$EndNodes",
-        &[0xff; 8],
-    ];
+    let words: [&[u8]; 8] = [b"0", b"-1", b" ", b"\n", b"1e308", b"4294967296", b"$EndNodes", &[0xff; 8]];
     let names = [
         "plate_mixed_o1",
         "plate_quad_o1_parametric_bin",
@@ -267,11 +165,7 @@ fn mutated_files_are_refused_or_sound() {
         for round in 0..200 {
             let mut mutant = original.clone();
             // Half of the changes go to the start of the file, where the headers are.
-            let at = below(if round % 2 == 0 {
-                1500
-            } else {
-                mutant.len() - 64
-            });
+            let at = below(if round % 2 == 0 { 1500 } else { mutant.len() - 64 });
             match below(5) {
                 0 => mutant[at] ^= 1 << below(8),
                 1 => mutant[at] = b'0' + below(10) as u8,
@@ -281,10 +175,7 @@ fn mutated_files_are_refused_or_sound() {
             }
             match Mesh::from_gmsh(&mutant) {
                 Err(error) => {
-                    assert!(
-                        !error.to_string().contains(char::is_control),
-                        "{name}, round {round}: {error}"
-                    );
+                    assert!(!error.to_string().contains(char::is_control), "{name}, round {round}: {error}");
                     refused += 1;
                 }
                 Ok(mesh) => {

@@ -10,8 +10,7 @@ use ceed_dsl_tests::data_path;
 
 /// Reads a file under `meshes/`.
 pub fn read(name: &str) -> Mesh {
-    Mesh::read_gmsh(data_path(&format!("meshes/{name}.msh")))
-        .unwrap_or_else(|error| panic!("{name}: {error}"))
+    Mesh::read_gmsh(data_path(&format!("meshes/{name}.msh"))).unwrap_or_else(|error| panic!("{name}: {error}"))
 }
 
 /// Each call failed, with a message that holds the text beside it.
@@ -25,10 +24,7 @@ pub fn assert_refusals<'a>(cases: impl IntoIterator<Item = (Option<Error>, &'a s
 
 #[track_caller]
 pub fn assert_near(got: f64, expected: f64, tolerance: f64, what: impl std::fmt::Display) {
-    assert!(
-        (got - expected).abs() <= tolerance * expected.abs(),
-        "{what}: {got} is not {expected}"
-    );
+    assert!((got - expected).abs() <= tolerance * expected.abs(), "{what}: {got} is not {expected}");
 }
 
 /// A region's measure, and the integral of `x·n` where it has a normal.
@@ -41,33 +37,16 @@ struct Integrals {
 fn integrals(mesh: &Mesh, region: &Region) -> Integrals {
     // The measure of a curve or a surface has a square root, unless it is straight.
     let is_polynomial = region.dim() == mesh.space_dim()
-        || (mesh.geometry_degree() == 1
-            && !mesh
-                .topologies()
-                .any(|shape| shape.is_tensor() && region.dim() == 2));
-    let order = if is_polynomial {
-        mesh.dim() * mesh.geometry_degree()
-    } else {
-        20
-    };
-    let space = Space::new(mesh, 1, 1)
-        .unwrap()
-        .with_quadrature(Quadrature::Order(order))
-        .unwrap();
-    let mut sums = Integrals {
-        measure: 0.0,
-        flux: 0.0,
-    };
+        || (mesh.geometry_degree() == 1 && !mesh.topologies().any(|shape| shape.is_tensor() && region.dim() == 2));
+    let order = if is_polynomial { mesh.dim() * mesh.geometry_degree() } else { 20 };
+    let space = Space::new(mesh, 1, 1).unwrap().with_quadrature(Quadrature::Order(order)).unwrap();
+    let mut sums = Integrals { measure: 0.0, flux: 0.0 };
     for Elements { nodes, map, .. } in space.elements(region).unwrap() {
         let rule = map.rule();
         let scattered = Rule::from_points(rule.topology(), rule.points(), rule.weights()).unwrap();
         let map = Basis::lagrange(mesh.geometry_degree(), &scattered).unwrap();
         for e in 0..nodes.num_elem() {
-            let column = |c| {
-                (0..nodes.elem_size())
-                    .map(|i| mesh.coordinates()[nodes.index(e, i, c)])
-                    .collect()
-            };
+            let column = |c| (0..nodes.elem_size()).map(|i| mesh.coordinates()[nodes.index(e, i, c)]).collect();
             let mut columns: Vec<Vec<f64>> = (0..mesh.space_dim()).map(column).collect();
             columns.resize(3, Vec::new());
             let apply = |table: &[f64], row: usize| -> [f64; 3] {

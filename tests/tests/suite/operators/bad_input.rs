@@ -14,26 +14,13 @@ fn assert_refused(result: ceed_dsl::Result<impl Debug>, phrases: &[&str]) {
     let error = result.unwrap_err();
     assert!(matches!(error, Error::Operator(_)), "{error:?}");
     for phrase in phrases {
-        assert!(
-            error.to_string().contains(phrase),
-            "no `{phrase}` in: {error}"
-        );
+        assert!(error.to_string().contains(phrase), "no `{phrase}` in: {error}");
     }
 }
 
 fn strided(num_elem: usize, elem_size: usize, elem: usize) -> Restriction {
-    Restriction::strided(
-        num_elem,
-        elem_size,
-        1,
-        Strides {
-            node: 1,
-            comp: 1,
-            elem,
-        },
-        num_elem * elem + elem_size,
-    )
-    .unwrap()
+    Restriction::strided(num_elem, elem_size, 1, Strides { node: 1, comp: 1, elem }, num_elem * elem + elem_size)
+        .unwrap()
 }
 
 #[test]
@@ -44,70 +31,31 @@ fn bindings_that_do_not_fit_are_refused() {
             change(&mut bound);
             bound.build(&device)
         };
-        assert_refused(
-            changed(&|b| b.dofs = chain(4, 3, 1)),
-            &["`u`", "`elem_size` 4", "3 nodes"],
-        );
-        assert_refused(
-            changed(&|b| b.nodes = chain(5, 1, 1)),
-            &["`x` has 5 elements", "`u` has 4"],
-        );
-        assert_refused(
-            changed(&|b| b.dofs = chain(4, 2, 2)),
-            &["`u` is an `f64`", "2 component", "SVector<2>"],
-        );
-        assert_refused(
-            changed(&|b| b.nodes = chain(4, 1, 4)),
-            &["`x` has 4 component"],
-        );
-        assert_refused(
-            changed(&|b| b.x = from_fn(&device, 4, |n| n)),
-            &["`x`", "length 4", "needs 5"],
-        );
-        assert_refused(
-            changed(&|b| b.density = from_fn(&device, 4, |n| n)),
-            &["`density`", "length 4", "needs 12"],
-        );
-        assert_refused(
-            changed(&|b| b.seen = from_fn(&device, 4, |n| n).into()),
-            &["`seen`", "length 4", "needs 12"],
-        );
+        assert_refused(changed(&|b| b.dofs = chain(4, 3, 1)), &["`u`", "`elem_size` 4", "3 nodes"]);
+        assert_refused(changed(&|b| b.nodes = chain(5, 1, 1)), &["`x` has 5 elements", "`u` has 4"]);
+        assert_refused(changed(&|b| b.dofs = chain(4, 2, 2)), &["`u` is an `f64`", "2 component", "SVector<2>"]);
+        assert_refused(changed(&|b| b.nodes = chain(4, 1, 4)), &["`x` has 4 component"]);
+        assert_refused(changed(&|b| b.x = from_fn(&device, 4, |n| n)), &["`x`", "length 4", "needs 5"]);
+        assert_refused(changed(&|b| b.density = from_fn(&device, 4, |n| n)), &["`density`", "length 4", "needs 12"]);
+        assert_refused(changed(&|b| b.seen = from_fn(&device, 4, |n| n).into()), &["`seen`", "length 4", "needs 12"]);
         let on = |rule: ceed_dsl::Result<Rule>| Basis::lagrange(1, &rule.unwrap()).unwrap();
-        assert_refused(
-            changed(&|b| b.map = on(Rule::gauss(1, 4))),
-            &["`x` and `u`", "different rules", "4 and 3"],
-        );
-        assert_refused(
-            changed(&|b| b.map = on(Rule::lobatto(1, 3))),
-            &["different rules", "3 and 3"],
-        );
+        assert_refused(changed(&|b| b.map = on(Rule::gauss(1, 4))), &["`x` and `u`", "different rules", "4 and 3"]);
+        assert_refused(changed(&|b| b.map = on(Rule::lobatto(1, 3))), &["different rules", "3 and 3"]);
     }
 }
 
 #[test]
 fn parameters_must_fit_the_basis_and_the_space() {
     let device = Device::cpu();
-    let Lines {
-        dofs,
-        shape,
-        nodes,
-        map,
-        x,
-    } = lines(&device, 2);
+    let Lines { dofs, shape, nodes, map, x } = lines(&device, 2);
     macro_rules! build {
         ($name:ty { $($member:ident: $value:expr),* }) => {{
             type Bound = $name;
             Bound { dofs: dofs.clone(), shape: shape.clone(), nodes: nodes.clone(), map: map.clone(), x: x.clone(), $($member: $value),* }.build(&device)
         }};
     }
-    assert_refused(
-        build!(Poisson < 1, 3 > {}),
-        &["`du` is an `SMatrix<1, 3>`", "SVector<1>"],
-    );
-    assert_refused(
-        build!(DivDiv<1> { alpha: 1.0, beta: 1.0 }),
-        &["`u` has an H1 basis", "`#[div]`"],
-    );
+    assert_refused(build!(Poisson < 1, 3 > {}), &["`du` is an `SMatrix<1, 3>`", "SVector<1>"]);
+    assert_refused(build!(DivDiv<1> { alpha: 1.0, beta: 1.0 }), &["`u` has an H1 basis", "`#[div]`"]);
     assert_refused(
         build!(Stokes<1> { pressure_dofs: nodes.clone(), pressure_shape: map.clone(), mu: 1.0 }),
         &["`p`", "length 3", "length 5", "within"],
@@ -121,10 +69,7 @@ fn parameters_must_fit_the_basis_and_the_space() {
     fn outflow(#[normal] n: SVector<1>, #[interp(v)] v: &mut f64) {
         *v = n[0];
     }
-    assert_refused(
-        build!(Outflow {}),
-        &["`#[normal]`", "dimension 1 in a space of 1"],
-    );
+    assert_refused(build!(Outflow {}), &["`#[normal]`", "dimension 1 in a space of 1"]);
 }
 
 #[test]
@@ -135,10 +80,7 @@ fn an_alias_does_not_hide_the_type_of_the_weight() {
         *v = w[1];
     }
     let Lines { dofs, shape, .. } = lines(&Device::cpu(), 1);
-    assert_refused(
-        Aliased { dofs, shape }.build(&Device::cpu()),
-        &["`w` is an `SVector<2>`", "`f64`"],
-    );
+    assert_refused(Aliased { dofs, shape }.build(&Device::cpu()), &["`w` is an `SVector<2>`", "`f64`"]);
 }
 
 #[test]
@@ -149,38 +91,15 @@ fn stores_must_be_well_defined() {
         *b = u;
     }
     let device = Device::cpu();
-    let build = |to, b| {
-        Twice {
-            from: strided(2, 3, 3),
-            to,
-            u: from_fn(&device, 9, |n| n),
-            a: Store::new(),
-            b,
-        }
-        .build(&device)
-    };
-    assert_refused(
-        build(strided(2, 3, 2), Store::new()),
-        &["store `a`", "repeats an index"],
-    );
-    assert_refused(
-        build(strided(2, 1, 1), Store::new()),
-        &["store `a`", "one value for an element"],
-    );
-    assert_refused(
-        build(strided(2, 4, 4), Store::new()),
-        &["`a`", "3 points, not 4"],
-    );
+    let build =
+        |to, b| Twice { from: strided(2, 3, 3), to, u: from_fn(&device, 9, |n| n), a: Store::new(), b }.build(&device);
+    assert_refused(build(strided(2, 3, 2), Store::new()), &["store `a`", "repeats an index"]);
+    assert_refused(build(strided(2, 1, 1), Store::new()), &["store `a`", "one value for an element"]);
+    assert_refused(build(strided(2, 4, 4), Store::new()), &["`a`", "3 points, not 4"]);
     let mut operator = build(strided(2, 3, 3), Store::new()).unwrap();
     let sharing = build(strided(2, 3, 3), operator.bindings().b.clone()).unwrap();
-    assert_refused(
-        Composite::from(&operator).with(sharing),
-        &["store `b`", "another part"],
-    );
-    assert_refused(
-        operator.update(|bound| bound.b = bound.a.clone()),
-        &["shares its `Store`"],
-    );
+    assert_refused(Composite::from(&operator).with(sharing), &["store `b`", "another part"]);
+    assert_refused(operator.update(|bound| bound.b = bound.a.clone()), &["shares its `Store`"]);
 }
 
 #[test]
@@ -189,58 +108,31 @@ fn wrong_vectors_are_refused_and_nothing_is_written() {
     for device in devices() {
         let mass = unit_mass(&device, 2, 2 * POINTS).build(&device).unwrap();
         let (u, mut v) = (from_fn(&device, 5, |n| n), from_fn(&device, 5, |_| 7.0));
-        assert_refused(
-            mass.apply(&from_fn(&device, 4, |n| n), &mut v),
-            &["the input", "length 4", "needs 5"],
-        );
-        assert_refused(
-            mass.apply(&u, &mut from_fn(&device, 6, |n| n)),
-            &["the output", "length 6", "needs 5"],
-        );
+        assert_refused(mass.apply(&from_fn(&device, 4, |n| n), &mut v), &["the input", "length 4", "needs 5"]);
+        assert_refused(mass.apply(&u, &mut from_fn(&device, 6, |n| n)), &["the output", "length 6", "needs 5"]);
         assert_refused(
             mass.apply(&from_fn(&elsewhere, 5, |n| n), &mut v),
             &["the input is on hip", &device.to_string()],
         );
-        assert_refused(
-            unit_mass(&elsewhere, 2, 2 * POINTS).build(&device),
-            &["field `density` is on hip"],
-        );
+        assert_refused(unit_mass(&elsewhere, 2, 2 * POINTS).build(&device), &["field `density` is on hip"]);
         assert_refused(mass.evaluate(), &["the input", "needs 5"]);
         mass.bindings().seen.replace(u.clone());
         assert_refused(mass.apply(&u, &mut v), &["`seen`", "length 5", "needs 6"]);
         assert_eq!(v.to_vec().unwrap(), [7.0; 5]);
-        assert_eq!(
-            mass.bindings().seen.get().unwrap().to_vec().unwrap(),
-            u.to_vec().unwrap()
-        );
+        assert_eq!(mass.bindings().seen.get().unwrap().to_vec().unwrap(), u.to_vec().unwrap());
     }
 }
 
 #[test]
 fn points_must_fit_the_operator() {
     let device = Device::cpu();
-    let at = |points: ceed_dsl::Result<Points>| {
-        unit_mass(&device, 2, 1).build_at(&device, &points.unwrap())
-    };
-    assert_refused(
-        at(Points::new(1, 2, &[0], &[0.0])),
-        &["needs weights", "with_volumes"],
-    );
-    assert_refused(
-        at(Points::new(1, 3, &[0], &[0.0])),
-        &["`u` has 2 elements", "points has 3"],
-    );
-    assert_refused(
-        at(Points::new(2, 2, &[0], &[0.0; 2])),
-        &["`u`", "dimension 1", "have 2"],
-    );
+    let at = |points: ceed_dsl::Result<Points>| unit_mass(&device, 2, 1).build_at(&device, &points.unwrap());
+    assert_refused(at(Points::new(1, 2, &[0], &[0.0])), &["needs weights", "with_volumes"]);
+    assert_refused(at(Points::new(1, 3, &[0], &[0.0])), &["`u` has 2 elements", "points has 3"]);
+    assert_refused(at(Points::new(2, 2, &[0], &[0.0; 2])), &["`u`", "dimension 1", "have 2"]);
     let triangle = Basis::lagrange(1, &Rule::simplex(2, 2).unwrap()).unwrap();
     assert_refused(
-        triangle.interp(
-            &device,
-            Batch::Points(&Points::new(2, 1, &[], &[]).unwrap()),
-            1,
-        ),
+        triangle.interp(&device, Batch::Points(&Points::new(2, 1, &[], &[]).unwrap()), 1),
         &["no tensor product"],
     );
 }
@@ -248,15 +140,8 @@ fn points_must_fit_the_operator() {
 #[test]
 fn parts_of_a_composite_must_share_their_vectors() {
     let device = Device::cpu();
-    let mass = |device: &Device, num_elem| {
-        unit_mass(device, num_elem, num_elem * POINTS)
-            .build(device)
-            .unwrap()
-    };
-    assert_refused(
-        Composite::from(mass(&device, 2)).with(mass(&device, 3)),
-        &["input of length 7", "have 5"],
-    );
+    let mass = |device: &Device, num_elem| unit_mass(device, num_elem, num_elem * POINTS).build(device).unwrap();
+    assert_refused(Composite::from(mass(&device, 2)).with(mass(&device, 3)), &["input of length 7", "have 5"]);
     assert_refused(
         Composite::from(mass(&device, 2)).with(mass(&StandIn::new().device(), 2)),
         &["the device hip", "cpu"],
@@ -266,76 +151,27 @@ fn parts_of_a_composite_must_share_their_vectors() {
 #[test]
 fn assemblies_that_make_no_sense_are_refused() {
     let device = Device::cpu();
-    let Lines {
-        dofs,
-        shape,
-        nodes,
-        map,
-        x,
-    } = lines(&device, 2);
+    let Lines { dofs, shape, nodes, map, x } = lines(&device, 2);
+    assert_refused(dofs.gather(&device).unwrap().diagonal(), &["maps 5 numbers to 6"]);
     assert_refused(
-        dofs.gather(&device).unwrap().diagonal(),
-        &["maps 5 numbers to 6"],
-    );
-    assert_refused(
-        shape
-            .interp(&device, Batch::Elements(2), 1)
-            .unwrap()
-            .matrix_pattern(),
+        shape.interp(&device, Batch::Elements(2), 1).unwrap().matrix_pattern(),
         &["`q_vector` needs a restriction"],
     );
     let (dofs, pressure_dofs) = (dofs.within(0, 8).unwrap(), nodes.within(5, 8).unwrap());
-    let stokes = Stokes::<1> {
-        dofs,
-        shape,
-        pressure_dofs,
-        pressure_shape: map.clone(),
-        nodes,
-        map,
-        x,
-        mu: 1.0,
-    };
-    assert_refused(
-        stokes.build(&device).unwrap().point_block_diagonal(),
-        &["point-block", "`p`"],
-    );
+    let stokes = Stokes::<1> { dofs, shape, pressure_dofs, pressure_shape: map.clone(), nodes, map, x, mu: 1.0 };
+    assert_refused(stokes.build(&device).unwrap().point_block_diagonal(), &["point-block", "`p`"]);
 }
 
 #[test]
 fn a_matrix_of_more_than_two_billion_entries_is_refused_before_any_allocation() {
     let rule = Rule::gauss(3, 2).unwrap();
-    let (shape, map) = (
-        Basis::lagrange(12, &rule).unwrap(),
-        Basis::lagrange(1, &rule).unwrap(),
-    );
-    let nodes = Restriction::strided(
-        500,
-        8,
-        3,
-        Strides {
-            node: 3,
-            comp: 1,
-            elem: 0,
-        },
-        24,
-    )
-    .unwrap();
+    let (shape, map) = (Basis::lagrange(12, &rule).unwrap(), Basis::lagrange(1, &rule).unwrap());
+    let nodes = Restriction::strided(500, 8, 3, Strides { node: 3, comp: 1, elem: 0 }, 24).unwrap();
     let card = StandIn::new();
     let x = from_fn(&card.device(), 24, |n| n);
-    let mass = Mass::<1> {
-        dofs: strided(500, 2197, 0),
-        shape,
-        nodes,
-        map,
-        x,
-    }
-    .build(&card.device())
-    .unwrap();
+    let mass = Mass::<1> { dofs: strided(500, 2197, 0), shape, nodes, map, x }.build(&card.device()).unwrap();
     let before = card.count(Call::Allocation);
-    assert_refused(
-        mass.matrix_pattern(),
-        &["2413404500 matrix entries", "2147483647"],
-    );
+    assert_refused(mass.matrix_pattern(), &["2413404500 matrix entries", "2147483647"]);
     assert_refused(mass.matrix_values(), &["2413404500 matrix entries"]);
     assert_eq!(card.count(Call::Allocation), before);
 }
@@ -348,38 +184,19 @@ fn sizes_past_the_limits_are_refused() {
     }
     let device = Device::cpu();
     assert_refused(
-        Lookup {
-            dofs: strided(1, 1, 1),
-            table: [0.0; 257],
-        }
-        .build(&device),
+        Lookup { dofs: strided(1, 1, 1), table: [0.0; 257] }.build(&device),
         &["2056 bytes of parameters", "2048"],
     );
     let basis = lines(&device, 1).shape;
-    assert_refused(
-        basis.interp(&device, Batch::Elements(1), 5000),
-        &["numbers at a point", "4096"],
-    );
-    assert_refused(
-        basis.interp(&device, Batch::Elements(1 << 40), 1),
-        &["1099511627776 elements"],
-    );
+    assert_refused(basis.interp(&device, Batch::Elements(1), 5000), &["numbers at a point", "4096"]);
+    assert_refused(basis.interp(&device, Batch::Elements(1 << 40), 1), &["1099511627776 elements"]);
     let wide = basis.interp(&device, Batch::Elements(1), 100).unwrap();
-    assert_refused(
-        wide.precompute(),
-        &["10000 entries in the matrix at a point"],
-    );
+    assert_refused(wide.precompute(), &["10000 entries in the matrix at a point"]);
     assert_refused(strided(1, 5000, 1).gather(&device), &["5000 points"]);
 
-    let (card, rule) = (
-        StandIn::new(),
-        Rule::from_points(Topology::Line, &[0.0], &[2.0]).unwrap(),
-    );
+    let (card, rule) = (StandIn::new(), Rule::from_points(Topology::Line, &[0.0], &[2.0]).unwrap());
     let many_nodes = Basis::h1_from_tables(&rule, &[1.0; 9000], &[0.0; 9000]).unwrap();
-    assert_refused(
-        many_nodes.interp(&card.device(), Batch::Elements(1), 1),
-        &["shared memory", "65536"],
-    );
+    assert_refused(many_nodes.interp(&card.device(), Batch::Elements(1), 1), &["shared memory", "65536"]);
 }
 
 #[test]
@@ -388,10 +205,7 @@ fn a_failed_compile_or_launch_is_an_error_and_the_device_goes_on() {
     let device = card.device();
     let bound = unit_mass(&device, 2, 2 * POINTS);
     card.fail(Call::Compile, 0);
-    assert!(matches!(
-        bound.clone().build(&device),
-        Err(Error::Device(_))
-    ));
+    assert!(matches!(bound.clone().build(&device), Err(Error::Device(_))));
     let (mass, u) = (bound.build(&device).unwrap(), from_fn(&device, 5, |_| 1.0));
     card.fail(Call::Launch, 0);
     assert!(matches!(mass.applied_to(&u), Err(Error::Device(_))));
@@ -413,21 +227,10 @@ fn what_is_not_linear_gets_no_matrix_no_transpose_and_no_cg() {
         *v = u - load;
     }
     let (device, dofs) = (Device::cpu(), strided(1, 1, 0));
-    let branching = Branching { dofs: dofs.clone() }
-        .build(&device)
-        .unwrap()
-        .snapshot()
-        .unwrap();
+    let branching = Branching { dofs: dofs.clone() }.build(&device).unwrap().snapshot().unwrap();
     // A probe would find this one linear.
-    let affine = Affine { dofs, load: 0.0 }
-        .build(&device)
-        .unwrap()
-        .snapshot()
-        .unwrap();
-    for (operator, cause) in [
-        (branching, "branches on the input"),
-        (affine, "does not depend on the input"),
-    ] {
+    let affine = Affine { dofs, load: 0.0 }.build(&device).unwrap().snapshot().unwrap();
+    for (operator, cause) in [(branching, "branches on the input"), (affine, "does not depend on the input")] {
         let phrases = ["not linear", "`v`", cause, "`linearize`"];
         assert_refused(operator.diagonal(), &phrases);
         assert_refused(operator.point_block_diagonal(), &phrases);
@@ -437,10 +240,7 @@ fn what_is_not_linear_gets_no_matrix_no_transpose_and_no_cg() {
         assert_refused(operator.precompute(), &phrases);
         assert_refused(operator.transpose(), &phrases);
         let mut x = from_fn(&device, 1, |_| 1.0);
-        assert_refused(
-            ceed_dsl::Cg::new(&operator).solve(&x.clone(), &mut x),
-            &phrases,
-        );
+        assert_refused(ceed_dsl::Cg::new(&operator).solve(&x.clone(), &mut x), &phrases);
         assert_refused(Composite::from(operator).diagonal(), &phrases);
     }
 }

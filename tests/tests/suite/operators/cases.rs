@@ -6,15 +6,8 @@ use serde::de::IgnoredAny;
 
 use super::dense;
 
-pub const EVERYTHING: &[&str] = &[
-    "apply",
-    "apply_transpose",
-    "diagonal",
-    "point_block_diagonal",
-    "matrix_rows",
-    "matrix_cols",
-    "matrix_values",
-];
+pub const EVERYTHING: &[&str] =
+    &["apply", "apply_transpose", "diagonal", "point_block_diagonal", "matrix_rows", "matrix_cols", "matrix_values"];
 
 #[derive(Clone, Debug)]
 pub struct Shape {
@@ -65,11 +58,7 @@ impl Shape {
             dim,
             space_dim: dim,
             num_comp: 1,
-            num_elem: if let Sampling::Scattered(counts) = &rule {
-                counts.len()
-            } else {
-                3
-            },
+            num_elem: if let Sampling::Scattered(counts) = &rule { counts.len() } else { 3 },
             basis: Functions::Degree(degree),
             geometry_degree: 2,
             rule,
@@ -80,15 +69,8 @@ impl Shape {
     }
 
     pub fn case(&self, seed: u64) -> Case {
-        let mut maker = Maker {
-            shape: self,
-            rng: Rng::with_seed(seed),
-        };
-        let mut case = Case {
-            schema: 1,
-            kind: "operator".into(),
-            ..Case::default()
-        };
+        let mut maker = Maker { shape: self, rng: Rng::with_seed(seed) };
+        let mut case = Case { schema: 1, kind: "operator".into(), ..Case::default() };
         let (mut part, x) = maker.geometry();
         let basis = maker.basis(self.basis, &part);
         let mut len = maker.add_space(&mut part, "u", basis, self.num_comp);
@@ -109,15 +91,10 @@ impl Shape {
             ("beta", 1),
         ];
         case.physics.name = self.physics.into();
-        case.physics.params = params
-            .map(|(name, len)| (name.into(), maker.reals(len)))
-            .into();
+        case.physics.params = params.map(|(name, len)| (name.into(), maker.reals(len))).into();
         case.inputs = [("x".into(), x), ("u".into(), maker.reals(len))].into();
         let has_blocks = self.physics != "stokes" && self.numbering != Numbering::Strided;
-        let arrays = self
-            .arrays
-            .iter()
-            .filter(|&&name| has_blocks || name != "point_block_diagonal");
+        let arrays = self.arrays.iter().filter(|&&name| has_blocks || name != "point_block_diagonal");
         case.expected = arrays.map(|&name| (name.into(), IgnoredAny)).collect();
         case.parts.push(part);
         case
@@ -144,10 +121,7 @@ impl Maker<'_> {
             Sampling::Lobatto(q) => ("lobatto", q),
             _ => ("gauss", 1),
         };
-        let (dim, topology) = (
-            self.shape.dim,
-            ["line", "quad", "hex"][self.shape.dim - 1].into(),
-        );
+        let (dim, topology) = (self.shape.dim, ["line", "quad", "hex"][self.shape.dim - 1].into());
         Basis {
             family: "h1".into(),
             topology,
@@ -162,37 +136,18 @@ impl Maker<'_> {
 
     /// A part with only its geometry: elements that are each the reference one, distorted.
     fn geometry(&mut self) -> (Part, Vec<f64>) {
-        let Shape {
-            dim,
-            space_dim,
-            num_elem,
-            geometry_degree,
-            ..
-        } = *self.shape;
-        let mut part = Part {
-            num_elem,
-            ..Part::default()
-        };
-        let (mut basis, mut nodes) = (
-            self.tensor(geometry_degree),
-            dense::grid(&dense::lobatto(geometry_degree + 1), dim),
-        );
+        let Shape { dim, space_dim, num_elem, geometry_degree, .. } = *self.shape;
+        let mut part = Part { num_elem, ..Part::default() };
+        let (mut basis, mut nodes) =
+            (self.tensor(geometry_degree), dense::grid(&dense::lobatto(geometry_degree + 1), dim));
         match &self.shape.rule {
             &Sampling::Explicit(count) => {
                 // The shape functions are the reference coordinates, and one random function more.
-                (basis.tensor, basis.points, basis.weights) =
-                    (false, self.reals(count * dim), self.reals(count));
-                nodes = (0..=dim)
-                    .map(|node| (0..dim).map(|k| f64::from(k == node)).collect())
-                    .collect();
+                (basis.tensor, basis.points, basis.weights) = (false, self.reals(count * dim), self.reals(count));
+                nodes = (0..=dim).map(|node| (0..dim).map(|k| f64::from(k == node)).collect()).collect();
                 basis.interp = self.reals(count * (dim + 1));
                 basis.derivative = self.reals(dim * count * (dim + 1));
-                for (n, entry) in basis
-                    .derivative
-                    .iter_mut()
-                    .enumerate()
-                    .filter(|(n, _)| n % (dim + 1) < dim)
-                {
+                for (n, entry) in basis.derivative.iter_mut().enumerate().filter(|(n, _)| n % (dim + 1) < dim) {
                     *entry = f64::from(n % (dim + 1) == n / (dim + 1) / count);
                 }
             }
@@ -200,33 +155,19 @@ impl Maker<'_> {
                 let num_points = counts.iter().sum();
                 let mut ids: Vec<_> = (0..num_points).collect();
                 self.rng.shuffle(&mut ids);
-                let starts = (0..=num_elem)
-                    .map(|elem| counts[..elem].iter().sum())
-                    .collect();
-                let (coords, weights) =
-                    (self.reals(num_points * dim), Some(self.reals(num_points)));
-                part.points = Some(Points {
-                    num_points,
-                    starts,
-                    ids,
-                    coords,
-                    weights,
-                });
+                let starts = (0..=num_elem).map(|elem| counts[..elem].iter().sum()).collect();
+                let (coords, weights) = (self.reals(num_points * dim), Some(self.reals(num_points)));
+                part.points = Some(Points { num_points, starts, ids, coords, weights });
             }
             _ => {}
         }
-        let (elem_size, wobble) = (
-            nodes.len(),
-            0.15 / (geometry_degree * geometry_degree) as f64,
-        );
+        let (elem_size, wobble) = (nodes.len(), 0.15 / (geometry_degree * geometry_degree) as f64);
         let places = nodes
             .iter()
             .cycle()
             .take(num_elem * elem_size)
             .flat_map(|node| (0..space_dim).map(|a| node.get(a).copied().unwrap_or(0.3 * node[0])));
-        let x: Vec<_> = places
-            .map(|place| place + wobble * (2.0 * self.rng.f64() - 1.0))
-            .collect();
+        let x: Vec<_> = places.map(|place| place + wobble * (2.0 * self.rng.f64() - 1.0)).collect();
         let num_nodes = num_elem * elem_size;
         let restriction = Restriction {
             kind: "offsets".into(),
@@ -238,14 +179,8 @@ impl Maker<'_> {
             offsets: (0..num_nodes as u32).collect(),
             ..Restriction::default()
         };
-        part.spaces.insert(
-            "x".into(),
-            Space {
-                components: space_dim,
-                basis: Some(basis),
-                restriction: Some(restriction),
-            },
-        );
+        part.spaces
+            .insert("x".into(), Space { components: space_dim, basis: Some(basis), restriction: Some(restriction) });
         (part, x)
     }
 
@@ -264,10 +199,8 @@ impl Maker<'_> {
             _ => ("h1", 1, dim),
         };
         let (points, weights): (Vec<_>, Vec<_>) = dense::rule(part, 0).into_iter().unzip();
-        let (interp, derivative) = (
-            self.reals(values * weights.len() * size),
-            self.reals(slopes * weights.len() * size),
-        );
+        let (interp, derivative) =
+            (self.reals(values * weights.len() * size), self.reals(slopes * weights.len() * size));
         (
             Basis {
                 family: family.into(),
@@ -292,17 +225,9 @@ impl Maker<'_> {
     ) -> usize {
         let (numbering, entries) = (self.shape.numbering, part.num_elem * elem_size);
         // Elements share many nodes, and the last two are in none.
-        let used = if numbering == Numbering::Strided {
-            entries
-        } else {
-            elem_size + entries / 3
-        };
+        let used = if numbering == Numbering::Strided { entries } else { elem_size + entries / 3 };
         let num_nodes = used + 2;
-        let (node_stride, comp_stride) = if self.shape.is_blocked {
-            (1, num_nodes)
-        } else {
-            (components, 1)
-        };
+        let (node_stride, comp_stride) = if self.shape.is_blocked { (1, num_nodes) } else { (components, 1) };
         let (mut offsets, mut pool) = (Vec::new(), (0..used as u32).collect::<Vec<_>>());
         for _ in 0..part.num_elem {
             (0..elem_size).for_each(|n| pool.swap(n, self.rng.usize(n..used)));
@@ -330,14 +255,7 @@ impl Maker<'_> {
             signs: (0..entries).map(|_| 2 * self.rng.i8(0..2) - 1).collect(),
             tridiagonal: (0..3 * entries).map(|_| self.rng.i8(-2..=2)).collect(),
         };
-        part.spaces.insert(
-            name.into(),
-            Space {
-                components,
-                basis: Some(basis),
-                restriction: Some(restriction),
-            },
-        );
+        part.spaces.insert(name.into(), Space { components, basis: Some(basis), restriction: Some(restriction) });
         num_nodes * components
     }
 }

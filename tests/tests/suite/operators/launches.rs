@@ -11,40 +11,26 @@ use super::{assert_close, assert_matches_dense, assert_replays, dense};
 const ADR: &str = "advection_diffusion_reaction";
 
 fn applied(shape: Shape) -> Shape {
-    Shape {
-        arrays: &["apply"],
-        ..shape
-    }
+    Shape { arrays: &["apply"], ..shape }
 }
 
 #[test]
 fn any_number_of_elements_fills_the_blocks() {
     for num_elem in [1, 2, 7, 8, 9, 23] {
-        let shape = Shape {
-            num_elem,
-            ..applied(Shape::new("poisson", 3, 1, Sampling::Gauss(3)))
-        };
+        let shape = Shape { num_elem, ..applied(Shape::new("poisson", 3, 1, Sampling::Gauss(3))) };
         assert_matches_dense(&shape.case(1), &format!("{shape:?}"));
     }
 }
 
 #[test]
 fn many_lines_of_degree_one_keep_to_the_block_limits() {
-    let shape = Shape {
-        num_elem: 5000,
-        geometry_degree: 1,
-        ..Shape::new("poisson", 1, 1, Sampling::Gauss(2))
-    };
+    let shape = Shape { num_elem: 5000, geometry_degree: 1, ..Shape::new("poisson", 1, 1, Sampling::Gauss(2)) };
     assert_matches_dense(&shape.case(2), "many lines");
 }
 
 #[test]
 fn no_elements_give_zeros() {
-    let shape = Shape {
-        num_elem: 0,
-        num_comp: 2,
-        ..Shape::new(ADR, 2, 2, Sampling::Gauss(3))
-    };
+    let shape = Shape { num_elem: 0, num_comp: 2, ..Shape::new(ADR, 2, 2, Sampling::Gauss(3)) };
     let mut case = shape.case(3);
     assert_matches_dense(&case, "no elements");
     case.expected = [("qfunction".into(), serde::de::IgnoredAny)].into();
@@ -57,21 +43,10 @@ fn no_elements_give_zeros() {
 fn every_degree_runs_with_fewer_as_many_and_more_points() {
     for degree in 0..=12 {
         // The rules take turns, since each shape is one more kernel to compile.
-        let rules = [
-            Sampling::Gauss(degree.max(1)),
-            Sampling::Lobatto(degree.max(1) + 1),
-            Sampling::Gauss(degree + 2),
-        ];
+        let rules = [Sampling::Gauss(degree.max(1)), Sampling::Lobatto(degree.max(1) + 1), Sampling::Gauss(degree + 2)];
         for dim in [1, 2] {
-            let shape = Shape {
-                num_elem: 2,
-                ..applied(Shape::new(
-                    ADR,
-                    dim,
-                    degree,
-                    rules[(degree + dim) % 3].clone(),
-                ))
-            };
+            let shape =
+                Shape { num_elem: 2, ..applied(Shape::new(ADR, dim, degree, rules[(degree + dim) % 3].clone())) };
             assert_matches_dense(&shape.case(4), &format!("{shape:?}"));
         }
     }
@@ -85,32 +60,18 @@ fn tables_larger_than_shared_memory_are_read_in_place() {
         basis: Functions::Tables(40),
         ..Shape::new(ADR, 3, 0, Sampling::Explicit(331))
     };
-    assert_matches_dense(
-        &Shape {
-            arrays: &["apply", "diagonal"],
-            ..shape
-        }
-        .case(5),
-        "large tables",
-    );
+    assert_matches_dense(&Shape { arrays: &["apply", "diagonal"], ..shape }.case(5), "large tables");
 }
 
 #[test]
 fn tables_may_have_more_nodes_than_points() {
-    let shape = Shape {
-        basis: Functions::Tables(10),
-        ..Shape::new(ADR, 3, 0, Sampling::Explicit(4))
-    };
+    let shape = Shape { basis: Functions::Tables(10), ..Shape::new(ADR, 3, 0, Sampling::Explicit(4)) };
     assert_matches_dense(&shape.case(5), "more nodes than points");
 }
 
 #[test]
 fn tensor_and_other_bases_share_an_operator() {
-    let shape = Shape {
-        num_comp: 3,
-        basis: Functions::Tables(11),
-        ..Shape::new("stokes", 3, 0, Sampling::Gauss(3))
-    };
+    let shape = Shape { num_comp: 3, basis: Functions::Tables(11), ..Shape::new("stokes", 3, 0, Sampling::Gauss(3)) };
     assert_matches_dense(&shape.case(6), "mixed bases");
 }
 
@@ -118,23 +79,13 @@ fn tensor_and_other_bases_share_an_operator() {
 fn collocated_values_and_gradients_are_both_summed() {
     for dim in 1..=3 {
         let shape = Shape::new(ADR, dim, 2, Sampling::Lobatto(3));
-        assert_matches_dense(
-            &Shape {
-                arrays: &["apply", "diagonal"],
-                ..shape
-            }
-            .case(7),
-            "collocated",
-        );
+        assert_matches_dense(&Shape { arrays: &["apply", "diagonal"], ..shape }.case(7), "collocated");
     }
 }
 
 #[test]
 fn diffusion_runs_on_a_curved_surface() {
-    let shape = Shape {
-        space_dim: 3,
-        ..Shape::new("poisson", 2, 2, Sampling::Gauss(4))
-    };
+    let shape = Shape { space_dim: 3, ..Shape::new("poisson", 2, 2, Sampling::Gauss(4)) };
     assert_matches_dense(&shape.case(8), "surface");
 }
 
@@ -173,24 +124,13 @@ fn an_apply_is_one_launch_and_no_allocation_even_at_degree_12() {
     let operator = operator(case, &case.parts[0], "u", &card.device()).unwrap();
     let u = Vector::from_slice(&card.device(), &case.inputs["u"]).unwrap();
     let mut v = Vector::zeros(&card.device(), u.len()).unwrap();
-    let counts = || {
-        [
-            Call::Launch,
-            Call::Allocation,
-            Call::Compile,
-            Call::Download,
-        ]
-        .map(|call| card.count(call))
-    };
+    let counts = || [Call::Launch, Call::Allocation, Call::Compile, Call::Download].map(|call| card.count(call));
     let before = counts();
     operator.apply(&u, &mut v).unwrap();
     assert_eq!(counts(), [before[0] + 1, before[1], before[2], before[3]]);
     operator.apply_add(&u, &mut v).unwrap();
     assert_eq!(counts(), [before[0] + 2, before[1], before[2], before[3]]);
-    let twice: Vec<_> = replay(case, &Device::cpu()).unwrap()["apply"]
-        .iter()
-        .map(|x| 2.0 * x)
-        .collect();
+    let twice: Vec<_> = replay(case, &Device::cpu()).unwrap()["apply"].iter().map(|x| 2.0 * x).collect();
     assert_close(&v.to_vec().unwrap(), &twice, "apply, then apply_add");
 }
 
@@ -202,20 +142,10 @@ fn threads_of_the_cpu_never_write_one_entry_at_once() {
         (Sampling::Gauss(3), Numbering::Tridiagonal),
         (scattered, Numbering::Shuffled),
     ] {
-        let case = Shape {
-            num_elem: 2000,
-            num_comp: 2,
-            geometry_degree: 1,
-            numbering,
-            ..Shape::new("stokes", 2, 1, rule)
-        }
-        .case(10);
-        assert_replays(
-            &case,
-            &Device::cpu_with_threads(5).unwrap(),
-            &dense::arrays(&case),
-            "five threads",
-        );
+        let case =
+            Shape { num_elem: 2000, num_comp: 2, geometry_degree: 1, numbering, ..Shape::new("stokes", 2, 1, rule) }
+                .case(10);
+        assert_replays(&case, &Device::cpu_with_threads(5).unwrap(), &dense::arrays(&case), "five threads");
     }
 }
 
@@ -229,11 +159,7 @@ fn several_threads_apply_one_operator() {
         std::thread::scope(|scope| {
             for _ in 0..4 {
                 scope.spawn(|| {
-                    assert_close(
-                        &operator.applied_to(&u).unwrap().to_vec().unwrap(),
-                        expected,
-                        "from a thread",
-                    )
+                    assert_close(&operator.applied_to(&u).unwrap().to_vec().unwrap(), expected, "from a thread")
                 });
             }
         });
@@ -244,23 +170,12 @@ fn several_threads_apply_one_operator() {
 fn the_source_shows_the_stages_in_order() {
     let case = Shape::new("poisson", 3, 1, Sampling::Gauss(3)).case(12);
     for device in devices() {
-        let source = operator(&case, &case.parts[0], "u", &device)
-            .unwrap()
-            .source()
-            .unwrap();
+        let source = operator(&case, &case.parts[0], "u", &device).unwrap().source().unwrap();
         let mut rest = &source[source.find("__global__").unwrap()..];
-        for stage in [
-            "u.ReadLVec",
-            "u.Interp",
-            "u.Grad",
-            "Pointwise",
-            "v.GradTranspose",
-            "v.InterpTranspose",
-            "v.WriteLVec",
-        ] {
-            rest = &rest[rest
-                .find(stage)
-                .unwrap_or_else(|| panic!("no {stage} in:\n{rest}"))..];
+        for stage in
+            ["u.ReadLVec", "u.Interp", "u.Grad", "Pointwise", "v.GradTranspose", "v.InterpTranspose", "v.WriteLVec"]
+        {
+            rest = &rest[rest.find(stage).unwrap_or_else(|| panic!("no {stage} in:\n{rest}"))..];
         }
         assert_eq!(source.matches("__global__").count(), 1);
     }
@@ -281,33 +196,18 @@ fn integrate_ends(#[value(wide)] wide: [f64; WIDTH], #[weight] w: f64, #[interp(
 }
 
 fn assert_wide_data_is_kept(device: &Device, num_elem: usize) -> ceed_dsl::Result<()> {
-    let super::mesh::Lines {
-        dofs,
-        shape,
-        nodes,
-        map,
-        x,
-    } = super::mesh::lines(device, num_elem);
+    let super::mesh::Lines { dofs, shape, nodes, map, x } = super::mesh::lines(device, num_elem);
     let wide = Spread { nodes, map }.build(device)?.applied_to(&x)?;
     assert_eq!(wide.len(), num_elem * super::mesh::POINTS * WIDTH);
-    let integral = IntegrateEnds { wide, dofs, shape }
-        .build(device)?
-        .evaluate()?
-        .sum()?;
+    let integral = IntegrateEnds { wide, dofs, shape }.build(device)?.evaluate()?.sum()?;
     let length = 2.0 * num_elem as f64;
-    assert_close(
-        &[integral],
-        &[length * (length + (WIDTH - 1) as f64)],
-        "the integral",
-    );
+    assert_close(&[integral], &[length * (length + (WIDTH - 1) as f64)], "the integral");
     Ok(())
 }
 
 #[test]
 fn many_numbers_are_stored_at_each_point() -> ceed_dsl::Result<()> {
-    devices()
-        .iter()
-        .try_for_each(|device| assert_wide_data_is_kept(device, 70))
+    devices().iter().try_for_each(|device| assert_wide_data_is_kept(device, 70))
 }
 
 #[test]

@@ -14,17 +14,9 @@ pub struct Lines {
 pub const POINTS: usize = 3;
 
 pub fn chain(num_elem: usize, degree: usize, num_comp: usize) -> Restriction {
-    let offsets: Vec<_> = (0..num_elem)
-        .flat_map(|elem| (0..=degree).map(move |node| (elem * degree + node) as u32))
-        .collect();
-    Restriction::from_offsets(
-        degree + 1,
-        num_comp,
-        num_elem * degree + 1,
-        Components::Interleaved,
-        &offsets,
-    )
-    .unwrap()
+    let offsets: Vec<_> =
+        (0..num_elem).flat_map(|elem| (0..=degree).map(move |node| (elem * degree + node) as u32)).collect();
+    Restriction::from_offsets(degree + 1, num_comp, num_elem * degree + 1, Components::Interleaved, &offsets).unwrap()
 }
 
 pub fn lines(device: &Device, num_elem: usize) -> Lines {
@@ -64,22 +56,7 @@ pub fn weighted(
 
 /// With unit density and scale, at `num_points` points in all.
 pub fn unit_mass(device: &Device, num_elem: usize, num_points: usize) -> Weighted {
-    let Lines {
-        dofs,
-        shape,
-        nodes,
-        map,
-        x,
-    } = lines(device, num_elem);
+    let Lines { dofs, shape, nodes, map, x } = lines(device, num_elem);
     let density = from_fn(device, num_points, |_| 1.0);
-    Weighted {
-        dofs,
-        shape,
-        nodes,
-        map,
-        x,
-        density,
-        scale: 1.0,
-        seen: Store::new(),
-    }
+    Weighted { dofs, shape, nodes, map, x, density, scale: 1.0, seen: Store::new() }
 }

@@ -23,10 +23,7 @@ pub fn assert_close(got: &[f64], expected: &[f64], what: &str) {
     assert_eq!(got.len(), expected.len(), "{what}: lengths differ");
     let scale = expected.iter().fold(0.0, |most: f64, x| most.max(x.abs()));
     for (n, (got, expected)) in got.iter().zip(expected).enumerate() {
-        assert!(
-            (got - expected).abs() <= 1e-12 * scale,
-            "{what}: entry {n} is {got:e}, not {expected:e}"
-        );
+        assert!((got - expected).abs() <= 1e-12 * scale, "{what}: entry {n} is {got:e}, not {expected:e}");
     }
 }
 
@@ -35,11 +32,7 @@ fn assert_replays(case: &Case, device: &Device, expected: &Arrays, label: &str) 
     let got = replay(case, device).unwrap_or_else(|error| panic!("{label} on {device}: {error:#}"));
     assert!(!got.is_empty(), "{label} asks for nothing");
     for (name, values) in &got {
-        assert_close(
-            values,
-            &expected[name],
-            &format!("`{name}` of {label} on {device}"),
-        );
+        assert_close(values, &expected[name], &format!("`{name}` of {label} on {device}"));
     }
 }
 

@@ -22,24 +22,15 @@ fn shape(seed: u64) -> Shape {
     let physics = forms[seed as usize % forms.len()];
     let has_vector_shapes = physics.starts_with('h');
     let dim = rng.usize(1 + usize::from(has_vector_shapes)..=3);
-    let space_dim = if rng.usize(..4) == 0 {
-        rng.usize(dim..=3)
-    } else {
-        dim
-    };
-    let (degree, num_elem) = (
-        rng.usize(1..=[12, 5, 2][dim - 1]),
-        rng.usize(1..=[40, 11, 9][dim - 1]),
-    );
+    let space_dim = if rng.usize(..4) == 0 { rng.usize(dim..=3) } else { dim };
+    let (degree, num_elem) = (rng.usize(1..=[12, 5, 2][dim - 1]), rng.usize(1..=[40, 11, 9][dim - 1]));
     let q = rng.usize(degree.max(2) - 1..=degree + 3);
     let rule = match rng.usize(..if has_vector_shapes { 5 } else { 7 }) {
         0..2 => Sampling::Gauss(q),
         2 => Sampling::Lobatto(if rng.bool() { degree + 1 } else { q + 1 }),
         3..5 => Sampling::Explicit(rng.usize(1..40)),
         _ => Sampling::Scattered(
-            (0..num_elem)
-                .map(|elem| rng.usize(usize::from(elem == 0)..[3, 40][elem % 2]))
-                .collect(),
+            (0..num_elem).map(|elem| rng.usize(usize::from(elem == 0)..[3, 40][elem % 2])).collect(),
         ),
     };
     let from_tables = match rule {
@@ -47,12 +38,7 @@ fn shape(seed: u64) -> Shape {
         Sampling::Explicit(_) => true,
         _ => has_vector_shapes || rng.usize(..5) == 0,
     };
-    let numberings = [
-        Numbering::Periodic,
-        Numbering::Signs,
-        Numbering::Tridiagonal,
-        Numbering::Strided,
-    ];
+    let numberings = [Numbering::Periodic, Numbering::Signs, Numbering::Tridiagonal, Numbering::Strided];
     Shape {
         space_dim,
         num_comp: match physics {
@@ -61,16 +47,9 @@ fn shape(seed: u64) -> Shape {
             _ => rng.usize(1..=4),
         },
         num_elem,
-        basis: if from_tables {
-            Functions::Tables(rng.usize(1..25))
-        } else {
-            Functions::Degree(degree)
-        },
+        basis: if from_tables { Functions::Tables(rng.usize(1..25)) } else { Functions::Degree(degree) },
         geometry_degree: rng.usize(1..=3),
-        numbering: numberings
-            .get(rng.usize(..8))
-            .copied()
-            .unwrap_or(Numbering::Shuffled),
+        numbering: numberings.get(rng.usize(..8)).copied().unwrap_or(Numbering::Shuffled),
         is_blocked: rng.bool(),
         ..Shape::new(physics, dim, degree, rule)
     }
@@ -78,10 +57,7 @@ fn shape(seed: u64) -> Shape {
 
 fn on_every_device(seeds: std::ops::Range<u64>) {
     for seed in seeds {
-        assert_matches_dense(
-            &shape(seed).case(seed),
-            &format!("seed {seed}, {:?}", shape(seed)),
-        );
+        assert_matches_dense(&shape(seed).case(seed), &format!("seed {seed}, {:?}", shape(seed)));
     }
 }
 
@@ -115,12 +91,7 @@ fn many_shapes_at_every_simd_width() {
         let case = shape(seed).case(seed);
         let expected = dense::arrays(&case);
         for device in &levels {
-            assert_replays(
-                &case,
-                device,
-                &expected,
-                &format!("seed {seed}, {:?}", shape(seed)),
-            );
+            assert_replays(&case, device, &expected, &format!("seed {seed}, {:?}", shape(seed)));
         }
     }
 }

@@ -9,9 +9,7 @@ use ceed_dsl_tests::{data_path, devices};
 use super::{assert_close, assert_replays, dense};
 
 fn files(prefixes: &[&str]) -> Vec<PathBuf> {
-    let paths = std::fs::read_dir(data_path("reference"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
+    let paths = std::fs::read_dir(data_path("reference")).unwrap().map(|entry| entry.unwrap().path());
     let is_wanted = |path: &PathBuf| {
         let name = path.file_name().unwrap().to_str().unwrap();
         name.ends_with(".json") && prefixes.iter().any(|prefix| name.starts_with(prefix))
@@ -22,8 +20,7 @@ fn files(prefixes: &[&str]) -> Vec<PathBuf> {
 }
 
 fn expected(path: &PathBuf) -> Arrays {
-    let mut file: serde_json::Value =
-        serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    let mut file: serde_json::Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
     serde_json::from_value(file["expected"].take()).unwrap()
 }
 
@@ -80,15 +77,8 @@ fn the_dense_calculation_matches() {
     ];
     for path in files(&small) {
         let arrays = dense::arrays(&Case::read(&path).unwrap());
-        for (name, values) in expected(&path)
-            .iter()
-            .filter(|(name, _)| *name != "qfunction")
-        {
-            assert_close(
-                &arrays[name],
-                values,
-                &format!("`{name}` of {}", path.display()),
-            );
+        for (name, values) in expected(&path).iter().filter(|(name, _)| *name != "qfunction") {
+            assert_close(&arrays[name], values, &format!("`{name}` of {}", path.display()));
         }
     }
 }
@@ -96,32 +86,18 @@ fn the_dense_calculation_matches() {
 fn replay_program() -> Command {
     // Beside the tests, wherever they have been copied.
     let tests = std::env::current_exe().unwrap();
-    let program = tests
-        .ancestors()
-        .skip(1)
-        .take(2)
-        .map(|folder| folder.join("replay"))
-        .find(|path| path.exists());
+    let program = tests.ancestors().skip(1).take(2).map(|folder| folder.join("replay")).find(|path| path.exists());
     Command::new(program.expect("`replay` is not built"))
 }
 
 #[test]
 fn the_program_prints_the_arrays_without_reading_them() {
     let path = data_path("reference/mass_1d_deg1.json");
-    let mut case: serde_json::Value =
-        serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
-    case["expected"]
-        .as_object_mut()
-        .unwrap()
-        .values_mut()
-        .for_each(|array| *array = "withheld".into());
+    let mut case: serde_json::Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+    case["expected"].as_object_mut().unwrap().values_mut().for_each(|array| *array = "withheld".into());
     let blind = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&blind, case.to_string()).unwrap();
-    let output = replay_program()
-        .arg(blind.path())
-        .args(["--device", "cpu"])
-        .output()
-        .unwrap();
+    let output = replay_program().arg(blind.path()).args(["--device", "cpu"]).output().unwrap();
     let got: Arrays = serde_json::from_slice(&output.stdout).unwrap();
     assert!(got.keys().eq(expected(&path).keys()));
     for (name, values) in expected(&path) {
@@ -131,19 +107,10 @@ fn the_program_prints_the_arrays_without_reading_them() {
 
 #[test]
 fn the_program_fails_in_one_line() {
-    let missing = replay_program()
-        .args(["no-such-case.json", "--device", "cpu"])
-        .output()
-        .unwrap();
+    let missing = replay_program().args(["no-such-case.json", "--device", "cpu"]).output().unwrap();
     let message = String::from_utf8(missing.stderr).unwrap();
-    assert_eq!(
-        (missing.status.code(), message.lines().count()),
-        (Some(1), 1)
-    );
+    assert_eq!((missing.status.code(), message.lines().count()), (Some(1), 1));
     assert!(message.contains("no-such-case.json"), "{message}");
-    let wrong_flag = replay_program()
-        .args(["case.json", "--device", "abacus"])
-        .output()
-        .unwrap();
+    let wrong_flag = replay_program().args(["case.json", "--device", "abacus"]).output().unwrap();
     assert_eq!(wrong_flag.status.code(), Some(2));
 }

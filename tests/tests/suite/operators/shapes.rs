@@ -12,42 +12,22 @@ use crate::multigrid::random;
 
 #[test]
 fn every_shape_that_tuning_tries_gives_the_same_result() -> Result<()> {
-    let few = |shape| Shape {
-        num_elem: 37,
-        geometry_degree: 1,
-        arrays: &["apply"],
-        ..shape
-    };
+    let few = |shape| Shape { num_elem: 37, geometry_degree: 1, arrays: &["apply"], ..shape };
     let shapes = [
         few(Shape::new("poisson", 3, 1, Sampling::Gauss(3))),
         few(Shape::new("poisson", 3, 3, Sampling::Lobatto(4))),
-        few(Shape {
-            basis: Functions::Tables(10),
-            ..Shape::new("poisson", 3, 0, Sampling::Explicit(11))
-        }),
+        few(Shape { basis: Functions::Tables(10), ..Shape::new("poisson", 3, 0, Sampling::Explicit(11)) }),
         Shape::new("poisson", 3, 1, Sampling::Scattered(vec![27, 0, 5, 40])),
     ];
-    for (shape, device) in shapes
-        .iter()
-        .flat_map(|shape| devices().into_iter().map(move |device| (shape, device)))
-    {
+    for (shape, device) in shapes.iter().flat_map(|shape| devices().into_iter().map(move |device| (shape, device))) {
         let case = shape.case(1);
-        let (operator, u) = (
-            operator(&case, &case.parts[0], "u", &device).unwrap(),
-            Vector::from_slice(&device, &case.inputs["u"])?,
-        );
+        let (operator, u) =
+            (operator(&case, &case.parts[0], "u", &device).unwrap(), Vector::from_slice(&device, &case.inputs["u"])?);
         let alternatives = operator.tuning_alternatives()?;
-        assert_eq!(
-            alternatives.is_empty(),
-            operator.describe()?.kernel.is_none()
-        );
+        assert_eq!(alternatives.is_empty(), operator.describe()?.kernel.is_none());
         for operator in alternatives {
             let what = format!("{shape:?} as {}", operator.describe()?);
-            assert_close(
-                &operator.applied_to(&u)?.to_vec()?,
-                &dense::arrays(&case)["apply"],
-                &what,
-            );
+            assert_close(&operator.applied_to(&u)?.to_vec()?, &dense::arrays(&case)["apply"], &what);
         }
     }
     Ok(())
@@ -57,10 +37,7 @@ fn every_shape_that_tuning_tries_gives_the_same_result() -> Result<()> {
 fn tuning_leaves_the_stores_and_the_result_alone() -> Result<()> {
     // A real card would remember a winner on this tiny mesh.
     for device in [Device::cpu(), StandIn::new().device()] {
-        let (bindings, u) = (
-            unit_mass(&device, 5, 5 * POINTS),
-            from_fn(&device, 11, |_| 1.0),
-        );
+        let (bindings, u) = (unit_mass(&device, 5, 5 * POINTS), from_fn(&device, 11, |_| 1.0));
         let (seen, operator) = (bindings.seen.clone(), bindings.build(&device)?);
         assert!(operator.tune(&u)? >= 1.0);
         assert_eq!(seen.get().unwrap().sum()?, 0.0);
@@ -72,43 +49,13 @@ fn tuning_leaves_the_stores_and_the_result_alone() -> Result<()> {
 
 #[test]
 fn fixed_orders_give_the_dense_results() {
-    let of = |numbering, shape| Shape {
-        numbering,
-        num_elem: 70,
-        geometry_degree: 1,
-        ..shape
-    };
+    let of = |numbering, shape| Shape { numbering, num_elem: 70, geometry_degree: 1, ..shape };
     let shapes = [
-        of(
-            Numbering::Signs,
-            Shape {
-                num_comp: 2,
-                is_blocked: true,
-                ..Shape::new("mass", 2, 1, Sampling::Gauss(2))
-            },
-        ),
-        of(
-            Numbering::Periodic,
-            Shape {
-                num_comp: 2,
-                ..Shape::new("poisson", 2, 2, Sampling::Gauss(6))
-            },
-        ),
-        of(
-            Numbering::Tridiagonal,
-            Shape::new("mass", 1, 3, Sampling::Gauss(4)),
-        ),
-        of(
-            Numbering::Strided,
-            Shape::new("mass", 1, 1, Sampling::Gauss(2)),
-        ),
-        of(
-            Numbering::Shuffled,
-            Shape {
-                num_comp: 2,
-                ..Shape::new("stokes", 2, 2, Sampling::Gauss(3))
-            },
-        ),
+        of(Numbering::Signs, Shape { num_comp: 2, is_blocked: true, ..Shape::new("mass", 2, 1, Sampling::Gauss(2)) }),
+        of(Numbering::Periodic, Shape { num_comp: 2, ..Shape::new("poisson", 2, 2, Sampling::Gauss(6)) }),
+        of(Numbering::Tridiagonal, Shape::new("mass", 1, 3, Sampling::Gauss(4))),
+        of(Numbering::Strided, Shape::new("mass", 1, 1, Sampling::Gauss(2))),
+        of(Numbering::Shuffled, Shape { num_comp: 2, ..Shape::new("stokes", 2, 2, Sampling::Gauss(3)) }),
         Shape::new("mass", 2, 1, Sampling::Scattered(vec![9, 0, 40])),
     ];
     for shape in shapes {
@@ -129,29 +76,12 @@ fn reference_mass(#[interp(u)] u: SVector<2>, #[interp(v)] v: &mut SVector<2>) {
 fn assert_overwrites(device: &Device, rows: usize) -> Result<()> {
     let mesh = Mesh::unit_box(Topology::Quad, &[9, rows])?;
     for (degree, order) in [(1, Components::Interleaved), (5, Components::Blocked)] {
-        let mesh = if degree == 1 {
-            mesh.clone()
-        } else {
-            Mesh::unit_box(Topology::Quad, &[9, rows / 25])?
-        };
+        let mesh = if degree == 1 { mesh.clone() } else { Mesh::unit_box(Topology::Quad, &[9, rows / 25])? };
         let Elements { dofs, shape, .. } = Space::new(&mesh, degree, 1)?.cells()?;
-        let dofs = Restriction::from_offsets(
-            dofs.elem_size(),
-            2,
-            dofs.l_size() + 100,
-            order,
-            dofs.offsets().unwrap(),
-        )?;
+        let dofs = Restriction::from_offsets(dofs.elem_size(), 2, dofs.l_size() + 100, order, dofs.offsets().unwrap())?;
         let apply = |device: &Device| -> Result<_> {
-            let operator = ReferenceMass {
-                dofs: dofs.clone(),
-                shape: shape.clone(),
-            }
-            .build(device)?;
-            let (u, mut v) = (
-                random(device, dofs.l_size()),
-                from_fn(device, dofs.l_size(), |_| f64::NAN),
-            );
+            let operator = ReferenceMass { dofs: dofs.clone(), shape: shape.clone() }.build(device)?;
+            let (u, mut v) = (random(device, dofs.l_size()), from_fn(device, dofs.l_size(), |_| f64::NAN));
             operator.apply(&u, &mut v)?;
             operator.apply(&u, &mut v)?;
             operator.apply_add(&u, &mut v)?;

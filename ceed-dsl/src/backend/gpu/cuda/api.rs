@@ -78,9 +78,8 @@ impl Api {
         // The name without a version may be the toolkit's stub, which is only for linking.
         // SAFETY: that is the driver's name.
         unsafe {
-            let library = library::load(Path::new("libcuda.so.1")).map_err(|_| {
-                Vendor::Nvidia.absent("NVIDIA's driver library, libcuda, was not found")
-            })?;
+            let library = library::load(Path::new("libcuda.so.1"))
+                .map_err(|_| Vendor::Nvidia.absent("NVIDIA's driver library, libcuda, was not found"))?;
             Self::load(library).map_err(|error| Vendor::Nvidia.unusable(library::describe(&error)))
         }
     }

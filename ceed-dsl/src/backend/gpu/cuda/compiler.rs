@@ -68,9 +68,7 @@ impl Compiler {
         ));
         for major in RELEASES.into_iter().filter(|&major| major <= release) {
             // SAFETY: that is NVRTC's name.
-            let loaded = unsafe {
-                library::load(Path::new(&format!("libnvrtc.so.{major}"))).map(|it| Nvrtc::load(it))
-            };
+            let loaded = unsafe { library::load(Path::new(&format!("libnvrtc.so.{major}"))).map(|it| Nvrtc::load(it)) };
             let Ok(api) = loaded else { continue };
             let api = api.map_err(|error| Vendor::Nvidia.unusable(library::describe(&error)))?;
             match Self::new(api, architecture) {
@@ -95,11 +93,7 @@ impl Compiler {
         if !known.any(|n| n >= OLDEST_ARCHITECTURE && architecture == format!("sm_{n}")) {
             return Err(DeviceError::UnknownArchitecture { name: architecture }.into());
         }
-        Ok(Self {
-            api,
-            name: format!("NVRTC {major}.{minor} {architecture} {OPTIONS:?}"),
-            architecture,
-        })
+        Ok(Self { api, name: format!("NVRTC {major}.{minor} {architecture} {OPTIONS:?}"), architecture })
     }
 
     /// Compiles to machine code, which a driver of an earlier minor release can load too, unlike PTX.
@@ -116,10 +110,7 @@ impl Compiler {
         // SAFETY: the strings outlive the calls, and `read_output` makes room for the stated sizes.
         unsafe {
             let (mut raw, text, name) = (null_mut(), source.as_ptr(), c"kernel.hip".as_ptr());
-            call!(
-                api,
-                nvrtcCreateProgram(&mut raw, text, name, 0, null(), null())
-            )?;
+            call!(api, nvrtcCreateProgram(&mut raw, text, name, 0, null(), null()))?;
             let _created = Created(api, raw);
             let count = options.len() as c_int;
             let outcome = call!(api, nvrtcCompileProgram(raw, count, options.as_ptr()));
@@ -127,8 +118,7 @@ impl Compiler {
                 |size| call!(api, nvrtcGetProgramLogSize(raw, size)),
                 |log| call!(api, nvrtcGetProgramLog(raw, log)),
             )?);
-            outcome
-                .map_err(|error: Error| compile_failed(architecture, format!("{log}\n{error}")))?;
+            outcome.map_err(|error: Error| compile_failed(architecture, format!("{log}\n{error}")))?;
             let image = read_output(
                 |size| call!(api, nvrtcGetCUBINSize(raw, size)),
                 |image| call!(api, nvrtcGetCUBIN(raw, image)),

@@ -10,9 +10,7 @@ use std::sync::Arc;
 use api::{Api, Attribute, FunctionAttribute, NO_DEVICE, OUT_OF_MEMORY, STUB_LIBRARY};
 pub(super) use compiler::Compiler;
 
-use super::driver::{
-    Card, Compiled, Driver, Handle, Launch, Limits, Remarks, Transfer, Usage, Vendor, text_of,
-};
+use super::driver::{Card, Compiled, Driver, Handle, Launch, Limits, Remarks, Transfer, Usage, Vendor, text_of};
 use super::library::call;
 use crate::error::Result;
 
@@ -45,14 +43,7 @@ impl Cuda {
         let mut context = null_mut();
         // SAFETY: the driver is started, and writes one value. `drop` releases the context.
         unsafe { call!(api, cuDevicePrimaryCtxRetain(&mut context, device))? };
-        Ok(Self {
-            api,
-            compiler,
-            card,
-            device,
-            context: Handle(context),
-            stream: Handle(null_mut()),
-        })
+        Ok(Self { api, compiler, card, device, context: Handle(context), stream: Handle(null_mut()) })
     }
 }
 
@@ -61,9 +52,7 @@ fn start(api: &Api) -> Result<c_int> {
     // SAFETY: the flags must be zero.
     match unsafe { (api.cuInit)(0) } {
         NO_DEVICE | STUB_LIBRARY => return Ok(0),
-        status => api
-            .check("cuInit", status)
-            .map_err(|error| Vendor::Nvidia.unusable(error))?,
+        status => api.check("cuInit", status).map_err(|error| Vendor::Nvidia.unusable(error))?,
     }
     let mut count = 0;
     // SAFETY: the driver is started, and writes one value.
@@ -75,8 +64,7 @@ fn describe(api: &Api, device: c_int, ordinal: usize) -> Result<Card> {
     let get = |attribute| {
         let mut value = 0;
         // SAFETY: the device is one of the driver's, which writes one value.
-        unsafe { call!(api, cuDeviceGetAttribute(&mut value, attribute, device)) }
-            .map(|()| value as usize)
+        unsafe { call!(api, cuDeviceGetAttribute(&mut value, attribute, device)) }.map(|()| value as usize)
     };
     let mut name = [0u8; 256];
     // SAFETY: the driver writes no more than the length that it is given.
@@ -96,11 +84,7 @@ fn describe(api: &Api, device: c_int, ordinal: usize) -> Result<Card> {
             shared_bytes_per_multiprocessor: get(Attribute::MaxSharedMemoryPerMultiprocessor)?,
             multiprocessors: get(Attribute::MultiprocessorCount)?,
             // Older cards have no release operation, nor a cache that would be large enough.
-            cache_bytes: if major >= 7 {
-                get(Attribute::L2CacheSize)?
-            } else {
-                0
-            },
+            cache_bytes: if major >= 7 { get(Attribute::L2CacheSize)? } else { 0 },
         },
     })
 }
@@ -149,12 +133,7 @@ impl Driver for Cuda {
     unsafe fn load(&self, image: &[u8]) -> Result<Handle> {
         let mut module = null_mut();
         // SAFETY: the trait's conditions.
-        unsafe {
-            call!(
-                self.api,
-                cuModuleLoadData(&mut module, image.as_ptr().cast())
-            )?
-        };
+        unsafe { call!(self.api, cuModuleLoadData(&mut module, image.as_ptr().cast()))? };
         Ok(Handle(module))
     }
 
@@ -182,39 +161,17 @@ impl Driver for Cuda {
         let get = |attribute| {
             let mut value = 0;
             // SAFETY: the trait's conditions.
-            unsafe {
-                call!(
-                    self.api,
-                    cuFuncGetAttribute(&mut value, attribute, function.0)
-                )
-            }
-            .map(|()| value as usize)
+            unsafe { call!(self.api, cuFuncGetAttribute(&mut value, attribute, function.0)) }.map(|()| value as usize)
         };
-        Ok(Usage {
-            registers: get(FunctionAttribute::NumRegs)?,
-            local_bytes: get(FunctionAttribute::LocalSizeBytes)?,
-        })
+        Ok(Usage { registers: get(FunctionAttribute::NumRegs)?, local_bytes: get(FunctionAttribute::LocalSizeBytes)? })
     }
 
     unsafe fn launch(&self, kernel: Handle, shape: Launch, args: &mut [*mut c_void]) -> Result<()> {
         let [x, n, bytes] = [shape.blocks, shape.threads, shape.shared_bytes].map(|n| n as u32);
         let (kernel, args) = (kernel.0, args.as_mut_ptr());
         // SAFETY: the trait's conditions.
-        let status = unsafe {
-            (self.api.cuLaunchKernel)(
-                kernel,
-                x,
-                1,
-                1,
-                n,
-                1,
-                1,
-                bytes,
-                self.stream.0,
-                args,
-                null_mut(),
-            )
-        };
+        let status =
+            unsafe { (self.api.cuLaunchKernel)(kernel, x, 1, 1, n, 1, 1, bytes, self.stream.0, args, null_mut()) };
         self.api.check("cuLaunchKernel", status)
     }
 
@@ -238,16 +195,10 @@ impl Driver for Cuda {
         unsafe {
             match transfer {
                 Transfer::Upload { to, from } => {
-                    call!(
-                        self.api,
-                        cuMemcpyHtoDAsync_v2(to, from.as_ptr().cast(), from.len(), stream)
-                    )?;
+                    call!(self.api, cuMemcpyHtoDAsync_v2(to, from.as_ptr().cast(), from.len(), stream))?;
                 }
                 Transfer::Download { to, from } => {
-                    call!(
-                        self.api,
-                        cuMemcpyDtoHAsync_v2(to.as_mut_ptr().cast(), from, to.len(), stream)
-                    )?;
+                    call!(self.api, cuMemcpyDtoHAsync_v2(to.as_mut_ptr().cast(), from, to.len(), stream))?;
                 }
                 Transfer::Within { to, from, bytes } => {
                     return call!(self.api, cuMemcpyDtoDAsync_v2(to, from, bytes, stream));

@@ -90,10 +90,8 @@ impl Compiler {
                 |log| call!(hiprtcGetProgramLog(raw, log)),
             )?);
             outcome.map_err(|error| compile_failed(architecture, format!("{log}\n{error}")))?;
-            let image = read_output(
-                |size| call!(hiprtcGetCodeSize(raw, size)),
-                |image| call!(hiprtcGetCode(raw, image)),
-            )?;
+            let image =
+                read_output(|size| call!(hiprtcGetCodeSize(raw, size)), |image| call!(hiprtcGetCode(raw, image)))?;
             Ok(Compiled { image, log })
         }
     }

@@ -11,19 +11,13 @@ use crate::backend::gpu::library::load;
 /// One that the application has loaded comes first, since its streams mean nothing to another. Then
 /// come the installation that `HIP_PATH` or `ROCM_PATH` names, the loader's own search, and the usual place.
 pub(super) fn find(stem: &str, versions: &[i32]) -> Result<&'static Library, String> {
-    let names = || {
-        versions
-            .iter()
-            .map(|version| format!("lib{stem}.so.{version}"))
-    };
+    let names = || versions.iter().map(|version| format!("lib{stem}.so.{version}"));
     if let Some(name) = names().find(|name| is_loaded(name)) {
         // SAFETY: its initialisers have run.
         return unsafe { load(name.as_ref()) };
     }
     let named = ["HIP_PATH", "ROCM_PATH"].into_iter();
-    let roots = named
-        .filter_map(std::env::var_os)
-        .filter(|root| !root.is_empty());
+    let roots = named.filter_map(std::env::var_os).filter(|root| !root.is_empty());
     let folders = roots.map(|root| PathBuf::from(root).join("lib"));
     let mut reason = format!("ROCm's lib{stem} was not found");
     for folder in folders.chain([PathBuf::new(), "/opt/rocm/lib".into()]) {

@@ -10,13 +10,9 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 
 pub(super) use compiler::Compiler;
-use runtime::{
-    Attribute, Direction, FunctionAttribute, INVALID_DEVICE, NO_DEVICE, OUT_OF_MEMORY, Runtime,
-};
+use runtime::{Attribute, Direction, FunctionAttribute, INVALID_DEVICE, NO_DEVICE, OUT_OF_MEMORY, Runtime};
 
-use super::driver::{
-    Card, Compiled, Driver, Handle, Launch, Limits, Remarks, Transfer, Usage, Vendor,
-};
+use super::driver::{Card, Compiled, Driver, Handle, Launch, Limits, Remarks, Transfer, Usage, Vendor};
 use super::library::{self, call};
 use crate::error::Result;
 
@@ -93,8 +89,7 @@ fn version(api: &Runtime) -> Result<c_int> {
 fn attribute(api: &Runtime, attribute: Attribute, device: c_int) -> Result<usize> {
     let mut value = 0;
     // SAFETY: the runtime writes one value.
-    unsafe { call!(api, hipDeviceGetAttribute(&mut value, attribute, device)) }
-        .map(|()| value as usize)
+    unsafe { call!(api, hipDeviceGetAttribute(&mut value, attribute, device)) }.map(|()| value as usize)
 }
 
 fn describe(api: &Runtime, ordinal: usize) -> Result<Card> {
@@ -111,12 +106,7 @@ fn describe(api: &Runtime, ordinal: usize) -> Result<Card> {
         // Each die of an MI300 has its own, and its own queue of blocks.
         cache_bytes: 0,
     };
-    Ok(Card {
-        ordinal,
-        name,
-        architecture,
-        limits,
-    })
+    Ok(Card { ordinal, name, architecture, limits })
 }
 
 fn pointer(address: u64) -> *mut c_void {
@@ -133,10 +123,7 @@ impl Driver for Hip {
     }
 
     fn on_stream(&self, stream: Handle) -> Result<Arc<dyn Driver>> {
-        Ok(Arc::new(Self {
-            stream,
-            ..self.clone()
-        }))
+        Ok(Arc::new(Self { stream, ..self.clone() }))
     }
 
     fn enter(&self) -> Result<usize> {
@@ -187,39 +174,16 @@ impl Driver for Hip {
         let get = |attribute| {
             let mut value = 0;
             // SAFETY: the trait's conditions.
-            unsafe {
-                call!(
-                    self.api,
-                    hipFuncGetAttribute(&mut value, attribute, function.0)
-                )
-            }
-            .map(|()| value as usize)
+            unsafe { call!(self.api, hipFuncGetAttribute(&mut value, attribute, function.0)) }.map(|()| value as usize)
         };
-        Ok(Usage {
-            registers: get(FunctionAttribute::NumRegs)?,
-            local_bytes: get(FunctionAttribute::LocalSizeBytes)?,
-        })
+        Ok(Usage { registers: get(FunctionAttribute::NumRegs)?, local_bytes: get(FunctionAttribute::LocalSizeBytes)? })
     }
 
     unsafe fn launch(&self, kernel: Handle, shape: Launch, args: &mut [*mut c_void]) -> Result<()> {
         let [x, n, bytes] = [shape.blocks, shape.threads, shape.shared_bytes].map(|n| n as u32);
         let (launch, args) = (self.api.hipModuleLaunchKernel, args.as_mut_ptr());
         // SAFETY: the trait's conditions.
-        let status = unsafe {
-            launch(
-                kernel.0,
-                x,
-                1,
-                1,
-                n,
-                1,
-                1,
-                bytes,
-                self.stream.0,
-                args,
-                null_mut(),
-            )
-        };
+        let status = unsafe { launch(kernel.0, x, 1, 1, n, 1, 1, bytes, self.stream.0, args, null_mut()) };
         self.api.check("hipModuleLaunchKernel", status)
     }
 
@@ -243,36 +207,18 @@ impl Driver for Hip {
     unsafe fn copy(&self, transfer: Transfer<'_>) -> Result<()> {
         let is_within = matches!(transfer, Transfer::Within { .. });
         let (to, from, bytes, direction) = match transfer {
-            Transfer::Upload { to, from } => (
-                pointer(to),
-                from.as_ptr().cast(),
-                from.len(),
-                Direction::HostToDevice,
-            ),
-            Transfer::Download { to, from } => (
-                to.as_mut_ptr().cast(),
-                pointer(from).cast_const(),
-                to.len(),
-                Direction::DeviceToHost,
-            ),
-            Transfer::Within { to, from, bytes } => (
-                pointer(to),
-                pointer(from).cast_const(),
-                bytes,
-                Direction::DeviceToDevice,
-            ),
+            Transfer::Upload { to, from } => (pointer(to), from.as_ptr().cast(), from.len(), Direction::HostToDevice),
+            Transfer::Download { to, from } => {
+                (to.as_mut_ptr().cast(), pointer(from).cast_const(), to.len(), Direction::DeviceToHost)
+            }
+            Transfer::Within { to, from, bytes } => {
+                (pointer(to), pointer(from).cast_const(), bytes, Direction::DeviceToDevice)
+            }
         };
         // SAFETY: the trait's conditions. The host's side is borrowed until the wait has ended.
         unsafe {
-            call!(
-                self.api,
-                hipMemcpyAsync(to, from, bytes, direction, self.stream.0)
-            )?;
-            if is_within {
-                Ok(())
-            } else {
-                self.synchronize()
-            }
+            call!(self.api, hipMemcpyAsync(to, from, bytes, direction, self.stream.0))?;
+            if is_within { Ok(()) } else { self.synchronize() }
         }
     }
 

@@ -117,36 +117,21 @@ impl Runtime {
     /// `library` must be a HIP runtime.
     pub(super) unsafe fn load(library: &'static Library) -> Result<Self> {
         // SAFETY: the caller vouches for the types.
-        let (functions, newer) = unsafe {
-            (
-                Functions::load(library),
-                library.get("hipGetDevicePropertiesR0600"),
-            )
-        };
-        let functions =
-            functions.map_err(|error| Vendor::Amd.unusable(library::describe(&error)))?;
+        let (functions, newer) = unsafe { (Functions::load(library), library.get("hipGetDevicePropertiesR0600")) };
+        let functions = functions.map_err(|error| Vendor::Amd.unusable(library::describe(&error)))?;
         Ok(match newer {
             Ok(newer) => Self {
-                functions: Functions {
-                    hipGetDeviceProperties: *newer,
-                    ..functions
-                },
+                functions: Functions { hipGetDeviceProperties: *newer, ..functions },
                 architecture_offset: ARCHITECTURE_OFFSET_R0600,
             },
-            Err(_) => Self {
-                functions,
-                architecture_offset: ARCHITECTURE_OFFSET_R0000,
-            },
+            Err(_) => Self { functions, architecture_offset: ARCHITECTURE_OFFSET_R0000 },
         })
     }
 
     /// The runtime that the application links. Its unversioned symbol keeps the old layout in later releases.
     #[cfg(feature = "hip-link")]
     pub(super) fn installed() -> Result<Self> {
-        Ok(Self {
-            functions: LINKED,
-            architecture_offset: ARCHITECTURE_OFFSET_R0000,
-        })
+        Ok(Self { functions: LINKED, architecture_offset: ARCHITECTURE_OFFSET_R0000 })
     }
 
     /// The newest runtime that is installed.
