@@ -10,11 +10,13 @@ INLINE void AddAtomically(double *sum, double value) {
 }
 
 struct RestrictionArgs {
-  usize start, node_stride, comp_stride, elem_stride;
+  usize start, comp_stride;
   const signed char *orientation;
   // A deterministic operator's offsets go on past its last node, into these.
   double *extras;
-  usize first_extra, extras_comp_stride;
+  // Offsets need neither stride, and a kernel's arguments have no room to spare.
+  union { usize node_stride, first_extra; };
+  union { usize elem_stride, extras_comp_stride; };
 };
 
 template <class Real> struct Binding {

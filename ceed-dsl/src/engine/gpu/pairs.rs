@@ -97,9 +97,8 @@ impl Pairs {
     pub fn place(&self, index: usize, restriction: &mut RestrictionArgs) {
         if let Some(Paired { args, .. }) = self.fields.iter().find(|field| field.index == index) {
             (restriction.start, restriction.comp_stride) = (args.firsts.start, args.firsts.comp);
-            restriction.extras = self.extras.address() + args.extras.start * size_of::<f64>() as u64;
-            restriction.first_extra = args.num_nodes * args.firsts.node;
-            restriction.extras_comp_stride = args.extras.comp;
+            let extras = self.extras.address() + args.extras.start * size_of::<f64>() as u64;
+            restriction.set_extras(extras, args.num_nodes * args.firsts.node, args.extras.comp);
         }
     }
 

@@ -28,16 +28,22 @@ pub(super) struct LaunchArgs {
 
 /// The kernel's `RestrictionArgs`.
 #[repr(C)]
-#[derive(Default)]
 pub(super) struct RestrictionArgs {
     pub start: u64,
-    node_stride: u64,
     pub comp_stride: u64,
-    elem_stride: u64,
     orientation: u64,
-    pub extras: u64,
-    pub first_extra: u64,
-    pub extras_comp_stride: u64,
+    extras: u64,
+    node_stride_or_first_extra: u64,
+    elem_stride_or_extras_comp_stride: u64,
+}
+
+impl RestrictionArgs {
+    /// Sends what lies from `first` on to the extra pairs at `address`. Only offsets have any.
+    pub fn set_extras(&mut self, address: u64, first: u64, comp_stride: u64) {
+        self.extras = address;
+        self.node_stride_or_first_extra = first;
+        self.elem_stride_or_extras_comp_stride = comp_stride;
+    }
 }
 
 /// Owns the memory whose addresses it hands out.
@@ -89,11 +95,11 @@ impl Uploads {
         };
         let args = RestrictionArgs {
             start: at.start as u64,
-            node_stride: at.node_stride as u64,
             comp_stride: at.comp_stride as u64,
-            elem_stride: at.elem_stride as u64,
             orientation: self.shared(restriction, orientation)?,
-            ..RestrictionArgs::default()
+            extras: 0,
+            node_stride_or_first_extra: at.node_stride as u64,
+            elem_stride_or_extras_comp_stride: at.elem_stride as u64,
         };
         Ok((self.shared(restriction, restriction.offsets().unwrap_or_default())?, args))
     }

@@ -1,5 +1,8 @@
 //! Each part of the language, on every device, against the plain Rust function.
 
+// Users who forbid it must be able to use the macros.
+#![forbid(unsafe_code)]
+
 /// Defines an operator on arrays, and a test that it gives what its plain function does.
 ///
 /// Results may differ by rounding, relative to themselves or to 1.

@@ -116,7 +116,7 @@ fn a_composite_sums_applies_diagonals_and_loads() {
     for device in devices() {
         let mut mass = unit_mass(&device, 2, 2 * POINTS).build(&device).unwrap();
         let first = Composite::from(&mass);
-        mass.update(|bound| bound.scale = 10.0).unwrap();
+        mass.update(|bound| (bound.scale, bound.seen) = (10.0, Store::new())).unwrap();
         let sum = first.with(&mass).unwrap();
         assert_close(&sum.diagonal().unwrap().to_vec().unwrap(), &MASS_DIAGONAL.map(|x| 11.0 * x), "the diagonal");
         let Lines { dofs, shape, .. } = lines(&device, 2);

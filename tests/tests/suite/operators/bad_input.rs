@@ -4,13 +4,13 @@ use std::fmt::Debug;
 
 use ceed_dsl::prelude::*;
 use ceed_dsl::{Batch, Error, Strides};
-use ceed_dsl_tests::replay::physics::{DivDiv, Mass, Poisson, Stokes};
+use ceed_dsl_tests::replay::physics::{DivDiv, Poisson, Stokes};
 use ceed_dsl_tests::{Call, StandIn, devices};
 
 use super::mesh::{Lines, POINTS, Weighted, chain, from_fn, lines, unit_mass};
 
 #[track_caller]
-fn assert_refused(result: ceed_dsl::Result<impl Debug>, phrases: &[&str]) {
+pub(super) fn assert_refused(result: ceed_dsl::Result<impl Debug>, phrases: &[&str]) {
     let error = result.unwrap_err();
     assert!(matches!(error, Error::Operator(_)), "{error:?}");
     for phrase in phrases {
@@ -18,7 +18,7 @@ fn assert_refused(result: ceed_dsl::Result<impl Debug>, phrases: &[&str]) {
     }
 }
 
-fn strided(num_elem: usize, elem_size: usize, elem: usize) -> Restriction {
+pub(super) fn strided(num_elem: usize, elem_size: usize, elem: usize) -> Restriction {
     Restriction::strided(num_elem, elem_size, 1, Strides { node: 1, comp: 1, elem }, num_elem * elem + elem_size)
         .unwrap()
 }
@@ -160,43 +160,6 @@ fn assemblies_that_make_no_sense_are_refused() {
     let (dofs, pressure_dofs) = (dofs.within(0, 8).unwrap(), nodes.within(5, 8).unwrap());
     let stokes = Stokes::<1> { dofs, shape, pressure_dofs, pressure_shape: map.clone(), nodes, map, x, mu: 1.0 };
     assert_refused(stokes.build(&device).unwrap().point_block_diagonal(), &["point-block", "`p`"]);
-}
-
-#[test]
-fn a_matrix_of_more_than_two_billion_entries_is_refused_before_any_allocation() {
-    let rule = Rule::gauss(3, 2).unwrap();
-    let (shape, map) = (Basis::lagrange(12, &rule).unwrap(), Basis::lagrange(1, &rule).unwrap());
-    let nodes = Restriction::strided(500, 8, 3, Strides { node: 3, comp: 1, elem: 0 }, 24).unwrap();
-    let card = StandIn::new();
-    let x = from_fn(&card.device(), 24, |n| n);
-    let mass = Mass::<1> { dofs: strided(500, 2197, 0), shape, nodes, map, x }.build(&card.device()).unwrap();
-    let before = card.count(Call::Allocation);
-    assert_refused(mass.matrix_pattern(), &["2413404500 matrix entries", "2147483647"]);
-    assert_refused(mass.matrix_values(), &["2413404500 matrix entries"]);
-    assert_eq!(card.count(Call::Allocation), before);
-}
-
-#[test]
-fn sizes_past_the_limits_are_refused() {
-    #[operator(input(u, restriction = dofs), output(v, restriction = dofs))]
-    fn lookup(#[value(u)] u: f64, #[param] table: [f64; 257], #[value(v)] v: &mut f64) {
-        *v = table[0] * u;
-    }
-    let device = Device::cpu();
-    assert_refused(
-        Lookup { dofs: strided(1, 1, 1), table: [0.0; 257] }.build(&device),
-        &["2056 bytes of parameters", "2048"],
-    );
-    let basis = lines(&device, 1).shape;
-    assert_refused(basis.interp(&device, Batch::Elements(1), 5000), &["numbers at a point", "4096"]);
-    assert_refused(basis.interp(&device, Batch::Elements(1 << 40), 1), &["1099511627776 elements"]);
-    let wide = basis.interp(&device, Batch::Elements(1), 100).unwrap();
-    assert_refused(wide.precompute(), &["10000 entries in the matrix at a point"]);
-    assert_refused(strided(1, 5000, 1).gather(&device), &["5000 points"]);
-
-    let (card, rule) = (StandIn::new(), Rule::from_points(Topology::Line, &[0.0], &[2.0]).unwrap());
-    let many_nodes = Basis::h1_from_tables(&rule, &[1.0; 9000], &[0.0; 9000]).unwrap();
-    assert_refused(many_nodes.interp(&card.device(), Batch::Elements(1), 1), &["shared memory", "65536"]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod cases;
 mod dense;
 mod jacobians;
 mod launches;
+mod limits;
 pub mod mesh;
 mod points;
 mod random;
