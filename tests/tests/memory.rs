@@ -148,10 +148,10 @@ fn each_array_on_the_host_fails_in_turn(work: fn() -> Result<()>, least: isize) 
     }
 }
 
-fn a_picture_is_written_or_refused_in_any_memory() {
-    let (folder, mesh) = (tempfile::tempdir().unwrap(), Mesh::unit_box(Topology::Quad, &[100, 100]).unwrap());
-    let space = Space::new(&mesh, 1, 1).unwrap();
-    let values = space.interpolate(|[x, ..]| [x]).unwrap();
+fn a_picture_is_written_or_refused_in_any_memory(degree: usize, num_comp: usize) {
+    let (folder, mesh) = (tempfile::tempdir().unwrap(), Mesh::unit_box(Topology::Quad, &[100 / degree; 2]).unwrap());
+    let space = Space::new(&mesh, degree, num_comp).unwrap();
+    let values = vec![0.1; space.num_dofs()];
     for room in (0..).step_by(100_000) {
         MOST_BYTES.store(BYTES.load(Ordering::Relaxed) + room, Ordering::Relaxed);
         let outcome = mesh.write_vtu(folder.path().join("x.vtu"), &[("x", &space, &values)]);
@@ -182,7 +182,9 @@ fn nothing_leaks_after_any_failure_or_in_ten_thousand_cycles() {
     }
     each_array_on_the_host_fails_in_turn(|| set_up_multigrid().map(drop), 20);
     each_array_on_the_host_fails_in_turn(copy_arrays, 7);
-    a_picture_is_written_or_refused_in_any_memory();
+    for (degree, num_comp) in [(1, 1), (1, 9), (4, 1), (4, 20)] {
+        a_picture_is_written_or_refused_in_any_memory(degree, num_comp);
+    }
     let card = StandIn::new();
     cycles_do_not_grow(&card.device(), || card.live_resources());
     cycles_do_not_grow(&Device::cpu_with_threads(1).unwrap(), || 0);

@@ -115,10 +115,10 @@ impl Mesh {
     }
 }
 
-/// vtkio aborts if memory runs out. It holds each array as bytes and in base 64, and the file's text
-/// in a string that grows by doubling.
+/// vtkio aborts if memory runs out. At worst it holds the base 64 text seven times, in strings that
+/// have doubled: the arrays', an element's, and its parent's, which is still being moved.
 fn check_room_to_encode(numbers: usize) -> Result<()> {
-    const COPIES: usize = 6;
+    const COPIES: usize = (7 * 4_usize).div_ceil(3);
     std::hint::black_box(memory::with_capacity::<f64>(COPIES * numbers)).map(drop)
 }
 
