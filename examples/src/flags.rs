@@ -29,13 +29,14 @@ impl DeviceFlags {
 
     pub(crate) fn open_for(&self, ranks: &Ranks) -> Result<Device> {
         let device = ranks.device(&self.device)?;
+        let device = match (device.kind(), self.threads) {
+            (DeviceKind::Cpu, Some(threads)) => Device::cpu_with_threads(threads)?,
+            _ => device,
+        };
         // Zero is rayon's default. Left to start later, the pool would panic if it could not.
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0));
         pool.build_global().map_err(|error| anyhow!("cannot start the threads: {error}"))?;
-        Ok(match (device.kind(), self.threads) {
-            (DeviceKind::Cpu, Some(threads)) => Device::cpu_with_threads(threads)?,
-            _ => device,
-        })
+        Ok(device)
     }
 }
 

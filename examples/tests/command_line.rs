@@ -39,7 +39,7 @@ fn what_is_past_a_limit_or_the_memory_is_refused_without_an_abort() {
 fn a_program_s_own_arrays_and_threads_fail_without_an_abort() {
     let cases: [(_, &[_], _); 2] = [
         ("particles", &["--particles", "100000000"], "out of memory"),
-        ("poisson", &["--threads", "1024"], "cannot start the threads"),
+        ("poisson", &["--threads", "1024"], "cannot start 1024 threads"),
     ];
     for (program, flags, words) in cases {
         let output = start(program, flags);

@@ -10,9 +10,12 @@ pub(crate) use array::HostArray;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::error::{DeviceError, Result};
+use crate::memory;
 use crate::simd::Arch;
 
 const MAX_THREADS: usize = 1024;
+/// Rust's default.
+const STACK_BYTES: usize = 2 << 20;
 
 #[derive(Clone)]
 pub(crate) struct Cpu {
@@ -37,6 +40,9 @@ impl Cpu {
         let pool = match count {
             1 => None,
             2..=MAX_THREADS => {
+                // A thread that finds room for its stack but not for its signal handler's would abort.
+                let room = std::hint::black_box(memory::with_capacity::<u8>(count * STACK_BYTES));
+                drop(room.map_err(|error| refuse(error.to_string()))?);
                 let pool = pool_builder().num_threads(count).build();
                 Some(Arc::new(pool.map_err(|error| refuse(error.to_string()))?))
             }
