@@ -45,18 +45,23 @@ pub(super) fn sum(operators: &[&Fused], part: Part) -> Result<Vector> {
         Part::Diagonal => operators[0].output_len(),
         Part::PointBlocks => point_blocks_len(&fields)?,
     };
-    let mut result = Vector::zeros(device, len)?;
+    let (nothing, mut result) = (Vector::zeros(device, 0)?, None);
+    let or_zeros = |result: Option<Vector>| result.map_or_else(|| Vector::zeros(device, len), Ok);
     for fused in operators {
-        match (coupled_pairs(fused.form()), part) {
+        match (coupled_pairs(fused.form()), &mut result) {
             (Some(pairs), _) if pairs.is_empty() => {}
-            (Some(pairs), _) => {
-                by_products(fused, &pairs, part)?.apply(&Vector::zeros(device, 0)?, &mut result, true)?
+            // Overwriting spares a GPU the zeros, and a deterministic one a copy as well.
+            (Some(pairs), None) => result = Some(by_products(fused, &pairs, part)?.applied_to(&nothing)?),
+            (Some(pairs), Some(sum)) => by_products(fused, &pairs, part)?.apply(&nothing, sum, true)?,
+            (None, _) => {
+                let assembly = if part == Part::Diagonal { Assembly::Diagonal } else { Assembly::BlockDiagonal };
+                let mut sum = or_zeros(result)?;
+                by_columns(fused, assembly)?.assemble(&mut sum, 0)?;
+                result = Some(sum);
             }
-            (None, Part::Diagonal) => by_columns(fused, Assembly::Diagonal)?.assemble(&mut result, 0)?,
-            (None, Part::PointBlocks) => by_columns(fused, Assembly::BlockDiagonal)?.assemble(&mut result, 0)?,
         }
     }
-    Ok(result)
+    or_zeros(result)
 }
 
 pub(super) fn check_square(fused: &Fused) -> Result<(), OperatorError> {

@@ -5,9 +5,12 @@ template <class S> struct SoloField : FieldBase<S> {
   static constexpr int N = S::ELEM_SIZE, C = S::NUM_COMP;
 
   double nodal[C][N];
+  // The offsets of a deterministic operator's pairs are not its input's, so they are fetched beside those.
+  typename LVec<S>::Node early[N];
 
   INLINE SoloField(Element &elem, const Binding<typename S::Real> &binding) : FieldBase<S>(elem, binding) {
     UNROLL(c, C) UNROLL(n, N) nodal[c][n] = -0.0;
+    if constexpr (S::LOCATES_EARLY) UNROLL(n, N) early[n] = this->lvec.Locate(elem, n);
   }
 
   INLINE void ReadLVec(Element &elem, int) {
@@ -46,7 +49,7 @@ template <class S> struct SoloField : FieldBase<S> {
 
   INLINE void WriteLVec(const Element &elem, int) {
     UNROLL(n, N) {
-      const auto node = this->lvec.Locate(elem, n);
+      const auto node = S::LOCATES_EARLY ? early[n] : this->lvec.Locate(elem, n);
       UNROLL(c, C) this->lvec.Add(elem, node, c, nodal[c][n]);
     }
   }

@@ -36,12 +36,11 @@ struct Zeroer {
   INLINE void ZeroChunk() const {
     const usize first = usize(block) * plan.chunk_len, left = first < plan.segment_len ? plan.segment_len - first : 0;
     const u32 len = left < plan.chunk_len ? left : plan.chunk_len;
+    const usize first_extra = IS_PAIRED ? plan.extra_starts[block] : 0;
+    const usize num_extras = IS_PAIRED ? plan.extra_starts[block + 1] - first_extra : 0;
     for (u32 segment = 0; segment < plan.segments; segment++) {
       Fill(plan.vector + segment * plan.segment_len + first, len);
-      if constexpr (IS_PAIRED) {
-        const usize start = plan.extra_starts[block], end = plan.extra_starts[block + 1];
-        Fill(plan.extras + segment * plan.extras_segment_len + start, end - start);
-      }
+      if constexpr (IS_PAIRED) Fill(plan.extras + segment * plan.extras_segment_len + first_extra, num_extras);
     }
     __syncthreads();
     if (threadIdx.x == 0) Announce(plan.done + (block >> plan.group_shift) * COUNTER_STRIDE);

@@ -48,6 +48,7 @@ pub(super) struct KernelShape {
     pub sums: Sums,
     /// Whether the outputs' offsets name [`Pairs`].
     pub is_paired: bool,
+    pub has_input: bool,
 }
 
 const MAX_BLOCK_THREADS: usize = 256;
@@ -98,6 +99,7 @@ impl KernelShape {
             unrolls: unrolls(recipe, team, held),
             sums: sums(recipe, limits, choice),
             is_paired: recipe.device.is_deterministic() && Pairs::suit(form),
+            has_input: form.with_role(Role::Input).next().is_some(),
         })
     }
 

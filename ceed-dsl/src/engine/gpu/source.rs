@@ -125,7 +125,7 @@ fn field(form: &Form, index: usize, name: &str, kernel: &KernelShape) -> String 
         "{basis}
 struct Shape_{name} {{
   using Real = {constness}double;
-  static constexpr bool IS_INPUT = {is_input}, IS_STORE = {is_store}, RESIDENT = {is_resident};
+  static constexpr bool IS_INPUT = {is_input}, IS_STORE = {is_store}, RESIDENT = {is_resident}, LOCATES_EARLY = {is_early};
   static constexpr Addressing ADDRESSING = Addressing::{addressing};
   static constexpr Orientation ORIENTATION = Orientation::{orientation};
   static constexpr int NUM_COMP = {num_comp}, ELEM_SIZE = {elem_size}, NODE_STRIDE = {node_stride}, FIRST_UNKNOWN = {first_unknown};
@@ -137,6 +137,7 @@ struct Shape_{name} {{
         is_input = field.role == Role::Input,
         is_store = field.role == Role::Store,
         is_resident = shape.is_resident,
+        is_early = field.role == Role::Output && kernel.is_paired && kernel.has_input,
         num_comp = field.num_comp,
         elem_size = field.elem_size(),
         first_unknown = form.first_unknown(index),

@@ -10,9 +10,7 @@ const COUNTER_BYTES: usize = 128;
 /// The most groups that a block waits for. Each takes one of its threads.
 const MAX_WINDOW: usize = 16;
 /// The reals that make a zeroing block worth its start.
-const LEAST_CHUNK: usize = 4096;
-/// Whole cache lines.
-const CHUNK_STEP: usize = 16;
+const LEAST_CHUNK: usize = 2048;
 
 /// The kernel's `Zeroing`.
 #[repr(C)]
@@ -75,7 +73,8 @@ impl Zeroing {
         let period = (LEAST_CHUNK * blocks).div_ceil(len).next_power_of_two().max(8);
         let periods = offsets.chunks((period - 1) * shape.elems_per_block * output.elem_size());
         let num_periods = periods.len();
-        let chunk_len = segment_len.div_ceil(num_periods).next_multiple_of(CHUNK_STEP);
+        // Rounded up to whole cache lines, the chunks would run further and further ahead of the elements.
+        let chunk_len = segment_len.div_ceil(num_periods);
 
         // How many chunks a period's elements reach from its own number on, and back.
         let (mut ahead, mut behind) = (0, 0);
@@ -89,9 +88,10 @@ impl Zeroing {
         }
         let group = (ahead + behind).div_ceil(MAX_WINDOW - 2).next_power_of_two();
         let reach = ahead + group - 1;
-        // A third of the blocks that run at once gives the zeros time to arrive. More lets them be evicted.
-        let slack = (limits.multiprocessors * shape.min_blocks / 3).div_ceil(period);
-        let lead = reach + slack;
+        // With less slack, blocks wait for their zeros; with more, the zeros are evicted. Blocks with no
+        // input to gather need theirs sooner.
+        let slack = cache_len / if shape.has_input { 32 } else { 16 };
+        let lead = reach + slack.div_ceil(len.div_ceil(num_periods));
         if lead * len.div_ceil(num_periods) > cache_len / 2 {
             return Ok(None);
         }
