@@ -20,6 +20,11 @@ pub(crate) fn with_capacity<T>(len: usize) -> Result<Vec<T>> {
     Ok(array)
 }
 
+/// For what is about to be allocated by code that would abort. It keeps nothing.
+pub(crate) fn check_room<T>(len: usize) -> Result<()> {
+    std::hint::black_box(with_capacity::<T>(len)).map(drop)
+}
+
 /// The system hands over the pages only as they are written.
 pub(crate) fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
     bytemuck::allocation::try_zeroed_vec(len).map_err(|()| out_of_memory::<T>(len))

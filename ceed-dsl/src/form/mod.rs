@@ -68,6 +68,10 @@ impl Form {
         fields.filter(move |(_, field)| field.role == role)
     }
 
+    pub fn has_input(&self) -> bool {
+        self.with_role(Role::Input).next().is_some()
+    }
+
     /// The dimension of the elements, or 0 where nothing depends on it.
     pub fn dim(&self) -> usize {
         match &self.sampling {

@@ -119,7 +119,7 @@ impl Mesh {
 /// have doubled: the arrays', an element's, and its parent's, which is still being moved.
 fn check_room_to_encode(numbers: usize) -> Result<()> {
     const COPIES: usize = (7 * 4_usize).div_ceil(3);
-    std::hint::black_box(memory::with_capacity::<f64>(COPIES * numbers)).map(drop)
+    memory::check_room::<f64>(COPIES * numbers)
 }
 
 /// `Vtk::write_xml` is generic, and would have this crate compile the whole serialiser again.

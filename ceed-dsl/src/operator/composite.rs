@@ -3,8 +3,6 @@
 use std::fmt;
 use std::sync::Arc;
 
-use ceed_dsl_codegen::signature::Role;
-
 use super::coarsen::{Coarse, coarsen};
 use super::diagonal::{self, Part};
 use super::overlap::Overlap;
@@ -290,7 +288,7 @@ impl Composite {
 
 fn has_input(part: &Operator) -> bool {
     let form = part.fused.as_ref().map(Fused::form);
-    form.is_some_and(|form| form.with_role(Role::Input).next().is_some())
+    form.is_some_and(|form| form.has_input())
 }
 
 impl LinearOperator for Composite {

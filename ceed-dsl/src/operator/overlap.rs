@@ -56,7 +56,7 @@ impl Overlap {
             false => output.fill(0.0)?,
         }
         add_loads(output)?;
-        if parts[0].form().with_role(Role::Input).next().is_none() {
+        if !parts[0].form().has_input() {
             parts.iter().try_for_each(|part| part.apply(input, output, true))?;
             return self.output.sum_to_owners(output);
         }

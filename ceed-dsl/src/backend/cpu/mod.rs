@@ -41,8 +41,7 @@ impl Cpu {
             1 => None,
             2..=MAX_THREADS => {
                 // A thread that finds room for its stack but not for its signal handler's would abort.
-                let room = std::hint::black_box(memory::with_capacity::<u8>(count * STACK_BYTES));
-                drop(room.map_err(|error| refuse(error.to_string()))?);
+                memory::check_room::<u8>(count * STACK_BYTES).map_err(|error| refuse(error.to_string()))?;
                 let pool = pool_builder().num_threads(count).build();
                 Some(Arc::new(pool.map_err(|error| refuse(error.to_string()))?))
             }

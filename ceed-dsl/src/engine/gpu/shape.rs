@@ -99,7 +99,7 @@ impl KernelShape {
             unrolls: unrolls(recipe, team, held),
             sums: sums(recipe, limits, choice),
             is_paired: recipe.device.is_deterministic() && Pairs::suit(form),
-            has_input: form.with_role(Role::Input).next().is_some(),
+            has_input: form.has_input(),
         })
     }
 

@@ -91,8 +91,9 @@ impl Zeroing {
         // With less slack, blocks wait for their zeros; with more, the zeros are evicted. Blocks with no
         // input to gather need theirs sooner.
         let slack = cache_len / if shape.has_input { 32 } else { 16 };
-        let lead = reach + slack.div_ceil(len.div_ceil(num_periods));
-        if lead * len.div_ceil(num_periods) > cache_len / 2 {
+        let zeroed_per_block = len.div_ceil(num_periods);
+        let lead = reach + slack.div_ceil(zeroed_per_block);
+        if lead * zeroed_per_block > cache_len / 2 {
             return Ok(None);
         }
         let done = gpu.alloc((lead + num_periods).div_ceil(group) * COUNTER_BYTES)?;
