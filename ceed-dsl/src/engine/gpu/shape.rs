@@ -54,6 +54,8 @@ pub(super) struct KernelShape {
 const MAX_BLOCK_THREADS: usize = 256;
 /// Small blocks wait least at their barriers.
 const BLOCK_THREADS: usize = 64;
+/// A team up to this size, with no input to gather, is through its element before the zeros come.
+const QUICK_TEAM: usize = 16;
 const REGISTERS_PER_MULTIPROCESSOR: usize = 1 << 16;
 const MAX_BLOCKS_PER_MULTIPROCESSOR: usize = 32;
 /// Beyond this many reals held in a thread, they go to its stack whatever the code looks like.
@@ -68,8 +70,12 @@ impl KernelShape {
         let wanted = *teams.get(usize::from(choice.team)).unwrap_or(&teams[0]);
         let Scratch { team, fields, len } = Scratch::new(form, names, wanted, budget)?;
         let most = (budget / (len + BANKS)).min(MAX_BLOCK_THREADS / team.size).max(1);
+        let sums = sums(recipe, limits, choice);
+        // Twice the threads zero a chunk in half the time.
+        let awaits_zeros = sums == Sums::Zeroing && !form.has_input() && team.size <= QUICK_TEAM;
+        let wanted_threads = if awaits_zeros { 2 * BLOCK_THREADS } else { BLOCK_THREADS };
         let elems_per_block = match choice.elems_per_block {
-            0 => default_elems_per_block(team, most, limits.warp_size),
+            0 => default_elems_per_block(team, wanted_threads, most, limits.warp_size),
             elems => most.min(elems.into()),
         };
         let shared_per_elem = spread_over_banks(len, team, elems_per_block);
@@ -97,7 +103,7 @@ impl KernelShape {
             elems_per_block,
             min_blocks,
             unrolls: unrolls(recipe, team, held),
-            sums: sums(recipe, limits, choice),
+            sums,
             is_paired: recipe.device.is_deterministic() && Pairs::suit(form),
             has_input: form.has_input(),
         })
@@ -172,10 +178,10 @@ fn spread_over_banks(len: usize, team: Team, elems_per_block: usize) -> usize {
     len + (wanted + BANKS - len % BANKS) % BANKS
 }
 
-/// The fewest elements that make a block of useful size with nearly full warps.
-fn default_elems_per_block(team: Team, most: usize, warp_size: usize) -> usize {
+/// The elements that make a block of about `wanted_threads` with nearly full warps.
+fn default_elems_per_block(team: Team, wanted_threads: usize, most: usize, warp_size: usize) -> usize {
     if team.is_across {
-        let wanted = (BLOCK_THREADS / team.size).next_power_of_two().max(BANKS);
+        let wanted = (wanted_threads / team.size).next_power_of_two().max(BANKS);
         return wanted.min(1 << most.ilog2());
     }
     let score = |elems: &usize| {
@@ -183,7 +189,7 @@ fn default_elems_per_block(team: Team, most: usize, warp_size: usize) -> usize {
         // Three warps that are nearly full do better than twice as many that are fuller.
         let enough = if team.size > 3 * warp_size { 75 } else { 84 };
         let filled = 100 * threads / threads.next_multiple_of(warp_size);
-        (filled.min(enough), std::cmp::Reverse(threads.abs_diff(BLOCK_THREADS)))
+        (filled.min(enough), std::cmp::Reverse(threads.abs_diff(wanted_threads)))
     };
     (1..=most).max_by_key(score).unwrap_or(1)
 }

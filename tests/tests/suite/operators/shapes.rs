@@ -72,7 +72,7 @@ fn reference_mass(#[interp(u)] u: SVector<2>, #[interp(v)] v: &mut SVector<2>) {
 }
 
 /// Applies a mass operator on a strip of `rows` by 9 squares, with some nodes past them that are in
-/// none, to an output full of NaN.
+/// none, to an output full of NaN. Its diagonal overwrites fresh memory.
 fn assert_overwrites(device: &Device, rows: usize) -> Result<()> {
     let mesh = Mesh::unit_box(Topology::Quad, &[9, rows])?;
     for (degree, order) in [(1, Components::Interleaved), (5, Components::Blocked)] {
@@ -85,13 +85,14 @@ fn assert_overwrites(device: &Device, rows: usize) -> Result<()> {
             operator.apply(&u, &mut v)?;
             operator.apply(&u, &mut v)?;
             operator.apply_add(&u, &mut v)?;
-            Ok((v.to_vec()?, operator.describe()?.kernel))
+            Ok((v.to_vec()?, operator.diagonal()?.to_vec()?, operator.describe()?.kernel))
         };
-        let (expected, _) = apply(&Device::cpu())?;
+        let (expected, expected_diagonal, _) = apply(&Device::cpu())?;
         for device in [device.clone(), device.deterministic()] {
-            let (found, kernel) = apply(&device)?;
+            let (found, diagonal, kernel) = apply(&device)?;
             assert!(kernel.unwrap().zeroes_output, "at degree {degree}");
             assert_close(&found, &expected, &format!("degree {degree}"));
+            assert_close(&diagonal, &expected_diagonal, &format!("the diagonal at degree {degree}"));
         }
     }
     Ok(())
