@@ -2,9 +2,10 @@
 
 use ceed_dsl::Result;
 use ceed_dsl::prelude::*;
-use ceed_dsl_tests::{StandIn, devices};
+use ceed_dsl_tests::{Call, StandIn, devices};
 
 use crate::multigrid::{elastic, laplacian, random, read};
+use crate::operators::assert_close;
 use crate::operators::mesh::{POINTS, chain, from_fn, lines, unit_mass};
 
 fn bits(vector: &Vector) -> Vec<u64> {
@@ -65,6 +66,35 @@ fn a_multigrid_solve_gives_the_same_bits() -> Result<()> {
         };
         assert!(solve()? == solve()?, "on {device}");
     }
+    Ok(())
+}
+
+/// The size of the cache decides whether the first pairs go to the output.
+#[test]
+fn no_apply_leaves_partial_sums_for_the_next() -> Result<()> {
+    let space = Space::new(&Mesh::distorted_box(Topology::Triangle, 2, 300)?, 2, 2)?;
+    let mut results = Vec::new();
+    for card in [StandIn::new(), StandIn::with_cache(1 << 20).unwrap()] {
+        let device = card.device().deterministic();
+        let operator = elastic::<2>(&space, &space.mesh().cells(), &device)?;
+        let (u, nan) = (random(&device, space.num_dofs()), from_fn(&device, space.num_dofs(), |_| f64::NAN));
+        let mut check = || -> Result<()> {
+            let (mut v, mut added) = (nan.clone(), Vector::zeros(&device, u.len())?);
+            operator.apply(&u, &mut v)?;
+            operator.apply_add(&u, &mut added)?;
+            results.extend([v.to_vec()?, added.to_vec()?]);
+            Ok(())
+        };
+        check()?;
+        operator.applied_to(&nan)?;
+        check()?;
+        card.fail(Call::Launch, 1);
+        assert!(operator.applied_to(&nan).is_err());
+        check()?;
+    }
+    let cpu = Device::cpu();
+    let expected = elastic::<2>(&space, &space.mesh().cells(), &cpu)?.applied_to(&random(&cpu, space.num_dofs()))?;
+    results.iter().for_each(|found| assert_close(found, &expected.to_vec().unwrap(), "an apply"));
     Ok(())
 }
 

@@ -21,7 +21,7 @@ use arrayvec::ArrayVec;
 use ceed_dsl_codegen::kernel::Names;
 use ceed_dsl_codegen::signature::Role;
 use kept::Kept;
-use ordered::Ordered;
+use ordered::{Finish, Ordered};
 use pairs::Pairs;
 pub(crate) use shape::Choice;
 use shape::{KernelShape, Sums};
@@ -179,10 +179,9 @@ impl Plan {
 
         let _turn = lock(&self.turn);
         assert!(self.ordered.is_none() || elements.len() == form.num_elem);
-        let written = match &self.ordered {
-            Some(ordered) if !overwrites => ordered.partial_sums().address(),
-            _ => output,
-        };
+        let written =
+            self.ordered.as_ref().map_or(output, |sums| sums.written(&self.gpu, overwrites.then_some(output)));
+        let finish = Finish { adds: !overwrites, clears: self.zeroing.is_none() };
         match (&self.zeroing, &self.ordered) {
             (Some(zeroing), ordered) if overwrites || ordered.is_some() => {
                 (launch_args.zeroing, launch.blocks) = (zeroing.start(&self.gpu, written)?, zeroing.blocks);
@@ -205,7 +204,7 @@ impl Plan {
         // its uploads alive, and the caller answers for the vectors.
         unsafe {
             self.gpu.launch(&self.kernel, launch, &mut args)?;
-            self.ordered.as_ref().map_or(Ok(()), |sums| sums.finish(&self.gpu, written, output))
+            self.ordered.as_ref().map_or(Ok(()), |sums| sums.finish(&self.gpu, written, output, finish))
         }
     }
 }

@@ -36,8 +36,9 @@ struct Layers {
   Strides firsts, extras, output;
 };
 
-// Adds each node's pairs to the output; or, if the output holds the first ones, only the extras.
-KERNEL sum_pairs(const Layers layers, const double *firsts, const double *__restrict__ extras, double *output) {
+// Sums each node's pairs. If the output holds the first ones, only nodes with extras need it.
+template <bool CLEARS>
+__device__ inline void SumPairs(const Layers &layers, double *firsts, double *__restrict__ extras, double *output, bool adds) {
   // It starts at the end, which the first launch has just left in the cache.
   const u32 lane = threadIdx.x % SLICE, block = gridDim.x - 1 - blockIdx.x, comp = block % u32(layers.num_comp);
   const usize first = (usize(block / u32(layers.num_comp)) * (THREADS / SLICE) + threadIdx.x / SLICE) * SLICES_PER_THREAD;
@@ -70,6 +71,24 @@ KERNEL sum_pairs(const Layers layers, const double *firsts, const double *__rest
   }
   UNROLL(k, SLICES_PER_THREAD) if (is_written[k]) {
     double &entry = output[node(k) * layers.output.node];
-    entry = is_in_place ? sums[k] : entry + sums[k];
+    entry = adds ? entry + sums[k] : sums[k];
   }
+
+  // A store right behind the load of its place would stall both, so the zeros come last.
+  if constexpr (CLEARS) {
+    UNROLL(k, SLICES_PER_THREAD) if (is_written[k] && !is_in_place) firsts[node(k) * layers.firsts.node] = 0;
+    __syncthreads();
+    UNROLL(k, SLICES_PER_THREAD) {
+      _Pragma("unroll 1") for (usize extra = layers.slices[first + k].first_extra + lane; extra < slices[k].first_extra; extra += SLICE)
+        extras[extra * layers.extras.node] = 0;
+    }
+  }
+}
+
+KERNEL sum_pairs(const Layers layers, double *firsts, double *__restrict__ extras, double *output, u32 adds) {
+  SumPairs<false>(layers, firsts, extras, output, adds);
+}
+
+KERNEL sum_and_clear_pairs(const Layers layers, double *firsts, double *__restrict__ extras, double *output, u32 adds) {
+  SumPairs<true>(layers, firsts, extras, output, adds);
 }

@@ -3,7 +3,7 @@
 use super::kept::Kept;
 use super::pairs::Pairs;
 use crate::Result;
-use crate::backend::gpu::{Buffer, Gpu, Launch};
+use crate::backend::gpu::{Gpu, Launch};
 
 pub(super) const SOURCE: &str = include_str!("ordered.hip");
 /// As in the source.
@@ -14,12 +14,21 @@ pub(super) enum Ordered {
     Kept(Kept),
 }
 
+/// What the second launch does with pairs.
+#[derive(Clone, Copy)]
+pub(super) struct Finish {
+    /// Whether it adds to the output, or overwrites it.
+    pub adds: bool,
+    /// Whether it leaves them at zero.
+    pub clears: bool,
+}
+
 impl Ordered {
-    /// What the first launch adds to, unless it overwrites the output.
-    pub fn partial_sums(&self) -> &Buffer {
+    /// What the first launch adds to, given the output if it is to be overwritten.
+    pub fn written(&self, gpu: &Gpu, overwritten: Option<u64>) -> u64 {
         match self {
-            Self::Pairs(pairs) => &pairs.firsts,
-            Self::Kept(kept) => &kept.results,
+            Self::Pairs(pairs) => pairs.firsts(gpu, overwritten),
+            Self::Kept(kept) => kept.results.address(),
         }
     }
 
@@ -32,21 +41,21 @@ impl Ordered {
     /// # Safety
     /// `written` must be as for [`Self::finish`].
     pub unsafe fn zero(&self, gpu: &Gpu, written: u64) -> Result<()> {
-        if let Self::Pairs(pairs) = self {
-            gpu.zero(&pairs.extras)?;
+        match self {
+            // SAFETY: the caller's promise.
+            Self::Pairs(pairs) => unsafe { pairs.zero(gpu, written) },
+            Self::Kept(kept) => gpu.zero(&kept.results),
         }
-        // SAFETY: an output that is overwritten is as long as the partial sums.
-        gpu.zero(&unsafe { gpu.borrow(written, self.partial_sums().bytes()) })
     }
 
     /// # Safety
-    /// `output` must have room for the form's result. `written` must be the address of the partial
-    /// sums, or be `output` if that [can](Self::can_overwrite) be overwritten.
-    pub unsafe fn finish(&self, gpu: &Gpu, written: u64, output: u64) -> Result<()> {
+    /// `output` must have room for the form's result. `written` must come from [`Self::written`],
+    /// which may be given `output` if that [can](Self::can_overwrite) be overwritten.
+    pub unsafe fn finish(&self, gpu: &Gpu, written: u64, output: u64, how: Finish) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe {
             match self {
-                Self::Pairs(pairs) => pairs.finish(gpu, written, output),
+                Self::Pairs(pairs) => pairs.finish(gpu, written, output, how),
                 Self::Kept(kept) => kept.finish(gpu, output),
             }
         }

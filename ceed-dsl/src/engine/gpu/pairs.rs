@@ -1,15 +1,17 @@
 //! The fast way to a deterministic sum. Two numbers that are added to zero give one result in either
 //! order, so the kernel adds atomically to places that have no more than two terms each.
 //!
-//! An apply that overwrites has each node's first pair in the output itself, so that its second launch
-//! visits only the nodes with [extras](super::layers).
+//! A large apply that overwrites has each node's first pair in the output itself, so that its second
+//! launch visits only the nodes with [extras](super::layers). Unless the first launch zeroes the pairs,
+//! the second leaves them at zero for the next apply.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ceed_dsl_codegen::signature::Role;
 
 use super::layers::{Layers, SLICE};
-use super::ordered::{self, SOURCE, THREADS};
+use super::ordered::{self, Finish, SOURCE, THREADS};
 use super::upload::RestrictionArgs;
 use super::zeroing::Extras;
 use crate::backend::gpu::{Buffer, Gpu, Kernel, argument};
@@ -22,10 +24,13 @@ const SLICES_PER_THREAD: usize = 4;
 const SLICES_PER_BLOCK: usize = SLICES_PER_THREAD * THREADS / SLICE;
 
 pub(super) struct Pairs {
-    kernel: Arc<Kernel>,
-    /// The first pairs of an apply that adds.
-    pub firsts: Buffer,
-    pub extras: Buffer,
+    sum: Arc<Kernel>,
+    sum_and_clear: Arc<Kernel>,
+    /// The first pairs, where they are not in the output.
+    firsts: Buffer,
+    extras: Buffer,
+    /// Whether both hold zeros, which they do not at first or after a failed launch.
+    is_clear: AtomicBool,
     fields: Vec<Paired>,
     /// Whether the output is laid out as the first pairs are.
     pub fit_output: bool,
@@ -84,9 +89,11 @@ impl Pairs {
             }
         }
         let pairs = Self {
-            kernel: gpu.built_in(SOURCE, "sum_pairs")?,
+            sum: gpu.built_in(SOURCE, "sum_pairs")?,
+            sum_and_clear: gpu.built_in(SOURCE, "sum_and_clear_pairs")?,
             firsts: gpu.alloc(lens[0] * size_of::<f64>())?,
             extras: gpu.alloc(lens[1] * size_of::<f64>())?,
+            is_clear: AtomicBool::new(false),
             fit_output: matches!(&fields[..], [only] if only.output.fills_vector()),
             fields,
         };
@@ -108,18 +115,41 @@ impl Pairs {
         (output, Extras { address: self.extras.address(), slice_starts: extra_starts })
     }
 
+    /// Where the first pairs go, given the output if it is to be overwritten.
+    pub fn firsts(&self, gpu: &Gpu, overwritten: Option<u64>) -> u64 {
+        // Well within the cache, a pass over all nodes costs less than a call to zero the output.
+        let is_small = self.firsts.bytes() + self.extras.bytes() <= gpu.limits().cache_bytes / 8;
+        overwritten.filter(|_| !is_small).unwrap_or(self.firsts.address())
+    }
+
     /// # Safety
-    /// `output` must have the length of the form's output. `firsts` must be the address of
-    /// [`Self::firsts`], or be `output` if the pairs fit it.
-    pub unsafe fn finish(&self, gpu: &Gpu, firsts: u64, output: u64) -> Result<()> {
-        let extras = self.extras.address();
+    /// `firsts` must be as for [`Self::finish`].
+    pub unsafe fn zero(&self, gpu: &Gpu, firsts: u64) -> Result<()> {
+        if !self.is_clear.swap(false, Ordering::Relaxed) {
+            gpu.zero(&self.firsts)?;
+            gpu.zero(&self.extras)?;
+        }
+        if firsts != self.firsts.address() {
+            // SAFETY: an output that the pairs fit is as long as the first ones.
+            gpu.zero(&unsafe { gpu.borrow(firsts, self.firsts.bytes()) })?;
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// `output` must have the length of the form's output. `firsts` must come from [`Self::firsts`],
+    /// which may be given `output` if the pairs fit it.
+    pub unsafe fn finish(&self, gpu: &Gpu, firsts: u64, output: u64, how: Finish) -> Result<()> {
+        let kernel = if how.clears { &self.sum_and_clear } else { &self.sum };
+        let (extras, adds) = (self.extras.address(), u32::from(how.adds));
         for Paired { args, slices_with_extras, .. } in &self.fields {
             let slices = if firsts == output { *slices_with_extras } else { (args.num_nodes as usize).div_ceil(SLICE) };
             let launch = ordered::launch(slices.div_ceil(SLICES_PER_BLOCK) * args.num_comp as usize);
-            let mut args = [argument(args), argument(&firsts), argument(&extras), argument(&output)];
+            let mut args = [argument(args), argument(&firsts), argument(&extras), argument(&output), argument(&adds)];
             // SAFETY: those are the kernel's parameters, and each vector has room for its strides.
-            unsafe { gpu.launch(&self.kernel, launch, &mut args)? };
+            unsafe { gpu.launch(kernel, launch, &mut args)? };
         }
+        self.is_clear.store(how.clears, Ordering::Relaxed);
         Ok(())
     }
 }

@@ -54,7 +54,7 @@ pub(super) struct KernelShape {
 const MAX_BLOCK_THREADS: usize = 256;
 /// Small blocks wait least at their barriers.
 const BLOCK_THREADS: usize = 64;
-/// A team up to this size, with no input to gather, is through its element before the zeros come.
+/// A team up to this size that only streams may be through its element before the zeros come.
 const QUICK_TEAM: usize = 16;
 const REGISTERS_PER_MULTIPROCESSOR: usize = 1 << 16;
 const MAX_BLOCKS_PER_MULTIPROCESSOR: usize = 32;
@@ -70,19 +70,27 @@ impl KernelShape {
         let wanted = *teams.get(usize::from(choice.team)).unwrap_or(&teams[0]);
         let Scratch { team, fields, len } = Scratch::new(form, names, wanted, budget)?;
         let most = (budget / (len + BANKS)).min(MAX_BLOCK_THREADS / team.size).max(1);
-        let sums = sums(recipe, limits, choice);
-        // Twice the threads zero a chunk in half the time.
-        let awaits_zeros = sums == Sums::Zeroing && !form.has_input() && team.size <= QUICK_TEAM;
-        let wanted_threads = if awaits_zeros { 2 * BLOCK_THREADS } else { BLOCK_THREADS };
+        let is_paired = recipe.device.is_deterministic() && Pairs::suit(form);
+        let sums = sums(recipe, team, limits, choice);
+        // A solo thread that computes its coefficients has no registers to spare for its pairs.
+        let is_crowded = is_paired && team.work == Work::Solo && !only_streams(form);
+        let is_quick = team.size <= QUICK_TEAM && only_streams(form);
+        let wanted_threads = match sums {
+            // Twice the threads zero a chunk in half the time.
+            Sums::Zeroing if is_quick && (is_paired || !form.has_input()) => 2 * BLOCK_THREADS,
+            _ if is_crowded => limits.warp_size,
+            _ => BLOCK_THREADS,
+        };
         let elems_per_block = match choice.elems_per_block {
             0 => default_elems_per_block(team, wanted_threads, most, limits.warp_size),
             elems => most.min(elems.into()),
         };
         let shared_per_elem = spread_over_banks(len, team, elems_per_block);
         let held = held_reals(form, &fields, team);
-        let registers = match choice.registers {
-            0 => default_registers(form, &fields, team, held),
-            registers => registers.into(),
+        let registers = match (choice.registers, default_registers(form, &fields, team, held)) {
+            (0, 168) if is_crowded => 256,
+            (0, default) => default,
+            (registers, _) => registers.into(),
         };
         let min_blocks = match limits.vendor {
             Vendor::Amd => 1,
@@ -104,7 +112,7 @@ impl KernelShape {
             min_blocks,
             unrolls: unrolls(recipe, team, held),
             sums,
-            is_paired: recipe.device.is_deterministic() && Pairs::suit(form),
+            is_paired,
             has_input: form.has_input(),
         })
     }
@@ -136,7 +144,7 @@ impl KernelShape {
     }
 }
 
-fn sums(Recipe { device, form, .. }: Recipe, limits: Limits, choice: Choice) -> Sums {
+fn sums(Recipe { device, form, pointwise, .. }: Recipe, team: Team, limits: Limits, choice: Choice) -> Sums {
     let outputs = || form.with_role(Role::Output).map(|(_, field)| field);
     if device.is_deterministic() && !Pairs::suit(form) && outputs().any(|field| field.restriction.is_some()) {
         return Sums::Kept;
@@ -144,10 +152,17 @@ fn sums(Recipe { device, form, .. }: Recipe, limits: Limits, choice: Choice) -> 
     // A field with no basis is written before the kernel has waited for the zeros.
     let is_written_last = outputs().count() == 1 && outputs().all(|field| field.shapes.is_some());
     let can_zero = limits.cache_bytes > 0 && form.assembly == Assembly::None && is_written_last;
-    // A kernel that computes its coefficients has bandwidth to spare, and loses by the barrier.
-    let only_streams = form.points_per_elem().is_some()
-        && !form.fields.iter().any(|field| field.is_passive() && field.shapes.is_some());
-    if can_zero && only_streams != choice.flips_zeroing { Sums::Zeroing } else { Sums::Atomic }
+    // A kernel that computes its coefficients has bandwidth to spare, and loses by the barrier,
+    // unless it is light and has the pairs of several components to write.
+    let is_light = form.points_per_elem().is_some() && !team.is_across && !pointwise.differentiates();
+    let has_many_pairs = device.is_deterministic() && outputs().any(|field| field.num_comp > 1);
+    let gains = only_streams(form) || is_light && has_many_pairs;
+    if can_zero && gains != choice.flips_zeroing { Sums::Zeroing } else { Sums::Atomic }
+}
+
+/// Whether the kernel reads its coefficients at the points of a rule, and computes none from a basis.
+fn only_streams(form: &Form) -> bool {
+    form.points_per_elem().is_some() && !form.fields.iter().any(|field| field.is_passive() && field.shapes.is_some())
 }
 
 fn unrolls(Recipe { form, pointwise, .. }: Recipe, team: Team, held: usize) -> bool {

@@ -58,11 +58,9 @@ impl Zeroing {
         let cache_len = limits.cache_bytes / size_of::<f64>();
         let num_extras = extras.as_ref().and_then(|extras| extras.slice_starts.last()).map_or(0, |&end| end as usize);
         let len = output.l_size() + num_extras * output.num_comp();
-        if !output.fills_vector()
-            || len <= cache_len / 2
-            || output.num_elem() == 0
-            || shape.block_threads() < MAX_WINDOW
-        {
+        // Pairs gain sooner, since their second launch would have to clear them.
+        let least_len = cache_len / if extras.is_some() { 4 } else { 2 };
+        if !output.fills_vector() || len <= least_len || output.num_elem() == 0 || shape.block_threads() < MAX_WINDOW {
             return Ok(None);
         }
         let at = output.addressing();

@@ -73,7 +73,7 @@ fn reference_mass(#[interp(u)] u: SVector<2>, #[interp(v)] v: &mut SVector<2>) {
 
 /// Applies a mass operator on a strip of `rows` by 9 squares, with some nodes past them that are in
 /// none, to an output full of NaN. Its diagonal overwrites fresh memory.
-fn assert_overwrites(device: &Device, rows: usize) -> Result<()> {
+fn assert_overwrites(device: &Device, rows: usize, zeroes_ahead: bool) -> Result<()> {
     let mesh = Mesh::unit_box(Topology::Quad, &[9, rows])?;
     for (degree, order) in [(1, Components::Interleaved), (5, Components::Blocked)] {
         let mesh = if degree == 1 { mesh.clone() } else { Mesh::unit_box(Topology::Quad, &[9, rows / 25])? };
@@ -90,7 +90,7 @@ fn assert_overwrites(device: &Device, rows: usize) -> Result<()> {
         let (expected, expected_diagonal, _) = apply(&Device::cpu())?;
         for device in [device.clone(), device.deterministic()] {
             let (found, diagonal, kernel) = apply(&device)?;
-            assert!(kernel.unwrap().zeroes_output, "at degree {degree}");
+            assert_eq!(kernel.unwrap().zeroes_output, zeroes_ahead, "at degree {degree}");
             assert_close(&found, &expected, &format!("degree {degree}"));
             assert_close(&diagonal, &expected_diagonal, &format!("the diagonal at degree {degree}"));
         }
@@ -100,11 +100,18 @@ fn assert_overwrites(device: &Device, rows: usize) -> Result<()> {
 
 #[test]
 fn a_launch_zeroes_an_output_that_is_larger_than_the_cache() -> Result<()> {
-    assert_overwrites(&StandIn::with_cache(600_000).unwrap().device(), 4000)
+    assert_overwrites(&StandIn::with_cache(600_000).unwrap().device(), 4000, true)
 }
 
 #[test]
 #[ignore = "needs an NVIDIA card"]
 fn a_real_cuda_launch_zeroes_a_large_output() -> Result<()> {
-    assert_overwrites(&Device::cuda(0)?, 500_000)
+    assert_overwrites(&Device::cuda(0)?, 500_000, true)
+}
+
+#[test]
+#[ignore = "needs an NVIDIA card"]
+fn a_real_cuda_launch_leaves_a_smaller_output_to_be_zeroed() -> Result<()> {
+    let device = Device::cuda(0)?;
+    [1000, 30_000].into_iter().try_for_each(|rows| assert_overwrites(&device, rows, false))
 }
