@@ -87,8 +87,11 @@ private:
 
   INLINE double *Sum(Node node, int comp) const {
     const RestrictionArgs &r = this->restriction;
-    if (!IS_PAIRED || node.at < r.first_extra) return this->vector + Index(node, comp);
-    return r.extras + comp * (IS_INTERLEAVED ? 1 : r.extras_comp_stride) + (node.at - r.first_extra);
+    if constexpr (!IS_PAIRED) return this->vector + Index(node, comp);
+    // Neither start depends on the node, so the choice needs no branch.
+    double *const firsts = this->vector + r.start + comp * (IS_INTERLEAVED ? 1 : r.comp_stride);
+    double *const extras = r.extras - r.first_extra + comp * (IS_INTERLEAVED ? 1 : r.extras_comp_stride);
+    return (node.at < r.first_extra ? firsts : extras) + node.at;
   }
 
   // The place among the rows or columns of the element matrix.

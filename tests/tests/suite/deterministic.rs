@@ -98,6 +98,44 @@ fn no_apply_leaves_partial_sums_for_the_next() -> Result<()> {
     Ok(())
 }
 
+#[operator(
+    input(u, restriction = dofs, basis = shape),
+    output(v, restriction = dofs, basis = shape),
+    geometry(x, restriction = nodes, basis = map),
+)]
+fn mapped_mass<const C: usize>(#[interp(u)] u: SVector<C>, #[interp(v)] v: &mut SVector<C>) {
+    *v = u;
+}
+
+/// On a strip whose pairs are too many for the cache.
+fn assert_zeroes_ahead<const C: usize>(device: &Device, degree: usize, rows: usize) -> Result<()> {
+    let space = Space::new(&Mesh::unit_box(Topology::Quad, &[9, rows])?, degree, C)?;
+    let (Elements { dofs, shape, nodes, map, .. }, u) = (space.cells()?, random(device, space.num_dofs()));
+    let bindings =
+        MappedMass::<C> { dofs, shape, nodes, map, x: Vector::from_slice(device, space.mesh().coordinates())? };
+    let (ordinary, ordered) = (bindings.clone().build(device)?, bindings.build(&device.deterministic())?);
+    assert!(ordered.describe()?.kernel.unwrap().zeroes_output, "at degree {degree}");
+    let first = ordered.applied_to(&u)?;
+    assert_close(&first.to_vec()?, &ordinary.applied_to(&u)?.to_vec()?, &format!("degree {degree}"));
+    assert!(bits(&ordered.applied_to(&u)?) == bits(&first), "at degree {degree}");
+    Ok(())
+}
+
+#[test]
+fn zeroing_ahead_keeps_the_bits() -> Result<()> {
+    let device = StandIn::with_cache(1 << 20).unwrap().device();
+    assert_zeroes_ahead::<1>(&device, 1, 4000)?;
+    assert_zeroes_ahead::<2>(&device, 5, 200)
+}
+
+#[test]
+#[ignore = "needs an NVIDIA card"]
+fn a_real_cuda_launch_that_zeroes_ahead_keeps_the_bits() -> Result<()> {
+    let device = Device::cuda(0)?;
+    assert_zeroes_ahead::<1>(&device, 1, 120_000)?;
+    assert_zeroes_ahead::<2>(&device, 5, 5000)
+}
+
 /// With a node twice in an element, the diagonal is assembled column by column.
 #[test]
 fn a_diagonal_by_columns_gives_the_same_bits() -> Result<()> {

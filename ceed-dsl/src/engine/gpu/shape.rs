@@ -48,6 +48,8 @@ pub(super) struct KernelShape {
     pub sums: Sums,
     /// Whether the outputs' offsets name [`Pairs`].
     pub is_paired: bool,
+    /// Whether a solo thread computes its coefficients and has pairs, which leaves no registers to spare.
+    pub is_crowded: bool,
     pub has_input: bool,
 }
 
@@ -72,12 +74,12 @@ impl KernelShape {
         let most = (budget / (len + BANKS)).min(MAX_BLOCK_THREADS / team.size).max(1);
         let is_paired = recipe.device.is_deterministic() && Pairs::suit(form);
         let sums = sums(recipe, team, limits, choice);
-        // A solo thread that computes its coefficients has no registers to spare for its pairs.
         let is_crowded = is_paired && team.work == Work::Solo && !only_streams(form);
         let is_quick = team.size <= QUICK_TEAM && only_streams(form);
         let wanted_threads = match sums {
             // Twice the threads zero a chunk in half the time.
             Sums::Zeroing if is_quick && (is_paired || !form.has_input()) => 2 * BLOCK_THREADS,
+            // A lone warp waits for no other.
             _ if is_crowded => limits.warp_size,
             _ => BLOCK_THREADS,
         };
@@ -113,6 +115,7 @@ impl KernelShape {
             unrolls: unrolls(recipe, team, held),
             sums,
             is_paired,
+            is_crowded,
             has_input: form.has_input(),
         })
     }
@@ -153,10 +156,10 @@ fn sums(Recipe { device, form, pointwise, .. }: Recipe, team: Team, limits: Limi
     let is_written_last = outputs().count() == 1 && outputs().all(|field| field.shapes.is_some());
     let can_zero = limits.cache_bytes > 0 && form.assembly == Assembly::None && is_written_last;
     // A kernel that computes its coefficients has bandwidth to spare, and loses by the barrier,
-    // unless it is light and has the pairs of several components to write.
-    let is_light = form.points_per_elem().is_some() && !team.is_across && !pointwise.differentiates();
-    let has_many_pairs = device.is_deterministic() && outputs().any(|field| field.num_comp > 1);
-    let gains = only_streams(form) || is_light && has_many_pairs;
+    // unless it is light and has many pairs to write.
+    let is_light = form.points_per_elem().is_some() && !pointwise.differentiates();
+    let has_many_pairs = team.work == Work::Solo || !team.is_across && outputs().any(|field| field.num_comp > 1);
+    let gains = only_streams(form) || device.is_deterministic() && is_light && has_many_pairs;
     if can_zero && gains != choice.flips_zeroing { Sums::Zeroing } else { Sums::Atomic }
 }
 

@@ -68,7 +68,9 @@ impl Zeroing {
         let segments = output.l_size() / segment_len;
         let offsets = output.offsets().unwrap_or_default();
         let blocks = output.num_elem().div_ceil(shape.elems_per_block);
-        let period = (LEAST_CHUNK * blocks).div_ceil(len).next_power_of_two().max(8);
+        // Where few blocks fit at once, a zeroing one should seldom take a place.
+        let least_chunk = if shape.is_crowded { 4 * LEAST_CHUNK } else { LEAST_CHUNK };
+        let period = (least_chunk * blocks).div_ceil(len).next_power_of_two().max(8);
         let periods = offsets.chunks((period - 1) * shape.elems_per_block * output.elem_size());
         let num_periods = periods.len();
         // Rounded up to whole cache lines, the chunks would run further and further ahead of the elements.
