@@ -3,6 +3,7 @@
 pub mod replay;
 mod stand_in;
 mod thread_ranks;
+mod warnings;
 
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -10,6 +11,7 @@ use std::sync::LazyLock;
 use ceed_dsl::Device;
 pub use stand_in::{Call, StandIn};
 pub use thread_ranks::on_ranks;
+pub use warnings::warnings_of;
 
 /// Opens `stand-in`, or any device that `ceed-dsl` has a name for.
 pub fn open_device(name: &str) -> anyhow::Result<Device> {
