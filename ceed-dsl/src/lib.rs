@@ -46,6 +46,7 @@
 
 mod backend;
 mod basis;
+mod cell;
 mod engine;
 mod error;
 mod form;
@@ -62,10 +63,11 @@ mod qfunction;
 mod restriction;
 mod simd;
 mod solver;
+mod space;
 mod tensor;
 
 pub use backend::{Device, DeviceKind, Indices, Vector};
-pub use basis::{Basis, Rule, Topology};
+pub use basis::{Basis, Rule};
 /// Turns the physics at one point into a finite element operator that runs as one kernel.
 ///
 /// ```
@@ -105,13 +107,14 @@ pub use basis::{Basis, Rule, Topology};
 ///
 pub use ceed_dsl_macros::operator;
 pub use ceed_dsl_macros::{QValue, qfunction};
+pub use cell::Topology;
 pub use engine::KernelDescription;
 pub use error::{
     BasisError, DeviceError, Error, Fault, FilePlace, MeshError, NewtonHistory, OperatorError, PointsError, RanksError,
     RestrictionError, Result, SolverError,
 };
 pub use language::{QValue, detach};
-pub use mesh::{Elements, Group, Mesh, Quadrature, Region, Space};
+pub use mesh::{Group, Mesh, Region};
 /// The version of the `mpi` crate that [`Ranks::from_mpi`] takes communicators of.
 #[cfg(feature = "mpi")]
 pub use mpi;
@@ -123,6 +126,7 @@ pub use parallel::{Halo, Ranks};
 pub use points::Points;
 pub use restriction::{Components, Restriction, Strides};
 pub use solver::{Cg, Chebyshev, Constrained, Convergence, Dirichlet, Gmres, Jacobi, Multigrid, Newton, NewtonStep};
+pub use space::{Elements, Quadrature, Space};
 pub use tensor::{SMatrix, SVector, SymMatrix};
 
 /// What the macros' output refers to. Not part of the API.

@@ -5,13 +5,11 @@ mod rule;
 mod shape_functions;
 mod simplex;
 mod tables;
-mod topology;
 
 pub(crate) use line::LineRule;
 pub use rule::Rule;
 pub use shape_functions::Basis;
 pub(crate) use tables::{DenseTables, Family, Tables, TensorTables};
-pub use topology::Topology;
 
 use crate::error::BasisError;
 

@@ -4,7 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::line::LineRule;
-use super::{Topology, check_finite, grid_points, grid_position, simplex};
+use super::{check_finite, grid_points, grid_position, simplex};
+use crate::cell::Topology;
 use crate::error::{BasisError, Result};
 
 const MAX_LINE_POINTS: usize = 16;

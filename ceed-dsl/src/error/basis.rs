@@ -1,6 +1,6 @@
 //! Why a rule or a basis was refused.
 
-use crate::basis::Topology;
+use crate::cell::Topology;
 
 /// Why a [`Rule`](crate::Rule) or a [`Basis`](crate::Basis) could not be made.
 #[derive(Debug, thiserror::Error)]

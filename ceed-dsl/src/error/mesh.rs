@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::basis::Topology;
+use crate::cell::Topology;
 
 /// Why a [`Mesh`](crate::Mesh) or a [`Space`](crate::Space) could not be made or used.
 ///

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::geometry::Geometry;
 use super::numbering::{self, Numbering};
-use super::reference::{self, Position};
 use super::region::{Group, Member, Region};
 use super::{Mesh, limit};
+use crate::cell::{self, Position};
 use crate::error::{MeshError, Result};
 use crate::{Ranks, Topology, memory};
 
@@ -178,7 +178,7 @@ impl Grid {
 
     fn number_vertices(&self) -> Result<Numbering> {
         let number = |[i, j, k]: Position| (i + self.vertices[0] * (j + self.vertices[1] * k)) as u32;
-        let cube = reference::lattice(Topology::Hex, 1);
+        let cube = cell::lattice(Topology::Hex, 1);
         let steps: Vec<_> = cells_of_cube(self.topology).concat().iter().map(|&corner| number(cube[corner])).collect();
         let mut offsets = memory::with_capacity(self.cubes.iter().product::<usize>() * steps.len())?;
         positions(self.cubes).map(number).for_each(|first| offsets.extend(steps.iter().map(|step| first + step)));
@@ -188,7 +188,7 @@ impl Grid {
     /// The facets on which coordinate `axis` is `end`, 0 or 1.
     fn side(&self, axis: usize, end: usize) -> Vec<Member> {
         let cells = cells_of_cube(self.topology);
-        let facets = reference::entities(self.topology, self.topology.dim() - 1);
+        let facets = cell::entities(self.topology, self.topology.dim() - 1);
         let mut layer = self.cubes;
         layer[axis] = usize::from(self.reaches(axis, end));
         let mut members = Vec::new();

@@ -1,15 +1,15 @@
 //! Recognises the corners, edges and faces that cells share.
 
 use super::limit::UNSET;
-use super::reference;
+use crate::cell;
 use crate::error::Result;
 use crate::memory;
 
 /// An entity's vertices in the one order that every cell around it agrees on.
 #[derive(Clone, Copy)]
-pub(super) struct Key {
+pub(crate) struct Key {
     pub vertices: [u32; 4],
-    /// Which of the [`reference::symmetries`] leads from the cell's order to that one.
+    /// Which of the [`cell::symmetries`] leads from the cell's order to that one.
     pub symmetry: usize,
 }
 
@@ -29,7 +29,7 @@ impl Key {
     /// Of all the ways to list the entity, takes the one that starts with the lowest two vertices.
     #[inline(always)]
     fn lowest<const N: usize>(own: [u32; N]) -> Self {
-        let orders = reference::symmetries(N);
+        let orders = cell::symmetries(N);
         let vertex = |symmetry: usize, i: usize| {
             if i < N { own[orders[symmetry][i]] } else { UNSET }
         };
@@ -47,7 +47,7 @@ impl Key {
 /// A map from entities, as a short list at each vertex of those that start there.
 ///
 /// Neighbouring cells have nearby vertices, so unlike a hash table this stays in the cache.
-pub(super) struct EntityMap<T> {
+pub(crate) struct EntityMap<T> {
     newest: Vec<u32>,
     entries: Vec<Entry<T>>,
 }

@@ -1,12 +1,12 @@
 //! Evaluates one cell's field on the host, for set-up and output.
 
-use super::reference;
+use crate::cell;
 use crate::error::Result;
 use crate::{Basis, Rule, Topology};
 
 /// A Lagrange basis at some points, with room to work in. Each thread has a clone.
 #[derive(Clone)]
-pub(super) struct Evaluator<const N: usize> {
+pub(crate) struct Evaluator<const N: usize> {
     basis: Basis,
     dim: usize,
     /// Whether the basis' tables are the 1D factors.
@@ -30,7 +30,7 @@ impl<const N: usize> Evaluator<N> {
 
     /// At the evenly spaced nodes of degree `target`.
     pub fn equispaced(topology: Topology, degree: usize, target: usize) -> Result<Self> {
-        Self::at(topology, degree, &reference::equispaced(factor(topology), target))
+        Self::at(topology, degree, &cell::equispaced(factor(topology), target))
     }
 
     fn at(topology: Topology, degree: usize, points: &[f64]) -> Result<Self> {
@@ -40,7 +40,7 @@ impl<const N: usize> Evaluator<N> {
     }
 
     fn new(topology: Topology, basis: Basis, degree: usize) -> Self {
-        let nodes = reference::num_nodes(factor(topology), degree);
+        let nodes = cell::num_nodes(factor(topology), degree);
         Self {
             shape: (basis.value_table().len() / nodes, nodes),
             basis,
@@ -80,7 +80,7 @@ impl<const N: usize> Evaluator<N> {
 }
 
 /// The reference coordinates of the nodes of a degree, `[i][k]`.
-pub(super) fn lagrange_nodes(topology: Topology, degree: usize) -> Result<Vec<f64>> {
+pub(crate) fn lagrange_nodes(topology: Topology, degree: usize) -> Result<Vec<f64>> {
     let origin = Rule::from_points(topology, &[0.0; 3][..topology.dim()], &[0.0])?;
     Ok(Basis::lagrange(degree, &origin)?.nodes().unwrap_or_default().to_vec())
 }

@@ -6,7 +6,7 @@ use super::numbering::Numbering;
 use crate::error::Result;
 use crate::memory;
 
-pub(super) struct Geometry {
+pub(crate) struct Geometry {
     pub space_dim: usize,
     pub nodes: Numbering,
     /// `[node][k]`
@@ -66,6 +66,6 @@ impl Geometry {
 
 /// A point with zeros for the coordinates that it lacks.
 #[inline]
-pub(super) fn padded(point: &[f64]) -> [f64; 3] {
+pub(crate) fn padded(point: &[f64]) -> [f64; 3] {
     std::array::from_fn(|k| point.get(k).copied().unwrap_or(0.0))
 }

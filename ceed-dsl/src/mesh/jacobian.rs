@@ -11,7 +11,7 @@ const ROUNDING: f64 = 1e-9;
 /// Works out at some points of a cell the product of its tangents: a vector whose length is the
 /// measure. It lies along the last axis if the cell has the dimension of the space.
 #[derive(Clone)]
-pub(super) struct Jacobians {
+pub(crate) struct Jacobians {
     geometry: Evaluator<3>,
     dim: usize,
     products: Vec<[f64; 3]>,
@@ -66,7 +66,7 @@ impl Jacobians {
 }
 
 /// Refuses cells of the wrong hand, naming the first.
-pub(super) fn refuse_inverted(mut cells: impl Iterator<Item = u64>, total: usize) -> Result<(), MeshError> {
+pub(crate) fn refuse_inverted(mut cells: impl Iterator<Item = u64>, total: usize) -> Result<(), MeshError> {
     match cells.next() {
         Some(cell) => Err(MeshError::Inverted { cell, count: 1 + cells.count(), total }),
         None => Ok(()),

@@ -1,7 +1,7 @@
 //! The reach of the 32-bit numbers of cells and nodes.
 
-use super::reference;
 use crate::Topology;
+use crate::cell;
 use crate::error::MeshError;
 
 /// Marks a number that is not given out yet. [`check_size`] keeps real ones below it.
@@ -9,8 +9,7 @@ pub(super) const UNSET: u32 = u32::MAX;
 
 /// Refuses cells, given as counts by shape, whose nodes 32 bits cannot number.
 pub(super) fn check_size(cells: impl IntoIterator<Item = (Topology, f64)>, degree: usize) -> Result<(), MeshError> {
-    let nodes: f64 =
-        cells.into_iter().map(|(topology, count)| count * reference::num_nodes(topology, degree) as f64).sum();
+    let nodes: f64 = cells.into_iter().map(|(topology, count)| count * cell::num_nodes(topology, degree) as f64).sum();
     let max = UNSET - 1;
     if nodes > f64::from(max) {
         return Err(MeshError::TooLarge { nodes, max });

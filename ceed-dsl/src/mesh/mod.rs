@@ -1,32 +1,23 @@
-//! Meshes, and continuous spaces on them.
+//! Meshes: cells, their coordinates and their groups.
 
 mod boxes;
-mod entities;
-mod evaluate;
-mod functions;
-mod geometry;
+pub(crate) mod entities;
+pub(crate) mod evaluate;
+pub(crate) mod geometry;
 mod gmsh;
-mod jacobian;
+pub(crate) mod jacobian;
 mod limit;
-mod node_order;
-mod numbering;
-mod part;
+pub(crate) mod node_order;
+pub(crate) mod numbering;
+pub(crate) mod part;
 #[cfg(feature = "mpi")]
 mod partition;
-#[cfg(feature = "vtu")]
-mod pvtu;
-mod reference;
-mod region;
-mod shared_nodes;
-mod space;
-#[cfg(feature = "vtu")]
-mod vtu;
+pub(crate) mod region;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use region::{Group, Region};
-pub use space::{Elements, Quadrature, Space};
 
 use crate::Topology;
 use crate::error::Result;
@@ -47,12 +38,12 @@ use numbering::Numbering;
 /// ```
 #[derive(Clone)]
 pub struct Mesh {
-    vertices: Arc<Numbering>,
-    geometry: Arc<Geometry>,
+    pub(crate) vertices: Arc<Numbering>,
+    pub(crate) geometry: Arc<Geometry>,
     boundary: Region,
     groups: Arc<[Group]>,
     /// None for a whole mesh.
-    part: Option<Arc<part::Part>>,
+    pub(crate) part: Option<Arc<part::Part>>,
 }
 
 impl Mesh {

@@ -1,11 +1,11 @@
 //! The orders in which file formats list a cell's nodes.
 
-use super::reference::{self, CellNodes, Position};
 use crate::Topology::{self, Hex, Line, Quad, Tet, Triangle};
+use crate::cell::{self, CellNodes, Position};
 
 /// Both list the corners, then the nodes inside each edge, each face and the cell.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum NodeOrder {
+pub(crate) enum NodeOrder {
     Gmsh,
     #[cfg(feature = "vtu")]
     Vtk,
@@ -36,12 +36,12 @@ impl NodeOrder {
     }
 
     fn interior(self, shape: Topology, degree: usize) -> Vec<Position> {
-        let Some(inner) = degree.checked_sub(reference::interior_shrink(shape)) else {
+        let Some(inner) = degree.checked_sub(cell::interior_shrink(shape)) else {
             return Vec::new();
         };
         let is_nested = !shape.is_tensor() || (self == Self::Gmsh && shape != Line);
-        let positions = if is_nested { self.positions(shape, inner) } else { reference::lattice(shape, inner) };
-        positions.into_iter().map(|position| reference::inset(shape, position)).collect()
+        let positions = if is_nested { self.positions(shape, inner) } else { cell::lattice(shape, inner) };
+        positions.into_iter().map(|position| cell::inset(shape, position)).collect()
     }
 
     /// In the format's own corner numbers.
@@ -80,7 +80,7 @@ impl NodeOrder {
 }
 
 /// Our number of each of the formats' corners. The map is its own inverse.
-pub(super) fn corners(topology: Topology) -> &'static [usize] {
+pub(crate) fn corners(topology: Topology) -> &'static [usize] {
     let order: &[usize] = if matches!(topology, Quad | Hex) { &[0, 1, 3, 2, 4, 5, 7, 6] } else { &[0, 1, 2, 3] };
-    &order[..reference::num_corners(topology)]
+    &order[..cell::num_corners(topology)]
 }

@@ -2,13 +2,13 @@
 
 use super::entities::{EntityMap, Key};
 use super::limit::{self, UNSET};
-use super::reference::{self, CellNodes};
+use crate::cell::{self, CellNodes};
 use crate::error::{MeshError, Result};
 use crate::{Components, Restriction, Topology, memory};
 
 /// The nodes of every cell at one degree. At degree 1 they are the vertices.
 #[derive(Clone)]
-pub(super) struct Numbering {
+pub(crate) struct Numbering {
     pub degree: usize,
     pub num_nodes: usize,
     /// One for each shape of cell.
@@ -16,7 +16,7 @@ pub(super) struct Numbering {
 }
 
 #[derive(Clone)]
-pub(super) struct Block {
+pub(crate) struct Block {
     pub topology: Topology,
     pub restriction: Restriction,
 }
@@ -44,7 +44,7 @@ impl Block {
 impl Numbering {
     pub fn new(degree: usize, num_nodes: usize, offsets: Vec<(Topology, Vec<u32>)>) -> Result<Self> {
         let block = |(topology, offsets): (Topology, Vec<u32>)| {
-            let size = reference::num_nodes(topology, degree);
+            let size = cell::num_nodes(topology, degree);
             let restriction = Restriction::from_offsets(size, 1, num_nodes, Components::Interleaved, &offsets)?;
             Ok(Block { topology, restriction })
         };
@@ -87,7 +87,7 @@ impl Numbering {
     }
 }
 
-pub(super) fn check_degree(topology: Topology, degree: usize) -> Result<(), MeshError> {
+pub(crate) fn check_degree(topology: Topology, degree: usize) -> Result<(), MeshError> {
     let max = topology.max_degree();
     if !(1..=max).contains(&degree) {
         return Err(MeshError::Degree { topology, degree, max });
@@ -147,20 +147,20 @@ impl SharedNodes {
     }
 }
 
-pub(super) struct EntityNodes {
+pub(crate) struct EntityNodes {
     pub corners: &'static [usize],
     /// The cell's nodes inside the entity, as each way to list its corners orders them.
     pub by_symmetry: Vec<Vec<usize>>,
 }
 
 /// The corners, edges and faces that have nodes of their own.
-pub(super) fn entity_nodes(topology: Topology, nodes: &CellNodes) -> Vec<EntityNodes> {
+pub(crate) fn entity_nodes(topology: Topology, nodes: &CellNodes) -> Vec<EntityNodes> {
     (0..topology.dim())
-        .flat_map(|dim| reference::entities(topology, dim))
+        .flat_map(|dim| cell::entities(topology, dim))
         .map(|&corners| {
             let inside =
                 |order: &&[usize]| nodes.inside(&order.iter().map(|&corner| corners[corner]).collect::<Vec<_>>());
-            let by_symmetry = reference::symmetries(corners.len()).iter().map(inside).collect();
+            let by_symmetry = cell::symmetries(corners.len()).iter().map(inside).collect();
             EntityNodes { corners, by_symmetry }
         })
         .filter(|entity| !entity.by_symmetry[0].is_empty())

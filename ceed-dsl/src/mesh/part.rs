@@ -12,7 +12,7 @@ use crate::error::{MeshError, RanksError, Result};
 use crate::memory;
 
 /// How a mesh's cells join those of other ranks.
-pub(super) struct Part {
+pub(crate) struct Part {
     pub ranks: Ranks,
     /// For each vertex, its number in the whole mesh if another rank has it too. Those ascend, so
     /// the ranks agree on which way an edge or a face runs.
@@ -24,7 +24,7 @@ impl Mesh {
     /// Cells are counted through the shapes in the order of [`topologies`](Self::topologies).
     ///
     /// The part is a mesh like any other, with every group, and may have no cells. On it,
-    /// [`Space::new`](super::Space::new), `dofs_on`, `component_dofs_on`, `l2_error` and `write_vtu` are collective.
+    /// [`Space::new`](crate::Space::new), `dofs_on`, `component_dofs_on`, `l2_error` and `write_vtu` are collective.
     pub fn part(&self, ranks: &Ranks, owners: &[usize]) -> Result<Self> {
         let (len, num_cells, size) = (owners.len(), self.num_cells(), ranks.size());
         if self.part.is_some() {

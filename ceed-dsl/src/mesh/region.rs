@@ -13,15 +13,15 @@ use crate::error::MeshError;
 #[derive(Clone)]
 pub struct Region {
     /// The mesh's vertices, by whose address it is recognised.
-    pub(super) vertices: Arc<Numbering>,
-    pub(super) dim: usize,
+    pub(crate) vertices: Arc<Numbering>,
+    pub(crate) dim: usize,
     /// Sorted; none for all the cells.
-    pub(super) members: Option<Arc<Vec<Member>>>,
+    pub(crate) members: Option<Arc<Vec<Member>>>,
 }
 
 /// A cell, or one of its entities of the region's dimension.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Member {
+pub(crate) struct Member {
     pub block: u8,
     pub cell: u32,
     pub entity: u8,

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::contents::{Batch, Contents};
 use super::element_type::{ElementType, NodeConversion};
 use crate::Topology;
+use crate::cell::CellNodes;
 use crate::error::{MeshError, Result};
 use crate::memory;
 use crate::mesh::geometry::Geometry;
@@ -14,7 +15,6 @@ use crate::mesh::jacobian::{Jacobians, refuse_inverted};
 use crate::mesh::limit::{self, UNSET};
 use crate::mesh::node_order;
 use crate::mesh::numbering::Numbering;
-use crate::mesh::reference::CellNodes;
 use crate::mesh::region::Member;
 
 /// One element of the file.

@@ -2,10 +2,10 @@
 
 use super::cursor::Cursor;
 use crate::Topology::{self, Hex, Line, Quad, Tet, Triangle};
+use crate::cell::{self, Position};
 use crate::error::{MeshError, Result};
 use crate::mesh::evaluate::lagrange_nodes;
 use crate::mesh::node_order::NodeOrder;
-use crate::mesh::reference::{self, Position};
 
 const POINT: i32 = 15;
 
@@ -50,7 +50,7 @@ impl ElementType {
             17 => (Some(Hex), 2, 20),
             _ => COMPLETE.iter().find_map(|&(topology, codes)| {
                 let order = 1 + codes.iter().position(|&known| known == code)?;
-                Some((Some(topology), order, reference::num_nodes(topology, order)))
+                Some((Some(topology), order, cell::num_nodes(topology, order)))
             })?,
         };
         Some(Self { topology, order, num_nodes })

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use super::cells::Cells;
 use super::contents::{Batch, Contents};
+use crate::cell;
 use crate::error::{MeshError, Result};
 use crate::mesh::entities::{EntityMap, Key};
 use crate::mesh::limit::UNSET;
+use crate::mesh::node_order;
 use crate::mesh::region::{Group, Member, Region};
-use crate::mesh::{node_order, reference};
 
 /// The cells around an entity.
 #[derive(Clone, Copy, Default)]
@@ -64,7 +65,7 @@ fn neighbours(cells: &Cells<'_>, dim: usize) -> Result<EntityMap<Neighbours>> {
     let mut entities = EntityMap::new(cells.vertices.num_nodes)?;
     for (block, vertices) in (0..).zip(&cells.vertices.blocks) {
         for (cell, corners) in (0..).zip(vertices.cells()) {
-            for (entity, local) in (0..).zip(reference::entities(vertices.topology, dim)) {
+            for (entity, local) in (0..).zip(cell::entities(vertices.topology, dim)) {
                 let (key, member) = (Key::new(corners, local), Member { block, cell, entity });
                 let around = entities.get_or_insert(key, Neighbours::default())?;
                 around.count = around.count.saturating_add(1);

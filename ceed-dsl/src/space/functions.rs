@@ -2,12 +2,12 @@
 
 use rayon::prelude::*;
 
-use super::evaluate::Evaluator;
-use super::geometry::padded;
-use super::jacobian::Jacobians;
 use super::{Quadrature, Space};
 use crate::error::{MeshError, Result};
 use crate::memory;
+use crate::mesh::evaluate::Evaluator;
+use crate::mesh::geometry::padded;
+use crate::mesh::jacobian::Jacobians;
 
 /// The cells that one task adds up. Being fixed, it gives one sum for any number of threads.
 const CELLS_IN_A_TASK: usize = 256;

@@ -1,5 +1,7 @@
 //! Writes fields as a VTU file with Lagrange cells.
 
+mod pvtu;
+
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -9,14 +11,15 @@ use vtkio::model::{
 };
 use vtkio::xml::VTKFile;
 
-use super::evaluate::Evaluator;
-use super::node_order::NodeOrder;
-use super::numbering::Numbering;
-use super::reference::CellNodes;
-use super::{Mesh, Space, pvtu};
+use super::Space;
 use crate::Topology;
+use crate::cell::CellNodes;
 use crate::error::{Error, MeshError, Result};
 use crate::memory;
+use crate::mesh::Mesh;
+use crate::mesh::evaluate::Evaluator;
+use crate::mesh::node_order::NodeOrder;
+use crate::mesh::numbering::Numbering;
 
 impl Mesh {
     /// Writes the mesh for ParaView, with fields given as name, space and values. It needs the

@@ -1,72 +1,13 @@
-//! The corners, edges, faces and nodes of the reference cells.
-//!
-//! Corners are numbered like nodes, with the first direction fastest. An entity (a corner, an edge,
-//! a face or the cell itself) is a list of corners in that order for its own shape, which also gives
-//! it axes.
+//! The nodes of one degree in a cell, as steps along its axes.
 
-use crate::Topology::{self, Hex, Line, Quad, Tet, Triangle};
+use super::Topology;
+use super::entities::entity_shape;
 
 /// Steps along the three axes.
-pub(super) type Position = [usize; 3];
-
-type Entities = &'static [&'static [usize]];
-
-const CORNERS: Entities = &[&[0], &[1], &[2], &[3], &[4], &[5], &[6], &[7]];
-
-pub(super) fn num_corners(topology: Topology) -> usize {
-    if topology.is_tensor() { 1 << topology.dim() } else { topology.dim() + 1 }
-}
-
-/// The cell's entities of a dimension below its own. Facets have outward normals.
-#[rustfmt::skip]
-pub(super) fn entities(topology: Topology, dim: usize) -> Entities {
-    match (topology, dim) {
-        (_, 0) => &CORNERS[..num_corners(topology)],
-        (Triangle, 1) => &[&[0, 1], &[1, 2], &[2, 0]],
-        (Quad, 1) => &[&[2, 0], &[1, 3], &[0, 1], &[3, 2]],
-        (Tet, 1) => &[&[0, 1], &[0, 2], &[0, 3], &[1, 2], &[1, 3], &[2, 3]],
-        (Tet, 2) => &[&[0, 2, 1], &[0, 1, 3], &[0, 3, 2], &[1, 2, 3]],
-        (Hex, 1) => &[
-            &[0, 1], &[2, 3], &[4, 5], &[6, 7],
-            &[0, 2], &[1, 3], &[4, 6], &[5, 7],
-            &[0, 4], &[1, 5], &[2, 6], &[3, 7],
-        ],
-        (Hex, 2) => &[
-            &[0, 4, 2, 6], &[1, 3, 5, 7],
-            &[0, 1, 4, 5], &[2, 6, 3, 7],
-            &[0, 2, 1, 3], &[4, 5, 6, 7],
-        ],
-        _ => &[],
-    }
-}
-
-/// The shape of a cell's edge or face; none for a corner.
-pub(super) fn entity_shape(corners: &[usize]) -> Option<Topology> {
-    match corners.len() {
-        2 => Some(Line),
-        3 => Some(Triangle),
-        4 => Some(Quad),
-        _ => None,
-    }
-}
-
-/// Every way to list an entity's corners. Those at even places keep its orientation.
-#[rustfmt::skip]
-#[inline(always)]
-pub(super) fn symmetries(num_corners: usize) -> Entities {
-    match num_corners {
-        1 => &[&[0]],
-        2 => &[&[0, 1], &[1, 0]],
-        3 => &[&[0, 1, 2], &[0, 2, 1], &[1, 2, 0], &[1, 0, 2], &[2, 0, 1], &[2, 1, 0]],
-        _ => &[
-            &[0, 1, 2, 3], &[0, 2, 1, 3], &[1, 3, 0, 2], &[1, 0, 3, 2],
-            &[3, 2, 1, 0], &[3, 1, 2, 0], &[2, 0, 3, 1], &[2, 3, 0, 1],
-        ],
-    }
-}
+pub(crate) type Position = [usize; 3];
 
 /// The positions of the nodes of a degree, in the order of the Lagrange basis.
-pub(super) fn lattice(topology: Topology, degree: usize) -> Vec<Position> {
+pub(crate) fn lattice(topology: Topology, degree: usize) -> Vec<Position> {
     let n = degree + 1;
     (0..n.pow(topology.dim() as u32))
         .map(|index| [index % n, index / n % n, index / (n * n)])
@@ -75,22 +16,22 @@ pub(super) fn lattice(topology: Topology, degree: usize) -> Vec<Position> {
 }
 
 /// The number of nodes of a degree.
-pub(super) fn num_nodes(topology: Topology, degree: usize) -> usize {
+pub(crate) fn num_nodes(topology: Topology, degree: usize) -> usize {
     lattice(topology, degree).len()
 }
 
 /// How much lower the degree of the lattice inside a shape is than the shape's own.
-pub(super) fn interior_shrink(topology: Topology) -> usize {
+pub(crate) fn interior_shrink(topology: Topology) -> usize {
     if topology.is_tensor() { 2 } else { topology.dim() + 1 }
 }
 
 /// Moves a position of the lattice inside a shape to the shape's own.
-pub(super) fn inset(topology: Topology, position: Position) -> Position {
+pub(crate) fn inset(topology: Topology, position: Position) -> Position {
     std::array::from_fn(|k| position[k] + usize::from(k < topology.dim()))
 }
 
 /// The reference coordinates of evenly spaced nodes, `[i][k]`.
-pub(super) fn equispaced(topology: Topology, degree: usize) -> Vec<f64> {
+pub(crate) fn equispaced(topology: Topology, degree: usize) -> Vec<f64> {
     let (start, length) = if topology.is_tensor() { (-1.0, 2.0) } else { (0.0, 1.0) };
     lattice(topology, degree)
         .into_iter()
@@ -100,7 +41,7 @@ pub(super) fn equispaced(topology: Topology, degree: usize) -> Vec<f64> {
 }
 
 /// The nodes of one degree in a cell.
-pub(super) struct CellNodes {
+pub(crate) struct CellNodes {
     degree: usize,
     corners: Vec<Position>,
     positions: Vec<Position>,

@@ -1,4 +1,4 @@
-//! The reference elements.
+//! The shapes of the reference cells.
 
 use std::fmt;
 

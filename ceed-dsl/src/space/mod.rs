@@ -1,14 +1,23 @@
-//! Continuous Lagrange spaces, and what operators bind from them.
+//! Continuous Lagrange spaces on a mesh, and what operators bind from them.
+
+mod elements;
+mod functions;
+mod quadrature;
+mod shared_nodes;
+#[cfg(feature = "vtu")]
+mod vtu;
 
 use std::fmt;
 use std::sync::Arc;
 
-use super::numbering::{Block, Numbering};
-use super::reference::{self, CellNodes};
-use super::region::{Member, Region};
-use super::{Mesh, shared_nodes};
+pub use elements::Elements;
+pub use quadrature::Quadrature;
+
 use crate::error::{MeshError, Result};
-use crate::{Basis, Components, Halo, Restriction, Rule, Topology, memory};
+use crate::mesh::numbering::{Block, Numbering};
+use crate::mesh::{Mesh, Region};
+use crate::{Basis, Halo, Topology, memory};
+use elements::{offsets, restrict};
 
 /// A continuous Lagrange space on a [`Mesh`]. Cloning shares the numbering.
 ///
@@ -26,56 +35,11 @@ use crate::{Basis, Components, Halo, Restriction, Rule, Topology, memory};
 /// ```
 #[derive(Clone)]
 pub struct Space {
-    pub(super) mesh: Mesh,
-    pub(super) nodes: Numbering,
+    mesh: Mesh,
+    nodes: Numbering,
     num_comp: usize,
     quadrature: Quadrature,
     halo: Halo,
-}
-
-/// Elements of one shape: what an operator binds, besides [`Mesh::coordinates`].
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Elements {
-    /// The restriction of the space's vectors.
-    pub dofs: Restriction,
-    /// The space's basis.
-    pub shape: Basis,
-    /// The restriction of the coordinates.
-    pub nodes: Restriction,
-    /// The basis of the coordinates, on the same rule.
-    pub map: Basis,
-}
-
-/// A choice of [`Rule`] for every shape of element.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Quadrature {
-    /// Exact for polynomials of this degree; on tensor cells, in each coordinate.
-    Order(usize),
-    /// This many Gauss points in each direction; on simplices, a rule of the same order.
-    Gauss(usize),
-    /// This many Lobatto points in each direction. Tensor cells only.
-    Lobatto(usize),
-}
-
-impl Quadrature {
-    pub(super) fn rule(self, topology: Topology) -> Result<Rule> {
-        let dim = topology.dim();
-        match (self, topology.is_tensor()) {
-            (Self::Order(order), true) => Rule::gauss(dim, order / 2 + 1),
-            (Self::Order(order), false) => Rule::simplex(dim, order),
-            (Self::Gauss(q), true) => Rule::gauss(dim, q),
-            (Self::Gauss(q), false) => Rule::simplex(dim, q.saturating_mul(2).saturating_sub(1)),
-            (Self::Lobatto(q), true) => Rule::lobatto(dim, q),
-            (Self::Lobatto(_), false) => Err(MeshError::Lobatto { topology }.into()),
-        }
-    }
-
-    /// The order asked for, or the highest that every shape has.
-    pub(super) fn at_most(order: usize) -> Self {
-        Self::Order(order.min(28))
-    }
 }
 
 impl Space {
@@ -230,52 +194,4 @@ impl fmt::Debug for Space {
             .field("quadrature", &self.quadrature)
             .finish_non_exhaustive()
     }
-}
-
-/// The nodes of a region's elements, by shape.
-fn restrict(mesh: &Mesh, nodes: &Numbering, region: &Region) -> Result<Vec<Block>> {
-    let Some(members) = &region.members else {
-        return Ok(nodes.blocks.clone());
-    };
-    let shape = |member: &Member| {
-        let cell = nodes.blocks[member.block as usize].topology;
-        let entity = reference::entities(cell, region.dim).first();
-        entity.and_then(|corners| reference::entity_shape(corners)).unwrap_or(cell)
-    };
-    let num_comp = nodes.blocks[0].restriction.num_comp();
-    let block = |members: &[Member]| {
-        let topology = shape(members.first().unwrap_or(&Member { block: 0, cell: 0, entity: 0 }));
-        let mut all = Vec::new();
-        // Quadrilaterals and triangles both have lines as facets.
-        for members in members.chunk_by(|a, b| a.block == b.block) {
-            let more = offsets(nodes, region.dim, members)?;
-            memory::reserve(&mut all, more.len())?;
-            all.extend(more);
-        }
-        let size = reference::num_nodes(topology, nodes.degree);
-        let restriction = Restriction::from_offsets(size, num_comp, nodes.num_nodes, Components::Interleaved, &all)?;
-        Ok(Block { topology, restriction })
-    };
-    if members.is_empty() && mesh.part.is_some() {
-        // Every rank then has an operator to build, and to take part with.
-        return Ok(vec![block(&[])?]);
-    }
-    members.chunk_by(|a, b| shape(a) == shape(b)).map(block).collect()
-}
-
-/// The nodes of members of one block, `[member][i]`.
-fn offsets(nodes: &Numbering, dim: usize, members: &[Member]) -> Result<Vec<u32>> {
-    let block = &nodes.blocks[members[0].block as usize];
-    let cell = CellNodes::new(block.topology, nodes.degree);
-    let by_entity: Vec<Vec<usize>> = if dim == block.topology.dim() {
-        vec![(0..cell.len()).collect()]
-    } else {
-        reference::entities(block.topology, dim).iter().map(|entity| cell.on(entity)).collect()
-    };
-    let mut offsets = memory::with_capacity(members.len() * by_entity[0].len())?;
-    for member in members {
-        let cell = block.cell(member.cell as usize);
-        offsets.extend(by_entity[member.entity as usize].iter().map(|&node| cell[node]));
-    }
-    Ok(offsets)
 }

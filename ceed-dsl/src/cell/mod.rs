@@ -1,0 +1,15 @@
+//! Reference cells: their shapes, their corners, edges and faces, and the nodes on those.
+//!
+//! Corners are numbered like nodes, with the first direction fastest. An entity (a corner, an edge,
+//! a face or the cell itself) is a list of corners in that order for its own shape, which also gives
+//! it axes.
+//!
+//! This is the lowest layer of the crate, and imports nothing from the rest.
+
+mod entities;
+mod lattice;
+mod topology;
+
+pub(crate) use entities::{entities, entity_shape, num_corners, symmetries};
+pub(crate) use lattice::{CellNodes, Position, equispaced, inset, interior_shrink, lattice, num_nodes};
+pub use topology::Topology;

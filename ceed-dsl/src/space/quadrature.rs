@@ -1,0 +1,35 @@
+//! The choice of a rule for each shape of element.
+
+use crate::error::{MeshError, Result};
+use crate::{Rule, Topology};
+
+/// A choice of [`Rule`] for every shape of element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Quadrature {
+    /// Exact for polynomials of this degree; on tensor cells, in each coordinate.
+    Order(usize),
+    /// This many Gauss points in each direction; on simplices, a rule of the same order.
+    Gauss(usize),
+    /// This many Lobatto points in each direction. Tensor cells only.
+    Lobatto(usize),
+}
+
+impl Quadrature {
+    pub(super) fn rule(self, topology: Topology) -> Result<Rule> {
+        let dim = topology.dim();
+        match (self, topology.is_tensor()) {
+            (Self::Order(order), true) => Rule::gauss(dim, order / 2 + 1),
+            (Self::Order(order), false) => Rule::simplex(dim, order),
+            (Self::Gauss(q), true) => Rule::gauss(dim, q),
+            (Self::Gauss(q), false) => Rule::simplex(dim, q.saturating_mul(2).saturating_sub(1)),
+            (Self::Lobatto(q), true) => Rule::lobatto(dim, q),
+            (Self::Lobatto(_), false) => Err(MeshError::Lobatto { topology }.into()),
+        }
+    }
+
+    /// The order asked for, or the highest that every shape has.
+    pub(super) fn at_most(order: usize) -> Self {
+        Self::Order(order.min(28))
+    }
+}
