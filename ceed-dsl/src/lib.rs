@@ -44,6 +44,9 @@
 //! | `faer` | `MatrixPattern::to_faer` and `Multigrid::cholesky` |
 //! | `hip-link` | takes ROCm from the linker, for applications that link it themselves |
 
+// The library has operators of its own, and the macros name it.
+extern crate self as ceed_dsl;
+
 mod backend;
 mod basis;
 mod cell;

@@ -55,6 +55,8 @@ pub struct Argument {
     pub evaluation: Evaluation,
     /// Its place in [`Signature::fields`]; none for the weight and the normal.
     pub field: Option<usize>,
+    /// Whether it says `tangential`.
+    pub is_tangential: bool,
 }
 
 /// A parameter's attribute.

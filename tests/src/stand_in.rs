@@ -58,7 +58,7 @@ impl StandIn {
         Self::add(0, true)
     }
 
-    /// A card like NVIDIA's, with a cache that all blocks share and with its blocks in order.
+    /// A card like NVIDIA's, with a cache that all blocks share.
     pub fn with_cache(bytes: usize) -> Result<Self> {
         Self::add(bytes, false)
     }

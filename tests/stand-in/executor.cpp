@@ -24,6 +24,8 @@ static unsigned thread, block, threads, blocks;
 static std::string failure;
 // It changes whenever all threads of a block meet.
 static uint64_t interval;
+// Whether any thread has given `__syncthreads_or` a true value: in this interval, and in the last.
+static bool any_so_far, any;
 
 // Ends the launch from within one of its threads.
 [[noreturn]] static void Abort() {
@@ -85,6 +87,7 @@ static std::string Describe(unsigned t) {
 static void RunBlock(uint64_t seed) {
   for (bool first = true; first || fibers[0].waiting_at_line != FINISHED; first = false) {
     interval++, seed++;
+    any = any_so_far, any_so_far = false;
     for (unsigned i = 0; i < threads; i++) {
       thread = Shuffled(i, threads, seed);
       Resume(first ? fibers[thread].start : fibers[thread].barrier);
@@ -100,7 +103,7 @@ static void RunBlock(uint64_t seed) {
 
 // Returns what went wrong, or nothing. `before_block` resets shared memory.
 static std::string Run(const Entry &kernel, unsigned grid, unsigned size, void **given, uint64_t seed,
-                       bool is_in_order, void (*before_block)()) {
+                       void (*before_block)()) {
   if (!private_memory.start) {
     const size_t bytes = (1 + MAX_THREADS) * (GUARD_BYTES + STACK_BYTES);
     void *start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -112,7 +115,7 @@ static std::string Run(const Entry &kernel, unsigned grid, unsigned size, void *
   if (!CopyArguments(given)) return "the arguments take more than 4096 bytes";
   failure.clear();
   for (unsigned i = 0; i < blocks && failure.empty(); i++) {
-    block = is_in_order ? i : Shuffled(i, blocks, seed);
+    block = Shuffled(i, blocks, seed);
     before_block();
     RunBlock(seed + i);
   }
@@ -130,4 +133,10 @@ EXPORT void standin_barrier(int line) {
   executor::Fiber &fiber = executor::fibers[executor::thread];
   fiber.waiting_at_line = line;
   if (!_setjmp(fiber.barrier)) _longjmp(executor::scheduler, 1);
+}
+
+EXPORT int standin_barrier_or(int line, int value) {
+  executor::any_so_far |= value != 0;
+  standin_barrier(line);
+  return executor::any;
 }

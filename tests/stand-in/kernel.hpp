@@ -13,6 +13,7 @@ extern "C" {
 extern char standin_shared[];
 unsigned standin_thread(), standin_block(), standin_threads(), standin_blocks();
 void standin_barrier(int line);
+int standin_barrier_or(int line, int value);
 void standin_atomic(void *address, size_t bytes);
 
 double acos(double), acosh(double), asin(double), asinh(double), atan(double), atanh(double);
@@ -63,6 +64,7 @@ template <class... Parameters> struct Signature<void(Parameters...)> {
 #define gridDim (::standin::Index{standin_blocks(), 1, 1})
 #define __threadfence()
 #define __syncthreads() standin_barrier(__LINE__)
+#define __syncthreads_or(value) standin_barrier_or(__LINE__, value)
 
 // One thread runs at a time, so any update is atomic. It only has to be declared as such.
 #define STANDIN_ATOMIC(name, update)                                            \

@@ -203,7 +203,7 @@ EXPORT Status hipModuleLaunchKernel(Function *function, unsigned blocks, unsigne
   if (!SaveShape(*function, threads, shared_bytes)) return fail(LAUNCH_FAILURE, "its shape cannot be saved");
   memcheck::Begin(card, function->module->memory, shared_bytes);
   const std::string failure =
-      executor::Run(*function->entry, blocks, threads, arguments, card.calls[LAUNCH], card.cache_bytes > 0, memcheck::FillSharedWithNaN);
+      executor::Run(*function->entry, blocks, threads, arguments, card.calls[LAUNCH], memcheck::FillSharedWithNaN);
   return failure.empty() ? SUCCESS : fail(LAUNCH_FAILURE, failure);
 }
 

@@ -26,7 +26,15 @@ use crate::error::{DeviceError, Error, Result};
 #[derive(Clone)]
 pub struct Device {
     backend: Backend,
-    is_deterministic: bool,
+    options: Options,
+}
+
+/// How the operators that are built on a device behave.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Options {
+    pub is_deterministic: bool,
+    pub zeroes_separately: bool,
+    pub allows_tangled_cells: bool,
 }
 
 impl PartialEq for Device {
@@ -89,7 +97,7 @@ impl Device {
     }
 
     fn of(backend: Backend) -> Self {
-        Self { backend, is_deterministic: false }
+        Self { backend, options: Options::default() }
     }
 
     /// The CPU, with a thread for each core, or as many as `RAYON_NUM_THREADS` says.
@@ -117,12 +125,37 @@ impl Device {
     ///
     /// On a GPU each operator then has partial sums of its own, and adds them in a second launch.
     pub fn deterministic(&self) -> Self {
-        Self { is_deterministic: true, ..self.clone() }
+        self.with_options(Options { is_deterministic: true, ..self.options })
     }
 
     /// Whether this device came from [`deterministic`](Self::deterministic).
     pub fn is_deterministic(&self) -> bool {
-        self.is_deterministic
+        self.options.is_deterministic
+    }
+
+    /// The same device, on which an operator's output is always zeroed before its launch. It shares
+    /// its vectors with this one.
+    ///
+    /// By default some kernels zero a large output themselves, which is faster. Their blocks then
+    /// wait for each other, which can confuse a profiler or a debugger.
+    pub fn zeroing_separately(&self) -> Self {
+        self.with_options(Options { zeroes_separately: true, ..self.options })
+    }
+
+    /// The same device, on which operators take any coordinates, as a program that untangles meshes
+    /// needs. It shares its vectors with this one.
+    ///
+    /// Integrals are still weighted by `|det J|`, so they count a fold twice.
+    pub fn allowing_tangled_cells(&self) -> Self {
+        self.with_options(Options { allows_tangled_cells: true, ..self.options })
+    }
+
+    pub(crate) fn options(&self) -> Options {
+        self.options
+    }
+
+    pub(crate) fn with_options(&self, options: Options) -> Self {
+        Self { options, ..self.clone() }
     }
 
     /// The same GPU with all its work on the application's `hipStream_t` or `cudaStream_t`.

@@ -5,6 +5,6 @@ mod device;
 pub(crate) mod gpu;
 pub(crate) mod vector;
 
-pub(crate) use device::Backend;
+pub(crate) use device::{Backend, Options};
 pub use device::{Device, DeviceKind};
 pub use vector::{Indices, Vector};

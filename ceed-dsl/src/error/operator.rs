@@ -115,6 +115,18 @@ pub enum OperatorError {
     #[error("a part of a composite has {what} {found}, but the others have {expected}")]
     #[non_exhaustive]
     Part { what: &'static str, found: String, expected: String },
+    #[error(
+        "the coordinates `{field}` tangle the mesh: the Jacobian changes sign within {count} element(s), first in \
+         element {elem}; a program that untangles meshes can use `Device::allowing_tangled_cells`"
+    )]
+    #[non_exhaustive]
+    Tangled { field: String, elem: usize, count: usize },
+    #[error(
+        "the coordinates `{field}` fold the mesh: they turn {count} of {num_elem} elements over, first element \
+         {elem}; a program that untangles meshes can use `Device::allowing_tangled_cells`"
+    )]
+    #[non_exhaustive]
+    TurnedOver { field: String, elem: usize, count: usize, num_elem: usize },
 }
 
 impl OperatorError {

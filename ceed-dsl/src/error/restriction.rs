@@ -39,4 +39,8 @@ pub enum RestrictionError {
     /// A second orientation.
     #[error("the restriction is oriented already")]
     AlreadyOriented,
+    /// More nodes than 32-bit offsets can name.
+    #[error("a restriction by offsets has at most {max} nodes, not {num_nodes}")]
+    #[non_exhaustive]
+    TooManyNodes { num_nodes: usize, max: u64 },
 }

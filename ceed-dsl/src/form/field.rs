@@ -13,7 +13,7 @@ pub(crate) struct Field {
     pub num_comp: usize,
     /// Without one, the field has the library's layout.
     pub restriction: Option<Restriction>,
-    /// Fields that give the same name share the restriction's place among a kernel's arguments.
+    /// Fields with one restriction under one name share its place among a kernel's arguments.
     pub restriction_name: String,
     pub shapes: Option<Shapes>,
 }

@@ -5,7 +5,9 @@ mod field;
 mod function;
 mod pointwise;
 
-use ceed_dsl_codegen::signature::{Argument, Evaluation, Role, Signature};
+use std::collections::HashMap;
+
+use ceed_dsl_codegen::signature::{self, Argument, Evaluation, Role, Signature};
 
 pub(crate) use destination::Visit;
 pub(crate) use field::{Field, Shapes, Term, node_scales};
@@ -182,13 +184,29 @@ impl Form {
     pub fn signature(&self) -> Signature {
         let derivative = |(index, field): (usize, &Field)| {
             let evaluation = field.shapes.as_ref()?.derivative()?;
-            Some(Argument { name: field.name.clone(), evaluation, field: Some(index) })
+            Some(Argument { name: field.name.clone(), evaluation, field: Some(index), is_tangential: false })
         };
         Signature {
             name: self.name.clone(),
-            fields: self.fields.iter().map(Field::declaration).collect(),
+            fields: self.declarations(),
             arguments: self.fields.iter().enumerate().filter_map(derivative).collect(),
         }
+    }
+
+    /// A kernel has one argument for each name of a restriction. A derived form can have unlike
+    /// restrictions under one name, so those are told apart here.
+    fn declarations(&self) -> Vec<signature::Field> {
+        let mut named = HashMap::new();
+        let declare = |field: &Field| {
+            let mut declared = field.declaration();
+            if let Some((name, restriction)) = declared.restriction.as_mut().zip(field.restriction.as_ref()) {
+                while *named.entry(name.clone()).or_insert(restriction.id()) != restriction.id() {
+                    name.push('_');
+                }
+            }
+            declared
+        };
+        self.fields.iter().map(declare).collect()
     }
 
     /// Whether a plan made for `other`, from the same definition, serves this form too.

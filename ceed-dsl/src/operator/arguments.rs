@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ceed_dsl_codegen::signature::{Argument, Evaluation, Role, Signature};
 
+use crate::Restriction;
 use crate::basis::Family;
 use crate::error::OperatorError;
 use crate::form::{Field, Form, Frame, Function, Map, Physics, PhysicsArgument, Sampling, Shapes, Slot, Source};
@@ -131,5 +132,23 @@ fn describe(shape: Shape) -> String {
         Shape::Vector(len) => format!("an `SVector<{len}>`"),
         Shape::Matrix(rows, columns) => format!("an `SMatrix<{rows}, {columns}>`"),
         Shape::Other(len) => format!("a type of {len} number(s)"),
+    }
+}
+
+/// The gradient of a boundary element has no normal part, which a user may well be after.
+pub(super) fn warn_of_gradients_on_facets(form: &Form, signature: &Signature) {
+    let Some((_, geometry)) = form.with_role(Role::Geometry).next().filter(|(_, x)| x.num_comp > form.dim()) else {
+        return;
+    };
+    let gradients = signature.arguments.iter().filter(|a| a.evaluation == Evaluation::Grad && !a.is_tangential);
+    let fields = gradients.filter_map(|argument| Some(&form.fields[argument.field?]));
+    for Field { name, .. } in fields.filter(|field| field.role != Role::Geometry) {
+        if geometry.restriction.as_ref().is_some_and(Restriction::is_of_facets) {
+            log::warn!(
+                "operator `{}` takes `#[grad({name})]` on a boundary, where it has no normal part and so gives no wall \
+                 shear or flux; write `#[grad({name}, tangential)]` if that is what you mean",
+                form.name
+            );
+        }
     }
 }

@@ -53,7 +53,6 @@ pub(super) fn coarsen(parts: &[&Fused], halo: Option<&Halo>) -> Result<Option<Co
             let basis = Basis::lagrange(twins::coarser(spaces[place].degree), shapes.basis.rule())?;
             fields.push(Field {
                 restriction: Some(coarse[place].clone()),
-                restriction_name: format!("coarse {}", field.restriction_name),
                 shapes: Some(Shapes {
                     basis: bases.entry(shapes.basis.id()).or_insert(basis).clone(),
                     ..shapes.clone()

@@ -16,8 +16,8 @@ use crate::{Device, Halo, Result, Vector};
 
 /// A sum of operators on the same vectors: volume plus boundary, or quadrilaterals plus triangles.
 ///
-/// It holds a [snapshot](Operator::snapshot) of each part, and is cheap to put together again after
-/// one has changed. A part with no `input` field, such as a load, may join parts that have one.
+/// It holds a [snapshot](Operator::snapshot) of each part, so a later [`update`](Operator::update) of a
+/// part does not reach it: put it together again, which is cheap. A part with no `input` field, such as a load, may join parts that have one.
 ///
 /// ```
 /// # use ceed_dsl::prelude::*;
@@ -44,7 +44,8 @@ struct Term {
 
 impl<B: Definition> From<&Operator<B>> for Composite {
     fn from(part: &Operator<B>) -> Self {
-        let snapshot = Operator { bindings: (), device: part.device.clone(), points: None, fused: part.fused.clone() };
+        let (device, fused) = (part.device.clone(), part.fused.clone());
+        let snapshot = Operator { bindings: (), device, points: None, fused, handedness: None };
         Self::single(snapshot, Some(part.input_tangent()))
     }
 }

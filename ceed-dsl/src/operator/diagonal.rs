@@ -202,8 +202,5 @@ fn products(left: &Shapes, right: &Shapes) -> (Shapes, Vec<usize>) {
 fn point_blocks(field: &Field) -> Result<Field> {
     let nodes = field.restriction.as_ref().ok_or_else(|| OperatorError::NoPointBlocks { field: field.name.clone() })?;
     let blocks = nodes.with_components(field.num_comp.pow(2), Components::Interleaved)?;
-    Ok(Field {
-        restriction_name: field.restriction_name.clone() + " blocks",
-        ..Field::restricted(&field.name, Role::Output, &blocks)
-    })
+    Ok(Field::restricted(&field.name, Role::Output, &blocks))
 }

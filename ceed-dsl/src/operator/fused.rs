@@ -241,6 +241,11 @@ impl Fused {
         Ok(output)
     }
 
+    /// The result of an operator with no input.
+    pub fn evaluate(&self) -> Result<Vector> {
+        self.applied_to(&Vector::zeros(&self.device, 0)?)
+    }
+
     pub fn apply(&self, input: &Vector, output: &mut Vector, adds: bool) -> Result<()> {
         self.apply_to(0..self.form().num_elem, input, output, adds)
     }

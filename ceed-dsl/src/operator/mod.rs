@@ -18,6 +18,7 @@ mod qmatrix;
 mod sparse;
 mod stage;
 mod store;
+mod tangling;
 mod transfer;
 mod tune;
 mod twins;
@@ -34,6 +35,7 @@ pub use matrix::MatrixPattern;
 pub use sparse::SparseMatrix;
 pub use stage::Batch;
 pub use store::Store;
+use tangling::Handedness;
 pub use transfer::Transfer;
 
 use crate::error::OperatorError;
@@ -75,6 +77,8 @@ pub struct Operator<B = ()> {
     points: Option<Points>,
     /// None after an update that failed.
     fused: Option<Fused>,
+    /// It outlasts an update that fails.
+    handedness: Option<Handedness>,
 }
 
 impl<B: Definition> Operator<B> {
@@ -89,8 +93,9 @@ impl<B: Definition> Operator<B> {
     }
 
     fn build(bindings: B, device: &Device, points: Option<Points>) -> Result<Self> {
-        let mut operator = Self { bindings, device: device.clone(), points, fused: None };
+        let mut operator = Self { bindings, device: device.clone(), points, fused: None, handedness: None };
         operator.update(|_| ())?;
+        arguments::warn_of_gradients_on_facets(operator.fused()?.form(), &B::signature());
         Ok(operator)
     }
 
@@ -103,11 +108,16 @@ impl<B: Definition> Operator<B> {
     ///
     /// Only a change of shape compiles anything. If the check fails, the bindings stay as `change`
     /// left them, and the operator refuses to run until another update corrects them.
+    ///
+    /// New coordinates are refused if they tangle a cell, or turn some cells over and not others. That
+    /// check waits for the device.
     pub fn update<T>(&mut self, change: impl FnOnce(&mut B) -> T) -> Result<T> {
         // Letting go of the vectors first saves `change` from copying those that it writes.
         let previous = self.fused.take().map(|fused| fused.planned().clone());
         let result = change(&mut self.bindings);
-        self.fused = Some(Fused::bind(&mut self.bindings, &self.device, self.points.as_ref(), previous)?);
+        let fused = Fused::bind(&mut self.bindings, &self.device, self.points.as_ref(), previous)?;
+        self.handedness = Handedness::of(&fused, self.handedness.as_ref())?;
+        self.fused = Some(fused);
         Ok(result)
     }
 
@@ -196,7 +206,7 @@ impl<B> Operator<B> {
 
 impl From<Fused> for Operator {
     fn from(fused: Fused) -> Self {
-        Self { bindings: (), device: fused.device().clone(), points: None, fused: Some(fused) }
+        Self { bindings: (), device: fused.device().clone(), points: None, fused: Some(fused), handedness: None }
     }
 }
 

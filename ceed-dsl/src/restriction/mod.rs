@@ -14,6 +14,8 @@ use crate::memory;
 
 /// The longest vector of reals that an address space can hold.
 const MAX_LEN: usize = isize::MAX as usize / size_of::<f64>();
+/// As many as offsets can name.
+const MAX_NODES: u64 = 1 << u32::BITS;
 
 /// The map from the unknowns of a whole mesh, an L-vector, to those of each element. Cloning
 /// shares the offsets.
@@ -35,6 +37,7 @@ struct Handle {
     map: Map,
     has_repeated_index: OnceLock<bool>,
     keeps_nodes_apart: OnceLock<bool>,
+    is_of_facets: OnceLock<bool>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -85,7 +88,7 @@ impl Restriction {
     /// A field of `num_comp` components at each of `num_nodes` nodes. `offsets[e][i]` is the
     /// number of node `i` of element `e`, not multiplied by anything.
     ///
-    /// A node may be in no element, or twice in one.
+    /// A node may be in no element, or twice in one. There are at most 2³² nodes.
     pub fn from_offsets(
         elem_size: usize,
         num_comp: usize,
@@ -107,8 +110,11 @@ impl Restriction {
             }
             .into());
         }
-        let copy = memory::copied(offsets)?;
-        Map::of_nodes(elem_size, num_comp, num_nodes, components, Arc::new(copy)).map(Self::new)
+        let map = Map::of_nodes(elem_size, num_comp, num_nodes, components, Arc::new(memory::copied(offsets)?))?;
+        if num_nodes as u64 > MAX_NODES {
+            return Err(RestrictionError::TooManyNodes { num_nodes, max: MAX_NODES }.into());
+        }
+        Ok(Self::new(map))
     }
 
     /// A field with other components at the same nodes, in a vector of its own. The offsets are
@@ -221,6 +227,7 @@ impl Restriction {
             map,
             has_repeated_index: OnceLock::new(),
             keeps_nodes_apart: OnceLock::new(),
+            is_of_facets: OnceLock::new(),
         }))
     }
 
@@ -308,6 +315,25 @@ impl Restriction {
                 sorted.is_sorted_by(|a, b| a < b)
             })
         })
+    }
+
+    /// Records whether the elements are a mesh's facets or its cells, where that is known.
+    pub(crate) fn set_is_of_facets(&self, is_of_facets: bool) {
+        _ = self.0.is_of_facets.set(is_of_facets);
+    }
+
+    /// Whether elements of a lower dimension than their space are facets, and not the cells of a
+    /// surface mesh. Unless that is known, they are taken for facets if they leave nodes out.
+    pub(crate) fn is_of_facets(&self) -> bool {
+        let leaves_nodes_out = |offsets: &[u32]| {
+            let num_nodes = self.addressing().num_nodes;
+            num_nodes > offsets.len() || {
+                let mut is_used = vec![false; num_nodes];
+                offsets.iter().for_each(|&node| is_used[node as usize] = true);
+                is_used.contains(&false)
+            }
+        };
+        *self.0.is_of_facets.get_or_init(|| self.offsets().is_some_and(leaves_nodes_out))
     }
 
     /// Whether the vector holds this field's nodes and nothing else.

@@ -125,6 +125,7 @@ impl Space {
         let nodes = restrict(&self.mesh, &self.mesh.geometry.nodes, region)?;
         let part = |(dofs, nodes): (Block, Block)| {
             let rule = self.quadrature.rule(dofs.topology)?;
+            nodes.restriction.set_is_of_facets(region.dim < self.mesh.dim());
             Ok(Elements {
                 dofs: dofs.restriction,
                 shape: Basis::lagrange(self.degree(), &rule)?,

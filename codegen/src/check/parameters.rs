@@ -98,6 +98,7 @@ impl Checker<'_> {
             name: name.map_or_else(|| format!("argument{}", self.uses.len()), text),
             evaluation: found.evaluation,
             field: found.field,
+            is_tangential: found.is_tangential,
         };
         self.uses.push(found);
         Some(Kind::Argument(argument))

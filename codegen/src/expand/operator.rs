@@ -372,9 +372,9 @@ fn signature_tokens(signature: &Signature) -> TokenStream {
         quote!(#private::Field { name: #name.into(), role: #private::Role::#role, restriction: #restriction, basis: #basis })
     });
     let arguments = signature.arguments.iter().map(|argument| {
-        let (name, field) = (&argument.name, option(argument.field));
+        let (name, field, is_tangential) = (&argument.name, option(argument.field), argument.is_tangential);
         let evaluation = format_ident!("{}", format!("{:?}", argument.evaluation));
-        quote!(#private::Argument { name: #name.into(), evaluation: #private::Evaluation::#evaluation, field: #field })
+        quote!(#private::Argument { name: #name.into(), evaluation: #private::Evaluation::#evaluation, field: #field, is_tangential: #is_tangential })
     });
     let name = &signature.name;
     quote!(#private::Signature { name: #name.into(), fields: ::std::vec![#(#fields),*], arguments: ::std::vec![#(#arguments),*] })

@@ -174,3 +174,29 @@ fn all_points_of_all_elements_can_add_to_one_entry() -> Result<()> {
     }
     Ok(())
 }
+
+#[operator(
+    input(u, restriction = first, basis = shape),
+    input(w, restriction = second, basis = other),
+    output(v, restriction = first, basis = shape),
+)]
+fn two_views(#[interp(u)] u: f64, #[interp(w)] w: f64, #[interp(v)] v: &mut f64) {
+    *v = u + 0.37 * w;
+}
+
+/// The diagonal writes `v` once for each input.
+#[test]
+fn one_restriction_under_two_names_gives_the_same_bits() -> Result<()> {
+    let (rule, dofs) = (Rule::gauss(1, 2)?, chain(500, 1, 1));
+    let tables = |values: [f64; 4]| Basis::h1_from_tables(&rule, &values, &[0.0; 4]);
+    let (shape, other) = (tables([0.7, 0.3, 0.11, 0.93])?, tables([0.13, 0.41, 0.77, 0.29])?);
+    let bindings = TwoViews { first: dofs.clone(), second: dofs, shape, other };
+    let expected = bindings.clone().build(&Device::cpu())?.diagonal()?.to_vec()?;
+    for device in devices().iter().map(Device::deterministic) {
+        let operator = bindings.clone().build(&device)?;
+        let first = operator.diagonal()?;
+        assert_close(&first.to_vec()?, &expected, "the diagonal");
+        assert!((0..8).all(|_| bits(&operator.diagonal().unwrap()) == bits(&first)), "on {device}");
+    }
+    Ok(())
+}

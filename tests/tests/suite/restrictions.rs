@@ -57,3 +57,11 @@ fn bad_restrictions_are_refused_with_their_numbers() {
         (good.oriented(&[1; 4]).unwrap().curl_oriented(&[0; 12]).err(), "already"),
     ]);
 }
+
+#[test]
+fn offsets_name_at_most_four_billion_nodes() {
+    let with_nodes = |num_nodes| Restriction::from_offsets(2, 1, num_nodes, Components::Interleaved, &[0, u32::MAX]);
+    assert_eq!(with_nodes(1 << 32).unwrap().index(0, 1, 0), u32::MAX as usize);
+    let refusal = with_nodes((1 << 32) + 1).unwrap_err().to_string();
+    assert!(refusal.contains("at most 4294967296 nodes, not 4294967297"), "{refusal}");
+}

@@ -12,6 +12,7 @@ mod storage;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use indices::Indices;
 pub(crate) use layout::{GPU_BATCH, Layout, is_batched_on_gpu, line_length};
@@ -46,6 +47,7 @@ pub struct Vector {
     storage: Arc<Storage>,
     /// Whether writes must go to this storage, which is the application's and so stays plain.
     is_pinned: bool,
+    revision: u64,
 }
 
 impl Clone for Vector {
@@ -79,6 +81,7 @@ impl Vector {
             layout: Layout::Plain,
             storage: Arc::new(Storage::new(device, len)?),
             is_pinned: false,
+            revision: next_revision(),
         })
     }
 
@@ -152,6 +155,12 @@ impl Vector {
         &self.storage
     }
 
+    /// A number that only vectors with these very entries have. None for the application's memory,
+    /// which can change unseen.
+    pub(crate) fn revision(&self) -> Option<u64> {
+        (!self.storage.is_borrowed()).then_some(self.revision)
+    }
+
     /// A copy in memory of its own.
     pub(crate) fn duplicate(&self) -> Result<Self> {
         let mut copy = Self::unset(&self.device, self.len)?;
@@ -172,6 +181,7 @@ impl Vector {
         if !self.writes_in_place()? {
             self.storage = Arc::new(Storage::new(&self.device, self.len)?);
         }
+        self.revision = next_revision();
         Ok(Arc::get_mut(&mut self.storage).expect("the storage was just unshared"))
     }
 
@@ -190,6 +200,11 @@ impl Vector {
         self.device.check_same(operation, &other.device)?;
         check_len(operation, self.len, other.len)
     }
+}
+
+fn next_revision() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
 fn check_len(operation: &'static str, expected: usize, found: usize) -> Result<()> {

@@ -47,7 +47,8 @@ impl Vector {
                 Backend::Gpu(gpu) => Storage::Gpu(gpu.borrow(reals.expose_provenance() as u64, len * size_of::<f64>())),
             }
         };
-        Ok(Self { device: device.clone(), len, layout: Layout::Plain, storage: Arc::new(storage), is_pinned: true })
+        let storage = Arc::new(storage);
+        Ok(Self { device: device.clone(), len, layout: Layout::Plain, storage, is_pinned: true, revision: 0 })
     }
 
     /// Where the entries lie, until the vector is next written or dropped.

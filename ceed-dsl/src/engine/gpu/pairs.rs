@@ -84,7 +84,6 @@ impl Pairs {
             if let (Role::Output, Some(output)) = (field.role, &mut field.restriction) {
                 let paired;
                 (paired, *output) = Paired::new(gpu, index, output, &mut lens)?;
-                field.restriction_name = format!("pairs of {}", field.name);
                 fields.push(paired);
             }
         }

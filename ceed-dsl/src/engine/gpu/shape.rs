@@ -154,7 +154,8 @@ fn sums(Recipe { device, form, pointwise, .. }: Recipe, team: Team, limits: Limi
     }
     // A field with no basis is written before the kernel has waited for the zeros.
     let is_written_last = outputs().count() == 1 && outputs().all(|field| field.shapes.is_some());
-    let can_zero = limits.cache_bytes > 0 && form.assembly == Assembly::None && is_written_last;
+    let may_zero = limits.cache_bytes > 0 && !device.options().zeroes_separately;
+    let can_zero = may_zero && form.assembly == Assembly::None && is_written_last;
     // A kernel that computes its coefficients has bandwidth to spare, and loses by the barrier,
     // unless it is light and has many pairs to write.
     let is_light = form.points_per_elem().is_some() && !pointwise.differentiates();

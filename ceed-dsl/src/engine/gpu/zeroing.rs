@@ -18,6 +18,7 @@ const LEAST_CHUNK: usize = 2048;
 pub(super) struct ZeroingArgs {
     vector: u64,
     done: u64,
+    claims: u64,
     segment_len: u64,
     extras: u64,
     extra_starts: u64,
@@ -39,6 +40,7 @@ pub(super) struct Extras<'a> {
 
 pub(super) struct Zeroing {
     args: ZeroingArgs,
+    /// The counters, and then the claims.
     done: Buffer,
     _extra_starts: Buffer,
     /// The blocks of the whole launch, with elements or with chunks.
@@ -96,7 +98,8 @@ impl Zeroing {
         if lead * zeroed_per_block > cache_len / 2 {
             return Ok(None);
         }
-        let done = gpu.alloc((lead + num_periods).div_ceil(group) * COUNTER_BYTES)?;
+        let counter_bytes = (lead + num_periods).div_ceil(group) * COUNTER_BYTES;
+        let done = gpu.alloc(counter_bytes + (lead + num_periods) * size_of::<u32>())?;
         let extra_starts = extras.iter().flat_map(|Extras { slice_starts, .. }| {
             let first_slices =
                 (0..=lead + num_periods).map(|chunk| (chunk * chunk_len).div_ceil(SLICE * at.node_stride));
@@ -107,6 +110,7 @@ impl Zeroing {
             args: ZeroingArgs {
                 vector: 0,
                 done: done.address(),
+                claims: done.address() + counter_bytes as u64,
                 segment_len: segment_len as u64,
                 extras: extras.map_or(0, |extras| extras.address),
                 extra_starts: extra_starts.address(),

@@ -4,6 +4,7 @@ mod assembly;
 mod bad_input;
 mod cases;
 mod dense;
+mod geometry;
 mod jacobians;
 mod launches;
 mod limits;

@@ -99,6 +99,12 @@ fn assert_overwrites(device: &Device, rows: usize, zeroes_ahead: bool) -> Result
 }
 
 #[test]
+fn zeroing_within_the_launch_can_be_switched_off() -> Result<()> {
+    assert_overwrites(&StandIn::with_cache(600_000).unwrap().device().zeroing_separately(), 4000, false)
+}
+
+/// The stand-in starts blocks in any order, and runs one at a time.
+#[test]
 fn a_launch_zeroes_an_output_that_is_larger_than_the_cache() -> Result<()> {
     assert_overwrites(&StandIn::with_cache(600_000).unwrap().device(), 4000, true)
 }
