@@ -50,6 +50,7 @@ extern crate self as ceed_dsl;
 mod backend;
 mod basis;
 mod cell;
+mod device_kind;
 mod engine;
 mod error;
 mod form;
@@ -69,7 +70,7 @@ mod solver;
 mod space;
 mod tensor;
 
-pub use backend::{Device, DeviceKind, Indices, Vector};
+pub use backend::{Device, Indices, Vector};
 pub use basis::{Basis, Rule};
 /// Turns the physics at one point into a finite element operator that runs as one kernel.
 ///
@@ -111,6 +112,7 @@ pub use basis::{Basis, Rule};
 pub use ceed_dsl_macros::operator;
 pub use ceed_dsl_macros::{QValue, qfunction};
 pub use cell::Topology;
+pub use device_kind::DeviceKind;
 pub use engine::KernelDescription;
 pub use error::{
     BasisError, DeviceError, Error, Fault, FilePlace, MeshError, NewtonHistory, OperatorError, PointsError, RanksError,

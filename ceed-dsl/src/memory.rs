@@ -2,7 +2,7 @@
 
 use bytemuck::Zeroable;
 
-use crate::DeviceKind;
+use crate::device_kind::DeviceKind;
 use crate::error::{DeviceError, Error, Result};
 
 fn out_of_memory<T>(len: usize) -> Error {

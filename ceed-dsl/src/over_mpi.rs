@@ -11,8 +11,8 @@ use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
 use mpi::{Threading, ffi};
 
-use crate::__private::{Message, Reduction, Transport};
-use crate::{Ranks, RanksError, Result};
+use crate::error::{RanksError, Result};
+use crate::parallel::{Message, Ranks, Reduction, Transport};
 
 impl Ranks {
     /// The processes of the application's communicator. Collective; it needs the feature `mpi`.

@@ -2,11 +2,11 @@
 
 use std::ffi::c_void;
 use std::fmt;
-use std::path::Path;
 use std::str::FromStr;
 
 use super::cpu::Cpu;
-use super::gpu::{self, Gpu, Vendor};
+use super::gpu::{Gpu, Vendor};
+use crate::device_kind::DeviceKind;
 use crate::error::{DeviceError, Error, Result};
 
 /// The CPU or one GPU. Clones are cheap, and can be used from any thread.
@@ -49,18 +49,6 @@ pub(crate) enum Backend {
     Gpu(Gpu),
 }
 
-/// The software through which a [`Device`] is driven.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum DeviceKind {
-    /// SIMD and threads.
-    Cpu,
-    /// An AMD GPU.
-    Hip,
-    /// An NVIDIA GPU.
-    Cuda,
-}
-
 impl Device {
     /// The device that `CEED_DSL_DEVICE` names; or else the first AMD GPU, the first NVIDIA GPU
     /// or the CPU, in that order.
@@ -96,7 +84,7 @@ impl Device {
         }
     }
 
-    fn of(backend: Backend) -> Self {
+    pub(super) fn of(backend: Backend) -> Self {
         Self { backend, options: Options::default() }
     }
 
@@ -217,68 +205,6 @@ impl Device {
     }
 }
 
-/// For this project's tests. Not part of the API.
-#[doc(hidden)]
-impl Device {
-    /// The HIP backend over one library that exports both the runtime and hiprtc. It uses the disk
-    /// cache only if it `caches`.
-    ///
-    /// # Safety
-    /// The library must implement those interfaces.
-    pub unsafe fn hip_from_library(path: &Path, ordinal: usize, caches: bool) -> Result<Self> {
-        // SAFETY: the caller's promise is the callee's condition.
-        let gpu = unsafe { Gpu::open_library(path, ordinal, caches)? };
-        Ok(Self::of(Backend::Gpu(gpu)))
-    }
-
-    /// The CPU at each SIMD width that it has, widest first.
-    pub fn cpu_simd_levels(threads: usize) -> Result<Vec<Self>> {
-        let levels = Cpu::with_threads(threads)?.simd_levels();
-        Ok(levels.map(|cpu| Self::of(Backend::Cpu(cpu))).collect())
-    }
-
-    /// The same hardware as another device, which is told only of its own faults.
-    pub fn isolated(&self) -> Result<Self> {
-        match &self.backend {
-            Backend::Cpu(_) => Ok(self.clone()),
-            Backend::Gpu(gpu) => Ok(Self::of(Backend::Gpu(gpu.isolated()?))),
-        }
-    }
-
-    /// Compiles `source` as it would be for a GPU such as `gfx942` or `sm_90`, which need not be
-    /// there. Returns the compiler's log, with each kernel's registers, spills and shared memory.
-    pub fn cross_compile(architecture: &str, source: &str) -> Result<String> {
-        gpu::cross_compile(architecture, source)
-    }
-
-    /// Runs a kernel whose arguments are the given vectors' addresses and then the fault word's.
-    ///
-    /// # Safety
-    /// The kernel must take those arguments, and stay inside the vectors.
-    pub unsafe fn launch_source(
-        &self,
-        source: &str,
-        entry: &str,
-        [blocks, threads, shared_bytes]: [usize; 3],
-        vectors: &mut [&mut super::Vector],
-    ) -> Result<()> {
-        let Backend::Gpu(gpu) = &self.backend else {
-            panic!("only a GPU runs HIP source");
-        };
-        let kernel = gpu.compile(source, entry)?;
-        let mut addresses = Vec::new();
-        for vector in vectors {
-            self.check_same("launch_source", vector.device())?;
-            addresses.push(vector.storage_mut()?.address());
-        }
-        addresses.push(gpu.fault_address());
-        let mut arguments: Vec<_> = addresses.iter().map(gpu::argument).collect();
-        let launch = gpu::Launch { blocks, threads, shared_bytes };
-        // SAFETY: the caller's promise is the callee's condition.
-        unsafe { gpu.launch(&kernel, launch, &mut arguments) }
-    }
-}
-
 /// Reads `auto`, `cpu`, `hip`, `cuda`, `hip:N` or `cuda:N`, and opens that device.
 impl FromStr for Device {
     type Err = Error;
@@ -301,15 +227,5 @@ impl fmt::Display for Device {
 impl fmt::Debug for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
-    }
-}
-
-impl fmt::Display for DeviceKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Cpu => "cpu",
-            Self::Hip => "hip",
-            Self::Cuda => "cuda",
-        })
     }
 }

@@ -2,9 +2,10 @@
 
 pub(crate) mod cpu;
 mod device;
+mod for_tests;
 pub(crate) mod gpu;
 pub(crate) mod vector;
 
+pub use device::Device;
 pub(crate) use device::{Backend, Options};
-pub use device::{Device, DeviceKind};
 pub use vector::{Indices, Vector};

@@ -1,7 +1,6 @@
 //! Failures of devices and of the vectors on them.
 
-use crate::backend::DeviceKind;
-use crate::qfunction::fault;
+use crate::device_kind::DeviceKind;
 
 /// Why a device, or an operation on its vectors, failed.
 #[derive(Debug, thiserror::Error)]
@@ -200,6 +199,16 @@ pub enum Fault {
     /// `clamp` with bounds that are out of order or NaN.
     #[error("a `clamp` whose bounds are out of order or NaN")]
     Clamp,
+}
+
+/// The bits by which a function reports what would be a panic in plain Rust.
+pub mod fault {
+    /// An index past the end of an array or a tensor.
+    pub const INDEX: u32 = 1;
+    /// An integer division or remainder by zero.
+    pub const DIVISION: u32 = 2;
+    /// `clamp` with bounds that are out of order or NaN.
+    pub const CLAMP: u32 = 4;
 }
 
 impl DeviceError {

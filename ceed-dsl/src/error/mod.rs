@@ -10,7 +10,7 @@ mod restriction;
 mod solver;
 
 pub use basis::BasisError;
-pub use device::{DeviceError, Fault};
+pub use device::{DeviceError, Fault, fault};
 pub use mesh::{FilePlace, MeshError};
 pub use operator::OperatorError;
 pub use points::PointsError;

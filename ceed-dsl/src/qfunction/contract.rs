@@ -47,16 +47,6 @@ impl Shape {
     }
 }
 
-/// The bits by which a function reports what would be a panic in plain Rust.
-pub mod fault {
-    /// An index past the end of an array or a tensor.
-    pub const INDEX: u32 = 1;
-    /// An integer division or remainder by zero.
-    pub const DIVISION: u32 = 2;
-    /// `clamp` with bounds that are out of order or NaN.
-    pub const CLAMP: u32 = 4;
-}
-
 /// A function's HIP text, for one choice of its const generics.
 ///
 /// It follows `dialect.hip` and defines, in `namespace physics`:
@@ -112,7 +102,7 @@ pub trait QFunction: Send + Sync {
     /// Fills `PARAM_BYTES` zeroed bytes with a `physics::Params`.
     fn write_params(&self, bytes: &mut [u8]);
 
-    /// Runs the function in every lane of one point, and returns the [`fault`] bits.
+    /// Runs the function in every lane of one point, and returns the [`fault`](super::fault) bits.
     ///
     /// It must be `#[inline(always)]`, like all that it calls, so that it takes on the caller's
     /// instruction set and the compiler turns the loop over lanes into SIMD:

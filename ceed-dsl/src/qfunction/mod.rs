@@ -3,5 +3,7 @@
 mod contract;
 mod lanes;
 
-pub use contract::{Dependence, FieldValue, HipQFunction, Linearity, QFunction, Shape, Use, fault};
+pub use contract::{Dependence, FieldValue, HipQFunction, Linearity, QFunction, Shape, Use};
 pub use lanes::{LaneCount, Point};
+
+pub use crate::error::fault;

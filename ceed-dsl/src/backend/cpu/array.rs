@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut, Range};
 
-use crate::backend::DeviceKind;
+use crate::device_kind::DeviceKind;
 use crate::error::{DeviceError, Result};
 use crate::memory;
 

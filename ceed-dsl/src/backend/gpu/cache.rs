@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use super::disk::DiskCache;
 use super::driver::{Driver, c_text};
-use super::lock;
+use super::lock::lock;
 use super::resource::{Kernel, Module, with_current};
 use crate::error::Result;
 

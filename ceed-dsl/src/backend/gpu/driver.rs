@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::sync::Arc;
 
-use crate::backend::DeviceKind;
+use crate::device_kind::DeviceKind;
 use crate::error::{DeviceError, Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,13 +6,15 @@ use std::sync::Mutex;
 
 use libloading::Library;
 
+use super::lock::lock;
+
 /// Loads a library for good: the vendors' start threads and register exit handlers.
 ///
 /// # Safety
 /// The library's initialisers must be sound to run.
 pub(super) unsafe fn load(path: &Path) -> Result<&'static Library, String> {
     static LOADED: Mutex<BTreeMap<PathBuf, &'static Library>> = Mutex::new(BTreeMap::new());
-    let mut loaded = super::lock(&LOADED);
+    let mut loaded = lock(&LOADED);
     if !loaded.contains_key(path) {
         // SAFETY: the caller's promise.
         let library = unsafe { Library::new(path) }.map_err(|error| describe(&error))?;

@@ -6,18 +6,20 @@ mod disk;
 mod driver;
 mod hip;
 mod library;
+mod lock;
 mod resource;
 
 use std::ffi::c_void;
 use std::fmt;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use bytemuck::Pod;
 use cache::KernelCache;
 use disk::DiskCache;
 use driver::{Driver, Handle, Remarks};
 pub(crate) use driver::{Launch, Limits, Vendor};
+pub(crate) use lock::lock;
 use resource::with_current;
 pub(crate) use resource::{Buffer, Kernel};
 
@@ -36,11 +38,6 @@ struct State {
     report: Buffer,
     /// Where that copy goes. Its lock gives the partial sums to one reduction at a time.
     fetched: Mutex<Vec<f64>>,
-}
-
-/// No lock here guards a state that a panic could leave half changed.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// One entry of a launch's argument list. The driver only reads through it.
@@ -186,7 +183,7 @@ impl Gpu {
         with_current(driver, || unsafe { driver.launch(kernel.function, shape, args) })
     }
 
-    /// A `u32` into which kernels `atomicOr` the bits of [`crate::qfunction::fault`].
+    /// A `u32` into which kernels `atomicOr` the bits of [`crate::error::fault`].
     pub(crate) fn fault_address(&self) -> u64 {
         self.0.report.address()
     }

@@ -1,9 +1,9 @@
 //! Vectors that hold a small matrix for each node, `[node][row][column]`.
 
 use super::{Layout, Vector, check_len, host, kernels};
-use crate::Components;
 use crate::backend::Backend;
 use crate::error::{DeviceError, Result};
+use crate::restriction::Components;
 
 const MAX_BLOCK_SIZE: usize = 64;
 

@@ -1,9 +1,5 @@
 //! The order of a vector's entries in memory, which its user never sees.
 
-use super::{Vector, host, kernels};
-use crate::backend::Backend;
-use crate::error::{DeviceError, Result};
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Layout {
     /// As on the host.
@@ -41,73 +37,4 @@ pub(crate) fn line_length(num_points: usize) -> usize {
 pub(super) enum Toward {
     Plain,
     Points,
-}
-
-impl Vector {
-    pub(crate) fn layout(&self) -> Layout {
-        self.layout
-    }
-
-    /// Declares the order that the memory is in, or is about to be written in.
-    pub(crate) fn retag(&mut self, layout: Layout) {
-        if let Layout::Points { num_elem, num_points, num_comp } = layout {
-            // The kernels that permute a vector stay inside it only if this holds.
-            let len = num_elem.checked_mul(num_points).and_then(|n| n.checked_mul(num_comp));
-            assert_eq!(len, Some(self.len), "{layout:?} does not fit the vector");
-        }
-        assert!(!self.is_pinned || layout == Layout::Plain);
-        self.layout = layout;
-    }
-
-    /// Changes the layout in place.
-    pub(crate) fn rearrange(&mut self, layout: Layout) -> Result<()> {
-        if self.layout == layout {
-            return Ok(());
-        } else if self.is_pinned {
-            let cause = "a `store` with no restriction, which the library lays out";
-            return Err(DeviceError::Borrowed { cause }.into());
-        }
-        *self = self.rearranged(layout)?;
-        Ok(())
-    }
-
-    /// The same vector in another layout.
-    pub(crate) fn rearranged(&self, layout: Layout) -> Result<Self> {
-        use Layout::{Plain, Points};
-        let (toward, num_points, num_comp) = match (self.layout, layout) {
-            (Points { num_points, num_comp, .. }, Plain) => (Toward::Plain, num_points, num_comp),
-            (Plain, Points { num_points, num_comp, .. }) => (Toward::Points, num_points, num_comp),
-            (from, to) if from == to => return Ok(self.clone()),
-            _ => return self.rearranged(Plain)?.rearranged(layout),
-        };
-        let mut result = Self::unset(&self.device, self.len)?;
-        result.retag(layout);
-        let (to, from) = (result.storage_for_overwrite()?, self.storage());
-        match self.device.backend() {
-            _ if self.is_empty() => {}
-            Backend::Cpu(cpu) => {
-                host::permute(cpu, toward, num_points * num_comp, to.host_mut(), from.host());
-            }
-            Backend::Gpu(gpu) => {
-                kernels::permute(gpu, toward, num_points, num_comp, to.buffer(), from.buffer())?;
-            }
-        }
-        Ok(result)
-    }
-}
-
-/// For this project's tests. Not part of the API.
-#[doc(hidden)]
-impl Vector {
-    /// The same vector, laid out as an operator lays out values at points.
-    pub fn in_point_layout(&self, [num_elem, num_points, num_comp]: [usize; 3]) -> Result<Self> {
-        self.rearranged(Layout::Points { num_elem, num_points, num_comp })
-    }
-
-    /// The entries as they lie in memory.
-    pub fn to_vec_in_memory_order(&self) -> Result<Vec<f64>> {
-        let mut raw = self.clone();
-        raw.retag(Layout::Plain);
-        raw.to_vec()
-    }
 }

@@ -7,6 +7,7 @@ mod indices;
 mod kernels;
 mod layout;
 mod raw;
+mod rearrange;
 mod sparse;
 mod storage;
 

@@ -34,7 +34,7 @@ impl Compiler {
 
     /// The installed compiler, for an architecture that someone typed.
     pub(crate) fn for_name(architecture: &str) -> Result<Self> {
-        let api = installed(&super::RELEASES)?;
+        let api = installed(&installation::RELEASES)?;
         if architecture.contains(':') {
             let name = architecture.into();
             return Err(DeviceError::UnknownArchitecture { name }.into());

@@ -6,6 +6,9 @@ use libloading::Library;
 
 use crate::backend::gpu::library::load;
 
+/// The major releases of ROCm that we know, newest first.
+pub(super) const RELEASES: [i32; 3] = [7, 6, 5];
+
 /// Loads ROCm's `lib{stem}.so` in the first of `versions` that is installed.
 ///
 /// One that the application has loaded comes first, since its streams mean nothing to another. Then

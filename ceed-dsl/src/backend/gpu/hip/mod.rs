@@ -16,9 +16,6 @@ use super::driver::{Card, Compiled, Driver, Handle, Launch, Limits, Remarks, Tra
 use super::library::{self, call};
 use crate::error::Result;
 
-/// The major releases of ROCm that we know, newest first.
-const RELEASES: [i32; 3] = [7, 6, 5];
-
 #[derive(Clone)]
 pub(super) struct Hip {
     api: Runtime,

@@ -137,7 +137,9 @@ impl Runtime {
     /// The newest runtime that is installed.
     #[cfg(not(feature = "hip-link"))]
     pub(super) fn installed() -> Result<Self> {
-        let found = super::installation::find("amdhip64", &super::RELEASES);
+        use super::installation::{RELEASES, find};
+
+        let found = find("amdhip64", &RELEASES);
         // SAFETY: that is the runtime's name.
         unsafe { Self::load(found.map_err(|reason| Vendor::Amd.absent(reason))?) }
     }
