@@ -52,7 +52,7 @@ pub struct Flags {
     #[arg(long, value_name = "P", default_value_t = 3, value_parser = from_1_to(12))]
     degree: usize,
 
-    /// A Gmsh file (2.2 or 4.1, text or binary) in place of the box
+    /// A Gmsh file (2.2, 4.0 or 4.1, text or binary) in place of the box
     #[arg(long, value_name = "FILE", conflicts_with_all = ["dim", "dofs", "simplices"])]
     mesh: Option<PathBuf>,
 

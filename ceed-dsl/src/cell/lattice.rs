@@ -40,6 +40,21 @@ pub(crate) fn equispaced(topology: Topology, degree: usize) -> Vec<f64> {
         .collect()
 }
 
+/// The function that is 1 at `node` and 0 at the other evenly spaced nodes: a product with a root on
+/// every lattice plane between the node and a side of the cell.
+pub(crate) fn equispaced_lagrange(topology: Topology, order: usize, node: Position, point: &[f64]) -> f64 {
+    let planes = |steps: usize, share: f64| -> f64 {
+        (0..steps).map(|plane| (order as f64 * share - plane as f64) / (steps - plane) as f64).product()
+    };
+    let axes = node.iter().zip(point);
+    if topology.is_tensor() {
+        axes.map(|(&steps, x)| planes(steps, (1.0 + x) / 2.0) * planes(order - steps, (1.0 - x) / 2.0)).product()
+    } else {
+        let slanted = planes(order - node.iter().sum::<usize>(), 1.0 - point.iter().sum::<f64>());
+        slanted * axes.map(|(&steps, &x)| planes(steps, x)).product::<f64>()
+    }
+}
+
 /// The nodes of one degree in a cell.
 pub(crate) struct CellNodes {
     degree: usize,
@@ -94,8 +109,11 @@ impl CellNodes {
             .collect()
     }
 
-    /// Where each node goes when the first two axes swap, which turns the cell inside out.
+    /// Where each node goes when the first two axes swap, or a line is reversed, which turns the
+    /// cell inside out.
     pub fn mirrored(&self) -> Vec<usize> {
-        self.positions.iter().map(|&[i, j, k]| self.number([j, i, k])).collect()
+        let is_line = self.corners.len() == 2;
+        let image = |&[i, j, k]: &Position| if is_line { [self.degree - i, j, k] } else { [j, i, k] };
+        self.positions.iter().map(|position| self.number(image(position))).collect()
     }
 }

@@ -11,5 +11,7 @@ mod lattice;
 mod topology;
 
 pub(crate) use entities::{entities, entity_shape, num_corners, symmetries};
-pub(crate) use lattice::{CellNodes, Position, equispaced, inset, interior_shrink, lattice, num_nodes};
+pub(crate) use lattice::{
+    CellNodes, Position, equispaced, equispaced_lagrange, inset, interior_shrink, lattice, num_nodes,
+};
 pub use topology::Topology;

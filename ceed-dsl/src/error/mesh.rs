@@ -52,9 +52,10 @@ pub enum MeshError {
     )]
     #[non_exhaustive]
     ElementType { place: FilePlace, code: i32, name: &'static str },
-    /// The file has nothing to solve on.
+    /// The file has nothing to solve on, or only the curves around a surface.
     #[error(
-        "the file has no 2D or 3D cells; mesh it in 2D or 3D, and if it has physical groups give it a Physical Surface or Volume too"
+        "the file has no 2D or 3D cells; mesh it in 2D or 3D, and if it has physical groups give it a Physical Surface or Volume too \
+         (a 1D mesh needs a geometry with no surfaces, and MSH 4.1 if it has loops or pieces)"
     )]
     NoCells,
     /// An element names a node that the file lacks.
@@ -77,8 +78,10 @@ pub enum MeshError {
     #[error("cell {cell} is degenerate: it repeats a corner, or its size is zero or not finite")]
     #[non_exhaustive]
     Degenerate { cell: u64 },
-    /// Two cells lie on the same side of the edge or face between them.
-    #[error("cells {first} and {second} overlap: one is inverted over the side that they share")]
+    /// Two cells lie on the same side of the facet between them, or share a part of space otherwise.
+    #[error(
+        "cells {first} and {second} overlap: one is inverted over the side that they share, or reaches into the other"
+    )]
     #[non_exhaustive]
     Overlap { first: u64, second: u64 },
     /// Neighbours disagree about the edge or face between them.
@@ -147,6 +150,13 @@ pub enum MeshError {
     #[error("the field name {name:?} {reason}")]
     #[non_exhaustive]
     FieldName { name: String, reason: &'static str },
+    /// Smaller facets tile a facet and share its corners.
+    #[error(
+        "node {node} at {position:?} is a hanging node: it is a corner of cell {small}, but lies within a side of cell {large}; \
+         make the mesh conforming, or for a slit give each side nodes of its own"
+    )]
+    #[non_exhaustive]
+    HangingNode { node: u64, position: Vec<f64>, large: u64, small: u64 },
 }
 
 /// A place in a mesh file.

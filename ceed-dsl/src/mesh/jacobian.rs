@@ -1,6 +1,7 @@
 //! The size and the handedness of cells.
 
 use super::evaluate::Evaluator;
+use super::point::{cross, dot};
 use crate::Topology;
 use crate::error::{MeshError, Result};
 
@@ -71,12 +72,4 @@ pub(crate) fn refuse_inverted(mut cells: impl Iterator<Item = u64>, total: usize
         Some(cell) => Err(MeshError::Inverted { cell, count: 1 + cells.count(), total }),
         None => Ok(()),
     }
-}
-
-fn dot(a: &[f64; 3], b: &[f64; 3]) -> f64 {
-    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-}
-
-fn cross(a: &[f64; 3], b: &[f64; 3]) -> [f64; 3] {
-    [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
 }

@@ -1,17 +1,22 @@
 //! Meshes: cells, their coordinates and their groups.
 
+mod bounds;
 mod boxes;
 pub(crate) mod entities;
 pub(crate) mod evaluate;
+mod facet_map;
 pub(crate) mod geometry;
 mod gmsh;
+mod hanging;
 pub(crate) mod jacobian;
 mod limit;
 pub(crate) mod node_order;
 pub(crate) mod numbering;
+mod overlap;
 pub(crate) mod part;
 #[cfg(feature = "mpi")]
 mod partition;
+mod point;
 pub(crate) mod region;
 
 use std::fmt;
@@ -19,8 +24,9 @@ use std::sync::Arc;
 
 pub use region::{Group, Region};
 
-use crate::Topology;
+use crate::cell::{self, CellNodes, Topology};
 use crate::error::Result;
+use crate::memory;
 use geometry::Geometry;
 use numbering::Numbering;
 
@@ -52,7 +58,7 @@ impl Mesh {
         self.vertices.blocks[0].topology.dim()
     }
 
-    /// The number of coordinates: 3 for a surface, and otherwise [`dim`](Self::dim).
+    /// The number of coordinates: 3 for a surface, 2 or 3 for a curve, and otherwise [`dim`](Self::dim).
     pub fn space_dim(&self) -> usize {
         self.geometry.space_dim
     }
@@ -101,6 +107,7 @@ impl Mesh {
     /// The group of facets, or else of edges or of points, with this name or else this tag.
     ///
     /// On the boundary its normals point outwards. Between two cells they point as in the file.
+    /// It fails if one of the group's elements lies on no cell.
     pub fn boundary_group(&self, name: &str) -> Result<Region> {
         region::find(self.groups.iter().filter(|group| group.dim() < self.dim()), "boundary", name)
     }
@@ -120,6 +127,20 @@ impl Mesh {
         let geometry = Geometry::new(&nodes, self.space_dim(), coordinates)?;
         geometry.check_cells()?;
         Ok(Self { geometry: Arc::new(geometry), ..self.clone() })
+    }
+
+    fn vertex_positions(&self) -> Result<Vec<[f64; 3]>> {
+        let (mut positions, mut of_cell) = (memory::filled(self.vertices.num_nodes, [0.0; 3])?, Vec::new());
+        for (vertices, nodes) in self.vertices.blocks.iter().zip(&self.geometry.nodes.blocks) {
+            let lattice = CellNodes::new(nodes.topology, self.geometry_degree());
+            let corners: Vec<_> =
+                cell::entities(nodes.topology, 0).iter().flat_map(|corner| lattice.on(corner)).collect();
+            for (vertices, nodes) in vertices.cells().zip(nodes.cells()) {
+                self.geometry.gather(nodes, &mut of_cell);
+                vertices.iter().zip(&corners).for_each(|(&vertex, &node)| positions[vertex as usize] = of_cell[node]);
+            }
+        }
+        Ok(positions)
     }
 }
 

@@ -60,7 +60,7 @@ pub struct Group {
     pub(super) tag: u32,
     pub(super) name: Option<String>,
     pub(super) region: Region,
-    /// The tag of a point or a curve in the group that belongs to no cell.
+    /// The tag of an element in the group that lies on no cell.
     pub(super) stray: Option<u64>,
 }
 
@@ -80,8 +80,8 @@ impl Group {
         self.region.dim
     }
 
-    /// The group's elements. This fails for a point or a curve that belongs to no cell, such as
-    /// the centre of a hole.
+    /// The group's elements. This fails if one of them lies on no cell, such as the centre of a
+    /// hole, or a face of a volume that was not saved.
     pub fn region(&self) -> crate::Result<Region> {
         match self.stray {
             Some(element) => Err(MeshError::StrayElement { element, group: self.to_string() }.into()),

@@ -5,11 +5,13 @@ use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use super::contents::{Batch, Contents};
+use super::dimensions;
 use super::element_type::{ElementType, NodeConversion};
 use crate::Topology;
 use crate::cell::CellNodes;
 use crate::error::{MeshError, Result};
 use crate::memory;
+use crate::mesh::bounds::Bounds;
 use crate::mesh::geometry::Geometry;
 use crate::mesh::jacobian::{Jacobians, refuse_inverted};
 use crate::mesh::limit::{self, UNSET};
@@ -49,8 +51,8 @@ impl<'a> Cells<'a> {
             // Version 2 repeats an element for each of its groups.
             for (cell, copies) in (0..).zip(records.chunk_by(|a, b| source.order(a, b).is_eq())) {
                 cells.push(copies[0]);
-                for &tag in copies.iter().flat_map(|copy| &source.batch(copy).groups) {
-                    groups.entry(tag).or_default().push(Member { block, cell, entity: 0 });
+                for physical in copies.iter().flat_map(|copy| &source.batch(copy).groups) {
+                    groups.entry(physical.tag).or_default().push(Member { block, cell, entity: 0 });
                 }
             }
             blocks.push(cells);
@@ -65,8 +67,21 @@ impl<'a> Cells<'a> {
         self.source.dim
     }
 
-    pub fn is_surface(&self) -> bool {
+    /// Whether the mesh is a surface or a curve, in a space of more dimensions.
+    pub fn is_embedded(&self) -> bool {
         self.source.space_dim > self.source.dim
+    }
+
+    /// Whether the file lists some tetrahedra right-handed and some left-handed.
+    pub fn has_tetrahedra_of_both_hands(&self) -> bool {
+        let mut tetrahedra = self.blocks.iter().filter(|records| records[0].topology == Topology::Tet);
+        tetrahedra.any(|records| records.iter().any(|record| record.is_mirrored != records[0].is_mirrored))
+    }
+
+    /// The node tag of a vertex.
+    pub fn node_tag(&self, vertex: u32) -> u64 {
+        let mut nodes = self.source.contents.nodes.iter().zip(&self.vertex_of_node);
+        nodes.find(|&(_, &own)| own == vertex).map_or(0, |(node, _)| node.0)
     }
 
     /// The element tag of a member's cell.
@@ -83,7 +98,7 @@ impl<'a> Cells<'a> {
             let mirrored = CellNodes::new(block.topology, degree).mirrored();
             for (cell, record) in block.cells().zip(records) {
                 self.source.positions(record, &mut positions);
-                let tolerance = Bounds::of(positions.iter().copied()).tolerance();
+                let tolerance = Bounds::of(positions.iter().copied()).tolerance(1e-6);
                 for (i, &node) in cell.iter().enumerate() {
                     let own = positions[if record.is_mirrored { mirrored[i] } else { i }];
                     for (shared, x) in coordinates[node as usize * dim..][..dim].iter_mut().zip(own) {
@@ -115,7 +130,7 @@ struct Source<'a> {
 impl<'a> Source<'a> {
     fn new(contents: &'a Contents) -> Result<Self> {
         let dim = contents.batches.iter().map(|batch| batch.kind.dim()).fold(0, usize::max);
-        if dim < 2 {
+        if dim == 0 {
             return Err(MeshError::NoCells.into());
         }
         let batches = || cell_batches(contents, dim);
@@ -129,8 +144,7 @@ impl<'a> Source<'a> {
         }
         let used = batches().flat_map(|(_, _, batch)| &batch.nodes);
         let bounds = Bounds::of(used.map(|&node| contents.nodes[node as usize].1));
-        let is_flat = dim == 2 && bounds.high[2] - bounds.low[2] <= 1e-12 * bounds.size();
-        let space_dim = if is_flat { 2 } else { 3 };
+        let space_dim = dimensions::space_dim(dim, &bounds);
         Ok(Self { contents, dim, space_dim, degree, bounds, conversions })
     }
 
@@ -151,6 +165,10 @@ impl<'a> Source<'a> {
         let nodes = self.nodes(record);
         let in_file = |i: usize| self.contents.nodes[nodes[i] as usize].1;
         self.conversions[&self.batch(record).kind].apply(in_file, positions);
+        // Noise in a dropped coordinate would tilt the smallest cells.
+        if self.space_dim < 3 {
+            positions.iter_mut().for_each(|position| position[self.space_dim..].fill(0.0));
+        }
     }
 
     /// By shape and then by place. Only copies of one element are equal.
@@ -189,16 +207,19 @@ impl<'a> Source<'a> {
                     return Err(MeshError::Degenerate { cell }.into());
                 }
                 self.positions(record, &mut positions);
-                record.is_mirrored = jacobians.is_mirrored(&positions, cell)? && self.dim == self.space_dim;
+                let is_left_handed = jacobians.is_mirrored(&positions, cell)?;
+                record.is_mirrored = match self.dim == self.space_dim {
+                    true => is_left_handed,
+                    false => self.batch(record).groups.first().is_some_and(|physical| physical.is_reversed),
+                };
             }
         }
-        // A surface runs whichever way its outline was drawn. Volumes are all of one hand.
-        if self.dim == 3 {
-            let records = || blocks.iter().flatten();
-            let total = records().count();
-            let usual = 2 * records().filter(|record| record.is_mirrored).count() > total;
-            let odd = records().filter(|record| record.is_mirrored != usual);
-            refuse_inverted(odd.map(|record| self.tag(record)), total)?;
+        // A surface runs whichever way its outline was drawn, and programs list a tetrahedron's corners
+        // in any order. A hexahedron that differs from the rest has had its faces mixed up.
+        for records in blocks.iter().filter(|records| records[0].topology == Topology::Hex) {
+            let usual = 2 * records.iter().filter(|record| record.is_mirrored).count() > records.len();
+            let odd = records.iter().filter(|record| record.is_mirrored != usual);
+            refuse_inverted(odd.map(|record| self.tag(record)), records.len())?;
         }
         Ok(())
     }
@@ -237,37 +258,4 @@ fn cell_batches(contents: &Contents, dim: usize) -> impl Iterator<Item = (u32, T
         let topology = batch.kind.topology.filter(|topology| topology.dim() == dim)?;
         Some((index, topology, batch))
     })
-}
-
-struct Bounds {
-    low: [f64; 3],
-    high: [f64; 3],
-}
-
-impl Bounds {
-    fn of(points: impl Iterator<Item = [f64; 3]>) -> Self {
-        let empty = Self { low: [f64::INFINITY; 3], high: [f64::NEG_INFINITY; 3] };
-        points.fold(empty, |bounds, point| Self {
-            low: std::array::from_fn(|k| bounds.low[k].min(point[k])),
-            high: std::array::from_fn(|k| bounds.high[k].max(point[k])),
-        })
-    }
-
-    fn size(&self) -> f64 {
-        (0..3).map(|k| self.high[k] - self.low[k]).fold(0.0, f64::max)
-    }
-
-    /// How far apart two cells may put one node. Far from the origin, rounding is what counts.
-    fn tolerance(&self) -> f64 {
-        1e-6 * self.size() + 1e-12 * self.low.iter().fold(0.0, |far, x| x.abs().max(far))
-    }
-
-    /// The bits of the coordinates of the centre of `inner`, interleaved.
-    fn morton_code(&self, inner: &Self) -> u64 {
-        const BITS: u32 = 21;
-        let scale = f64::from((1u32 << BITS) - 1) / self.size();
-        let steps: [u64; 3] =
-            std::array::from_fn(|k| (((inner.low[k] + inner.high[k]) / 2.0 - self.low[k]) * scale) as u64);
-        (0..BITS).rev().fold(0, |code, bit| steps.iter().rev().fold(code, |code, steps| code << 1 | steps >> bit & 1))
-    }
 }

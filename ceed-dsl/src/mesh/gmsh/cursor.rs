@@ -8,8 +8,9 @@ use crate::error::{Error, FilePlace, MeshError, Result};
 #[derive(Clone, Copy)]
 pub(super) struct Binary {
     pub is_big_endian: bool,
-    /// The bytes in a count or a tag of version 4.
+    /// The bytes in a count, and in the tag of a node or an element.
     pub size_len: usize,
+    pub tag_len: usize,
 }
 
 pub(super) struct Cursor<'a> {
@@ -75,6 +76,11 @@ impl<'a> Cursor<'a> {
         rest[..len].trim_ascii()
     }
 
+    /// Whether only white space is left on this line.
+    pub fn is_at_line_end(&self) -> bool {
+        self.rest().iter().find(|byte| !matches!(byte, b' ' | b'\t')).is_none_or(u8::is_ascii_whitespace)
+    }
+
     /// A number that is text in binary files too.
     #[inline]
     pub fn text<T: FromStr>(&mut self, expected: &str) -> Result<T> {
@@ -103,11 +109,20 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// A count or a tag.
-    #[inline]
     pub fn size(&mut self, expected: &str) -> Result<u64> {
-        match self.binary {
-            Some(Binary { size_len: 4, .. }) => self.raw().map(u32::from_le_bytes).map(u64::from),
+        self.unsigned(self.binary.map(|binary| binary.size_len), expected)
+    }
+
+    /// The tag of a node or an element.
+    #[inline]
+    pub fn tag(&mut self, expected: &str) -> Result<u64> {
+        self.unsigned(self.binary.map(|binary| binary.tag_len), expected)
+    }
+
+    #[inline]
+    fn unsigned(&mut self, len: Option<usize>, expected: &str) -> Result<u64> {
+        match len {
+            Some(4) => self.raw().map(u32::from_le_bytes).map(u64::from),
             Some(_) => self.raw().map(u64::from_le_bytes),
             None => self.text(expected),
         }
@@ -175,13 +190,14 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
-    /// Moves up to the section's end marker.
-    pub fn skip_section(&mut self) -> Result<()> {
+    /// Moves up to the section's end marker, and gives what lay before it.
+    pub fn skip_section(&mut self) -> Result<&'a [u8]> {
         let marker = format!("$End{}", self.section);
         let distance = self.rest().windows(marker.len()).position(|window| window == marker.as_bytes());
         self.mark = self.bytes.len();
-        self.at += distance.ok_or_else(|| self.truncated())?;
-        Ok(())
+        let skipped = &self.rest()[..distance.ok_or_else(|| self.truncated())?];
+        self.at += skipped.len();
+        Ok(skipped)
     }
 }
 

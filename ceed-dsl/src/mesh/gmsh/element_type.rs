@@ -74,7 +74,7 @@ impl NodeConversion {
         let is_complete = kind.num_nodes == positions.len();
         let row = |point: &[f64]| {
             let factors = positions[..kind.num_nodes].iter().map(|&node| match is_complete {
-                true => equispaced_lagrange(topology, kind.order, node, point),
+                true => cell::equispaced_lagrange(topology, kind.order, node, point),
                 false => serendipity(node, point),
             });
             factors.enumerate().filter(|(_, factor)| factor.abs() > 1e-15).collect()
@@ -94,22 +94,7 @@ impl NodeConversion {
     }
 }
 
-/// The function that is 1 at `node` and 0 at the other nodes: a product with a root on every
-/// lattice plane between the node and a side of the cell.
-fn equispaced_lagrange(topology: Topology, order: usize, node: Position, point: &[f64]) -> f64 {
-    let planes = |steps: usize, share: f64| -> f64 {
-        (0..steps).map(|plane| (order as f64 * share - plane as f64) / (steps - plane) as f64).product()
-    };
-    let axes = node.iter().zip(point);
-    if topology.is_tensor() {
-        axes.map(|(&steps, x)| planes(steps, (1.0 + x) / 2.0) * planes(order - steps, (1.0 - x) / 2.0)).product()
-    } else {
-        let slanted = planes(order - node.iter().sum::<usize>(), 1.0 - point.iter().sum::<f64>());
-        slanted * axes.map(|(&steps, &x)| planes(steps, x)).product::<f64>()
-    }
-}
-
-/// The same for the 8-node quadrilateral and the 20-node hexahedron.
+/// The function of the 8-node quadrilateral or the 20-node hexahedron that is 1 at `node`.
 fn serendipity(node: Position, point: &[f64]) -> f64 {
     let (mut product, mut corner_term, mut is_corner) = (1.0, 1.0, true);
     for (&steps, x) in node.iter().zip(point) {

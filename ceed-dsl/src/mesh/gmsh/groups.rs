@@ -47,21 +47,15 @@ pub(super) fn find(contents: &Contents, cells: &Cells<'_>) -> Result<(Region, Ve
         if dim == facet_dim {
             boundary.extend(entities.values().filter(|around| around.count == 1).filter_map(|around| around.member(0)));
         }
-        for (tag, (members, stray)) in locate(batches, cells, &entities) {
-            let group = group(dim, tag, members, stray);
-            // A stray facet means that cells are missing. A stray point can wait until it is used.
-            if dim == facet_dim {
-                group.region()?;
-            }
-            groups.push(group);
-        }
+        let located = locate(batches, cells, &entities).into_iter();
+        groups.extend(located.map(|(tag, (members, stray))| group(dim, tag, members, stray)));
     }
     Ok((Region::new(&cells.vertices, facet_dim, boundary), groups))
 }
 
 /// Every entity of a dimension. Two cells on the same side of a facet are refused.
 fn neighbours(cells: &Cells<'_>, dim: usize) -> Result<EntityMap<Neighbours>> {
-    let has_two_sides = dim + 1 == cells.dim() && !cells.is_surface();
+    let has_two_sides = dim + 1 == cells.dim() && !cells.is_embedded();
     let mut entities = EntityMap::new(cells.vertices.num_nodes)?;
     for (block, vertices) in (0..).zip(&cells.vertices.blocks) {
         for (cell, corners) in (0..).zip(vertices.cells()) {
@@ -69,7 +63,9 @@ fn neighbours(cells: &Cells<'_>, dim: usize) -> Result<EntityMap<Neighbours>> {
                 let (key, member) = (Key::new(corners, local), Member { block, cell, entity });
                 let around = entities.get_or_insert(key, Neighbours::default())?;
                 around.count = around.count.saturating_add(1);
-                let first = *around.by_side[key.side()].get_or_insert(member);
+                // A point has no direction, so its side is the end of the line that it is.
+                let side = if cells.dim() == 1 { usize::from(entity) } else { key.side() };
+                let first = *around.by_side[side].get_or_insert(member);
                 if has_two_sides && first != member {
                     return Err(MeshError::Overlap { first: cells.tag(first), second: cells.tag(member) }.into());
                 }
@@ -93,9 +89,9 @@ fn locate<'a>(
             let vertices: Vec<_> = nodes.iter().map(|&node| cells.vertex_of_node[node as usize]).collect();
             let key = Key::new(&vertices, corners);
             let around = entities.get(key).filter(|_| !vertices.contains(&UNSET));
-            for &tag in &batch.groups {
-                let (members, stray) = groups.entry(tag).or_insert((Vec::new(), None));
-                match around.and_then(|around| around.member(key.side())) {
+            for physical in &batch.groups {
+                let (members, stray) = groups.entry(physical.tag).or_insert((Vec::new(), None));
+                match around.and_then(|around| around.member(key.side() ^ usize::from(physical.is_reversed))) {
                     Some(member) => members.push(member),
                     None => *stray = stray.or(Some(element_tag)),
                 }

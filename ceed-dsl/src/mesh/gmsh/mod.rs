@@ -1,27 +1,33 @@
-//! Reads Gmsh's MSH format, versions 2.2 and 4.1, text and binary.
+//! Reads Gmsh's MSH format, versions 2.2, 4.0 and 4.1, text and binary.
 
 mod cells;
 mod contents;
 mod cursor;
+mod dimensions;
 mod element_type;
 mod groups;
+mod sections;
 mod version2;
 mod version4;
 
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Mesh;
+use super::{Mesh, hanging, overlap};
 use crate::error::{MeshError, Result};
 use cells::Cells;
 use contents::Contents;
 
 impl Mesh {
-    /// Reads a Gmsh file of version 2.2 or 4.1, text or binary.
+    /// Reads a Gmsh file of version 2.2, 4.0 or 4.1, text or binary.
     ///
-    /// The cells are the elements of the highest dimension: quadrilaterals, triangles or both, in
-    /// the plane or as a surface in 3D; or hexahedra or tetrahedra. They may be curved, to order 8.
-    /// They are sorted for locality, and clockwise ones are turned over.
+    /// The cells are the elements of the highest dimension: lines, on the x axis or as a curve;
+    /// quadrilaterals, triangles or both, in the plane or as a surface in 3D; or hexahedra or
+    /// tetrahedra. They may be curved, to order 8. They are sorted for locality, and left-handed
+    /// ones are turned over. Cells that are tangled, overlap or have hanging nodes are refused.
+    ///
+    /// It warns through [`log`] of a `$Periodic` section, which is not used, and of a group whose
+    /// facets lie on no cell.
     pub fn read_gmsh(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let bytes = std::fs::read(path).map_err(|cause| MeshError::Read { path: path.into(), cause })?;
@@ -30,15 +36,42 @@ impl Mesh {
 
     /// Like [`read_gmsh`](Self::read_gmsh), from the bytes of a file.
     pub fn from_gmsh(bytes: &[u8]) -> Result<Self> {
-        let contents = Contents::parse(bytes)?;
+        let contents = sections::read(bytes)?;
         let cells = Cells::new(&contents)?;
         let (boundary, groups) = groups::find(&contents, &cells)?;
-        Ok(Self {
-            geometry: Arc::new(cells.geometry()?),
-            vertices: cells.vertices,
-            boundary,
-            groups: groups.into(),
-            part: None,
-        })
+        let geometry = Arc::new(cells.geometry()?);
+        let mesh = Self { geometry, vertices: cells.vertices.clone(), boundary, groups: groups.into(), part: None };
+        if mesh.dim() == 1 {
+            dimensions::check_lines(&contents, &mesh)?;
+        }
+        check_conformity(&mesh, &cells)?;
+        warn_of_what_is_unused(&mesh, &contents);
+        Ok(mesh)
+    }
+}
+
+fn check_conformity(mesh: &Mesh, cells: &Cells<'_>) -> Result<()> {
+    if let Some(hanging::HangingNode { vertex, position, large, small }) = hanging::find(mesh)? {
+        let (node, position) = (cells.node_tag(vertex), position[..mesh.space_dim()].to_vec());
+        return Err(MeshError::HangingNode { node, position, large: cells.tag(large), small: cells.tag(small) }.into());
+    }
+    // A cell of the other hand may be listed so, or may have been pushed through its own face.
+    if cells.has_tetrahedra_of_both_hands()
+        && let Some([first, second]) = overlap::find(mesh)?
+    {
+        return Err(MeshError::Overlap { first: cells.tag(first), second: cells.tag(second) }.into());
+    }
+    Ok(())
+}
+
+fn warn_of_what_is_unused(mesh: &Mesh, contents: &Contents) {
+    if contents.is_periodic {
+        log::warn!("the Gmsh file's $Periodic section is not used: the two sides keep their own unknowns");
+    }
+    // A stray point, such as the centre of an arc, is common. A stray facet can mean that cells are missing.
+    for error in
+        mesh.groups().iter().filter(|group| group.dim() + 1 == mesh.dim()).filter_map(|group| group.region().err())
+    {
+        log::warn!("{error}");
     }
 }

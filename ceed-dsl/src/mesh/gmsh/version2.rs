@@ -1,6 +1,6 @@
 //! The sections of MSH 2.2.
 
-use super::contents::{Batch, Contents};
+use super::contents::{Batch, Contents, Physical};
 use super::cursor::Cursor;
 use super::element_type::ElementType;
 use crate::{Result, memory};
@@ -11,7 +11,7 @@ pub(super) fn read_nodes(cursor: &mut Cursor<'_>, contents: &mut Contents) -> Re
     let count = cursor.count_line("nodes", 4)?;
     memory::reserve(&mut contents.nodes, count)?;
     for _ in 0..count {
-        contents.nodes.push((cursor.size("a node tag")?, cursor.point()?));
+        contents.nodes.push((cursor.tag("a node tag")?, cursor.point()?));
         if is_parametric {
             let dim = cursor.dimension()?;
             cursor.int("an entity tag")?;
@@ -28,7 +28,7 @@ pub(super) fn read_elements(cursor: &mut Cursor<'_>, contents: &mut Contents) ->
     let mut left = cursor.count_line("elements", 2)?;
     while left > 0 {
         if cursor.binary.is_none() {
-            let tag = cursor.size("an element tag")?;
+            let tag = cursor.tag("an element tag")?;
             let kind = ElementType::read(cursor)?;
             let num_labels = cursor.count("tags", 1)?;
             read_element(cursor, contents, tag, kind, num_labels)?;
@@ -40,7 +40,7 @@ pub(super) fn read_elements(cursor: &mut Cursor<'_>, contents: &mut Contents) ->
         left = left.checked_sub(count).ok_or_else(|| cursor.unexpected(&format!("at most {left} elements"), count))?;
         let num_labels = cursor.count("tags", 1)?;
         for _ in 0..count {
-            let tag = cursor.size("an element tag")?;
+            let tag = cursor.tag("an element tag")?;
             read_element(cursor, contents, tag, kind, num_labels)?;
         }
     }
@@ -59,7 +59,8 @@ fn read_element(
     for label in 0..num_labels {
         let value = cursor.int("a tag")?;
         if label == 0 && value != 0 {
-            group = Some(value.unsigned_abs());
+            // In this version Gmsh lists a reversed element's nodes in their new order.
+            group = Some(Physical { tag: value.unsigned_abs(), is_reversed: false });
         }
     }
     // An element of several groups is written once for each, so their batches take turns.

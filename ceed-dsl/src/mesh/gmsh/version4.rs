@@ -1,28 +1,41 @@
-//! The sections of MSH 4.1.
+//! The sections of MSH 4.0 and 4.1.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::contents::{Batch, Contents};
+use super::contents::{Batch, Contents, Physical};
 use super::cursor::Cursor;
 use super::element_type::ElementType;
 use crate::error::{MeshError, Result};
 use crate::memory;
 
-/// The physical groups of each point, curve, surface and volume, by dimension and tag.
+/// The second number of the version.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Minor {
+    Zero,
+    One,
+}
+
+/// The points, curves, surfaces and volumes that elements belong to.
 #[derive(Default)]
-pub(super) struct Entities(BTreeMap<(usize, i32), Vec<u32>>);
+pub(super) struct Entities {
+    /// By dimension and tag.
+    groups: BTreeMap<(usize, i32), Vec<Physical>>,
+    /// The tags of those that hold copies of another partition's cells.
+    ghosts: BTreeSet<i32>,
+}
 
 impl Entities {
-    pub fn read(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
-        self.read_lists(cursor, |_, dim| Ok(dim))
+    pub fn read(&mut self, cursor: &mut Cursor<'_>, minor: Minor, contents: &mut Contents) -> Result<()> {
+        self.read_lists(cursor, minor, contents, |_, dim| Ok(dim))
     }
 
-    pub fn read_partitioned(&mut self, cursor: &mut Cursor<'_>) -> Result<()> {
+    pub fn read_partitioned(&mut self, cursor: &mut Cursor<'_>, minor: Minor, contents: &mut Contents) -> Result<()> {
         cursor.size("the number of partitions")?;
-        for _ in 0..2 * cursor.count("ghost entities", 2)? {
-            cursor.int("a tag")?;
+        for _ in 0..cursor.count("ghost entities", 2)? {
+            self.ghosts.insert(cursor.int("an entity tag")?);
+            cursor.int("a partition")?;
         }
-        self.read_lists(cursor, |cursor, _| {
+        self.read_lists(cursor, minor, contents, |cursor, _| {
             let parent_dim = cursor.int("a dimension")?;
             cursor.int("an entity tag")?;
             read_tags(cursor)?;
@@ -34,6 +47,8 @@ impl Entities {
     fn read_lists(
         &mut self,
         cursor: &mut Cursor<'_>,
+        minor: Minor,
+        contents: &mut Contents,
         read_parent: impl Fn(&mut Cursor<'_>, usize) -> Result<usize>,
     ) -> Result<()> {
         let mut counts = [0; 4];
@@ -44,38 +59,49 @@ impl Entities {
             for _ in 0..count {
                 let tag = cursor.int("an entity tag")?;
                 let parent_dim = read_parent(cursor, dim)?;
-                for _ in 0..if dim == 0 { 3 } else { 6 } {
+                for _ in 0..if dim == 0 && minor == Minor::One { 3 } else { 6 } {
                     cursor.real("a bounding coordinate")?;
                 }
-                let groups = read_tags(cursor)?;
-                if dim > 0 {
-                    read_tags(cursor)?;
-                }
+                let physical = |tag: i32| Physical { tag: tag.unsigned_abs(), is_reversed: tag < 0 };
+                let groups = read_tags(cursor)?.into_iter().map(physical).collect();
+                // Entities that were made up to convert a mesh have no boundaries.
+                contents.has_model |= dim > 0 && !read_tags(cursor)?.is_empty();
+                contents.model_dim = contents.model_dim.max(dim);
                 // A cut between partitions can carry the groups of what it cuts.
-                if parent_dim == dim {
-                    self.0.insert((dim, tag), groups);
-                }
+                self.groups.insert((dim, tag), if parent_dim == dim { groups } else { Vec::new() });
             }
         }
         Ok(())
     }
+
+    /// None for a ghost entity. The file does not give its dimension, but lists all the others.
+    fn groups_of(&self, dim: usize, tag: i32) -> Option<Vec<Physical>> {
+        self.groups.get(&(dim, tag)).cloned().or_else(|| (!self.ghosts.contains(&tag)).then(Vec::new))
+    }
 }
 
-/// A count and that many tags, less the signs that give their direction.
-fn read_tags(cursor: &mut Cursor<'_>) -> Result<Vec<u32>> {
-    (0..cursor.count("tags", 1)?).map(|_| cursor.int("a tag").map(i32::unsigned_abs)).collect()
+/// A count and that many tags.
+fn read_tags(cursor: &mut Cursor<'_>) -> Result<Vec<i32>> {
+    (0..cursor.count("tags", 1)?).map(|_| cursor.int("a tag")).collect()
 }
 
-pub(super) fn read_nodes(cursor: &mut Cursor<'_>, contents: &mut Contents) -> Result<()> {
-    read_blocks(cursor, "nodes", |cursor, dim, _| {
+pub(super) fn read_nodes(cursor: &mut Cursor<'_>, minor: Minor, contents: &mut Contents) -> Result<()> {
+    read_blocks(cursor, minor, "nodes", |cursor, dim, _| {
         let parameters = if cursor.int("0 or 1")? == 0 { 0 } else { dim };
         let count = cursor.count("nodes", 4)?;
         let first = contents.nodes.len();
         memory::reserve(&mut contents.nodes, count)?;
-        for _ in 0..count {
-            contents.nodes.push((cursor.size("a node tag")?, [0.0; 3]));
+        contents.nodes.resize(first + count, (0, [0.0; 3]));
+        let nodes = &mut contents.nodes[first..];
+        if minor == Minor::One {
+            for (tag, _) in nodes.iter_mut() {
+                *tag = cursor.tag("a node tag")?;
+            }
         }
-        for (_, point) in &mut contents.nodes[first..] {
+        for (tag, point) in nodes {
+            if minor == Minor::Zero {
+                *tag = cursor.tag("a node tag")?;
+            }
             *point = cursor.point()?;
             for _ in 0..parameters {
                 cursor.real("a parametric coordinate")?;
@@ -85,17 +111,22 @@ pub(super) fn read_nodes(cursor: &mut Cursor<'_>, contents: &mut Contents) -> Re
     })
 }
 
-pub(super) fn read_elements(cursor: &mut Cursor<'_>, entities: &Entities, contents: &mut Contents) -> Result<()> {
-    read_blocks(cursor, "elements", |cursor, dim, entity| {
+pub(super) fn read_elements(
+    cursor: &mut Cursor<'_>,
+    minor: Minor,
+    entities: &Entities,
+    contents: &mut Contents,
+) -> Result<()> {
+    read_blocks(cursor, minor, "elements", |cursor, dim, entity| {
         let kind = ElementType::read(cursor)?;
         let count = cursor.count("elements", 1 + kind.num_nodes)?;
-        let mut batch = Batch::new(kind, entities.0.get(&(dim, entity)).cloned().unwrap_or_default());
+        let mut batch = Batch::new(kind, Vec::new());
         for _ in 0..count {
-            let tag = cursor.size("an element tag")?;
+            let tag = cursor.tag("an element tag")?;
             batch.read_element(tag, cursor)?;
         }
-        if count > 0 {
-            contents.batches.push(batch);
+        if let Some(groups) = entities.groups_of(dim, entity).filter(|_| count > 0) {
+            contents.batches.push(Batch { groups, ..batch });
         }
         Ok(count)
     })
@@ -104,16 +135,23 @@ pub(super) fn read_elements(cursor: &mut Cursor<'_>, entities: &Entities, conten
 /// `read_block` gets the dimension and the tag of the block's entity, and gives the block's length.
 fn read_blocks(
     cursor: &mut Cursor<'_>,
+    minor: Minor,
     items: &'static str,
     mut read_block: impl FnMut(&mut Cursor<'_>, usize, i32) -> Result<usize>,
 ) -> Result<()> {
     let num_blocks = cursor.count("blocks", 4)?;
     let announced = cursor.count(items, 2)?;
-    cursor.size("the lowest tag")?;
-    cursor.size("the highest tag")?;
+    if minor == Minor::One {
+        cursor.size("the lowest tag")?;
+        cursor.size("the highest tag")?;
+    }
     let mut found = 0;
     for _ in 0..num_blocks {
-        let (dim, entity) = (cursor.dimension()?, cursor.int("an entity tag")?);
+        let (dim, entity);
+        match minor {
+            Minor::Zero => (entity, dim) = (cursor.int("an entity tag")?, cursor.dimension()?),
+            Minor::One => (dim, entity) = (cursor.dimension()?, cursor.int("an entity tag")?),
+        }
         found += read_block(cursor, dim, entity)?;
     }
     if found != announced {

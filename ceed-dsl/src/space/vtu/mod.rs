@@ -1,5 +1,6 @@
 //! Writes fields as a VTU file with Lagrange cells.
 
+mod draft;
 mod pvtu;
 
 use std::io;
@@ -20,6 +21,7 @@ use crate::mesh::Mesh;
 use crate::mesh::evaluate::Evaluator;
 use crate::mesh::node_order::NodeOrder;
 use crate::mesh::numbering::Numbering;
+use draft::{Draft, cannot_write};
 
 impl Mesh {
     /// Writes the mesh for ParaView, with fields given as name, space and values. It needs the
@@ -31,6 +33,9 @@ impl Mesh {
     ///
     /// On several ranks, or if `path` ends in `.pvtu`, each rank writes a piece beside it, and the
     /// file to open is `path` with the ending `.pvtu`.
+    ///
+    /// Each file is written under another name in its folder and then renamed, so a write that
+    /// fails leaves the old picture as it was.
     ///
     /// ```no_run
     /// # use ceed_dsl::{Mesh, Space};
@@ -48,17 +53,19 @@ impl Mesh {
         let ranks = self.ranks();
         ranks.agree(self.check_fields(fields).map_err(Error::from))?;
         if ranks.size() == 1 && path.extension() != Some("pvtu".as_ref()) {
-            return self.write_piece(path, fields);
+            return self.write_piece(path, fields)?.put_in_place();
         }
         let has_cells = self.num_cells() > 0;
-        let written = has_cells.then(|| self.write_piece(&pvtu::piece_path(path, ranks.rank()), fields));
-        ranks.agree(written.transpose())?;
+        let piece = has_cells.then(|| self.write_piece(&pvtu::piece_path(path, ranks.rank()), fields));
+        let piece = ranks.agree(piece.transpose())?;
         let writers = ranks.all_gather(vec![has_cells.into()])?;
         let writers: Vec<_> = (0..writers.len()).filter(|&rank| writers[rank] == [1]).collect();
         let arrays: Vec<_> = fields.iter().map(|&(name, space, _)| (name, self.width_of(space))).collect();
         let path = path.with_extension("pvtu");
-        let written = (ranks.rank() == 0).then(|| std::fs::write(&path, pvtu::index(&path, &writers, &arrays)));
-        ranks.agree(written.transpose().map(drop).map_err(|cause| MeshError::Write { path, cause }.into()))
+        let index = (ranks.rank() == 0).then(|| Draft::write(&path, &pvtu::index(&path, &writers, &arrays)));
+        let index = ranks.agree(index.transpose())?;
+        // No file is replaced until all are written, so that a failure leaves the whole old picture.
+        [piece, index].into_iter().try_for_each(|draft| ranks.agree(draft.map_or(Ok(()), Draft::put_in_place)))
     }
 
     fn width_of(&self, space: &Space) -> usize {
@@ -68,7 +75,7 @@ impl Mesh {
         }
     }
 
-    fn write_piece(&self, path: &Path, fields: &[(&str, &Space, &[f64])]) -> Result<()> {
+    fn write_piece(&self, path: &Path, fields: &[(&str, &Space, &[f64])]) -> Result<Draft> {
         let degree = fields.iter().map(|(_, space, _)| space.degree()).fold(self.geometry_degree(), usize::max);
         let points = self.vertices.raised_to(degree)?;
         let mut data = Attributes::new();
@@ -86,14 +93,17 @@ impl Mesh {
         let of_cells: usize = points.blocks.iter().map(|block| block.offsets().len() + 2 * block.len()).sum();
         check_room_to_encode(per_point * points.num_nodes + of_cells)?;
         let file = Vtk {
-            // In files of older versions VTK expects two edges of a hexahedron swapped.
-            version: Version::XML { major: 2, minor: 2 },
+            // The newest that meshio reads. The order of a hexahedron's nodes depends on it.
+            version: Version::XML { major: 1, minor: 0 },
             title: String::new(),
             byte_order: ByteOrder::LittleEndian,
             data: DataSet::inline(piece),
             file_path: None,
         };
-        Ok(save(file, path).map_err(|cause| MeshError::Write { path: path.into(), cause })?)
+        // `Vtk::write_xml` is generic, and would have this crate compile the whole serialiser again.
+        let xml = VTKFile::try_from(file).map_err(|cause| cannot_write(path, io::Error::other(cause)))?;
+        // vtkio always gives the cells as unsigned, on which meshio fails. Their bytes are the same.
+        Draft::write(path, &xml.to_string().replace(" type=\"UInt64\"", " type=\"Int64\""))
     }
 
     fn check_fields(&self, fields: &[(&str, &Space, &[f64])]) -> Result<(), MeshError> {
@@ -123,12 +133,6 @@ impl Mesh {
 fn check_room_to_encode(numbers: usize) -> Result<()> {
     const COPIES: usize = (7 * 4_usize).div_ceil(3);
     memory::check_room::<f64>(COPIES * numbers)
-}
-
-/// `Vtk::write_xml` is generic, and would have this crate compile the whole serialiser again.
-fn save(file: Vtk, path: &Path) -> io::Result<()> {
-    let xml = VTKFile::try_from(file).map_err(io::Error::other)?;
-    std::fs::write(path, xml.to_string())
 }
 
 /// A field at VTK's nodes, which are evenly spaced, padded with zeros to `width` components.

@@ -22,7 +22,7 @@ pub(super) fn index(path: &Path, ranks: &[usize], fields: &[(&str, usize)]) -> S
     };
     format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>
-<VTKFile type=\"PUnstructuredGrid\" version=\"2.2\" byte_order=\"LittleEndian\">
+<VTKFile type=\"PUnstructuredGrid\" version=\"1.0\" byte_order=\"LittleEndian\">
 <PUnstructuredGrid GhostLevel=\"0\">
 <PPointData>\n{}</PPointData>
 <PPoints>\n{}</PPoints>

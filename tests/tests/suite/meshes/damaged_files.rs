@@ -3,22 +3,9 @@
 use ceed_dsl::{Mesh, Space};
 use ceed_dsl_tests::data_path;
 
-use super::{assert_near, assert_refusals, integrals};
-
-/// Version 2.2 text, from lines of `x y z` and of `type group nodes…`. Tags count from 1.
-fn file(nodes: &[&str], elements: &[&str]) -> String {
-    let mut text = format!("$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$Nodes\n{}\n", nodes.len());
-    text.extend((1..).zip(nodes).map(|(tag, node)| format!("{tag} {node}\n")));
-    text += &format!("$EndNodes\n$Elements\n{}\n", elements.len());
-    text.extend((1..).zip(elements).map(|(tag, element)| format!("{tag} {}\n", element.replacen(' ', " 1 ", 1))));
-    text + "$EndElements\n"
-}
+use super::{assert_near, assert_refusals, assert_solves_between_walls, file, integrals, parse};
 
 const SQUARE: [&str; 4] = ["0 0 0", "1 0 0", "1 1 0", "0 1 0"];
-
-fn parse(text: &str) -> ceed_dsl::Result<Mesh> {
-    Mesh::from_gmsh(text.as_bytes())
-}
 
 fn bytes(name: &str) -> Vec<u8> {
     std::fs::read(data_path(&format!("meshes/generated/{name}.msh"))).unwrap()
@@ -37,7 +24,8 @@ fn unusable_cells_are_named() {
         (square(&["1e300 1e300 0"], &["2 0 1 2 5"]), "cell 1 is degenerate"),
         (square(&[], &["2 0 1 2 3", "2 0 2 1 4"]), "overlap"),
         (square(&[], &["2 0 1 2 9"]), "element 1 uses node 9"),
-        (square(&[], &["2 0 1 2 3", "1 7 3 4"]), "element 2 of group tag 7 lies on no cell"),
+        (parse(&file(&["0 0 0", "1 0 0", "0.5 0 0"], &["1 0 1 2", "1 0 2 3"])).err(), "overlap"),
+        (square(&[], &["15 0 1"]), "no 2D or 3D cells"),
         (square(&curved, &["9 0 1 2 3 5 6 7", "9 0 1 3 4 10 8 9"]), "does not conform"),
         (square(&cube, &["5 0 1 2 3 4 5 6 7 8", "4 0 5 6 8 9"]), "tetrahedron cannot meet a hexahedron"),
         (square(&[], &["20 0 1 2 3"]), "line 13: Gmsh element type 20 (incomplete"),
@@ -55,7 +43,8 @@ fn unreadable_files_are_named_with_the_line() {
         (parse("solid part\nfacet normal").err(), "starts with \"solid part\""),
         (parse("$NOD\n4\n").err(), "not a Gmsh mesh"),
         (Mesh::read_gmsh("meshes/absent.msh").err(), "cannot read meshes/absent.msh"),
-        (edited("2.2", "4"), "version \"4\" is not supported"),
+        (edited("2.2", "3"), "version \"3\" is not supported"),
+        (edited("$Elements", "Elements"), "line 14, in $Nodes: expected the start of the next section"),
         (edited("2 1 0 0", "2 1,0 0 0"), "line 7, in $Nodes: expected a coordinate, found \"1,0\""),
         (edited("2 1 0 0", "2 nan 0 0"), "line 7, in $Nodes: expected a finite coordinate"),
         (edited("2 1 0 0", "1 1 0 0"), "node 1 is defined twice"),
@@ -78,6 +67,10 @@ fn a_file_gives_the_same_mesh_however_it_was_saved() {
         text.replace('\n', "\r"),
         format!("$Comments\nsee $Nodes\n$EndComments\n{text}"),
         text.repeat(2),
+        format!("Made by hand, for $5\n$Id: plate.msh $\n{text}That is all."),
+        text.replace("$EndNodes", "$EndNodes # 142\nThe $Elements come next.\n1 2 3"),
+        text.replace("gauche\"", "gauche\" fixed"),
+        text.replace("gauche\"", "gauche\"\t\"fixed\" at 0"),
     ];
     for form in forms {
         let mesh = parse(&form).unwrap();
@@ -85,6 +78,43 @@ fn a_file_gives_the_same_mesh_however_it_was_saved() {
         assert_eq!(mesh.num_cells(), 115);
         assert_eq!(mesh.boundary_group("côté gauche").unwrap().num_elem(), 8);
     }
+}
+
+#[test]
+fn text_between_binary_sections_is_passed_over() {
+    let mut binary = bytes("plate_quad_o1_v41_bin");
+    let at = binary.windows(9).position(|window| window == b"$Elements").unwrap();
+    binary.splice(at..at, *b"The elements come next.\n");
+    assert_eq!(Mesh::from_gmsh(&binary).unwrap().num_cells(), 115);
+}
+
+#[test]
+fn a_name_may_hold_quotes() {
+    let text = String::from_utf8(bytes("plate_quad_o1_names")).unwrap();
+    for name in ["6\" pipe", "the \"left\" side", "gap of 6\""] {
+        for after in ["", " fixed"] {
+            let mesh = parse(&text.replace("\"côté gauche\"", &format!("\"{name}\"{after}"))).unwrap();
+            assert_eq!(mesh.boundary_group(name).unwrap().num_elem(), 8);
+        }
+    }
+}
+
+#[test]
+fn noise_in_z_leaves_a_plane_and_a_shallow_shell_stays_a_surface() {
+    let square = |level: f64, amplitude: f64| {
+        let node = |n: i32| {
+            format!("{} {} {}", f64::from(n % 3) / 2.0, f64::from(n / 3) / 2.0, level + amplitude * f64::from(n).sin())
+        };
+        let elements =
+            ["3 1 1 2 5 4", "3 1 2 3 6 5", "3 1 4 7 8 5", "3 1 5 6 9 8", "1 2 1 2", "1 2 2 3", "1 2 7 8", "1 2 8 9"];
+        parse(&file(&(0..9).map(node).collect::<Vec<_>>(), &elements)).unwrap()
+    };
+    for (level, amplitude) in [(0.0, 1e-11), (0.0, 3e-8), (-4e9, 1e-6)] {
+        let mesh = square(level, amplitude);
+        assert_eq!(mesh.space_dim(), 2, "noise of {amplitude}");
+        assert_solves_between_walls(&mesh, 1);
+    }
+    assert_eq!(square(0.0, 1e-6).space_dim(), 3);
 }
 
 #[test]
@@ -117,11 +147,16 @@ fn binary_files_of_either_byte_order_and_word_size_are_read() {
 
 #[test]
 fn odd_but_sound_cells_are_read() {
-    let cases: [(&[&str], &str, usize, f64); 5] = [
+    let cases: [(&[&str], &str, usize, f64); 10] = [
         (&["0 0 0", "1 0 0", "2 0 0", "1 1 0"], "3 0 1 2 3 4", 2, 1.0),
         (&["0 0 7", "1e-9 0 7", "0 1e-9 7"], "2 0 1 2 3", 2, 0.5e-18),
         (&["0 0 0", "1e6 0 0", "0 1e-2 0"], "2 0 1 2 3", 2, 5e3),
         (&["0 0 0", "1 0 0", "0 0 1"], "2 0 1 2 3", 3, 0.5),
+        (&["0 0 0", "1e8 0 0", "0 0 1"], "2 0 1 2 3", 3, 5e7),
+        (&["0 0 0", "1e6 0 0", "5e5 1e-2 0"], "2 0 1 2 3", 2, 5e3),
+        (&["3 5 7", "1 5.00000000001 7"], "1 0 1 2", 1, 2.0),
+        (&["0 0 0", "3 4 0"], "1 0 1 2", 2, 5.0),
+        (&["0 0 0", "0 0 2"], "1 0 1 2", 3, 2.0),
         (&["0 0 0", "1 0 0", "0 1 0", "0 0 -6"], "4 0 1 2 3 4", 3, 1.0),
     ];
     for (nodes, element, space_dim, measure) in cases {

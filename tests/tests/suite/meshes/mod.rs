@@ -1,16 +1,39 @@
 //! Meshes and spaces on the host, and helpers for the tests that use them.
 
+mod conformity;
 mod damaged_files;
+mod forms;
 mod gmsh;
 mod spaces;
 mod vtu;
 
-use ceed_dsl::{Basis, Elements, Error, Mesh, Quadrature, Region, Rule, Space};
+use std::fmt::Display;
+
+use ceed_dsl::prelude::*;
+use ceed_dsl::{Error, Region};
 use ceed_dsl_tests::data_path;
+
+use crate::programs::mass::Mass;
+use crate::programs::poisson::Diffusion;
 
 /// Reads a file under `meshes/`.
 pub fn read(name: &str) -> Mesh {
     Mesh::read_gmsh(data_path(&format!("meshes/{name}.msh"))).unwrap_or_else(|error| panic!("{name}: {error}"))
+}
+
+/// Version 2.2 text, from lines of `x y z` and of `type group nodes…`. Tags count from 1.
+fn file(nodes: &[impl Display], elements: &[impl AsRef<str>]) -> String {
+    let mut text = format!("$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$Nodes\n{}\n", nodes.len());
+    text.extend((1..).zip(nodes).map(|(tag, node)| format!("{tag} {node}\n")));
+    text += &format!("$EndNodes\n$Elements\n{}\n", elements.len());
+    text.extend(
+        (1..).zip(elements).map(|(tag, element)| format!("{tag} {}\n", element.as_ref().replacen(' ', " 1 ", 1))),
+    );
+    text + "$EndElements\n"
+}
+
+fn parse(text: &str) -> ceed_dsl::Result<Mesh> {
+    Mesh::from_gmsh(text.as_bytes())
 }
 
 /// Each call failed, with a message that holds the text beside it.
@@ -23,8 +46,36 @@ pub fn assert_refusals<'a>(cases: impl IntoIterator<Item = (Option<Error>, &'a s
 }
 
 #[track_caller]
-pub fn assert_near(got: f64, expected: f64, tolerance: f64, what: impl std::fmt::Display) {
+pub fn assert_near(got: f64, expected: f64, tolerance: f64, what: impl Display) {
     assert!((got - expected).abs() <= tolerance * expected.abs(), "{what}: {got} is not {expected}");
+}
+
+/// The mesh is a unit box whose group 2 is its two ends along `axis`, so `-Δu = 1` gives a parabola.
+#[track_caller]
+fn assert_solves_between_walls(mesh: &Mesh, axis: usize) {
+    assert_near(integrals(mesh, &mesh.cells()).measure, 1.0, 1e-11, "the measure");
+    let error = match mesh.space_dim() {
+        1 => error_between_walls::<1>,
+        2 => error_between_walls::<2>,
+        _ => error_between_walls::<3>,
+    }(mesh, 2, &|x| x[axis] * (1.0 - x[axis]) / 2.0);
+    assert!(error < 1e-9, "{mesh:?}: an error of {error}");
+}
+
+/// The L2 error in solving `-Δu = 1` with `u = 0` on group 2.
+fn error_between_walls<const D: usize>(mesh: &Mesh, degree: usize, exact: &(dyn Fn([f64; 3]) -> f64 + Sync)) -> f64 {
+    let (device, space) = (Device::cpu(), Space::new(mesh, degree, 1).unwrap());
+    let Elements { dofs, shape, nodes, map, .. } = space.cells().unwrap();
+    let mass = Mass { dofs, shape, nodes, map, x: Vector::from_slice(&device, mesh.coordinates()).unwrap() };
+    let Mass { dofs, shape, nodes, map, x } = mass.clone();
+    let stiffness = Diffusion::<D> { dofs, shape, nodes, map, x }.build(&device).unwrap();
+    let ones = Vector::from_slice(&device, &vec![1.0; space.num_dofs()]).unwrap();
+    let load = mass.build(&device).unwrap().applied_to(&ones).unwrap();
+    let fixed = space.dofs_on(&mesh.boundary_group("2").unwrap()).unwrap();
+    let walls = Dirichlet::zero(&device, space.num_dofs(), &fixed).unwrap();
+    let mut u = Vector::zeros(&device, space.num_dofs()).unwrap();
+    Cg::new(&stiffness).dirichlet(&walls).solve(&load, &mut u).unwrap();
+    space.l2_error(&u.to_vec().unwrap(), |x| [exact(x)]).unwrap()
 }
 
 /// A region's measure, and the integral of `x·n` where it has a normal.
@@ -69,6 +120,7 @@ fn integrals(mesh: &Mesh, region: &Region) -> Integrals {
                     * match (rule.dim(), mesh.space_dim()) {
                         (3, _) => along(tangent(2)),
                         (2, 2) => normal[2],
+                        (1, 1) => a[0],
                         _ => along(normal).sqrt(),
                     };
                 sums.flux += weight * along(apply(map.value_table(), q));

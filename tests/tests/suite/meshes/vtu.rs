@@ -1,5 +1,9 @@
-//! VTU files, as text and as VTK reads them.
+//! VTU files, as text and as VTK and meshio read them.
 
+use std::collections::BTreeMap;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use ceed_dsl::Topology::{Hex, Line, Quad, Tet, Triangle};
@@ -19,7 +23,7 @@ fn names_are_escaped_and_a_refusal_leaves_the_old_file() {
     let space = Space::new(&mesh, 1, 1).unwrap();
     let field = |name| (name, &space, &[0.0, 1.0][..]);
     mesh.write_vtu(&path, &[field(AWKWARD_NAME)]).unwrap();
-    let text = std::fs::read_to_string(&path).unwrap();
+    let text = fs::read_to_string(&path).unwrap();
     assert!(text.contains("Name=\"σ &lt;&quot;a&quot; &amp; "), "{text}");
 
     assert_refusals([
@@ -30,12 +34,92 @@ fn names_are_escaped_and_a_refusal_leaves_the_old_file() {
         (Mesh::unit_box(Line, &[1]).unwrap().write_vtu(&path, &[field("u")]).err(), "another mesh"),
         (mesh.write_vtu(folder.path().join("absent/u.vtu"), &[]).err(), "cannot write"),
     ]);
-    assert_eq!(std::fs::read_to_string(&path).unwrap(), text);
+    assert_eq!(fs::read_to_string(&path).unwrap(), text);
+}
+
+fn write_wave(mesh: &Mesh, path: impl AsRef<Path>, degree: usize) -> ceed_dsl::Result<()> {
+    let space = Space::new(mesh, degree, 1)?;
+    mesh.write_vtu(path, &[("u", &space, &space.interpolate(|[x, ..]| [x.sin()])?)])
+}
+
+fn files_in(folder: &Path) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths.map(|path| (path.clone(), fs::read(path).ok())).collect()
 }
 
 #[test]
-#[ignore = "set CEED_DSL_PYTHON to a Python that has the vtk and numpy packages"]
-fn vtk_finds_the_fields_inside_every_cell() {
+fn a_write_that_runs_out_of_room_leaves_the_old_files() {
+    const IN_CHILD: &str = "CEED_DSL_TEST_SMALL_FILES";
+    if std::env::var_os(IN_CHILD).is_none() {
+        // The limit, of 16 or 32 kB by the shell, holds for a whole process.
+        let mut child = Command::new("sh");
+        child.args(["-c", r#"trap "" XFSZ; ulimit -f 32; exec "$0" --exact "$1""#]).env(IN_CHILD, "1");
+        let run = child.arg(std::env::current_exe().unwrap()).arg(std::thread::current().name().unwrap()).output();
+        let report = String::from_utf8(run.unwrap().stdout).unwrap();
+        return assert!(report.contains(" 1 passed"), "{report}");
+    }
+    let (folder, mesh) = (tempfile::tempdir().unwrap(), Mesh::unit_box(Quad, &[8, 8]).unwrap());
+    for name in ["whole.vtu", "pieces.pvtu"] {
+        write_wave(&mesh, folder.path().join(name), 1).unwrap();
+        let before = files_in(folder.path());
+        assert_refusals([(write_wave(&mesh, folder.path().join(name), 8).err(), "File too large")]);
+        assert_eq!(files_in(folder.path()), before);
+    }
+}
+
+#[test]
+fn a_failure_on_one_rank_leaves_every_old_piece() {
+    let mesh = Mesh::unit_box(Quad, &[2, 1]).unwrap();
+    for blocked in ["u_1.vtu", "u.pvtu"] {
+        let folder = tempfile::tempdir().unwrap();
+        let write = |ranks, degree| write_wave(&mesh.part(&ranks, &[0, 1])?, folder.path().join("u.vtu"), degree);
+        ceed_dsl_tests::on_ranks(2, |ranks| write(ranks, 1).unwrap());
+        fs::remove_file(folder.path().join(blocked)).unwrap();
+        fs::create_dir(folder.path().join(blocked)).unwrap();
+        let before = files_in(folder.path());
+        ceed_dsl_tests::on_ranks(2, |ranks| assert!(write(ranks, 2).is_err()));
+        assert_eq!(files_in(folder.path()), before);
+    }
+}
+
+#[test]
+fn a_write_follows_links_and_keeps_permissions() {
+    let (folder, mesh) = (tempfile::tempdir().unwrap(), Mesh::unit_box(Line, &[1]).unwrap());
+    let [plain, link, target, circle] =
+        ["plain", "link.vtu", "runs/u.vtu", "loop.vtu"].map(|name| folder.path().join(name));
+    let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+    fs::write(&plain, "").unwrap();
+    fs::create_dir(folder.path().join("runs")).unwrap();
+    symlink("runs/u.vtu", &link).unwrap();
+    symlink("loop.vtu", &circle).unwrap();
+
+    write_wave(&mesh, &link, 1).unwrap();
+    assert_eq!(mode(&target), mode(&plain));
+    let first = fs::read(&target).unwrap();
+    fs::set_permissions(&target, Permissions::from_mode(0o660)).unwrap();
+    write_wave(&mesh, &link, 2).unwrap();
+    assert!(link.is_symlink() && fs::read(&target).unwrap() != first);
+    assert_eq!(mode(&target), 0o660);
+    assert_refusals([(write_wave(&mesh, &circle, 1).err(), "cannot write")]);
+}
+
+#[test]
+fn a_pipe_is_written_into_and_not_replaced() {
+    let folder = tempfile::tempdir().unwrap();
+    let pipe = folder.path().join("pipe.vtu");
+    assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let reader = std::thread::spawn({
+        let pipe = pipe.clone();
+        || fs::read_to_string(pipe).unwrap()
+    });
+    write_wave(&Mesh::unit_box(Line, &[1]).unwrap(), &pipe, 1).unwrap();
+    assert!(!pipe.is_file());
+    assert!(reader.join().unwrap().contains("version=\"1.0\""));
+}
+
+#[test]
+#[ignore = "set CEED_DSL_PYTHON to a Python that has the vtk, meshio and numpy packages"]
+fn vtk_and_meshio_find_the_fields_in_every_cell() {
     let python = std::env::var_os("CEED_DSL_PYTHON").expect("CEED_DSL_PYTHON is not set");
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("fields.vtu");
@@ -45,6 +129,8 @@ fn vtk_finds_the_fields_inside_every_cell() {
     cases.push((read("generated/plate_mixed_o1"), 3));
     cases.push((read("generated/sphere_surface_tri_o2"), 4));
     cases.push((read("high-order/sector_hex_o4"), 4));
+    cases.push((read("forms/rod_v41"), 4));
+    cases.push((read("forms/arc_v41"), 5));
     for (mesh, degree) in cases {
         // Both lie in their spaces, so VTK must find them exactly.
         let power = (degree / mesh.geometry_degree()) as i32;
@@ -73,7 +159,8 @@ fn vtk_finds_the_fields_inside_every_cell() {
         let run = Command::new(&python).arg(data_path("meshes/sample_vtu.py")).arg(path).output().unwrap();
         assert!(run.status.success() && run.stderr.is_empty(), "{}", String::from_utf8_lossy(&run.stderr));
         let samples: Vec<Value> = serde_json::from_slice(&run.stdout).unwrap();
-        assert_eq!(samples.len(), 2 * mesh.num_cells());
+        // Two inside each cell by VTK, and each cell's first and last node by meshio.
+        assert_eq!(samples.len(), 4 * mesh.num_cells());
         for sample in samples {
             let x = [0, 1, 2].map(|k| sample["position"][k].as_f64().unwrap());
             let padding = &[0.0][..usize::from(mesh.space_dim() == 2)];
