@@ -1,4 +1,4 @@
-// hiprtc, by way of the host's C++ compiler. A code object is the path of a shared library.
+// hiprtc, by way of the host's C++ compiler. A code object is the path of a shared library, and then metadata.
 
 namespace compiler {
 
@@ -6,7 +6,7 @@ namespace compiler {
 enum Result : int { OK = 0, INVALID_OPTION = 5, COMPILATION = 6 };
 
 struct Program {
-  std::string source, log, library;
+  std::string source, log, library, image;
 };
 
 // This library's own file. `kernel.hpp` and the compiled kernels lie beside it.
@@ -139,6 +139,18 @@ static Result Compile(Program &program) {
   return COMPILATION;
 }
 
+struct Versions {
+  int llvm = 19, major = 6, minor = 3;
+};
+
+// The LLVM and the HIP that the compiler claims to be.
+static Versions ClaimedVersions() {
+  Versions versions;
+  const char *claim = getenv("CEED_DSL_STAND_IN_VERSIONS");
+  if (claim) sscanf(claim, "%d %d %d", &versions.llvm, &versions.major, &versions.minor);
+  return versions;
+}
+
 }  // namespace compiler
 
 using compiler::Program;
@@ -148,7 +160,7 @@ EXPORT const char *hiprtcGetErrorString(int result) {
 }
 
 EXPORT int hiprtcCreateProgram(Program **program, const char *source, const char *, int, const char **, const char **) {
-  *program = new Program{source, "", ""};
+  *program = new Program{source, "", "", ""};
   return compiler::OK;
 }
 
@@ -158,23 +170,36 @@ EXPORT int hiprtcDestroyProgram(Program **program) {
 }
 
 EXPORT int hiprtcCompileProgram(Program *program, int count, const char **options) {
+  const auto [llvm, major, minor] = compiler::ClaimedVersions();
+  const auto holds = [](const std::string &text, const char *part) { return text.find(part) != text.npos; };
+  // The library's question for the versions is no kernel, and is not counted.
+  if (holds(program->source, "versions_##llvm")) return program->image = Format("versions_%d_%d_%d", llvm, major, minor), compiler::OK;
   {
     std::lock_guard lock(mutex);
     if (cards[current_card].Fails(COMPILE)) return program->log = "a failure on request", compiler::COMPILATION;
   }
-  for (int i = 0; i < count; i++) {
-    if (!strcmp(options[i], "--offload-arch=gfx90a:sramecc+:xnack-")) return compiler::Compile(*program);
+  std::string listed;
+  for (int i = 0; i < count; i++) listed += std::string(options[i]) + " ";
+  // So LLVM treats an option that it no longer has.
+  if (llvm > 22 && holds(listed, "-mllvm ")) exit(1);
+  // Only a compile for no card, which reports resources, leaves out the features.
+  if (!holds(listed, holds(listed, "-Rpass") ? "--offload-arch=gfx90a " : "--offload-arch=gfx90a:sramecc+:xnack- ")) {
+    return program->log = "the options do not name the card's architecture", compiler::INVALID_OPTION;
   }
-  return program->log = "the options do not name the card's architecture", compiler::INVALID_OPTION;
+  const compiler::Result result = compiler::Compile(*program);
+  const char spills = holds(program->source, "// the stand-in reports spills");
+  program->image = program->library + '\0' + ".vgpr_spill_count" + spills;
+  program->log += "\noptions: " + listed;
+  return result;
 }
 
 static int SizeOf(const std::string &text, size_t *size) { return *size = text.size() + 1, compiler::OK; }
-static int CopyOut(const std::string &text, char *to) { return strcpy(to, text.c_str()), compiler::OK; }
+static int CopyOut(const std::string &text, char *to) { return memcpy(to, text.c_str(), text.size() + 1), compiler::OK; }
 
 EXPORT int hiprtcGetProgramLogSize(Program *program, size_t *size) { return SizeOf(program->log, size); }
 EXPORT int hiprtcGetProgramLog(Program *program, char *log) { return CopyOut(program->log, log); }
-EXPORT int hiprtcGetCodeSize(Program *program, size_t *size) { return SizeOf(program->library, size); }
-EXPORT int hiprtcGetCode(Program *program, char *code) { return CopyOut(program->library, code); }
+EXPORT int hiprtcGetCodeSize(Program *program, size_t *size) { return SizeOf(program->image, size); }
+EXPORT int hiprtcGetCode(Program *program, char *code) { return CopyOut(program->image, code); }
 
 EXPORT int amd_comgr_get_isa_count(size_t *count) { return *count = 1, 0; }
 EXPORT int amd_comgr_get_isa_name(size_t, const char **name) { return *name = "amdgcn-amd-amdhsa--gfx90a", 0; }

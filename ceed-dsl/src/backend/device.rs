@@ -54,6 +54,8 @@ impl Device {
     /// or the CPU, in that order.
     ///
     /// A GPU that is present and cannot be used is an error, not a reason to take the next device.
+    /// If the CPU is taken because a driver does not load, or cannot reach a GPU that the machine
+    /// seems to have, a warning through `log` gives the cause and its remedy.
     pub fn best() -> Result<Self> {
         Self::named("auto", 0, &|| Ok(Self::cpu()))
     }
@@ -72,9 +74,8 @@ impl Device {
             Err(Error::Device(DeviceError::NoSuchOrdinal { count, .. })) if count > 0 => open(process % count),
             opened => opened,
         };
-        let is_present = |opened: &Result<Self>| !matches!(opened, Err(Error::Device(DeviceError::Absent { .. })));
         match (name, name.split_once(':').map(|(kind, ordinal)| (kind, ordinal.parse()))) {
-            ("auto", _) => [Self::hip, Self::cuda].into_iter().map(in_turn).find(is_present).unwrap_or_else(cpu),
+            ("auto", _) => Self::first_present([Self::hip, Self::cuda].into_iter().map(in_turn)).unwrap_or_else(cpu),
             ("cpu", _) => cpu(),
             ("hip", _) => in_turn(Self::hip),
             ("cuda", _) => in_turn(Self::cuda),
@@ -82,6 +83,22 @@ impl Device {
             (_, Some(("cuda", Ok(ordinal)))) => Self::cuda(ordinal),
             _ => Err(DeviceError::UnknownName { name: name.into() }.into()),
         }
+    }
+
+    /// The first of `attempts` that finds a GPU. If none does, it warns of each that should have.
+    fn first_present(attempts: impl Iterator<Item = Result<Self>>) -> Option<Result<Self>> {
+        let mut obstacles = Vec::new();
+        for opened in attempts {
+            match opened {
+                Err(Error::Device(DeviceError::Absent { remedy: None, .. })) => {}
+                Err(obstacle @ Error::Device(DeviceError::Absent { .. })) => obstacles.push(obstacle),
+                opened => return Some(opened),
+            }
+        }
+        for obstacle in obstacles {
+            log::warn!("using the CPU, since {obstacle}. To choose the CPU with no warning, set CEED_DSL_DEVICE=cpu");
+        }
+        None
     }
 
     pub(super) fn of(backend: Backend) -> Self {
@@ -190,6 +207,14 @@ impl Device {
 
     pub(crate) fn backend(&self) -> &Backend {
         &self.backend
+    }
+
+    /// Runs `work` with this device current, for another library that is to touch its memory.
+    pub(crate) fn with_current<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        match &self.backend {
+            Backend::Cpu(_) => work(),
+            Backend::Gpu(gpu) => gpu.with_current(work),
+        }
     }
 
     /// Fails unless `operation`, which runs here, can use data that lies on `other`.

@@ -21,6 +21,11 @@ impl Device {
         Ok(Self::of(Backend::Gpu(gpu)))
     }
 
+    /// An NVIDIA GPU whose kernels go through PTX, as those of a card that is newer than NVRTC do.
+    pub fn cuda_through_ptx(ordinal: usize) -> Result<Self> {
+        Ok(Self::of(Backend::Gpu(Gpu::open_through_ptx(ordinal)?)))
+    }
+
     /// The CPU at each SIMD width that it has, widest first.
     pub fn cpu_simd_levels(threads: usize) -> Result<Vec<Self>> {
         let levels = Cpu::with_threads(threads)?.simd_levels();

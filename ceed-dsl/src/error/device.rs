@@ -14,13 +14,15 @@ pub enum DeviceError {
         name: String,
     },
     /// The machine has no GPU of this kind, or no driver for it.
-    #[error("there is no {kind} device: {reason}")]
+    #[error("there is no {kind} device: {reason}{}", .remedy.as_ref().map_or(String::new(), |remedy| format!("; {remedy}")))]
     #[non_exhaustive]
     Absent {
         /// The kind that was asked for.
         kind: DeviceKind,
         /// What was found lacking.
         reason: String,
+        /// What to do, if the driver is broken or the machine seems to have such a GPU after all.
+        remedy: Option<String>,
     },
     /// The machine has fewer GPUs than the ordinal needs.
     #[error("there is no device {kind}:{ordinal}: the machine has {count}, numbered from 0")]
@@ -43,7 +45,9 @@ pub enum DeviceError {
         reason: String,
     },
     /// The installed compiler does not know the GPU.
-    #[error("the installed compiler does not know the architecture `{name}`")]
+    #[error(
+        "the installed compiler does not know the architecture `{name}`: install a release of ROCm or CUDA that supports the card"
+    )]
     #[non_exhaustive]
     UnknownArchitecture {
         /// Such as `gfx942` or `sm_90`.

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::{env, fs};
 
+use ceed_dsl::KernelDescription;
 use ceed_dsl::prelude::*;
 use ceed_dsl_tests::{Call, StandIn};
 
@@ -25,23 +26,29 @@ impl log::Log for Printer {
     fn flush(&self) {}
 }
 
+fn work_on(card: &StandIn) -> anyhow::Result<Option<KernelDescription>> {
+    let space = Space::new(&Mesh::unit_box(Topology::Quad, &[3, 3])?, 4, 1)?;
+    let operator = laplacian::<2>(&space, &card.device())?;
+    let part = operator.parts().next().unwrap();
+    if env::var(JOB).as_deref() == Ok("tune") {
+        part.tune(&random(&card.device(), space.num_dofs()))?;
+    }
+    let u = Vector::from_slice(&card.device(), &space.interpolate(|[x, ..]| [x])?)?;
+    assert!((operator.applied_to(&u)?.dot(&u)? - 1.0).abs() < 1e-12);
+    Ok(part.describe()?.kernel)
+}
+
 /// What the other tests start. On its own it checks that the stand-in leaves the user's cache alone.
 #[test]
 fn one_process() {
     let run = || {
         let card = env::var_os(JOB).map_or_else(StandIn::try_new, |_| StandIn::with_disk_cache())?;
-        let space = Space::new(&Mesh::unit_box(Topology::Quad, &[3, 3])?, 4, 1)?;
-        let operator = laplacian::<2>(&space, &card.device())?;
-        let part = operator.parts().next().unwrap();
-        if env::var(JOB).as_deref() == Ok("tune") {
-            part.tune(&random(&card.device(), space.num_dofs()))?;
-        }
-        let u = Vector::from_slice(&card.device(), &space.interpolate(|[x, ..]| [x])?)?;
-        assert!((operator.applied_to(&u)?.dot(&u)? - 1.0).abs() < 1e-12);
-        anyhow::Ok((card.count(Call::Compile), part.describe()?.kernel))
+        let kernel = work_on(&card)?;
+        anyhow::Ok((card.count(Call::Compile), kernel))
     };
     if env::var_os(JOB).is_none() {
-        return assert_eq!([run().unwrap().0, run().unwrap().0][1], 2);
+        let [first, second] = [(); 2].map(|()| run().unwrap().0);
+        return assert!(first > 0 && second == first);
     }
     log::set_logger(&Printer).unwrap();
     log::set_max_level(log::LevelFilter::Debug);
@@ -69,6 +76,12 @@ fn expect(child: Child, words: &[&str]) -> String {
     text
 }
 
+fn compiles_with_no_cache() -> usize {
+    let card = StandIn::new();
+    work_on(&card).unwrap();
+    card.count(Call::Compile)
+}
+
 #[test]
 fn later_processes_compile_nothing_unless_an_entry_is_damaged() {
     let folder = tempfile::tempdir().unwrap();
@@ -78,9 +91,11 @@ fn later_processes_compile_nothing_unless_an_entry_is_damaged() {
     expect(run(), &["\n0 compiles", "DEBUG `apply_diffusion` came from the disk cache"]);
 
     let entries: Vec<_> = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).collect();
-    assert_eq!(entries.len(), 2);
-    // What a power cut leaves, and beside it what a kill in mid-write does.
+    assert_eq!(entries.len(), compiles_with_no_cache());
     let whole = fs::read(&entries[0]).unwrap();
+    // A kernel that an earlier release compiled without this option may be wrong, and must be a miss.
+    assert!(String::from_utf8_lossy(&whole).lines().any(|key| key.contains("-amdgpu-spill-vgpr-to-agpr=0")));
+    // What a power cut leaves, and beside it what a kill in mid-write does.
     for path in [&entries[0], &folder.path().join("0123456789abcdef.ceed-dsl")] {
         fs::write(path, &whole[..whole.len() / 2]).unwrap();
     }
@@ -92,13 +107,14 @@ fn later_processes_compile_nothing_unless_an_entry_is_damaged() {
 fn a_folder_that_cannot_be_written_costs_only_the_compiles() {
     // Permissions do not hold back root, but a file in the way does.
     let file = tempfile::NamedTempFile::new().unwrap();
-    expect(start(&file.path().join("cache"), "apply", ""), &["\n2 compiles", "WARN cannot write to the kernel cache"]);
+    let all = format!("\n{} compiles", compiles_with_no_cache());
+    expect(start(&file.path().join("cache"), "apply", ""), &[&all, "WARN cannot write to the kernel cache"]);
 }
 
 #[test]
 fn the_cache_can_be_turned_off_and_a_wrong_size_is_an_error() {
     let folder = tempfile::tempdir().unwrap();
-    expect(start(folder.path(), "apply", "0"), &["\n2 compiles"]);
+    expect(start(folder.path(), "apply", "0"), &[&format!("\n{} compiles", compiles_with_no_cache())]);
     expect(start(folder.path(), "apply", "1GB"), &["CEED_DSL_CACHE_MB is \"1GB\", and must be"]);
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
 }

@@ -2,6 +2,7 @@
 //! names.
 
 mod bases;
+mod compilers;
 mod deterministic;
 mod device;
 mod discovery;

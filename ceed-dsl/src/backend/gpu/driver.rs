@@ -20,23 +20,9 @@ impl Vendor {
         }
     }
 
-    pub(super) fn absent(self, reason: impl ToString) -> Error {
-        let (kind, reason) = (self.kind(), reason.to_string());
-        DeviceError::Absent { kind, reason }.into()
-    }
-
     pub(super) fn unusable(self, reason: impl ToString) -> Error {
         let (kind, reason) = (self.kind(), reason.to_string());
         DeviceError::Unusable { kind, reason }.into()
-    }
-
-    /// `ordinal` as the driver takes it, if it is one of the driver's `count` GPUs.
-    pub(super) fn check_ordinal(self, ordinal: usize, count: i32) -> Result<i32> {
-        match usize::try_from(count).unwrap_or(0) {
-            0 => Err(self.absent("the driver sees no GPU")),
-            count if ordinal < count => Ok(ordinal as i32),
-            count => Err(Error::Device(DeviceError::NoSuchOrdinal { kind: self.kind(), ordinal, count })),
-        }
     }
 }
 

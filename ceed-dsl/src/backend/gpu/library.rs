@@ -8,16 +8,37 @@ use libloading::Library;
 
 use super::lock::lock;
 
+#[derive(Debug, thiserror::Error)]
+pub(super) enum LoadError {
+    #[error("{0} was not found")]
+    Missing(String),
+    /// It is there, and is damaged or lacks a library that it needs.
+    #[error("{name} does not load: {cause}")]
+    Broken { name: String, cause: String },
+}
+
+impl LoadError {
+    fn new(path: &Path, error: &libloading::Error) -> Self {
+        let (name, cause) = (path.display().to_string(), describe(error));
+        let is_there = match path.is_absolute() {
+            true => path.symlink_metadata().is_ok(),
+            // glibc starts with the bare name only if its search found no such file.
+            false => cfg!(all(target_os = "linux", target_env = "gnu")) && !cause.starts_with(&format!("{name}: ")),
+        };
+        if is_there { Self::Broken { name, cause } } else { Self::Missing(name) }
+    }
+}
+
 /// Loads a library for good: the vendors' start threads and register exit handlers.
 ///
 /// # Safety
 /// The library's initialisers must be sound to run.
-pub(super) unsafe fn load(path: &Path) -> Result<&'static Library, String> {
+pub(super) unsafe fn load(path: &Path) -> Result<&'static Library, LoadError> {
     static LOADED: Mutex<BTreeMap<PathBuf, &'static Library>> = Mutex::new(BTreeMap::new());
     let mut loaded = lock(&LOADED);
     if !loaded.contains_key(path) {
         // SAFETY: the caller's promise.
-        let library = unsafe { Library::new(path) }.map_err(|error| describe(&error))?;
+        let library = unsafe { Library::new(path) }.map_err(|error| LoadError::new(path, &error))?;
         loaded.insert(path.into(), Box::leak(Box::new(library)));
     }
     Ok(loaded[path])

@@ -1,5 +1,6 @@
 //! A GPU of either vendor: memory, kernels, launches and their faults.
 
+mod absence;
 mod cache;
 mod cuda;
 mod disk;
@@ -74,6 +75,11 @@ impl Gpu {
         Self::with_own_kernels(Arc::new(driver), disk)
     }
 
+    /// An NVIDIA GPU, as if NVRTC were too old to know it. It has no disk cache.
+    pub(super) fn open_through_ptx(ordinal: usize) -> Result<Self> {
+        Self::with_own_kernels(Arc::new(cuda::Cuda::open(ordinal)?.through_ptx()?), None)
+    }
+
     /// # Safety
     /// `stream` must be one of this GPU's, and outlive all that is made on the result.
     pub(super) unsafe fn on_stream(&self, stream: *mut c_void) -> Result<Self> {
@@ -104,6 +110,11 @@ impl Gpu {
 
     pub(crate) fn limits(&self) -> Limits {
         self.0.driver.card().limits
+    }
+
+    /// Runs `work` with this GPU current, for another library that is to touch its memory.
+    pub(super) fn with_current<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        with_current(&*self.0.driver, work)
     }
 
     /// The kernel `entry` of `source`, which is compiled the first time it is seen.

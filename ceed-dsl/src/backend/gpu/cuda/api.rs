@@ -4,6 +4,7 @@ use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::path::Path;
 use std::ptr::null;
 
+use crate::backend::gpu::absence;
 use crate::backend::gpu::driver::{Vendor, call_failed};
 use crate::backend::gpu::library::{self, function_table};
 
@@ -78,8 +79,8 @@ impl Api {
         // The name without a version may be the toolkit's stub, which is only for linking.
         // SAFETY: that is the driver's name.
         unsafe {
-            let library = library::load(Path::new("libcuda.so.1"))
-                .map_err(|_| Vendor::Nvidia.absent("NVIDIA's driver library, libcuda, was not found"))?;
+            let library =
+                library::load(Path::new("libcuda.so.1")).map_err(|error| absence::not_loaded(Vendor::Nvidia, error))?;
             Self::load(library).map_err(|error| Vendor::Nvidia.unusable(library::describe(&error)))
         }
     }

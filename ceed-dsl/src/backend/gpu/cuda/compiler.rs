@@ -1,13 +1,14 @@
 //! NVRTC, which compiles the same source as hiprtc.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
+use std::fmt;
 use std::path::Path;
 use std::ptr::{null, null_mut};
 
 use crate::backend::gpu::driver::{
     Compiled, Remarks, Vendor, c_text, call_failed, compile_failed, read_output, text_of,
 };
-use crate::backend::gpu::library::{self, function_table};
+use crate::backend::gpu::library::{self, LoadError, function_table};
 use crate::error::{DeviceError, Error, Result};
 
 /// The major releases of CUDA that we know, newest first.
@@ -35,6 +36,8 @@ function_table!(Nvrtc {
     fn nvrtcGetProgramLog(program: Program, log: *mut c_char) -> c_int;
     fn nvrtcGetCUBINSize(program: Program, size: *mut usize) -> c_int;
     fn nvrtcGetCUBIN(program: Program, image: *mut c_char) -> c_int;
+    fn nvrtcGetPTXSize(program: Program, size: *mut usize) -> c_int;
+    fn nvrtcGetPTX(program: Program, text: *mut c_char) -> c_int;
 });
 
 macro_rules! call {
@@ -46,17 +49,36 @@ macro_rules! call {
     };
 }
 
-/// NVRTC, for an architecture that it knows.
+/// What NVRTC makes, for the compute capability of this number. The greater of two is the better.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Target {
+    /// For an older architecture. The driver finishes it for the card, which takes time at each load.
+    Ptx(c_int),
+    /// A driver of an earlier minor release than NVRTC's can load this too, unlike PTX.
+    MachineCode(c_int),
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Ptx(number) => write!(f, "compute_{number}"),
+            Self::MachineCode(number) => write!(f, "sm_{number}"),
+        }
+    }
+}
+
+/// NVRTC, for an architecture that can run what it makes.
 #[derive(Clone)]
 pub(crate) struct Compiler {
     api: Nvrtc,
     architecture: String,
-    /// Of the release, the architecture and the options.
+    target: Target,
+    /// Of the release, the target and the options.
     pub(super) name: String,
 }
 
 impl Compiler {
-    /// The newest that is installed and knows `architecture`, such as `sm_90`.
+    /// The installed one that comes closest to `architecture`, such as `sm_90`; of two, the newer.
     pub(crate) fn for_name(architecture: &str) -> Result<Self> {
         Self::for_driver(architecture, RELEASES[0])
     }
@@ -66,41 +88,55 @@ impl Compiler {
         let mut failure = Vendor::Nvidia.unusable(format!(
             "the CUDA toolkit's compiler, libnvrtc, is not on the library path in a release from 12 up to the driver's, {release}"
         ));
+        let mut best: Option<Self> = None;
         for major in RELEASES.into_iter().filter(|&major| major <= release) {
             // SAFETY: that is NVRTC's name.
-            let loaded = unsafe { library::load(Path::new(&format!("libnvrtc.so.{major}"))).map(|it| Nvrtc::load(it)) };
-            let Ok(api) = loaded else { continue };
-            let api = api.map_err(|error| Vendor::Nvidia.unusable(library::describe(&error)))?;
-            match Self::new(api, architecture) {
-                Ok(compiler) => return Ok(compiler),
+            let api =
+                match unsafe { library::load(Path::new(&format!("libnvrtc.so.{major}"))).map(|it| Nvrtc::load(it)) } {
+                    Ok(api) => api.map_err(|error| Vendor::Nvidia.unusable(library::describe(&error))),
+                    Err(LoadError::Missing(_)) => continue,
+                    Err(broken) => Err(Vendor::Nvidia.unusable(broken)),
+                };
+            match api.and_then(|api| Self::new(api, architecture, |_| true)) {
+                Ok(compiler) if matches!(compiler.target, Target::MachineCode(_)) => return Ok(compiler),
+                Ok(compiler) => best = best.filter(|best| best.target >= compiler.target).or(Some(compiler)),
                 Err(error) => failure = error,
             }
         }
-        Err(failure)
+        let compiler = best.ok_or(failure)?;
+        log::info!("NVRTC does not know {architecture}, so the driver compiles PTX for {}", compiler.target);
+        Ok(compiler)
     }
 
-    fn new(api: Nvrtc, architecture: &str) -> Result<Self> {
+    /// The same NVRTC, as if it did not know the card.
+    pub(super) fn through_ptx(&self) -> Result<Self> {
+        Self::new(self.api, &self.architecture, |target| matches!(target, Target::Ptx(_)))
+    }
+
+    fn new(api: Nvrtc, architecture: &str, is_allowed: fn(&Target) -> bool) -> Result<Self> {
         let (mut major, mut minor, mut count) = (0, 0, 0);
         // SAFETY: the library writes single values, and fills a list of the length that it gave.
-        let mut known = unsafe {
+        let known = unsafe {
             call!(api, nvrtcVersion(&mut major, &mut minor))?;
             call!(api, nvrtcGetNumSupportedArchs(&mut count))?;
             let mut known = vec![0; count as usize];
             call!(api, nvrtcGetSupportedArchs(known.as_mut_ptr()))?;
-            known.into_iter()
+            known
         };
-        let architecture = architecture.to_owned();
-        if !known.any(|n| n >= OLDEST_ARCHITECTURE && architecture == format!("sm_{n}")) {
-            return Err(DeviceError::UnknownArchitecture { name: architecture }.into());
-        }
-        Ok(Self { api, name: format!("NVRTC {major}.{minor} {architecture} {OPTIONS:?}"), architecture })
+        let unknown = || DeviceError::UnknownArchitecture { name: architecture.into() };
+        let card = architecture.strip_prefix("sm_").and_then(|number| number.parse().ok()).ok_or_else(unknown)?;
+        let runnable = known.into_iter().filter(|number| (OLDEST_ARCHITECTURE..=card).contains(number));
+        let targets =
+            runnable.map(|number| if number == card { Target::MachineCode(number) } else { Target::Ptx(number) });
+        let target = targets.filter(is_allowed).max().ok_or_else(unknown)?;
+        let name = format!("NVRTC {major}.{minor} {target} {OPTIONS:?}");
+        Ok(Self { api, architecture: architecture.into(), target, name })
     }
 
-    /// Compiles to machine code, which a driver of an earlier minor release can load too, unlike PTX.
     pub(crate) fn compile(&self, source: &str, remarks: Remarks) -> Result<Compiled> {
         let (api, architecture) = (&self.api, &self.architecture);
         let source = c_text(architecture, source)?;
-        let target = c_text(architecture, &format!("--gpu-architecture={architecture}"))?;
+        let target = c_text(architecture, &format!("--gpu-architecture={}", self.target))?;
         let mut options = [&[&*target][..], &OPTIONS].concat();
         if remarks == Remarks::Resources {
             options.push(c"--ptxas-options=-v");
@@ -119,10 +155,17 @@ impl Compiler {
                 |log| call!(api, nvrtcGetProgramLog(raw, log)),
             )?);
             outcome.map_err(|error: Error| compile_failed(architecture, format!("{log}\n{error}")))?;
-            let image = read_output(
-                |size| call!(api, nvrtcGetCUBINSize(raw, size)),
-                |image| call!(api, nvrtcGetCUBIN(raw, image)),
-            )?;
+            let image = match self.target {
+                Target::MachineCode(_) => read_output(
+                    |size| call!(api, nvrtcGetCUBINSize(raw, size)),
+                    |image| call!(api, nvrtcGetCUBIN(raw, image)),
+                ),
+                // Its size counts the NUL at its end, which the driver needs.
+                Target::Ptx(_) => read_output(
+                    |size| call!(api, nvrtcGetPTXSize(raw, size)),
+                    |text| call!(api, nvrtcGetPTX(raw, text)),
+                ),
+            }?;
             Ok(Compiled { image, log })
         }
     }

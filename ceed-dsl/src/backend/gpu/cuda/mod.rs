@@ -10,6 +10,7 @@ use std::sync::Arc;
 use api::{Api, Attribute, FunctionAttribute, NO_DEVICE, OUT_OF_MEMORY, STUB_LIBRARY};
 pub(super) use compiler::Compiler;
 
+use super::absence::{self, Symptom};
 use super::driver::{Card, Compiled, Driver, Handle, Launch, Limits, Remarks, Transfer, Usage, Vendor, text_of};
 use super::library::call;
 use crate::error::Result;
@@ -27,7 +28,7 @@ pub(super) struct Cuda {
 impl Cuda {
     pub(super) fn open(ordinal: usize) -> Result<Self> {
         let api = Api::installed()?;
-        let index = Vendor::Nvidia.check_ordinal(ordinal, start(&api)?)?;
+        let index = absence::check_ordinal(Vendor::Nvidia, ordinal, start(&api)?)?;
         let (mut device, mut version) = (0, 0);
         // SAFETY: the driver is started, and writes one value each time.
         unsafe {
@@ -37,6 +38,12 @@ impl Cuda {
         let card = describe(&api, device, ordinal)?;
         let compiler = Compiler::for_driver(&card.architecture, version / 1000)?;
         Self::new(api, compiler, card, device)
+    }
+
+    /// The same, as if NVRTC were too old to know the card.
+    pub(super) fn through_ptx(mut self) -> Result<Self> {
+        self.compiler = self.compiler.through_ptx()?;
+        Ok(self)
     }
 
     fn new(api: Api, compiler: Compiler, card: Card, device: c_int) -> Result<Self> {
@@ -51,7 +58,10 @@ impl Cuda {
 fn start(api: &Api) -> Result<c_int> {
     // SAFETY: the flags must be zero.
     match unsafe { (api.cuInit)(0) } {
-        NO_DEVICE | STUB_LIBRARY => return Ok(0),
+        NO_DEVICE => return Ok(0),
+        STUB_LIBRARY => {
+            return Err(absence::absent(Vendor::Nvidia, Symptom::NoLibrary, "libcuda is the toolkit's stub"));
+        }
         status => api.check("cuInit", status).map_err(|error| Vendor::Nvidia.unusable(error))?,
     }
     let mut count = 0;

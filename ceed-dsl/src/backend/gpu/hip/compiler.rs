@@ -2,11 +2,13 @@
 
 use std::ffi::{CStr, c_char, c_int};
 use std::ptr::{null, null_mut};
+use std::sync::{Arc, OnceLock};
 
 use hiprtc_sys::{HIPRTC_SUCCESS, Hiprtc, hiprtcProgram, hiprtcResult};
 use libloading::Library;
 
 use super::installation;
+use super::spills::{self, Guard};
 use crate::backend::gpu::driver::{
     Compiled, Remarks, Vendor, c_text, call_failed, compile_failed, read_output, text_of,
 };
@@ -22,6 +24,8 @@ pub(super) const OPTIONS: [&CStr; 3] = [c"-std=c++17", c"-O3", c"-munsafe-fp-ato
 pub(crate) struct Compiler {
     api: Hiprtc,
     architecture: String,
+    /// Found at the first compile, so that a program whose kernels are cached never pays for it.
+    guard: Arc<OnceLock<Guard>>,
 }
 
 impl Compiler {
@@ -60,17 +64,42 @@ impl Compiler {
         if !is_known {
             return Err(DeviceError::UnknownArchitecture { name: architecture }.into());
         }
-        Ok(Self { api, architecture })
+        Ok(Self { api, architecture, guard: Arc::default() })
     }
 
     pub(crate) fn compile(&self, source: &str, remarks: Remarks) -> Result<Compiled> {
-        let Self { api, architecture } = self;
-        let source = c_text(architecture, source)?;
-        let target = c_text(architecture, &format!("--offload-arch={architecture}"))?;
-        let mut options = [&[&*target][..], &OPTIONS].concat();
+        let (guard, mut options) = (self.guard()?, Vec::new());
+        if guard == Guard::SpillToMemory {
+            options.extend(spills::SPILL_TO_MEMORY);
+        }
         if remarks == Remarks::Resources {
             options.push(c"-Rpass-analysis=kernel-resource-usage");
         }
+        let compiled = self.run(source, &options)?;
+        if guard == Guard::RefuseSpills && spills::has_spills(&compiled.image) {
+            let reason = "it spills registers, and ROCm before 5.6 cannot be kept from giving such a kernel wrong results. \
+                          Use a later ROCm, or a lower degree";
+            return Err(compile_failed(&self.architecture, reason));
+        }
+        Ok(compiled)
+    }
+
+    fn guard(&self) -> Result<Guard> {
+        if !spills::has_accumulators(&self.architecture) {
+            return Ok(Guard::Unneeded);
+        } else if let Some(&guard) = self.guard.get() {
+            return Ok(guard);
+        }
+        let guard = Guard::from_probe(&self.run(spills::PROBE, &[])?.image)
+            .ok_or_else(|| Vendor::Amd.unusable("hiprtc does not tell its versions of HIP and LLVM"))?;
+        Ok(*self.guard.get_or_init(|| guard))
+    }
+
+    fn run(&self, source: &str, more_options: &[&CStr]) -> Result<Compiled> {
+        let Self { api, architecture, .. } = self;
+        let source = c_text(architecture, source)?;
+        let target = c_text(architecture, &format!("--offload-arch={architecture}"))?;
+        let options = [&[&*target][..], &OPTIONS, more_options].concat();
         let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
 
         macro_rules! call {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use libloading::Library;
 
-use crate::backend::gpu::library::load;
+use crate::backend::gpu::library::{LoadError, load};
 
 /// The major releases of ROCm that we know, newest first.
 pub(super) const RELEASES: [i32; 3] = [7, 6, 5];
@@ -13,7 +13,7 @@ pub(super) const RELEASES: [i32; 3] = [7, 6, 5];
 ///
 /// One that the application has loaded comes first, since its streams mean nothing to another. Then
 /// come the installation that `HIP_PATH` or `ROCM_PATH` names, the loader's own search, and the usual place.
-pub(super) fn find(stem: &str, versions: &[i32]) -> Result<&'static Library, String> {
+pub(super) fn find(stem: &str, versions: &[i32]) -> Result<&'static Library, LoadError> {
     let names = || versions.iter().map(|version| format!("lib{stem}.so.{version}"));
     if let Some(name) = names().find(|name| is_loaded(name)) {
         // SAFETY: its initialisers have run.
@@ -22,18 +22,23 @@ pub(super) fn find(stem: &str, versions: &[i32]) -> Result<&'static Library, Str
     let named = ["HIP_PATH", "ROCM_PATH"].into_iter();
     let roots = named.filter_map(std::env::var_os).filter(|root| !root.is_empty());
     let folders = roots.map(|root| PathBuf::from(root).join("lib"));
-    let mut reason = format!("ROCm's lib{stem} was not found");
+    let mut first_broken = None;
     for folder in folders.chain([PathBuf::new(), "/opt/rocm/lib".into()]) {
         for path in names().map(|name| folder.join(name)) {
             // SAFETY: a library of this name is ROCm's own.
             match unsafe { load(&path) } {
-                Ok(library) => return Ok(library),
-                Err(error) if path.is_absolute() && path.exists() => reason = error,
-                Err(_) => {}
+                Ok(library) => {
+                    if let Some(broken) = first_broken {
+                        log::warn!("using {} since {broken}", path.display());
+                    }
+                    return Ok(library);
+                }
+                Err(LoadError::Missing(_)) => {}
+                Err(broken) => first_broken = first_broken.or(Some(broken)),
             }
         }
     }
-    Err(reason)
+    Err(first_broken.unwrap_or_else(|| LoadError::Missing(format!("ROCm's lib{stem}"))))
 }
 
 #[cfg(target_os = "linux")]

@@ -3,6 +3,7 @@
 mod compiler;
 mod installation;
 mod runtime;
+mod spills;
 
 use std::ffi::{CStr, c_int, c_void};
 use std::path::Path;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 pub(super) use compiler::Compiler;
 use runtime::{Attribute, Direction, FunctionAttribute, INVALID_DEVICE, NO_DEVICE, OUT_OF_MEMORY, Runtime};
 
+use super::absence;
 use super::driver::{Card, Compiled, Driver, Handle, Launch, Limits, Remarks, Transfer, Usage, Vendor};
 use super::library::{self, call};
 use crate::error::Result;
@@ -35,7 +37,7 @@ impl Hip {
 
     fn new(api: Runtime, compiler: Compiler, card: Card) -> Result<Self> {
         // hiprtc's own version does not change with the release.
-        let (version, options) = (version(&api)?, compiler::OPTIONS);
+        let (version, options) = (version(&api)?, (compiler::OPTIONS, spills::SPILL_TO_MEMORY));
         Ok(Self {
             compiler_name: format!("HIP {version} {} {options:?}", card.architecture),
             api,
@@ -50,7 +52,7 @@ impl Hip {
     pub(super) unsafe fn open_library(path: &Path, ordinal: usize) -> Result<Self> {
         // SAFETY: the caller's promise.
         unsafe {
-            let library = library::load(path).map_err(|reason| Vendor::Amd.absent(reason))?;
+            let library = library::load(path).map_err(|error| absence::not_loaded(Vendor::Amd, error))?;
             let api = Runtime::load(library)?;
             let mut card = describe(&api, ordinal)?;
             card.limits.cache_bytes = attribute(&api, Attribute::L2CacheSize, ordinal as c_int)?;
@@ -90,7 +92,7 @@ fn attribute(api: &Runtime, attribute: Attribute, device: c_int) -> Result<usize
 }
 
 fn describe(api: &Runtime, ordinal: usize) -> Result<Card> {
-    let device = Vendor::Amd.check_ordinal(ordinal, start(api)?)?;
+    let device = absence::check_ordinal(Vendor::Amd, ordinal, start(api)?)?;
     let get = |wanted| attribute(api, wanted, device);
     let (name, architecture) = api.names(device)?;
     let limits = Limits {

@@ -138,10 +138,11 @@ impl Runtime {
     #[cfg(not(feature = "hip-link"))]
     pub(super) fn installed() -> Result<Self> {
         use super::installation::{RELEASES, find};
+        use crate::backend::gpu::absence;
 
         let found = find("amdhip64", &RELEASES);
         // SAFETY: that is the runtime's name.
-        unsafe { Self::load(found.map_err(|reason| Vendor::Amd.absent(reason))?) }
+        unsafe { Self::load(found.map_err(|error| absence::not_loaded(Vendor::Amd, error))?) }
     }
 
     pub(super) fn check(&self, call: &'static str, status: Status) -> Result<()> {
