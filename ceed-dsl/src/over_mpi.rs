@@ -3,6 +3,7 @@
 use std::ffi::c_int;
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, ThreadId};
 
 use mpi::collective::SystemOperation;
 use mpi::datatype::{Partition, PartitionMut};
@@ -17,17 +18,25 @@ use crate::parallel::{Message, Ranks, Reduction, Transport};
 impl Ranks {
     /// The processes of the application's communicator. Collective; it needs the feature `mpi`.
     ///
-    /// Messages go on a duplicate, so they cannot meet the application's. Unless MPI was started with
-    /// at least `Threading::Serialized`, they can be sent only from the thread that started it.
-    /// Threads that make collective calls at the same time need `Threading::Multiple`.
+    /// Messages go on a duplicate, so they cannot meet the application's. Start MPI with at least
+    /// `Threading::Funneled`, since the CPU and the GPU drivers have threads. With less than
+    /// `Threading::Multiple`, only the thread that calls this may make collective calls on the result.
     pub fn from_mpi(communicator: &impl Communicator) -> Result<Self> {
-        let _turn = turn()?;
+        let thread = thread::current().id();
+        let _turn = turn(thread)?;
+        if threading_support() == Threading::Single {
+            log::warn!(
+                "MPI was started for a process with one thread, and devices have threads of their own: \
+                 start it with `initialize_with_threading(Threading::Funneled)`"
+            );
+        }
         let own = communicator.duplicate();
         Ok(Self::over(Arc::new(Mpi {
             place: (own.rank() as usize, own.size() as usize),
             place_on_node: place_on_node(&own),
             communicator: ManuallyDrop::new(own),
             in_use: Mutex::default(),
+            thread,
         })))
     }
 }
@@ -36,11 +45,14 @@ struct Mpi {
     communicator: ManuallyDrop<SimpleCommunicator>,
     /// MPI leaves two collective calls at once on one communicator undefined.
     in_use: Mutex<()>,
+    /// The one that the application handed its communicator over on.
+    thread: ThreadId,
     place: (usize, usize),
     place_on_node: (usize, usize),
 }
 
-// SAFETY: the communicator is used only with a `turn`.
+// SAFETY: the communicator is used only with a `turn`, which no other thread gets unless MPI lets
+// all threads call it at once.
 unsafe impl Send for Mpi {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Mpi {}
@@ -49,7 +61,10 @@ static TURN: Mutex<()> = Mutex::new(());
 
 /// The right to call MPI, if it is running and lets this thread do so. With less than
 /// `Threading::Multiple`, only one of our threads has it at a time.
-fn turn() -> Result<Option<MutexGuard<'static, ()>>> {
+///
+/// `Threading::Serialized` allows any thread, but no lock of ours holds back the application's own
+/// calls. Only on the thread that makes those, the `owner`, are ours sure not to overlap them.
+fn turn(owner: ThreadId) -> Result<Option<MutexGuard<'static, ()>>> {
     let refuse = |cause| Err(RanksError::Mpi { cause }.into());
     if !is_initialized() || is_finalized() {
         return refuse("it has not been started, or has been finalized");
@@ -60,6 +75,9 @@ fn turn() -> Result<Option<MutexGuard<'static, ()>>> {
     match threading_support() {
         Threading::Multiple => Ok(None),
         Threading::Single | Threading::Funneled if is_main == 0 => refuse("it was started for its main thread only"),
+        _ if thread::current().id() != owner => refuse(
+            "only the thread that called `Ranks::from_mpi` may send, unless it is started with `Threading::Multiple`",
+        ),
         _ => Ok(Some(TURN.lock().unwrap_or_else(PoisonError::into_inner))),
     }
 }
@@ -74,7 +92,7 @@ fn place_on_node(communicator: &SimpleCommunicator) -> (usize, usize) {
     cores.iter().for_each(|&core| own[core] = 1);
     node.all_reduce_into(&own[..], &mut users[..], SystemOperation::sum());
     let rivals = cores.iter().map(|&core| users[core] as usize).max().unwrap_or(node.size() as usize);
-    let threads = std::thread::available_parallelism().map_or(1, |threads| threads.get() / rivals);
+    let threads = thread::available_parallelism().map_or(1, |threads| threads.get() / rivals);
     (node.rank() as usize, threads.max(1))
 }
 
@@ -95,7 +113,7 @@ fn starts(counts: &[c_int]) -> Result<Vec<c_int>> {
 impl Mpi {
     fn turn(&self) -> Result<impl Sized> {
         let own = self.in_use.lock().unwrap_or_else(PoisonError::into_inner);
-        Ok((turn()?, own))
+        Ok((turn(self.thread)?, own))
     }
 }
 
@@ -143,7 +161,7 @@ impl Transport for Mpi {
     fn abort(&self) -> ! {
         // Another thread may hold the turn while it waits for a rank that will never come.
         let is_free = TURN.try_lock().is_ok();
-        if is_free && let Ok(_turn) = turn() {
+        if is_free && let Ok(_turn) = turn(self.thread) {
             self.communicator.abort(1)
         }
         // A launcher ends the job when one of its processes fails.
@@ -204,7 +222,7 @@ impl Drop for Pending {
 impl Drop for Mpi {
     fn drop(&mut self) {
         // Where MPI cannot be called, finalizing it is what frees the communicator.
-        if let Ok(_turn) = turn() {
+        if let Ok(_turn) = turn(self.thread) {
             // SAFETY: it is not used again.
             unsafe { ManuallyDrop::drop(&mut self.communicator) };
         }

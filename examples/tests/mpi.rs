@@ -4,9 +4,13 @@ mod programs;
 
 use std::process::{Command, Output};
 
+use ceed_dsl::mpi::Threading;
+use ceed_dsl::mpi::environment::Universe;
+use ceed_dsl::mpi::topology::SimpleCommunicator;
 use ceed_dsl::mpi::traits::*;
 use ceed_dsl::prelude::*;
 use ceed_dsl::{Halo, mpi};
+use ceed_dsl_tests::warnings_of;
 use programs::{MESHES, ROOT, built};
 use serde_json::Value;
 
@@ -132,20 +136,69 @@ fn an_error_on_any_rank_ends_the_job_with_its_message() {
     assert_fails_once(&output, "on rank 2: there is no boundary group \"inlet\"");
 }
 
-/// Starts itself on four ranks, which work in two pairs.
+#[test]
+fn the_manual_s_program_works_and_ends_when_one_rank_fails() {
+    let (_, program) = include_str!("../ranks.rs").split_once("\n\n").unwrap();
+    assert!(include_str!("../../docs/mpi.md").contains(&format!("```rust\n{program}```")));
+
+    let (program, mesh) = (built("ranks", "mpi"), format!("{MESHES}/cube_hex_o1.msh"));
+    let with_last = |last: &[&str]| mpirun(2).args([&program, &mesh, ":", "-n", "1"]).args(last).output().unwrap();
+    let output = with_last(&[&program, &mesh]);
+    assert!(output.status.success() && output.stdout == b"volume 1.000000\n", "{output:?}");
+    assert_fails_once(&with_last(&[&program, "missing.msh"]), "error: on rank 2: ");
+    assert_fails_once(&with_last(&["env", "CEED_DSL_DEVICE=gpu", &program, &mesh]), "on rank 2: `gpu` is not a device");
+    assert_fails_once(&with_last(&[&program]), "on rank 2: it panicked");
+}
+
+/// Starts MPI, if this is one of the `size` ranks; or else runs the calling test on that many.
+fn start_inside(size: usize, threading: Threading) -> Option<Universe> {
+    const INSIDE: &str = "CEED_DSL_INSIDE_MPIRUN";
+    if std::env::var_os(INSIDE).is_some() {
+        let (universe, provided) = mpi::initialize_with_threading(threading).unwrap();
+        assert_eq!(provided, threading);
+        return Some(universe);
+    }
+    let mut command = mpirun(size);
+    command.env(INSIDE, "1").arg(std::env::current_exe().unwrap());
+    let output = command.args(["--exact", std::thread::current().name().unwrap()]).output().unwrap();
+    let passes = String::from_utf8_lossy(&output.stdout).matches(" 1 passed").count();
+    assert!(output.status.success() && passes == size, "{output:?}");
+    None
+}
+
+fn on_another_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    std::thread::scope(|scope| scope.spawn(work).join().unwrap())
+}
+
+#[test]
+fn a_serialized_mpi_is_called_only_from_the_thread_that_handed_it_over() {
+    let Some(universe) = start_inside(2, Threading::Serialized) else { return };
+    let (ranks, warnings) = warnings_of(|| Ranks::from_mpi(&universe.world()).unwrap());
+    assert_eq!((ranks.sum([1.0]).unwrap(), warnings), ([2.0], vec![]));
+    assert!(on_another_thread(|| ranks.sum([1.0])).unwrap_err().to_string().contains("Threading::Multiple"));
+
+    let handed_over_there = || Ranks::from_mpi(&SimpleCommunicator::world())?.sum([1.0]);
+    assert_eq!(on_another_thread(handed_over_there).unwrap(), [2.0]);
+}
+
+#[test]
+fn any_thread_may_call_an_mpi_that_allows_several_at_once() {
+    let Some(universe) = start_inside(2, Threading::Multiple) else { return };
+    let ranks = Ranks::from_mpi(&universe.world()).unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| (0..100).for_each(|_| assert_eq!(ranks.sum([1.0]).unwrap(), [2.0])));
+        (0..100).for_each(|_| universe.world().barrier());
+    });
+}
+
+/// The four ranks work in two pairs.
 #[test]
 fn an_application_s_own_communicator_is_used() {
-    const INSIDE: &str = "CEED_DSL_INSIDE_MPIRUN";
-    if std::env::var_os(INSIDE).is_none() {
-        let this_test = ["--exact", "an_application_s_own_communicator_is_used"];
-        let output = mpirun(4).env(INSIDE, "1").arg(std::env::current_exe().unwrap()).args(this_test).output().unwrap();
-        let passes = String::from_utf8_lossy(&output.stdout).matches(" 1 passed").count();
-        return assert!(output.status.success() && passes == 4, "{output:?}");
-    }
-    let universe = mpi::initialize().unwrap();
+    let Some(universe) = start_inside(4, Threading::Single) else { return };
     let world = universe.world();
     let pair = world.split_by_color(mpi::topology::Color::with_value(world.rank() / 2)).unwrap();
-    let ranks = Ranks::from_mpi(&pair).unwrap();
+    let (ranks, warnings) = warnings_of(|| Ranks::from_mpi(&pair).unwrap());
+    assert!(warnings.len() == 1 && warnings[0].contains("Threading::Funneled"), "{warnings:?}");
     drop(pair);
     assert_eq!(ranks.sum([world.rank().into()]).unwrap(), [[1.0], [5.0]][world.rank() as usize / 2]);
 
@@ -166,8 +219,7 @@ fn an_application_s_own_communicator_is_used() {
         ranks.device("cpu").unwrap().to_string().starts_with(&format!("cpu ({} thread", (cores / 2).max(1)))
             || cores > 2
     );
-    let elsewhere = std::thread::scope(|scope| scope.spawn(|| ranks.sum([1.0])).join().unwrap());
-    assert!(elsewhere.unwrap_err().to_string().contains("main thread only"));
+    assert!(on_another_thread(|| ranks.sum([1.0])).unwrap_err().to_string().contains("main thread only"));
     drop(universe);
     assert!(ranks.sum([1.0]).unwrap_err().to_string().contains("finalized"));
 }

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 
 use ceed_dsl::Device;
 pub use stand_in::{Call, StandIn};
-pub use thread_ranks::on_ranks;
+pub use thread_ranks::{on_ranks, on_watched_ranks};
 pub use warnings::warnings_of;
 
 /// Opens `stand-in`, or any device that `ceed-dsl` has a name for.

@@ -108,6 +108,13 @@ impl StandIn {
         (self.library.last_error)()
     }
 
+    /// Whether the application's own `hipGetDevice` would give this card on this thread.
+    pub fn is_current(&self) -> bool {
+        let mut card = 0;
+        (self.library.current_card)(&mut card);
+        card as usize == self.card
+    }
+
     /// Lets `after` more such calls work, and then fails one.
     pub fn fail(&self, call: Call, after: usize) {
         (self.library.fail)(self.card, call as usize, after);
@@ -122,6 +129,7 @@ struct Loaded {
     live_resources: extern "C" fn(usize) -> usize,
     fail: extern "C" fn(usize, usize, usize),
     last_error: extern "C" fn() -> i32,
+    current_card: extern "C" fn(&mut i32) -> i32,
     _library: Library,
 }
 
@@ -139,6 +147,7 @@ impl Loaded {
                 live_resources: *library.get("standin_live_resources")?,
                 fail: *library.get("standin_fail")?,
                 last_error: *library.get("hipGetLastError")?,
+                current_card: *library.get("hipGetDevice")?,
                 _library: library,
             })
         }

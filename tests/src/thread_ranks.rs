@@ -15,7 +15,17 @@ const PATIENCE: Duration = Duration::from_secs(600);
 /// # Panics
 /// If a rank panics, ends while another waits for it, or makes another call than the others.
 pub fn on_ranks<T: Send>(size: usize, work: impl Fn(Ranks) -> T + Sync) -> Vec<T> {
-    let mut ends: Vec<_> = (0..size).map(|rank| Threads { rank, to: Vec::new(), from: Vec::new() }).collect();
+    on_watched_ranks(size, Arc::new(|| ()), work)
+}
+
+/// Like [`on_ranks`], and calls `watch` wherever MPI would touch the memory of a halo's messages.
+pub fn on_watched_ranks<T: Send>(
+    size: usize,
+    watch: Arc<dyn Fn() + Send + Sync>,
+    work: impl Fn(Ranks) -> T + Sync,
+) -> Vec<T> {
+    let mut ends: Vec<_> =
+        (0..size).map(|rank| Threads { rank, to: Vec::new(), from: Vec::new(), watch: watch.clone() }).collect();
     for (sender, receiver) in (0..size).flat_map(|sender| (0..size).map(move |receiver| (sender, receiver))) {
         let (to, from) = channel();
         ends[sender].to.push(Mutex::new(Some(to)));
@@ -41,6 +51,7 @@ struct Threads {
     rank: usize,
     to: Vec<Mutex<Option<Sender<Letter>>>>,
     from: Vec<Mutex<Receiver<Letter>>>,
+    watch: Arc<dyn Fn() + Send + Sync>,
 }
 
 /// Closes a rank's channels when its work ends, although its result may hold on to them.
@@ -114,7 +125,9 @@ impl Transport for Threads {
         // SAFETY: the caller's promise.
         let reals = |message: &Message| unsafe { &mut *message.reals };
         receives.iter().for_each(|message| reals(message).fill(f64::NAN));
+        (self.watch)();
         meanwhile();
+        (self.watch)();
         for message in sends {
             self.send(message.rank, "exchange", reals(message).iter().map(|real| real.to_bits()).collect());
         }

@@ -109,7 +109,12 @@ fn travel(ranks: &Ranks, from: &mut Side, to: &mut Side, meanwhile: &mut dyn FnM
     }
     let (sends, receives, mut outcome) = (from.messages()?, to.messages()?, Ok(()));
     // SAFETY: the messages lie in the two sides, which `meanwhile` cannot reach.
-    unsafe { transport.exchange(&sends, &receives, &mut || outcome = meanwhile())? };
+    let mut exchange = || unsafe { transport.exchange(&sends, &receives, &mut || outcome = meanwhile()) };
+    match from.staged {
+        Some(_) => exchange()?,
+        // A GPU-aware MPI copies with the calling thread's current device, or context.
+        None => from.packed.device().with_current(exchange)?,
+    }
     outcome?;
     to.staged.as_ref().map_or(Ok(()), |staged| to.packed.copy_from_slice(staged))
 }

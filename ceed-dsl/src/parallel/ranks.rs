@@ -1,6 +1,7 @@
 //! The processes of a job, and the few things that they do together.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use crate::Device;
@@ -51,7 +52,7 @@ pub struct Message {
 /// MPI that was started with `Threading::Multiple`.
 ///
 /// An apply or a solve can fail on one rank alone, as when its memory runs out. The others then wait
-/// for it, so [`abort`](Self::abort) after any error that was not [agreed](Self::agree) on.
+/// for it, so run a job's work inside [`abort_on_failure`](Self::abort_on_failure).
 #[derive(Clone, Default)]
 pub struct Ranks {
     transport: Option<Arc<dyn Transport>>,
@@ -65,6 +66,7 @@ impl Ranks {
     }
 
     /// The same ranks, whose messages go straight from and to a GPU's memory, not through the host.
+    /// That GPU is current while MPI sends and receives them.
     ///
     /// # Safety
     /// The MPI must take pointers to the memory of the GPUs in use.
@@ -144,6 +146,23 @@ impl Ranks {
         match &self.transport {
             Some(transport) => transport.abort(),
             None => std::process::exit(1),
+        }
+    }
+
+    /// Runs `work`, and [aborts](Self::abort) the job if it returns an error or panics on this rank.
+    ///
+    /// A rank that just leaves `main` finalizes MPI, and there waits for ranks that are waiting for it.
+    ///
+    /// ```
+    /// # let ranks = ceed_dsl::Ranks::default();
+    /// let [size] = ranks.abort_on_failure(|| ranks.sum([1.0]));
+    /// # assert_eq!(size, 1.0);
+    /// ```
+    pub fn abort_on_failure<T, E: fmt::Display>(&self, work: impl FnOnce() -> Result<T, E>) -> T {
+        // Nothing that the panic left half done is seen again.
+        match catch_unwind(AssertUnwindSafe(work)) {
+            Ok(result) => result.unwrap_or_else(|error| self.abort(error)),
+            Err(_) => self.abort("it panicked"),
         }
     }
 

@@ -2,11 +2,12 @@
 //! are the measure. `examples/tests/mpi.rs` does the same over MPI.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 
 use ceed_dsl::prelude::*;
 use ceed_dsl::{Error, Halo, RanksError, Result};
 use ceed_dsl_examples::{Job, Solution, pin_loose_pieces};
-use ceed_dsl_tests::{Call, StandIn, devices, on_ranks};
+use ceed_dsl_tests::{Call, StandIn, devices, on_ranks, on_watched_ranks};
 use clap::Parser;
 
 use crate::multigrid::{elastic, laplacian, read};
@@ -91,6 +92,22 @@ fn applies_and_diagonals_are_those_of_one_rank() {
 fn messages_can_go_straight_from_the_device() {
     // SAFETY: the stand-in's memory is the host's.
     assert_results_match::<2>("plate_mixed_o1", 2, &StandIn::new().device(), |ranks| unsafe { ranks.gpu_aware() });
+}
+
+#[test]
+fn the_device_is_current_while_messages_go_straight_from_it() {
+    let (card, seen) = (Arc::new(StandIn::new()), Arc::new(Mutex::new(Vec::new())));
+    let (watched, notes) = (card.clone(), seen.clone());
+    on_watched_ranks(2, Arc::new(move || notes.lock().unwrap().push(watched.is_current())), |ranks| {
+        // SAFETY: the stand-in's memory is the host's.
+        let ranks = unsafe { ranks.gpu_aware() };
+        let space = Space::new(&Mesh::unit_box_on(&ranks, Topology::Quad, &[16, 4]).unwrap(), 1, 1).unwrap();
+        let operator = laplacian::<2>(&space, &card.device()).unwrap();
+        operator.applied_to(&Vector::zeros(&card.device(), space.num_dofs()).unwrap()).unwrap();
+        assert!(!card.is_current());
+    });
+    // Each rank has two exchanges, which are watched at their start and at their end.
+    assert_eq!(*seen.lock().unwrap(), [true; 8]);
 }
 
 #[test]
