@@ -193,6 +193,9 @@ fn mutated_files_are_refused_or_sound() {
         "plate_quad_o1_v22_bin",
         "plate_tri_o2",
         "cube_tet_o1",
+        "../forms/arc_v41",
+        "../forms/cube_v40",
+        "../forms/square_ghosts_v41_bin_1",
     ];
     let (mut read, mut refused) = (0, 0);
     for name in names {
@@ -215,7 +218,7 @@ fn mutated_files_are_refused_or_sound() {
                 }
                 Ok(mesh) => {
                     assert!(Space::new(&mesh, 2, 1).unwrap().num_dofs() > mesh.num_cells());
-                    if mesh.dim() == mesh.space_dim() {
+                    if mesh.dim() == mesh.space_dim() && mesh.dim() > 1 {
                         let expected = mesh.dim() as f64 * integrals(&mesh, &mesh.cells()).measure;
                         let flux = integrals(&mesh, &mesh.boundary()).flux;
                         assert_near(flux, expected, 1e-6, format!("{name}, round {round}"));
