@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use ceed_dsl::Basis;
 use ceed_dsl_examples::{room_for, tabulate};
 
-use crate::problem::{Other, POINTS_IN_A_CELL, Problem};
+use super::problem::{Other, POINTS_IN_A_CELL, Problem};
 
 /// How far a vertex may move along each axis, in cell widths. No cell can fold at this distance.
 const JITTER: f64 = 0.15;

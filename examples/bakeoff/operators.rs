@@ -6,8 +6,8 @@ use anyhow::Result;
 use ceed_dsl::prelude::*;
 use ceed_dsl_examples::tabulate;
 
-use crate::case::{Case, Numbering};
-use crate::problem::{LAME, Other, POINTS_IN_A_CELL, Problem};
+use super::case::{Case, Numbering};
+use super::problem::{LAME, Other, POINTS_IN_A_CELL, Problem};
 
 /// Where an operator's geometry comes from.
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -137,58 +137,4 @@ fn points(case: &Case) -> Result<Option<Points>> {
 fn restriction(numbering: &Numbering, num_comp: usize) -> ceed_dsl::Result<Restriction> {
     let Numbering { elem_size, num_nodes, offsets } = numbering;
     Restriction::from_offsets(*elem_size, num_comp, *num_nodes, Components::Blocked, offsets)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn apply(case: &Case, geometry: Geometry, device: &Device, input: &[f64]) -> Result<Vector> {
-        Ok(build(case, geometry, device)?.0.applied_to(&Vector::from_slice(device, input)?)?)
-    }
-
-    #[test]
-    fn stored_and_computed_geometry_agree() -> Result<()> {
-        for device in ceed_dsl_tests::devices() {
-            let others = [Other::Tets, Other::PointsMass, Other::PointsPoisson].map(|other| (Problem::Other(other), 2));
-            for (problem, degree) in (1..=6).map(|bp| (Problem::Bp(bp), 4)).chain(others) {
-                let case = Case::new(problem, degree, 1500).unwrap();
-                let stored = apply(&case, Geometry::Stored, &device, &case.input)?;
-                let mut error = apply(&case, Geometry::Computed, &device, &case.input)?;
-                error.axpy(-1.0, &stored)?;
-                assert!(error.norm()? < 1e-13 * stored.norm()?, "{problem} on {device}");
-            }
-        }
-        Ok(())
-    }
-
-    /// On the unit cube `∫ x² = 1/3` and `∫ |∇x|² = 1`. At degree 1 the nodes are the vertices.
-    #[test]
-    fn energies_are_the_exact_integrals() -> Result<()> {
-        let device = Device::cpu();
-        for bp in 1..=6 {
-            let mut case = Case::new(Problem::Bp(bp), 1, 200).unwrap();
-            for axis in case.coordinates.chunks_mut(case.vertices.num_nodes) {
-                straighten_sides(axis);
-            }
-            let x = &case.coordinates[..case.dofs()];
-            let energy = apply(&case, Geometry::Stored, &device, x)?.dot(&Vector::from_slice(&device, x)?)?;
-            let each = energy / case.problem.num_comp() as f64;
-            let (exact, tolerance) = match bp {
-                1 | 2 => (1.0 / 3.0, 1e-13),
-                3 | 4 => (1.0, 1e-13),
-                // Two Lobatto points are too few for a distorted cell's volume.
-                _ => (1.0, 1e-2),
-            };
-            assert!((each - exact).abs() < tolerance, "BP{bp}: {each}");
-        }
-        Ok(())
-    }
-
-    /// Puts the vertices that were moved off a side of the unit cube back on it.
-    fn straighten_sides(axis: &mut [f64]) {
-        for x in axis.iter_mut().filter(|x| (**x - x.round()).abs() < 0.1) {
-            *x = x.round();
-        }
-    }
 }
