@@ -95,8 +95,18 @@ template <int D> INLINE Real Eliminate(SMatrix<D, D> a, SMatrix<D, D> &inverse) 
 }
 template <int D> INLINE Real Det(SMatrix<D, D> a) {
   if constexpr (D > 3) {
-    SMatrix<D, D> inverse;
-    return Eliminate(a, inverse);
+    // Elimination has no slope at a pivot of zero. The determinant is linear in each row, so its
+    // tangent is the sum of those with one row replaced by that row's tangents.
+    SMatrix<D, D> inverse, replaced;
+    const Real det = Eliminate(Detach(a), inverse);
+    if (!HasTangent(a)) return det;
+    Real tangent = 0;
+    for (int row = 0; row < D; row++) {
+      bool varies = false;
+      UNROLL(r, D) replaced[r] = r == row ? TangentOf(a[r]) : Detach(a[r]), varies |= r == row && HasTangent(a[r]);
+      if (varies) tangent += Eliminate(replaced, inverse);
+    }
+    return WithTangent(det, tangent);
   } else {
     Real sum = -0.0;
     UNROLL(c, D) sum += a[0][c] * Cofactor(a, 0, c);

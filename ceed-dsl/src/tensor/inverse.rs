@@ -1,12 +1,27 @@
 //! Determinants and inverses: by cofactors up to 3 by 3, and by elimination above.
 
-use super::{Real, SMatrix, sum};
+use super::{Real, SMatrix, sum, tabulate};
 
 impl<const D: usize, S: Real> SMatrix<D, D, S> {
     /// The determinant.
     #[inline(always)]
     pub fn det(self) -> S {
-        if D <= 3 { sum!(D, |c| self[0][c] * self.cofactor(0, c)) } else { self.eliminate().0 }
+        if D <= 3 {
+            return sum!(D, |c| self[0][c] * self.cofactor(0, c));
+        }
+        // Elimination has no slope at a pivot of zero. The determinant is linear in each row, so its
+        // tangent is the sum of those with one row replaced by that row's tangents.
+        let values = SMatrix::<D, D>::from_fn(|r, c| self[r][c].value());
+        let det = S::constant(values.eliminate().0);
+        let mut tangent = None;
+        for r in 0..D {
+            if self[r].0.iter().any(|entry| entry.tangent().is_some()) {
+                let mut replaced = values;
+                replaced[r].0 = tabulate!(0.0; D, |c| self[r][c].tangent().unwrap_or(0.0));
+                *tangent.get_or_insert(0.0) += replaced.eliminate().0;
+            }
+        }
+        tangent.map_or(det, |tangent| det.with_tangent(tangent))
     }
 
     /// The inverse. That of a singular matrix has infinite or NaN entries.

@@ -133,6 +133,76 @@ fn every_function_of_tensors() {
     assert_matches_differences(&scattered(20), body, slopes);
 }
 
+/// By expansion along the first row, which is exact for small integers.
+fn expanded_det(rows: &[Vec<f64>]) -> f64 {
+    rows.first().map_or(1.0, |first| first.iter().enumerate().map(|(c, entry)| entry * cofactor(rows, 0, c)).sum())
+}
+
+fn cofactor(rows: &[Vec<f64>], r: usize, c: usize) -> f64 {
+    let mut minor = rows.to_vec();
+    minor.remove(r);
+    minor.iter_mut().for_each(|row| _ = row.remove(c));
+    (-1.0_f64).powi((r + c) as i32) * expanded_det(&minor)
+}
+
+/// The determinants of a matrix, of its symmetric part, and of it with all rows but the last detached.
+#[operator(input(u, restriction = from), output(v, restriction = to))]
+fn determinants<const D: usize>(#[value(u)] a: SMatrix<D, D>, #[value(v)] v: &mut [f64; 3]) {
+    let mut last_varies = detach(a);
+    last_varies[D - 1] = a[D - 1];
+    *v = [a.det(), a.sym().det(), last_varies.det()];
+}
+
+/// Matrices of every rank: diagonal ones, whose pivots are exactly zero, and dense ones, where rounding decides.
+fn matrices_of_every_rank<const D: usize>() -> Vec<SMatrix<D, D>> {
+    let vector = |k: usize| SVector::<D>::new(scattered::<D>(k + 1)[k].map(|x| (3.0 * x).round()));
+    let mut matrices = Vec::new();
+    for rank in 0..=D {
+        for first in 0..D {
+            let on_diagonal = |r: usize| if (r + first) % D < rank { 1.0 + r as f64 } else { 0.0 };
+            matrices.push(SMatrix::from_fn(|r, c| if r == c { on_diagonal(r) } else { 0.0 }));
+        }
+        for shift in [0, D] {
+            matrices.push((0..rank).fold(SMatrix::zeros(), |sum, k| sum + vector(k).outer(vector(k + shift))));
+        }
+    }
+    matrices
+}
+
+fn assert_slopes_are_cofactors<const D: usize, const LEN: usize>() {
+    let rows_of = |a: SMatrix<D, D>| <[[f64; D]; D]>::from(a).map(Vec::from);
+    let (mut at, mut along, mut expected) = (Vec::new(), Vec::new(), Vec::new());
+    for a in matrices_of_every_rank::<D>() {
+        for (r, c) in (0..LEN).map(|k| (k / D, k % D)) {
+            at.push(std::array::from_fn::<_, LEN, _>(|k| a[k / D][k % D]));
+            along.push(std::array::from_fn(|k| f64::from(k == r * D + c)));
+            let (whole, symmetric) = (cofactor(&rows_of(a), r, c), cofactor(&rows_of(a.sym().into()), r, c));
+            expected.push([whole, symmetric, if r == D - 1 { whole } else { 0.0 }]);
+        }
+    }
+    for device in devices() {
+        let slopes: Vec<[f64; 3]> =
+            slopes_of_rows(&device, &at, &along, |from, to| Determinants::<D> { from, to }).unwrap();
+        for (n, (found, expected)) in slopes.into_iter().zip(&expected).enumerate() {
+            let largest_minor = at[n].iter().fold(1.0, |most, x| x.abs().max(most)).powi(D as i32 - 1);
+            assert!(
+                found.iter().zip(expected).all(|(&x, &y)| agree(x, y, 1e-13, largest_minor)),
+                "on {device}, the slopes in entry {} of {:?} are {found:?}, not {expected:?}",
+                n % LEN,
+                at[n]
+            );
+        }
+    }
+}
+
+#[test]
+fn the_slopes_of_a_determinant_are_its_cofactors_at_every_rank() {
+    assert_slopes_are_cofactors::<2, 4>();
+    assert_slopes_are_cofactors::<3, 9>();
+    assert_slopes_are_cofactors::<4, 16>();
+    assert_slopes_are_cofactors::<5, 25>();
+}
+
 #[test]
 fn helpers_structs_branches_and_a_local_iteration() {
     const STEEL: J2 = J2 { elastic: Lame { λ: 1.1, μ: 0.8 }, yield_stress: [0.9, 1.4], rate: 1.7, max_steps: 30 };
