@@ -49,6 +49,13 @@ INLINE double FromBits(usize bits) {
   return both.real;
 }
 
+// The test of a `while` or a `loop`. C++ may assume that a loop without a side effect ends, and Rust
+// may not. The empty statement counts as one, and takes no instruction.
+INLINE bool MayRepeat(u32 fault) {
+  asm volatile("");
+  return !fault;
+}
+
 INLINE usize Within(u32 &fault, usize index, usize len) {
   if (index < len) return index;
   fault |= FAULT_INDEX;

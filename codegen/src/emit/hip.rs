@@ -159,7 +159,7 @@ impl<'a> Writer<'a> {
             }
             Stmt::Loop(label, condition, body) => {
                 let condition = condition.as_ref().map(|c| format!(" && {}", self.operand(c, Precedence::And)));
-                self.repeat(format!("while (!fault{})", condition.unwrap_or_default()), *label, body);
+                self.repeat(format!("while (MayRepeat(fault){})", condition.unwrap_or_default()), *label, body);
             }
             Stmt::Block(label, body) => {
                 self.open("");

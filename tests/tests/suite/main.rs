@@ -9,6 +9,7 @@ mod device;
 mod discovery;
 mod disk_cache;
 mod embedding;
+mod endless_loops;
 mod meshes;
 mod multigrid;
 mod newton;
