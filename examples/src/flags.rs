@@ -22,12 +22,14 @@ pub struct DeviceFlags {
 }
 
 impl DeviceFlags {
-    /// Opens the device, and gives work on the host the same number of threads. Call it once.
+    /// Opens the device, gives work on the host the same number of threads, and from then on prints
+    /// the library's warnings, or what `RUST_LOG` asks for. Call it once.
     pub fn open(&self) -> Result<Device> {
         self.open_for(&Ranks::default())
     }
 
     pub(crate) fn open_for(&self, ranks: &Ranks) -> Result<Device> {
+        env_logger::try_init_from_env(env_logger::Env::new().default_filter_or("warn"))?;
         let device = ranks.device(&self.device)?;
         let device = match (device.kind(), self.threads) {
             (DeviceKind::Cpu, Some(threads)) => Device::cpu_with_threads(threads)?,

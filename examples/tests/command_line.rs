@@ -105,3 +105,15 @@ fn a_wrong_flag_is_status_2() {
         assert!(output.status.code() == Some(2) && message.contains(flags[0]), "{message}");
     }
 }
+
+#[test]
+fn a_broken_gpu_library_is_named_on_the_way_to_the_cpu() {
+    let rocm = tempfile::tempdir().unwrap();
+    std::fs::create_dir(rocm.path().join("lib")).unwrap();
+    std::fs::write(rocm.path().join("lib/libamdhip64.so.6"), "cut short").unwrap();
+    let mut poisson = Command::new(built("poisson", ""));
+    poisson.args(["--dofs", "100"]).env("HIP_PATH", rocm.path()).env("CUDA_VISIBLE_DEVICES", "-1");
+    let output = poisson.env_remove("CEED_DSL_DEVICE").env_remove("RUST_LOG").output().unwrap();
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && message.contains("libamdhip64.so.6 does not load"), "{message}");
+}
