@@ -35,6 +35,15 @@ pub enum SolverError {
         /// The number of values.
         values: usize,
     },
+    /// Two sets of Dirichlet conditions are not for the same vectors.
+    #[error("Dirichlet conditions for {first} cannot be joined with conditions for {second}")]
+    #[non_exhaustive]
+    ConditionsMismatch {
+        /// The length and the device of the first set's vectors.
+        first: String,
+        /// Those of the second set's.
+        second: String,
+    },
     /// A tolerance that is negative, infinite or NaN.
     #[error("the tolerance must be finite and not negative, and is {tolerance}")]
     #[non_exhaustive]
@@ -42,21 +51,27 @@ pub enum SolverError {
         /// What was given.
         tolerance: f64,
     },
-    /// The iterations ran out.
+    /// The iterations ran out, or stopped lowering the residual.
     #[error(
-        "no convergence in {iterations} iterations: the relative residual is {residual:.2e}, and the tolerance {tolerance:e}"
+        "no convergence in {iterations} iterations: the relative residual is {residual:.2e}, and the tolerance {tolerance:e}{}",
+        after_semicolon(hint)
     )]
     #[non_exhaustive]
     NotConverged {
         /// How many were done.
         iterations: usize,
-        /// The relative residual after them.
+        /// The true relative residual after them.
         residual: f64,
         /// The one that was asked for.
         tolerance: f64,
+        /// The likely cause and its remedy, if the solver found one.
+        hint: Option<String>,
     },
     /// Conjugate gradients met a vector `v` with `v · A v ≤ 0`.
-    #[error("{part} is not positive definite: v · A v is {product:.2e} after {iterations} iterations")]
+    #[error(
+        "{part} is not positive definite: v · A v is {product:.2e} after {iterations} iterations{}",
+        after_semicolon(hint)
+    )]
     #[non_exhaustive]
     Breakdown {
         /// The operator or the preconditioner.
@@ -65,6 +80,8 @@ pub enum SolverError {
         product: f64,
         /// How many were done.
         iterations: usize,
+        /// The likely cause and its remedy, if the solver found one.
+        hint: Option<String>,
     },
     /// Multigrid's last level could not be factorised.
     #[error("the coarse matrix has no Cholesky factorisation: {cause}")]
@@ -83,13 +100,15 @@ pub enum SolverError {
         history: NewtonHistory,
     },
     /// NaN or an infinity turned up.
-    #[error("{part} holds NaN or an infinity after {iterations} iterations")]
+    #[error("{part} holds NaN or an infinity after {iterations} iterations{}", after_semicolon(hint))]
     #[non_exhaustive]
     NotFinite {
         /// Where it was first seen.
         part: &'static str,
         /// How many were done.
         iterations: usize,
+        /// The likely cause and its remedy, if the solver found one.
+        hint: Option<String>,
     },
     /// A solver of the application's own did not succeed. From a
     /// [step solver](crate::Newton::step_solver), this lets Newton's method try a shorter step.
@@ -97,11 +116,16 @@ pub enum SolverError {
     Other(Box<dyn std::error::Error + Send + Sync>),
 }
 
+fn after_semicolon(hint: &Option<String>) -> String {
+    hint.as_ref().map_or(String::new(), |hint| format!("; {hint}"))
+}
+
 /// How a Newton solve went.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct NewtonHistory {
-    /// `‖F(u)‖` over the free unknowns, at the start and after each step.
+    /// `‖F(u)‖` over the free unknowns, at the start and after each step. If the Dirichlet values make
+    /// it NaN at the start, the first entry is what the Jacobian predicts for it.
     pub residuals: Vec<f64>,
     /// The share of each Newton step that was taken. One below 1 starts from the best iterate so far.
     pub step_lengths: Vec<f64>,

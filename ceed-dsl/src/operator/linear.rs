@@ -41,6 +41,12 @@ pub trait LinearOperator {
     fn halo(&self) -> Option<&Halo> {
         None
     }
+
+    /// Whether `apply` is known to multiply by one fixed matrix, with no iterative solve inside. GMRES
+    /// keeps half as many vectors for a preconditioner that says so.
+    fn is_fixed_matrix(&self) -> bool {
+        false
+    }
 }
 
 macro_rules! through {
@@ -68,6 +74,10 @@ macro_rules! through {
 
             fn halo(&self) -> Option<&Halo> {
                 A::halo(self)
+            }
+
+            fn is_fixed_matrix(&self) -> bool {
+                A::is_fixed_matrix(self)
             }
         }
     )*};

@@ -1,12 +1,17 @@
 //! Conjugate gradients.
 
-use super::free::Free;
-use super::{Dirichlet, Jacobi, check_part, check_preconditioner, check_system, check_tolerance, finite, positive};
+use super::checks::{finite, positive};
+use super::jacobi::Jacobi;
+use super::krylov::{self, Convergence, KrylovMethod, Run, SINGULAR_HINT, System};
+use super::options::{Options, option_methods};
+use super::spectrum::NULL_EIGENVALUE;
 use crate::{LinearOperator, Result, SolverError, Vector};
 
 /// Conjugate gradients, for an operator that is symmetric and positive definite.
 ///
-/// An iteration applies the operator once, allocates nothing, and waits for the device twice.
+/// An iteration applies the operator once, allocates nothing, and waits for the device twice. One more
+/// apply checks the true residual, so `Ok` means that it meets the tolerance or has reached the floor that
+/// rounding sets.
 ///
 /// ```
 /// # use ceed_dsl::{Cg, Device, Dirichlet, Jacobi, Vector};
@@ -24,78 +29,31 @@ use crate::{LinearOperator, Result, SolverError, Vector};
 #[must_use = "nothing is solved until `solve` is called"]
 pub struct Cg<'a> {
     operator: &'a dyn LinearOperator,
-    preconditioner: Preconditioner<'a>,
-    dirichlet: Option<&'a Dirichlet>,
-    tolerance: f64,
-    max_iterations: usize,
+    preconditioner: Option<&'a dyn LinearOperator>,
+    /// The preconditioner's entries, if it is a diagonal that is applied within the vector updates.
+    weights: Option<&'a Vector>,
+    options: Options<'a>,
 }
 
-#[derive(Clone, Copy)]
-enum Preconditioner<'a> {
-    /// It is applied within the vector updates. None is the identity.
-    Diagonal(Option<&'a Vector>),
-    General(&'a dyn LinearOperator),
-}
-
-/// How far a solve has come.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Convergence {
-    /// The iterations done.
-    pub iterations: usize,
-    /// `‖b - A x‖ / ‖b‖` over the free unknowns, as the iteration tracks it. With Dirichlet
-    /// conditions `b` is the [lifted](Dirichlet::lift) right-hand side.
-    pub residual: f64,
-}
-
-super::debug_by_stopping_rule!(Cg);
+option_methods!(Cg, relative to "the [right-hand side](Convergence::residual)");
 
 impl<'a> Cg<'a> {
     /// With no preconditioner, a tolerance of 1e-10 and at most 10,000 iterations.
     pub fn new(operator: &'a dyn LinearOperator) -> Self {
-        Self {
-            operator,
-            preconditioner: Preconditioner::Diagonal(None),
-            dirichlet: None,
-            tolerance: 1e-10,
-            max_iterations: 10_000,
-        }
+        Self { operator, preconditioner: None, weights: None, options: Options::new(10_000) }
     }
 
     /// Preconditions by the diagonal, within the passes over memory that CG makes anyway.
-    pub fn jacobi(mut self, jacobi: &'a Jacobi) -> Self {
-        self.preconditioner = match jacobi.weights() {
-            Some(weights) => Preconditioner::Diagonal(Some(weights)),
-            None => Preconditioner::General(jacobi),
-        };
-        self
+    pub fn jacobi(self, jacobi: &'a Jacobi) -> Self {
+        Self { preconditioner: Some(jacobi), weights: jacobi.weights(), ..self }
     }
 
     /// Preconditions by an approximate inverse that is positive definite.
     ///
     /// The iteration is then flexible CG, so the inverse need not be quite symmetric or quite one
-    /// linear map. It may have an iterative solve inside, as [`Multigrid`](super::Multigrid) has.
-    pub fn preconditioner(mut self, inverse: &'a dyn LinearOperator) -> Self {
-        self.preconditioner = Preconditioner::General(inverse);
-        self
-    }
-
-    /// Holds some unknowns at given values, and drops their equations.
-    pub fn dirichlet(mut self, conditions: &'a Dirichlet) -> Self {
-        self.dirichlet = Some(conditions);
-        self
-    }
-
-    /// The [relative residual](Convergence::residual) at which to stop.
-    pub fn tolerance(mut self, tolerance: f64) -> Self {
-        self.tolerance = tolerance;
-        self
-    }
-
-    /// The number of iterations after which to fail.
-    pub fn max_iterations(mut self, max_iterations: usize) -> Self {
-        self.max_iterations = max_iterations;
-        self
+    /// linear map. It may have an iterative solve inside, as [`Multigrid`](crate::Multigrid) has.
+    pub fn preconditioner(self, inverse: &'a dyn LinearOperator) -> Self {
+        Self { preconditioner: Some(inverse), weights: None, ..self }
     }
 
     /// Solves `A x = rhs`, starting from `x`.
@@ -112,96 +70,97 @@ impl<'a> Cg<'a> {
         x: &mut Vector,
         mut progress: impl FnMut(Convergence),
     ) -> Result<Convergence> {
-        self.check(rhs, x)?;
-        let free = Free::new(self.operator, self.dirichlet);
-        let rhs_norm = free.start(self.operator, rhs, x)?;
-        let mut r = free.residual(self.operator, rhs, x)?;
-        let r_norm = finite("the residual", free.norm(&r)?, 0)?;
-
-        // The iteration sees a residual of length 1, so no choice of units overflows its squares.
-        let unit = r_norm.max(f64::MIN_POSITIVE);
-        r.scale(1.0 / unit)?;
-        let relative_unit = if rhs_norm > 0.0 { unit / rhs_norm } else { 0.0 };
-        self.iterate(x, r, unit, relative_unit, &mut progress)
+        krylov::solve(self, rhs, x, &mut progress)
     }
 
-    fn check(&self, rhs: &Vector, x: &Vector) -> Result<()> {
-        let operator = self.operator;
-        check_tolerance(self.tolerance)?;
-        check_system(operator, rhs)?;
-        check_part(operator, "the solution", x.device(), x.len())?;
-        match self.preconditioner {
-            Preconditioner::Diagonal(None) => Ok(()),
-            Preconditioner::Diagonal(Some(diagonal)) => {
-                check_part(operator, "the preconditioner", diagonal.device(), diagonal.len())
-            }
-            Preconditioner::General(inverse) => check_preconditioner(operator, inverse),
-        }
-    }
-
-    /// Runs from the residual `unit * r`, whose relative size is `relative_unit * ‖r‖`.
+    /// Overwrites `x` with a rough solution by Jacobi-CG, for a preconditioner, whose result the outer
+    /// solver judges. `rhs` must be zero at all but the free unknowns.
     ///
-    /// Each step of `x` waits for the next turn of `p`, so that the two share a pass.
-    fn iterate(
-        &self,
-        x: &mut Vector,
-        mut r: Vector,
-        unit: f64,
-        relative_unit: f64,
-        progress: &mut dyn FnMut(Convergence),
-    ) -> Result<Convergence> {
-        let free = Free::new(self.operator, self.dirichlet);
-        let zeros = || Vector::zeros(self.operator.device(), self.operator.input_len());
-        let (mut p, mut q) = (zeros()?, zeros()?);
-        let (weights, mut general) = match self.preconditioner {
-            Preconditioner::Diagonal(weights) => (weights, None),
-            Preconditioner::General(inverse) => (None, Some((inverse, zeros()?))),
+    /// Rounding puts a part of `rhs` outside the range of a singular operator. If that part keeps the
+    /// tolerance out of reach, the iterates diverge, and the result is the one with the least residual.
+    pub(super) fn approximate(&self, rhs: &Vector, x: &mut Vector) -> Result<()> {
+        let norm = finite("the right-hand side", self.system().free().norm(rhs)?, 0)?;
+        let mut attempt = |max_iterations| -> Result<Option<usize>> {
+            let mut best = (1, f64::INFINITY);
+            let mut note_best = |iterations, residual| {
+                if iterations > 0 && residual < best.1 {
+                    best = (iterations, residual);
+                }
+            };
+            let mut run = Run::new(norm, self.options.tolerance * norm, max_iterations, &mut note_best);
+            let mut r = rhs.clone();
+            r.scale(1.0 / run.unit)?;
+            x.fill(0.0)?;
+            self.recur(&mut run, x, &mut r, Some(NULL_EIGENVALUE))?;
+            Ok(run.has_stalled.then_some(best.0))
+        };
+        // Going the same way again is rare, and cheaper than copying every best iterate.
+        attempt(self.options.max_iterations)?.map_or(Ok(()), |best| attempt(best).map(drop))
+    }
+
+    /// The run stalls at a direction whose Rayleigh quotient is within `null_eigenvalue` of zero.
+    ///
+    /// Each step of `x` waits for the next update of `p`, so that the two share a pass.
+    fn recur(&self, run: &mut Run, x: &mut Vector, r: &mut Vector, null_eigenvalue: Option<f64>) -> Result<()> {
+        let (system, weights) = (self.system(), self.weights);
+        let (free, mut p, mut q) = (system.free(), system.zeros()?, system.zeros()?);
+        let mut general = match self.preconditioner {
+            Some(inverse) if weights.is_none() => Some((inverse, system.zeros()?)),
+            _ => None,
         };
         // With these, the first round takes no step and starts from `p = z`.
         let (mut alpha, mut last_rz) = (0.0, f64::INFINITY);
-        let mut iterations = 0;
+        // `p · p`, and the same in the inner product of the matrix that the preconditioner inverts.
+        let (mut pp, mut p_square) = (0.0_f64, 0.0);
         loop {
             let own_sums = match &mut general {
                 None => r.axpy_and_squares(-alpha, &q, weights).map(|[rr, rz]| [rr, rz, 0.0])?,
                 Some((inverse, z)) => {
                     r.axpy(-alpha, &q)?;
-                    inverse.apply(&r, z)?;
+                    inverse.apply(r, z)?;
                     free.keep(z)?;
                     r.three_dots(z, &q)?
                 }
             };
             let [rr, rz, zq] = free.sum(own_sums)?;
-            let residual = finite("the residual", rr, iterations)?.sqrt() * relative_unit;
-            let state = Convergence { iterations, residual };
-            progress(state);
-            if residual <= self.tolerance || iterations == self.max_iterations {
-                x.axpy(alpha * unit, &p)?;
-                free.update_ghosts(x)?;
-                return self.verdict(state);
+            if !run.goes_on(alpha * pp.sqrt(), rr.sqrt())? {
+                return x.axpy(alpha * run.unit, &p);
             }
+            let iterations = run.iterations;
             positive("the preconditioner", "the preconditioner's result", rz, iterations)?;
 
-            let beta = match self.preconditioner {
+            let (beta, z) = match &general {
                 // z · (r - the last r), which keeps `p` conjugate to the last one whatever `z` is.
-                Preconditioner::General(_) => -alpha * zq / last_rz,
-                _ => rz / last_rz,
+                Some((_, z)) => (-alpha * zq / last_rz, z),
+                None => (rz / last_rz, &*r),
             };
-            let z = general.as_ref().map_or(&r, |(_, z)| z);
-            x.step_and_turn(alpha * unit, &mut p, beta, z, weights)?;
+            x.step_and_turn(alpha * run.unit, &mut p, beta, z, weights)?;
 
             self.operator.apply(&p, &mut q)?;
             free.clear_fixed(&mut q)?;
-            let pq = positive("the operator", "the operator's result", free.dot(&p, &q)?, iterations)?;
+            let pq;
+            [pq, pp] = free.sum(p.dot_and_square(&q)?)?;
+            p_square = rz + beta * beta * p_square;
+            if null_eigenvalue.is_some_and(|null| pq.abs() <= null * p_square) {
+                run.has_stalled = true;
+                return Ok(());
+            } else if finite("the operator's result", pq, iterations)? <= 0.0 {
+                // The last direction's quotient was at most 1 / alpha.
+                let hint = (pq.abs() * alpha <= 1e-8 * p_square && iterations > 0).then(|| SINGULAR_HINT.to_owned());
+                return Err(SolverError::Breakdown { part: "the operator", product: pq, iterations, hint }.into());
+            }
             (alpha, last_rz) = (rz / pq, rz);
-            iterations += 1;
+            run.iterations += 1;
         }
     }
+}
 
-    fn verdict(&self, state: Convergence) -> Result<Convergence> {
-        let (Convergence { iterations, residual }, tolerance) = (state, self.tolerance);
-        if residual <= tolerance {
-            return Ok(state);
-        }
-        Err(SolverError::NotConverged { iterations, residual, tolerance }.into())
+impl KrylovMethod for Cg<'_> {
+    fn system(&self) -> System<'_> {
+        System { operator: self.operator, preconditioner: self.preconditioner, options: self.options }
+    }
+
+    fn iterate(&self, run: &mut Run, x: &mut Vector, r: &mut Vector) -> Result<()> {
+        self.recur(run, x, r, None)
     }
 }

@@ -2,8 +2,11 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use super::free::Free;
-use super::{Dirichlet, Jacobi, check_preconditioner, check_square, spectrum};
+use super::checks::{check_preconditioner, check_square};
+use super::dirichlet::Dirichlet;
+use super::free_dofs::FreeDofs;
+use super::jacobi::Jacobi;
+use super::{spectrum, zero_diagonal};
 use crate::{Device, Halo, LinearOperator, Result, Vector};
 
 /// The estimate of the largest eigenvalue is too low, and one above the bound would be amplified.
@@ -59,7 +62,8 @@ impl<A: LinearOperator> Chebyshev<A> {
     fn iterate(&self, rhs: &Vector, x: &mut Vector, starts_at_zero: bool) -> Result<()> {
         let mut work = self.work.lock().unwrap_or_else(PoisonError::into_inner);
         let Work { step, applied, scaled } = &mut *work;
-        let (free, has_blocks) = (Free::new(&self.operator, self.conditions.as_ref()), self.jacobi.weights().is_none());
+        let (free, has_blocks) =
+            (FreeDofs::new(&self.operator, self.conditions.as_ref()), self.jacobi.weights().is_none());
         for round in 0..self.degree {
             let k = round as f64;
             let keep = (2.0 * k - 1.0).max(0.0) / (2.0 * k + 3.0);
@@ -99,8 +103,9 @@ fn prepare(operator: &dyn LinearOperator, jacobi: &Jacobi, conditions: Option<&D
     check_square(operator)?;
     check_preconditioner(operator, jacobi)?;
     conditions.map_or(Ok(()), |conditions| conditions.check(operator))?;
-    let free = Free::new(operator, conditions);
-    let largest = spectrum::largest_eigenvalue(operator, jacobi, free)?;
+    let free = FreeDofs::new(operator, conditions);
+    let largest = spectrum::largest_eigenvalue(operator, jacobi, free)
+        .map_err(|error| zero_diagonal::explain(error, operator, jacobi, free, None))?;
     let zeros = || Vector::zeros(operator.device(), operator.input_len());
     let mut scaled = jacobi.weights().cloned().map_or_else(zeros, Ok)?;
     free.keep(&mut scaled)?;
@@ -127,5 +132,9 @@ impl<A: LinearOperator> LinearOperator for Chebyshev<A> {
 
     fn halo(&self) -> Option<&Halo> {
         self.operator.halo()
+    }
+
+    fn is_fixed_matrix(&self) -> bool {
+        true
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{check_part, check_system, residual};
+use super::checks::{check_part, check_system};
 use crate::{Device, Halo, Indices, LinearOperator, Result, SolverError, Vector, memory};
 
 /// Fixed values for some of the unknowns. [`Cg::dirichlet`](super::Cg::dirichlet) solves with them.
@@ -52,6 +52,37 @@ impl Dirichlet {
         Self::new(device, len, indices, &memory::zeroed(indices.len())?)
     }
 
+    /// Fixes every unknown that these conditions or `other` fix. A solver takes one set of conditions,
+    /// so this is how to give it two.
+    ///
+    /// Where both fix an unknown, as where two boundaries meet, it takes the value of `other`.
+    ///
+    /// ```
+    /// # use ceed_dsl::prelude::*;
+    /// # let device = Device::cpu();
+    /// let walls = Dirichlet::zero(&device, 4, &[0, 1])?;
+    /// let lid = Dirichlet::new(&device, 4, &[1, 2], &[5.0, 5.0])?;
+    /// let mut u = Vector::from_slice(&device, &[9.0; 4])?;
+    /// walls.union(&lid)?.impose(&mut u)?;
+    /// assert_eq!(u.to_vec()?, [0.0, 5.0, 5.0, 9.0]);
+    /// # Ok::<(), ceed_dsl::Error>(())
+    /// ```
+    pub fn union(&self, other: &Self) -> Result<Self> {
+        let (device, len) = (self.values.device(), self.len);
+        if (device, len) != (other.values.device(), other.len) {
+            let [first, second] = [self, other].map(|set| format!("{} unknowns on {}", set.len, set.values.device()));
+            return Err(SolverError::ConditionsMismatch { first, second }.into());
+        }
+        let (mut marks, mut values) = (Vector::zeros(device, len)?, Vector::zeros(device, len)?);
+        for conditions in [self, other] {
+            marks.fill_at(&conditions.indices, 1.0)?;
+            conditions.impose(&mut values)?;
+        }
+        let marks = marks.to_vec()?;
+        let indices = Indices::new(device, len, &memory::collect((0..len).filter(|&index| marks[index] != 0.0))?)?;
+        Ok(Self { len, values: values.gather(&indices)?, indices })
+    }
+
     /// Sets the fixed unknowns of `x` to their values.
     pub fn impose(&self, x: &mut Vector) -> Result<()> {
         x.scatter(&self.indices, &self.values)
@@ -64,7 +95,9 @@ impl Dirichlet {
         self.check(operator)?;
         let mut fixed = Vector::zeros(rhs.device(), rhs.len())?;
         self.impose(&mut fixed)?;
-        let mut lifted = residual(operator, rhs, &fixed)?;
+        let mut lifted = Vector::zeros(rhs.device(), rhs.len())?;
+        operator.apply(&fixed, &mut lifted)?;
+        lifted.axpby(1.0, rhs, -1.0)?;
         self.clear(&mut lifted)?;
         Ok(lifted)
     }

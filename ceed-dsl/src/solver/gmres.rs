@@ -1,12 +1,19 @@
-//! Restarted GMRES.
+//! Restarted, flexible GMRES.
 
-use super::free::Free;
-use super::{Convergence, Dirichlet, check_part, check_preconditioner, check_system, check_tolerance, finite};
-use crate::{LinearOperator, Result, SolverError, Vector};
+use super::checks::finite;
+use super::krylov::{self, Convergence, KrylovMethod, Run, SINGULAR_HINT, System};
+use super::options::{Options, option_methods};
+use crate::{LinearOperator, Result, Vector};
 
-/// Restarted GMRES, for any square operator.
+/// A cycle that takes less than this share off the residual leaves the next one the same start.
+const LEAST_GAIN: f64 = 1e-12;
+/// A cycle that has left less than this share of the residual may end early, if rounding holds it up.
+const AMPLE_GAIN: f64 = 1e-8;
+
+/// Restarted, flexible GMRES, for any square operator.
 ///
-/// The preconditioner acts from the right, so the residual that is tested is the true one.
+/// The preconditioner acts from the right. `Ok` means that the true residual meets the tolerance, or has
+/// reached the floor that rounding sets.
 ///
 /// ```
 /// # use ceed_dsl::prelude::*;
@@ -21,47 +28,36 @@ use crate::{LinearOperator, Result, SolverError, Vector};
 pub struct Gmres<'a> {
     operator: &'a dyn LinearOperator,
     preconditioner: Option<&'a dyn LinearOperator>,
-    dirichlet: Option<&'a Dirichlet>,
-    tolerance: f64,
-    max_iterations: usize,
     restart: usize,
+    options: Options<'a>,
 }
 
-super::debug_by_stopping_rule!(Gmres);
+option_methods!(Gmres, relative to "the [right-hand side](Convergence::residual)");
+
+/// The vectors of a cycle, whose memory the next one uses again.
+#[derive(Default)]
+struct Bases {
+    orthonormal: Vec<Vector>,
+    /// The preconditioner's result for each of those. For a fixed matrix, only for the last one.
+    preconditioned: Vec<Vector>,
+}
 
 impl<'a> Gmres<'a> {
     /// With no preconditioner, a tolerance of 1e-10, at most 10,000 iterations, and a restart
     /// after every 50.
     pub fn new(operator: &'a dyn LinearOperator) -> Self {
-        Self { operator, preconditioner: None, dirichlet: None, tolerance: 1e-10, max_iterations: 10_000, restart: 50 }
+        Self { operator, preconditioner: None, restart: 50, options: Options::new(10_000) }
     }
 
-    /// Preconditions by an approximate inverse such as a [`Jacobi`](crate::Jacobi). One that is not quite a
-    /// linear map, such as a [`Multigrid`](crate::Multigrid), costs a few more restarts.
+    /// Preconditions by an approximate inverse such as a [`Jacobi`](crate::Jacobi). It may have an iterative
+    /// solve inside, as [`Multigrid`](crate::Multigrid) has.
     pub fn preconditioner(mut self, inverse: &'a dyn LinearOperator) -> Self {
         self.preconditioner = Some(inverse);
         self
     }
 
-    /// Holds some unknowns at given values, and drops their equations.
-    pub fn dirichlet(mut self, conditions: &'a Dirichlet) -> Self {
-        self.dirichlet = Some(conditions);
-        self
-    }
-
-    /// The [relative residual](Convergence::residual) at which to stop.
-    pub fn tolerance(mut self, tolerance: f64) -> Self {
-        self.tolerance = tolerance;
-        self
-    }
-
-    /// The number of iterations after which to fail.
-    pub fn max_iterations(mut self, max_iterations: usize) -> Self {
-        self.max_iterations = max_iterations;
-        self
-    }
-
-    /// The iterations between restarts, at least one. Each keeps a vector.
+    /// The iterations between restarts, at least one. Each keeps a vector, and a second one unless the
+    /// preconditioner [is a fixed matrix](LinearOperator::is_fixed_matrix).
     pub fn restart(mut self, iterations: usize) -> Self {
         self.restart = iterations.max(1);
         self
@@ -69,81 +65,109 @@ impl<'a> Gmres<'a> {
 
     /// Solves `A x = rhs`, starting from `x`.
     ///
-    /// After [`SolverError::NotConverged`], `x` holds the last iterate.
+    /// After [`SolverError::NotConverged`](crate::SolverError::NotConverged), `x` holds the last iterate.
     pub fn solve(&self, rhs: &Vector, x: &mut Vector) -> Result<Convergence> {
-        let (operator, tolerance) = (self.operator, self.tolerance);
-        check_tolerance(tolerance)?;
-        check_system(operator, rhs)?;
-        check_part(operator, "the solution", x.device(), x.len())?;
-        self.preconditioner.map_or(Ok(()), |inverse| check_preconditioner(operator, inverse))?;
-        let free = self.free();
-        let rhs_norm = free.start(operator, rhs, x)?;
-
-        let (mut basis, mut iterations) = (Vec::new(), 0);
-        loop {
-            free.update_ghosts(x)?;
-            let mut r = free.residual(operator, rhs, x)?;
-            let norm = finite("the residual", free.norm(&r)?, iterations)?;
-            let residual = if rhs_norm > 0.0 { norm / rhs_norm } else { 0.0 };
-            if residual <= tolerance {
-                return Ok(Convergence { iterations, residual });
-            } else if iterations >= self.max_iterations {
-                return Err(SolverError::NotConverged { iterations, residual, tolerance }.into());
-            }
-            r.scale(1.0 / norm)?;
-            let step = self.cycle(r, tolerance / residual, &mut basis, &mut iterations)?;
-            x.axpy(norm, &step)?;
-        }
+        krylov::solve(self, rhs, x, &mut |_| ())
     }
 
-    /// The best step for a residual `r` of length one, within one restart. `basis` only lends its
-    /// vectors' memory from one cycle to the next.
-    fn cycle(&self, r: Vector, goal: f64, basis: &mut Vec<Vector>, iterations: &mut usize) -> Result<Vector> {
-        let zeros = || Vector::zeros(self.operator.device(), self.operator.input_len());
-        let (mut fit, mut work) = (LeastSquares::new(), zeros()?);
-        match basis.first_mut() {
-            Some(first) => *first = r,
-            None => basis.push(r),
-        }
-        for k in 0..self.restart.min(self.max_iterations - *iterations) {
-            if basis.len() == k + 1 {
-                basis.push(zeros()?);
+    /// The best step for the residual `r / norm` within one restart.
+    fn cycle(&self, run: &mut Run, r: &Vector, norm: f64, bases: &mut Bases) -> Result<Vector> {
+        let (system, Bases { orthonormal, preconditioned }) = (self.system(), bases);
+        let free = system.free();
+        let grow = |vectors: &mut Vec<Vector>, len: usize| {
+            (vectors.len()..len).try_for_each(|_| system.zeros().map(|vector| vectors.push(vector)))
+        };
+        let is_flexible = self.preconditioner.is_some_and(|inverse| !inverse.is_fixed_matrix());
+        grow(orthonormal, 1)?;
+        orthonormal[0].copy_from(r)?;
+        orthonormal[0].scale(1.0 / norm)?;
+
+        let (mut fit, mut left, mut matrix_norm) = (LeastSquares::new(), 1.0, 0.0_f64);
+        // The share of the residual that is left and the length of the coefficients, each time that it has halved.
+        let mut path = vec![[1.0, 0.0]];
+        for k in 0..self.restart.min(run.max_iterations - run.iterations) {
+            grow(orthonormal, k + 2)?;
+            let (known, rest) = orthonormal.split_at_mut(k + 1);
+            let (next, mut direction) = (&mut rest[0], &known[k]);
+            if let Some(inverse) = self.preconditioner {
+                let place = if is_flexible { k } else { 0 };
+                grow(preconditioned, place + 1)?;
+                inverse.apply(direction, &mut preconditioned[place])?;
+                free.keep(&mut preconditioned[place])?;
+                direction = &preconditioned[place];
             }
-            let (known, rest) = basis.split_at_mut(k + 1);
-            let next = &mut rest[0];
-            self.operator.apply(self.precondition(&known[k], &mut work)?, next)?;
-            self.free().clear_fixed(next)?;
+            self.operator.apply(direction, next)?;
+            free.clear_fixed(next)?;
             let mut column = Vec::with_capacity(k + 2);
             for earlier in &*known {
-                column.push(self.free().dot(next, earlier)?);
+                column.push(free.dot(next, earlier)?);
                 next.axpy(-column[column.len() - 1], earlier)?;
             }
-            let length = finite("the operator's result", self.free().norm(next)?, *iterations)?;
-            *iterations += 1;
-            if fit.add(column, length) <= goal || length < f64::MIN_POSITIVE {
+            let length = finite("the operator's result", free.norm(next)?, run.iterations)?;
+            run.iterations += 1;
+            matrix_norm = matrix_norm.hypot(length_of(&column)).hypot(length);
+            left = fit.add(column, length);
+            if left < 0.5 * path[path.len() - 1][0] {
+                path.push([left, length_of(&fit.solve())]);
+            }
+            // The basis has lost its orthogonality, and only a restart gets further.
+            let is_spent = left <= AMPLE_GAIN.min(4.0 * f64::EPSILON * matrix_norm * path[path.len() - 1][1]);
+            if left * norm <= run.goal || is_spent || length < f64::MIN_POSITIVE {
                 break;
             }
             next.scale(1.0 / length)?;
         }
-        let mut step = zeros()?;
-        for (coefficient, vector) in fit.solve().into_iter().zip(&*basis) {
-            step.axpy(coefficient, vector)?;
+
+        run.has_stalled = left > 1.0 - LEAST_GAIN && run.iterations < run.max_iterations;
+
+        let (coefficients, mut step) = (fit.solve(), system.zeros()?);
+        let directions = if is_flexible { &*preconditioned } else { &*orthonormal };
+        for (&coefficient, direction) in coefficients.iter().zip(directions) {
+            step.axpy(coefficient, direction)?;
         }
-        self.precondition(&step, &mut work).cloned()
+        if let Some(inverse) = self.preconditioner.filter(|_| !is_flexible) {
+            std::mem::swap(&mut step, &mut preconditioned[0]);
+            inverse.apply(&preconditioned[0], &mut step)?;
+            free.keep(&mut step)?;
+        }
+        // The steps on the way were never formed, so the coefficients stand in for their lengths.
+        path.push([left, length_of(&coefficients)]);
+        let scale = norm * free.norm(&step)? / length_of(&coefficients).max(f64::MIN_POSITIVE);
+        path.windows(2).for_each(|pair| run.note(scale * (pair[1][1] - pair[0][1]).abs(), norm * pair[1][0]));
+        Ok(step)
+    }
+}
+
+impl KrylovMethod for Gmres<'_> {
+    fn system(&self) -> System<'_> {
+        System { operator: self.operator, preconditioner: self.preconditioner, options: self.options }
     }
 
-    fn precondition<'v>(&self, vector: &'v Vector, result: &'v mut Vector) -> Result<&'v Vector> {
-        let Some(inverse) = self.preconditioner else {
-            return Ok(vector);
-        };
-        inverse.apply(vector, result)?;
-        self.free().clear_fixed(result)?;
-        Ok(result)
+    fn iterate(&self, run: &mut Run, x: &mut Vector, r: &mut Vector) -> Result<()> {
+        let (free, first_iteration) = (self.system().free(), run.iterations);
+        let (mut bases, mut norm) = (Bases::default(), 1.0);
+        while run.goes_on(0.0, norm)? {
+            let step = self.cycle(run, r, norm, &mut bases)?;
+            x.axpy(norm * run.unit, &step)?;
+            let applied = &mut bases.orthonormal[0];
+            self.operator.apply(&step, applied)?;
+            free.clear_fixed(applied)?;
+            r.axpy(-norm, applied)?;
+            norm = free.norm(r)?;
+        }
+        if run.has_stalled || run.iterations - first_iteration > self.restart {
+            let (restart, fate) = (self.restart, if run.has_stalled { "has stalled" } else { "can stall" });
+            run.hint = Some(format!(
+                "GMRES {fate} with a restart after every {restart} iterations, so try a larger `restart` or a better \
+                 preconditioner; failing that, {SINGULAR_HINT}"
+            ));
+        }
+        Ok(())
     }
+}
 
-    fn free(&self) -> Free<'a> {
-        Free::new(self.operator, self.dirichlet)
-    }
+fn length_of(coefficients: &[f64]) -> f64 {
+    coefficients.iter().fold(0.0, |length, &coefficient| f64::hypot(length, coefficient))
 }
 
 /// `min ‖e₁ - H y‖` for a Hessenberg `H` that grows by columns, kept triangular by plane rotations.
@@ -178,9 +202,8 @@ impl LeastSquares {
         (sin * rest).abs()
     }
 
-    fn solve(self) -> Vec<f64> {
-        let mut y = self.target;
-        y.pop();
+    fn solve(&self) -> Vec<f64> {
+        let mut y = self.target[..self.columns.len()].to_vec();
         for (k, column) in self.columns.iter().enumerate().rev() {
             y[k] /= column[k];
             for i in 0..k {

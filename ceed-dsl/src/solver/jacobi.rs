@@ -3,6 +3,9 @@
 use crate::{Components, Device, LinearOperator, Result, Vector};
 
 /// Divides by an operator's diagonal or its point blocks. Where that is zero, so is the result.
+///
+/// Ghosts and unknowns of no element need that. A solve that fails because a free unknown has a zero on
+/// the diagonal names the unknown in its error.
 #[derive(Clone, Debug)]
 pub struct Jacobi {
     inverse: Vector,
@@ -51,5 +54,9 @@ impl LinearOperator for Jacobi {
             None => output.set_product(&self.inverse, input),
             Some((size, components)) => output.set_block_product(&self.inverse, size, components, input),
         }
+    }
+
+    fn is_fixed_matrix(&self) -> bool {
+        true
     }
 }

@@ -3,9 +3,12 @@
 use std::fmt;
 use std::sync::{Mutex, PoisonError};
 
+use super::chebyshev::Chebyshev;
+use super::checks::check_square;
 use super::coarse::CoarseSolver;
-use super::free::Free;
-use super::{Chebyshev, Dirichlet, Jacobi, check_square, spectrum};
+use super::dirichlet::Dirichlet;
+use super::free_dofs::FreeDofs;
+use super::jacobi::Jacobi;
 use crate::{Composite, Device, Halo, LinearOperator, Result, Transfer, Vector, memory};
 
 /// An approximate inverse of an operator that is symmetric and positive definite, with which CG needs
@@ -13,6 +16,8 @@ use crate::{Composite, Device, Halo, LinearOperator, Result, Transfer, Vector, m
 ///
 /// The levels are [derived](Composite::coarsen) from the operator, down to degree 1. Each but the
 /// last is smoothed by [`Chebyshev`] iteration. The last is assembled, and solved by Jacobi-CG.
+///
+/// The operator may also be singular, as that of a pure Neumann problem is, if the system has a solution.
 ///
 /// ```
 /// # use ceed_dsl::prelude::*;
@@ -45,14 +50,22 @@ struct Work {
 impl Multigrid {
     /// For an [`Operator`](crate::Operator) or a [`Composite`] as it is now, such as a Jacobian, on
     /// the unknowns that `conditions` leave free. Its inputs and outputs need Lagrange bases.
+    ///
+    /// It warns through `log` if the operator is not symmetric.
     pub fn new<'a>(operator: impl Into<Composite>, conditions: impl Into<Option<&'a Dirichlet>>) -> Result<Self> {
         Self::of(operator.into(), conditions.into())
     }
 
     fn of(mut operator: Composite, conditions: Option<&Dirichlet>) -> Result<Self> {
         check_square(&operator)?;
-        Free::new(&operator, conditions).check_ranks()?;
+        FreeDofs::new(&operator, conditions).check_ranks()?;
         conditions.map_or(Ok(()), |conditions| conditions.check(&operator))?;
+        if is_unsymmetric(&operator, FreeDofs::new(&operator, conditions))? {
+            log::warn!(
+                "Multigrid is for symmetric operators, and this one is not symmetric, so the solve may be slow or \
+                 fail; build the Multigrid from the symmetric terms alone, such as the diffusion, and solve with Gmres"
+            );
+        }
         let (mut levels, mut conditions) = (Vec::new(), conditions.map(Dirichlet::homogeneous).transpose()?);
         while let Some((coarse, transfer)) = operator.coarsen()? {
             let zeros = |len| Vector::zeros(operator.device(), len);
@@ -102,12 +115,12 @@ impl Multigrid {
     fn cycle(&self, depth: usize, rhs: &Vector, x: &mut Vector) -> Result<()> {
         let Some(Level { smoother, transfer, work }) = self.levels.get(depth) else {
             let (conditions, mut rhs) = (self.coarsest_conditions.as_ref(), rhs.clone());
-            let free = Free::new(&self.coarsest, conditions);
+            let free = FreeDofs::new(&self.coarsest, conditions);
             free.keep(&mut rhs)?;
             self.coarse_solver.solve(conditions, &rhs, x)?;
             return free.keep(x);
         };
-        let free = Free::new(&smoother.operator, smoother.conditions.as_ref());
+        let free = FreeDofs::new(&smoother.operator, smoother.conditions.as_ref());
         let mut work = work.lock().unwrap_or_else(PoisonError::into_inner);
         let Work { fine, coarse_rhs, coarse_x } = &mut *work;
         smoother.apply(rhs, x)?;
@@ -127,6 +140,19 @@ impl Multigrid {
     }
 }
 
+/// Compares `v · A u` with `u · A v`, for a random `u` and a `v` along `A u`. Collective.
+fn is_unsymmetric(operator: &Composite, free: FreeDofs) -> Result<bool> {
+    /// Far above rounding, and far below any asymmetry that slows a solve.
+    const NEGLIGIBLE: f64 = 1e-10;
+    let u = free.noise(operator.device(), operator.input_len())?;
+    let mut v = operator.applied_to(&u)?;
+    free.clear_fixed(&mut v)?;
+    let forth = free.norm(&v)?;
+    v.scale(1.0 / forth.max(f64::MIN_POSITIVE))?;
+    let back = free.dot(&u, &operator.applied_to(&v)?)?;
+    Ok((forth - back).abs() > NEGLIGIBLE * forth)
+}
+
 /// Fixes each coarse unknown whose shape function is not zero at a fixed fine one.
 fn coarsen_conditions(
     conditions: &Dirichlet,
@@ -137,13 +163,13 @@ fn coarsen_conditions(
     /// What a shape function leaves on a side that it does not touch is below this.
     const ROUNDING: f64 = 1e-9;
     // Unequal weights keep a shape function's values from cancelling.
-    let mut at_fixed = spectrum::noise(fine.device(), fine.input_len())?;
+    let mut at_fixed = Vector::noise(fine.device(), fine.input_len(), 0.5)?;
     let mut at_free = at_fixed.clone();
     conditions.clear(&mut at_free)?;
     at_fixed.axpy(-1.0, &at_free)?;
     let mut reach = Vector::zeros(fine.device(), coarse.input_len())?;
     transfer.restrict(&at_fixed, &mut reach)?;
-    Free::new(coarse, None).update_ghosts(&mut reach)?;
+    FreeDofs::new(coarse, None).update_ghosts(&mut reach)?;
     let reach = reach.to_vec()?;
     let fixed = memory::collect((0..reach.len()).filter(|&index| reach[index].abs() > ROUNDING))?;
     Dirichlet::zero(fine.device(), reach.len(), &fixed)

@@ -1,39 +1,30 @@
 //! Estimates the largest eigenvalue of a preconditioned operator, by the Lanczos method.
 
-use super::free::Free;
-use super::{finite, positive};
-use crate::{Device, LinearOperator, Result, Vector};
+use super::checks::{finite, positive};
+use super::free_dofs::FreeDofs;
+use crate::{LinearOperator, Result, Vector};
 
 /// The largest eigenvalue is the first to settle.
 const STEPS: usize = 15;
 
-/// Numbers between 0.5 and 1.5 that look random, and are the same in every run.
-pub(super) fn noise(device: &Device, len: usize) -> Result<Vector> {
-    let mut values = Vector::zeros(device, len)?.to_vec()?;
-    let mut state = 1u64;
-    for value in &mut values {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        *value = 0.5 + (state >> 11) as f64 / (1u64 << 53) as f64;
-    }
-    Vector::from_slice(device, &values)
-}
+/// A Rayleigh quotient of a Jacobi-preconditioned operator that is this small is a zero, up to rounding.
+pub(super) const NULL_EIGENVALUE: f64 = 1e-14;
 
 /// Approaches that of `inverse operator` from below. Zero if no unknown is free.
 pub(super) fn largest_eigenvalue(
     operator: &dyn LinearOperator,
     inverse: &dyn LinearOperator,
-    free: Free,
+    free: FreeDofs,
 ) -> Result<f64> {
     let (device, len) = (operator.device(), operator.input_len());
     let zeros = || Vector::zeros(device, len);
-    let (mut r, mut z, mut p, mut q) = (noise(device, len)?, zeros()?, zeros()?, zeros()?);
     // A mean of zero leaves the smooth modes out.
-    z.fill(1.0)?;
-    r.axpy(-1.0, &z)?;
-    free.keep(&mut r)?;
+    let (mut r, mut z, mut p, mut q) = (free.noise(device, len)?, zeros()?, zeros()?, zeros()?);
 
     // The coefficients of conjugate gradients give the rows of the tridiagonal matrix.
     let (mut rows, mut last_rz, mut last_alpha, mut first_rz) = (Vec::new(), f64::INFINITY, 1.0, 0.0);
+    // `p · p` in the inner product of the matrix that `inverse` inverts.
+    let mut p_square = 0.0;
     for step in 0..STEPS {
         inverse.apply(&r, &mut z)?;
         free.clear_fixed(&mut z)?;
@@ -46,7 +37,14 @@ pub(super) fn largest_eigenvalue(
         p.axpby(1.0, &z, beta)?;
         operator.apply(&p, &mut q)?;
         free.clear_fixed(&mut q)?;
-        let alpha = rz / positive("the operator", "the operator's result", free.dot(&p, &q)?, step)?;
+        let pq = free.dot(&p, &q)?;
+        p_square = rz + beta * beta * p_square;
+        // Only the null space of a singular operator is left.
+        if step > 0 && pq.abs() <= NULL_EIGENVALUE * p_square {
+            rows.push((beta / last_alpha, beta.sqrt() / last_alpha));
+            break;
+        }
+        let alpha = rz / positive("the operator", "the operator's result", pq, step)?;
         r.axpy(-alpha, &q)?;
         rows.push((1.0 / alpha + beta / last_alpha, beta.sqrt() / last_alpha));
         (last_rz, last_alpha) = (rz, alpha);

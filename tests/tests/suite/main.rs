@@ -10,6 +10,7 @@ mod discovery;
 mod disk_cache;
 mod embedding;
 mod endless_loops;
+mod hard_solves;
 mod meshes;
 mod multigrid;
 mod newton;

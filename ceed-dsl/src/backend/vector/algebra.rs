@@ -212,6 +212,12 @@ impl Vector {
         pass.run(Old::Read, [self, step], [weights, rhs, applied], update).map(|[]| ())
     }
 
+    /// The dot products `self · other` and `self · self`.
+    pub(crate) fn dot_and_square(&self, other: &Self) -> Result<[f64; 2]> {
+        let pass = Pass("dot_and_square", "vector_dot_square", [0.0; 2]);
+        pass.run(Old::Read, [], [self, other], |[], [x, y]| [x * y, x * x])
+    }
+
     /// The dot products `self · self`, `self · z` and `z · q`.
     pub fn three_dots(&self, z: &Self, q: &Self) -> Result<[f64; 3]> {
         let pass = Pass("three_dots", "vector_three_dots", [0.0; 2]);

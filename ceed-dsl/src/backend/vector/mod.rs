@@ -6,6 +6,7 @@ mod host;
 mod indices;
 mod kernels;
 mod layout;
+mod noise;
 mod raw;
 mod rearrange;
 mod sparse;

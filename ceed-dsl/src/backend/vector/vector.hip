@@ -67,6 +67,7 @@ PASS(vector_reciprocal, 1, 0, 1, 0, v[0] = v[0] == 0.0 ? 0.0 : 1.0 / v[0])
 PASS(vector_replace_zeros, 1, 0, 1, 0, v[0] = v[0] == 0.0 ? a : v[0])
 PASS(vector_sum, 0, 0, 1, 1, s[0] += v[0])
 BACKWARD_PASS(vector_dot, 0, 0, 2, 1, s[0] += v[0] * v[1])
+BACKWARD_PASS(vector_dot_square, 0, 0, 2, 2, s[0] += v[0] * v[1], s[1] += v[0] * v[0])
 PASS(vector_squares, 0, 0, 1, 1, s[0] += (a * v[0]) * (a * v[0]))
 PASS(vector_axpy_squares, 1, 0, 2, 2, v[0] += a * v[1], s[0] += v[0] * v[0], s[1] = s[0])
 PASS(vector_axpy_weighted_squares, 1, 0, 3, 2, v[0] += a * v[1], s[0] += v[0] * v[0], s[1] += v[2] * v[0] * v[0])
@@ -102,6 +103,18 @@ KERNEL vector_gather(usize len, double *to, const usize *indices, const double *
 
 KERNEL vector_scatter_add(usize len, double *to, const usize *indices, const double *from) {
   FOR_EACH(i, len) to[indices[i]] += from[i];
+}
+
+// As in `noise.rs`.
+KERNEL vector_noise(usize len, double *to, double lowest) {
+  FOR_EACH(i, len) {
+    usize state = 1, factor = 6364136223846793005ull, shift = 1;
+    for (usize steps = i + 1; steps > 0; steps /= 2) {
+      if (steps % 2) state = state * factor + shift;
+      shift *= factor + 1, factor *= factor;
+    }
+    to[i] = lowest + double(state >> 11) / double(1ull << 53);
+  }
 }
 
 // As in `sparse.rs`.

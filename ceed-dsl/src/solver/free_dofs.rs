@@ -1,15 +1,15 @@
 //! The unknowns that a rank solves for: those that are neither fixed nor ghosts.
 
-use super::{Dirichlet, finite, residual};
-use crate::{Halo, LinearOperator, RanksError, Result, Vector};
+use super::dirichlet::Dirichlet;
+use crate::{Device, Halo, LinearOperator, RanksError, Result, Vector};
 
 #[derive(Clone, Copy)]
-pub(super) struct Free<'a> {
+pub(super) struct FreeDofs<'a> {
     pub conditions: Option<&'a Dirichlet>,
     pub halo: Option<&'a Halo>,
 }
 
-impl<'a> Free<'a> {
+impl<'a> FreeDofs<'a> {
     pub fn new(operator: &'a dyn LinearOperator, conditions: Option<&'a Dirichlet>) -> Self {
         Self { conditions, halo: operator.halo() }
     }
@@ -28,6 +28,14 @@ impl<'a> Free<'a> {
     /// Sets all other entries to zero.
     pub fn keep(self, vector: &mut Vector) -> Result<()> {
         self.clear_fixed(vector)?;
+        self.clear_ghosts(vector)
+    }
+
+    pub fn impose(self, vector: &mut Vector) -> Result<()> {
+        self.conditions.map_or(Ok(()), |conditions| conditions.impose(vector))
+    }
+
+    pub fn clear_ghosts(self, vector: &mut Vector) -> Result<()> {
         self.halo.map_or(Ok(()), |halo| halo.clear_ghosts(vector))
     }
 
@@ -59,23 +67,17 @@ impl<'a> Free<'a> {
         })
     }
 
-    /// `rhs - operator x`
-    pub fn residual(self, operator: &dyn LinearOperator, rhs: &Vector, x: &Vector) -> Result<Vector> {
-        let mut r = residual(operator, rhs, x)?;
-        self.keep(&mut r)?;
-        Ok(r)
+    /// The norm of a solution, with its fixed values and without its ghosts.
+    pub fn solution_norm(self, x: &Vector) -> Result<f64> {
+        let mut owned = x.clone();
+        self.clear_ghosts(&mut owned)?;
+        self.norm(&owned)
     }
 
-    /// Puts the fixed values in `x`, and returns the norm that residuals are relative to.
-    pub fn start(self, operator: &dyn LinearOperator, rhs: &Vector, x: &mut Vector) -> Result<f64> {
-        self.check_ranks()?;
-        let mut lifted = self.conditions.map_or(Ok(rhs.clone()), |conditions| conditions.lift(operator, rhs))?;
-        self.halo.map_or(Ok(()), |halo| halo.clear_ghosts(&mut lifted))?;
-        let rhs_norm = finite("the right-hand side", self.norm(&lifted)?, 0)?;
-        if rhs_norm == 0.0 {
-            x.fill(0.0)?;
-        }
-        self.conditions.map_or(Ok(()), |conditions| conditions.impose(x))?;
-        Ok(rhs_norm)
+    /// Random numbers between -0.5 and 0.5 at the free unknowns, and zero at the others.
+    pub fn noise(self, device: &Device, len: usize) -> Result<Vector> {
+        let mut noise = Vector::noise(device, len, -0.5)?;
+        self.keep(&mut noise)?;
+        Ok(noise)
     }
 }

@@ -1,0 +1,87 @@
+//! A sparse Cholesky factorisation on the host, of a matrix that may be singular.
+
+use faer::linalg::solvers::Solve;
+use faer::sparse::linalg::solvers::Llt;
+use faer::sparse::{SparseColMat, Triplet};
+
+use super::dirichlet::Dirichlet;
+use super::spectrum::NULL_EIGENVALUE;
+use crate::{Composite, Device, LinearOperator, RanksError, Result, SolverError, Vector};
+
+/// The largest null space that is looked for. A loose solid has six rigid motions, and each costs one or two
+/// factorisations.
+const MAX_NULL_VECTORS: usize = 64;
+
+type Entry = Triplet<usize, usize, f64>;
+
+pub(super) struct Cholesky(Llt<usize, f64>);
+
+impl Cholesky {
+    /// A singular matrix gets a spring at one unknown for each null vector. If the system has a solution,
+    /// the springs carry no force, so the result is still one.
+    pub fn new(operator: &Composite, conditions: Option<&Dirichlet>) -> Result<Self> {
+        if operator.halo().is_some() {
+            return Err(RanksError::Serial { what: "the Cholesky coarse solve" }.into());
+        }
+        let (mut entries, diagonal) = lower_triangle(operator, conditions)?;
+        let len = diagonal.len();
+        for _ in 0..=MAX_NULL_VECTORS {
+            let factors = match Self::of(len, &entries) {
+                Ok(factors) => factors,
+                // Rounding can leave a pivot just below zero.
+                Err(_) => {
+                    let shifts = (0..len).map(|row| Entry::new(row, row, 0.5 * NULL_EIGENVALUE * diagonal[row]));
+                    Self::of(len, &entries.iter().copied().chain(shifts).collect::<Vec<_>>())?
+                }
+            };
+            match factors.loosest_unknown(&diagonal)? {
+                Some(row) => entries.push(Entry::new(row, row, diagonal[row])),
+                None => return Ok(factors),
+            }
+        }
+        Err(SolverError::Cholesky { cause: format!("it has more than {MAX_NULL_VECTORS} null vectors") }.into())
+    }
+
+    fn of(len: usize, entries: &[Entry]) -> Result<Self, SolverError> {
+        let failed = |cause: &dyn ToString| SolverError::Cholesky { cause: cause.to_string() };
+        let matrix = SparseColMat::try_new_from_triplets(len, len, entries).map_err(|error| failed(&error))?;
+        matrix.sp_cholesky(faer::Side::Lower).map(Self).map_err(|error| failed(&error))
+    }
+
+    /// Where a null vector is largest, if a step of inverse iteration finds one.
+    fn loosest_unknown(&self, diagonal: &[f64]) -> Result<Option<usize>> {
+        let noise = Vector::noise(&Device::cpu_with_threads(1)?, diagonal.len(), 0.0)?.to_vec()?;
+        let mut mode: Vec<_> = noise.iter().zip(diagonal).map(|(noise, entry)| noise * entry.sqrt()).collect();
+        self.solve_in_place(&mut mode);
+        mode.iter_mut().zip(diagonal).for_each(|(value, entry)| *value *= entry.sqrt());
+        let dot = |other: &[f64]| mode.iter().zip(other).map(|(a, b)| a * b).sum::<f64>();
+        let is_null = dot(&noise) <= NULL_EIGENVALUE * dot(&mode);
+        Ok((0..mode.len()).max_by(|&a, &b| mode[a].abs().total_cmp(&mode[b].abs())).filter(|_| is_null))
+    }
+
+    fn solve_in_place(&self, values: &mut [f64]) {
+        let len = values.len();
+        self.0.solve_in_place(faer::MatMut::from_column_major_slice_mut(values, len, 1));
+    }
+
+    pub fn solve(&self, rhs: &Vector, x: &mut Vector) -> Result<()> {
+        let mut values = rhs.to_vec()?;
+        self.solve_in_place(&mut values);
+        x.copy_from_slice(&values)
+    }
+}
+
+/// With its diagonal. Unknowns that are fixed, or in no element, get the rows of the identity.
+fn lower_triangle(operator: &Composite, conditions: Option<&Dirichlet>) -> Result<(Vec<Entry>, Vec<f64>)> {
+    let mut diagonal = operator.diagonal()?;
+    conditions.map_or(Ok(()), |conditions| conditions.clear(&mut diagonal))?;
+    let (mut diagonal, pattern) = (diagonal.to_vec()?, operator.matrix_pattern()?);
+    let all = pattern.rows().iter().zip(pattern.cols()).zip(operator.matrix_values()?.to_vec()?);
+    let lower = all.filter(|&((&row, &col), _)| row >= col && diagonal[row] != 0.0 && diagonal[col] != 0.0);
+    let mut entries: Vec<_> = lower.map(|((&row, &col), value)| Entry::new(row, col, value)).collect();
+    for (row, entry) in diagonal.iter_mut().enumerate().filter(|(_, entry)| **entry == 0.0) {
+        *entry = 1.0;
+        entries.push(Entry::new(row, row, 1.0));
+    }
+    Ok((entries, diagonal))
+}

@@ -1,0 +1,117 @@
+//! Newton's method, with a predictor for Dirichlet values and a backtracking line search.
+
+mod iterate;
+mod predictor;
+mod search;
+mod step;
+
+use iterate::{Iterate, Problem};
+pub use step::NewtonStep;
+use step::StepSolver;
+
+use super::checks::{check_part, check_tolerance};
+use super::dirichlet::Dirichlet;
+use super::options::{Options, option_methods};
+use crate::{Composite, NewtonHistory, Result, Vector};
+
+/// Newton's method for `F(u) = 0`, where `F` is an operator and its Jacobian is derived from it.
+///
+/// `Ok` means that the residual meets the tolerance and the last step was small, or that the residual meets
+/// the absolute tolerance, or that it has reached the floor that rounding sets. If the start lacks the
+/// Dirichlet values, the first step carries them into the interior along the Jacobian.
+///
+/// The last residual is evaluated at the `u` that is returned, so `store` fields belong to it.
+///
+/// ```
+/// use ceed_dsl::prelude::*;
+///
+/// #[operator(input(u, restriction = dofs), output(v, restriction = dofs))]
+/// fn cube_less_eight(#[value(u)] u: f64, #[value(v)] v: &mut f64) {
+///     *v = u * u * u - 8.0;
+/// }
+///
+/// # fn main() -> ceed_dsl::Result<()> {
+/// let (device, dofs) = (Device::cpu(), Restriction::from_offsets(1, 1, 1, Components::Blocked, &[0])?);
+/// let mut u = Vector::from_slice(&device, &[1.0])?;
+/// Newton::new(CubeLessEight { dofs }.build(&device)?).solve(&mut u)?;
+/// assert!((u.sum()? - 2.0).abs() < 1e-9);
+/// # Ok(())
+/// # }
+/// ```
+#[must_use = "nothing is solved until `solve` is called"]
+pub struct Newton<'a> {
+    residual: Composite,
+    step_solver: Box<StepSolver<'a>>,
+    step_tolerance: Option<f64>,
+    options: Options<'a>,
+}
+
+option_methods!(Newton, relative to "the first residual");
+
+impl<'a> Newton<'a> {
+    /// For an [`Operator`](crate::Operator) or a [`Composite`] as it is now, with Jacobi-preconditioned
+    /// GMRES, a tolerance of 1e-10 and at most 50 steps.
+    pub fn new(residual: impl Into<Composite>) -> Self {
+        Self {
+            residual: residual.into(),
+            step_solver: Box::new(|system, step| system.by_gmres(step)),
+            step_tolerance: None,
+            options: Options::new(50),
+        }
+    }
+
+    /// Solves the steps by Jacobi-preconditioned CG, for Jacobians that are symmetric and positive definite.
+    pub fn symmetric(self) -> Self {
+        self.step_solver(|system, step| system.by_cg(step))
+    }
+
+    /// Like [`symmetric`](Self::symmetric), with a [`Multigrid`](crate::Multigrid) of each Jacobian in place
+    /// of Jacobi.
+    pub fn multigrid(self) -> Self {
+        self.step_solver(|system, step| system.by_multigrid(step))
+    }
+
+    /// Solves the steps by `solver(system, step)`, which is given a `step` of zeros and returns its
+    /// number of iterations. After a [`SolverError`](crate::SolverError) from it, the search may go back and try a
+    /// shorter step; any other error ends the solve.
+    pub fn step_solver(mut self, solver: impl Fn(NewtonStep<'_>, &mut Vector) -> Result<usize> + 'a) -> Self {
+        self.step_solver = Box::new(solver);
+        self
+    }
+
+    /// Solves every step to this relative residual. By default a step is solved only as far as
+    /// quadratic convergence needs.
+    ///
+    /// What a loose solve leaves behind depends on rounding, and is the next step's right-hand side.
+    /// So a tight one gives steadier iteration counts, and may save a step. A step that only confirms a
+    /// residual that meets the tolerance is always solved loosely.
+    pub fn step_tolerance(mut self, tolerance: f64) -> Self {
+        self.step_tolerance = Some(tolerance);
+        self
+    }
+
+    /// Solves from `u`. After [`SolverError::Newton`](crate::SolverError::Newton), `u` and the stores hold
+    /// the best iterate.
+    pub fn solve(&self, u: &mut Vector) -> Result<NewtonHistory> {
+        self.options.check()?;
+        self.step_tolerance.map_or(Ok(()), check_tolerance)?;
+        check_part(&self.residual, "the solution", u.device(), u.len())?;
+        check_part(&self.residual, "the operator's output", u.device(), self.residual.output_len())?;
+        // With empty conditions in place of none, all ranks make the same collective calls.
+        let conditions =
+            self.options.dirichlet.cloned().map_or_else(|| Dirichlet::zero(u.device(), u.len(), &[]), Ok)?;
+        conditions.check(&self.residual)?;
+        let problem = Problem {
+            residual: &self.residual,
+            step_conditions: conditions.homogeneous()?,
+            conditions,
+            step_solver: &*self.step_solver,
+            step_tolerance: self.step_tolerance,
+            options: self.options,
+            stores_are_stale: false.into(),
+        };
+        let mut iterate = Iterate::new(&problem, u)?;
+        let start = predictor::impose(&mut iterate)?;
+        search::solve(iterate, start)
+    }
+}
