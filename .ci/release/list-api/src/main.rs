@@ -1,18 +1,32 @@
-//! Prints what a crate's public API promises, one line each, given rustdoc's JSON file.
+//! Prints what a crate's public API promises, one line each, given rustdoc's JSON file, which it rewrites.
 //! A later version keeps the promise if it prints every line of the earlier one.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result};
-use rustdoc_types::{Attribute, Crate, Id, Item, ItemEnum, StructKind, VariantKind};
+use rustdoc_types::{Attribute, Crate, Id, Impl, Item, ItemEnum, ItemSummary, StructKind, VariantKind, Visibility};
 
 fn main() -> Result<()> {
     let path = std::env::args().nth(1).context("expected the path of rustdoc's JSON file")?;
-    let api = public_api::Builder::from_rustdoc_json(&path).omit_blanket_impls(true).build();
-    let api = api.context("a newer Rust may need a newer version of the crate public-api")?;
-    let docs: Crate = serde_json::from_slice(&std::fs::read(&path)?)?;
+    let docs = serde_json::from_slice(&std::fs::read(&path)?);
+    let mut docs: Crate = docs.context("a newer Rust may need newer versions of public-api and rustdoc-types")?;
+    forget_private_modules(&mut docs);
+    std::fs::write(&path, serde_json::to_vec(&docs)?)?;
+    let api = public_api::Builder::from_rustdoc_json(&path).omit_blanket_impls(true).build()?;
+    let public: HashSet<_> = api.items().map(|item| item.id()).collect();
+    let is_hidden_impl = |id: Id| match &docs.index[&id].inner {
+        ItemEnum::Impl(Impl { trait_: Some(name), .. }) => {
+            !public.contains(&name.id) && docs.paths.get(&name.id).is_none_or(is_ours)
+        }
+        _ => false,
+    };
     for item in api.items() {
         let line = item.to_string();
-        // Stable Rust cannot name these traits.
-        if ["impl !", "> !", "::Freeze for", "::UnsafeUnpin for"].iter().any(|mark| line.contains(mark)) {
+        // No program can rely on a trait that it cannot name, or on the absence of one.
+        if is_hidden_impl(item.id())
+            || item.parent_id().is_some_and(is_hidden_impl)
+            || ["impl !", "> !", "::Freeze for", "::UnsafeUnpin for"].iter().any(|mark| line.contains(mark))
+        {
             continue;
         }
         println!("{line}");
@@ -30,6 +44,19 @@ fn main() -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn is_ours(summary: &ItemSummary) -> bool {
+    summary.path[0].starts_with("ceed_dsl")
+}
+
+/// Private modules may change, but rustdoc shows them: in the paths of hidden items, and wherever a
+/// macro that has a module's name is imported.
+fn forget_private_modules(docs: &mut Crate) {
+    docs.index.retain(|_, item| !matches!(item.inner, ItemEnum::Module(_)) || item.visibility == Visibility::Public);
+    for summary in docs.paths.values_mut().filter(|summary| is_ours(summary) && summary.path.len() > 2) {
+        summary.path.drain(1..summary.path.len() - 1);
+    }
 }
 
 /// What a `match`, a struct literal or an `impl` must name in full, so that one more would break it.
