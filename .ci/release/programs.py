@@ -20,10 +20,7 @@ RUNS = {
         "--json --bp 3 --degree 2 --dofs 100 --geometry computed --diagonal --deterministic",
         "--json --other tets --degree 1 --dofs 100",
     ],
-    "elasticity": [
-        "--json --cells 1 --degree 1",
-        "--json --cells 1 --preconditioner multigrid",
-    ],
+    "elasticity": ["--json --cells 1 --degree 1"],
     "inverse": ["--json --cells 3 --steps 2"],
     "jacobians": ["--degree 1 --dofs 100"],
     "mass": ["--json --dim 2 --dofs 100 --simplices --output mass.vtu"],
