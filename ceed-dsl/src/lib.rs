@@ -48,9 +48,9 @@
 extern crate self as ceed_dsl;
 
 mod backend;
-mod basis;
 mod cell;
 mod device_kind;
+mod element;
 mod engine;
 mod error;
 mod form;
@@ -65,13 +65,13 @@ mod points;
 pub mod prelude;
 mod qfunction;
 mod restriction;
+mod rule;
 mod simd;
 mod solver;
 mod space;
 mod tensor;
 
 pub use backend::{Device, Indices, Vector};
-pub use basis::{Basis, Rule};
 /// Turns the physics at one point into a finite element operator that runs as one kernel.
 ///
 /// ```
@@ -113,6 +113,7 @@ pub use ceed_dsl_macros::operator;
 pub use ceed_dsl_macros::{QValue, qfunction};
 pub use cell::Topology;
 pub use device_kind::DeviceKind;
+pub use element::{Basis, Nodes};
 pub use engine::KernelDescription;
 pub use error::{
     BasisError, DeviceError, Error, Fault, FilePlace, MeshError, NewtonHistory, OperatorError, PointsError, RanksError,
@@ -130,6 +131,7 @@ pub use operator::{
 pub use parallel::{Halo, Ranks};
 pub use points::Points;
 pub use restriction::{Components, Restriction, Strides};
+pub use rule::Rule;
 pub use solver::{Cg, Chebyshev, Constrained, Convergence, Dirichlet, Gmres, Jacobi, Multigrid, Newton, NewtonStep};
 pub use space::{Elements, Quadrature, Space};
 pub use tensor::{SMatrix, SVector, SymMatrix};
@@ -137,7 +139,7 @@ pub use tensor::{SMatrix, SVector, SymMatrix};
 /// What the macros' output refers to. Not part of the API.
 #[doc(hidden)]
 pub mod __private {
-    pub use ceed_dsl_codegen::signature::{Argument, Evaluation, Field, Role, Signature};
+    pub use ceed_dsl_codegen::signature::{Argument, Evaluation, Field, FieldId, Role, Signature};
 
     pub use crate::language::*;
     pub use crate::operator::Definition;

@@ -1,5 +1,7 @@
 //! What an operator's header and parameters declare, as plain data.
 
+use std::ops::{Index, IndexMut};
+
 /// An operator's fields, and how its function reads and writes them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Signature {
@@ -10,6 +12,39 @@ pub struct Signature {
     /// The function's parameters in order, less those marked `#[param]`.
     pub arguments: Vec<Argument>,
 }
+
+/// A field's place among its operator's fields. It indexes any list that has one item for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FieldId(pub usize);
+
+impl FieldId {
+    /// The items of a list that has one for each field, with their fields.
+    pub fn enumerate<T>(list: &[T]) -> impl DoubleEndedIterator<Item = (Self, &T)> + Clone {
+        list.iter().enumerate().map(|(place, item)| (Self(place), item))
+    }
+}
+
+macro_rules! index_by_field {
+    ($($list:ty),*) => {$(
+        impl<T> Index<FieldId> for $list {
+            type Output = T;
+
+            #[inline]
+            fn index(&self, field: FieldId) -> &T {
+                &self[field.0]
+            }
+        }
+
+        impl<T> IndexMut<FieldId> for $list {
+            #[inline]
+            fn index_mut(&mut self, field: FieldId) -> &mut T {
+                &mut self[field.0]
+            }
+        }
+    )*};
+}
+
+index_by_field!([T], Vec<T>);
 
 /// One entry of the header.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,8 +88,8 @@ pub struct Argument {
     pub name: String,
     /// Its attribute.
     pub evaluation: Evaluation,
-    /// Its place in [`Signature::fields`]; none for the weight and the normal.
-    pub field: Option<usize>,
+    /// None for the weight and the normal.
+    pub field: Option<FieldId>,
     /// Whether it says `tangential`.
     pub is_tangential: bool,
 }
@@ -78,14 +113,45 @@ pub enum Evaluation {
     Normal,
 }
 
+impl Evaluation {
+    /// In the order of their discriminants, which is also that of a field's reals and of its stages.
+    pub const ALL: [Self; 7] =
+        [Self::Interp, Self::Grad, Self::Div, Self::Curl, Self::Value, Self::Weight, Self::Normal];
+
+    /// The attribute that spells it.
+    pub fn attribute(self) -> &'static str {
+        match self {
+            Self::Interp => "interp",
+            Self::Grad => "grad",
+            Self::Div => "div",
+            Self::Curl => "curl",
+            Self::Value => "value",
+            Self::Weight => "weight",
+            Self::Normal => "normal",
+        }
+    }
+}
+
 impl Signature {
     /// Whether the function writes `argument`.
     pub fn writes(&self, argument: &Argument) -> bool {
         argument.field.is_some_and(|field| self.fields[field].role.is_written())
     }
 
-    /// The place of the `geometry` field.
-    pub fn geometry(&self) -> Option<usize> {
-        self.fields.iter().position(|f| f.role == Role::Geometry)
+    /// The fields with this role.
+    pub fn with_role(&self, role: Role) -> impl Iterator<Item = FieldId> {
+        FieldId::enumerate(&self.fields).filter(move |(_, field)| field.role == role).map(|(id, _)| id)
+    }
+
+    /// How the function evaluates a field, in the order of [`Evaluation::ALL`]. A geometry always has its gradient.
+    pub fn evaluations(&self, field: FieldId) -> Vec<Evaluation> {
+        let is_used = |&evaluation: &Evaluation| {
+            (evaluation, self.fields[field].role) == (Evaluation::Grad, Role::Geometry)
+                || self
+                    .arguments
+                    .iter()
+                    .any(|argument| (argument.field, argument.evaluation) == (Some(field), evaluation))
+        };
+        Evaluation::ALL.into_iter().filter(is_used).collect()
     }
 }

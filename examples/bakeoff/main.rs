@@ -48,7 +48,7 @@ struct Flags {
     /// Where our operator's geometry comes from; the peer always stores it
     #[arg(long, value_enum, default_value = "stored")]
     geometry: Geometry,
-    /// Tune each operator's launch shape first
+    /// Tune each operator's launch configuration first
     #[arg(long)]
     tune: bool,
     /// Also time the diagonal, in applies

@@ -43,4 +43,26 @@ pub enum BasisError {
     #[error("an {family} basis needs 2 or 3 dimensions, but the rule is on a line")]
     #[non_exhaustive]
     VectorBasisOnLine { family: &'static str },
+    /// The family has no element on this cell.
+    #[error("there is no {family} basis on a {topology}")]
+    #[non_exhaustive]
+    Cell { family: &'static str, topology: Topology },
+    /// The degree is below the family's lowest.
+    #[error("the lowest degree of a {family} basis is {min}, not {degree}")]
+    #[non_exhaustive]
+    LowestDegree { family: &'static str, degree: usize, min: usize },
+    /// Nodes that carry no Lagrange polynomials.
+    #[error("the nodes of a direction must be one or more ascending numbers from -1 to 1, not {nodes:?}")]
+    #[non_exhaustive]
+    Nodes { nodes: Vec<f64> },
+}
+
+impl BasisError {
+    /// Fails with [`Self::NotFinite`] at the first of `values` that is not.
+    pub(crate) fn check_finite(array: &'static str, values: &[f64]) -> Result<(), Self> {
+        match values.iter().position(|value| !value.is_finite()) {
+            Some(index) => Err(Self::NotFinite { array, index, value: values[index] }),
+            None => Ok(()),
+        }
+    }
 }

@@ -217,14 +217,14 @@ pub mod fault {
 
 impl DeviceError {
     /// Fails with [`Self::Fault`] if any of the [`fault`] bits is set.
-    pub(crate) fn check_fault(bits: u32) -> super::Result<()> {
+    pub(crate) fn check_fault(bits: u32) -> Result<(), Self> {
         if bits == 0 {
             return Ok(());
         }
         let kinds = [(fault::INDEX, Fault::Index), (fault::DIVISION, Fault::Division), (fault::CLAMP, Fault::Clamp)];
         let met = kinds.into_iter().filter(|(bit, _)| bits & bit != 0);
         let faults = met.map(|(_, kind)| kind).collect();
-        Err(Self::Fault { faults }.into())
+        Err(Self::Fault { faults })
     }
 
     pub(crate) fn out_of_memory<T>(kind: DeviceKind, len: usize) -> Self {

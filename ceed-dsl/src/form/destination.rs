@@ -1,10 +1,9 @@
-//! Where in the output an element's results belong.
+//! Where in the vectors an element's unknowns and results belong.
 
-use ceed_dsl_codegen::signature::Role;
+use ceed_dsl_codegen::signature::{FieldId, Role};
 
-use super::{Assembly, Field, Form};
+use super::{Assembly, Form};
 use crate::Restriction;
-use crate::restriction::Orientation;
 
 /// One pass through an element: the only one, or one column of an assembly.
 #[derive(Clone, Copy)]
@@ -13,32 +12,29 @@ pub(crate) struct Visit {
     pub column: usize,
 }
 
-impl Field {
-    /// The nodes that make up an oriented one, with their coefficients.
-    pub fn row(&self, elem: usize, node: usize) -> impl Iterator<Item = (usize, f64)> {
-        let at = elem * self.elem_size() + node;
-        let band = match self.orientation() {
-            Orientation::None => [0, 1, 0],
-            Orientation::Signs(signs) => [0, signs[at], 0],
-            Orientation::Tridiagonal(rows) => rows.as_chunks().0[at],
-        };
-        (0..3).filter(move |&k| band[k] != 0).map(move |k| (node + k - 1, f64::from(band[k])))
-    }
-}
-
 impl Form {
+    /// Where an element's unknowns lie in the vector of `role`, in the order of its matrix.
+    pub fn indices(&self, role: Role, elem: usize) -> impl Iterator<Item = usize> {
+        let restrictions = self.with_role(role).filter_map(|(_, field)| field.restriction.as_ref());
+        restrictions.flat_map(move |restriction| {
+            let size = restriction.elem_size();
+            (0..size * restriction.num_comp())
+                .map(move |unknown| restriction.index(elem, unknown % size, unknown / size))
+        })
+    }
+
     /// Where a visit's result for a node and a component of an output `field` goes, if anywhere.
     pub fn destination<'a>(
         &'a self,
-        field: usize,
+        field: FieldId,
         restriction: &'a Restriction,
         visit: Visit,
     ) -> impl Fn(usize, usize) -> Option<usize> + 'a {
         let (size, num_comp) = (restriction.elem_size(), restriction.num_comp());
         let first_row = (visit.elem * self.num_columns() + visit.column) * self.unknowns_of(Role::Output)
             + self.first_unknown(field);
-        let column = self.with_role(Role::Input).find_map(|(index, field)| {
-            let local = visit.column.checked_sub(self.first_unknown(index)).filter(|&n| n < field.num_unknowns())?;
+        let column = self.with_role(Role::Input).find_map(|(id, field)| {
+            let local = visit.column.checked_sub(self.first_unknown(id)).filter(|&n| n < field.num_unknowns())?;
             let (node, comp) = (local % field.elem_size(), local / field.elem_size());
             Some((field.restriction.as_ref()?.index(visit.elem, node, comp), node, comp))
         });

@@ -1,8 +1,12 @@
-//! One field of a form, and the terms in which its basis evaluates it.
+//! One field of a form, and what its basis evaluates of it.
+
+use std::ops::Range;
+use std::sync::Arc;
 
 use ceed_dsl_codegen::signature::{self, Evaluation, Role};
 
-use crate::basis::{Family, Tables, TensorTables};
+use crate::element::Tabulation;
+use crate::error::OperatorError;
 use crate::restriction::Orientation;
 use crate::{Basis, Restriction};
 
@@ -15,44 +19,74 @@ pub(crate) struct Field {
     pub restriction: Option<Restriction>,
     /// Fields with one restriction under one name share its place among a kernel's arguments.
     pub restriction_name: String,
-    pub shapes: Option<Shapes>,
+    pub basis: Option<FieldBasis>,
+    /// Which of the form's [geometries](super::Form::geometries) takes it to physical space, if there are any.
+    pub geometry: usize,
 }
 
-/// The shape functions of a field.
+/// A field's basis, with the evaluations that its form uses.
 #[derive(Clone)]
-pub(crate) struct Shapes {
+pub(crate) struct FieldBasis {
     pub basis: Basis,
-    /// For a diagonal: each shape function is multiplied by the same one of this basis.
-    pub partner: Option<Basis>,
-    /// The values first, then the derivatives.
-    pub terms: Vec<Term>,
-    pub value_terms: usize,
+    /// Each with its entries among the tabulation's.
+    pub evaluations: Vec<(Evaluation, Range<usize>)>,
+    pub tabulation: Arc<Tabulation>,
+    /// Whether its functions are products of two, for a diagonal.
+    is_of_products: bool,
 }
 
-/// One number that a component gives at a point.
-///
-/// A basis's rows are its value (a row for each direction if that is a vector), then its derivative.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Term {
-    pub row: usize,
-    pub partner_row: usize,
+impl FieldBasis {
+    /// One or more `evaluations`, in the order of [`Evaluation::ALL`]. An error names the `field`.
+    pub fn new(field: &str, basis: &Basis, evaluations: &[Evaluation]) -> Result<Self, OperatorError> {
+        let (mut all, mut ranges) = (None::<Tabulation>, Vec::new());
+        for &evaluation in evaluations {
+            let tabulation = basis.tabulation(evaluation).ok_or_else(|| OperatorError::Evaluation {
+                field: field.to_owned(),
+                family: basis.sobolev().with_article(),
+                evaluation: evaluation.attribute(),
+            })?;
+            let first = all.as_ref().map_or(0, |all| all.num_entries);
+            ranges.push((evaluation, first..first + tabulation.num_entries));
+            match &mut all {
+                Some(all) => all.append(tabulation),
+                None => all = Some(tabulation.clone()),
+            }
+        }
+        let tabulation = Arc::new(all.expect("a field with a basis is evaluated"));
+        Ok(Self { basis: basis.clone(), evaluations: ranges, tabulation, is_of_products: false })
+    }
+
+    /// The same evaluations of another basis.
+    pub fn with_basis(&self, field: &str, basis: &Basis) -> Result<Self, OperatorError> {
+        let evaluations: Vec<_> = self.evaluations.iter().map(|&(evaluation, _)| evaluation).collect();
+        Self::new(field, basis, &evaluations)
+    }
+
+    /// The basis whose values are the [products](Tabulation::products) of this one's entries with `other`'s.
+    pub fn products(&self, other: &Self) -> Option<(Self, Vec<Option<usize>>)> {
+        let (tabulation, places) = self.tabulation.products(&other.tabulation)?;
+        let evaluations = vec![(Evaluation::Interp, 0..tabulation.num_entries)];
+        Some((
+            Self { basis: self.basis.clone(), evaluations, tabulation: tabulation.into(), is_of_products: true },
+            places,
+        ))
+    }
 }
 
 impl Field {
     /// A field with a value at each point, in the library's layout.
     pub fn at_points(name: &str, role: Role, num_comp: usize) -> Self {
-        Self {
-            name: name.to_owned(),
-            role,
-            num_comp,
-            restriction: None,
-            restriction_name: name.to_owned(),
-            shapes: None,
-        }
+        let (name, restriction_name) = (name.to_owned(), name.to_owned());
+        Self { name, role, num_comp, restriction: None, restriction_name, basis: None, geometry: 0 }
     }
 
     pub fn restricted(name: &str, role: Role, restriction: &Restriction) -> Self {
         Self { restriction: Some(restriction.clone()), ..Self::at_points(name, role, restriction.num_comp()) }
+    }
+
+    /// The same field, with these `evaluations` of `basis`.
+    pub fn through(self, basis: &Basis, evaluations: &[Evaluation]) -> Result<Self, OperatorError> {
+        Ok(Self { basis: Some(FieldBasis::new(&self.name, basis, evaluations)?), ..self })
     }
 
     /// Whether the field is read from a vector of its own.
@@ -71,25 +105,29 @@ impl Field {
         restriction.addressing().num_nodes.checked_mul(self.num_comp.pow(2))
     }
 
-    pub fn num_terms(&self) -> usize {
-        self.shapes.as_ref().map_or(1, |shapes| shapes.terms.len())
+    pub fn tabulation(&self) -> Option<&Tabulation> {
+        self.basis.as_ref().map(|basis| &*basis.tabulation)
     }
 
-    pub fn value_terms(&self) -> usize {
-        self.shapes.as_ref().map_or(1, |shapes| shapes.value_terms)
+    /// Each evaluation with its entries. A field without a basis has one value.
+    pub fn evaluations(&self) -> &[(Evaluation, Range<usize>)] {
+        const VALUE: &[(Evaluation, Range<usize>)] = &[(Evaluation::Value, 0..1)];
+        self.basis.as_ref().map_or(VALUE, |basis| &basis.evaluations)
+    }
+
+    /// The numbers that one component has at a point.
+    pub fn num_entries(&self) -> usize {
+        self.tabulation().map_or(1, |tabulation| tabulation.num_entries)
     }
 
     pub fn num_reals(&self) -> usize {
-        self.num_comp * self.num_terms()
+        self.num_comp * self.num_entries()
     }
 
-    /// Where a term lies among the field's reals: all values come before the derivatives.
-    pub fn real_of(&self, comp: usize, term: usize) -> usize {
-        let values = self.value_terms();
-        match term.checked_sub(values) {
-            None => comp * values + term,
-            Some(k) => self.num_comp * values + comp * (self.num_terms() - values) + k,
-        }
+    /// Where an entry lies among the field's reals, which are `[evaluation][comp][entry of the evaluation]`.
+    pub fn real_of(&self, comp: usize, entry: usize) -> usize {
+        let (_, entries) = self.evaluations().iter().find(|(_, entries)| entries.contains(&entry)).expect("an entry");
+        self.num_comp * entries.start + comp * entries.len() + entry - entries.start
     }
 
     pub fn elem_size(&self) -> usize {
@@ -102,11 +140,22 @@ impl Field {
 
     pub fn orientation(&self) -> Orientation<'_> {
         // In a product of two shape functions the signs cancel.
-        let is_product = self.shapes.as_ref().is_some_and(|s| s.partner.is_some());
+        let is_of_products = self.basis.as_ref().is_some_and(|basis| basis.is_of_products);
         match &self.restriction {
-            Some(restriction) if !is_product => restriction.orientation(),
+            Some(restriction) if !is_of_products => restriction.orientation(),
             _ => Orientation::None,
         }
+    }
+
+    /// The nodes that make up an oriented one, with their coefficients.
+    pub fn row(&self, elem: usize, node: usize) -> impl Iterator<Item = (usize, f64)> {
+        let at = elem * self.elem_size() + node;
+        let band = match self.orientation() {
+            Orientation::None => [0, 1, 0],
+            Orientation::Signs(signs) => [0, signs[at], 0],
+            Orientation::Tridiagonal(rows) => rows.as_chunks().0[at],
+        };
+        (0..3).filter(move |&k| band[k] != 0).map(move |k| (node + k - 1, f64::from(band[k])))
     }
 
     pub(super) fn declaration(&self) -> signature::Field {
@@ -114,114 +163,7 @@ impl Field {
             name: self.name.clone(),
             role: self.role,
             restriction: self.restriction.as_ref().map(|_| self.restriction_name.clone()),
-            basis: self.shapes.as_ref().map(|_| self.name.clone()),
+            basis: self.basis.as_ref().map(|_| self.name.clone()),
         }
     }
-}
-
-impl Shapes {
-    pub fn new(basis: &Basis, with_value: bool, with_derivative: bool) -> Self {
-        let (values, derivatives) = match basis.tables() {
-            Tables::Tensor(_) => (1, basis.dim()),
-            Tables::Dense(tables) => (tables.value_len, tables.derivative_len),
-        };
-        let first = if with_value { 0 } else { values };
-        let end = if with_derivative { values + derivatives } else { values };
-        Self {
-            basis: basis.clone(),
-            partner: None,
-            terms: (first..end).map(|row| Term { row, partner_row: 0 }).collect(),
-            value_terms: values - first,
-        }
-    }
-
-    pub fn family_of(basis: &Basis) -> Family {
-        match basis.tables() {
-            Tables::Tensor(_) => Family::H1,
-            Tables::Dense(tables) => tables.family,
-        }
-    }
-
-    /// The one derivative that a family has.
-    pub fn derivative_of(basis: &Basis) -> Evaluation {
-        match Self::family_of(basis) {
-            Family::H1 => Evaluation::Grad,
-            Family::Hdiv => Evaluation::Div,
-            Family::Hcurl => Evaluation::Curl,
-        }
-    }
-
-    /// The derivative among the terms, if there is one.
-    pub fn derivative(&self) -> Option<Evaluation> {
-        (self.terms.len() > self.value_terms).then(|| Self::derivative_of(&self.basis))
-    }
-
-    pub fn tensor(&self) -> Option<&TensorTables> {
-        match self.basis.tables() {
-            Tables::Tensor(tables) => Some(tables),
-            Tables::Dense(_) => None,
-        }
-    }
-
-    /// A tensor term is a product of 1D factors, named by how many derivatives each holds.
-    pub fn factor_of(&self, term: usize, direction: usize) -> usize {
-        let Term { row, partner_row } = self.terms[term];
-        usize::from(row == direction + 1) + usize::from(partner_row == direction + 1)
-    }
-
-    pub fn num_factors(&self) -> usize {
-        2 + usize::from(self.partner.is_some())
-    }
-
-    /// The `[q][p]` table of a 1D factor. Those with one derivative are antisymmetric.
-    pub fn factor_table(&self, tables: &TensorTables, factor: usize) -> Vec<f64> {
-        let pick = |derivatives: usize| [&tables.interp, &tables.grad][derivatives];
-        match self.partner {
-            None => pick(factor).clone(),
-            Some(_) => product(pick(factor / 2), pick(factor.div_ceil(2))),
-        }
-    }
-
-    /// The `[q][node]` table of a term.
-    pub fn whole_table(&self, term: usize) -> Vec<f64> {
-        if let Some(tables) = self.tensor() {
-            let (p, q, nodes) = (tables.p, tables.q, self.basis.num_nodes());
-            let mut whole = vec![1.0; self.basis.rule().num_points() * nodes];
-            for k in 0..self.basis.dim() {
-                let factor = self.factor_table(tables, self.factor_of(term, k));
-                for (n, entry) in whole.iter_mut().enumerate() {
-                    let (point, node) = (n / nodes / q.pow(k as u32), n % nodes / p.pow(k as u32));
-                    *entry *= factor[point % q * p + node % p];
-                }
-            }
-            return whole;
-        }
-        let Term { row, partner_row } = self.terms[term];
-        match &self.partner {
-            None => dense_row(&self.basis, row).to_vec(),
-            Some(partner) => product(dense_row(&self.basis, row), dense_row(partner, partner_row)),
-        }
-    }
-}
-
-fn dense_row(basis: &Basis, row: usize) -> &[f64] {
-    let len = basis.rule().num_points() * basis.num_nodes();
-    let (values, derivatives) = (basis.value_table(), basis.derivative_table());
-    match (row * len).checked_sub(values.len()) {
-        None => &values[row * len..][..len],
-        Some(start) => &derivatives[start..][..len],
-    }
-}
-
-fn product(left: &[f64], right: &[f64]) -> Vec<f64> {
-    left.iter().zip(right).map(|(a, b)| a * b).collect()
-}
-
-/// For each node, the constant that makes its Lagrange polynomial one there.
-pub(crate) fn node_scales(nodes: &[f64]) -> Vec<f64> {
-    let scale = |node: &f64| {
-        let others = nodes.iter().filter(|&other| other != node);
-        others.map(|other| node - other).product::<f64>().recip()
-    };
-    nodes.iter().map(scale).collect()
 }

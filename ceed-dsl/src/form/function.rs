@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrayvec::ArrayVec;
 
-use super::MAX_SLOTS;
+use super::limits::MAX_SLOTS;
 use crate::qfunction::{HipQFunction, Point, QFunction, Use};
 use crate::simd::{Arch, Simd, for_arch};
 

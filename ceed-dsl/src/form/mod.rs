@@ -3,24 +3,24 @@
 mod destination;
 mod field;
 mod function;
+mod limits;
 mod pointwise;
+mod slots;
 
 use std::collections::HashMap;
 
-use ceed_dsl_codegen::signature::{self, Argument, Evaluation, Role, Signature};
+use ceed_dsl_codegen::signature::{self, Argument, FieldId, Role, Signature};
 
 pub(crate) use destination::Visit;
-pub(crate) use field::{Field, Shapes, Term, node_scales};
+pub(crate) use field::{Field, FieldBasis};
 pub(crate) use function::{Derivative, Function, Tangent, TangentFunction};
-pub(crate) use pointwise::{Columns, Frame, Map, Physics, PhysicsArgument, Pointwise, SYMMETRY_TOLERANCE, Source};
+pub(crate) use limits::{MAX_ELEMENTS, MAX_FIELDS, MAX_GEOMETRIES, MAX_REALS, MAX_SLOTS, check_size};
+pub(crate) use pointwise::{Columns, Frame, Physics, PhysicsArgument, Pointwise, SYMMETRY_TOLERANCE, Source};
+pub(crate) use slots::{Slot, num_reals};
 
-use crate::basis::LineRule;
+use crate::error::OperatorError;
+use crate::rule::LineRule;
 use crate::{Points, Rule};
-
-/// The most fields that an operator may have. Their addresses must fit a kernel's arguments.
-pub(crate) const MAX_FIELDS: usize = 24;
-/// The most slots on either side of a pointwise map, or arguments of a qfunction.
-pub(crate) const MAX_SLOTS: usize = 2 * MAX_FIELDS + 2;
 
 /// `Rᵀ Bᵀ · B R`: all of an operator but what happens at a point.
 #[derive(Clone)]
@@ -53,25 +53,37 @@ pub(crate) enum Assembly {
     BlockDiagonal,
 }
 
-/// Consecutive reals of a point, `[comp][term]`: a field's values, its derivatives, or the weight.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Slot {
-    /// None for the weight.
-    pub field: Option<usize>,
-    pub first_term: usize,
-    pub num_terms: usize,
-    pub first_real: usize,
-    pub len: usize,
-}
-
 impl Form {
-    pub fn with_role(&self, role: Role) -> impl Iterator<Item = (usize, &Field)> + Clone {
-        let fields = self.fields.iter().enumerate();
-        fields.filter(move |(_, field)| field.role == role)
+    pub fn fields(&self) -> impl Iterator<Item = (FieldId, &Field)> + Clone {
+        FieldId::enumerate(&self.fields)
+    }
+
+    pub fn with_role(&self, role: Role) -> impl Iterator<Item = (FieldId, &Field)> + Clone {
+        self.fields().filter(move |(_, field)| field.role == role)
+    }
+
+    /// The coordinates. The first give the weight and the normal, and each field names the ones that map it.
+    /// With none, the pointwise map works in reference space.
+    pub fn geometries(&self) -> impl Iterator<Item = (FieldId, &Field)> + Clone {
+        self.with_role(Role::Geometry)
+    }
+
+    /// The inputs and the outputs, which must all have restrictions.
+    pub fn active_fields(&self) -> Result<Vec<Field>, OperatorError> {
+        let restricted = |field: &Field| match field.restriction {
+            Some(_) => Ok(field.clone()),
+            None => Err(OperatorError::NoRestriction { field: field.name.clone() }),
+        };
+        self.fields.iter().filter(|field| field.is_active()).map(restricted).collect()
     }
 
     pub fn has_input(&self) -> bool {
         self.with_role(Role::Input).next().is_some()
+    }
+
+    /// Whether it reads its coefficients at the points of a rule, and computes none from a basis.
+    pub fn only_streams(&self) -> bool {
+        self.points_per_elem().is_some() && !self.fields.iter().any(|field| field.is_passive() && field.basis.is_some())
     }
 
     /// The dimension of the elements, or 0 where nothing depends on it.
@@ -115,36 +127,9 @@ impl Form {
         }
     }
 
-    /// What the pointwise map reads: geometry, data, the weight, and last the inputs.
-    pub fn read_slots(&self) -> Vec<Slot> {
-        self.slots(&[Some(Role::Geometry), Some(Role::Data), None, Some(Role::Input)])
-    }
-
-    /// What the pointwise map writes: the outputs, then the stores.
-    pub fn write_slots(&self) -> Vec<Slot> {
-        self.slots(&[Some(Role::Output), Some(Role::Store)])
-    }
-
-    fn slots(&self, roles: &[Option<Role>]) -> Vec<Slot> {
-        let mut slots = Vec::new();
-        let mut push = |field, num_comp: usize, first_term, num_terms| {
-            if num_terms > 0 {
-                let (first_real, len) = (num_reals(&slots), num_comp * num_terms);
-                slots.push(Slot { field, first_term, num_terms, first_real, len });
-            }
-        };
-        for &role in roles {
-            let Some(role) = role else {
-                push(None, 1, 0, self.reads_weight.into());
-                continue;
-            };
-            for (index, field) in self.with_role(role) {
-                let values = field.value_terms();
-                push(Some(index), field.num_comp, 0, values);
-                push(Some(index), field.num_comp, values, field.num_terms() - values);
-            }
-        }
-        slots
+    /// The length of the vector that all inputs share, or all outputs; 0 if there are none.
+    pub fn shared_len(&self, role: Role) -> usize {
+        self.with_role(role).next().map_or(0, |(_, field)| self.len_of(field))
     }
 
     /// The reals at a point of all the fields with `role`.
@@ -158,18 +143,18 @@ impl Form {
     }
 
     /// Where the unknowns of a field start among the rows or columns of an element's matrix.
-    pub fn first_unknown(&self, field: usize) -> usize {
+    pub fn first_unknown(&self, field: FieldId) -> usize {
         self.before(field).map(Field::num_unknowns).sum()
     }
 
     /// Where the reals of a field start among those of all fields with its role.
-    pub fn first_real(&self, field: usize) -> usize {
+    pub fn first_real(&self, field: FieldId) -> usize {
         self.before(field).map(Field::num_reals).sum()
     }
 
-    fn before(&self, field: usize) -> impl Iterator<Item = &Field> {
+    fn before(&self, field: FieldId) -> impl Iterator<Item = &Field> {
         let role = self.fields[field].role;
-        self.fields[..field].iter().filter(move |earlier| earlier.role == role)
+        self.fields[..field.0].iter().filter(move |earlier| earlier.role == role)
     }
 
     /// How many times a run goes through each element.
@@ -182,15 +167,16 @@ impl Form {
 
     /// The signature from which this form's stages are emitted.
     pub fn signature(&self) -> Signature {
-        let derivative = |(index, field): (usize, &Field)| {
-            let evaluation = field.shapes.as_ref()?.derivative()?;
-            Some(Argument { name: field.name.clone(), evaluation, field: Some(index), is_tangential: false })
-        };
-        Signature {
-            name: self.name.clone(),
-            fields: self.declarations(),
-            arguments: self.fields.iter().enumerate().filter_map(derivative).collect(),
-        }
+        let arguments = self.fields().flat_map(|(id, field)| {
+            let argument = move |&(evaluation, _): &(_, _)| Argument {
+                name: field.name.clone(),
+                evaluation,
+                field: Some(id),
+                is_tangential: false,
+            };
+            field.evaluations().iter().map(argument)
+        });
+        Signature { name: self.name.clone(), fields: self.declarations(), arguments: arguments.collect() }
     }
 
     /// A kernel has one argument for each name of a restriction. A derived form can have unlike
@@ -216,28 +202,11 @@ impl Form {
             _ => self.points_per_elem() == other.points_per_elem(),
         };
         let handles = |field: &Field| {
-            let basis = field.shapes.as_ref().map(|shapes| shapes.basis.id());
+            let basis = field.basis.as_ref().map(|used| used.basis.id());
             (field.restriction.as_ref().map(|r| r.id()), basis)
         };
         same_points
             && self.num_elem == other.num_elem
             && self.fields.iter().map(handles).eq(other.fields.iter().map(handles))
-    }
-}
-
-pub(crate) fn num_reals(slots: &[Slot]) -> usize {
-    slots.last().map_or(0, |slot| slot.first_real + slot.len)
-}
-
-/// The attribute that spells `evaluation`.
-pub(crate) fn attribute(evaluation: Evaluation) -> &'static str {
-    match evaluation {
-        Evaluation::Interp => "interp",
-        Evaluation::Grad => "grad",
-        Evaluation::Div => "div",
-        Evaluation::Curl => "curl",
-        Evaluation::Value => "value",
-        Evaluation::Weight => "weight",
-        Evaluation::Normal => "normal",
     }
 }

@@ -4,8 +4,11 @@ use std::sync::Arc;
 
 use ceed_dsl_codegen::signature::{Role, Signature};
 
-use super::{Form, Function, Slot, num_reals};
-use crate::qfunction::Shape;
+use super::Form;
+use super::function::Function;
+use super::slots::{Slot, num_reals};
+use crate::element::Map;
+use crate::qfunction::Extents;
 
 /// How far two entries may differ, relative to their size, in a matrix that counts as symmetric.
 pub(crate) const SYMMETRY_TOLERANCE: f64 = 64.0 * f64::EPSILON;
@@ -81,16 +84,17 @@ impl Pointwise {
 /// A qfunction, with the way from a form's slots to its arguments.
 pub(crate) struct Physics {
     pub signature: Signature,
-    pub shapes: Vec<Shape>,
+    pub argument_extents: Vec<Extents>,
     pub function: Arc<dyn Function>,
     pub params: Vec<u8>,
     pub arguments: Vec<PhysicsArgument>,
-    pub frame: Option<Frame>,
+    /// One for each of the form's geometries.
+    pub frames: Vec<Frame>,
     /// The place of the weight among the read slots, and among the reals.
     pub weight: Option<(usize, usize)>,
 }
 
-/// The geometry of an operator that works in physical space.
+/// One geometry of an operator that works in physical space.
 #[derive(Clone, Copy)]
 pub(crate) struct Frame {
     pub space_dim: usize,
@@ -104,6 +108,8 @@ pub(crate) struct Frame {
 pub(crate) struct PhysicsArgument {
     pub source: Source,
     pub map: Map,
+    /// The place among the frames of the one that `map` uses.
+    pub frame: usize,
     /// The argument's reals, as the function sees it.
     pub len: usize,
 }
@@ -114,16 +120,4 @@ pub(crate) enum Source {
     Write { slot: Slot, is_weighted: bool },
     Weight,
     Normal,
-}
-
-/// How an argument goes from reference to physical space.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Map {
-    Identity,
-    /// By the transposed inverse of `J`: gradients and H(curl) values.
-    Covariant,
-    /// By `J` over its determinant: H(div) values, and curls in 3D.
-    Contravariant,
-    /// By one over the determinant: divergences, and curls in 2D.
-    Density,
 }

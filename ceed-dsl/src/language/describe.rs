@@ -10,7 +10,7 @@ use ceed_dsl_codegen::template::{self, Answers, Constant};
 use super::dependence::Tracked;
 use super::linearity::{Flow, follow};
 use super::{Local, QValue, Step};
-use crate::qfunction::{Dependence, HipQFunction, Linearity, Shape, Use};
+use crate::qfunction::{Dependence, Extents, HipQFunction, Linearity, Use};
 
 type Describer = fn(&mut Program) -> Type;
 
@@ -100,9 +100,15 @@ impl Program {
     }
 
     /// The HIP text of the derivative of an operator with `count` parameters.
-    pub fn hip_tangent(self, count: usize, arguments: &[usize], uses: &[Use], shapes: &[Shape]) -> HipQFunction {
+    pub fn hip_tangent(
+        self,
+        count: usize,
+        arguments: &[usize],
+        uses: &[Use],
+        argument_extents: &[Extents],
+    ) -> HipQFunction {
         let types = &self.functions[self.latest].types;
-        let described = |n: usize| (uses[n], &types[arguments[n]], shapes[n].num_reals());
+        let described = |n: usize| (uses[n], &types[arguments[n]], argument_extents[n].num_reals());
         let (adapter, argument_types) = tangent::adapter(&(0..arguments.len()).map(described).collect::<Vec<_>>());
         let adapter = tangent::zip_struct("Params", count - arguments.len())
             + "

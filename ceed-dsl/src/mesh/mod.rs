@@ -13,7 +13,7 @@ mod limit;
 pub(crate) mod node_order;
 pub(crate) mod numbering;
 mod overlap;
-pub(crate) mod part;
+mod part;
 #[cfg(feature = "mpi")]
 mod partition;
 mod point;
@@ -26,7 +26,7 @@ pub use region::{Group, Region};
 
 use crate::cell::{self, CellNodes, Topology};
 use crate::error::Result;
-use crate::memory;
+use crate::{Ranks, memory};
 use geometry::Geometry;
 use numbering::Numbering;
 
@@ -49,7 +49,15 @@ pub struct Mesh {
     boundary: Region,
     groups: Arc<[Group]>,
     /// None for a whole mesh.
-    pub(crate) part: Option<Arc<part::Part>>,
+    pub(crate) part: Option<Arc<Part>>,
+}
+
+/// How a mesh's cells join those of other ranks.
+pub(crate) struct Part {
+    pub ranks: Ranks,
+    /// For each vertex, its number in the whole mesh if another rank has it too. Those ascend, so
+    /// the ranks agree on which way an edge or a face runs.
+    pub shared_vertices: Vec<Option<u64>>,
 }
 
 impl Mesh {

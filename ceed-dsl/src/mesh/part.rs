@@ -2,22 +2,14 @@
 
 use std::sync::Arc;
 
-use super::Mesh;
 use super::geometry::Geometry;
 use super::limit::UNSET;
 use super::numbering::Numbering;
 use super::region::{Group, Member, Region};
+use super::{Mesh, Part};
 use crate::Ranks;
 use crate::error::{MeshError, RanksError, Result};
 use crate::memory;
-
-/// How a mesh's cells join those of other ranks.
-pub(crate) struct Part {
-    pub ranks: Ranks,
-    /// For each vertex, its number in the whole mesh if another rank has it too. Those ascend, so
-    /// the ranks agree on which way an edge or a face runs.
-    pub shared_vertices: Vec<Option<u64>>,
-}
 
 impl Mesh {
     /// This rank's part of a mesh that every rank has whole, where cell `c` goes to `owners[c]`.

@@ -3,13 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::coarsen::{Coarse, coarsen};
-use super::diagonal::{self, Part};
+use super::fused::Fused;
 use super::overlap::Overlap;
-use super::{
-    Definition, Fused, LinearOperator, MatrixPattern, Operator, SparseMatrix, Transfer, distributed, linearize, matrix,
-    sparse,
-};
+use super::{Definition, LinearOperator, Operator, distributed};
+use crate::engine::Pass;
 use crate::error::OperatorError;
 use crate::form::TangentFunction;
 use crate::{Device, Halo, Result, Vector};
@@ -30,16 +27,16 @@ use crate::{Device, Halo, Result, Vector};
 #[derive(Clone)]
 pub struct Composite {
     /// Never empty.
-    terms: Vec<Term>,
+    pub(super) summands: Vec<Summand>,
     /// None on one rank.
-    overlap: Option<Overlap>,
+    pub(super) overlap: Option<Overlap>,
 }
 
 #[derive(Clone)]
-struct Term {
-    operator: Operator,
+pub(super) struct Summand {
+    pub operator: Operator,
     /// Its function on dual numbers, if it came with its bindings.
-    tangent: Option<Arc<dyn TangentFunction>>,
+    pub tangent: Option<Arc<dyn TangentFunction>>,
 }
 
 impl<B: Definition> From<&Operator<B>> for Composite {
@@ -82,7 +79,7 @@ impl fmt::Debug for Composite {
 
 impl Composite {
     fn single(operator: Operator, tangent: Option<Arc<dyn TangentFunction>>) -> Self {
-        Self { terms: vec![Term { operator, tangent }], overlap: None }
+        Self { summands: vec![Summand { operator, tangent }], overlap: None }
     }
 
     /// The sum of one or more operators as they come from `build`, such as one for each shape of cell.
@@ -99,7 +96,7 @@ impl Composite {
 
     fn join(mut self, more: Self) -> Result<Self> {
         for (own, other) in self.parts().flat_map(|own| more.parts().map(move |other| (own, other))) {
-            own.fused()?.check_stores_beside(other.fused()?)?;
+            check_stores(own.fused()?, other.fused()?)?;
         }
         let mismatch = |what, found: &dyn ToString, expected: &dyn ToString| {
             let (found, expected) = (found.to_string(), expected.to_string());
@@ -116,7 +113,7 @@ impl Composite {
         } else if halos.is_some_and(|(own, other)| !own.is(other)) {
             return mismatch("a halo", &"of its own", &"another");
         }
-        self.terms.extend(more.terms);
+        self.summands.extend(more.summands);
         match self.overlap.take().or(more.overlap) {
             Some(overlap) => self.distributed(&overlap.output),
             None => Ok(self),
@@ -144,12 +141,12 @@ impl Composite {
 
     /// The operators that are summed.
     pub fn parts(&self) -> impl Iterator<Item = &Operator> {
-        self.terms.iter().map(|term| &term.operator)
+        self.summands.iter().map(|summand| &summand.operator)
     }
 
     /// Where the parts and their vectors are.
     pub fn device(&self) -> &Device {
-        self.terms[0].operator.device()
+        self.summands[0].operator.device()
     }
 
     /// The length of the input; 0 if no part has an `input` field.
@@ -159,37 +156,37 @@ impl Composite {
 
     /// The length of the output.
     pub fn output_len(&self) -> usize {
-        self.terms[0].operator.output_len()
+        self.summands[0].operator.output_len()
     }
 
     /// A rank with no elements has an input too, of length 0.
-    fn has_input(&self) -> bool {
-        self.parts().any(has_input)
+    pub(super) fn has_input(&self) -> bool {
+        self.parts().any(Operator::has_input)
     }
 
     /// `output = Σ A(input)`, with one launch for each part.
     pub fn apply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
-        self.accumulate(input, output, false)
+        self.accumulate(input, output, Pass::Overwrite)
     }
 
     /// `output += Σ A(input)`
     pub fn apply_add(&self, input: &Vector, output: &mut Vector) -> Result<()> {
-        self.accumulate(input, output, true)
+        self.accumulate(input, output, Pass::Add)
     }
 
-    fn accumulate(&self, input: &Vector, output: &mut Vector, mut adds: bool) -> Result<()> {
-        let with_input = self.parts().filter(|part| has_input(part) == self.has_input());
+    fn accumulate(&self, input: &Vector, output: &mut Vector, mut pass: Pass) -> Result<()> {
+        let with_input = self.parts().filter(|part| part.has_input() == self.has_input());
         let add_loads = |output: &mut Vector| {
-            let mut loads = self.parts().filter(|part| has_input(part) != self.has_input());
+            let mut loads = self.parts().filter(|part| part.has_input() != self.has_input());
             loads.try_for_each(|load| load.apply_add(&Vector::zeros(self.device(), 0)?, output))
         };
         if let Some(overlap) = &self.overlap {
             let parts: Vec<_> = with_input.map(Operator::fused).collect::<Result<_>>()?;
-            return overlap.apply(&parts, &add_loads, input, output, adds);
+            return overlap.apply(&parts, &add_loads, input, output, &pass);
         }
         // Parts with an input go first, so that a wrong one is refused before anything is written.
         for part in with_input {
-            part.fused()?.apply(input, output, std::mem::replace(&mut adds, true))?;
+            part.fused()?.apply(input, output, std::mem::replace(&mut pass, Pass::Add))?;
         }
         add_loads(output)
     }
@@ -206,90 +203,27 @@ impl Composite {
         self.applied_to(&Vector::zeros(self.device(), 0)?)
     }
 
-    /// See [`Operator::diagonal`].
-    pub fn diagonal(&self) -> Result<Vector> {
-        let mut diagonal = diagonal::sum(&self.linear_parts()?, Part::Diagonal)?;
-        self.halo().map_or(Ok(()), |halo| halo.sum_to_owners(&mut diagonal))?;
-        Ok(diagonal)
+    pub(super) fn of(parts: impl Iterator<Item = Result<Operator>>, overlap: Option<Overlap>) -> Result<Self> {
+        let summand = |operator: Result<_>| operator.map(|operator| Summand { operator, tangent: None });
+        Ok(Self { summands: parts.map(summand).collect::<Result<_>>()?, overlap })
     }
 
-    /// See [`Operator::point_block_diagonal`].
-    pub fn point_block_diagonal(&self) -> Result<Vector> {
-        let parts = self.linear_parts()?;
-        let mut blocks = diagonal::sum(&parts, Part::PointBlocks)?;
-        self.halo().map_or(Ok(()), |halo| diagonal::sum_blocks_to_owners(parts[0], halo, &mut blocks))?;
-        Ok(blocks)
-    }
-
-    /// The parts' [patterns](Operator::matrix_pattern), one after another.
-    pub fn matrix_pattern(&self) -> Result<MatrixPattern> {
-        matrix::pattern(&self.linear_parts()?)
-    }
-
-    /// The parts' [values](Operator::matrix_values), one after another.
-    pub fn matrix_values(&self) -> Result<Vector> {
-        matrix::values(&self.linear_parts()?)
-    }
-
-    /// See [`Operator::assemble`]. The matrix of a distributed sum is distributed too.
-    pub fn assemble(&self) -> Result<SparseMatrix> {
-        sparse::assemble(&self.linear_parts()?, self.halo())
-    }
-
-    /// The sum of the parts' [transposes](Operator::transpose).
-    pub fn transpose(&self) -> Result<Self> {
-        let overlap = self.overlap.as_ref().map(|halos| Overlap::new(&halos.output, &halos.input));
-        Self::of(self.parts().map(Operator::transpose), overlap)
-    }
-
-    /// The sum of the parts, each [precomputed](Operator::precompute).
-    pub fn precompute(&self) -> Result<Self> {
-        Self::of(self.parts().map(Operator::precompute), self.overlap.clone())
-    }
-
-    /// The sum of the [Jacobians](Operator::linearize) of the parts that have an input.
-    pub fn linearize(&self, u: &Vector) -> Result<Self> {
-        let mut u = u.clone().into_owned()?;
-        self.halo().map_or(Ok(()), |halo| halo.update_ghosts(&mut u))?;
-        let jacobian = |term: &Term| match (term.operator.fused()?, &term.tangent) {
-            (fused, Some(tangent)) => linearize::by_input(fused, &u, tangent.clone()),
-            (fused, None) if fused.is_derived() => Ok(term.operator.clone()),
-            (fused, None) => {
-                let operator = fused.form().name.clone();
-                Err(OperatorError::SnapshotJacobian { operator }.into())
-            }
-        };
-        let terms = self.terms.iter().filter(|term| has_input(&term.operator) == self.has_input());
-        Self::of(terms.map(jacobian), self.overlap.clone())
-    }
-
-    /// The same linear operator on Lagrange spaces of about half the degree, with the transfer `T`
-    /// from there. It is `Tᵀ A T`, with the same rule and data. None once every degree is at most 1.
-    ///
-    /// The coarse spaces come from the restrictions alone, so no mesh is needed.
-    pub fn coarsen(&self) -> Result<Option<(Self, Transfer)>> {
-        let parts = self.linear_parts()?;
-        diagonal::check_square(parts[0])?;
-        let Some(Coarse { parts, halo, transfer }) = coarsen(&parts, self.halo())? else {
-            return Ok(None);
-        };
-        let overlap = halo.map(|halo| Overlap::new(&halo, &halo));
-        Ok(Some((Self::of(parts.into_iter().map(Ok), overlap)?, transfer)))
-    }
-
-    fn of(parts: impl Iterator<Item = Result<Operator>>, overlap: Option<Overlap>) -> Result<Self> {
-        let term = |operator: Result<_>| operator.map(|operator| Term { operator, tangent: None });
-        Ok(Self { terms: parts.map(term).collect::<Result<_>>()?, overlap })
-    }
-
-    fn linear_parts(&self) -> Result<Vec<&Fused>> {
+    pub(super) fn linear_parts(&self) -> Result<Vec<&Fused>> {
         self.parts().map(Operator::linear).collect()
     }
 }
 
-fn has_input(part: &Operator) -> bool {
-    let form = part.fused.as_ref().map(Fused::form);
-    form.is_some_and(|form| form.has_input())
+/// Parts of a sum may share a `Store` only where restrictions say which entries are whose.
+fn check_stores(own: &Fused, other: &Fused) -> Result<(), OperatorError> {
+    for (id, store) in &own.stores {
+        let field = &own.form().fields[*id];
+        let mut shared = other.stores.iter().filter(|(_, theirs)| theirs.identity() == store.identity());
+        if shared.any(|(id, _)| field.restriction.is_none() || other.form().fields[*id].restriction.is_none()) {
+            let cause = "shares its `Store` with another part of a sum";
+            return Err(OperatorError::Store { field: field.name.clone(), cause });
+        }
+    }
+    Ok(())
 }
 
 impl LinearOperator for Composite {

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use ceed_dsl_codegen::signature::{Argument, Role, Signature};
+use ceed_dsl_codegen::signature::{Argument, FieldId, Role, Signature};
 
-use super::Store;
-use super::bind::Bound;
+use super::store::Store;
 use crate::form::Function;
-use crate::qfunction::{Dependence, Linearity, QFunction, Shape};
+use crate::qfunction::{Dependence, Extents, Linearity, QFunction};
 use crate::{Basis, Restriction, Vector};
 
 /// The struct that `#[operator]` generates. Name it in bounds; only the macro may implement it.
@@ -15,7 +14,7 @@ use crate::{Basis, Restriction, Vector};
 /// # Safety
 /// The kernel, the signature and the bindings must agree as the macro makes them.
 pub unsafe trait Definition: QFunction + Clone + 'static {
-    /// The fused kernel, less the prelude that fixes its shapes.
+    /// The fused kernel, less the prelude that describes its fields.
     #[doc(hidden)]
     const KERNEL: &'static str;
 
@@ -42,41 +41,54 @@ pub unsafe trait Definition: QFunction + Clone + 'static {
 /// A [`Definition`] of any type, so that a user's crate compiles as little as possible for each.
 pub(super) trait Bindings {
     fn describe(&self) -> Description;
-    fn bound(&self, field: usize) -> Bound<'_>;
-    fn vector_mut(&mut self, field: usize) -> Option<&mut Vector>;
-    fn store(&self, field: usize) -> Option<&Store>;
+    fn bound(&self, field: FieldId) -> Bound<'_>;
+    fn vector_mut(&mut self, field: FieldId) -> Option<&mut Vector>;
+    fn store(&self, field: FieldId) -> Option<&Store>;
     fn linearity(&self, active: &[bool]) -> Linearity;
     /// A copy of the function, with its parameters as they are now.
     fn function(&self) -> Arc<dyn Function>;
 }
 
+/// What the user bound to one field.
+pub(super) struct Bound<'a> {
+    pub restriction: Option<&'a Restriction>,
+    pub basis: Option<&'a Basis>,
+    /// The length of a data field's vector.
+    pub len: Option<usize>,
+}
+
 /// What a definition's type alone decides.
 pub(super) struct Description {
     pub signature: Signature,
-    pub shapes: Vec<Shape>,
+    pub argument_extents: Vec<Extents>,
     pub kernel: &'static str,
     pub param_bytes: usize,
 }
 
 impl<B: Definition> Bindings for B {
     fn describe(&self) -> Description {
-        Description { signature: B::signature(), shapes: B::shapes(), kernel: B::KERNEL, param_bytes: B::PARAM_BYTES }
-    }
-
-    fn bound(&self, field: usize) -> Bound<'_> {
-        Bound {
-            restriction: self.restriction(field),
-            basis: self.basis(field),
-            len: self.vector(field).map(Vector::len),
+        Description {
+            signature: B::signature(),
+            argument_extents: B::argument_extents(),
+            kernel: B::KERNEL,
+            param_bytes: B::PARAM_BYTES,
         }
     }
 
-    fn vector_mut(&mut self, field: usize) -> Option<&mut Vector> {
-        Definition::vector_mut(self, field)
+    fn bound(&self, field: FieldId) -> Bound<'_> {
+        Bound {
+            restriction: self.restriction(field.0),
+            basis: self.basis(field.0),
+            len: self.vector(field.0).map(Vector::len),
+        }
     }
 
-    fn store(&self, field: usize) -> Option<&Store> {
-        Definition::store(self, field)
+    fn vector_mut(&mut self, field: FieldId) -> Option<&mut Vector> {
+        Definition::vector_mut(self, field.0)
+    }
+
+    fn store(&self, field: FieldId) -> Option<&Store> {
+        Definition::store(self, field.0)
     }
 
     fn linearity(&self, active: &[bool]) -> Linearity {

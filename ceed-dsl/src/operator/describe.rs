@@ -8,7 +8,7 @@ use super::Operator;
 use crate::form::{Field, Form, Sampling};
 use crate::{KernelDescription, Restriction, Result};
 
-/// An operator's fields, shapes and costs. It prints as a short table.
+/// An operator's fields, sizes and costs. It prints as a short table.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Description {
@@ -47,7 +47,7 @@ pub struct FieldDescription {
 }
 
 impl<B> Operator<B> {
-    /// The operator's fields, shapes, launch shape, registers, shared memory and traffic.
+    /// The operator's fields, sizes, launch configuration, registers, shared memory and traffic.
     pub fn describe(&self) -> Result<Description> {
         let fused = self.fused()?;
         let form = fused.form();
@@ -72,7 +72,7 @@ impl<B> Operator<B> {
             num_points: form.total_points(),
             fields: form.fields.iter().map(field).collect(),
             bytes_moved: (fused.input_len() + fused.output_len()) * size_of::<f64>() + passive_bytes(form),
-            kernel: fused.planned().plan().describe()?,
+            kernel: fused.planned.plan().describe()?,
         })
     }
 }

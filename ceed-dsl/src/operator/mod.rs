@@ -1,44 +1,38 @@
 //! Operators: built from what the user binds, applied, and assembled.
 
-mod arguments;
+mod apply;
 mod bind;
-mod coarsen;
 mod composite;
 mod definition;
+mod derived;
 mod describe;
-mod diagonal;
 mod distributed;
 mod fused;
 mod linear;
-mod linearize;
-mod matrix;
 mod overlap;
 mod planned;
-mod qmatrix;
-mod sparse;
 mod stage;
 mod store;
-mod tangling;
-mod transfer;
 mod tune;
-mod twins;
+mod vectors;
 
 use std::fmt;
+use std::sync::Arc;
 
+use bind::Handedness;
 pub use composite::Composite;
 pub use definition::Definition;
+pub use derived::{MatrixPattern, SparseMatrix, Transfer};
 pub use describe::{Description, FieldDescription};
 pub use distributed::Distributed;
 use fused::Fused;
 pub use linear::LinearOperator;
-pub use matrix::MatrixPattern;
-pub use sparse::SparseMatrix;
 pub use stage::Batch;
 pub use store::Store;
-use tangling::Handedness;
-pub use transfer::Transfer;
 
+use crate::engine::Pass;
 use crate::error::OperatorError;
+use crate::form::{Tangent, TangentFunction};
 use crate::{Device, Points, Result, Vector};
 
 /// An operator on a device, ready to apply.
@@ -95,7 +89,7 @@ impl<B: Definition> Operator<B> {
     fn build(bindings: B, device: &Device, points: Option<Points>) -> Result<Self> {
         let mut operator = Self { bindings, device: device.clone(), points, fused: None, handedness: None };
         operator.update(|_| ())?;
-        arguments::warn_of_gradients_on_facets(operator.fused()?.form(), &B::signature());
+        bind::warn_of_gradients_on_facets(operator.fused()?.form(), &B::signature());
         Ok(operator)
     }
 
@@ -106,14 +100,14 @@ impl<B: Definition> Operator<B> {
 
     /// Changes parameters, data vectors or any other binding, and checks them as `build` does.
     ///
-    /// Only a change of shape compiles anything. If the check fails, the bindings stay as `change`
+    /// Only a new basis, number of components or kind of restriction compiles anything. If the check fails, the bindings stay as `change`
     /// left them, and the operator refuses to run until another update corrects them.
     ///
     /// New coordinates are refused if they tangle a cell, or turn some cells over and not others. That
     /// check waits for the device.
     pub fn update<T>(&mut self, change: impl FnOnce(&mut B) -> T) -> Result<T> {
         // Letting go of the vectors first saves `change` from copying those that it writes.
-        let previous = self.fused.take().map(|fused| fused.planned().clone());
+        let previous = self.fused.take().map(|fused| fused.planned);
         let result = change(&mut self.bindings);
         let fused = Fused::bind(&mut self.bindings, &self.device, self.points.as_ref(), previous)?;
         self.handedness = Handedness::of(&fused, self.handedness.as_ref())?;
@@ -131,6 +125,11 @@ impl<B: Definition> Operator<B> {
     pub fn update_at<T>(&mut self, points: &Points, change: impl FnOnce(&mut B) -> T) -> Result<T> {
         self.points = Some(points.clone());
         self.update(change)
+    }
+
+    /// The function on dual numbers, for tangents of its inputs.
+    fn input_tangent(&self) -> Arc<dyn TangentFunction> {
+        Arc::new(Tangent::<B, false>(self.bindings.clone()))
     }
 }
 
@@ -156,12 +155,12 @@ impl<B> Operator<B> {
     /// call that waits. It allocates nothing, unless a clone shares a vector that it writes, or
     /// an input with no restriction is not yet [laid out](Self::lay_out_input).
     pub fn apply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
-        self.fused()?.apply(input, output, false)
+        self.fused()?.apply(input, output, Pass::Overwrite)
     }
 
     /// `output += A(input)`, and overwrites the `store` fields.
     pub fn apply_add(&self, input: &Vector, output: &mut Vector) -> Result<()> {
-        self.fused()?.apply(input, output, true)
+        self.fused()?.apply(input, output, Pass::Add)
     }
 
     /// `A(input)`, in a new vector.
@@ -184,12 +183,16 @@ impl<B> Operator<B> {
     /// The complete text that is compiled. On the CPU, the text that an AMD card would compile.
     pub fn source(&self) -> Result<String> {
         let fused = self.fused()?;
-        fused.planned().plan().source(fused.recipe())
+        fused.planned.plan().source(fused.recipe())
     }
 
     /// The same operator as it is now, without its bindings, and so without its Jacobian.
     pub fn snapshot(&self) -> Result<Operator> {
         Ok(self.fused()?.clone().into())
+    }
+
+    fn has_input(&self) -> bool {
+        self.fused.as_ref().is_some_and(|fused| fused.form().has_input())
     }
 
     fn fused(&self) -> Result<&Fused> {
@@ -206,7 +209,7 @@ impl<B> Operator<B> {
 
 impl From<Fused> for Operator {
     fn from(fused: Fused) -> Self {
-        Self { bindings: (), device: fused.device().clone(), points: None, fused: Some(fused), handedness: None }
+        Self { bindings: (), device: fused.device.clone(), points: None, fused: Some(fused), handedness: None }
     }
 }
 

@@ -8,10 +8,10 @@ use std::sync::{Arc, Mutex};
 
 use ceed_dsl_codegen::signature::Role;
 
-use super::fused::check_vector;
-use super::{Fused, matrix};
+use super::fused::Fused;
+use super::vectors::check_vector;
 use crate::backend::gpu::lock;
-use crate::engine::RANGE_STEP;
+use crate::engine::{Pass, RANGE_STEP};
 use crate::form::Form;
 use crate::{Halo, Indices, Result, Vector, memory};
 
@@ -46,18 +46,18 @@ impl Overlap {
         add_loads: &dyn Fn(&mut Vector) -> Result<()>,
         input: &Vector,
         output: &mut Vector,
-        adds: bool,
+        pass: &Pass,
     ) -> Result<()> {
-        let device = parts[0].device();
+        let device = &parts[0].device;
         check_vector(|| "the input".into(), input, device, parts[0].input_len())?;
         check_vector(|| "the output".into(), output, device, parts[0].output_len())?;
-        match adds {
-            true => self.output.clear_ghosts(output)?,
-            false => output.fill(0.0)?,
+        match pass.overwrites() {
+            true => output.fill(0.0)?,
+            false => self.output.clear_ghosts(output)?,
         }
         add_loads(output)?;
         if !parts[0].form().has_input() {
-            parts.iter().try_for_each(|part| part.apply(input, output, true))?;
+            parts.iter().try_for_each(|part| part.apply(input, output, Pass::Add))?;
             return self.output.sum_to_owners(output);
         }
         let mut split = lock(&self.split);
@@ -72,7 +72,7 @@ impl Overlap {
                 let cuts = [0, interior.start, middle, interior.end, part.form().num_elem];
                 match cuts[stretch]..cuts[stretch + 1] {
                     none if none.is_empty() => Ok(()),
-                    elements => part.apply_to(elements, input, output, true),
+                    elements => part.apply(input, output, Pass::AddSome(elements)),
                 }
             })
         };
@@ -91,7 +91,7 @@ impl Overlap {
     }
 
     fn split(&self, parts: &[&Fused]) -> Result<Split> {
-        let (device, len) = (parts[0].device(), parts[0].input_len());
+        let (device, len) = (&parts[0].device, parts[0].input_len());
         let flags = |halo: &Halo| -> Result<Vec<bool>> {
             let mut is_ghost = memory::zeroed(halo.local_len())?;
             halo.ghosts().for_each(|index| is_ghost[index] = true);
@@ -101,11 +101,11 @@ impl Overlap {
         let (mut interiors, mut is_fringe) = (Vec::new(), memory::zeroed::<bool>(len)?);
         for part in parts {
             let form = part.form();
-            matrix::active_fields(form)?;
+            form.active_fields()?;
             // Sums in a fixed order need all elements at once.
-            let interior = if part.device().is_deterministic() { 0..0 } else { interior(form, &sides) };
+            let interior = if part.device.is_deterministic() { 0..0 } else { interior(form, &sides) };
             for elem in (0..interior.start).chain(interior.end..form.num_elem) {
-                matrix::indices(form, Role::Input, elem).for_each(|index| is_fringe[index] = true);
+                form.indices(Role::Input, elem).for_each(|index| is_fringe[index] = true);
             }
             let (name, count) = (&form.name, form.num_elem);
             log::debug!("{} of the {count} elements of `{name}` run while messages travel", interior.len());
@@ -126,7 +126,7 @@ fn interior(form: &Form, sides: &[(Role, Vec<bool>); 2]) -> Range<usize> {
     for first in (0..form.num_elem).step_by(RANGE_STEP) {
         let end = form.num_elem.min(first + RANGE_STEP);
         let touches = |(role, is_ghost): &(Role, Vec<bool>)| {
-            (first..end).any(|elem| matrix::indices(form, *role, elem).any(|index| is_ghost[index]))
+            (first..end).any(|elem| form.indices(*role, elem).any(|index| is_ghost[index]))
         };
         if sides.iter().any(touches) {
             start = end;

@@ -2,11 +2,9 @@
 
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
 
-use super::bind;
 use crate::backend::gpu::lock;
-use crate::engine::{Choice, Plan, Recipe};
-use crate::error::OperatorError;
-use crate::form::{Assembly, Field, Form, MAX_FIELDS, Pointwise};
+use crate::engine::{Plan, Recipe, Tuning};
+use crate::form::{Assembly, Field, Form, Pointwise, check_size};
 use crate::{Device, Result};
 
 pub(super) struct Planned {
@@ -23,12 +21,11 @@ impl Planned {
         form: Form,
         pointwise: &Pointwise,
         kernel: Option<&str>,
-        choice: Option<Choice>,
+        tuning: Option<Tuning>,
     ) -> Result<Arc<Self>> {
-        OperatorError::check_limit("fields", form.fields.len(), MAX_FIELDS)?;
-        bind::check_reals(&form.fields)?;
+        check_size(&form.fields)?;
         let recipe = Recipe { device, form: &form, pointwise, kernel };
-        Ok(Arc::new(Self { plan: RwLock::new(Plan::new(recipe, choice)?), form, children: Mutex::default() }))
+        Ok(Arc::new(Self { plan: RwLock::new(Plan::new(recipe, tuning)?), form, children: Mutex::default() }))
     }
 
     /// The plan of a form that its name and its fields' names and sizes tell from its siblings.

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use ceed_dsl_codegen::signature::{Evaluation, Role};
 
-use super::{Fused, Operator, bind};
+use super::fused::Fused;
+use super::{Operator, bind};
 use crate::error::OperatorError;
-use crate::form::{Assembly, Field, Form, Pointwise, Sampling, Shapes};
+use crate::form::{Assembly, Field, Form, MAX_ELEMENTS, Pointwise, Sampling};
 use crate::{Basis, Device, Points, Restriction, Result, Strides, Vector};
 
 /// The elements over which a basis is applied on its own.
@@ -15,7 +16,7 @@ use crate::{Basis, Device, Points, Restriction, Result, Strides, Vector};
 pub enum Batch<'a> {
     /// This many elements, at the points of the basis's rule.
     Elements(usize),
-    /// The elements of these points, at the points. The basis must be a tensor product.
+    /// The elements of these points, at the points. The basis must be sum-factorised.
     Points(&'a Points),
 }
 
@@ -66,13 +67,9 @@ impl Basis {
             Batch::Elements(count) => (count, None),
             Batch::Points(points) => (points.num_elem(), Some(points)),
         };
-        bind::check_evaluation("e_vector", self, evaluation)?;
-        let is_value = evaluation == Evaluation::Interp;
-        let input = Field {
-            shapes: Some(Shapes::new(self, is_value, !is_value)),
-            ..Field::restricted("e_vector", Role::Input, &e_vector(num_elem, self.num_nodes(), num_comp)?)
-        };
-        let output = Field::at_points("q_vector", Role::Output, num_comp.saturating_mul(input.num_terms()));
+        let input = Field::restricted("e_vector", Role::Input, &e_vector(num_elem, self.num_nodes(), num_comp)?);
+        let input = input.through(self, &[evaluation])?;
+        let output = Field::at_points("q_vector", Role::Output, num_comp.saturating_mul(input.num_entries()));
         copy("basis", device, vec![input, output], points)
     }
 }
@@ -80,7 +77,7 @@ impl Basis {
 impl Basis {
     /// The weights of the rule in each of `num_elem` elements, `[elem][point]`.
     pub fn weights(&self, device: &Device, num_elem: usize) -> Result<Vector> {
-        OperatorError::check_limit("elements", num_elem, bind::MAX_ELEMENTS)?;
+        OperatorError::check_limit("elements", num_elem, MAX_ELEMENTS)?;
         let form = Form {
             name: "weights".to_owned(),
             fields: vec![Field::at_points("q_vector", Role::Output, 1)],
@@ -89,7 +86,7 @@ impl Basis {
             reads_weight: true,
             assembly: Assembly::None,
         };
-        Operator::from(Fused::derived(device, form, Arc::new(Pointwise::Copy), Vec::new())?).evaluate()
+        Fused::new(device, form, Arc::new(Pointwise::Copy), Vec::new())?.evaluate()
     }
 }
 
@@ -101,5 +98,5 @@ fn e_vector(num_elem: usize, elem_size: usize, num_comp: usize) -> Result<Restri
 
 pub(super) fn copy(name: &str, device: &Device, fields: Vec<Field>, points: Option<&Points>) -> Result<Operator> {
     let form = bind::checked(name, fields, points, None, false)?;
-    Ok(Fused::derived(device, form, Arc::new(Pointwise::Copy), Vec::new())?.into())
+    Ok(Fused::new(device, form, Arc::new(Pointwise::Copy), Vec::new())?.into())
 }

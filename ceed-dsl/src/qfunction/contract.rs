@@ -2,50 +2,8 @@
 
 pub use ceed_dsl_codegen::tangent::Use;
 
+use super::field_value::Extents;
 use super::lanes::{LaneCount, Point};
-
-/// The type of a parameter that holds a field: reals only, in a fixed flat order.
-///
-/// Matrices and nested arrays are flat row by row.
-#[diagnostic::on_unimplemented(
-    message = "a field cannot be evaluated as `{Self}`",
-    label = "write `f64`, a tensor, or an array of them"
-)]
-pub trait FieldValue: Copy {
-    /// What `build` compares with the field's restriction and basis.
-    const SHAPE: Shape;
-    /// The number of reals.
-    const LEN: usize;
-
-    /// Builds the value from its reals.
-    fn from_flat(real: impl Fn(usize) -> f64) -> Self;
-    /// Hands over each real with its flat index.
-    fn to_flat(self, put: impl FnMut(usize, f64));
-}
-
-/// The extents of a [`FieldValue`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
-    /// `f64`
-    Scalar,
-    /// `SVector<N>` or `[f64; N]`
-    Vector(usize),
-    /// `SMatrix<R, C>`, `[[f64; C]; R]` or `[SVector<C>; R]`
-    Matrix(usize, usize),
-    /// Any other type of this many reals, which only `#[value]` accepts.
-    Other(usize),
-}
-
-impl Shape {
-    /// The number of reals.
-    pub fn num_reals(self) -> usize {
-        match self {
-            Self::Scalar => 1,
-            Self::Vector(len) | Self::Other(len) => len,
-            Self::Matrix(rows, columns) => rows * columns,
-        }
-    }
-}
 
 /// A function's HIP text, for one choice of its const generics.
 ///
@@ -54,7 +12,7 @@ impl Shape {
 /// - `void qfunction(u32 &fault, const Params &params, …)` over the signature's arguments, reads
 ///   by value and writes by reference;
 /// - for each argument type `T`, `void Unflatten(const double *, T &)` and
-///   `void Flatten(const T &, double *)`, in [`FieldValue`]'s order. `T{}` is zero.
+///   `void Flatten(const T &, double *)`, in [`FieldValue`](super::FieldValue)'s order. `T{}` is zero.
 pub struct HipQFunction {
     /// The definitions, and all that they use.
     pub source: String,
@@ -89,8 +47,8 @@ pub trait QFunction: Send + Sync {
     /// `sizeof(physics::Params)`, at least 1.
     const PARAM_BYTES: usize;
 
-    /// The shape of each of the signature's arguments.
-    fn shapes() -> Vec<Shape>;
+    /// The extents of each of the signature's arguments.
+    fn argument_extents() -> Vec<Extents>;
     /// The function in HIP.
     fn hip() -> HipQFunction;
     /// The function's derivative in HIP. Its arguments are the signature's, less the stores, and

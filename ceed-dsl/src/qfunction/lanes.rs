@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::contract::FieldValue;
+use super::field_value::FieldValue;
 
 /// How many elements are processed side by side.
 pub trait LaneCount {

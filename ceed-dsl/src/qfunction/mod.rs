@@ -1,9 +1,11 @@
 //! The meeting point of generated code and the backends.
 
 mod contract;
+mod field_value;
 mod lanes;
 
-pub use contract::{Dependence, FieldValue, HipQFunction, Linearity, QFunction, Shape, Use};
+pub use contract::{Dependence, HipQFunction, Linearity, QFunction, Use};
+pub use field_value::{Extents, FieldValue};
 pub use lanes::{LaneCount, Point};
 
 pub use crate::error::fault;

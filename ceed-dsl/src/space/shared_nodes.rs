@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use crate::cell::CellNodes;
 use crate::error::Result;
 use crate::mesh::Mesh;
+use crate::mesh::Part;
 use crate::mesh::entities::Key;
 use crate::mesh::numbering::{Numbering, entity_nodes};
-use crate::mesh::part::Part;
 use crate::{Halo, Ranks};
 
 /// A corner, an edge or a face, by its vertices' global numbers in the order that all agree on.

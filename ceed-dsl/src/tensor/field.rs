@@ -1,14 +1,14 @@
 //! The flat order of the types that can hold a field.
 
 use super::{SMatrix, SVector, SymMatrix};
-use crate::qfunction::{FieldValue, Shape};
+use crate::qfunction::{Extents, FieldValue};
 
 /// A [`FieldValue`] that can start anywhere among the reals.
 ///
 /// Passing an offset down, instead of wrapping the closure at each level, leaves one closure to
 /// inline however deeply arrays nest.
 pub trait Flat: Copy {
-    const SHAPE: Shape;
+    const EXTENTS: Extents;
     const LEN: usize;
     const ZERO: Self;
 
@@ -18,7 +18,7 @@ pub trait Flat: Copy {
 
 #[diagnostic::do_not_recommend]
 impl<T: Flat> FieldValue for T {
-    const SHAPE: Shape = <T as Flat>::SHAPE;
+    const EXTENTS: Extents = <T as Flat>::EXTENTS;
     const LEN: usize = <T as Flat>::LEN;
 
     #[inline(always)]
@@ -35,7 +35,7 @@ impl<T: Flat> FieldValue for T {
 }
 
 impl Flat for f64 {
-    const SHAPE: Shape = Shape::Scalar;
+    const EXTENTS: Extents = Extents::Scalar;
     const LEN: usize = 1;
     const ZERO: Self = 0.0;
 
@@ -52,10 +52,10 @@ impl Flat for f64 {
 
 #[allow(clippy::needless_range_loop)] // Counted loops are the ones that reliably unroll.
 impl<T: Flat, const N: usize> Flat for [T; N] {
-    const SHAPE: Shape = match T::SHAPE {
-        Shape::Scalar => Shape::Vector(N),
-        Shape::Vector(columns) => Shape::Matrix(N, columns),
-        _ => Shape::Other(N * T::LEN),
+    const EXTENTS: Extents = match T::EXTENTS {
+        Extents::Scalar => Extents::Vector(N),
+        Extents::Vector(columns) => Extents::Matrix(N, columns),
+        _ => Extents::Other(N * T::LEN),
     };
     const LEN: usize = N * T::LEN;
     const ZERO: Self = [T::ZERO; N];
@@ -78,7 +78,7 @@ impl<T: Flat, const N: usize> Flat for [T; N] {
 macro_rules! flat_like_array {
     ($Tensor:ident<$($N:ident),+>, $Array:ty) => {
         impl<$(const $N: usize),+> Flat for $Tensor<$($N),+> {
-            const SHAPE: Shape = <$Array as Flat>::SHAPE;
+            const EXTENTS: Extents = <$Array as Flat>::EXTENTS;
             const LEN: usize = <$Array as Flat>::LEN;
             const ZERO: Self = Self::zeros();
 
@@ -109,7 +109,7 @@ const fn voigt(size: usize, r: usize, c: usize) -> usize {
 }
 
 impl<const D: usize> Flat for SymMatrix<D> {
-    const SHAPE: Shape = Shape::Other(<Self as Flat>::LEN);
+    const EXTENTS: Extents = Extents::Other(<Self as Flat>::LEN);
     const LEN: usize = D * (D + 1) / 2;
     const ZERO: Self = Self::zeros();
 

@@ -7,17 +7,7 @@ use syn::{Attribute, Token, Type};
 use super::header::{Field, Header, text};
 use crate::errors::{Errors, nearest, suggest};
 use crate::lower::{split_mutable, ungrouped, value_type};
-use crate::signature::{Argument, Evaluation, Role};
-
-const EVALUATIONS: [(&str, Evaluation); 7] = [
-    ("interp", Evaluation::Interp),
-    ("grad", Evaluation::Grad),
-    ("div", Evaluation::Div),
-    ("curl", Evaluation::Curl),
-    ("value", Evaluation::Value),
-    ("weight", Evaluation::Weight),
-    ("normal", Evaluation::Normal),
-];
+use crate::signature::{Argument, Evaluation, FieldId, Role};
 
 const LINT_LEVELS: [&str; 6] = ["allow", "expect", "warn", "deny", "forbid", "cfg"];
 
@@ -39,7 +29,7 @@ pub enum Kind {
 struct Use {
     attribute: Attribute,
     evaluation: Evaluation,
-    field: Option<usize>,
+    field: Option<FieldId>,
     is_tangential: bool,
 }
 
@@ -121,12 +111,15 @@ impl Checker<'_> {
     /// None if it names a field that a broken header may have been meant to declare.
     fn evaluation(&self, attribute: &Attribute) -> syn::Result<Option<Use>> {
         let refuse = |message: String| syn::Error::new_spanned(attribute, message);
-        let Some(&(word, evaluation)) = EVALUATIONS.iter().find(|known| attribute.path().is_ident(known.0)) else {
+        let Some(evaluation) = Evaluation::ALL.into_iter().find(|known| attribute.path().is_ident(known.attribute()))
+        else {
             let written = attribute.path().get_ident().map(text).unwrap_or_default();
-            let known = EVALUATIONS.iter().map(|known| known.0).chain(["param"]);
-            let all = "write `interp`, `grad`, `div`, `curl`, `value`, `weight`, `normal` or `param`";
-            return Err(refuse(format!("a parameter has no such attribute; {}", suggest(&written, known, all))));
+            let known = Evaluation::ALL.map(Evaluation::attribute);
+            let all = format!("write `{}` or `param`", known.join("`, `"));
+            let known = known.into_iter().chain(["param"]);
+            return Err(refuse(format!("a parameter has no such attribute; {}", suggest(&written, known, &all))));
         };
+        let word = evaluation.attribute();
         let mut found = Use { attribute: attribute.clone(), evaluation, field: None, is_tangential: false };
         if matches!(evaluation, Evaluation::Weight | Evaluation::Normal) {
             return match attribute.meta.require_path_only() {
@@ -148,7 +141,7 @@ impl Checker<'_> {
             None => {}
         }
         let names: Vec<_> = self.header.fields.iter().map(|field| text(&field.name)).collect();
-        found.field = names.iter().position(|known| *known == text(&name));
+        found.field = names.iter().position(|known| *known == text(&name)).map(FieldId);
         if found.field.is_some() || self.header.is_partial {
             return Ok(found.field.is_some().then_some(found));
         }
@@ -232,8 +225,10 @@ impl Checker<'_> {
                 ));
             }
         }
-        for (i, field) in self.header.fields.iter().enumerate() {
-            if !self.is_partial && field.role != Role::Geometry && !self.uses.iter().any(|found| found.field == Some(i))
+        for (id, field) in FieldId::enumerate(&self.header.fields) {
+            if !self.is_partial
+                && field.role != Role::Geometry
+                && !self.uses.iter().any(|found| found.field == Some(id))
             {
                 let (name, word) = (&field.name, if field.basis.is_some() { "interp" } else { "value" });
                 self.errors.at(
@@ -307,6 +302,6 @@ fn shape_problem(evaluation: Evaluation, ty: &Type) -> Option<String> {
         Form::NotReal => errors.count() > 0,
         Form::Unknown => true,
     };
-    let word = EVALUATIONS.iter().find(|known| known.1 == evaluation)?.0;
+    let word = evaluation.attribute();
     (!fits).then(|| format!("`#[{word}]` cannot have this type; write {expected}"))
 }

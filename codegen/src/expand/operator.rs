@@ -14,7 +14,7 @@ use crate::errors::Errors;
 use crate::ir::Function;
 use crate::kernel;
 use crate::lower::{checked_type, lower};
-use crate::signature::{Role, Signature};
+use crate::signature::{FieldId, Role, Signature};
 
 /// Expands `#[operator(header)] item`.
 pub fn operator(header: TokenStream, item: TokenStream) -> TokenStream {
@@ -226,8 +226,8 @@ impl Operator<'_> {
             impl<#sizes> #private::QFunction for #name<#size_names> {
                 const PARAM_BYTES: ::core::primitive::usize = #private::Layout::EMPTY #(.then(<#param_types as ::ceed_dsl::QValue>::LAYOUT))*.size();
 
-                fn shapes() -> ::std::vec::Vec<#private::Shape> {
-                    ::std::vec![#(<#field_types as #private::FieldValue>::SHAPE),*]
+                fn argument_extents() -> ::std::vec::Vec<#private::Extents> {
+                    ::std::vec![#(<#field_types as #private::FieldValue>::EXTENTS),*]
                 }
 
                 fn hip() -> #private::HipQFunction {
@@ -235,7 +235,7 @@ impl Operator<'_> {
                 }
 
                 fn hip_tangent(#uses: &[#private::Use]) -> #private::HipQFunction {
-                    #describe.hip_tangent(#count, &[#(#positions),*], #uses, &<Self as #private::QFunction>::shapes())
+                    #describe.hip_tangent(#count, &[#(#positions),*], #uses, &<Self as #private::QFunction>::argument_extents())
                 }
 
                 fn linearity(#active: &[::core::primitive::bool]) -> #private::Linearity {
@@ -372,7 +372,8 @@ fn signature_tokens(signature: &Signature) -> TokenStream {
         quote!(#private::Field { name: #name.into(), role: #private::Role::#role, restriction: #restriction, basis: #basis })
     });
     let arguments = signature.arguments.iter().map(|argument| {
-        let (name, field, is_tangential) = (&argument.name, option(argument.field), argument.is_tangential);
+        let (name, is_tangential) = (&argument.name, argument.is_tangential);
+        let field = option(argument.field.map(|FieldId(place)| quote!(#private::FieldId(#place))));
         let evaluation = format_ident!("{}", format!("{:?}", argument.evaluation));
         quote!(#private::Argument { name: #name.into(), evaluation: #private::Evaluation::#evaluation, field: #field, is_tangential: #is_tangential })
     });

@@ -1,6 +1,6 @@
 //! Emits the fused kernel: the qfunction's surroundings at one point, and the sequence of stages.
 //!
-//! The text depends on the signature alone. At run time it follows a prelude that fixes the shapes.
+//! The text depends on the signature alone. At run time it follows a prelude that describes the fields.
 
 mod names;
 mod pointwise;
@@ -9,7 +9,7 @@ pub mod templates;
 
 pub use names::Names;
 pub use pointwise::emit_pointwise;
-pub use stages::emit_stages;
+pub use stages::{emit_stages, stage_name};
 
 use crate::signature::Signature;
 

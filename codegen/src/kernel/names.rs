@@ -1,6 +1,6 @@
 //! The names and orders on which a kernel and its prelude agree.
 
-use crate::signature::{Role, Signature};
+use crate::signature::{FieldId, Role, Signature};
 
 /// A signature's names in a form that C++ accepts after any prefix.
 pub struct Names {
@@ -11,21 +11,18 @@ pub struct Names {
     /// One for each argument.
     pub arguments: Vec<String>,
     /// The distinct restrictions, each with the first field that names it.
-    pub restrictions: Vec<(String, usize)>,
+    pub restrictions: Vec<(String, FieldId)>,
     /// The fields that are read, in the order of their stages.
-    pub reads: Vec<usize>,
+    pub reads: Vec<FieldId>,
     /// The fields that are written, in the order of their stages.
-    pub writes: Vec<usize>,
+    pub writes: Vec<FieldId>,
 }
 
 impl Names {
     /// The names of `signature`.
     pub fn new(signature: &Signature) -> Self {
         let fields = &signature.fields;
-        let with_roles = |roles: &[Role]| {
-            let having = |&role| (0..fields.len()).filter(move |&f| fields[f].role == role);
-            roles.iter().flat_map(having).collect()
-        };
+        let with_roles = |roles: &[Role]| roles.iter().flat_map(|&role| signature.with_role(role)).collect();
         Self {
             entry: format!("apply_{}", ascii(&signature.name)),
             fields: unique(fields.iter().map(|field| &field.name)),
@@ -38,11 +35,11 @@ impl Names {
     }
 }
 
-fn distinct(named: Vec<&Option<String>>) -> Vec<(String, usize)> {
+fn distinct(named: Vec<&Option<String>>) -> Vec<(String, FieldId)> {
     let firsts: Vec<usize> =
         (0..named.len()).filter(|&f| named[f].is_some() && !named[..f].contains(&named[f])).collect();
     let names = unique(firsts.iter().filter_map(|&f| named[f].as_ref()));
-    names.into_iter().zip(firsts).collect()
+    names.into_iter().zip(firsts.into_iter().map(FieldId)).collect()
 }
 
 fn unique<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {

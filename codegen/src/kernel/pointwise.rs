@@ -5,31 +5,32 @@ use crate::signature::{Evaluation, Signature};
 
 /// The HIP text of `Pointwise`.
 ///
-/// The prelude defines `Frame`, and for each argument `types::Type_…` and `Argument_…`.
+/// The prelude defines `Frames`, and for each argument `types::Type_…`, `Argument_…` and the `Frame_…` that maps it.
 pub fn emit_pointwise(signature: &Signature) -> String {
     let names = Names::new(signature);
     let (mut before, mut after, mut call) = (String::new(), String::new(), String::new());
     for (argument, name) in signature.arguments.iter().zip(&names.arguments) {
         let (value, flat) = (format!("arg_{name}"), format!("flat_{name}"));
+        let frame = format!("frames.Get<Frame_{name}>()");
         call += &format!(", {value}");
         before += &format!("  types::Type_{name} {value}{{}};\n");
         if signature.writes(argument) {
             after += &format!(
-                "  Frame::Flat<Argument_{name}> {flat};\n  \
+                "  Frame_{name}::Flat<Argument_{name}> {flat};\n  \
                  physics::Flatten({value}, {flat}.at);\n  \
-                 frame.Write<Argument_{name}>({flat}, writes);\n"
+                 {frame}.Write<Argument_{name}>({flat}, writes);\n"
             );
         } else if argument.evaluation == Evaluation::Weight {
-            before += &format!("  physics::Unflatten(frame.Weight().at, {value});\n");
+            before += &format!("  physics::Unflatten({frame}.Weight().at, {value});\n");
         } else if argument.evaluation == Evaluation::Normal {
-            before += &format!("  physics::Unflatten(frame.Normal().at, {value});\n");
+            before += &format!("  physics::Unflatten({frame}.Normal().at, {value});\n");
         } else {
-            before += &format!("  physics::Unflatten(frame.Read<Argument_{name}>().at, {value});\n");
+            before += &format!("  physics::Unflatten({frame}.Read<Argument_{name}>().at, {value});\n");
         }
     }
     format!(
         "INLINE void Pointwise(u32 &fault, const Params &params, const double *reads, double *writes) {{\n  \
-         const Frame frame(reads);\n\
+         const Frames frames(reads);\n\
          {before}  physics::qfunction(fault, params{call});\n\
          {after}}}\n"
     )

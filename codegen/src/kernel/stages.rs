@@ -1,11 +1,11 @@
 //! The kernel itself.
 
 use super::Names;
-use crate::signature::{Evaluation, Role, Signature};
+use crate::signature::{Evaluation, FieldId, Role, Signature};
 
 /// The HIP text of the kernel.
 ///
-/// The prelude defines the launch shape, `Params`, `Pointwise`, and `Field_…` for each field.
+/// The prelude defines the constants of the launch, `Params`, `Pointwise`, and `Field_…` for each field.
 /// The kernel's parameters are the launch, the `#[param]` values, the input and the output; then
 /// the vector of each other field; the offsets and strides of each restriction; and the tables of
 /// each field that has a basis.
@@ -51,7 +51,7 @@ struct Kernel<'a> {
 }
 
 impl Kernel<'_> {
-    fn each(&self, fields: &[usize], text: fn(&Self, usize) -> String) -> String {
+    fn each(&self, fields: &[FieldId], text: fn(&Self, FieldId) -> String) -> String {
         fields.iter().map(|&field| text(self, field)).collect()
     }
 
@@ -80,9 +80,9 @@ impl Kernel<'_> {
         lines.join(",\n    ")
     }
 
-    fn declaration(&self, index: usize) -> String {
+    fn declaration(&self, id: FieldId) -> String {
         let fields = &self.signature.fields;
-        let (field, name) = (&fields[index], &self.names.fields[index]);
+        let (field, name) = (&fields[id], &self.names.fields[id]);
         let mut binding = match field.role {
             Role::Input => "input".to_owned(),
             Role::Output => "output".to_owned(),
@@ -99,42 +99,34 @@ impl Kernel<'_> {
         format!("  Field_{name} field_{name}(elem, {{{binding}}});\n")
     }
 
-    fn at_point(&self, index: usize) -> String {
-        let name = &self.names.fields[index];
-        if self.signature.fields[index].role.is_written() {
+    fn at_point(&self, id: FieldId) -> String {
+        let name = &self.names.fields[id];
+        if self.signature.fields[id].role.is_written() {
             format!("    field_{name}.WritePoint(elem, point, writes);\n")
         } else {
             format!("      field_{name}.ReadPoint(elem, point, reads);\n")
         }
     }
 
-    /// A field's way to the points or back. Its components take turns if they do not fit at once.
-    fn stages(&self, index: usize) -> String {
-        let (field, name) = (&self.signature.fields[index], &self.names.fields[index]);
+    /// A field's way to the points or back, for one group of its components after another.
+    fn stages(&self, id: FieldId) -> String {
+        let (field, name) = (&self.signature.fields[id], &self.names.fields[id]);
         if field.basis.is_none() {
             return String::new();
         }
-        let mut stages: Vec<String> = ["Interp"].into_iter().chain(self.derivative(index)).map(String::from).collect();
-        if field.role.is_written() {
-            stages = stages.iter().rev().map(|s| format!("{s}Transpose")).collect();
-            stages.push("WriteLVec".into());
-        } else {
-            stages.insert(0, "ReadLVec".into());
-        }
-        let calls: String = stages.iter().map(|stage| format!("    field_{name}.{stage}(elem, turn);\n")).collect();
-        format!("\n  UNROLL_BY(TURN_UNROLL, turn, Field_{name}::TURNS) {{\n{calls}  }}\n")
+        // Derivatives may start from the interpolated values, so that stage is always there.
+        let derivatives = self.signature.evaluations(id).into_iter().filter(|&used| used != Evaluation::Interp);
+        let evaluations = [Evaluation::Interp].into_iter().chain(derivatives);
+        let stages: Vec<_> = match field.role.is_written() {
+            true => evaluations.rev().map(|used| stage_name(used, true)).chain(["WriteLVec".into()]).collect(),
+            false => ["ReadLVec".into()].into_iter().chain(evaluations.map(|used| stage_name(used, false))).collect(),
+        };
+        let calls: String = stages.iter().map(|stage| format!("    field_{name}.{stage}(elem, group);\n")).collect();
+        format!("\n  UNROLL_BY(GROUP_UNROLL, group, Field_{name}::NUM_GROUPS) {{\n{calls}  }}\n")
     }
+}
 
-    fn derivative(&self, index: usize) -> Option<&'static str> {
-        if self.signature.fields[index].role == Role::Geometry {
-            return Some("Grad");
-        }
-        let arguments = self.signature.arguments.iter();
-        arguments.filter(|argument| argument.field == Some(index)).find_map(|argument| match argument.evaluation {
-            Evaluation::Grad => Some("Grad"),
-            Evaluation::Div => Some("Div"),
-            Evaluation::Curl => Some("Curl"),
-            _ => None,
-        })
-    }
+/// The method of a field that does an evaluation, or its transpose.
+pub fn stage_name(evaluation: Evaluation, is_transposed: bool) -> String {
+    format!("{evaluation:?}{}", if is_transposed { "Transpose" } else { "" })
 }

@@ -120,3 +120,10 @@ private:
     return det;
   }
 };
+
+// One frame for each geometry, or else the reference frame. Each reads its own Jacobian, so their types differ.
+template <class... Each> struct FrameList : Each... {
+  INLINE explicit FrameList(const double *reads) : Each(reads)... {}
+
+  template <class Frame> INLINE const Frame &Get() const { return *this; }
+};

@@ -34,8 +34,8 @@ struct Element {
 
   INLINE Element(const Launch &launch, u32 block, double *block_shared) {
     // Neighbouring threads take neighbouring elements, or neighbouring parts of one.
-    const int slot = IS_ACROSS ? threadIdx.x % ELEMS_PER_BLOCK : threadIdx.x / THREADS_PER_ELEM;
-    thread = THREADS_PER_ELEM == 1 ? 0 : IS_ACROSS ? threadIdx.x / ELEMS_PER_BLOCK : threadIdx.x % THREADS_PER_ELEM;
+    const int slot = INTERLEAVES_ELEMS ? threadIdx.x % ELEMS_PER_BLOCK : threadIdx.x / THREADS_PER_ELEM;
+    thread = THREADS_PER_ELEM == 1 ? 0 : INTERLEAVES_ELEMS ? threadIdx.x / ELEMS_PER_BLOCK : threadIdx.x % THREADS_PER_ELEM;
     first_of_block = launch.first_elem * NUM_COLUMNS + usize(block) * ELEMS_PER_BLOCK;
     const usize wanted = first_of_block + slot, end = launch.end_elem * NUM_COLUMNS;
     live = wanted < end;
@@ -52,7 +52,7 @@ struct Element {
     needs_barrier = false;
   }
 
-  // Waits until the previous turn has finished with the scratch memory.
+  // Waits until the previous stage has finished with the scratch memory.
   INLINE void ClaimScratch() {
     if (scratch_in_use) Sync();
     scratch_in_use = true;
@@ -64,9 +64,3 @@ struct Element {
     scratch_in_use = false;
   }
 };
-
-// Where a field's term lies among the reals of a point: its values, then its derivatives.
-template <class S> INLINE constexpr int RealOf(int comp, int term) {
-  constexpr int V = S::VALUE_TERMS, D = S::NUM_TERMS - V;
-  return S::FIRST_REAL + (term < V ? comp * V + term : S::NUM_COMP * V + comp * D + term - V);
-}

@@ -1,24 +1,24 @@
 // Sum factorisation on register lines. A thread holds one whole line of an element and contracts
 // it with a table of compile-time constants. Shared memory only turns lines between directions.
 
-// Every table is symmetric or antisymmetric under reversal of both its rows and its columns.
-template <class Basis, int FACTOR> struct Table {
-  static constexpr int ROWS = LINE, COLS = Basis::P, SYMMETRY = FACTOR % 2 ? -1 : 1;
-  static constexpr bool IS_IDENTITY = Basis::IS_COLLOCATED && FACTOR == 0;
-  INLINE static double At(int row, int col) { return Basis::Factor(FACTOR, row, col); }
-};
-
+// A factor has ROWS, COLS, At(row, col), IS_IDENTITY and SYMMETRY: what reversing both its rows and its
+// columns multiplies it by, or 0.
 template <class M> struct Transposed {
   static constexpr int ROWS = M::COLS, COLS = M::ROWS, SYMMETRY = M::SYMMETRY;
   static constexpr bool IS_IDENTITY = M::IS_IDENTITY;
   INLINE static double At(int row, int col) { return M::At(col, row); }
 };
 
-// out = M in, split into even and odd parts: half the multiplications.
+// out = M in. With a symmetry it is split into even and odd parts: half the multiplications.
 template <class M> INLINE void Contract(const double *in, double *out) {
   constexpr int R = M::ROWS, C = M::COLS, HALF = C / 2;
   if constexpr (M::IS_IDENTITY) {
     UNROLL(r, R) out[r] = in[r];
+  } else if constexpr (M::SYMMETRY == 0) {
+    UNROLL(r, R) {
+      out[r] = -0.0;
+      UNROLL(c, C) out[r] += M::At(r, c) * in[c];
+    }
   } else {
     double even[AtLeastOne(HALF)], odd[AtLeastOne(HALF)];
     UNROLL(c, HALF) {
@@ -81,68 +81,68 @@ template <int DIRECTION, int WIDTH> struct Line {
   template <class M> INLINE void ContractInPlace() const { ContractInto<M>(*this); }
 };
 
-// Takes GROUP components at a time from the vector to the x-lines of points, and back.
+// Takes GROUP components of one block from the vector to the x-lines of points, and back.
 // Nodes are gathered along the slowest direction, where neighbouring threads have neighbouring nodes.
-template <class S> struct TensorLines : FieldBase<S> {
-  using Basis = typename S::Basis;
-  static constexpr int P = Basis::P, GROUP = S::GROUP, NODE_LINES = Power(P, DIM - 1);
+template <class S, class B> struct BlockLines {
+  static constexpr int GROUP = S::GROUP, PX = B::PX, P = DIM == 3 ? B::PZ : DIM == 2 ? B::PY : PX, NODE_LINES = B::NUM_NODES / P;
   using PointLine = Line<0, LINE>;
-  using MiddleLine = Line<1, P>;
-  using NodeLine = Line<DIM - 1, P>;
-  template <int TERM, int DIRECTION> using Along = Table<Basis, S::FactorOf(TERM, DIRECTION)>;
+  using MiddleLine = Line<1, PX>;
+  using NodeLine = Line<DIM - 1, PX>;
+  // A term's factors along the fastest, the middle and the slowest direction.
+  template <int TERM> using Fast = typename B::template Along<TERM, 0>;
+  template <int TERM> using Middle = typename B::template Along<TERM, 1>;
+  template <int TERM> using Slow = typename B::template Along<TERM, DIM - 1>;
 
   double nodal[GROUP][P];
 
-  INLINE TensorLines(Element &elem, const Binding<typename S::Real> &binding) : FieldBase<S>(elem, binding) {}
-
   INLINE static double *Cube(const Element &elem, int n) { return elem.shared + S::SHARED_AT + n * CUBE; }
 
-  INLINE void ReadLVec(Element &elem, int turn) {
+  INLINE void ReadNodes(const LVec<S> &lvec, const Element &elem, int group) {
     if (!elem.IsAmongFirst<NODE_LINES>()) return;
     UNROLL(i, P) {
-      const auto node = this->lvec.Locate(elem, i * NODE_LINES + elem.thread);
-      UNROLL(g, GROUP) nodal[g][i] = this->lvec.Get(elem, node, turn * GROUP + g);
+      const Node node = lvec.Locate(elem, B::FIRST_NODE + i * NODE_LINES + elem.thread);
+      UNROLL(g, GROUP) nodal[g][i] = Gather(lvec, elem, node, group * GROUP + g);
     }
   }
 
-  INLINE void WriteLVec(const Element &elem, int turn) {
+  INLINE void WriteNodes(const LVec<S> &lvec, const Element &elem, int group) const {
     if (!elem.IsAmongFirst<NODE_LINES>()) return;
-    typename LVec<S>::Node nodes[P];
-    UNROLL(i, P) nodes[i] = this->lvec.Locate(elem, i * NODE_LINES + elem.thread);
-    UNROLL(g, GROUP) UNROLL(i, P) this->lvec.Add(elem, nodes[i], turn * GROUP + g, nodal[g][i]);
+    Node nodes[P];
+    UNROLL(i, P) nodes[i] = lvec.Locate(elem, B::FIRST_NODE + i * NODE_LINES + elem.thread);
+    UNROLL(g, GROUP) UNROLL(i, P) ScatterAdd(lvec, elem, nodes[i], group * GROUP + g, nodal[g][i]);
   }
 
-  template <class X, class Y, class Z> INLINE void ToPoints(Element &elem, double (&lines)[GROUP][LINE]) {
+  template <int TERM> INLINE void ToPoints(Element &elem, double (&lines)[GROUP][LINE]) {
     if constexpr (DIM == 1) {
-      UNROLL(g, GROUP) Contract<X>(nodal[g], lines[g]);
+      UNROLL(g, GROUP) Contract<Fast<TERM>>(nodal[g], lines[g]);
     } else {
       elem.ClaimScratch();
       if (elem.IsAmongFirst<NODE_LINES>())
-        UNROLL(g, GROUP) NodeLine(elem, Cube(elem, g)).template StoreContracted<Z>(nodal[g]);
+        UNROLL(g, GROUP) NodeLine(elem, Cube(elem, g)).template StoreContracted<Slow<TERM>>(nodal[g]);
       elem.Sync();
-      if constexpr (DIM == 3 && !Y::IS_IDENTITY) {
-        if (elem.IsAmongFirst<P * LINE>()) UNROLL(g, GROUP) MiddleLine(elem, Cube(elem, g)).template ContractInPlace<Y>();
+      if constexpr (DIM == 3 && !Middle<TERM>::IS_IDENTITY) {
+        if (elem.IsAmongFirst<PX * LINE>()) UNROLL(g, GROUP) MiddleLine(elem, Cube(elem, g)).template ContractInPlace<Middle<TERM>>();
         elem.Sync();
       }
-      if (elem.IsAmongFirst<POINT_THREADS>()) UNROLL(g, GROUP) PointLine(elem, Cube(elem, g)).template ContractTo<X>(lines[g]);
+      if (elem.IsAmongFirst<POINT_THREADS>()) UNROLL(g, GROUP) PointLine(elem, Cube(elem, g)).template ContractTo<Fast<TERM>>(lines[g]);
     }
   }
 
-  template <class X, class Y, class Z> INLINE void AddToNodes(Element &elem, const double (&lines)[GROUP][LINE], bool is_first) {
+  template <int TERM> INLINE void AddToNodes(Element &elem, const double (&lines)[GROUP][LINE], bool is_first) {
     if constexpr (DIM > 1) {
       if (elem.IsAmongFirst<POINT_THREADS>())
-        UNROLL(g, GROUP) PointLine(elem, Cube(elem, g)).template StoreContracted<Transposed<X>>(lines[g]);
+        UNROLL(g, GROUP) PointLine(elem, Cube(elem, g)).template StoreContracted<Transposed<Fast<TERM>>>(lines[g]);
       elem.Sync();
-      if constexpr (DIM == 3 && !Y::IS_IDENTITY) {
-        if (elem.IsAmongFirst<P * LINE>())
-          UNROLL(g, GROUP) MiddleLine(elem, Cube(elem, g)).template ContractInPlace<Transposed<Y>>();
+      if constexpr (DIM == 3 && !Middle<TERM>::IS_IDENTITY) {
+        if (elem.IsAmongFirst<PX * LINE>())
+          UNROLL(g, GROUP) MiddleLine(elem, Cube(elem, g)).template ContractInPlace<Transposed<Middle<TERM>>>();
         elem.Sync();
       }
     }
     if (elem.IsAmongFirst<NODE_LINES>()) UNROLL(g, GROUP) {
       double part[P];
-      if constexpr (DIM == 1) Contract<Transposed<X>>(lines[g], part);
-      else NodeLine(elem, Cube(elem, g)).template ContractTo<Transposed<Z>>(part);
+      if constexpr (DIM == 1) Contract<Transposed<Fast<TERM>>>(lines[g], part);
+      else NodeLine(elem, Cube(elem, g)).template ContractTo<Transposed<Slow<TERM>>>(part);
       UNROLL(i, P) nodal[g][i] = is_first ? part[i] : nodal[g][i] + part[i];
     }
   }

@@ -1,8 +1,9 @@
-// The choices by which the shapes below describe an operator.
+// The choices by which the constants below describe an operator.
 
 enum class Addressing { OFFSETS, STRIDED, LIBRARY };
 enum class Orientation { NONE, SIGNS, TRIDIAGONAL };
 enum class Assembly { NONE, MATRIX, DIAGONAL, BLOCK_DIAGONAL };
+enum class Scatter { ATOMIC, PAIRS, E_VECTOR };
 
 // How an argument goes from reference to physical space.
 enum class Map {

@@ -166,7 +166,7 @@ fn multigrid_works_unchanged() {
     for device in devices() {
         assert_solves_alike("--dim 2 --degree 4 --dofs 289 --preconditioner multigrid", 2, &device);
     }
-    // At these degrees the ranks must agree on a choice of twins.
+    // At these degrees the ranks must agree on the fine nodes that coarse ones are injected into.
     assert_solves_alike("--degree 7 --dofs 3375 --preconditioner multigrid", 5, &Device::cpu());
     assert_solves_alike("--degree 5 --dofs 1331 --simplices --preconditioner multigrid", 3, &Device::cpu());
 }

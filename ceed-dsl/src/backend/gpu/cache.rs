@@ -1,4 +1,4 @@
-//! The kernels that one GPU has compiled, and the launch shapes that won its tunings.
+//! The kernels that one GPU has compiled, and the launch configurations that won its tunings.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};

@@ -118,6 +118,10 @@ pub(super) fn copy(cpu: &Cpu, to: &mut [f64], from: &[f64]) {
     for_each_piece(cpu, share, to, &|start, to| to.copy_from_slice(&from[start..][..to.len()]));
 }
 
+pub(crate) fn zero(cpu: &Cpu, reals: &mut [f64]) {
+    for_each_piece(cpu, CHUNK, reals, &|_, piece| piece.fill(0.0));
+}
+
 /// Transposes each batch of elements between `[lane][entry]` and `[entry][lane]`.
 pub(super) fn permute(cpu: &Cpu, toward: Toward, elem_len: usize, to: &mut [f64], from: &[f64]) {
     for_each_piece(cpu, cpu.lanes() * elem_len, to, &|start, to| {

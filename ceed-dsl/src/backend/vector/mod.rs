@@ -16,6 +16,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+pub(crate) use host::zero as zero_on_host;
 pub use indices::Indices;
 pub(crate) use layout::{GPU_BATCH, Layout, is_batched_on_gpu, line_length};
 pub(crate) use sparse::SlicedRows;

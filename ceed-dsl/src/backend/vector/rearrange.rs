@@ -33,6 +33,26 @@ impl Vector {
         Ok(())
     }
 
+    /// Lets `write` work on the entries in `layout`, at the address that it is given. They keep their values
+    /// until then, unless it `overwrites` them all.
+    pub(crate) fn write_in_layout(
+        &mut self,
+        layout: Layout,
+        overwrites: bool,
+        write: impl FnOnce(u64) -> Result<()>,
+    ) -> Result<()> {
+        // The application's memory stays plain, so it takes its results through a copy.
+        let mut copy = (self.is_pinned && layout != Layout::Plain).then(|| self.duplicate()).transpose()?;
+        let written = copy.as_mut().unwrap_or(self);
+        if overwrites {
+            written.storage_for_overwrite()?;
+            written.retag(layout);
+        }
+        written.rearrange(layout)?;
+        write(written.storage_mut()?.address_mut())?;
+        copy.map_or(Ok(()), |copy| self.copy_from(&copy))
+    }
+
     /// The same vector in another layout.
     pub(crate) fn rearranged(&self, layout: Layout) -> Result<Self> {
         use Layout::{Plain, Points};

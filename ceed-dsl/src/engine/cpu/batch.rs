@@ -3,18 +3,18 @@
 use std::ops::Range;
 
 use arrayvec::ArrayVec;
-use ceed_dsl_codegen::signature::Role;
+use ceed_dsl_codegen::signature::{FieldId, Role};
 
-use super::Run;
 use super::contraction::Stream;
 use super::lvec::LVec;
 use super::pointwise::{Evaluator, Reads, scratch_reals};
 use super::steps::{Arena, Chunks, Column, Step, Steps};
 use crate::backend::cpu::Cpu;
+use crate::engine::recipe::Run;
 use crate::form::{Form, Pointwise, Sampling, Slot, Visit, num_reals};
 use crate::simd::MAX_LANES;
 
-/// The arena holds the writes, the pointwise map's scratch, the reads and then the fields' own blocks.
+/// The arena holds the writes, the pointwise map's scratch, the reads and then the fields' own arrays.
 pub(super) struct Batches {
     evaluator: Evaluator,
     chunks: Chunks,
@@ -23,10 +23,10 @@ pub(super) struct Batches {
     reads: Vec<ReadSlot>,
     /// The written fields that have the library's layout.
     direct_writes: Vec<Slot>,
-    read_fields: Vec<(usize, Steps)>,
-    written_fields: Vec<(usize, Steps)>,
+    read_fields: Vec<(FieldId, Steps)>,
+    written_fields: Vec<(FieldId, Steps)>,
     /// The largest field that is read where it lies, and the cache lines to ask for at each line.
-    streamed: Option<(usize, usize)>,
+    streamed: Option<(FieldId, usize)>,
     arena_len: usize,
 }
 
@@ -40,7 +40,7 @@ struct ReadSlot {
 enum Origin {
     Steps,
     /// The library's layout is the pointwise map's, so a full batch is read where it lies.
-    Vector(usize),
+    Vector(FieldId),
     /// The arena holds those of all chunks.
     Weights,
 }
@@ -52,7 +52,7 @@ impl Batches {
         let (num_writes, scratch_reals) = (num_reals(&write_slots), scratch_reals(pointwise));
         let mut arena = Arena::default();
         arena.reserve(chunks.points * (num_writes + scratch_reals));
-        let is_direct = |field: usize| form.fields[field].restriction.is_none();
+        let is_direct = |field: FieldId| form.fields[field].restriction.is_none();
         let read_slot = |slot: Slot| {
             let (origin, points) = match slot.field {
                 None => (Origin::Weights, chunks.points * chunks.count),
@@ -65,20 +65,22 @@ impl Batches {
         let places: Vec<_> = (reads.iter().map(|read| (read.slot, read.at, read.slot.len)))
             .chain(write_slots.iter().map(|&slot| (slot, slot.first_real, num_writes)))
             .collect();
-        let steps = |index: usize| {
-            let column = |comp: usize, term: usize| {
+        let steps = |id: FieldId| {
+            let column = |comp: usize, entry: usize| {
                 let mut places = places.iter().rev();
                 let (slot, at, stride) = places
-                    .find(|(slot, ..)| slot.field == Some(index) && slot.first_term <= term)
-                    .expect("each term of a field has a slot");
-                Column { at: at + comp * slot.num_terms + term - slot.first_term, stride: *stride }
+                    .find(|(slot, ..)| slot.field == Some(id) && slot.first_entry <= entry)
+                    .expect("each entry of a field has a slot");
+                Column { at: at + comp * slot.num_entries + entry - slot.first_entry, stride: *stride }
             };
-            (index, Steps::new(&form.fields[index], chunks, &mut arena, column))
+            (id, Steps::new(&form.fields[id], chunks, &mut arena, column))
         };
-        let (written_fields, read_fields): (Vec<_>, Vec<_>) = (0..form.fields.len())
-            .filter(|&index| !is_direct(index))
+        let (written_fields, read_fields): (Vec<_>, Vec<_>) = form
+            .fields()
+            .map(|(id, _)| id)
+            .filter(|&id| !is_direct(id))
             .map(steps)
-            .partition(|(index, _)| form.fields[*index].role.is_written());
+            .partition(|(id, _)| form.fields[*id].role.is_written());
         let steps = read_fields.iter().chain(&written_fields).flat_map(|(_, steps)| &steps.each_chunk);
         let lines = steps.map(Step::num_lines).sum::<usize>().max(1);
         let direct_reads = reads.iter().filter(|read| matches!(read.origin, Origin::Vector(_)));
@@ -107,7 +109,7 @@ impl Batches {
     /// Returns the fault bits.
     ///
     /// # Safety
-    /// As for [`super::super::Plan::run`]. `elements` must start at a multiple of the lanes, and end
+    /// As for [`crate::engine::Plan::run`]. `elements` must start at a multiple of the lanes, and end
     /// at one or at the last element.
     pub unsafe fn run(&self, run: Run, elements: Range<usize>, arena: &mut [f64]) -> u32 {
         assert_eq!(arena.len(), self.arena_len);
@@ -131,7 +133,7 @@ impl Batches {
     fn stream_after(&self, run: Run, place: Place) -> Stream {
         self.streamed.map_or(Stream::EMPTY, |(field, cache_lines_per_line)| {
             let (start, len) = place.range(self.chunks, run.form.fields[field].num_comp);
-            let next = run.vector(field).wrapping_add(start + 2 * len).cast_const();
+            let next = run.host_vector(field).wrapping_add(start + 2 * len).cast_const();
             Stream { next, end: next.wrapping_add(len), cache_lines_per_line }
         })
     }
@@ -150,8 +152,8 @@ impl Batches {
     /// As for `run`.
     unsafe fn run_batch(&self, run: Run, visits: &[Visit], live: usize, arena: &mut [f64], stream: &mut Stream) -> u32 {
         let Evaluator { arch, lanes, .. } = self.evaluator;
-        let nodal = |index: usize, steps: &Steps| {
-            steps.nodal * lanes..(steps.nodal + run.form.fields[index].num_unknowns()) * lanes
+        let nodal = |id: FieldId, steps: &Steps| {
+            steps.nodal * lanes..(steps.nodal + run.form.fields[id].num_unknowns()) * lanes
         };
         let run_steps = |steps: &[Step], arena: &mut [f64], chunk, stream: &mut Stream| {
             for step in steps {
@@ -159,15 +161,15 @@ impl Batches {
                 unsafe { step.run(arch, lanes, arena.as_mut_ptr(), chunk, stream) };
             }
         };
-        for (index, steps) in &self.read_fields {
-            if let Some(lvec) = LVec::new(run, *index) {
+        for (id, steps) in &self.read_fields {
+            if let Some(lvec) = LVec::new(run, *id) {
                 // SAFETY: the caller's promise.
-                unsafe { lvec.gather(visits, &mut arena[nodal(*index, steps)]) };
+                unsafe { lvec.gather(visits, &mut arena[nodal(*id, steps)]) };
             }
             run_steps(&steps.whole, arena, 0, stream);
         }
-        for (index, steps) in self.written_fields.iter().filter(|(_, steps)| steps.nodes_start_at_zero) {
-            arena[nodal(*index, steps)].fill(0.0);
+        for (id, steps) in self.written_fields.iter().filter(|(_, steps)| steps.nodes_start_at_zero) {
+            arena[nodal(*id, steps)].fill(0.0);
         }
         let mut faults = 0;
         for chunk in 0..self.chunks.count {
@@ -182,11 +184,11 @@ impl Batches {
                 run_steps(&steps.each_chunk, arena, chunk, stream);
             }
         }
-        for (index, steps) in &self.written_fields {
+        for (id, steps) in &self.written_fields {
             run_steps(&steps.whole, arena, 0, stream);
-            if let Some(lvec) = LVec::new(run, *index) {
+            if let Some(lvec) = LVec::new(run, *id) {
                 // SAFETY: the caller's promise.
-                unsafe { lvec.scatter(&visits[..live], lanes, &mut arena[nodal(*index, steps)]) };
+                unsafe { lvec.scatter(&visits[..live], lanes, &mut arena[nodal(*id, steps)]) };
             }
         }
         faults
@@ -197,10 +199,10 @@ impl Batches {
     unsafe fn run_chunk(&self, run: Run, place: Place, arena: &mut [f64]) -> u32 {
         let (lanes, live) = (self.evaluator.lanes, place.live);
         let reals = self.chunks.points * lanes;
-        let in_vector = |field: usize, len: usize| {
+        let in_vector = |field: FieldId, len: usize| {
             let (start, len) = place.range(self.chunks, len);
             // SAFETY: that is where the library's layout has this chunk.
-            std::ptr::slice_from_raw_parts_mut(unsafe { run.vector(field).add(start) }, len)
+            std::ptr::slice_from_raw_parts_mut(unsafe { run.host_vector(field).add(start) }, len)
         };
         for read in self.reads.iter().filter(|_| live < lanes) {
             if let Origin::Vector(field) = read.origin {

@@ -57,7 +57,15 @@ impl Matrix {
         Self { kernel: copy, rows: size, cols: size, table: Vec::new(), symmetry: 1.0 }
     }
 
-    pub fn dense(rows: usize, cols: usize, at: impl Fn(usize, usize) -> f64) -> Self {
+    /// With a `symmetry` it has at most 16 columns, and `at(rows - 1 - r, cols - 1 - c) == symmetry * at(r, c)`.
+    pub fn new(rows: usize, cols: usize, symmetry: Option<i8>, at: impl Fn(usize, usize) -> f64) -> Self {
+        match symmetry {
+            Some(sign) => Self::symmetric(rows, cols, sign.into(), &at),
+            None => Self::dense(rows, cols, &at),
+        }
+    }
+
+    fn dense(rows: usize, cols: usize, at: &dyn Fn(usize, usize) -> f64) -> Self {
         // Blocks of rows, each `[col][row]`, padded with zeros.
         let mut table = vec![0.0; rows.next_multiple_of(ROW_BLOCK) * cols];
         for (r, c) in (0..rows).flat_map(|r| (0..cols).map(move |c| (r, c))) {
@@ -66,8 +74,7 @@ impl Matrix {
         Self { kernel: dense, rows, cols, table, symmetry: 0.0 }
     }
 
-    /// A matrix of at most 16 columns with `at(rows - 1 - r, cols - 1 - c) == symmetry * at(r, c)`.
-    pub fn symmetric(rows: usize, cols: usize, symmetry: f64, at: impl Fn(usize, usize) -> f64) -> Self {
+    fn symmetric(rows: usize, cols: usize, symmetry: f64, at: &dyn Fn(usize, usize) -> f64) -> Self {
         // The upper half of the rows, each acting on the folded line that `fold` makes.
         let folded = |r, c: usize| {
             let mirror = cols - 1 - c;

@@ -2,7 +2,8 @@
 
 #![allow(clippy::needless_range_loop, reason = "counted loops unroll, and inline without fail")]
 
-use crate::form::{Frame, Map};
+use crate::element::Map;
+use crate::form::Frame;
 use crate::simd::{Arch, Simd, Wide, with_simd};
 
 /// The reals at a point that [`Geometry`] needs, at most.

@@ -1,32 +1,32 @@
 //! Restrictions: between a field's vector and the unknowns of one element.
 
-use ceed_dsl_codegen::signature::Role;
+use ceed_dsl_codegen::signature::{FieldId, Role};
 
-use super::Run;
 use crate::Restriction;
+use crate::engine::recipe::Run;
 use crate::form::{Assembly, Field, Form, Visit};
 use crate::restriction::Orientation;
 
 /// A restricted field in one run.
 pub(super) struct LVec<'a> {
     form: &'a Form,
-    index: usize,
+    id: FieldId,
     field: &'a Field,
     restriction: &'a Restriction,
     vector: *mut f64,
 }
 
 impl<'a> LVec<'a> {
-    pub fn new(run: Run<'a>, index: usize) -> Option<Self> {
-        let field = &run.form.fields[index];
+    pub fn new(run: Run<'a>, id: FieldId) -> Option<Self> {
+        let field = &run.form.fields[id];
         let restriction = field.restriction.as_ref()?;
-        Some(Self { form: run.form, index, field, restriction, vector: run.vector(index) })
+        Some(Self { form: run.form, id, field, restriction, vector: run.host_vector(id) })
     }
 
     /// Fills `nodal[comp][node][lane]` from one visit for each lane.
     ///
     /// # Safety
-    /// The run's vector must be as [`super::super::Plan::run`] demands.
+    /// The run's vector must be as [`crate::engine::Plan::run`] demands.
     pub unsafe fn gather(&self, visits: &[Visit], nodal: &mut [f64]) {
         let (lanes, size) = (visits.len(), self.restriction.elem_size());
         assert_eq!(nodal.len(), self.field.num_unknowns() * lanes);
@@ -35,7 +35,7 @@ impl<'a> LVec<'a> {
             // SAFETY: the caller's promise, and `nodal` has the length just checked.
             return unsafe { self.for_each_entry(visits, lanes, nodal.as_mut_ptr(), |entry, nodal| *nodal = *entry) };
         }
-        let first = self.form.first_unknown(self.index);
+        let first = self.form.first_unknown(self.id);
         for (n, nodal) in nodal.iter_mut().enumerate() {
             let (visit, node, comp) = (visits[n % lanes], n / lanes % size, n / lanes / size);
             let term = |(node, coefficient): (usize, f64)| {
@@ -65,7 +65,7 @@ impl<'a> LVec<'a> {
         }
         let size = self.restriction.elem_size();
         for (lane, &visit) in visits.iter().enumerate() {
-            let place = self.form.destination(self.index, self.restriction, visit);
+            let place = self.form.destination(self.id, self.restriction, visit);
             for unknown in 0..self.field.num_unknowns() {
                 for (node, coefficient) in self.field.row(visit.elem, unknown % size) {
                     if let Some(at) = place(node, unknown / size) {

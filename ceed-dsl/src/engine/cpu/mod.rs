@@ -1,25 +1,29 @@
 //! The CPU engine: sum factorisation across SIMD lanes, fused in the cache, on rayon's threads.
 
+mod at_points;
 mod batch;
 mod contraction;
 mod frame;
 mod lvec;
 mod pointwise;
-mod scattered;
 mod schedule;
 mod steps;
+mod terms_at_points;
 
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use at_points::AtPoints;
 use batch::Batches;
-use scattered::Scattered;
+use ceed_dsl_codegen::signature::Role;
 use schedule::Schedule;
 
+use super::recipe::Run;
 use crate::Result;
 use crate::backend::cpu::Cpu;
+use crate::backend::vector::zero_on_host;
 use crate::error::DeviceError;
 use crate::form::{Form, Pointwise, Sampling};
 use crate::memory;
@@ -32,27 +36,13 @@ pub(crate) struct Plan {
 
 enum Method {
     Batches(Batches),
-    Scattered(Scattered),
-}
-
-/// What one run hands to each of its tasks.
-#[derive(Clone, Copy)]
-struct Run<'a> {
-    form: &'a Form,
-    pointwise: &'a Pointwise,
-    vectors: &'a [u64],
-}
-
-impl Run<'_> {
-    fn vector(&self, field: usize) -> *mut f64 {
-        std::ptr::with_exposed_provenance_mut(self.vectors[field] as usize)
-    }
+    AtPoints(AtPoints),
 }
 
 impl Plan {
     pub fn new(cpu: &Cpu, form: &Form, pointwise: &Pointwise, is_deterministic: bool) -> Result<Self> {
         let method = match &form.sampling {
-            Sampling::Points(_) => Method::Scattered(Scattered::new(cpu, form, pointwise)),
+            Sampling::Points(_) => Method::AtPoints(AtPoints::new(cpu, form, pointwise)),
             _ => Method::Batches(Batches::new(cpu, form, pointwise)),
         };
         Ok(Self { cpu: cpu.clone(), method, schedule: Schedule::new(cpu, form, is_deterministic)? })
@@ -60,8 +50,14 @@ impl Plan {
 
     /// # Safety
     /// As for [`super::Plan::run`].
-    pub unsafe fn run(&self, form: &Form, pointwise: &Pointwise, vectors: &[u64], wanted: Range<usize>) -> Result<()> {
-        let run = Run { form, pointwise, vectors };
+    pub unsafe fn run(&self, run: Run) -> Result<()> {
+        let (form, wanted) = (run.form, run.elements());
+        if let Some((output, _)) = form.with_role(Role::Output).next().filter(|_| run.pass.overwrites()) {
+            // SAFETY: the caller's promise.
+            zero_on_host(&self.cpu, unsafe {
+                std::slice::from_raw_parts_mut(run.host_vector(output), form.result_len())
+            });
+        }
         let task = |elements: &Range<usize>| match elements.start.max(wanted.start)..elements.end.min(wanted.end) {
             none if none.is_empty() => Ok(0),
             // SAFETY: the caller's promise; and tasks that run at once write different entries.
@@ -80,7 +76,7 @@ impl Plan {
                 failure.into_inner().map_or(Ok(faults.into_inner()), Err)?
             }
         };
-        DeviceError::check_fault(faults)
+        Ok(DeviceError::check_fault(faults)?)
     }
 
     /// # Safety
@@ -93,7 +89,7 @@ impl Plan {
         const CACHE_LINE: usize = 64;
         let len = match &self.method {
             Method::Batches(batches) => batches.arena_len(),
-            Method::Scattered(scattered) => scattered.arena_len(),
+            Method::AtPoints(at_points) => at_points.arena_len(),
         };
         let mut memory = ARENA.take();
         if memory.len() < len + CACHE_LINE {
@@ -105,7 +101,7 @@ impl Plan {
         let faults = unsafe {
             match &self.method {
                 Method::Batches(batches) => batches.run(run, elements, arena),
-                Method::Scattered(scattered) => scattered.run(run, elements, arena),
+                Method::AtPoints(at_points) => at_points.run(run, elements, arena),
             }
         };
         ARENA.set(memory);

@@ -3,7 +3,10 @@
 use arrayvec::ArrayVec;
 
 use super::frame::{GEOMETRY_REALS, Geometry, Transform};
-use crate::form::{Columns, Frame, MAX_SLOTS, Map, Physics, PhysicsArgument, Pointwise, SYMMETRY_TOLERANCE, Source};
+use crate::element::Map;
+use crate::form::{
+    Columns, Frame, MAX_GEOMETRIES, MAX_SLOTS, Physics, PhysicsArgument, Pointwise, SYMMETRY_TOLERANCE, Source,
+};
 use crate::simd::{Arch, Simd, Wide, with_simd};
 
 /// One `[point][real][lane]` array for each slot or argument.
@@ -15,7 +18,7 @@ pub(super) fn scratch_reals(pointwise: &Pointwise) -> usize {
         |matrix: &Columns, kept| matrix.num_inputs + kept * matrix.num_writes + scratch_reals(&matrix.map);
     match pointwise {
         Pointwise::Physics(physics) => {
-            GEOMETRY_REALS + physics.arguments.iter().map(|argument| argument.len).sum::<usize>()
+            physics.frames.len() * GEOMETRY_REALS + physics.arguments.iter().map(|argument| argument.len).sum::<usize>()
         }
         Pointwise::Entries { matrix, .. } | Pointwise::Transposed(matrix) | Pointwise::WithoutStores(matrix) => {
             for_columns(matrix, 1)
@@ -95,18 +98,18 @@ impl Evaluator {
 
     fn physics(self, physics: &Physics, reads: &[&[f64]], writes: &mut [f64], mut scratch: &mut [f64]) -> u32 {
         let reference_weights = physics.weight.map_or(&[][..], |(index, _)| reads[index]);
-        let geometry = physics.frame.map(|frame| {
-            let mut geometry = self.geometry(physics, frame, &mut scratch);
-            geometry.fill(self.arch, frame, reads[frame.jacobian.0], reference_weights);
-            (geometry, frame)
-        });
-        let matrix = |map| geometry.as_ref().and_then(|(geometry, frame)| geometry.matrix(*frame, map));
-        let weights = geometry.as_ref().map_or(reference_weights, |(geometry, _)| geometry.weight);
+        let mut geometries = ArrayVec::<_, MAX_GEOMETRIES>::new();
+        for (place, &frame) in physics.frames.iter().enumerate() {
+            geometries.push(self.geometry(physics, place, frame, &mut scratch));
+            geometries[place].fill(self.arch, frame, reads[frame.jacobian.0], reference_weights);
+        }
+        let matrix = |place: usize, map| geometries.get(place)?.matrix(physics.frames[place], map);
+        let weights = geometries.first().map_or(reference_weights, |geometry| geometry.weight);
 
         let mut arguments = Reads::new();
         let (mut num_written, mut is_direct) = (0, true);
-        for &PhysicsArgument { source, map, len } in &physics.arguments {
-            match (source, matrix(map)) {
+        for &PhysicsArgument { source, map, frame, len } in &physics.arguments {
+            match (source, matrix(frame, map)) {
                 (Source::Read { index, .. }, None) => arguments.push(reads[index]),
                 (Source::Read { index, slot }, Some((matrices, rows, cols))) => {
                     let mapped = self.take(&mut scratch, len);
@@ -117,7 +120,7 @@ impl Evaluator {
                     arguments.push(mapped);
                 }
                 (Source::Weight, _) => arguments.push(weights),
-                (Source::Normal, _) => arguments.extend(geometry.as_ref().map(|(geometry, _)| &*geometry.normal)),
+                (Source::Normal, _) => arguments.extend(geometries.get(frame).map(|geometry| &*geometry.normal)),
                 (Source::Write { slot, is_weighted }, _) => {
                     is_direct &= !is_weighted && slot.first_real == num_written;
                     num_written += len;
@@ -132,14 +135,14 @@ impl Evaluator {
         let faults = physics.function.eval(self.arch, self.count, &arguments, written);
         let (mut from, lanes) = (&*written, self.lanes);
         let strides = (num_written, writes.len() / (self.count * lanes));
-        for &PhysicsArgument { source, map, len } in &physics.arguments {
+        for &PhysicsArgument { source, map, frame, len } in &physics.arguments {
             let Source::Write { slot, is_weighted } = source else {
                 continue;
             };
             let to = &mut writes[slot.first_real * lanes..];
             if is_weighted {
                 let ((matrices, cols, rows), weights) =
-                    matrix(map).map_or(((weights, 1, 1), &[][..]), |matrix| (matrix, weights));
+                    matrix(frame, map).map_or(((weights, 1, 1), &[][..]), |matrix| (matrix, weights));
                 let transform =
                     Transform { matrices, is_transposed: true, rows, cols, weights, num_vectors: len / cols, strides };
                 transform.apply(self.arch, from, to);
@@ -151,17 +154,18 @@ impl Evaluator {
         faults
     }
 
-    /// Room for the parts of the geometry that the arguments need.
-    fn geometry<'a>(self, physics: &Physics, frame: Frame, scratch: &mut &'a mut [f64]) -> Geometry<'a> {
-        let uses = |map| physics.arguments.iter().any(|argument| argument.map == map);
-        let has_normal = physics.arguments.iter().any(|argument| matches!(argument.source, Source::Normal));
-        let divides = has_normal || physics.arguments.iter().any(|argument| argument.map != Map::Identity);
+    /// Room for the parts of the geometry at `place` that the arguments need.
+    fn geometry<'a>(self, physics: &Physics, place: usize, frame: Frame, scratch: &mut &'a mut [f64]) -> Geometry<'a> {
+        let arguments = || physics.arguments.iter().filter(|argument| argument.frame == place);
+        let uses = |map| arguments().any(|argument| argument.map == map);
+        let has_normal = arguments().any(|argument| matches!(argument.source, Source::Normal));
+        let divides = has_normal || arguments().any(|argument| argument.map != Map::Identity);
         let mut take_if = |is_needed, reals| self.take(scratch, if is_needed { reals } else { 0 });
         Geometry {
             covariant: take_if(uses(Map::Covariant), frame.space_dim * frame.dim),
             contravariant: take_if(uses(Map::Contravariant), frame.space_dim * frame.dim),
             inverse_det: take_if(divides, 1),
-            weight: take_if(physics.weight.is_some(), 1),
+            weight: take_if(physics.weight.is_some() && place == 0, 1),
             normal: take_if(has_normal, frame.space_dim),
         }
     }

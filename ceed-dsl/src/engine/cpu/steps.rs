@@ -1,15 +1,15 @@
-//! Turns a field's basis into a list of contractions between blocks of a thread's arena.
+//! Turns a field's sum of terms into a list of contractions between blocks of a thread's arena.
 //!
 //! An element's points are visited in chunks, so that the numbers in flight stay in the first-level
 //! cache: planes of a hexahedron, or all points of anything smaller. Terms share the contractions
 //! that they have in common. A written field runs the same list backwards.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::contraction::{Lines, Matrix, Stream};
-use crate::basis::TensorTables;
-use crate::form::{Field, Shapes};
+use crate::element::{Factor, Tabulation, Term};
+use crate::form::Field;
 use crate::simd::Arch;
 
 /// Hands out the arena, in registers.
@@ -40,21 +40,21 @@ pub(super) struct Column {
 
 /// A three-dimensional array in the arena.
 #[derive(Clone, Copy)]
-struct Block {
+struct Array {
     at: usize,
     /// How far it moves from one chunk to the next.
     advance: usize,
     strides: [usize; 3],
-    /// Tells apart the blocks that use the same memory in turn.
-    id: usize,
+    /// The components use some of the same memory, one after another.
+    comp: usize,
 }
 
 pub(super) struct Step {
     /// One for all chunks, or one for each.
     matrices: Arc<[Matrix]>,
     lines: Lines,
-    from: Block,
-    to: Block,
+    from: Array,
+    to: Array,
 }
 
 impl Step {
@@ -65,7 +65,7 @@ impl Step {
         let matrix = self.matrices.get(chunk).unwrap_or(&self.matrices[0]);
         // SAFETY: `Steps::new` has checked that the step stays inside what was reserved.
         unsafe {
-            let start = |block: &Block| arena.add((block.at + chunk * block.advance) * lanes);
+            let start = |array: &Array| arena.add((array.at + chunk * array.advance) * lanes);
             matrix.apply(arch, &self.lines, start(&self.from), start(&self.to), stream);
         }
     }
@@ -76,10 +76,10 @@ impl Step {
 
     fn end(&self, chunks: usize) -> usize {
         let (matrix, lines) = (&self.matrices[0], &self.lines);
-        let end = |block: &Block, strides: [usize; 3], along: usize| {
+        let end = |array: &Array, strides: [usize; 3], along: usize| {
             let last =
                 [along, lines.inner, lines.outer].into_iter().zip(strides).map(|(count, stride)| (count - 1) * stride);
-            block.at + (chunks - 1) * block.advance + last.sum::<usize>() + 1
+            array.at + (chunks - 1) * array.advance + last.sum::<usize>() + 1
         };
         end(&self.from, lines.from, matrix.cols).max(end(&self.to, lines.to, matrix.rows))
     }
@@ -97,19 +97,23 @@ pub(super) struct Steps {
 }
 
 impl Steps {
-    /// `column` says where a component's term lies, and must already be reserved.
+    /// `column` says where a component's entry lies, and must already be reserved.
     pub fn new(field: &Field, chunks: Chunks, arena: &mut Arena, column: impl Fn(usize, usize) -> Column) -> Self {
         let nodal = arena.reserve(field.num_unknowns());
-        let tensor = field.shapes.as_ref().and_then(|shapes| Some((shapes, shapes.tensor()?)));
+        let factorised = field.tabulation().filter(|tabulation| tabulation.is_sum_factorised);
+        // Contractions along a direction reach each node of their block once, and so can overwrite it.
+        let reached = factorised.map_or(0, |sum| sum.blocks().iter().map(|terms| terms[0].num_nodes()).sum());
+        let nodes_start_at_zero = reached < field.elem_size();
         let mut builder = Builder {
-            is_written: field.role.is_written(),
+            field,
             chunks,
-            blocks: 0,
-            steps: Self { nodal, nodes_start_at_zero: tensor.is_none(), whole: Vec::new(), each_chunk: Vec::new() },
+            column: &column,
+            steps: Self { nodal, nodes_start_at_zero, whole: Vec::new(), each_chunk: Vec::new() },
         };
-        match tensor {
-            Some((shapes, tables)) => builder.tensor(field, shapes, tables, arena, column),
-            None => builder.direct(field, column),
+        match (factorised, field.tabulation()) {
+            (Some(tabulation), _) => builder.by_direction(tabulation, arena),
+            (None, Some(tabulation)) => tabulation.terms.iter().for_each(|term| builder.by_table(term)),
+            (None, None) => builder.without_basis(),
         }
         let steps = builder.finish();
         assert!(steps.whole.iter().all(|step| step.end(1) <= arena.len));
@@ -118,147 +122,174 @@ impl Steps {
     }
 }
 
-struct Builder {
-    is_written: bool,
+struct Builder<'a> {
+    field: &'a Field,
     chunks: Chunks,
-    blocks: usize,
+    column: &'a dyn Fn(usize, usize) -> Column,
     steps: Steps,
 }
 
-impl Builder {
-    fn block(&mut self, at: usize, advance: usize, strides: [usize; 3]) -> Block {
-        self.blocks += 1;
-        Block { at, advance, strides, id: self.blocks }
+/// One factor of a term, as it is applied.
+#[derive(Clone, Copy, PartialEq)]
+struct Contraction<'a> {
+    direction: usize,
+    factor: &'a Factor,
+    sign: i8,
+}
+
+/// A block of nodes, after the first of a term's contractions.
+type Partway<'a> = (usize, Vec<Contraction<'a>>);
+
+impl Builder<'_> {
+    /// The matrix of a table of points by nodes, or for a written field its transpose.
+    fn matrix(&self, points: usize, nodes: usize, symmetry: Option<i8>, at: impl Fn(usize, usize) -> f64) -> Matrix {
+        match self.field.role.is_written() {
+            true => Matrix::new(nodes, points, symmetry, |node, point| at(point, node)),
+            false => Matrix::new(points, nodes, symmetry, at),
+        }
     }
 
-    /// The matrix that `make` builds from a table of points by nodes, or from its transpose.
-    fn oriented(
-        &self,
-        points: usize,
-        nodes: usize,
-        table: &[f64],
-        make: impl Fn(usize, usize, &dyn Fn(usize, usize) -> f64) -> Matrix,
-    ) -> Matrix {
-        if self.is_written {
-            make(nodes, points, &|node, point| table[point * nodes + node])
-        } else {
-            make(points, nodes, &|point, node| table[point * nodes + node])
-        }
+    fn nodes(&self, comp: usize, first_node: usize, advance: usize, strides: [usize; 3]) -> Array {
+        Array { at: self.steps.nodal + comp * self.field.elem_size() + first_node, advance, strides, comp }
+    }
+
+    /// An entry at the points of a chunk, which are a grid with `line` of them in each direction.
+    fn points(&self, comp: usize, entry: usize, line: usize) -> Array {
+        let Column { at, stride } = (self.column)(comp, entry);
+        Array { at, advance: 0, strides: [stride, stride * line, stride * line * line], comp }
     }
 
     /// A step between `nodes` and `points` along `direction`, where both have `extents` otherwise.
     fn step(
         &self,
-        matrices: &Arc<[Matrix]>,
+        matrices: Arc<[Matrix]>,
         direction: usize,
         extents: [usize; 3],
-        nodes: Block,
-        points: Block,
+        nodes: Array,
+        points: Array,
     ) -> Step {
-        let (from, to) = if self.is_written { (points, nodes) } else { (nodes, points) };
+        let (from, to) = if self.field.role.is_written() { (points, nodes) } else { (nodes, points) };
         let axes = [[0, 1, 2], [1, 0, 2], [2, 0, 1]][direction];
         let lines = Lines {
             inner: extents[axes[1]],
             outer: extents[axes[2]],
             from: axes.map(|axis| from.strides[axis]),
             to: axes.map(|axis| to.strides[axis]),
-            adds: self.is_written && self.steps.nodes_start_at_zero,
+            adds: false,
         };
-        Step { matrices: matrices.clone(), lines, from, to }
+        Step { matrices, lines, from, to }
     }
 
-    /// Full tables, or no basis: one step for each term.
-    fn direct(&mut self, field: &Field, column: impl Fn(usize, usize) -> Column) {
-        let (nodes, points) = (field.elem_size(), self.chunks.points);
-        for term in 0..field.num_terms() {
-            let (matrices, stride, advance): (Arc<[Matrix]>, _, _) = match &field.shapes {
-                Some(shapes) => {
-                    let dense = |rows: &[f64]| self.oriented(points, nodes, rows, |r, c, at| Matrix::dense(r, c, at));
-                    (shapes.whole_table(term).chunks(points * nodes).map(dense).collect(), 1, 0)
-                }
-                // All points share an element's one value.
-                None if nodes == 1 => ([Matrix::identity(points)].into(), 0, 0),
-                None => ([Matrix::identity(points)].into(), 1, points),
-            };
-            for comp in 0..field.num_comp {
-                let nodal = self.block(self.steps.nodal + comp * nodes, advance, [stride, 0, 0]);
-                let Column { at, stride } = column(comp, term);
-                let target = self.block(at, 0, [stride, 0, 0]);
-                let step = self.step(&matrices, 0, [1; 3], nodal, target);
-                self.steps.each_chunk.push(step);
-            }
+    /// One step for each component, straight between the nodes and an entry.
+    fn straight(&mut self, matrices: &Arc<[Matrix]>, first_node: usize, entry: usize, stride: usize, advance: usize) {
+        for comp in 0..self.field.num_comp {
+            let (nodes, points) = (self.nodes(comp, first_node, advance, [stride, 0, 0]), self.points(comp, entry, 0));
+            let step = self.step(matrices.clone(), 0, [1; 3], nodes, points);
+            self.steps.each_chunk.push(step);
         }
     }
 
-    fn tensor(
-        &mut self,
-        field: &Field,
-        shapes: &Shapes,
-        tables: &TensorTables,
-        arena: &mut Arena,
-        column: impl Fn(usize, usize) -> Column,
-    ) {
-        let (p, q, dim) = (tables.p, tables.q, shapes.basis.dim());
+    fn without_basis(&mut self) {
+        // All points may share an element's one value.
+        let (stride, points) = (usize::from(self.field.elem_size() > 1), self.chunks.points);
+        self.straight(&[Matrix::identity(points)].into(), 0, 0, stride, stride * points);
+    }
+
+    fn by_table(&mut self, term: &Term) {
+        let (points, nodes) = (self.chunks.points, term.num_nodes());
+        let of_chunk = |rows: &[f64]| self.matrix(points, nodes, None, |point, node| rows[point * nodes + node]);
+        self.straight(&term.table().chunks(points * nodes).map(of_chunk).collect(), term.first_node, term.entry, 1, 0);
+    }
+
+    /// The slowest direction comes first. On a hexahedron it is contracted once for all chunks.
+    fn by_direction(&mut self, tabulation: &Tabulation, arena: &mut Arena) {
+        let (dim, q) = (tabulation.terms[0].factors.len(), tabulation.terms[0].factors[0].num_points);
         let planes = self.chunks.points / q.pow(dim.min(2) as u32);
-        let extents = |size| [0, 1, 2].map(|direction| if direction < dim { size } else { 1 });
-        let factor = |factor: usize| -> Arc<[Matrix]> {
-            let (table, symmetry) = (shapes.factor_table(tables, factor), [1.0, -1.0][factor % 2]);
-            [self.oriented(q, p, &table, |r, c, at| Matrix::symmetric(r, c, symmetry, at))].into()
-        };
-        let factors: Vec<_> = (0..shapes.num_factors()).map(factor).collect();
-        let identity = [Matrix::identity(q)].into();
+        let mut matrices: Vec<(Contraction, Arc<[Matrix]>)> = Vec::new();
         // What lives only within a chunk uses the same memory for each component.
-        let mut chunk_memory = HashMap::new();
-        for comp in 0..field.num_comp {
-            let nodal = self.block(self.steps.nodal + comp * field.elem_size(), planes * p * p, [1, p, p * p]);
-            let mut done: HashMap<Vec<(usize, usize)>, Block> = HashMap::new();
-            for term in 0..shapes.terms.len() {
-                let Column { at, stride } = column(comp, term);
-                let target = self.block(at, 0, [stride, stride * q, stride * q * q]);
-                let path = (0..dim).rev().map(|direction| (direction, shapes.factor_of(term, direction)));
-                let path: Vec<_> = path.filter(|&(_, factor)| factor > 0 || !tables.is_collocated).collect();
-                let (mut block, mut extents) = (nodal, extents(p));
-                extents[2] = planes;
-                for (n, &(direction, factor)) in path.iter().enumerate() {
+        let mut chunk_memory: Vec<(Partway, usize)> = Vec::new();
+        for comp in 0..self.field.num_comp {
+            let mut done: Vec<(Partway, Array)> = Vec::new();
+            for term in &tabulation.terms {
+                let [px, py, _] = term.extents();
+                let path = contractions(term);
+                let (mut array, mut extents) =
+                    (self.nodes(comp, term.first_node, planes * px * py, [1, px, px * py]), [px, py, planes]);
+                let (target, mut has_arrived) = (self.points(comp, term.entry, q), false);
+                for (n, &contraction) in path.iter().enumerate() {
+                    let (direction, partway) = (contraction.direction, (term.first_node, path[..=n].to_vec()));
                     extents[direction] = if direction == 2 { planes } else { q };
-                    let key = path[..=n].to_vec();
-                    if let Some(&shared) = done.get(&key) {
-                        block = shared;
+                    if let Some(&(_, shared)) = done.iter().find(|(known, _)| *known == partway) {
+                        array = shared;
                         continue;
                     }
-                    let next = if direction == 2 {
-                        self.block(arena.reserve(q * p * p), planes * p * p, [1, p, p * p])
-                    } else if n + 1 == path.len() {
+                    has_arrived = direction < 2 && n + 1 == path.len();
+                    let next = if has_arrived {
                         target
+                    } else if direction == 2 {
+                        Array {
+                            at: arena.reserve(q * px * py),
+                            advance: planes * px * py,
+                            strides: [1, px, px * py],
+                            comp,
+                        }
                     } else {
-                        let at = chunk_memory.entry(key.clone()).or_insert_with(|| arena.reserve(planes * q * p));
-                        self.block(*at, 0, [1, p, p * q])
+                        let at = found_or(&mut chunk_memory, partway.clone(), || arena.reserve(planes * q * px));
+                        Array { at, advance: 0, strides: [1, px, px * q], comp }
                     };
-                    let step = self.step(&factors[factor], direction, extents, block, next);
+                    let matrix = found_or(&mut matrices, contraction, || [self.matrix_of(contraction)].into());
+                    let step = self.step(matrix, direction, extents, array, next);
                     if direction == 2 { &mut self.steps.whole } else { &mut self.steps.each_chunk }.push(step);
-                    if next.id != target.id {
-                        done.insert(key, next);
+                    if !has_arrived {
+                        done.push((partway, next));
                     }
-                    block = next;
+                    array = next;
                 }
-                if block.id != target.id {
-                    let step = self.step(&identity, 0, extents, block, target);
-                    self.steps.each_chunk.push(step);
+                if !has_arrived {
+                    let copy = self.step([Matrix::identity(q)].into(), 0, extents, array, target);
+                    self.steps.each_chunk.push(copy);
                 }
             }
         }
     }
 
-    /// Going backwards, the first step to reach a block fills it, and the others add to it.
+    fn matrix_of(&self, Contraction { factor, sign, .. }: Contraction) -> Matrix {
+        let entry = |point, node| f64::from(sign) * factor.at(point, node);
+        self.matrix(factor.num_points, factor.num_nodes, factor.symmetry.sign(), entry)
+    }
+
+    /// The first step to reach an array fills it, and the others add to it.
     fn finish(self) -> Steps {
-        let mut steps = self.steps;
-        if self.is_written {
+        let (mut steps, is_written) = (self.steps, self.field.role.is_written());
+        if is_written {
             steps.each_chunk.reverse();
-            let mut filled = vec![false; self.blocks + 1];
-            for step in steps.each_chunk.iter_mut().chain(&mut steps.whole) {
-                step.lines.adds |= std::mem::replace(&mut filled[step.to.id], true);
-            }
+        }
+        let nodes = steps.nodal..steps.nodal + self.field.num_unknowns();
+        let mut filled = HashSet::new();
+        for step in steps.each_chunk.iter_mut().chain(&mut steps.whole) {
+            let is_zeroed = steps.nodes_start_at_zero && nodes.contains(&step.to.at);
+            step.lines.adds = !filled.insert((step.to.at, step.to.comp)) || is_zeroed;
         }
         steps
     }
+}
+
+/// The factors that take arithmetic, from the slowest direction on. The fastest one carries the term's sign.
+fn contractions(term: &Term) -> Vec<Contraction<'_>> {
+    let all = term.factors.iter().enumerate().rev();
+    let all = all.map(|(direction, factor)| Contraction {
+        direction,
+        factor,
+        sign: if direction == 0 { term.sign } else { 1 },
+    });
+    all.filter(|contraction| !contraction.factor.is_identity || contraction.sign < 0).collect()
+}
+
+/// The value of `key` in a short list, which `make` gives the first time.
+fn found_or<K: PartialEq, V: Clone>(list: &mut Vec<(K, V)>, key: K, make: impl FnOnce() -> V) -> V {
+    let place = list.iter().position(|(known, _)| *known == key).unwrap_or_else(|| {
+        list.push((key, make()));
+        list.len() - 1
+    });
+    list[place].1.clone()
 }

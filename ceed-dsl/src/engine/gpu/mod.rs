@@ -1,38 +1,35 @@
-//! The GPU engine: fixes a kernel's shapes, compiles it, and launches it once for each run.
+//! The GPU engine: configures a kernel for a form, writes and compiles it, and launches it once for each run.
 
-mod kept;
-mod layers;
-mod ordered;
-mod pairs;
-mod pointwise;
-mod scratch;
-mod shape;
+mod arguments;
+mod block_size;
+mod config;
+mod factor_lists;
+mod method;
+mod registers;
+mod scatter;
+mod shared_memory;
 mod source;
-mod team;
+mod threads;
 mod tuning;
 mod upload;
-mod zeroing;
 
 use std::ffi::c_void;
-use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
+use arguments::{LaunchArgs, RestrictionArgs};
 use arrayvec::ArrayVec;
 use ceed_dsl_codegen::kernel::Names;
 use ceed_dsl_codegen::signature::Role;
-use kept::Kept;
-use ordered::{Finish, Ordered};
-use pairs::Pairs;
-pub(crate) use shape::Choice;
-use shape::{KernelShape, Sums};
+use config::KernelConfig;
+pub(crate) use config::Tuning;
+use scatter::{Pairs, Sums};
 pub(crate) use tuning::TUNING_ROUNDS;
-use upload::{LaunchArgs, RestrictionArgs, Uploads};
-use zeroing::Zeroing;
+use upload::Uploads;
 
-use super::Recipe;
+use super::recipe::{Recipe, Run};
 use crate::Result;
 use crate::backend::gpu::{Gpu, Kernel, Launch, Limits, Vendor, argument, lock};
-use crate::form::{Form, MAX_FIELDS, Pointwise};
+use crate::form::MAX_FIELDS;
 
 /// How an operator runs on a GPU.
 #[derive(Clone, Debug, PartialEq)]
@@ -56,17 +53,15 @@ pub struct KernelDescription {
 
 pub(crate) struct Plan {
     gpu: Gpu,
-    shape: KernelShape,
+    config: KernelConfig,
     source: String,
     kernel: Arc<Kernel>,
     num_items: usize,
     launch_args: LaunchArgs,
     restrictions: Vec<(u64, RestrictionArgs)>,
     tables: Vec<u64>,
-    zeroing: Option<Zeroing>,
-    ordered: Option<Ordered>,
-    /// Keeps together the calls of a run that uses the memory of either.
-    turn: Mutex<()>,
+    /// The calls of one run share its memory, so those of another thread must not come between them.
+    sums: Mutex<Sums>,
     _uploads: Uploads,
 }
 
@@ -74,17 +69,12 @@ pub(crate) struct Plan {
 const TOLERABLE_SPILL_BYTES: usize = 256;
 
 impl Plan {
-    pub fn new(gpu: &Gpu, recipe: Recipe, choice: Option<Choice>) -> Result<Self> {
-        if !(recipe.device.is_deterministic() && Pairs::suit(recipe.form)) {
-            return Self::of(gpu, recipe, choice, None);
-        }
-        let (pairs, form) = Pairs::new(gpu, recipe.form)?;
-        Self::of(gpu, Recipe { form: &form, kernel: None, ..recipe }, choice, Some(pairs))
-    }
-
-    fn of(gpu: &Gpu, recipe: Recipe, choice: Option<Choice>, pairs: Option<Pairs>) -> Result<Self> {
+    pub fn new(gpu: &Gpu, recipe: Recipe, tuning: Option<Tuning>) -> Result<Self> {
+        let (pairs, form_of_pairs) = Pairs::if_needed(gpu, recipe)?.unzip();
+        let recipe = form_of_pairs.as_ref().map_or(recipe, |form| Recipe { form, kernel: None, ..recipe });
         let (form, names) = (recipe.form, Names::new(&recipe.form.signature()));
-        let (shape, source, kernel) = compile(gpu, recipe, &names, choice)?;
+        let (config, source, kernel) = compile(gpu, recipe, &names, tuning)?;
+
         let mut uploads = Uploads::new(gpu);
         let mut restrictions = Vec::new();
         for &(_, field) in &names.restrictions {
@@ -94,28 +84,18 @@ impl Plan {
                 restrictions.push((offsets, args));
             }
         }
-        let output = form.with_role(Role::Output).find_map(|(_, field)| field.restriction.as_ref());
-        let zeroing = match (shape.sums, pairs.as_ref().map(Pairs::to_zero), output) {
-            (Sums::Zeroing, Some((output, extras)), _) => Zeroing::new(gpu, output, Some(extras), &shape)?,
-            (Sums::Zeroing, None, Some(output)) => Zeroing::new(gpu, output, None, &shape)?,
-            _ => None,
-        };
-        let with_basis = form.fields.iter().filter_map(|field| field.shapes.as_ref());
+        let with_basis = form.fields().filter_map(|(id, field)| Some((field.tabulation()?, config.fields[id].method)));
+        let tables = with_basis.map(|(tabulation, method)| uploads.tables(tabulation, method, config.threads));
         Ok(Self {
             gpu: gpu.clone(),
             kernel,
             source,
             num_items: form.num_elem * form.num_columns(),
-            launch_args: uploads.launch_args(form)?,
             restrictions,
-            tables: with_basis.map(|shapes| uploads.tables(shapes, shape.team)).collect::<Result<_>>()?,
-            zeroing,
-            ordered: match shape.sums {
-                Sums::Kept => Some(Ordered::Kept(Kept::new(gpu, form, &shape)?)),
-                _ => pairs.map(Ordered::Pairs),
-            },
-            shape,
-            turn: Mutex::default(),
+            tables: tables.collect::<Result<_>>()?,
+            launch_args: uploads.launch_args(form)?,
+            sums: Mutex::new(Sums::new(gpu, form, config.scatter, config.blocks(), pairs)?),
+            config,
             _uploads: uploads,
         })
     }
@@ -127,74 +107,53 @@ impl Plan {
     pub fn describe(&self) -> Result<KernelDescription> {
         let (usage, launch) = (self.kernel.usage()?, self.launch(self.num_items));
         Ok(KernelDescription {
-            threads_per_element: self.shape.team.size,
-            elements_per_block: self.shape.elems_per_block,
+            threads_per_element: self.config.threads.count,
+            elements_per_block: self.config.elems_per_block,
             blocks: launch.blocks,
             registers: usage.registers,
             spilled_bytes: usage.local_bytes,
             shared_bytes: launch.shared_bytes,
-            zeroes_output: self.zeroing.is_some(),
+            zeroes_output: lock(&self.sums).are_zeroed_in_launch(),
         })
     }
 
-    pub fn alternatives(&self, recipe: Recipe, round: usize) -> Vec<Choice> {
-        tuning::alternatives(recipe, self.gpu.limits(), &self.shape, round)
+    pub fn alternatives(&self, recipe: Recipe, round: usize) -> Vec<Tuning> {
+        tuning::alternatives(recipe, self.gpu.limits(), &self.config, round)
     }
 
     pub fn remember(&self, recipe: Recipe) -> Result<()> {
         let names = Names::new(&recipe.form.signature());
-        let (_, untuned) = generate(recipe, &names, self.gpu.limits(), Choice::default())?;
-        self.gpu.remember_tuning(&untuned, &self.shape.choice.to_bytes());
+        let (_, untuned) = generate(recipe, &names, self.gpu.limits(), Tuning::default())?;
+        self.gpu.remember_tuning(&untuned, &self.config.tuning.to_bytes());
         Ok(())
     }
 
-    pub fn can_overwrite(&self) -> bool {
-        self.ordered.as_ref().map_or(self.zeroing.is_some(), Ordered::can_overwrite)
-    }
-
     fn launch(&self, num_items: usize) -> Launch {
-        let shape = &self.shape;
+        let KernelConfig { threads, elems_per_block, shared_per_elem, .. } = self.config;
         Launch {
-            blocks: num_items.div_ceil(shape.elems_per_block),
-            threads: shape.block_threads(),
-            shared_bytes: shape.shared_per_elem * shape.elems_per_block * size_of::<f64>(),
+            blocks: num_items.div_ceil(elems_per_block),
+            threads: threads.count * elems_per_block,
+            shared_bytes: shared_per_elem * elems_per_block * size_of::<f64>(),
         }
     }
 
     /// # Safety
-    /// As for [`super::Plan::run`], and `elements` must be among the form's.
-    pub unsafe fn run(
-        &self,
-        form: &Form,
-        pointwise: &Pointwise,
-        vectors: &[u64],
-        elements: Range<usize>,
-        overwrites: bool,
-    ) -> Result<()> {
-        let side = |role| form.with_role(role).next().map_or(0, |(index, _)| vectors[index]);
-        let (input, output) = (side(Role::Input), side(Role::Output));
-        let mut launch = self.launch(elements.len() * form.num_columns());
-        let mut launch_args = self.launch_args;
-        (launch_args.first_elem, launch_args.end_elem) = (elements.start as u64, elements.end as u64);
+    /// As for [`super::Plan::run`], and the run's elements must be among the form's.
+    pub unsafe fn run(&self, run: Run) -> Result<()> {
+        let (form, elements, input) = (run.form, run.elements(), run.shared_vector(Role::Input));
+        let mut sums = lock(&self.sums);
+        // SAFETY: the caller's promise.
+        let target = unsafe { sums.begin(&self.gpu, run)? };
 
-        let _turn = lock(&self.turn);
-        assert!(self.ordered.is_none() || elements.len() == form.num_elem);
-        let written =
-            self.ordered.as_ref().map_or(output, |sums| sums.written(&self.gpu, overwrites.then_some(output)));
-        let finish = Finish { adds: !overwrites, clears: self.zeroing.is_none() };
-        match (&self.zeroing, &self.ordered) {
-            (Some(zeroing), ordered) if overwrites || ordered.is_some() => {
-                (launch_args.zeroing, launch.blocks) = (zeroing.start(&self.gpu, written)?, zeroing.blocks);
-            }
-            // SAFETY: the caller overwrites only if the plan can.
-            (_, Some(ordered)) => unsafe { ordered.zero(&self.gpu, written)? },
-            _ => {}
-        }
+        let mut launch = self.launch(elements.len() * form.num_columns());
+        launch.blocks += target.zeroing_blocks;
+        let (first_elem, end_elem) = (elements.start as u64, elements.end as u64);
+        let launch_args = LaunchArgs { first_elem, end_elem, zeroing: target.zeroing, ..self.launch_args };
         let mut args = ArrayVec::<*mut c_void, { 4 + 4 * MAX_FIELDS }>::new();
         args.push(argument(&launch_args));
-        args.push(pointwise.params().as_ptr().cast_mut().cast());
-        args.extend([argument(&input), argument(&written)]);
-        let own = form.fields.iter().zip(vectors).filter(|(field, _)| !field.is_active());
+        args.push(run.pointwise.params().as_ptr().cast_mut().cast());
+        args.extend([argument(&input), argument(&target.address)]);
+        let own = form.fields.iter().zip(run.vectors).filter(|(field, _)| !field.is_active());
         args.extend(own.map(|(_, vector)| argument(vector)));
         for (offsets, strides) in &self.restrictions {
             args.extend([argument(offsets), argument(strides)]);
@@ -204,40 +163,40 @@ impl Plan {
         // its uploads alive, and the caller answers for the vectors.
         unsafe {
             self.gpu.launch(&self.kernel, launch, &mut args)?;
-            self.ordered.as_ref().map_or(Ok(()), |sums| sums.finish(&self.gpu, written, output, finish))
+            sums.finish(&self.gpu, run, target)
         }
     }
 }
 
-/// The kernel of `choice`; or else the one that tuning found; or else the default.
+/// The kernel of `tuning`; or else of the one that was remembered; or else the default.
 fn compile(
     gpu: &Gpu,
     recipe: Recipe,
     names: &Names,
-    choice: Option<Choice>,
-) -> Result<(KernelShape, String, Arc<Kernel>)> {
-    let (shape, source) = generate(recipe, names, gpu.limits(), choice.unwrap_or_default())?;
+    tuning: Option<Tuning>,
+) -> Result<(KernelConfig, String, Arc<Kernel>)> {
+    let (config, source) = generate(recipe, names, gpu.limits(), tuning.unwrap_or_default())?;
     // A deterministic result must not depend on what happened to be tuned.
-    if choice.is_none()
+    if tuning.is_none()
         && !recipe.device.is_deterministic()
-        && let Some(tuned) = gpu.tuning(&source).and_then(|bytes| Choice::from_bytes(&bytes))
+        && let Some(tuned) = gpu.tuning(&source).and_then(|bytes| Tuning::from_bytes(&bytes))
     {
         log::debug!("`{}` was tuned: {tuned:?}", names.entry);
         return compile(gpu, recipe, names, Some(tuned));
     }
     let kernel = gpu.compile(&source, &names.entry)?;
-    match shape.with_more_registers() {
-        Some(roomier) if choice.is_none() && kernel.usage()?.local_bytes > TOLERABLE_SPILL_BYTES => {
+    match config.with_more_registers() {
+        Some(roomier) if tuning.is_none() && kernel.usage()?.local_bytes > TOLERABLE_SPILL_BYTES => {
             compile(gpu, recipe, names, Some(roomier))
         }
-        _ => Ok((shape, source, kernel)),
+        _ => Ok((config, source, kernel)),
     }
 }
 
-fn generate(recipe: Recipe, names: &Names, limits: Limits, choice: Choice) -> Result<(KernelShape, String)> {
-    let shape = KernelShape::new(recipe, names, limits, choice)?;
-    let source = source::complete(recipe.form, recipe.pointwise, names, &shape, recipe.kernel);
-    Ok((shape, source))
+fn generate(recipe: Recipe, names: &Names, limits: Limits, tuning: Tuning) -> Result<(KernelConfig, String)> {
+    let config = KernelConfig::new(recipe, names, limits, tuning)?;
+    let source = source::complete(recipe, names, &config);
+    Ok((config, source))
 }
 
 /// The text that a CDNA card would compile.
@@ -252,5 +211,5 @@ pub(super) fn source_for_amd(recipe: Recipe) -> Result<String> {
         cache_bytes: 0,
     };
     let names = Names::new(&recipe.form.signature());
-    Ok(generate(recipe, &names, limits, Choice::default())?.1)
+    Ok(generate(recipe, &names, limits, Tuning::default())?.1)
 }

@@ -4,47 +4,14 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use bytemuck::Pod;
 
-use super::team::{Team, Work};
-use super::zeroing::ZeroingArgs;
+use super::arguments::{LaunchArgs, RestrictionArgs};
+use super::method::Method;
+use super::threads::ElementThreads;
 use crate::backend::gpu::{Buffer, Gpu};
-use crate::form::{Form, Sampling, Shapes};
+use crate::element::Tabulation;
+use crate::form::{Form, Sampling};
 use crate::restriction::Orientation;
 use crate::{Restriction, Result};
-
-/// The kernel's `Launch`.
-#[repr(C)]
-#[derive(Clone, Copy, Default)]
-pub(super) struct LaunchArgs {
-    num_elem: u64,
-    pub first_elem: u64,
-    pub end_elem: u64,
-    fault: u64,
-    weights: u64,
-    point_starts: u64,
-    point_ids: u64,
-    point_coords: u64,
-    pub zeroing: ZeroingArgs,
-}
-
-/// The kernel's `RestrictionArgs`.
-#[repr(C)]
-pub(super) struct RestrictionArgs {
-    pub start: u64,
-    pub comp_stride: u64,
-    orientation: u64,
-    extras: u64,
-    node_stride_or_first_extra: u64,
-    elem_stride_or_extras_comp_stride: u64,
-}
-
-impl RestrictionArgs {
-    /// Sends what lies from `first` on to the extra pairs at `address`. Only offsets have any.
-    pub fn set_extras(&mut self, address: u64, first: u64, comp_stride: u64) {
-        self.extras = address;
-        self.node_stride_or_first_extra = first;
-        self.elem_stride_or_extras_comp_stride = comp_stride;
-    }
-}
 
 /// Owns the memory whose addresses it hands out.
 pub(super) struct Uploads {
@@ -104,21 +71,22 @@ impl Uploads {
         Ok((self.shared(restriction, restriction.offsets().unwrap_or_default())?, args))
     }
 
-    /// The tables of a basis that is no tensor product, in the two orders of `dense_field.hip`.
-    pub fn tables(&mut self, shapes: &Shapes, team: Team) -> Result<u64> {
-        if shapes.tensor().is_some() || team.work == Work::Solo {
+    /// The tables of a basis in the two orders of `dense.hip`, if its `method` reads them from memory.
+    pub fn tables(&mut self, tabulation: &Tabulation, method: Method, threads: ElementThreads) -> Result<u64> {
+        if method != Method::Dense {
             return Ok(0);
         }
-        let nodes = shapes.basis.num_nodes();
-        let terms: Vec<_> = (0..shapes.terms.len()).map(|term| shapes.whole_table(term)).collect();
+        let (dense, nodes) = (tabulation.dense(), tabulation.num_nodes);
         let mut tables = Vec::new();
-        for (term, node) in terms.iter().flat_map(|term| (0..nodes).map(move |node| (term, node))) {
-            for i in 0..team.line {
-                let entry = |thread| term.get((thread * team.line + i) * nodes + node).copied().unwrap_or(0.0);
-                tables.extend((0..team.at_points).map(entry));
+        for (entry, node) in
+            dense.chunks(tabulation.num_points * nodes).flat_map(|entry| (0..nodes).map(move |node| (entry, node)))
+        {
+            for i in 0..threads.line {
+                let at = |thread| entry.get((thread * threads.line + i) * nodes + node).copied().unwrap_or(0.0);
+                tables.extend((0..threads.at_points).map(at));
             }
         }
-        tables.extend(terms.iter().flatten());
+        tables.extend(dense);
         self.own(&tables)
     }
 

@@ -5,7 +5,7 @@ use ceed_dsl::{Batch, MatrixPattern};
 use ceed_dsl_tests::devices;
 use ceed_dsl_tests::replay::operator;
 
-use super::cases::{Functions, Numbering, Sampling, Shape};
+use super::cases::{Functions, Numbering, Sampling, Setup};
 use super::mesh::{Lines, POINTS, chain, from_fn, lines, unit_mass};
 use super::{assert_close, assert_matches_dense, dense};
 
@@ -44,9 +44,9 @@ fn assemblies_leave_stores_alone_and_see_new_parameters() {
 #[test]
 fn a_node_twice_in_an_element_gives_the_matrix_s_diagonal() {
     for dim in [1, 3] {
-        let shape =
-            Shape { numbering: Numbering::Periodic, num_comp: 2, ..Shape::new("poisson", dim, 2, Sampling::Gauss(3)) };
-        assert_matches_dense(&Shape { arrays: &["diagonal", "point_block_diagonal"], ..shape }.case(1), "periodic");
+        let setup =
+            Setup { numbering: Numbering::Periodic, num_comp: 2, ..Setup::new("poisson", dim, 2, Sampling::Gauss(3)) };
+        assert_matches_dense(&Setup { arrays: &["diagonal", "point_block_diagonal"], ..setup }.case(1), "periodic");
     }
 }
 
@@ -80,28 +80,28 @@ fn a_rectangular_operator_has_a_matrix_and_a_transpose() {
 
 #[test]
 fn precomputed_operators_match_and_store_a_symmetric_matrix_once() {
-    let shapes = [
-        (Shape::new("poisson", 3, 2, Sampling::Gauss(4)), 6),
-        (Shape { num_comp: 2, ..Shape::new("stokes", 2, 2, Sampling::Gauss(3)) }, 15),
-        (Shape::new("advection_diffusion_reaction", 2, 2, Sampling::Scattered(vec![4, 0, 37])), 9),
+    let setups = [
+        (Setup::new("poisson", 3, 2, Sampling::Gauss(4)), 6),
+        (Setup { num_comp: 2, ..Setup::new("stokes", 2, 2, Sampling::Gauss(3)) }, 15),
+        (Setup::new("advection_diffusion_reaction", 2, 2, Sampling::Arbitrary(vec![4, 0, 37])), 9),
         (
-            Shape {
+            Setup {
                 basis: Functions::Tables(6),
                 numbering: Numbering::Signs,
-                ..Shape::new("hcurl_mass_curlcurl", 3, 0, Sampling::Explicit(5))
+                ..Setup::new("hcurl_mass_curlcurl", 3, 0, Sampling::Explicit(5))
             },
             21,
         ),
     ];
-    for (shape, stored) in shapes {
-        let case = shape.case(2);
+    for (setup, stored) in setups {
+        let case = setup.case(2);
         let expected = dense::arrays(&case);
         for device in devices() {
             let precomputed = operator(&case, &case.parts[0], "u", &device).unwrap().precompute().unwrap();
             let u = Vector::from_slice(&device, &case.inputs["u"]).unwrap();
-            assert_close(&precomputed.applied_to(&u).unwrap().to_vec().unwrap(), &expected["apply"], shape.physics);
-            assert_close(&precomputed.diagonal().unwrap().to_vec().unwrap(), &expected["diagonal"], shape.physics);
-            assert!(precomputed.source().unwrap().contains(&format!("NUM_STORED = {stored},")), "{}", shape.physics);
+            assert_close(&precomputed.applied_to(&u).unwrap().to_vec().unwrap(), &expected["apply"], setup.physics);
+            assert_close(&precomputed.diagonal().unwrap().to_vec().unwrap(), &expected["diagonal"], setup.physics);
+            assert!(precomputed.source().unwrap().contains(&format!("NUM_STORED = {stored},")), "{}", setup.physics);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Makes cases of any shape, with random numbers in them.
+//! Makes cases of any size, with random numbers in them.
 
 use ceed_dsl_tests::replay::schema::{Basis, Case, Part, Points, Restriction, Space};
 use fastrand::Rng;
@@ -10,7 +10,7 @@ pub const EVERYTHING: &[&str] =
     &["apply", "apply_transpose", "diagonal", "point_block_diagonal", "matrix_rows", "matrix_cols", "matrix_values"];
 
 #[derive(Clone, Debug)]
-pub struct Shape {
+pub struct Setup {
     pub physics: &'static str,
     pub dim: usize,
     pub space_dim: usize,
@@ -38,7 +38,7 @@ pub enum Sampling {
     /// That many in all, in no product.
     Explicit(usize),
     /// That many in each element.
-    Scattered(Vec<usize>),
+    Arbitrary(Vec<usize>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,14 +51,14 @@ pub enum Numbering {
     Strided,
 }
 
-impl Shape {
+impl Setup {
     pub fn new(physics: &'static str, dim: usize, degree: usize, rule: Sampling) -> Self {
         Self {
             physics,
             dim,
             space_dim: dim,
             num_comp: 1,
-            num_elem: if let Sampling::Scattered(counts) = &rule { counts.len() } else { 3 },
+            num_elem: if let Sampling::Arbitrary(counts) = &rule { counts.len() } else { 3 },
             basis: Functions::Degree(degree),
             geometry_degree: 2,
             rule,
@@ -69,7 +69,7 @@ impl Shape {
     }
 
     pub fn case(&self, seed: u64) -> Case {
-        let mut maker = Maker { shape: self, rng: Rng::with_seed(seed) };
+        let mut maker = Maker { setup: self, rng: Rng::with_seed(seed) };
         let mut case = Case { schema: 1, kind: "operator".into(), ..Case::default() };
         let (mut part, x) = maker.geometry();
         let basis = maker.basis(self.basis, &part);
@@ -106,7 +106,7 @@ pub fn reals(rng: &mut Rng, len: usize) -> Vec<f64> {
 }
 
 struct Maker<'a> {
-    shape: &'a Shape,
+    setup: &'a Setup,
     rng: Rng,
 }
 
@@ -116,12 +116,12 @@ impl Maker<'_> {
     }
 
     fn tensor(&self, degree: usize) -> Basis {
-        let (quadrature, q) = match self.shape.rule {
+        let (quadrature, q) = match self.setup.rule {
             Sampling::Gauss(q) => ("gauss", q),
             Sampling::Lobatto(q) => ("lobatto", q),
             _ => ("gauss", 1),
         };
-        let (dim, topology) = (self.shape.dim, ["line", "quad", "hex"][self.shape.dim - 1].into());
+        let (dim, topology) = (self.setup.dim, ["line", "quad", "hex"][self.setup.dim - 1].into());
         Basis {
             family: "h1".into(),
             topology,
@@ -136,11 +136,11 @@ impl Maker<'_> {
 
     /// A part with only its geometry: elements that are each the reference one, distorted.
     fn geometry(&mut self) -> (Part, Vec<f64>) {
-        let Shape { dim, space_dim, num_elem, geometry_degree, .. } = *self.shape;
+        let Setup { dim, space_dim, num_elem, geometry_degree, .. } = *self.setup;
         let mut part = Part { num_elem, ..Part::default() };
         let (mut basis, mut nodes) =
             (self.tensor(geometry_degree), dense::grid(&dense::lobatto(geometry_degree + 1), dim));
-        match &self.shape.rule {
+        match &self.setup.rule {
             &Sampling::Explicit(count) => {
                 // The shape functions are the reference coordinates, and one random function more.
                 (basis.tensor, basis.points, basis.weights) = (false, self.reals(count * dim), self.reals(count));
@@ -151,7 +151,7 @@ impl Maker<'_> {
                     *entry = f64::from(n % (dim + 1) == n / (dim + 1) / count);
                 }
             }
-            Sampling::Scattered(counts) => {
+            Sampling::Arbitrary(counts) => {
                 let num_points = counts.iter().sum();
                 let mut ids: Vec<_> = (0..num_points).collect();
                 self.rng.shuffle(&mut ids);
@@ -186,14 +186,14 @@ impl Maker<'_> {
 
     /// A basis, and its number of nodes.
     fn basis(&mut self, functions: Functions, part: &Part) -> (Basis, usize) {
-        let dim = self.shape.dim;
+        let dim = self.setup.dim;
         let size = match functions {
-            Functions::Degree(degree) if !matches!(self.shape.rule, Sampling::Explicit(_)) => {
+            Functions::Degree(degree) if !matches!(self.setup.rule, Sampling::Explicit(_)) => {
                 return (self.tensor(degree), (degree + 1).pow(dim as u32));
             }
             Functions::Degree(size) | Functions::Tables(size) => size,
         };
-        let (family, values, slopes) = match self.shape.physics {
+        let (family, values, slopes) = match self.setup.physics {
             "hdiv_mass_divdiv" => ("hdiv", dim, 1),
             "hcurl_mass_curlcurl" => ("hcurl", dim, 2 * dim - 3),
             _ => ("h1", 1, dim),
@@ -223,11 +223,11 @@ impl Maker<'_> {
         (basis, elem_size): (Basis, usize),
         components: usize,
     ) -> usize {
-        let (numbering, entries) = (self.shape.numbering, part.num_elem * elem_size);
+        let (numbering, entries) = (self.setup.numbering, part.num_elem * elem_size);
         // Elements share many nodes, and the last two are in none.
         let used = if numbering == Numbering::Strided { entries } else { elem_size + entries / 3 };
         let num_nodes = used + 2;
-        let (node_stride, comp_stride) = if self.shape.is_blocked { (1, num_nodes) } else { (components, 1) };
+        let (node_stride, comp_stride) = if self.setup.is_blocked { (1, num_nodes) } else { (components, 1) };
         let (mut offsets, mut pool) = (Vec::new(), (0..used as u32).collect::<Vec<_>>());
         for _ in 0..part.num_elem {
             (0..elem_size).for_each(|n| pool.swap(n, self.rng.usize(n..used)));

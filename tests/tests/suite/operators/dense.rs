@@ -113,7 +113,7 @@ pub fn rule(part: &Part, elem: usize) -> Vec<(Vec<f64>, f64)> {
         return basis.points.chunks(dim).map(<[f64]>::to_vec).zip(basis.weights.iter().copied()).collect();
     }
     let (n, is_gauss) = (basis.q, basis.quadrature == "gauss");
-    let line = if is_gauss { roots(|x| legendre(n, x).0) } else { lobatto(n) };
+    let line = if is_gauss { gauss(n) } else { lobatto(n) };
     let weight = |x: f64| match is_gauss {
         true => 2.0 / ((1.0 - x * x) * legendre(n, x).1.powi(2)),
         false => 2.0 / ((n * (n - 1)) as f64 * legendre(n - 1, x).0.powi(2)),
@@ -125,6 +125,10 @@ pub fn rule(part: &Part, elem: usize) -> Vec<(Vec<f64>, f64)> {
 pub fn grid<T: Copy>(line: &[T], dim: usize) -> Vec<Vec<T>> {
     let point = |n: usize| (0..dim as u32).map(|k| line[n / line.len().pow(k) % line.len()]).collect();
     (0..line.len().pow(dim as u32)).map(point).collect()
+}
+
+pub fn gauss(n: usize) -> Vec<f64> {
+    roots(|x| legendre(n, x).0)
 }
 
 pub fn lobatto(n: usize) -> Vec<f64> {

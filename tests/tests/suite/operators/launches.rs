@@ -1,37 +1,37 @@
-//! The edges of a launch: few and many elements, the largest shapes, threads, and what is counted.
+//! The edges of a launch: few and many elements, the largest setups, threads, and what is counted.
 
 use ceed_dsl::{Device, Vector};
 use ceed_dsl_tests::replay::schema::Case;
 use ceed_dsl_tests::replay::{operator, replay};
 use ceed_dsl_tests::{Call, StandIn, devices};
 
-use super::cases::{Functions, Numbering, Sampling, Shape};
+use super::cases::{Functions, Numbering, Sampling, Setup};
 use super::{assert_close, assert_matches_dense, assert_replays, dense};
 
 const ADR: &str = "advection_diffusion_reaction";
 
-fn applied(shape: Shape) -> Shape {
-    Shape { arrays: &["apply"], ..shape }
+fn applied(setup: Setup) -> Setup {
+    Setup { arrays: &["apply"], ..setup }
 }
 
 #[test]
 fn any_number_of_elements_fills_the_blocks() {
     for num_elem in [1, 2, 7, 8, 9, 23] {
-        let shape = Shape { num_elem, ..applied(Shape::new("poisson", 3, 1, Sampling::Gauss(3))) };
-        assert_matches_dense(&shape.case(1), &format!("{shape:?}"));
+        let setup = Setup { num_elem, ..applied(Setup::new("poisson", 3, 1, Sampling::Gauss(3))) };
+        assert_matches_dense(&setup.case(1), &format!("{setup:?}"));
     }
 }
 
 #[test]
 fn many_lines_of_degree_one_keep_to_the_block_limits() {
-    let shape = Shape { num_elem: 5000, geometry_degree: 1, ..Shape::new("poisson", 1, 1, Sampling::Gauss(2)) };
-    assert_matches_dense(&shape.case(2), "many lines");
+    let setup = Setup { num_elem: 5000, geometry_degree: 1, ..Setup::new("poisson", 1, 1, Sampling::Gauss(2)) };
+    assert_matches_dense(&setup.case(2), "many lines");
 }
 
 #[test]
 fn no_elements_give_zeros() {
-    let shape = Shape { num_elem: 0, num_comp: 2, ..Shape::new(ADR, 2, 2, Sampling::Gauss(3)) };
-    let mut case = shape.case(3);
+    let setup = Setup { num_elem: 0, num_comp: 2, ..Setup::new(ADR, 2, 2, Sampling::Gauss(3)) };
+    let mut case = setup.case(3);
     assert_matches_dense(&case, "no elements");
     case.expected = [("qfunction".into(), serde::de::IgnoredAny)].into();
     for device in devices() {
@@ -42,85 +42,85 @@ fn no_elements_give_zeros() {
 #[test]
 fn every_degree_runs_with_fewer_as_many_and_more_points() {
     for degree in 0..=12 {
-        // The rules take turns, since each shape is one more kernel to compile.
+        // The rules take turns, since each setup is one more kernel to compile.
         let rules = [Sampling::Gauss(degree.max(1)), Sampling::Lobatto(degree.max(1) + 1), Sampling::Gauss(degree + 2)];
         for dim in [1, 2] {
-            let shape =
-                Shape { num_elem: 2, ..applied(Shape::new(ADR, dim, degree, rules[(degree + dim) % 3].clone())) };
-            assert_matches_dense(&shape.case(4), &format!("{shape:?}"));
+            let setup =
+                Setup { num_elem: 2, ..applied(Setup::new(ADR, dim, degree, rules[(degree + dim) % 3].clone())) };
+            assert_matches_dense(&setup.case(4), &format!("{setup:?}"));
         }
     }
 }
 
 #[test]
 fn tables_larger_than_shared_memory_are_read_in_place() {
-    let shape = Shape {
+    let setup = Setup {
         num_elem: 2,
         num_comp: 3,
         basis: Functions::Tables(40),
-        ..Shape::new(ADR, 3, 0, Sampling::Explicit(331))
+        ..Setup::new(ADR, 3, 0, Sampling::Explicit(331))
     };
-    assert_matches_dense(&Shape { arrays: &["apply", "diagonal"], ..shape }.case(5), "large tables");
+    assert_matches_dense(&Setup { arrays: &["apply", "diagonal"], ..setup }.case(5), "large tables");
 }
 
 #[test]
 fn tables_may_have_more_nodes_than_points() {
-    let shape = Shape { basis: Functions::Tables(10), ..Shape::new(ADR, 3, 0, Sampling::Explicit(4)) };
-    assert_matches_dense(&shape.case(5), "more nodes than points");
+    let setup = Setup { basis: Functions::Tables(10), ..Setup::new(ADR, 3, 0, Sampling::Explicit(4)) };
+    assert_matches_dense(&setup.case(5), "more nodes than points");
 }
 
 #[test]
 fn tensor_and_other_bases_share_an_operator() {
-    let shape = Shape { num_comp: 3, basis: Functions::Tables(11), ..Shape::new("stokes", 3, 0, Sampling::Gauss(3)) };
-    assert_matches_dense(&shape.case(6), "mixed bases");
+    let setup = Setup { num_comp: 3, basis: Functions::Tables(11), ..Setup::new("stokes", 3, 0, Sampling::Gauss(3)) };
+    assert_matches_dense(&setup.case(6), "mixed bases");
 }
 
 #[test]
 fn collocated_values_and_gradients_are_both_summed() {
     for dim in 1..=3 {
-        let shape = Shape::new(ADR, dim, 2, Sampling::Lobatto(3));
-        assert_matches_dense(&Shape { arrays: &["apply", "diagonal"], ..shape }.case(7), "collocated");
+        let setup = Setup::new(ADR, dim, 2, Sampling::Lobatto(3));
+        assert_matches_dense(&Setup { arrays: &["apply", "diagonal"], ..setup }.case(7), "collocated");
     }
 }
 
 #[test]
 fn diffusion_runs_on_a_curved_surface() {
-    let shape = Shape { space_dim: 3, ..Shape::new("poisson", 2, 2, Sampling::Gauss(4)) };
-    assert_matches_dense(&shape.case(8), "surface");
+    let setup = Setup { space_dim: 3, ..Setup::new("poisson", 2, 2, Sampling::Gauss(4)) };
+    assert_matches_dense(&setup.case(8), "surface");
 }
 
 /// Too large for the dense calculation, which checks the CPU's same steps at lower degrees.
-fn large_shapes() -> Vec<Case> {
-    let shape = |physics, degree, rule| Shape {
+fn large_setups() -> Vec<Case> {
+    let setup = |physics, degree, rule| Setup {
         num_comp: 3,
         num_elem: 2,
         geometry_degree: 3,
-        ..applied(Shape::new(physics, 3, degree, rule))
+        ..applied(Setup::new(physics, 3, degree, rule))
     };
-    let shapes = [
-        shape("linear_elasticity", 12, Sampling::Gauss(14)),
-        shape("linear_elasticity", 7, Sampling::Gauss(9)),
-        shape(ADR, 12, Sampling::Gauss(16)),
-        shape("stokes", 9, Sampling::Lobatto(10)),
-        shape(ADR, 12, Sampling::Gauss(5)),
-        shape(ADR, 12, Sampling::Scattered(vec![35, 2])),
+    let setups = [
+        setup("linear_elasticity", 12, Sampling::Gauss(14)),
+        setup("linear_elasticity", 7, Sampling::Gauss(9)),
+        setup(ADR, 12, Sampling::Gauss(16)),
+        setup("stokes", 9, Sampling::Lobatto(10)),
+        setup(ADR, 12, Sampling::Gauss(5)),
+        setup(ADR, 12, Sampling::Arbitrary(vec![35, 2])),
     ];
-    shapes.iter().map(|shape| shape.case(9)).collect()
+    setups.iter().map(|setup| setup.case(9)).collect()
 }
 
 #[test]
-fn the_largest_shapes_match_the_cpu() {
-    for (n, case) in large_shapes().iter().enumerate() {
+fn the_largest_setups_match_the_cpu() {
+    for (n, case) in large_setups().iter().enumerate() {
         let expected = replay(case, &Device::cpu_simd_levels(1).unwrap().pop().unwrap()).unwrap();
         for device in devices() {
-            assert_replays(case, &device, &expected, &format!("large shape {n}"));
+            assert_replays(case, &device, &expected, &format!("large setup {n}"));
         }
     }
 }
 
 #[test]
 fn an_apply_is_one_launch_and_no_allocation_even_at_degree_12() {
-    let (card, case) = (StandIn::new(), &large_shapes()[0]);
+    let (card, case) = (StandIn::new(), &large_setups()[0]);
     let operator = operator(case, &case.parts[0], "u", &card.device()).unwrap();
     let u = Vector::from_slice(&card.device(), &case.inputs["u"]).unwrap();
     let mut v = Vector::zeros(&card.device(), u.len()).unwrap();
@@ -136,14 +136,14 @@ fn an_apply_is_one_launch_and_no_allocation_even_at_degree_12() {
 
 #[test]
 fn threads_of_the_cpu_never_write_one_entry_at_once() {
-    let scattered = Sampling::Scattered((0..2000).map(|elem| elem % 11).collect());
+    let arbitrary = Sampling::Arbitrary((0..2000).map(|elem| elem % 11).collect());
     for (rule, numbering) in [
         (Sampling::Gauss(3), Numbering::Shuffled),
         (Sampling::Gauss(3), Numbering::Tridiagonal),
-        (scattered, Numbering::Shuffled),
+        (arbitrary, Numbering::Shuffled),
     ] {
         let case =
-            Shape { num_elem: 2000, num_comp: 2, geometry_degree: 1, numbering, ..Shape::new("stokes", 2, 1, rule) }
+            Setup { num_elem: 2000, num_comp: 2, geometry_degree: 1, numbering, ..Setup::new("stokes", 2, 1, rule) }
                 .case(10);
         assert_replays(&case, &Device::cpu_with_threads(5).unwrap(), &dense::arrays(&case), "five threads");
     }
@@ -151,7 +151,7 @@ fn threads_of_the_cpu_never_write_one_entry_at_once() {
 
 #[test]
 fn several_threads_apply_one_operator() {
-    let case = Shape::new("poisson", 3, 1, Sampling::Gauss(3)).case(11);
+    let case = Setup::new("poisson", 3, 1, Sampling::Gauss(3)).case(11);
     let expected = &dense::arrays(&case)["apply"];
     for device in devices() {
         let operator = operator(&case, &case.parts[0], "u", &device).unwrap();
@@ -168,7 +168,7 @@ fn several_threads_apply_one_operator() {
 
 #[test]
 fn the_source_shows_the_stages_in_order() {
-    let case = Shape::new("poisson", 3, 1, Sampling::Gauss(3)).case(12);
+    let case = Setup::new("poisson", 3, 1, Sampling::Gauss(3)).case(12);
     for device in devices() {
         let source = operator(&case, &case.parts[0], "u", &device).unwrap().source().unwrap();
         let mut rest = &source[source.find("__global__").unwrap()..];

@@ -3,7 +3,9 @@
 mod assembly;
 mod bad_input;
 mod cases;
+mod configurations;
 mod dense;
+mod elements;
 mod geometry;
 mod jacobians;
 mod launches;
@@ -12,7 +14,6 @@ pub mod mesh;
 mod points;
 mod random;
 mod reference;
-mod shapes;
 mod updates;
 
 use ceed_dsl::Device;

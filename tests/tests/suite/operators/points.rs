@@ -4,7 +4,7 @@ use ceed_dsl::prelude::*;
 use ceed_dsl::{Batch, Error, PointsError};
 use ceed_dsl_tests::{Call, StandIn, devices};
 
-use super::cases::{Sampling, Shape};
+use super::cases::{Sampling, Setup};
 use super::mesh::{from_fn, unit_mass};
 use super::{assert_close, assert_matches_dense};
 
@@ -12,9 +12,9 @@ use super::{assert_close, assert_matches_dense};
 fn elements_hold_any_number_of_points() {
     for dim in 1..=3 {
         for counts in [vec![2, 0, 0], vec![0, 3, 0], vec![0, 0, 0], vec![1, 150, 0, 33, 1]] {
-            let shape = Shape::new("advection_diffusion_reaction", dim, 2, Sampling::Scattered(counts));
-            let shape = Shape { arrays: &["apply", "diagonal"], ..shape };
-            assert_matches_dense(&shape.case(1), &format!("{shape:?}"));
+            let setup = Setup::new("advection_diffusion_reaction", dim, 2, Sampling::Arbitrary(counts));
+            let setup = Setup { arrays: &["apply", "diagonal"], ..setup };
+            assert_matches_dense(&setup.case(1), &format!("{setup:?}"));
         }
     }
 }
@@ -40,8 +40,8 @@ fn every_output_is_written_however_the_points_are_spread() -> ceed_dsl::Result<(
 
 #[test]
 fn the_diagonal_of_two_inputs_of_different_size_is_the_matrix_s() {
-    let shape = Shape { num_comp: 2, ..Shape::new("stokes", 2, 2, Sampling::Scattered(vec![5, 0, 40])) };
-    assert_matches_dense(&shape.case(2), "Stokes at points");
+    let setup = Setup { num_comp: 2, ..Setup::new("stokes", 2, 2, Sampling::Arbitrary(vec![5, 0, 40])) };
+    assert_matches_dense(&setup.case(2), "Stokes at points");
 }
 
 #[test]

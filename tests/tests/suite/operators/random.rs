@@ -1,14 +1,14 @@
-//! Seeded random shapes: apply, transpose, diagonals and matrix against the dense calculation.
+//! Seeded random setups: apply, transpose, diagonals and matrix against the dense calculation.
 
 use ceed_dsl::{Device, Vector};
 use ceed_dsl_tests::replay::operator;
 use ceed_dsl_tests::{Call, StandIn};
 use fastrand::Rng;
 
-use super::cases::{Functions, Numbering, Sampling, Shape};
+use super::cases::{Functions, Numbering, Sampling, Setup};
 use super::{assert_matches_dense, assert_replays, dense};
 
-fn shape(seed: u64) -> Shape {
+fn setup(seed: u64) -> Setup {
     let mut rng = Rng::with_seed(seed);
     let forms = [
         "mass",
@@ -29,17 +29,17 @@ fn shape(seed: u64) -> Shape {
         0..2 => Sampling::Gauss(q),
         2 => Sampling::Lobatto(if rng.bool() { degree + 1 } else { q + 1 }),
         3..5 => Sampling::Explicit(rng.usize(1..40)),
-        _ => Sampling::Scattered(
+        _ => Sampling::Arbitrary(
             (0..num_elem).map(|elem| rng.usize(usize::from(elem == 0)..[3, 40][elem % 2])).collect(),
         ),
     };
     let from_tables = match rule {
-        Sampling::Scattered(_) => false,
+        Sampling::Arbitrary(_) => false,
         Sampling::Explicit(_) => true,
         _ => has_vector_shapes || rng.usize(..5) == 0,
     };
     let numberings = [Numbering::Periodic, Numbering::Signs, Numbering::Tridiagonal, Numbering::Strided];
-    Shape {
+    Setup {
         space_dim,
         num_comp: match physics {
             "linear_elasticity" | "stokes" => space_dim,
@@ -51,30 +51,30 @@ fn shape(seed: u64) -> Shape {
         geometry_degree: rng.usize(1..=3),
         numbering: numberings.get(rng.usize(..8)).copied().unwrap_or(Numbering::Shuffled),
         is_blocked: rng.bool(),
-        ..Shape::new(physics, dim, degree, rule)
+        ..Setup::new(physics, dim, degree, rule)
     }
 }
 
 fn on_every_device(seeds: std::ops::Range<u64>) {
     for seed in seeds {
-        assert_matches_dense(&shape(seed).case(seed), &format!("seed {seed}, {:?}", shape(seed)));
+        assert_matches_dense(&setup(seed).case(seed), &format!("seed {seed}, {:?}", setup(seed)));
     }
 }
 
 #[test]
-fn first_shapes_on_every_device() {
+fn first_setups_on_every_device() {
     on_every_device(0..21);
 }
 
 #[test]
-fn second_shapes_on_every_device() {
+fn second_setups_on_every_device() {
     on_every_device(21..42);
 }
 
 #[test]
-fn every_shape_is_applied_in_one_launch() {
+fn every_setup_is_applied_in_one_launch() {
     for seed in 0..42 {
-        let (card, case) = (StandIn::new(), shape(seed).case(seed));
+        let (card, case) = (StandIn::new(), setup(seed).case(seed));
         let operator = operator(&case, &case.parts[0], "u", &card.device()).unwrap();
         let u = Vector::from_slice(&card.device(), &case.inputs["u"]).unwrap();
         let (mut v, before) = (operator.applied_to(&u).unwrap(), card.count(Call::Launch));
@@ -85,13 +85,13 @@ fn every_shape_is_applied_in_one_launch() {
 
 /// The CPU compiles nothing, so it can afford many more.
 #[test]
-fn many_shapes_at_every_simd_width() {
+fn many_setups_at_every_simd_width() {
     let levels = Device::cpu_simd_levels(1).unwrap();
     for seed in 100..300 {
-        let case = shape(seed).case(seed);
+        let case = setup(seed).case(seed);
         let expected = dense::arrays(&case);
         for device in &levels {
-            assert_replays(&case, device, &expected, &format!("seed {seed}, {:?}", shape(seed)));
+            assert_replays(&case, device, &expected, &format!("seed {seed}, {:?}", setup(seed)));
         }
     }
 }

@@ -1,0 +1,81 @@
+//! What each evaluation is: a sum of partial derivatives, and a map to physical space.
+
+use ceed_dsl_codegen::signature::Evaluation;
+
+/// The space that an element conforms to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Sobolev {
+    H1,
+    Hdiv,
+    Hcurl,
+}
+
+/// How a value goes from reference to physical space.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Map {
+    Identity,
+    /// By the transposed inverse of `J`.
+    Covariant,
+    /// By `J` over its determinant.
+    Contravariant,
+    /// By one over the determinant.
+    Density,
+}
+
+/// A derivative in reference space of one component of a shape function. A scalar has only component 0.
+#[derive(Clone, Copy)]
+pub(crate) struct Partial {
+    pub component: usize,
+    /// How often it is differentiated along each direction.
+    pub orders: [usize; 3],
+}
+
+/// What an evaluation means in one space.
+pub(crate) struct Formula {
+    /// For each entry of the result, the partial derivatives that it sums, with their signs.
+    pub entries: Vec<Vec<(i8, Partial)>>,
+    pub map: Map,
+}
+
+impl Sobolev {
+    /// None if the space has no such evaluation.
+    pub fn formula(self, evaluation: Evaluation, dim: usize) -> Option<Formula> {
+        let partial = |component: usize, directions: &[usize]| {
+            let orders = [0, 1, 2].map(|k| directions.iter().filter(|&&direction| direction == k).count());
+            Partial { component, orders }
+        };
+        let vector = || (0..dim).map(|k| vec![(1, partial(k, &[]))]).collect();
+        let rotation = |a: usize, b: usize| vec![(1, partial(b, &[a])), (-1, partial(a, &[b]))];
+        let (entries, map) = match (self, evaluation) {
+            (Self::H1, Evaluation::Interp) => (vec![vec![(1, partial(0, &[]))]], Map::Identity),
+            (Self::H1, Evaluation::Grad) => ((0..dim).map(|k| vec![(1, partial(0, &[k]))]).collect(), Map::Covariant),
+            (Self::Hdiv, Evaluation::Interp) => (vector(), Map::Contravariant),
+            (Self::Hdiv, Evaluation::Div) => (vec![(0..dim).map(|k| (1, partial(k, &[k]))).collect()], Map::Density),
+            (Self::Hcurl, Evaluation::Interp) => (vector(), Map::Covariant),
+            (Self::Hcurl, Evaluation::Curl) if dim == 2 => (vec![rotation(0, 1)], Map::Density),
+            (Self::Hcurl, Evaluation::Curl) => {
+                (vec![rotation(1, 2), rotation(2, 0), rotation(0, 1)], Map::Contravariant)
+            }
+            _ => return None,
+        };
+        Some(Formula { entries, map })
+    }
+
+    /// The derivative that every element of the space has.
+    pub fn derivative(self) -> Evaluation {
+        match self {
+            Self::H1 => Evaluation::Grad,
+            Self::Hdiv => Evaluation::Div,
+            Self::Hcurl => Evaluation::Curl,
+        }
+    }
+
+    /// Its name, as it stands in a sentence.
+    pub fn with_article(self) -> &'static str {
+        match self {
+            Self::H1 => "an H1",
+            Self::Hdiv => "an H(div)",
+            Self::Hcurl => "an H(curl)",
+        }
+    }
+}

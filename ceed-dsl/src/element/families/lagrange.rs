@@ -1,0 +1,100 @@
+//! Scalar Lagrange elements.
+
+use std::sync::Arc;
+
+use super::simplex::SimplexLagrange;
+use crate::element::basis::Basis;
+use crate::element::evaluations::Sobolev;
+use crate::element::shape_functions::Element;
+use crate::element::tensor_product::{TensorProduct, check_cell};
+use crate::error::{BasisError, Result};
+use crate::rule::{LineRule, Rule, grid_points, lobatto_nodes};
+
+/// The nodes of one direction of a [tensor-product basis](Basis::tensor_product), on `[-1, 1]`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Nodes<'a> {
+    /// The Gauss-Lobatto points, which include both ends, as a continuous field needs.
+    Lobatto {
+        /// One less than the number of nodes. Degree 0 has one node, at the centre.
+        degree: usize,
+    },
+    /// The Gauss-Legendre points. On the rule with the same points, values cost no arithmetic.
+    Gauss {
+        /// One less than the number of nodes.
+        degree: usize,
+    },
+    /// Nodes of your own, in ascending order.
+    At(&'a [f64]),
+}
+
+impl Basis {
+    /// The Lagrange polynomials of a degree, on the rule's element.
+    ///
+    /// Lines, quadrilaterals and hexahedra have degrees 0 to 12, on Gauss-Lobatto nodes. Triangles
+    /// and tetrahedra have degrees 0 to 8, on nodes that are the Gauss-Lobatto ones along each
+    /// edge. The first direction is fastest. Degree 0 has one node, at the centre.
+    ///
+    /// On [`Rule::gauss`] and [`Rule::lobatto`] the basis is applied by sum factorisation.
+    pub fn lagrange(degree: usize, rule: &Rule) -> Result<Self> {
+        let (topology, max) = (rule.topology(), rule.topology().max_degree());
+        if topology.is_tensor() {
+            return Self::tensor_product(&vec![Nodes::Lobatto { degree }; rule.dim()], rule);
+        } else if degree > max {
+            return Err(BasisError::Degree { topology, degree, max }.into());
+        }
+        let functions = SimplexLagrange::new(rule.dim(), degree);
+        let nodes = Some(functions.nodes.clone());
+        Self::new(Element { nodes, degree: Some(degree), ..Element::new(Sobolev::H1, vec![Arc::new(functions)]) }, rule)
+    }
+
+    /// Lagrange polynomials on a line, a quadrilateral or a hexahedron, with their own degree and nodes in
+    /// each direction. The first direction is fastest, and degrees go from 0 to 12.
+    ///
+    /// ```
+    /// use ceed_dsl::{Basis, Nodes, Rule};
+    ///
+    /// // Continuous and cubic in x, and discontinuous and linear in y.
+    /// let nodes = [Nodes::Lobatto { degree: 3 }, Nodes::Gauss { degree: 1 }];
+    /// assert_eq!(Basis::tensor_product(&nodes, &Rule::gauss(2, 4)?)?.num_nodes(), 8);
+    /// # Ok::<(), ceed_dsl::Error>(())
+    /// ```
+    pub fn tensor_product(nodes: &[Nodes<'_>], rule: &Rule) -> Result<Self> {
+        if nodes.len() != rule.dim() {
+            return Err(
+                BasisError::Length { array: "nodes", shape: "[k]", len: nodes.len(), expected: rule.dim() }.into()
+            );
+        }
+        let lines = nodes.iter().map(|nodes| nodes.points(rule)).collect::<Result<Vec<_>, _>>()?;
+        let degree = lines.iter().all(|line| *line == lines[0]).then_some(lines[0].len() - 1);
+        let nodes = Some(grid_points(&lines));
+        let functions = Arc::new(TensorProduct { component: 0, lines });
+        Self::new(Element { nodes, degree, ..Element::new(Sobolev::H1, vec![functions]) }, rule)
+    }
+
+    /// Whether it is what [`Basis::lagrange`] makes.
+    pub(crate) fn has_lobatto_nodes(&self) -> bool {
+        let (topology, dim) = (self.rule().topology(), self.dim());
+        let is_lobatto = |degree| self.nodes() == Some(&grid_points(&vec![lobatto_nodes(degree); dim]));
+        self.degree().is_some_and(|degree| !topology.is_tensor() || is_lobatto(degree))
+    }
+}
+
+impl Nodes<'_> {
+    fn points(self, rule: &Rule) -> Result<Arc<[f64]>, BasisError> {
+        let degree = match self {
+            Self::Lobatto { degree } | Self::Gauss { degree } => degree,
+            Self::At(nodes) => nodes.len().saturating_sub(1),
+        };
+        check_cell("tensor-product", rule, 1, degree, 0)?;
+        let is_inside = |x: &f64| (-1.0..=1.0).contains(x);
+        Ok(match self {
+            Self::Lobatto { .. } => lobatto_nodes(degree).into(),
+            Self::Gauss { .. } => LineRule::gauss(degree + 1).points.into(),
+            Self::At(nodes @ [_, ..]) if nodes.iter().all(is_inside) && nodes.is_sorted_by(|a, b| a < b) => {
+                nodes.into()
+            }
+            Self::At(nodes) => return Err(BasisError::Nodes { nodes: nodes.to_vec() }),
+        })
+    }
+}

@@ -1,0 +1,121 @@
+//! Lagrange polynomials on the triangle and the tetrahedron.
+
+use crate::element::evaluations::Partial;
+use crate::element::factor::Factor;
+use crate::element::shape_functions::ShapeFunctions;
+use crate::rule::{Rule, lobatto_nodes};
+
+/// The Lagrange polynomials of one degree, as combinations of the Bernstein polynomials.
+pub(super) struct SimplexLagrange {
+    /// Each node's barycentric multi-index, which also names a Bernstein polynomial.
+    indices: Vec<Vec<usize>>,
+    /// `[node][k]`
+    pub nodes: Vec<f64>,
+    /// `[Bernstein polynomial][node]`
+    coefficients: Vec<Vec<f64>>,
+}
+
+impl SimplexLagrange {
+    pub fn new(dim: usize, degree: usize) -> Self {
+        let indices: Vec<Vec<usize>> = (0..(degree + 1).pow(dim as u32))
+            .filter_map(|index| {
+                let position = [0, 1, 2].map(|k| index / (degree + 1).pow(k) % (degree + 1));
+                let rest = degree.checked_sub(position.iter().sum())?;
+                Some([&[rest], &position[..dim]].concat())
+            })
+            .collect();
+        let lines: Vec<_> = (0..=degree).map(lobatto_nodes).collect();
+        let nodes: Vec<f64> =
+            indices.iter().flat_map(|index| barycentric_node(index, &lines).into_iter().skip(1)).collect();
+        let vandermonde = nodes
+            .chunks(dim)
+            .map(|node| indices.iter().map(|index| bernstein(index, [0; 3], node)).collect())
+            .collect();
+        let coefficients = inverse(vandermonde);
+        Self { indices, nodes, coefficients }
+    }
+}
+
+impl ShapeFunctions for SimplexLagrange {
+    fn num_nodes(&self) -> usize {
+        self.indices.len()
+    }
+
+    fn are_sum_factorised(&self, _: &Rule) -> bool {
+        false
+    }
+
+    fn factors(&self, partial: Partial, rule: &Rule) -> Option<Vec<Factor>> {
+        let mut entries = vec![0.0; rule.num_points() * self.num_nodes()];
+        for (row, point) in entries.chunks_mut(self.num_nodes()).zip(rule.points().chunks(rule.dim())) {
+            for (index, coefficients) in self.indices.iter().zip(&self.coefficients) {
+                let term = bernstein(index, partial.orders, point);
+                row.iter_mut().zip(coefficients).for_each(|(entry, coefficient)| *entry += coefficient * term);
+            }
+        }
+        Some(vec![Factor::from_entries(rule.num_points(), entries)])
+    }
+}
+
+/// Isaac's recursive nodes: a weighted mean of the node's projections on the facets.
+///
+/// They are symmetric, and are the Lobatto nodes on an edge, so a triangle conforms with a
+/// quadrilateral.
+fn barycentric_node(index: &[usize], lines: &[Vec<f64>]) -> Vec<f64> {
+    if index.len() == 1 {
+        return vec![1.0];
+    }
+    let degree: usize = index.iter().sum();
+    let mut node = vec![0.0; index.len()];
+    let mut total = 0.0;
+    for dropped in 0..index.len() {
+        let mut facet = index.to_vec();
+        let weight = 1.0 + lines[degree][degree - facet.remove(dropped)];
+        let mut projection = barycentric_node(&facet, lines);
+        projection.insert(dropped, 0.0);
+        for (sum, x) in node.iter_mut().zip(projection) {
+            *sum += weight * x;
+        }
+        total += weight;
+    }
+    node.into_iter().map(|sum| sum / total).collect()
+}
+
+/// A derivative of one Bernstein polynomial, which is a difference of two of the degree below.
+fn bernstein(index: &[usize], mut orders: [usize; 3], point: &[f64]) -> f64 {
+    let Some(direction) = orders.iter().position(|&order| order > 0) else {
+        let coordinates = [1.0 - point.iter().sum::<f64>()].into_iter().chain(point.iter().copied());
+        let factors = index.iter().zip(coordinates).flat_map(|(&power, x)| (1..=power).map(move |n| x / n as f64));
+        return factors.zip(1..).map(|(factor, degree)| factor * f64::from(degree)).product();
+    };
+    orders[direction] -= 1;
+    let without = |vertex: usize| {
+        let mut lower = index.to_vec();
+        lower[vertex] = lower[vertex].checked_sub(1)?;
+        Some(bernstein(&lower, orders, point))
+    };
+    index.iter().sum::<usize>() as f64 * (without(direction + 1).unwrap_or(0.0) - without(0).unwrap_or(0.0))
+}
+
+/// Gauss-Jordan elimination with row pivoting.
+fn inverse(mut rows: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
+    let n = rows.len();
+    for (i, row) in rows.iter_mut().enumerate() {
+        row.resize(2 * n, 0.0);
+        row[n + i] = 1.0;
+    }
+    for column in 0..n {
+        let largest =
+            (column..n).max_by(|&a, &b| rows[a][column].abs().total_cmp(&rows[b][column].abs())).unwrap_or(column);
+        rows.swap(column, largest);
+        let pivot: Vec<f64> = rows[column].iter().map(|x| x / rows[column][column]).collect();
+        for row in &mut rows {
+            let factor = row[column];
+            for (x, p) in row.iter_mut().zip(&pivot) {
+                *x -= factor * p;
+            }
+        }
+        rows[column] = pivot;
+    }
+    rows.into_iter().map(|row| row[n..].to_vec()).collect()
+}

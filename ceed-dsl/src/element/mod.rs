@@ -1,0 +1,21 @@
+//! Finite elements as data.
+//!
+//! A [family](families) says what its shape functions are, and an [evaluation](evaluations) which of
+//! their derivatives it sums. On a rule the two give a [`Tabulation`]: a sum of terms, each a product
+//! of small tables. That is all that the engines know of an element.
+
+mod basis;
+mod evaluations;
+mod factor;
+mod families;
+mod polynomials;
+mod shape_functions;
+mod tabulation;
+mod tensor_product;
+
+pub use basis::Basis;
+pub(crate) use evaluations::Map;
+pub(crate) use factor::Factor;
+pub use families::Nodes;
+pub(crate) use polynomials::{MAX_LINE_NODES, Polynomials};
+pub(crate) use tabulation::{Tabulation, Term};

@@ -1,0 +1,37 @@
+//! How many elements a block takes, and how their shared memory is padded.
+
+use super::threads::ElementThreads;
+
+pub(super) const MAX_BLOCK_THREADS: usize = 256;
+/// Small blocks wait least at their barriers.
+pub(super) const BLOCK_THREADS: usize = 64;
+pub(super) const BANKS: usize = 16;
+
+/// The elements, up to `most`, that make a block of about `wanted_threads` with nearly full warps.
+pub(super) fn elems_per_block(threads: ElementThreads, wanted_threads: usize, most: usize, warp_size: usize) -> usize {
+    if threads.interleaves_elements {
+        let wanted = (wanted_threads / threads.count).next_power_of_two().max(BANKS);
+        return wanted.min(1 << most.ilog2());
+    }
+    // Three warps that are nearly full do better than twice as many that are fuller.
+    let enough = if threads.count > 3 * warp_size { 75 } else { 84 };
+    let score = |elems: &usize| {
+        let block_threads = elems * threads.count;
+        let filled = 100 * block_threads / block_threads.next_multiple_of(warp_size);
+        (filled.min(enough), std::cmp::Reverse(block_threads.abs_diff(wanted_threads)))
+    };
+    (1..=most).max_by_key(score).unwrap_or(1)
+}
+
+/// Pads an element's memory so that neighbouring threads meet different banks.
+pub(super) fn spread_over_banks(len: usize, threads: ElementThreads, elems_per_block: usize) -> usize {
+    if len == 0 || elems_per_block == 1 {
+        return len;
+    }
+    let wanted = match threads.interleaves_elements {
+        true => (BANKS / elems_per_block).max(1),
+        // The next element's x-lines carry on this one's pattern.
+        false => threads.count * (threads.extent | 1) % BANKS,
+    };
+    len + (wanted + BANKS - len % BANKS) % BANKS
+}

@@ -1,0 +1,100 @@
+//! All that is decided about a kernel before its text is written.
+
+use ceed_dsl_codegen::kernel::Names;
+
+use super::block_size::{self, BANKS, BLOCK_THREADS, MAX_BLOCK_THREADS};
+use super::registers;
+use super::scatter::{Blocks, Scatter};
+use super::shared_memory::{FieldStages, SharedMemory};
+use super::threads::{ElementThreads, Parallelism};
+use crate::Result;
+use crate::backend::gpu::Limits;
+use crate::engine::recipe::Recipe;
+
+/// What tuning varies. A zero leaves the matter to the defaults.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Tuning {
+    /// A place in [`ElementThreads::all`].
+    pub threads: u16,
+    pub elems_per_block: u16,
+    /// The most that a thread of an NVIDIA card may take.
+    pub registers: u16,
+    /// Whether to go against the default in zeroing the output within the launch.
+    pub flips_zeroing: bool,
+}
+
+pub(super) struct KernelConfig {
+    /// With the defaults filled in.
+    pub tuning: Tuning,
+    pub threads: ElementThreads,
+    pub fields: Vec<FieldStages>,
+    pub scatter: Scatter,
+    /// In reals.
+    pub shared_per_elem: usize,
+    pub elems_per_block: usize,
+    /// The second of the launch bounds: blocks on a multiprocessor, or on AMD waves on a SIMD unit.
+    pub min_blocks: usize,
+    pub unrolls: bool,
+    /// Whether an element's single thread both computes its coefficients and writes pairs, and so needs all
+    /// the registers that it can get.
+    is_register_bound: bool,
+}
+
+/// With no more threads than this, an element that only streams its data may be done before the zeros come.
+const QUICK_ELEMENT_THREADS: usize = 16;
+
+impl KernelConfig {
+    pub fn new(recipe: Recipe, names: &Names, limits: Limits, tuning: Tuning) -> Result<Self> {
+        let (form, budget) = (recipe.form, limits.max_shared_bytes / size_of::<f64>());
+        let all = ElementThreads::all(form, limits.vendor);
+        let wanted = *all.get(usize::from(tuning.threads)).unwrap_or(&all[0]);
+        let SharedMemory { threads, fields, len } = SharedMemory::new(form, names, wanted, budget)?;
+        let scatter = Scatter::choose(recipe, threads, limits, tuning.flips_zeroing);
+
+        let is_register_bound =
+            scatter.has_pairs() && threads.parallelism == Parallelism::SingleThread && !form.only_streams();
+        let is_quick = threads.count <= QUICK_ELEMENT_THREADS && form.only_streams();
+        let wanted_threads = if scatter.zeroes_in_launch() && is_quick && (scatter.has_pairs() || !form.has_input()) {
+            // Twice the threads zero a chunk in half the time.
+            2 * BLOCK_THREADS
+        } else if is_register_bound {
+            // A lone warp waits for no other.
+            limits.warp_size
+        } else {
+            BLOCK_THREADS
+        };
+        let most = (budget / (len + BANKS)).min(MAX_BLOCK_THREADS / threads.count).max(1);
+        let elems_per_block = match tuning.elems_per_block {
+            0 => block_size::elems_per_block(threads, wanted_threads, most, limits.warp_size),
+            elems => most.min(elems.into()),
+        };
+        let shared_per_elem = block_size::spread_over_banks(len, threads, elems_per_block);
+        let registers = match (tuning.registers, registers::default_registers(form, &fields, threads)) {
+            (0, 168) if is_register_bound => 256,
+            (0, default) => default,
+            (registers, _) => registers.into(),
+        };
+        let shared_bytes = shared_per_elem * elems_per_block * size_of::<f64>();
+        Ok(Self {
+            tuning: Tuning { elems_per_block: elems_per_block as u16, registers: registers as u16, ..tuning },
+            min_blocks: registers::min_blocks(limits, threads.count * elems_per_block, shared_bytes, registers),
+            unrolls: registers::unrolls(recipe, &fields, threads),
+            threads,
+            fields,
+            scatter,
+            shared_per_elem,
+            elems_per_block,
+            is_register_bound,
+        })
+    }
+
+    pub fn blocks(&self) -> Blocks {
+        Blocks { threads: self.threads, elems_per_block: self.elems_per_block, are_few: self.is_register_bound }
+    }
+
+    /// The same tuning with the next registers that make a real difference, unless it has all.
+    pub fn with_more_registers(&self) -> Option<Tuning> {
+        let registers = [168, 256].into_iter().find(|&more| more > self.tuning.registers)?;
+        (self.unrolls && self.min_blocks > 1).then_some(Tuning { registers, ..self.tuning })
+    }
+}

@@ -1,0 +1,73 @@
+//! Chooses how a field goes between its nodes and the points, from the properties of its factors.
+
+use ceed_dsl_codegen::kernel::templates;
+
+use super::threads::{ElementThreads, Parallelism};
+use crate::form::{Field, Form, Sampling};
+
+/// Each is a template in `codegen/templates/stages/fields/`, whose struct has this name and `Field`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Method {
+    /// The field has no basis.
+    Direct,
+    /// Any sum-factorised basis, term by term.
+    Tensor,
+    /// Values and gradients, if the rule has enough points to differentiate on them.
+    Collocated,
+    /// Values and gradients that are read, if the nodes are the vertices.
+    Vertex,
+    /// Any basis, multiplied out into tables in memory.
+    Dense,
+    /// Any basis, multiplied out into the code of the element's one thread.
+    SingleThread,
+    /// Any product of polynomials, at arbitrary points.
+    AtPoints,
+    /// The same where it is small and written.
+    PrivateSums,
+}
+
+/// More components than this at once would spill a thread's lines from its registers.
+pub(super) const MAX_GROUP: usize = 4;
+
+impl Method {
+    pub fn fastest(form: &Form, field: &Field, threads: ElementThreads) -> Self {
+        let Some(tabulation) = field.tabulation() else {
+            return Self::Direct;
+        };
+        let is_written = field.role.is_written();
+        match (threads.parallelism, &form.sampling) {
+            (Parallelism::SingleThread, _) => return Self::SingleThread,
+            (Parallelism::PrivateSums, _) if is_written => return Self::PrivateSums,
+            (_, Sampling::Points(_)) => return Self::AtPoints,
+            _ if !tabulation.is_sum_factorised => return Self::Dense,
+            _ => {}
+        }
+        let Some(sum) = tabulation.as_value_and_gradient() else {
+            return Self::Tensor;
+        };
+        let nodes_are_vertices = sum.values.iter().all(|factor| *factor.polynomials[0].nodes == [-1.0, 1.0]);
+        let points_suffice = sum.values.iter().all(|factor| factor.num_points >= factor.num_nodes);
+        if nodes_are_vertices && !is_written && field.num_comp <= MAX_GROUP {
+            Self::Vertex
+        } else if points_suffice && sum.has_gradient {
+            Self::Collocated
+        } else {
+            Self::Tensor
+        }
+    }
+
+    /// The templates that it needs, its own last.
+    pub fn templates(self) -> &'static [&'static str] {
+        use templates::{LINES, POLYNOMIALS, TERMS};
+        match self {
+            Self::Direct => &[templates::DIRECT_FIELD],
+            Self::Tensor => &[TERMS, LINES, templates::TENSOR_FIELD],
+            Self::Collocated => &[TERMS, LINES, templates::COLLOCATED_FIELD],
+            Self::Vertex => &[templates::VERTEX_FIELD],
+            Self::Dense => &[templates::DENSE_FIELD],
+            Self::SingleThread => &[templates::SINGLE_THREAD_FIELD],
+            Self::AtPoints => &[TERMS, POLYNOMIALS, templates::AT_POINTS_FIELD],
+            Self::PrivateSums => &[TERMS, POLYNOMIALS, templates::PRIVATE_SUMS_FIELD],
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! What each way of summing does before and after the operator's launch.
+
+use ceed_dsl_codegen::signature::Role;
+
+use super::e_vector::EVector;
+use super::pairs::Pairs;
+use super::way::Scatter;
+use super::zeroing::{Blocks, Zeroing};
+use crate::Result;
+use crate::backend::gpu::Gpu;
+use crate::engine::gpu::arguments::ZeroingArgs;
+use crate::engine::recipe::Run;
+use crate::form::Form;
+
+/// A [`Scatter`] with its memory. It has a [`Zeroing`] where that pays for the size of the output.
+pub(in crate::engine::gpu) enum Sums {
+    Atomic(Option<Zeroing>),
+    Pairs(Pairs, Option<Zeroing>),
+    EVector(EVector),
+}
+
+/// What one launch adds to.
+#[derive(Clone, Copy, Default)]
+pub(in crate::engine::gpu) struct Target {
+    pub address: u64,
+    pub zeroing: ZeroingArgs,
+    /// The blocks that the launch needs beside those with elements.
+    pub zeroing_blocks: usize,
+}
+
+impl Sums {
+    /// If the way has `pairs`, `form` is the one that came with them.
+    pub fn new(gpu: &Gpu, form: &Form, scatter: Scatter, blocks: Blocks, pairs: Option<Pairs>) -> Result<Self> {
+        let zeroing = |output, extras| match scatter.zeroes_in_launch() {
+            true => Zeroing::new(gpu, output, extras, blocks, form.has_input()),
+            false => Ok(None),
+        };
+        let output = form.with_role(Role::Output).find_map(|(_, field)| field.restriction.as_ref());
+        Ok(match (scatter, pairs) {
+            (Scatter::EVector, _) => Self::EVector(EVector::new(gpu, form, blocks.threads)?),
+            (_, Some(pairs)) => {
+                let (output, extras) = pairs.to_zero();
+                let zeroing = zeroing(output, Some(extras))?;
+                Self::Pairs(pairs, zeroing)
+            }
+            (_, None) => Self::Atomic(output.map_or(Ok(None), |output| zeroing(output, None))?),
+        })
+    }
+
+    pub fn are_zeroed_in_launch(&self) -> bool {
+        matches!(self, Self::Atomic(Some(_)) | Self::Pairs(_, Some(_)))
+    }
+
+    /// Zeroes what must be zero before the launch, and says what the launch adds to.
+    ///
+    /// # Safety
+    /// As for [`crate::engine::Plan::run`].
+    pub unsafe fn begin(&mut self, gpu: &Gpu, run: Run) -> Result<Target> {
+        assert!(matches!(self, Self::Atomic(_)) || run.elements().len() == run.form.num_elem);
+        let (output, overwrites) = (run.shared_vector(Role::Output), self.overwrites(run));
+        if run.pass.overwrites() && !overwrites {
+            // SAFETY: the caller's promise.
+            gpu.zero(&unsafe { gpu.borrow(output, run.form.result_len() * size_of::<f64>()) })?;
+        }
+        let (address, zeroing) = match self {
+            Self::Atomic(zeroing) => (output, zeroing.as_ref().filter(|_| overwrites)),
+            Self::Pairs(pairs, zeroing) => {
+                let firsts = pairs.firsts(gpu, overwrites.then_some(output));
+                if zeroing.is_none() {
+                    // SAFETY: the output is offered only if the pairs fit it.
+                    unsafe { pairs.zero(gpu, firsts)? };
+                }
+                (firsts, zeroing.as_ref())
+            }
+            Self::EVector(e_vector) => (e_vector.zeroed(gpu)?, None),
+        };
+        Ok(match zeroing {
+            Some(zeroing) => Target { address, zeroing: zeroing.start(gpu, address)?, zeroing_blocks: zeroing.blocks },
+            None => Target { address, ..Target::default() },
+        })
+    }
+
+    /// The second launch, for the ways that have one.
+    ///
+    /// # Safety
+    /// As for `begin`, which must have given `target` for this run.
+    pub unsafe fn finish(&mut self, gpu: &Gpu, run: Run, target: Target) -> Result<()> {
+        let (output, adds) = (run.shared_vector(Role::Output), !self.overwrites(run));
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self {
+                Self::Atomic(_) => Ok(()),
+                Self::Pairs(pairs, zeroing) => pairs.finish(gpu, target.address, output, adds, zeroing.is_none()),
+                Self::EVector(e_vector) => e_vector.finish(gpu, output),
+            }
+        }
+    }
+
+    /// Whether the launches themselves overwrite the output, so that it need not be zeroed before them.
+    fn overwrites(&self, run: Run) -> bool {
+        run.pass.overwrites()
+            && match self {
+                Self::Atomic(zeroing) => zeroing.is_some(),
+                Self::Pairs(pairs, _) => pairs.fit_output,
+                Self::EVector(_) => false,
+            }
+    }
+}

@@ -1,0 +1,132 @@
+//! Plans which blocks of a launch zero which part of the output, as `zeroing.hip` describes.
+
+use super::pair_numbering::SLICE;
+use crate::backend::gpu::{Buffer, Gpu};
+use crate::engine::gpu::arguments::ZeroingArgs;
+use crate::engine::gpu::threads::ElementThreads;
+use crate::{Restriction, Result, memory};
+
+/// As in the kernel.
+const COUNTER_BYTES: usize = 128;
+/// The most groups that a block waits for. Each takes one of its threads.
+const MAX_WINDOW: usize = 16;
+/// The reals that make a zeroing block worth its start.
+const LEAST_CHUNK: usize = 2048;
+
+/// The blocks of a launch that have elements.
+#[derive(Clone, Copy)]
+pub(in crate::engine::gpu) struct Blocks {
+    pub threads: ElementThreads,
+    pub elems_per_block: usize,
+    /// Whether few of them fit a multiprocessor at once.
+    pub are_few: bool,
+}
+
+/// A deterministic operator's [extra pairs](super::pair_numbering), which are zeroed with their nodes.
+pub(in crate::engine::gpu) struct Extras<'a> {
+    pub address: u64,
+    pub slice_starts: &'a [u32],
+}
+
+pub(in crate::engine::gpu) struct Zeroing {
+    args: ZeroingArgs,
+    /// The counters, and then the claims.
+    done: Buffer,
+    _extra_starts: Buffer,
+    /// The blocks that the launch has beside those with elements: one for each chunk, and any that fill the last period.
+    pub blocks: usize,
+}
+
+impl Zeroing {
+    /// None if the output is so small that it stays in the cache anyway, or if the elements reach
+    /// so far ahead that the zeros would not.
+    pub fn new(
+        gpu: &Gpu,
+        output: &Restriction,
+        extras: Option<Extras<'_>>,
+        Blocks { threads, elems_per_block, are_few }: Blocks,
+        has_input: bool,
+    ) -> Result<Option<Self>> {
+        let limits = gpu.limits();
+        let cache_len = limits.cache_bytes / size_of::<f64>();
+        let num_extras = extras.as_ref().and_then(|extras| extras.slice_starts.last()).map_or(0, |&end| end as usize);
+        let len = output.l_size() + num_extras * output.num_comp();
+        // Pairs gain sooner, since their second launch would have to clear them.
+        let least_len = cache_len / if extras.is_some() { 4 } else { 2 };
+        if !output.fills_vector()
+            || len <= least_len
+            || output.num_elem() == 0
+            || threads.count * elems_per_block < MAX_WINDOW
+        {
+            return Ok(None);
+        }
+        let at = output.addressing();
+        let segment_len = at.num_nodes * at.node_stride;
+        let segments = output.l_size() / segment_len;
+        let offsets = output.offsets().unwrap_or_default();
+        let blocks = output.num_elem().div_ceil(elems_per_block);
+        // Where few blocks fit at once, a zeroing one should seldom take a place.
+        let least_chunk = if are_few { 4 * LEAST_CHUNK } else { LEAST_CHUNK };
+        let period = (least_chunk * blocks).div_ceil(len).next_power_of_two().max(8);
+        let periods = offsets.chunks((period - 1) * elems_per_block * output.elem_size());
+        let num_periods = periods.len();
+        // Rounded up to whole cache lines, the chunks would run further and further ahead of the elements.
+        let chunk_len = segment_len.div_ceil(num_periods);
+
+        // How many chunks a period's elements reach from its own number on, and back.
+        let (mut ahead, mut behind) = (0, 0);
+        for (period, nodes) in periods.enumerate() {
+            let (low, high) = nodes.iter().fold((u32::MAX, 0), |(low, high), &node| (low.min(node), high.max(node)));
+            let end = ((high as usize + 1) * at.node_stride).div_ceil(chunk_len);
+            ahead = end.saturating_sub(period).max(ahead);
+            // A slice's extras go with its first node.
+            let low = low as usize / SLICE * SLICE;
+            behind = period.saturating_sub(low * at.node_stride / chunk_len).max(behind);
+        }
+        let group = (ahead + behind).div_ceil(MAX_WINDOW - 2).next_power_of_two();
+        let reach = ahead + group - 1;
+        // With less slack, blocks wait for their zeros; with more, the zeros are evicted. Blocks with no
+        // input to gather need theirs sooner.
+        let slack = cache_len / if has_input { 32 } else { 16 };
+        let zeroed_per_block = len.div_ceil(num_periods);
+        let lead = reach + slack.div_ceil(zeroed_per_block);
+        if lead * zeroed_per_block > cache_len / 2 {
+            return Ok(None);
+        }
+        let counter_bytes = (lead + num_periods).div_ceil(group) * COUNTER_BYTES;
+        let done = gpu.alloc(counter_bytes + (lead + num_periods) * size_of::<u32>())?;
+        let extra_starts = extras.iter().flat_map(|Extras { slice_starts, .. }| {
+            let first_slices =
+                (0..=lead + num_periods).map(|chunk| (chunk * chunk_len).div_ceil(SLICE * at.node_stride));
+            first_slices.map(|slice| u64::from(slice_starts[slice.min(slice_starts.len() - 1)]) * at.node_stride as u64)
+        });
+        let extra_starts = gpu.upload(&memory::collect(extra_starts)?)?;
+        Ok(Some(Self {
+            args: ZeroingArgs {
+                vector: 0,
+                done: done.address(),
+                claims: done.address() + counter_bytes as u64,
+                segment_len: segment_len as u64,
+                extras: extras.map_or(0, |extras| extras.address),
+                extra_starts: extra_starts.address(),
+                extras_segment_len: (num_extras * at.node_stride) as u64,
+                segments: segments as u32,
+                chunk_len: chunk_len as u32,
+                lead: lead as u32,
+                period_shift: period.ilog2(),
+                group_shift: group.ilog2(),
+                reach: reach as u32,
+                window: ((ahead + behind).div_ceil(group) + 1) as u32,
+            },
+            done,
+            _extra_starts: extra_starts,
+            blocks: lead + num_periods * period - blocks,
+        }))
+    }
+
+    /// Readies the next launch to zero the output at `vector`. No other may come in between.
+    pub fn start(&self, gpu: &Gpu, vector: u64) -> Result<ZeroingArgs> {
+        gpu.zero(&self.done)?;
+        Ok(ZeroingArgs { vector, ..self.args })
+    }
+}

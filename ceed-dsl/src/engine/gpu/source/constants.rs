@@ -1,0 +1,70 @@
+//! The constants that describe a whole kernel to the templates.
+
+use ceed_dsl_codegen::signature::Role;
+
+use super::table::table;
+use crate::backend::vector::{GPU_BATCH, is_batched_on_gpu, line_length};
+use crate::engine::gpu::config::KernelConfig;
+use crate::engine::gpu::scatter::{EVectorLayout, Scatter};
+use crate::engine::gpu::threads::Parallelism;
+use crate::form::{Assembly, Form, num_reals};
+
+pub(super) fn emit(form: &Form, config: &KernelConfig) -> String {
+    let threads = config.threads;
+    let points = form.points_per_elem().unwrap_or(1);
+    let reads = form.read_slots();
+    let weight = reads.iter().find(|slot| slot.field.is_none());
+    let has_rule = form.points_per_elem().is_some();
+    let unroll = |count: usize| if config.unrolls { count } else { 1 };
+    let most_groups = form.fields.iter().map(|field| field.num_comp.max(field.num_entries())).max();
+    let assembly = match form.assembly {
+        Assembly::None => "NONE",
+        Assembly::Matrix => "MATRIX",
+        Assembly::Diagonal => "DIAGONAL",
+        Assembly::BlockDiagonal => "BLOCK_DIAGONAL",
+    };
+    let scatter = match config.scatter {
+        Scatter::Atomic { .. } => "ATOMIC",
+        Scatter::Pairs { .. } => "PAIRS",
+        Scatter::EVector => "E_VECTOR",
+    };
+    let mut text = format!(
+        "constexpr int DIM = {dim}, NUM_POINTS = {points}, LINE = {line}, EXTENT = {extent}, STORED_LINE = {stored}, STORED_BATCH = {batch};
+constexpr bool INTERLEAVES_ELEMS = {interleaves}, ROUNDS_HOLD_BARRIERS = {barriers}, ZEROES_IN_LAUNCH = {zeroes};
+constexpr int THREADS_PER_ELEM = {per_elem}, POINT_THREADS = {at_points}, SHARED_PER_ELEM = {shared};
+constexpr int ELEMS_PER_BLOCK = {elems}, MIN_BLOCKS = {blocks}, POINT_UNROLL = {point_unroll}, GROUP_UNROLL = {group_unroll};
+constexpr int NUM_READS = {num_reads}, NUM_WRITES = {num_writes}, WEIGHT_REAL = {weight};
+constexpr Assembly ASSEMBLY = Assembly::{assembly};
+constexpr Scatter SCATTER = Scatter::{scatter};
+constexpr int NUM_COLUMNS = {columns}, NUM_ROWS = {rows}, E_VECTOR_PER_ITEM = {per_item};
+",
+        dim = form.dim(),
+        line = threads.line,
+        extent = threads.extent,
+        stored = line_length(points),
+        batch = if is_batched_on_gpu(points) { GPU_BATCH } else { 1 },
+        interleaves = threads.interleaves_elements,
+        barriers = !has_rule && threads.parallelism == Parallelism::Cooperative,
+        zeroes = config.scatter.zeroes_in_launch(),
+        per_elem = threads.count,
+        at_points = threads.at_points,
+        shared = config.shared_per_elem,
+        elems = config.elems_per_block,
+        blocks = config.min_blocks,
+        point_unroll = unroll(threads.line),
+        group_unroll = unroll(most_groups.unwrap_or(1)),
+        num_reads = num_reals(&reads),
+        num_writes = num_reals(&form.write_slots()),
+        weight = weight.map_or(-1, |slot| slot.first_real as isize),
+        columns = form.num_columns(),
+        rows = form.unknowns_of(Role::Output),
+        per_item = EVectorLayout { form, threads }.item_len(),
+    );
+    if has_rule {
+        let line = form.line_rule().filter(|_| threads.parallelism != Parallelism::SingleThread);
+        text += &format!("constexpr bool IS_TENSOR_RULE = {};\n", line.is_some());
+        text += &table("double LINE_POINTS", line.map_or(&[0.0], |line| &line.points[..]), threads.line);
+        text += &table("double LINE_WEIGHTS", line.map_or(&[0.0], |line| &line.weights[..]), threads.line);
+    }
+    text
+}

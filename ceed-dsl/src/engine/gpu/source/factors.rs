@@ -1,0 +1,82 @@
+//! A sum of terms as the types of `terms.hip`, and the definitions of the factors in it.
+
+use super::table::{listed, table};
+use crate::element::{Factor, Polynomials, Term};
+use crate::engine::gpu::factor_lists::{FactorLists, place_in};
+use crate::form::Form;
+
+/// A kernel's factors. All its fields share them.
+pub(super) struct Factors {
+    /// Whether the points are arbitrary, so that the kernel evaluates polynomials and has no tables.
+    are_polynomials: bool,
+    /// The numbers of each table or set of nodes that has been defined, with its width.
+    known: Vec<(usize, Vec<f64>)>,
+    pub definitions: String,
+}
+
+impl Factors {
+    pub fn new(form: &Form) -> Self {
+        Self { are_polynomials: form.points_per_elem().is_none(), known: Vec::new(), definitions: String::new() }
+    }
+
+    /// The member `Blocks` of a field's description, from the terms of each block.
+    pub fn blocks(&mut self, blocks: &[Vec<&Term>]) -> String {
+        let blocks: Vec<_> = blocks.iter().map(|terms| self.block(&FactorLists::new(terms))).collect();
+        format!("  using Blocks = List<\n      {}>;\n", blocks.join(",\n      "))
+    }
+
+    fn block(&mut self, block: &FactorLists) -> String {
+        let lists = [0, 1, 2].map(|direction| match block.factors.get(direction) {
+            Some(factors) => format!("List<{}>", listed(factors.iter().map(|factor| self.name(factor)))),
+            None => "List<Unit>".to_owned(),
+        });
+        let terms =
+            block.terms.iter().map(|(term, places)| format!("Term<{}, {}, {}>", term.entry, term.sign, listed(places)));
+        format!("Block<{}, {},\n            {}>", block.first_node, listed(lists), listed(terms))
+    }
+
+    /// The type of a factor, which is defined if it is new.
+    pub fn name(&mut self, factor: &Factor) -> String {
+        if self.are_polynomials {
+            let each: Vec<_> = factor.polynomials.iter().map(|polynomials| self.polynomials(polynomials)).collect();
+            return each.into_iter().reduce(|left, right| format!("Product<{left}, {right}>")).unwrap_or_default();
+        }
+        let Factor { num_points, num_nodes, is_identity, .. } = factor;
+        let symmetry = factor.symmetry.sign().unwrap_or(0);
+        let place = self.define(*num_nodes, factor.entries.clone(), |n| {
+            format!(
+                "struct Factor_{n} {{
+  static constexpr int ROWS = {num_points}, COLS = {num_nodes}, SYMMETRY = {symmetry};
+  static constexpr bool IS_IDENTITY = {is_identity};
+  INLINE static double At(int row, int col) {{ return NUMBERS_{n}[row * COLS + col]; }}
+}};"
+            )
+        });
+        format!("Factor_{place}")
+    }
+
+    fn polynomials(&mut self, polynomials: &Polynomials) -> String {
+        let count = polynomials.nodes.len();
+        let place = self.define(count, [&polynomials.nodes[..], &polynomials.scales()].concat(), |n| {
+            format!(
+                "struct Nodes_{n} {{
+  static constexpr int COUNT = {count};
+  INLINE static double At(int i) {{ return NUMBERS_{n}[i]; }}
+  INLINE static double Scale(int i) {{ return NUMBERS_{n}[COUNT + i]; }}
+}};"
+            )
+        });
+        format!("Polynomials<Nodes_{place}, {}>", polynomials.derivative)
+    }
+
+    /// The place of these numbers. The first time, they are written with the struct that `reader` makes for them.
+    fn define(&mut self, width: usize, numbers: Vec<f64>, reader: impl Fn(usize) -> String) -> usize {
+        let num_known = self.known.len();
+        let place = place_in(&mut self.known, (width, numbers));
+        if place == num_known {
+            let numbers = table(&format!("double NUMBERS_{place}"), &self.known[place].1, width);
+            self.definitions += &format!("{numbers}{}\n\n", reader(place));
+        }
+        place
+    }
+}

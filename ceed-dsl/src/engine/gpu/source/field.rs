@@ -1,0 +1,115 @@
+//! One field's description for the templates, and its type in the kernel.
+
+use ceed_dsl_codegen::kernel::stage_name;
+use ceed_dsl_codegen::signature::{Evaluation, FieldId, Role};
+
+use super::factors::Factors;
+use super::table::{listed, table};
+use crate::element::{Factor, Polynomials, Tabulation, Term};
+use crate::engine::gpu::config::KernelConfig;
+use crate::engine::gpu::method::Method;
+use crate::engine::gpu::scatter::EVectorLayout;
+use crate::form::{Field, Form};
+use crate::restriction::Orientation;
+
+pub(super) fn emit(form: &Form, id: FieldId, name: &str, config: &KernelConfig, factors: &mut Factors) -> String {
+    let (field, stages) = (&form.fields[id], config.fields[id]);
+    let (addressing, node_stride) = match &field.restriction {
+        None => ("LIBRARY", 1),
+        Some(restriction) if restriction.offsets().is_none() => ("STRIDED", 1),
+        Some(restriction) => ("OFFSETS", restriction.addressing().node_stride),
+    };
+    let orientation = match field.orientation() {
+        Orientation::None => "NONE",
+        Orientation::Signs(_) => "SIGNS",
+        Orientation::Tridiagonal(_) => "TRIDIAGONAL",
+    };
+    let (tables, basis) =
+        field.tabulation().map(|sum| basis(form, name, sum, stages.method, factors)).unwrap_or_default();
+    let (first_real, entries) = (form.first_slot_real(id), 0..field.num_entries());
+    let e_vector = EVectorLayout { form, threads: config.threads };
+    format!(
+        "{tables}struct Description_{name} {{
+  using Real = {constness}double;
+  static constexpr bool IS_INPUT = {is_input}, IS_STORE = {is_store}, RESIDENT = {is_resident}, LOCATES_EARLY = {is_early};
+  static constexpr Addressing ADDRESSING = Addressing::{addressing};
+  static constexpr Orientation ORIENTATION = Orientation::{orientation};
+  static constexpr int NUM_COMP = {num_comp}, ELEM_SIZE = {elem_size}, NODE_STRIDE = {node_stride}, FIRST_UNKNOWN = {first_unknown};
+  static constexpr int NUM_ENTRIES = {num_entries}, GROUP = {group}, SHARED_AT = {shared_at};
+  static constexpr int E_VECTOR_AT = {e_vector_at}, E_VECTOR_SLOTS = {e_vector_slots};
+  INLINE static constexpr int RealOf(int comp, int entry) {{
+    constexpr int FIRST[] = {{{firsts}}}, STEP[] = {{{steps}}};
+    return FIRST[entry] + comp * STEP[entry];
+  }}
+{basis}}};
+
+struct Field_{name} : {method:?}Field<Description_{name}> {{
+  INLINE Field_{name}(Element &elem, const Binding<{constness}double> &binding) : {method:?}Field(elem, binding) {{}}
+{named_stages}}};
+
+",
+        constness = if field.role.is_written() { "" } else { "const " },
+        is_input = field.role == Role::Input,
+        is_store = field.role == Role::Store,
+        is_resident = stages.is_resident,
+        is_early = field.role == Role::Output && config.scatter.has_pairs() && form.has_input(),
+        num_comp = field.num_comp,
+        elem_size = field.elem_size(),
+        first_unknown = form.first_unknown(id),
+        num_entries = field.num_entries(),
+        group = stages.group,
+        shared_at = stages.shared_at,
+        e_vector_at = e_vector.start(id),
+        e_vector_slots = e_vector.slots(field),
+        firsts = listed(entries.clone().map(|entry| first_real + field.real_of(0, entry))),
+        steps = listed(entries.map(|entry| field.real_of(1, entry) - field.real_of(0, entry))),
+        method = stages.method,
+        named_stages = named_stages(field),
+    )
+}
+
+/// What `method` needs to know of a basis: definitions, and members of the field's description.
+fn basis(form: &Form, name: &str, tabulation: &Tabulation, method: Method, factors: &mut Factors) -> (String, String) {
+    let value_entries = |has_gradient: bool| {
+        let count = tabulation.num_entries - if has_gradient { form.dim() } else { 0 };
+        format!("  static constexpr int VALUE_ENTRIES = {count};\n")
+    };
+    let members = match (method, tabulation.as_value_and_gradient(), form.line_rule()) {
+        (Method::Direct | Method::Dense, ..) => String::new(),
+        (Method::SingleThread, ..) => {
+            let reader = format!(
+                "  INLINE static double Table(int entry, int q, int node) {{ return TABLE_{name}[(entry * NUM_POINTS + q) * ELEM_SIZE + node]; }}\n"
+            );
+            return (table(&format!("double TABLE_{name}"), &tabulation.dense(), tabulation.num_nodes), reader);
+        }
+        (Method::Vertex, Some(sum), _) => value_entries(sum.has_gradient),
+        (Method::Collocated, Some(sum), Some(line)) => {
+            let values = Term { first_node: 0, entry: 0, sign: 1, factors: sum.values.into_iter().cloned().collect() };
+            let on_points = Polynomials { nodes: line.points[..].into(), derivative: 1 };
+            let derivative = factors.name(&Factor::of_polynomials(on_points, &line.points));
+            value_entries(true)
+                + &factors.blocks(&[vec![&values]])
+                + &format!("  using PointDerivative = {derivative};\n")
+        }
+        (Method::Vertex | Method::Collocated, ..) => {
+            unreachable!("these are chosen for values and gradients on a rule")
+        }
+        (Method::Tensor | Method::AtPoints | Method::PrivateSums, ..) => factors.blocks(&tabulation.blocks()),
+    };
+    (String::new(), members)
+}
+
+/// The kernel calls each evaluation by its name, and the templates know it only as a range of entries.
+fn named_stages(field: &Field) -> String {
+    let Some(basis) = &field.basis else {
+        return String::new();
+    };
+    let no_values = [(Evaluation::Interp, 0..0)];
+    let missing = no_values.iter().filter(|_| basis.evaluations[0].0 != Evaluation::Interp);
+    let (is_written, method) = if field.role.is_written() { (true, "Integrate") } else { (false, "Evaluate") };
+    let stage = |(evaluation, entries): &(Evaluation, std::ops::Range<usize>)| {
+        let (name, first, end) = (stage_name(*evaluation, is_written), entries.start, entries.end);
+        format!("  INLINE void {name}(Element &elem, int group) {{ {method}<{first}, {end}>(elem, group); }}\n")
+    };
+    missing.chain(&basis.evaluations).map(stage).collect()
+}

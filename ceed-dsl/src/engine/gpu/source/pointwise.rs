@@ -1,0 +1,100 @@
+//! The HIP text of a pointwise map.
+
+use ceed_dsl_codegen::kernel::{self, Names, templates};
+
+use super::table::{listed, table};
+use crate::form::{Columns, Frame, Physics, Pointwise, SYMMETRY_TOLERANCE, Source, num_reals};
+
+/// The user's physics, and the definitions of `Params` and `Pointwise` around it.
+///
+/// Where the macro has emitted the kernel, that holds `Pointwise` already.
+pub(super) fn emit(pointwise: &Pointwise, is_in_kernel: bool) -> (String, String) {
+    let mut physics = String::new();
+    let map = definitions(pointwise, is_in_kernel, &mut physics);
+    (physics, map + "\n")
+}
+
+fn definitions(pointwise: &Pointwise, is_in_kernel: bool, physics: &mut String) -> String {
+    match pointwise {
+        Pointwise::Physics(function) => {
+            let text = arguments(function, physics);
+            if is_in_kernel { text } else { text + "\n" + &kernel::emit_pointwise(&function.signature) }
+        }
+        Pointwise::Copy => templates::COPY.to_owned(),
+        Pointwise::Entries { matrix, targets } => {
+            let targets: Vec<_> = targets.iter().map(|target| target.map_or(-1, |n| n as isize)).collect();
+            columns(matrix, physics) + &table("int TARGETS", &targets, matrix.num_outputs) + templates::ENTRIES
+        }
+        Pointwise::WithoutStores(matrix) => columns(matrix, physics) + templates::WITHOUT_STORES,
+        Pointwise::Transposed(matrix) => columns(matrix, physics) + templates::TRANSPOSED,
+        Pointwise::Asymmetry(matrix) => {
+            let tolerance = format!("constexpr double SYMMETRY_TOLERANCE = {SYMMETRY_TOLERANCE:?};\n");
+            columns(matrix, physics) + &tolerance + templates::ASYMMETRY
+        }
+        Pointwise::Stored { sources, num_inputs } => {
+            let (num_stored, num_outputs) =
+                (sources.iter().max().map_or(0, |last| last + 1), sources.len() / num_inputs);
+            format!(
+                "constexpr int NUM_STORED = {num_stored}, NUM_INPUTS = {num_inputs}, NUM_OUTPUTS = {num_outputs};\n"
+            ) + &table("int SOURCES", sources, num_outputs)
+                + templates::STORED
+        }
+    }
+}
+
+fn columns(matrix: &Columns, physics: &mut String) -> String {
+    format!(
+        "namespace inner {{\n\nconstexpr int NUM_WRITES = {writes};\n\n{inner}\n}}  // namespace inner
+
+constexpr int NUM_PASSIVE = {passive}, NUM_INPUTS = {inputs}, NUM_OUTPUTS = {outputs}, NUM_INNER_WRITES = {writes};
+constexpr int COLUMN_UNROLL = {unroll};
+
+{COLUMNS}
+",
+        inner = definitions(&matrix.map, false, physics),
+        passive = num_reals(&matrix.passive),
+        unroll = if matrix.map.differentiates() { 1 } else { matrix.num_inputs },
+        inputs = matrix.num_inputs,
+        outputs = matrix.num_outputs,
+        writes = matrix.num_writes,
+        COLUMNS = templates::COLUMNS,
+    )
+}
+
+/// What `emit_pointwise` expects of the prelude.
+fn arguments(function: &Physics, physics: &mut String) -> String {
+    let names = Names::new(&function.signature).arguments;
+    let hip = function.function.hip();
+    let params = hip.params_type;
+    let types =
+        names.iter().zip(&hip.argument_types).map(|(name, spelling)| format!("using Type_{name} = {spelling};\n"));
+    *physics = format!(
+        "{}\nnamespace types {{\nusing namespace physics;\n{}}}  // namespace types\n",
+        hip.source,
+        types.collect::<String>()
+    );
+
+    let weight = function.weight.map_or(0, |(_, real)| real);
+    let physical = |frame: &Frame| {
+        let Frame { space_dim, dim, jacobian: (_, jacobian), weight_is_volume } = frame;
+        format!("PhysicalFrame<{space_dim}, {dim}, {jacobian}, {weight}, {weight_is_volume}>")
+    };
+    let frames = match &function.frames[..] {
+        [] => vec![format!("ReferenceFrame<{weight}>")],
+        frames => frames.iter().map(physical).collect(),
+    };
+    let mut text =
+        format!("{}\nusing Params = {params};\nusing Frames = FrameList<{}>;\n", templates::FRAME, listed(&frames));
+    for (name, argument) in names.iter().zip(&function.arguments) {
+        text += &format!("using Frame_{name} = {};\n", frames[argument.frame]);
+        let (slot, is_weighted) = match argument.source {
+            Source::Read { slot, .. } => (slot, false),
+            Source::Write { slot, is_weighted } => (slot, is_weighted),
+            Source::Weight | Source::Normal => continue,
+        };
+        let map = format!("{:?}", argument.map).to_uppercase();
+        let (first, comps, width) = (slot.first_real, slot.len / slot.num_entries, slot.num_entries);
+        text += &format!("using Argument_{name} = Argument<{first}, {comps}, {width}, Map::{map}, {is_weighted}>;\n");
+    }
+    text
+}

@@ -1,0 +1,110 @@
+//! The ways in which threads can share one element.
+
+use crate::backend::gpu::Vendor;
+use crate::backend::vector::{is_batched_on_gpu, line_length};
+use crate::element::Term;
+use crate::form::{Field, Form, Sampling};
+
+/// The threads of one element.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct ElementThreads {
+    pub parallelism: Parallelism,
+    pub count: usize,
+    /// How many of them take points.
+    pub at_points: usize,
+    /// How many points of a rule each of those takes.
+    pub line: usize,
+    /// The longest line of nodes or points on a tensor rule.
+    pub extent: usize,
+    /// Whether neighbouring threads take neighbouring elements, and not parts of the same one.
+    pub interleaves_elements: bool,
+}
+
+/// How the work of one element is divided.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Parallelism {
+    /// Each thread has some of the nodes and some of the points. This takes any element.
+    Cooperative,
+    /// One thread has them all, and needs no barrier. This is for small elements.
+    SingleThread,
+    /// Each thread has some arbitrary points, and sums of its own for all the nodes of a small element.
+    PrivateSums,
+}
+
+const MAX_THREADS: usize = 256;
+/// The unknowns up to which one thread beats lines of a tensor basis, and the most that it holds.
+const EASY_UNKNOWNS_FOR_ONE: usize = 48;
+const MAX_UNKNOWNS_FOR_ONE: usize = 100;
+/// AMD's compiler spills with as many as NVIDIA's finds easy.
+const EASY_UNKNOWNS_FOR_ONE_ON_AMD: usize = 16;
+const MAX_PRIVATE_SUMS: usize = 36;
+
+impl ElementThreads {
+    /// Those that can take `form`, with the one that is usually fastest first.
+    pub fn all(form: &Form, vendor: Vendor) -> Vec<Self> {
+        let cooperative = Self::cooperative(form);
+        let unknowns = |keep: fn(&Field) -> bool| -> usize {
+            let with_basis = form.fields.iter().filter(|field| field.basis.is_some() && keep(field));
+            with_basis.map(Field::num_unknowns).sum()
+        };
+        let Some(points) = form.points_per_elem() else {
+            let private =
+                |count| Self { parallelism: Parallelism::PrivateSums, count, at_points: count, ..cooperative };
+            let counts: &[usize] = match (unknowns(|field| field.role.is_written()), form.dim()) {
+                (..=MAX_PRIVATE_SUMS, 3) => &[4, 8, 16],
+                (..=MAX_PRIVATE_SUMS, _) => &[4, 2, 8],
+                _ => &[],
+            };
+            return counts.iter().copied().map(private).chain([cooperative]).collect();
+        };
+        let mut all = vec![cooperative];
+        if (2..=64).contains(&cooperative.count) {
+            all.push(Self { interleaves_elements: !cooperative.interleaves_elements, ..cooperative });
+        }
+        let held = unknowns(|_| true);
+        if is_batched_on_gpu(points) && cooperative.count > 1 && held <= MAX_UNKNOWNS_FOR_ONE {
+            let parallelism = Parallelism::SingleThread;
+            let single =
+                Self { parallelism, count: 1, at_points: 1, line: points, extent: 1, interleaves_elements: true };
+            let easy = match vendor {
+                Vendor::Amd => EASY_UNKNOWNS_FOR_ONE_ON_AMD,
+                Vendor::Nvidia => EASY_UNKNOWNS_FOR_ONE,
+            };
+            all.insert(usize::from(held > easy && form.line_rule().is_some()), single);
+        }
+        all
+    }
+
+    fn cooperative(form: &Form) -> Self {
+        let factorised = form.fields.iter().filter_map(Field::tabulation).filter(|sum| sum.is_sum_factorised);
+        let blocks = factorised.flat_map(|tabulation| &tabulation.terms).map(Term::extents);
+        let interleaves_elements = form.points_per_elem().is_some_and(is_batched_on_gpu);
+        let threads = |count, at_points, line, extent| Self {
+            parallelism: Parallelism::Cooperative,
+            count,
+            at_points,
+            line,
+            extent,
+            interleaves_elements,
+        };
+        if let Sampling::Points(points) = &form.sampling {
+            // On the way back, each x-line of nodes has a thread.
+            let at_points = [4, 16, 32][points.dim() - 1];
+            return threads(blocks.map(|[_, y, z]| y * z).fold(at_points, usize::max), at_points, 1, 1);
+        }
+        if let Some(line) = form.line_rule().map(|line| line.points.len()) {
+            let extent = blocks.flatten().fold(line, usize::max);
+            let lines = |extent: usize| extent.pow(form.dim() as u32 - 1);
+            return threads(lines(extent), lines(line), line, extent);
+        }
+        let points = form.points_per_elem().unwrap_or(1);
+        let line = match interleaves_elements {
+            true => points.div_ceil(8),
+            false => line_length(points).min(16).max(points.div_ceil(MAX_THREADS)),
+        };
+        let at_points = points.div_ceil(line);
+        // Few points must not leave a thread with more nodes than its registers hold.
+        let most_nodes = form.fields.iter().map(Field::elem_size).max().unwrap_or(1);
+        threads(at_points.max(most_nodes.div_ceil(32)).min(MAX_THREADS), at_points, line, 1)
+    }
+}

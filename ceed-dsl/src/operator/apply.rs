@@ -1,0 +1,91 @@
+//! Hands an operator's vectors to its plan.
+
+use std::sync::MutexGuard;
+
+use arrayvec::ArrayVec;
+use ceed_dsl_codegen::signature::Role;
+
+use super::fused::Fused;
+use super::vectors::{check_vector, layout, prepare_store};
+use crate::backend::vector::Layout;
+use crate::engine::{Pass, Run};
+use crate::form::{Assembly, MAX_FIELDS};
+use crate::{Result, Vector};
+
+/// Where each field's vector lies, and the locks that keep the stores there.
+struct Addresses<'a> {
+    of_fields: ArrayVec<u64, MAX_FIELDS>,
+    _stores: ArrayVec<MutexGuard<'a, Option<Vector>>, MAX_FIELDS>,
+}
+
+impl Fused {
+    pub fn apply(&self, input: &Vector, output: &mut Vector, pass: Pass) -> Result<()> {
+        assert_eq!(self.form().assembly, Assembly::None);
+        let input = self.lay_out_input(input)?;
+        check_vector(|| "the output".into(), output, &self.device, self.output_len())?;
+        // The output comes last, so that a bad store leaves it as it was.
+        let addresses = self.addresses(input.storage().address())?;
+        // SAFETY: both vectors have the lengths that the fields index.
+        output.write_in_layout(self.shared_layout(Role::Output), pass.overwrites(), |output| unsafe {
+            self.run(addresses, output, &pass)
+        })
+    }
+
+    pub fn applied_to(&self, input: &Vector) -> Result<Vector> {
+        let mut output = Vector::unset(&self.device, self.output_len())?;
+        self.apply(input, &mut output, Pass::Overwrite)?;
+        Ok(output)
+    }
+
+    /// The result of an operator with no input.
+    pub fn evaluate(&self) -> Result<Vector> {
+        self.applied_to(&Vector::zeros(&self.device, 0)?)
+    }
+
+    /// Runs an assembly, adding to `values[start..][..len]`, where `len` is what it assembles.
+    pub fn assemble(&self, values: &mut Vector, start: usize) -> Result<()> {
+        let form = self.form();
+        assert!(form.assembly != Assembly::None && start + form.result_len() <= values.len());
+        assert!(values.device() == &self.device && values.layout() == Layout::Plain);
+        let output = values.storage_mut()?.address_mut() + (start * size_of::<f64>()) as u64;
+        // SAFETY: there is room for what is assembled, and an assembly reads no input.
+        unsafe { self.run(self.addresses(0)?, output, &Pass::Add) }
+    }
+
+    pub fn lay_out_input(&self, input: &Vector) -> Result<Vector> {
+        check_vector(|| "the input".into(), input, &self.device, self.input_len())?;
+        input.rearranged(self.shared_layout(Role::Input))
+    }
+
+    /// The layout of the vector that all fields with `role` share.
+    fn shared_layout(&self, role: Role) -> Layout {
+        self.form().with_role(role).next().map_or(Layout::Plain, |(_, field)| layout(self.form(), field))
+    }
+
+    /// Those of all fields but the outputs.
+    fn addresses(&self, input: u64) -> Result<Addresses<'_>> {
+        let mut of_fields: ArrayVec<_, _> = self.form().fields.iter().map(|_| input).collect();
+        for (id, vector) in &self.data {
+            of_fields[*id] = vector.storage().address();
+        }
+        let mut stores = ArrayVec::new();
+        for (id, store) in &self.stores {
+            let mut lock = store.lock();
+            of_fields[*id] = prepare_store(&self.device, self.form(), *id, &mut lock)?.storage_mut()?.address_mut();
+            stores.push(lock);
+        }
+        Ok(Addresses { of_fields, _stores: stores })
+    }
+
+    /// # Safety
+    /// The input and the `output` must be as [`crate::engine::Plan::run`] demands.
+    unsafe fn run(&self, mut addresses: Addresses, output: u64, pass: &Pass) -> Result<()> {
+        let form = self.form();
+        form.with_role(Role::Output).for_each(|(id, _)| addresses.of_fields[id] = output);
+        // SAFETY: the plan is this form's, and the data and the stores have been checked. A vector
+        // that is written has storage that no other shares.
+        unsafe {
+            self.planned.plan().run(Run { form, pointwise: &self.pointwise, vectors: &addresses.of_fields, pass })
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Checks a qfunction's parameters against its form, and connects each to a slot.
+
+use std::sync::Arc;
+
+use ceed_dsl_codegen::signature::{Argument, Evaluation, FieldId, Role, Signature};
+
+use crate::Restriction;
+use crate::element::Map;
+use crate::error::OperatorError;
+use crate::form::{Field, Form, Frame, Function, Physics, PhysicsArgument, Sampling, Slot, Source};
+use crate::qfunction::Extents;
+
+type Result<T> = std::result::Result<T, OperatorError>;
+
+pub(in crate::operator) fn physics(
+    form: &Form,
+    signature: Signature,
+    argument_extents: &[Extents],
+    function: Arc<dyn Function>,
+) -> Result<Physics> {
+    let (reads, writes) = (form.read_slots(), form.write_slots());
+    let place = |(index, slot): (usize, Slot)| (index, slot.first_real);
+    let frame = |(id, geometry): (FieldId, &Field)| Frame {
+        space_dim: geometry.num_comp,
+        dim: form.dim(),
+        jacobian: place(find_slot(&reads, id, Evaluation::Grad)),
+        weight_is_volume: matches!(&form.sampling, Sampling::Points(points) if points.weights_are_volumes()),
+    };
+    let frames: Vec<_> = form.geometries().map(frame).collect();
+    let connect = |(argument, &extents): (&Argument, &Extents)| {
+        let frame = argument.field.map_or(0, |id| form.fields[id].geometry);
+        let (source, map) = match (argument.field, argument.evaluation) {
+            (Some(id), evaluation) => {
+                let (field, frame) = (&form.fields[id], frames.get(frame));
+                let is_written = field.role.is_written();
+                let (index, slot) = find_slot(if is_written { &writes } else { &reads }, id, evaluation);
+                let map = field.basis.as_ref().map_or(Map::Identity, |used| used.basis.map(evaluation));
+                let is_mapped_as_vector = matches!(map, Map::Covariant | Map::Contravariant);
+                // The coordinates' own gradient is the Jacobian, which stays as it is.
+                let mapped_by = frame.filter(|_| field.role != Role::Geometry);
+                let width = mapped_by.filter(|_| is_mapped_as_vector).map_or(slot.num_entries, |frame| frame.space_dim);
+                check_type(argument, extents, field, width, is_mapped_as_vector || width > 1)?;
+                let is_weighted = frame.is_some() && field.basis.is_some();
+                let source =
+                    if is_written { Source::Write { slot, is_weighted } } else { Source::Read { index, slot } };
+                (source, mapped_by.map_or(Map::Identity, |_| map))
+            }
+            (None, Evaluation::Normal) => {
+                let (dim, space_dim) = frames.first().map_or((0, 0), |frame| (frame.dim, frame.space_dim));
+                let geometry = form.geometries().next().filter(|_| dim + 1 == space_dim);
+                let (_, geometry) = geometry.ok_or(OperatorError::NoNormal { dim, space_dim })?;
+                check_type(argument, extents, geometry, 1, false)?;
+                (Source::Normal, Map::Identity)
+            }
+            (None, _) if extents == Extents::Scalar => (Source::Weight, Map::Identity),
+            (None, _) => {
+                return Err(OperatorError::WeightType { argument: argument.name.clone(), found: describe(extents) });
+            }
+        };
+        Ok(PhysicsArgument { source, map, frame, len: extents.num_reals() })
+    };
+    Ok(Physics {
+        arguments: signature.arguments.iter().zip(argument_extents).map(connect).collect::<Result<_>>()?,
+        weight: reads.iter().copied().enumerate().find(|(_, slot)| slot.field.is_none()).map(place),
+        signature,
+        argument_extents: argument_extents.to_vec(),
+        params: function.params(),
+        function,
+        frames,
+    })
+}
+
+fn find_slot(slots: &[Slot], field: FieldId, evaluation: Evaluation) -> (usize, Slot) {
+    let mut slots = slots.iter().copied().enumerate();
+    slots
+        .find(|(_, slot)| (slot.field, slot.evaluation) == (Some(field), evaluation))
+        .expect("a form has a slot for each evaluation in its signature")
+}
+
+/// `is_vector` says whether each component gives a vector, even if that has one entry.
+fn check_type(argument: &Argument, extents: Extents, field: &Field, width: usize, is_vector: bool) -> Result<()> {
+    let num_comp = field.num_comp;
+    let expected = match (is_vector, num_comp) {
+        _ if argument.evaluation == Evaluation::Value => Extents::Other(num_comp),
+        (false, 1) => Extents::Scalar,
+        (false, _) => Extents::Vector(num_comp),
+        (true, 1) => Extents::Vector(width),
+        (true, _) => Extents::Matrix(num_comp, width),
+    };
+    // An extent of one may be spelled out or dropped, so that generic functions cover that case.
+    let fits = match (extents, expected) {
+        (_, Extents::Other(len)) => extents.num_reals() == len,
+        (Extents::Scalar, _) => expected.num_reals() == 1,
+        (Extents::Vector(1), Extents::Scalar) => true,
+        (Extents::Matrix(rows, columns), _) => is_vector && (rows, columns) == (num_comp, width),
+        _ => extents == expected,
+    };
+    if fits {
+        return Ok(());
+    }
+    Err(OperatorError::ArgumentType {
+        argument: argument.name.clone(),
+        found: describe(extents),
+        field: field.name.clone(),
+        num_comp,
+        expected: describe(expected),
+    })
+}
+
+fn describe(extents: Extents) -> String {
+    match extents {
+        Extents::Scalar => "an `f64`".to_owned(),
+        Extents::Vector(len) => format!("an `SVector<{len}>`"),
+        Extents::Matrix(rows, columns) => format!("an `SMatrix<{rows}, {columns}>`"),
+        Extents::Other(len) => format!("a type of {len} number(s)"),
+    }
+}
+
+/// The gradient of a boundary element has no normal part, which a user may well be after.
+pub(in crate::operator) fn warn_of_gradients_on_facets(form: &Form, signature: &Signature) {
+    let Some((_, geometry)) = form.geometries().next().filter(|(_, x)| x.num_comp > form.dim()) else {
+        return;
+    };
+    let gradients = signature.arguments.iter().filter(|a| a.evaluation == Evaluation::Grad && !a.is_tangential);
+    let fields = gradients.filter_map(|argument| Some(&form.fields[argument.field?]));
+    for Field { name, .. } in fields.filter(|field| field.role != Role::Geometry) {
+        if geometry.restriction.as_ref().is_some_and(Restriction::is_of_facets) {
+            log::warn!(
+                "operator `{}` takes `#[grad({name})]` on a boundary, where it has no normal part and so gives no wall \
+                 shear or flux; write `#[grad({name}, tangential)]` if that is what you mean",
+                form.name
+            );
+        }
+    }
+}

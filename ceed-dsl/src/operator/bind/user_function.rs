@@ -1,0 +1,75 @@
+//! Puts a user's function together with its form, its vectors and its plan.
+
+use std::sync::Arc;
+
+use ceed_dsl_codegen::signature::FieldId;
+
+use super::{arguments, form};
+use crate::backend::vector::Layout;
+use crate::error::{DeviceError, OperatorError};
+use crate::form::{Form, Pointwise};
+use crate::operator::definition::{Bindings, Description, nonlinearity};
+use crate::operator::fused::Fused;
+use crate::operator::planned::Planned;
+use crate::operator::store::Store;
+use crate::operator::vectors::{check_vector, layout, prepare_store};
+use crate::{Device, Points, Result, Vector};
+
+/// With the addresses of the fields, these fit the 4 KiB of a kernel's arguments.
+const MAX_PARAM_BYTES: usize = 2048;
+
+impl Fused {
+    /// Checks the bindings and lays out their vectors. Keeps the `previous` plan if it still serves.
+    pub fn bind(
+        bindings: &mut dyn Bindings,
+        device: &Device,
+        points: Option<&Points>,
+        previous: Option<Arc<Planned>>,
+    ) -> Result<Self> {
+        let Description { signature, argument_extents, kernel, param_bytes } = bindings.describe();
+        OperatorError::check_limit("bytes of parameters", param_bytes, MAX_PARAM_BYTES)?;
+        let bound: Vec<_> = FieldId::enumerate(&signature.fields).map(|(id, _)| bindings.bound(id)).collect();
+        let form = form::of_signature(&signature, &argument_extents, &bound, points)?;
+        let (data, stores) = (data(bindings, &form, device)?, stores(bindings, &form)?);
+
+        let nonlinearity = nonlinearity(bindings, &signature);
+        let pointwise =
+            Pointwise::Physics(arguments::physics(&form, signature, &argument_extents, bindings.function())?);
+        let planned = match previous {
+            Some(previous) if form.shares_plan_with(&previous.form) => previous,
+            _ => Planned::new(device, form, &pointwise, Some(kernel), None)?,
+        };
+        for (id, store) in &stores {
+            prepare_store(device, &planned.form, *id, &mut store.lock())?;
+        }
+        let (device, pointwise) = (device.clone(), Arc::new(pointwise));
+        Ok(Self { device, planned, pointwise, kernel: Some(kernel), data, stores, nonlinearity })
+    }
+}
+
+fn data(bindings: &mut dyn Bindings, form: &Form, device: &Device) -> Result<Vec<(FieldId, Vector)>> {
+    let mut data = Vec::new();
+    for (id, field) in form.fields() {
+        let Some(vector) = bindings.vector_mut(id) else {
+            continue;
+        };
+        check_vector(|| format!("field `{}`", field.name), vector, device, form.len_of(field))?;
+        if vector.storage().is_borrowed() && layout(form, field) != Layout::Plain {
+            let cause = "a `data` field with no restriction, whose copy would miss later writes";
+            return Err(DeviceError::Borrowed { cause }.into());
+        }
+        vector.rearrange(layout(form, field))?;
+        data.push((id, vector.clone()));
+    }
+    Ok(data)
+}
+
+fn stores(bindings: &dyn Bindings, form: &Form) -> Result<Vec<(FieldId, Store)>> {
+    let mut stores: Vec<_> = form.fields().filter_map(|(id, _)| Some((id, bindings.store(id)?.clone()))).collect();
+    stores.sort_by_key(|(_, store)| store.identity());
+    if let Some(pair) = stores.windows(2).find(|pair| pair[0].1.identity() == pair[1].1.identity()) {
+        let field = form.fields[pair[1].0].name.clone();
+        return Err(OperatorError::Store { field, cause: "shares its `Store` with another field" }.into());
+    }
+    Ok(stores)
+}

@@ -1,0 +1,152 @@
+//! The same operator on a space of lower degree, for multigrid.
+//!
+//! The coarse vector is the fine one's entries at the [injected](super::injection) nodes, in their order. So it
+//! has the same fields in the same layouts, and the same owners.
+
+use super::transfer::Transfer;
+use super::{diagonal, injection};
+use crate::error::OperatorError;
+use crate::form::Field;
+use crate::operator::fused::Fused;
+use crate::operator::overlap::Overlap;
+use crate::operator::{Composite, LinearOperator};
+use crate::restriction::Orientation;
+use crate::{Basis, Components, Halo, Restriction, Result, memory};
+
+/// A fine space that some input or output has.
+struct Fine<'a> {
+    name: &'a str,
+    restriction: &'a Restriction,
+    basis: &'a Basis,
+    degree: usize,
+    /// The fine node that each coarse one is injected into, `[elem][node]`.
+    injected: Vec<u32>,
+}
+
+impl Composite {
+    /// The same linear operator on Lagrange spaces of about half the degree, with the transfer `T`
+    /// from there. It is `Tᵀ A T`, with the same rule and data. None once every degree is at most 1.
+    ///
+    /// The coarse spaces come from the restrictions alone, so no mesh is needed.
+    pub fn coarsen(&self) -> Result<Option<(Self, Transfer)>> {
+        let parts = self.linear_parts()?;
+        diagonal::check_square(parts[0])?;
+        coarsen(&parts, self.halo())
+    }
+}
+
+fn coarsen(parts: &[&Fused], halo: Option<&Halo>) -> Result<Option<(Composite, Transfer)>> {
+    let mut spaces: Vec<Fine> = Vec::new();
+    for field in parts.iter().flat_map(|part| &part.form().fields).filter(|field| field.is_active()) {
+        if !spaces.iter().any(|space| space.serves(field)) {
+            spaces.push(Fine::new(field)?);
+        }
+    }
+    let has_coarser = f64::from(spaces.iter().any(|space| space.degree > 1));
+    if halo.map_or(Ok([has_coarser]), |halo| halo.ranks().sum([has_coarser]))? == [0.0] {
+        return Ok(None);
+    }
+    spaces.iter_mut().try_for_each(|space| space.inject(halo))?;
+    let entries = coarse_entries(&spaces, parts[0].input_len(), halo)?;
+    let coarse: Vec<_> = spaces.iter().map(|space| space.coarse_restriction(&entries)).collect::<Result<_>>()?;
+
+    let coarsen_part = |part: &&Fused| {
+        let mut fields = Vec::new();
+        for field in part.form().fields.iter().filter(|field| field.is_active()) {
+            let place = spaces.iter().position(|space| space.serves(field)).expect("each field has a space");
+            let fine = field.basis.as_ref().expect("a space has a basis");
+            let basis = Basis::lagrange(injection::coarser(spaces[place].degree), fine.basis.rule())?;
+            let (restriction, basis) = (Some(coarse[place].clone()), Some(fine.with_basis(&field.name, &basis)?));
+            fields.push(Field { restriction, basis, ..field.clone() });
+        }
+        let form = part.form_with("coarse", fields);
+        Ok(Fused::new(&part.device, form, part.outputs_only(), part.data_vectors())?.into())
+    };
+    let coarse_halo = halo.map(|halo| halo.of_entries(&entries));
+    let bases = spaces.iter().map(|space| Basis::lagrange(injection::coarser(space.degree), space.basis.rule()));
+    let bases: Vec<_> = bases.collect::<Result<_>>()?;
+    let pair = |place: usize| [(&coarse[place], &bases[place]), (spaces[place].restriction, spaces[place].basis)];
+    let pairs: Vec<_> = (0..spaces.len()).map(pair).collect();
+    let halos = coarse_halo.as_ref().zip(halo).map(<[_; 2]>::from);
+    let operator =
+        Composite::of(parts.iter().map(coarsen_part), coarse_halo.as_ref().map(|halo| Overlap::new(halo, halo)))?;
+    Ok(Some((operator, Transfer::between(&parts[0].device, &pairs, halos)?)))
+}
+
+/// The entries that are injected into on any rank, ascending.
+fn coarse_entries(spaces: &[Fine], len: usize, halo: Option<&Halo>) -> Result<Vec<usize>> {
+    let mut marks: Vec<f64> = memory::zeroed(len)?;
+    for space in spaces {
+        for comp in 0..space.restriction.num_comp() {
+            space.injected.iter().for_each(|&node| marks[space.entry(node as usize, comp)] = 1.0);
+        }
+    }
+    halo.map_or(Ok(()), |halo| halo.sum_on_host(&mut marks))?;
+    memory::collect((0..len).filter(|&index| marks[index] > 0.0))
+}
+
+impl<'a> Fine<'a> {
+    fn new(field: &'a Field) -> Result<Self, OperatorError> {
+        let restriction =
+            field.restriction.as_ref().filter(|r| r.offsets().is_some() && r.orientation() == Orientation::None);
+        let basis = field.basis.as_ref().map(|used| &used.basis).filter(|basis| basis.has_lobatto_nodes());
+        let basis = basis.and_then(|basis| Some((basis, basis.degree()?)));
+        let (restriction, (basis, degree)) = restriction.zip(basis).ok_or(OperatorError::NoCoarseSpace {
+            field: field.name.clone(),
+            cause: "it needs a Lagrange basis from `Basis::lagrange`, and a restriction by offsets with no orientation",
+        })?;
+        Ok(Self { name: &field.name, restriction, basis, degree, injected: Vec::new() })
+    }
+
+    fn serves(&self, field: &Field) -> bool {
+        let element = |basis: &Basis| (basis.rule().topology(), basis.degree(), basis.has_lobatto_nodes());
+        field.restriction.as_ref().is_some_and(|other| other.same_as(self.restriction))
+            && field.basis.as_ref().is_some_and(|used| element(&used.basis) == element(self.basis))
+    }
+
+    fn entry(&self, node: usize, comp: usize) -> usize {
+        let at = self.restriction.addressing();
+        at.start + node * at.node_stride + comp * at.comp_stride
+    }
+
+    fn inject(&mut self, halo: Option<&Halo>) -> Result<()> {
+        let candidates = injection::candidates(self.basis.rule().topology(), self.degree);
+        // All candidates lie in one entity, so either all have global numbers or none has.
+        let rank = |&node: &u32| halo.and_then(|halo| halo.number(self.entry(node as usize, 0))).unwrap_or(node.into());
+        let mut injected = memory::zeroed(self.restriction.num_elem() * candidates.len())?;
+        let elements = self.restriction.offsets().unwrap_or_default().chunks(self.restriction.elem_size());
+        for (injected, nodes) in injected.chunks_mut(candidates.len()).zip(elements) {
+            for (node, candidates) in injected.iter_mut().zip(&candidates) {
+                *node = match candidates[..] {
+                    [only] => nodes[only],
+                    _ => candidates.iter().map(|&local| nodes[local]).min_by_key(rank).unwrap_or(0),
+                };
+            }
+        }
+        self.injected = injected;
+        Ok(())
+    }
+
+    fn coarse_restriction(&self, entries: &[usize]) -> Result<Restriction> {
+        let (at, num_comp) = (self.restriction.addressing(), self.restriction.num_comp());
+        let place = |index: usize| entries.partition_point(|&entry| entry < index);
+        let own = place(at.start)..place(at.start + at.num_nodes * num_comp);
+        let (mut numbers, mut num_nodes) = (memory::zeroed::<u32>(at.num_nodes)?, 0);
+        for &entry in &entries[own.start..place(at.start + at.num_nodes * at.node_stride)] {
+            if (entry - at.start).is_multiple_of(at.node_stride) {
+                numbers[(entry - at.start) / at.node_stride] = num_nodes as u32;
+                num_nodes += 1;
+            }
+        }
+        if own.len() != num_nodes * num_comp {
+            let (field, cause) = (self.name.to_owned(), "another field has some of its components at other nodes");
+            return Err(OperatorError::NoCoarseSpace { field, cause }.into());
+        }
+        let mut offsets = memory::zeroed(self.injected.len())?;
+        offsets.iter_mut().zip(&self.injected).for_each(|(offset, &node)| *offset = numbers[node as usize]);
+        let components = if at.node_stride == num_comp { Components::Interleaved } else { Components::Blocked };
+        let elem_size = injection::candidates(self.basis.rule().topology(), self.degree).len();
+        Restriction::from_offsets(elem_size, num_comp, num_nodes, components, &offsets)?
+            .within(own.start, entries.len())
+    }
+}

@@ -1,0 +1,127 @@
+//! Jacobians, by running an operator's function on dual numbers.
+//!
+//! A Jacobian is an operator of its own. The original's inputs become data, and what is varied comes
+//! in again as the input. Both go to the function as values and tangents, and the outputs' tangents
+//! come out.
+
+use std::sync::Arc;
+
+use ceed_dsl_codegen::signature::{Argument, FieldId, Role, Signature};
+
+use crate::error::OperatorError;
+use crate::form::{Derivative, Field, Form, Function, Physics, Pointwise, Tangent, TangentFunction};
+use crate::operator::composite::Summand;
+use crate::operator::fused::Fused;
+use crate::operator::{Composite, Definition, LinearOperator, Operator, bind};
+use crate::qfunction::{Extents, Use};
+use crate::{Result, Vector};
+
+impl<B: Definition> Operator<B> {
+    /// The Jacobian at `u`, as a linear operator.
+    ///
+    /// It is the exact derivative of the path that the function takes at each point. It writes no
+    /// `store` fields, and is a snapshot: later changes to `u`, data or parameters do not reach it.
+    /// Only the first call compiles anything.
+    pub fn linearize(&self, u: &Vector) -> Result<Operator> {
+        by_input(self.fused()?, u, self.input_tangent())
+    }
+
+    /// The derivative at `u` with respect to the `data` field of this name.
+    ///
+    /// It takes a change of that field's vector, and its [`transpose`](Self::transpose) gives an
+    /// adjoint's gradient. An operator with no `input` takes an empty `u`.
+    pub fn linearize_data(&self, field: &str, u: &Vector) -> Result<Operator> {
+        let fused = self.fused()?;
+        let mut data = fused.form().with_role(Role::Data);
+        let names = data.clone().map(|(_, data)| format!("`{}`", data.name));
+        let Some((id, _)) = data.find(|(_, data)| data.name == field) else {
+            return Err(OperatorError::UnknownData {
+                field: field.to_owned(),
+                known: names.collect::<Vec<_>>().join(", "),
+            }
+            .into());
+        };
+        jacobian(fused, u, &[id], Arc::new(Tangent::<B, true>(self.bindings.clone())))
+    }
+}
+
+impl Composite {
+    /// The sum of the [Jacobians](Operator::linearize) of the parts that have an input.
+    pub fn linearize(&self, u: &Vector) -> Result<Self> {
+        let mut u = u.clone().into_owned()?;
+        self.halo().map_or(Ok(()), |halo| halo.update_ghosts(&mut u))?;
+        let jacobian = |part: &Summand| match (part.operator.fused()?, &part.tangent) {
+            (fused, Some(tangent)) => by_input(fused, &u, tangent.clone()),
+            (fused, None) if fused.is_derived() => Ok(part.operator.clone()),
+            (fused, None) => {
+                let operator = fused.form().name.clone();
+                Err(OperatorError::SnapshotJacobian { operator }.into())
+            }
+        };
+        let parts = self.summands.iter().filter(|part| part.operator.has_input() == self.has_input());
+        Self::of(parts.map(jacobian), self.overlap.clone())
+    }
+}
+
+fn by_input(fused: &Fused, u: &Vector, function: Arc<dyn TangentFunction>) -> Result<Operator> {
+    let inputs: Vec<_> = fused.form().with_role(Role::Input).map(|(id, _)| id).collect();
+    jacobian(fused, u, &inputs, function)
+}
+
+fn jacobian(fused: &Fused, u: &Vector, varied: &[FieldId], function: Arc<dyn TangentFunction>) -> Result<Operator> {
+    let (original, u) = (fused.form(), fused.lay_out_input(u)?.into_owned()?);
+    let lacks = |role| Err(OperatorError::NoJacobian { operator: original.name.clone(), role }.into());
+    if varied.is_empty() {
+        return lacks("input");
+    } else if original.reals_of(Role::Output) == 0 {
+        return lacks("output");
+    }
+    let Pointwise::Physics(Physics { signature, argument_extents, .. }) = &*fused.pointwise else {
+        unreachable!("only a user's function has a tangent");
+    };
+    let remaining: Vec<_> =
+        original.fields().filter(|(_, field)| field.role != Role::Store).map(|(id, _)| id).collect();
+    let held = remaining.iter().map(|&id| match &original.fields[id] {
+        field if field.role == Role::Input => Field { role: Role::Data, ..field.clone() },
+        field => field.clone(),
+    });
+    let changes = varied.iter().map(|&id| &original.fields[id]);
+    let changes = changes.map(|field| Field { name: format!("d{}", field.name), role: Role::Input, ..field.clone() });
+    let form =
+        Form { name: format!("{}_jacobian", original.name), fields: held.chain(changes).collect(), ..original.clone() };
+
+    let uses = signature.arguments.iter().map(|argument| match argument.field {
+        Some(id) if varied.contains(&id) => Use::Varied,
+        Some(id) if original.fields[id].role == Role::Output => Use::Output,
+        Some(id) if original.fields[id].role == Role::Store => Use::Store,
+        _ => Use::Fixed,
+    });
+    let uses: Vec<_> = uses.collect();
+    let listed = || signature.arguments.iter().zip(argument_extents).zip(&uses);
+    let place = |fields: &[FieldId], first: usize, argument: &Argument| {
+        Some(FieldId(first + fields.iter().position(|&id| Some(id) == argument.field)?))
+    };
+    let values = listed().filter(|(_, usage)| **usage != Use::Store);
+    let values = values.map(|((argument, extents), _)| {
+        (Argument { field: place(&remaining, 0, argument), ..argument.clone() }, *extents)
+    });
+    let tangents = listed().filter(|(_, usage)| **usage == Use::Varied).map(|((argument, extents), _)| {
+        (
+            Argument {
+                name: format!("d{}", argument.name),
+                field: place(varied, remaining.len(), argument),
+                ..argument.clone()
+            },
+            *extents,
+        )
+    });
+    let (arguments, argument_extents): (_, Vec<Extents>) = values.chain(tangents).unzip();
+
+    let signature = Signature { arguments, ..form.signature() };
+    let function: Arc<dyn Function> = Arc::new(Derivative { function, uses });
+    let pointwise = Pointwise::Physics(bind::physics(&form, signature, &argument_extents, function)?);
+
+    let passive = remaining.iter().filter(|&&id| !original.fields[id].role.is_written());
+    let data = passive.map(|&id| fused.data_of(id).unwrap_or(&u).clone());
+    Ok(fused.child(form, Arc::new(pointwise), data.collect())?.into())
+}

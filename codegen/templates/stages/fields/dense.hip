@@ -1,0 +1,64 @@
+// Any basis, multiplied out into full tables. They stay in global memory whatever their size:
+// [entry][node][i][thread] on the way to the points, then [entry][point][node] for the way back.
+
+template <class S> struct DenseField : FieldBase<S>, HeldEntries<S> {
+  static constexpr int N = S::ELEM_SIZE, GROUP = S::GROUP, PADDED_POINTS = LINE * POINT_THREADS;
+  static constexpr int NODES_PER_THREAD = (N + THREADS_PER_ELEM - 1) / THREADS_PER_ELEM;
+
+  double nodal[GROUP][NODES_PER_THREAD];
+
+  INLINE DenseField(Element &elem, const Binding<typename S::Real> &binding) : FieldBase<S>(elem, binding) {}
+
+  INLINE void ReadLVec(Element &elem, int group) {
+    elem.ClaimScratch();
+    for (int local = elem.thread; local < N; local += THREADS_PER_ELEM) {
+      const Node node = this->lvec.Locate(elem, local);
+      UNROLL(g, GROUP) Scratch(elem)[g * N + local] = Gather(this->lvec, elem, node, group * GROUP + g);
+    }
+    elem.Sync();
+    elem.needs_barrier = true;
+  }
+
+  template <int FIRST, int END> INLINE void Evaluate(const Element &elem, int group) {
+    if (FIRST == END || !elem.IsAmongFirst<POINT_THREADS>()) return;
+    double sums[GROUP][AtLeastOne(END - FIRST)][LINE] = {};
+    for (int node = 0; node < N; node++) UNROLL(entry, END - FIRST) UNROLL(i, LINE) {
+      const double coefficient = this->lvec.tables[((FIRST + entry) * N + node) * PADDED_POINTS + i * POINT_THREADS + elem.thread];
+      UNROLL(g, GROUP) sums[g][entry][i] += coefficient * Scratch(elem)[g * N + node];
+    }
+    UNROLL(g, GROUP) UNROLL(entry, END - FIRST) UNROLL(i, LINE) this->held[group * GROUP + g][FIRST + entry][i] = sums[g][entry][i];
+  }
+
+  template <int FIRST, int END> INLINE void Integrate(Element &elem, int group) {
+    // The evaluations come last to first.
+    if (FIRST < END && END == S::NUM_ENTRIES) UNROLL(g, GROUP) UNROLL(n, NODES_PER_THREAD) nodal[g][n] = 0;
+    const double *tables = this->lvec.tables + S::NUM_ENTRIES * N * PADDED_POINTS;
+    UNROLL_BY(GROUP_UNROLL, n, END - FIRST) {
+      const int entry = FIRST + n;
+      elem.scratch_in_use = true;
+      elem.Sync();
+      UNROLL(i, LINE) {
+        const int q = elem.thread * LINE + i;
+        if (q < NUM_POINTS) UNROLL(g, GROUP) Scratch(elem)[g * NUM_POINTS + q] = this->held[group * GROUP + g][entry][i];
+      }
+      elem.Sync();
+      for (int q = 0; q < NUM_POINTS; q++) UNROLL(n, NODES_PER_THREAD) {
+        const int local = n * THREADS_PER_ELEM + elem.thread;
+        const double coefficient = local < N ? tables[(entry * NUM_POINTS + q) * N + local] : 0;
+        UNROLL(g, GROUP) nodal[g][n] += coefficient * Scratch(elem)[g * NUM_POINTS + q];
+      }
+    }
+  }
+
+  INLINE void WriteLVec(const Element &elem, int group) {
+    UNROLL_BY(POINT_UNROLL, n, NODES_PER_THREAD) {
+      const int local = n * THREADS_PER_ELEM + elem.thread;
+      if (local >= N) continue;
+      const Node node = this->lvec.Locate(elem, local);
+      UNROLL(g, GROUP) ScatterAdd(this->lvec, elem, node, group * GROUP + g, nodal[g][n]);
+    }
+  }
+
+private:
+  INLINE static double *Scratch(const Element &elem) { return elem.shared + S::SHARED_AT; }
+};

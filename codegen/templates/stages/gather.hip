@@ -1,0 +1,26 @@
+// From a field's vector to the unknowns of one element.
+
+// An assembly feeds each element a unit vector in place of the input.
+template <class S> INLINE double Entry(const LVec<S> &lvec, const Element &elem, Node node, int comp) {
+  if (S::IS_INPUT && ASSEMBLY != Assembly::NONE) return lvec.Unknown(node, comp) == elem.column;
+  return lvec.vector[lvec.Index(node, comp)];
+}
+
+template <class S> INLINE double Gather(const LVec<S> &lvec, const Element &elem, Node node, int comp) {
+  if (S::ORIENTATION == Orientation::NONE) return Entry(lvec, elem, node, comp);
+  if (S::ORIENTATION == Orientation::SIGNS) return lvec.Coefficient(elem, node, 0) * Entry(lvec, elem, node, comp);
+  double sum = 0;
+  UNROLL(k, 3) {
+    const double coefficient = lvec.Coefficient(elem, node, k);
+    if (coefficient != 0) sum += coefficient * Entry(lvec, elem, lvec.Locate(elem, node.local + k - 1), comp);
+  }
+  return sum;
+}
+
+// In an assembly, records where in the input vector the element's column lies.
+template <class S> INLINE void NoteColumn(const LVec<S> &lvec, Element &elem) {
+  const int local = elem.column - S::FIRST_UNKNOWN;
+  if (local < 0 || local >= S::NUM_COMP * S::ELEM_SIZE) return;
+  const int comp = ASSEMBLY == Assembly::BLOCK_DIAGONAL ? 0 : local / S::ELEM_SIZE;
+  elem.column_index = lvec.Index(lvec.Locate(elem, local % S::ELEM_SIZE), comp);
+}

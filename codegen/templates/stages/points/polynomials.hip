@@ -1,0 +1,60 @@
+// Factors at arbitrary points: each gives its Row, the value of each of its functions at x.
+
+// A derivative of the Lagrange polynomials on `Nodes`. Each is the product of the distances to the nodes on its left
+// and on its right. Both are kept as Taylor coefficients at x, which needs no division, so x may be a node.
+template <class Nodes, int DERIVATIVE> struct Polynomials {
+  static constexpr int COLS = Nodes::COUNT, ORDERS = DERIVATIVE + 1;
+
+  INLINE static void Row(double x, double *row) {
+    double lefts[COLS][ORDERS], left[ORDERS] = {1}, right[ORDERS] = {1};
+    UNROLL(i, COLS) {
+      UNROLL(k, ORDERS) lefts[i][k] = left[k] * Nodes::Scale(i);
+      Multiply(left, i, x - Nodes::At(i));
+    }
+    UNROLL(n, COLS) {
+      const int i = COLS - 1 - n;
+      row[i] = -0.0;
+      UNROLL(k, ORDERS) if (k <= i && DERIVATIVE - k <= n) row[i] += lefts[i][k] * right[DERIVATIVE - k];
+      UNROLL(k, DERIVATIVE) row[i] *= k + 1;
+      Multiply(right, n, x - Nodes::At(i));
+    }
+  }
+
+private:
+  // Knowing the `degree` so far spares the products with zero and one, which the compiler may not drop.
+  INLINE static void Multiply(double (&coefficients)[ORDERS], int degree, double distance) {
+    UNROLL(n, DERIVATIVE) {
+      const int k = DERIVATIVE - n;
+      coefficients[k] = k > degree ? coefficients[k - 1] : coefficients[k] * distance + coefficients[k - 1];
+    }
+    coefficients[0] *= distance;
+  }
+};
+
+// Each function times the same one of another factor, for a diagonal.
+template <class Left, class Right> struct Product {
+  static constexpr int COLS = Left::COLS;
+
+  INLINE static void Row(double x, double *row) {
+    double right[COLS];
+    Left::Row(x, row);
+    Right::Row(x, right);
+    UNROLL(i, COLS) row[i] *= right[i];
+  }
+};
+
+// The rows of all factors of a block at one point. The compiler finds what they have in common.
+template <class B> struct FactorRows {
+  double x[B::NUM_X][B::PX], y[B::NUM_Y][B::PY], z[B::NUM_Z][B::PZ];
+
+  INLINE explicit FactorRows(const Point &point) {
+    Fill(typename B::template Factors<0>(), point.coords[0], x);
+    Fill(typename B::template Factors<1>(), point.coords[1 % DIM], y);
+    Fill(typename B::template Factors<2>(), point.coords[2 % DIM], z);
+  }
+
+private:
+  template <class... Factors, int COLS> INLINE static void Fill(List<Factors...>, double at, double (*rows)[COLS]) {
+    (Factors::Row(at, *rows++), ...);
+  }
+};

@@ -1,0 +1,56 @@
+// The points of a rule. Each thread takes LINE consecutive ones: an x-line, on a tensor rule.
+
+struct Point {
+  int i, q;
+  u32 num_elem;
+  bool exists;
+
+  INLINE static int Rounds(const Launch &, const Element &) { return LINE; }
+
+  INLINE Point(const Launch &launch, const Element &elem, int round)
+      : i(round), q(elem.thread * LINE + round), num_elem(launch.num_elem) {
+    exists = elem.IsAmongFirst<POINT_THREADS>() && (POINT_THREADS * LINE == NUM_POINTS || q < NUM_POINTS);
+  }
+
+  INLINE double Weight(const Launch &launch, const Element &elem) const {
+    if (!IS_TENSOR_RULE) return launch.weights[q];
+    double across = 1;
+    if (DIM > 1) across = LINE_WEIGHTS[elem.thread % LINE];
+    if (DIM > 2) across *= LINE_WEIGHTS[elem.thread / LINE];
+    return across * LINE_WEIGHTS[i];
+  }
+
+  // What is stored at points is read once, and should not push the vectors out of the cache.
+  INLINE static double Load(const double *stored) {
+#ifdef __CUDA_ARCH__
+    return __ldcs(stored);
+#else
+    return *stored;
+#endif
+  }
+
+  // The library's layout: neighbouring threads read neighbouring numbers.
+  INLINE usize StoredAt(const Element &elem, int num_comp, int comp) const {
+    if constexpr (STORED_BATCH > 1) {
+      const u32 lane = u32(elem.index) % STORED_BATCH, first = u32(elem.index) - lane;
+      const u32 width = num_elem - first < STORED_BATCH ? num_elem - first : STORED_BATCH;
+      return usize(first) * (NUM_POINTS * num_comp) + lane + (q * num_comp + comp) * width;
+    }
+    const int along = STORED_LINE == LINE ? i : q % STORED_LINE;
+    const int across = STORED_LINE == LINE ? elem.thread : q / STORED_LINE;
+    return elem.index * (NUM_POINTS * num_comp) + across + (along * num_comp + comp) * (NUM_POINTS / STORED_LINE);
+  }
+};
+
+// A field's entries at this thread's points, held in registers.
+template <class S, int NUM_HELD = S::NUM_ENTRIES> struct HeldEntries {
+  double held[S::NUM_COMP][NUM_HELD][LINE];
+
+  INLINE void ReadPoint(const Element &, const Point &point, double *reads) const {
+    UNROLL(c, S::NUM_COMP) UNROLL(entry, NUM_HELD) reads[S::RealOf(c, entry)] = held[c][entry][point.i];
+  }
+
+  INLINE void WritePoint(const Element &, const Point &point, const double *writes) {
+    UNROLL(c, S::NUM_COMP) UNROLL(entry, NUM_HELD) held[c][entry][point.i] = writes[S::RealOf(c, entry)];
+  }
+};
