@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread::{self, ThreadId};
+use std::thread;
 
 use mpi::collective::SystemOperation;
 use mpi::datatype::{Partition, PartitionMut};
@@ -19,11 +19,11 @@ impl Ranks {
     /// The processes of the application's communicator. Collective; it needs the feature `mpi`.
     ///
     /// Messages go on a duplicate, so they cannot meet the application's. Start MPI with at least
-    /// `Threading::Funneled`, since the CPU and the GPU drivers have threads. With less than
-    /// `Threading::Multiple`, only the thread that calls this may make collective calls on the result.
+    /// `Threading::Funneled`, since the CPU and the GPU drivers have threads. With
+    /// `Threading::Serialized` any thread may make collective calls on the result, and the library makes
+    /// its own calls to MPI one at a time; the application must not call MPI meanwhile.
     pub fn from_mpi(communicator: &impl Communicator) -> Result<Self> {
-        let thread = thread::current().id();
-        let _turn = turn(thread)?;
+        let _permit = permit()?;
         if threading_support() == Threading::Single {
             log::warn!(
                 "MPI was started for a process with one thread, and devices have threads of their own: \
@@ -36,7 +36,6 @@ impl Ranks {
             place_on_node: place_on_node(&own),
             communicator: ManuallyDrop::new(own),
             in_use: Mutex::default(),
-            thread,
         })))
     }
 }
@@ -45,26 +44,20 @@ struct Mpi {
     communicator: ManuallyDrop<SimpleCommunicator>,
     /// MPI leaves two collective calls at once on one communicator undefined.
     in_use: Mutex<()>,
-    /// The one that the application handed its communicator over on.
-    thread: ThreadId,
     place: (usize, usize),
     place_on_node: (usize, usize),
 }
 
-// SAFETY: the communicator is used only with a `turn`, which no other thread gets unless MPI lets
-// all threads call it at once.
+// SAFETY: the communicator is used only with a `permit`, which a thread gets only while MPI allows its calls.
 unsafe impl Send for Mpi {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Mpi {}
 
-static TURN: Mutex<()> = Mutex::new(());
+static IN_MPI: Mutex<()> = Mutex::new(());
 
 /// The right to call MPI, if it is running and lets this thread do so. With less than
-/// `Threading::Multiple`, only one of our threads has it at a time.
-///
-/// `Threading::Serialized` allows any thread, but no lock of ours holds back the application's own
-/// calls. Only on the thread that makes those, the `owner`, are ours sure not to overlap them.
-fn turn(owner: ThreadId) -> Result<Option<MutexGuard<'static, ()>>> {
+/// `Threading::Multiple`, only one thread has it at a time, whichever communicator it uses.
+fn permit() -> Result<Option<MutexGuard<'static, ()>>> {
     let refuse = |cause| Err(RanksError::Mpi { cause }.into());
     if !is_initialized() || is_finalized() {
         return refuse("it has not been started, or has been finalized");
@@ -75,10 +68,7 @@ fn turn(owner: ThreadId) -> Result<Option<MutexGuard<'static, ()>>> {
     match threading_support() {
         Threading::Multiple => Ok(None),
         Threading::Single | Threading::Funneled if is_main == 0 => refuse("it was started for its main thread only"),
-        _ if thread::current().id() != owner => refuse(
-            "only the thread that called `Ranks::from_mpi` may send, unless it is started with `Threading::Multiple`",
-        ),
-        _ => Ok(Some(TURN.lock().unwrap_or_else(PoisonError::into_inner))),
+        _ => Ok(Some(IN_MPI.lock().unwrap_or_else(PoisonError::into_inner))),
     }
 }
 
@@ -111,9 +101,9 @@ fn starts(counts: &[c_int]) -> Result<Vec<c_int>> {
 }
 
 impl Mpi {
-    fn turn(&self) -> Result<impl Sized> {
+    fn permit(&self) -> Result<impl Sized> {
         let own = self.in_use.lock().unwrap_or_else(PoisonError::into_inner);
-        Ok((turn(self.thread)?, own))
+        Ok((permit()?, own))
     }
 }
 
@@ -127,7 +117,7 @@ impl Transport for Mpi {
     }
 
     fn reduce(&self, reduction: Reduction, values: &mut [f64]) -> Result<()> {
-        let (_turn, own) = (self.turn()?, values.to_vec());
+        let (_permit, own) = (self.permit()?, values.to_vec());
         let operation = match reduction {
             Reduction::Sum => SystemOperation::sum(),
             Reduction::Max => SystemOperation::max(),
@@ -137,7 +127,7 @@ impl Transport for Mpi {
     }
 
     fn all_to_all(&self, outgoing: Vec<Vec<u64>>) -> Result<Vec<Vec<u64>>> {
-        let (_turn, size) = (self.turn()?, self.place.1);
+        let (_permit, size) = (self.permit()?, self.place.1);
         let sent_counts: Vec<_> = outgoing.iter().map(|list| count(list.len())).collect::<Result<_>>()?;
         let mut counts = vec![0; size];
         self.communicator.all_to_all_into(&sent_counts[..], &mut counts[..]);
@@ -151,7 +141,7 @@ impl Transport for Mpi {
     }
 
     fn broadcast(&self, values: &mut [u32]) -> Result<()> {
-        let _turn = self.turn()?;
+        let _permit = self.permit()?;
         for piece in values.chunks_mut(c_int::MAX as usize) {
             self.communicator.process_at_rank(0).broadcast_into(piece);
         }
@@ -159,9 +149,9 @@ impl Transport for Mpi {
     }
 
     fn abort(&self) -> ! {
-        // Another thread may hold the turn while it waits for a rank that will never come.
-        let is_free = TURN.try_lock().is_ok();
-        if is_free && let Ok(_turn) = turn(self.thread) {
+        // Another thread may hold the permit while it waits for a rank that will never come.
+        let is_free = IN_MPI.try_lock().is_ok();
+        if is_free && let Ok(_permit) = permit() {
             self.communicator.abort(1)
         }
         // A launcher ends the job when one of its processes fails.
@@ -171,7 +161,7 @@ impl Transport for Mpi {
     /// The crate's own requests take slices, which a GPU's memory is not.
     unsafe fn exchange(&self, sends: &[Message], receives: &[Message], meanwhile: &mut dyn FnMut()) -> Result<()> {
         const TAG: c_int = 0;
-        let _turn = self.turn()?;
+        let _permit = self.permit()?;
         sends.iter().chain(receives).try_for_each(|message| count(message.reals.len()).map(drop))?;
         let (mut pending, communicator) = (Pending(Vec::new()), self.communicator.as_raw());
         for (n, &Message { rank, reals }) in receives.iter().chain(sends).enumerate() {
@@ -222,7 +212,7 @@ impl Drop for Pending {
 impl Drop for Mpi {
     fn drop(&mut self) {
         // Where MPI cannot be called, finalizing it is what frees the communicator.
-        if let Ok(_turn) = turn(self.thread) {
+        if let Ok(_permit) = permit() {
             // SAFETY: it is not used again.
             unsafe { ManuallyDrop::drop(&mut self.communicator) };
         }

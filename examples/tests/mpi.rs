@@ -171,14 +171,18 @@ fn on_another_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 }
 
 #[test]
-fn a_serialized_mpi_is_called_only_from_the_thread_that_handed_it_over() {
-    let Some(universe) = start_inside(2, Threading::Serialized) else { return };
+fn a_serialized_mpi_is_called_by_one_thread_at_a_time() {
+    let Some(universe) = start_inside(1, Threading::Serialized) else { return };
     let (ranks, warnings) = warnings_of(|| Ranks::from_mpi(&universe.world()).unwrap());
-    assert_eq!((ranks.sum([1.0]).unwrap(), warnings), ([2.0], vec![]));
-    assert!(on_another_thread(|| ranks.sum([1.0])).unwrap_err().to_string().contains("Threading::Multiple"));
+    assert_eq!((on_another_thread(|| ranks.sum([1.0])).unwrap(), warnings), ([1.0], vec![]));
 
-    let handed_over_there = || Ranks::from_mpi(&SimpleCommunicator::world())?.sum([1.0]);
-    assert_eq!(on_another_thread(handed_over_there).unwrap(), [2.0]);
+    // Open MPI takes no locks of its own at this level, so calls that overlap would corrupt its communicators.
+    let make_and_use = || {
+        for _ in 0..300 {
+            assert_eq!(Ranks::from_mpi(&SimpleCommunicator::world()).unwrap().sum([2.0]).unwrap(), [2.0]);
+        }
+    };
+    std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(make_and_use)));
 }
 
 #[test]

@@ -9,7 +9,7 @@ use super::fused::Fused;
 use super::planned::Planned;
 use super::store::Store;
 use crate::engine::{Pass, TUNING_ROUNDS, Tuning};
-use crate::{Result, Vector};
+use crate::{DeviceError, Error, Result, Vector};
 
 /// A candidate must gain this much, or noise would choose.
 const LEAST_GAIN: f64 = 1.01;
@@ -38,7 +38,15 @@ impl<B> Operator<B> {
         let mut best_seconds = first_seconds;
         for round in 0..TUNING_ROUNDS {
             for tuning in alternatives(&best, round) {
-                let (trial, name) = (fused.trial(Some(tuning))?, &fused.form().name);
+                let name = &fused.form().name;
+                let trial = match fused.trial(Some(tuning)) {
+                    // An old ROCm refuses kernels that spill.
+                    Err(refusal @ Error::Device(DeviceError::Compile { .. })) => {
+                        log::warn!("`{name}` does not compile with {tuning:?}, which is passed over: {refusal}");
+                        continue;
+                    }
+                    trial => trial?,
+                };
                 if !agree(results(&trial, &input)?, &expected)? {
                     log::warn!("`{name}` gives another result with {tuning:?}, which is passed over");
                     continue;
