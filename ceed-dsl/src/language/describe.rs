@@ -7,9 +7,9 @@ use ceed_dsl_codegen::tangent;
 pub use ceed_dsl_codegen::template::Type;
 use ceed_dsl_codegen::template::{self, Answers, Constant};
 
+use super::Step;
 use super::dependence::Tracked;
 use super::linearity::{Flow, follow};
-use super::{Local, QValue, Step};
 use crate::qfunction::{Dependence, Extents, HipQFunction, Linearity, Use};
 
 type Describer = fn(&mut Program) -> Type;
@@ -30,15 +30,9 @@ pub struct Description<'a> {
     pub callees: &'a [&'a dyn Fn(&mut Program)],
 }
 
-/// A [`QValue`] of any type.
+/// A [`QValue`](super::QValue) of any type.
 pub trait DescribeConstant {
     fn describe(&self, program: &mut Program) -> Constant;
-}
-
-impl<T: QValue> DescribeConstant for T {
-    fn describe(&self, program: &mut Program) -> Constant {
-        Constant { ty: T::Lifted::<f64>::describe(program), initializer: self.initializer() }
-    }
 }
 
 /// A function that has been added to a program.

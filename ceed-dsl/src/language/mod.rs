@@ -9,6 +9,7 @@ pub mod builtin;
 mod context;
 mod dependence;
 mod describe;
+mod edit;
 mod linearity;
 mod number;
 mod tangent;
@@ -17,7 +18,8 @@ mod value;
 pub use ceed_dsl_codegen::flow::{Algebra, Step, Term};
 pub use context::*;
 pub use describe::{Description, Program, Type};
-pub use tangent::{__has_tangent, __tangent_of, __with_tangent, Edit, detach, seeded, tangents};
+pub use edit::Edit;
+pub use tangent::{__has_tangent, __tangent_of, __with_tangent, detach, seeded, tangents};
 pub use value::{Layout, Lifted, Local, QValue};
 
 pub use crate::tensor::{Dual, Real};

@@ -1,6 +1,6 @@
 //! Values with tangents: how they enter and leave a body, and how a body steers them.
 
-use super::{Lifted, Local, QValue, Real};
+use super::{Edit, Lifted, Local, QValue};
 use crate::tensor::Dual;
 
 /// `value`, as a constant: [`linearize`](crate::Operator::linearize) does not look through it.
@@ -26,34 +26,6 @@ pub fn __with_tangent<T: QValue>(value: T, _: T) -> T {
     value
 }
 
-/// What [`Local::edit`] does to each real, given its counterpart in another value.
-#[derive(Clone, Copy)]
-pub enum Edit {
-    /// It becomes the other's value, with no tangent.
-    TakeValues,
-    /// It becomes the other's tangent.
-    TakeTangents,
-    /// It gets the other's value as its tangent.
-    GiveTangents,
-}
-
-impl Edit {
-    #[inline(always)]
-    pub(super) fn real<S: Real>(self, to: S, from: S) -> S {
-        match self {
-            Self::TakeValues => S::constant(from.value()),
-            Self::TakeTangents => S::constant(from.tangent().unwrap_or(0.0)),
-            Self::GiveTangents => to.with_tangent(from.value()),
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn applied<T: Local>(self, mut to: T, from: &T) -> T {
-        to.edit(self, from);
-        to
-    }
-}
-
 /// An argument of a function that is being differentiated.
 #[inline(always)]
 pub fn seeded<T: QValue>(value: T, tangent: T, varies: bool) -> Lifted<T, Dual> {
@@ -65,4 +37,12 @@ pub fn seeded<T: QValue>(value: T, tangent: T, varies: bool) -> Lifted<T, Dual> 
 #[inline(always)]
 pub fn tangents<T: QValue>(value: &Lifted<T, Dual>) -> T {
     T::lower(&Edit::TakeTangents.applied(*value, value))
+}
+
+impl Edit {
+    #[inline(always)]
+    pub(super) fn applied<T: Local>(self, mut to: T, from: &T) -> T {
+        to.edit(self, from);
+        to
+    }
 }

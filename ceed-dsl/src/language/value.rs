@@ -1,5 +1,8 @@
 //! The types that a body can hold.
 
+use ceed_dsl_codegen::template::Constant;
+
+use super::describe::DescribeConstant;
 use super::{Edit, Program, Real, Type};
 use crate::tensor::{SMatrix, SVector, SymMatrix, tabulate};
 
@@ -362,4 +365,10 @@ tuples! {
     (A 0 B 1 C 2 D 3 E 4 F 5)
     (A 0 B 1 C 2 D 3 E 4 F 5 G 6)
     (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7)
+}
+
+impl<T: QValue> DescribeConstant for T {
+    fn describe(&self, program: &mut Program) -> Constant {
+        Constant { ty: T::Lifted::<f64>::describe(program), initializer: self.initializer() }
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use super::{Real, SVector, SymMatrix, sum, tabulate};
+use super::{Real, SVector, sum, tabulate};
 
 /// A matrix of `R` rows and `C` columns, indexed as `m[r][c]`. `m[r]` is a row, and `*` is the
 /// matrix product.
@@ -104,15 +104,13 @@ impl<const D: usize, S: Real> SMatrix<D, D, S> {
     pub fn trace(self) -> S {
         sum!(D, |i| self[i][i])
     }
+}
 
-    /// The symmetric part, `(self + selfᵀ) / 2`.
+impl<const N: usize, S: Real> SVector<N, S> {
+    /// The matrix whose entry `[r][c]` is `self[r] * other[c]`.
     #[inline(always)]
-    pub fn sym(self) -> SymMatrix<D, S> {
-        let mut mean = (self + self.transpose()) * S::constant(0.5);
-        for i in 0..D {
-            mean[i][i] = self[i][i];
-        }
-        SymMatrix::from_upper(mean)
+    pub fn outer<const C: usize>(self, other: SVector<C, S>) -> SMatrix<N, C, S> {
+        SMatrix(tabulate!(SVector::ZERO; N, |r| other * self[r]))
     }
 }
 

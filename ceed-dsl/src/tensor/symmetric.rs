@@ -91,6 +91,18 @@ impl<const D: usize, S: Real> SymMatrix<D, S> {
     }
 }
 
+impl<const D: usize, S: Real> SMatrix<D, D, S> {
+    /// The symmetric part, `(self + selfᵀ) / 2`.
+    #[inline(always)]
+    pub fn sym(self) -> SymMatrix<D, S> {
+        let mut mean = (self + self.transpose()) * S::constant(0.5);
+        for i in 0..D {
+            mean[i][i] = self[i][i];
+        }
+        SymMatrix::from_upper(mean)
+    }
+}
+
 impl<const D: usize> Default for SymMatrix<D> {
     fn default() -> Self {
         Self::zeros()

@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use super::{Real, SMatrix, sum, tabulate};
+use super::{Real, sum, tabulate};
 
 /// A column vector of `N` reals, indexed as `v[i]`.
 ///
@@ -55,12 +55,6 @@ impl<const N: usize, S: Real> SVector<N, S> {
     #[inline(always)]
     pub fn norm_squared(self) -> S {
         self.dot(self)
-    }
-
-    /// The matrix whose entry `[r][c]` is `self[r] * other[c]`.
-    #[inline(always)]
-    pub fn outer<const C: usize>(self, other: SVector<C, S>) -> SMatrix<N, C, S> {
-        SMatrix(tabulate!(SVector::ZERO; N, |r| other * self[r]))
     }
 }
 
