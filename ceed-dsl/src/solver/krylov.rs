@@ -65,8 +65,8 @@ impl<'a> System<'a> {
         self.free().check_ranks()
     }
 
-    /// Puts the fixed values in `x`, and returns the norm that residuals are relative to.
-    fn start(&self, rhs: &Vector, x: &mut Vector) -> Result<f64> {
+    /// Puts the fixed values in `x`.
+    fn start(&self, rhs: &Vector, x: &mut Vector) -> Result<Start> {
         let free = self.free();
         let mut lifted = free.conditions.map_or(Ok(rhs.clone()), |conditions| conditions.lift(self.operator, rhs))?;
         free.clear_ghosts(&mut lifted)?;
@@ -74,9 +74,17 @@ impl<'a> System<'a> {
         if rhs_norm == 0.0 {
             x.fill(0.0)?;
         }
+        let is_zero = free.solution_norm(x)? == 0.0;
         free.impose(x)?;
-        Ok(rhs_norm)
+        Ok(Start { rhs_norm, residual: is_zero.then_some(lifted) })
     }
+}
+
+struct Start {
+    /// The norm that residuals are relative to.
+    rhs_norm: f64,
+    /// From a start at zero it is the lifted right-hand side, which saves an apply.
+    residual: Option<Vector>,
 }
 
 /// Follows a method's recurrence, from one true residual down to a goal.
@@ -153,8 +161,8 @@ pub(super) fn solve(
 ) -> Result<Convergence> {
     let system = method.system();
     system.check(rhs, x)?;
-    let rhs_norm = system.start(rhs, x)?;
-    run_until_converged(method, rhs, rhs_norm, x, progress).map_err(|error| match system.preconditioner {
+    let start = system.start(rhs, x)?;
+    run_until_converged(method, rhs, start, x, progress).map_err(|error| match system.preconditioner {
         Some(inverse) => zero_diagonal::explain(error, system.operator, inverse, system.free(), Some(rhs)),
         None => error,
     })
@@ -163,7 +171,7 @@ pub(super) fn solve(
 fn run_until_converged(
     method: &dyn KrylovMethod,
     rhs: &Vector,
-    rhs_norm: f64,
+    Start { rhs_norm, residual }: Start,
     x: &mut Vector,
     progress: &mut dyn FnMut(Convergence),
 ) -> Result<Convergence> {
@@ -189,8 +197,14 @@ fn run_until_converged(
     };
 
     let mut test = ConvergenceTest::new(system.options, free, &residual_of, rhs_norm, x)?;
-    let mut r = system.zeros()?;
-    let (mut norm, mut correction) = (true_residual(x, &mut r, 0)?, Correction::Krylov { length: f64::INFINITY });
+    let (mut norm, mut r) = match residual {
+        Some(lifted) => free.update_ghosts(x).map(|()| (rhs_norm, lifted))?,
+        None => {
+            let mut r = system.zeros()?;
+            (true_residual(x, &mut r, 0)?, r)
+        }
+    };
+    let mut correction = Correction::Krylov { length: f64::INFINITY };
     let (mut iterations, mut fruitless_runs, mut has_stalled, mut hint) = (0, 0, false, None);
     let has_converged = loop {
         if test.accepts(x, &r, norm, correction)? {
