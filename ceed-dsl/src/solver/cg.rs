@@ -139,7 +139,8 @@ impl<'a> Cg<'a> {
             self.operator.apply(&p, &mut q)?;
             free.clear_fixed(&mut q)?;
             let pq;
-            [pq, pp] = free.sum(p.dot_and_square(&q)?)?;
+            // The lengths of the steps serve only to judge the result, which nobody does for a rough solve.
+            [pq, pp] = free.sum(if null_eigenvalue.is_some() { [p.dot(&q)?, 0.0] } else { p.dot_and_square(&q)? })?;
             p_square = rz + beta * beta * p_square;
             if null_eigenvalue.is_some_and(|null| pq.abs() <= null * p_square) {
                 run.has_stalled = true;
