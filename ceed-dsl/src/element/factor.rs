@@ -13,7 +13,8 @@ pub(crate) struct Factor {
     pub entries: Vec<f64>,
     pub symmetry: Symmetry,
     pub is_identity: bool,
-    /// What it tabulates the product of, so that it can be evaluated at other points. Empty if that is not known.
+    /// The Lagrange polynomials whose product it tabulates, so that it can be evaluated at other points. Empty
+    /// for any other functions.
     pub polynomials: Vec<Polynomials>,
 }
 
@@ -51,16 +52,20 @@ impl Factor {
         Self { num_points, num_nodes, entries, symmetry, is_identity, polynomials: Vec::new() }
     }
 
-    pub fn of_polynomials(polynomials: Polynomials, points: &[f64]) -> Self {
-        let mut entries: Vec<_> = points.iter().flat_map(|&x| polynomials.at(x)).collect();
-        let is_centred = |line: &[f64]| line.iter().zip(line.iter().rev()).all(|(x, mirror)| *x == -mirror);
-        // The mean with the mirror image makes the symmetry exact.
-        if is_centred(points) && is_centred(&polynomials.nodes) {
-            let sign = [1.0, -1.0][polynomials.derivative % 2];
-            entries =
-                entries.iter().zip(entries.iter().rev()).map(|(entry, mirror)| (entry + sign * mirror) / 2.0).collect();
+    /// The table of one direction. If it has a symmetry but for rounding, that is made exact.
+    pub fn of_line(num_points: usize, mut entries: Vec<f64>) -> Self {
+        let rounding = 1e-13 * entries.iter().fold(0.0, |largest, entry| entry.abs().max(largest));
+        let mirrored = || entries.iter().zip(entries.iter().rev());
+        let nearly_mirrors = |sign: &f64| mirrored().all(|(entry, mirror)| (entry - sign * mirror).abs() <= rounding);
+        if let Some(sign) = [1.0, -1.0].into_iter().find(nearly_mirrors) {
+            entries = mirrored().map(|(entry, mirror)| (entry + sign * mirror) / 2.0).collect();
         }
-        Self { polynomials: vec![polynomials], ..Self::from_entries(points.len(), entries) }
+        Self::from_entries(num_points, entries)
+    }
+
+    pub fn of_polynomials(polynomials: Polynomials, points: &[f64]) -> Self {
+        let entries = points.iter().flat_map(|&x| polynomials.at(x)).collect();
+        Self { polynomials: vec![polynomials], ..Self::of_line(points.len(), entries) }
     }
 
     /// The product, entry by entry, with a table of the same size. The order of the two does not matter.

@@ -13,7 +13,7 @@ use crate::error::BasisError;
 pub(crate) trait ShapeFunctions: Send + Sync + RefUnwindSafe {
     fn num_nodes(&self) -> usize;
 
-    /// Whether they have one factor for each direction of `rule`.
+    /// Whether they have one factor for each direction of `rule`. Such a factor has at most 16 nodes.
     fn are_sum_factorised(&self, rule: &Rule) -> bool;
 
     /// The tables at the points of `rule` whose product is that derivative. None if it vanishes for the whole block.
@@ -46,16 +46,22 @@ impl Element {
     }
 
     pub fn tabulate(&self, formula: &Formula, rule: &Rule) -> Tabulation {
+        let terms_of = |entry: usize, sign: i8, partial: Partial| {
+            let starts =
+                self.blocks.iter().scan(0, |next, block| Some(std::mem::replace(next, *next + block.num_nodes())));
+            self.blocks.iter().zip(starts).filter_map(move |(block, first_node)| {
+                let factors = block.factors(partial, rule)?.into_iter().map(Arc::new).collect();
+                Some(Term { first_node, entry, sign, factors })
+            })
+        };
         let mut terms = Vec::new();
         for (entry, partials) in formula.entries.iter().enumerate() {
-            for &(sign, partial) in partials {
-                let mut first_node = 0;
-                for block in &self.blocks {
-                    let factors =
-                        block.factors(partial, rule).map(|factors| factors.into_iter().map(Arc::new).collect());
-                    terms.extend(factors.map(|factors| Term { first_node, entry, sign, factors }));
-                    first_node += block.num_nodes();
-                }
+            let num_before = terms.len();
+            terms.extend(partials.iter().flat_map(|&(sign, partial)| terms_of(entry, sign, partial)));
+            // An entry that vanishes must still be written, so it gets zero times some values.
+            if terms.len() == num_before {
+                let values = (0..rule.dim()).map(|component| Partial { component, orders: [0; 3] });
+                terms.extend(values.flat_map(|partial| terms_of(entry, 0, partial)).next());
             }
         }
         Tabulation {
@@ -75,4 +81,39 @@ pub(super) fn check_table_size(nodes: usize, rule: &Rule) -> Result<(), BasisErr
         return Err(BasisError::TableSize { nodes, points, max });
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use ceed_dsl_codegen::signature::Evaluation;
+
+    use super::*;
+
+    /// The one function 1, whose derivatives all vanish.
+    struct Constant;
+
+    impl ShapeFunctions for Constant {
+        fn num_nodes(&self) -> usize {
+            1
+        }
+
+        fn are_sum_factorised(&self, _: &Rule) -> bool {
+            true
+        }
+
+        fn factors(&self, partial: Partial, rule: &Rule) -> Option<Vec<Factor>> {
+            let points = rule.line()?.points.len();
+            (partial.orders == [0; 3])
+                .then(|| (0..rule.dim()).map(|_| Factor::of_line(points, vec![1.0; points])).collect())
+        }
+    }
+
+    #[test]
+    fn an_entry_that_vanishes_has_a_term_that_writes_zeros() {
+        let element = Element::new(Sobolev::H1, vec![Arc::new(Constant)]);
+        let gradient =
+            element.tabulate(&Sobolev::H1.formula(Evaluation::Grad, 2).unwrap(), &Rule::gauss(2, 3).unwrap());
+        assert_eq!(gradient.terms.iter().map(|term| term.entry).collect::<Vec<_>>(), [0, 1]);
+        assert_eq!(gradient.dense(), [0.0; 18]);
+    }
 }

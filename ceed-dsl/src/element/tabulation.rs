@@ -25,7 +25,7 @@ pub(crate) struct Term {
     /// Where the block starts. It is a grid with one axis for each factor, the first one fastest.
     pub first_node: usize,
     pub entry: usize,
-    /// 1 or -1.
+    /// 1 or -1; or 0 in an entry that vanishes.
     pub sign: i8,
     pub factors: Vec<Arc<Factor>>,
 }

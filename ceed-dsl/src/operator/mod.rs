@@ -11,7 +11,7 @@ mod fused;
 mod linear;
 mod overlap;
 mod planned;
-mod stage;
+mod standalone;
 mod store;
 mod tune;
 mod vectors;
@@ -27,7 +27,7 @@ pub use describe::{Description, FieldDescription};
 pub use distributed::Distributed;
 use fused::Fused;
 pub use linear::LinearOperator;
-pub use stage::Batch;
+pub use standalone::Batch;
 pub use store::Store;
 
 use crate::engine::Pass;

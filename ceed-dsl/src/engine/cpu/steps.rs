@@ -282,7 +282,7 @@ fn contractions(term: &Term) -> Vec<Contraction<'_>> {
         factor,
         sign: if direction == 0 { term.sign } else { 1 },
     });
-    all.filter(|contraction| !contraction.factor.is_identity || contraction.sign < 0).collect()
+    all.filter(|contraction| !contraction.factor.is_identity || contraction.sign != 1).collect()
 }
 
 /// The value of `key` in a short list, which `make` gives the first time.

@@ -145,7 +145,9 @@ fn sampling(fields: &[Field], points_in_data: Option<usize>) -> Result<Sampling>
 
 fn check_at_points(field: &Field, points: &Points) -> Result<()> {
     let cause = match &field.basis {
-        Some(used) if !used.tabulation.has_polynomials() => "its basis is no tensor product".to_owned(),
+        Some(used) if !used.tabulation.has_polynomials() => {
+            "its basis is no tensor product of Lagrange polynomials on a Gauss or Lobatto rule".to_owned()
+        }
         Some(used) if used.basis.dim() != points.dim() => {
             format!("its basis has dimension {}, but the points have {}", used.basis.dim(), points.dim())
         }

@@ -4,12 +4,14 @@
 //! The check is two small operators of its own. It runs when the coordinates are bound, so an apply
 //! pays nothing for it.
 
+use ceed_dsl_codegen::signature::Evaluation;
+
 use crate::backend::Options;
 use crate::error::OperatorError;
 use crate::form::Field;
 use crate::operator::fused::Fused;
 use crate::operator::store::Store;
-use crate::{Basis, Device, Restriction, Result, Rule, SMatrix, Strides, Vector, operator};
+use crate::{Basis, Device, Restriction, Result, Rule, SMatrix, Strides, Vector, cell, operator};
 
 /// The smaller of a cell's positive and negative parts may be this share of the larger. At a straight
 /// corner or a collapsed edge `det J` is zero, with either sign from rounding.
@@ -105,22 +107,21 @@ fn sum_signed_parts(device: &Device, nodes: Restriction, map: Basis, cells: Rest
 /// nothing is known but at their own points.
 fn at_samples(basis: &Basis) -> Result<Basis> {
     let (topology, dim) = (basis.rule().topology(), basis.dim());
-    let Some(nodes) = basis.nodes() else {
-        return Ok(basis.clone());
-    };
-    // The nodes of a direction are those that differ from the first in no other.
-    let on_line = |k| nodes.chunks(dim).filter(|node| (0..dim).all(|l| l == k || node[l] == nodes[l])).count();
-    let degree = basis.degree().unwrap_or_else(|| (0..dim).map(on_line).fold(1, usize::max) - 1);
+    // That of the Lagrange element with as many nodes, or more if the nodes of one direction say so.
+    let has_as_many = |&degree: &usize| cell::num_nodes(topology, degree) >= basis.num_nodes();
+    let degree = (0..topology.max_degree()).find(has_as_many).unwrap_or(topology.max_degree());
+    let lines = basis.tabulation(Evaluation::Grad).filter(|gradient| gradient.is_sum_factorised);
+    let degree = lines.iter().flat_map(|sum| sum.factors()).map(|line| line.num_nodes - 1).fold(degree, usize::max);
     let steps = (2 * degree).min(8).max(degree + 1);
     let rule = match (topology.is_tensor(), degree) {
-        (true, _) => Rule::lobatto(dim, steps + 1)?,
+        (true, _) => Rule::lobatto(dim, (steps + 1).min(16))?,
         (false, 0 | 1) => Rule::simplex(dim, 0)?,
         (false, _) => {
             let finer = Basis::lagrange(steps.min(topology.max_degree()), &Rule::simplex(dim, 0)?)?;
             Rule::from_points(topology, finer.nodes().unwrap_or_default(), &vec![0.0; finer.num_nodes()])?
         }
     };
-    basis.on(&rule).unwrap_or_else(|| Ok(basis.clone()))
+    Ok(basis.on(&rule).and_then(Result::ok).unwrap_or_else(|| basis.clone()))
 }
 
 fn refusal(field: String, change: &[f64]) -> OperatorError {

@@ -7,7 +7,7 @@ use ceed_dsl_codegen::signature::{Evaluation, Role};
 use crate::backend::gpu::lock;
 use crate::error::OperatorError;
 use crate::form::Field;
-use crate::operator::{Composite, Operator, stage};
+use crate::operator::{Composite, Operator, standalone};
 use crate::restriction::Orientation;
 use crate::{Basis, Device, Halo, Restriction, Result, Rule, Vector};
 
@@ -28,6 +28,9 @@ pub struct Transfer {
 impl Transfer {
     /// Each part is a coarse and a fine space on the same elements, in that order. Their rules do
     /// not matter. The parts index the same two vectors.
+    ///
+    /// Unless the fine nodes are Gauss or Lobatto points of one degree, the two numbers of nodes may
+    /// multiply to at most 2²².
     pub fn new(device: &Device, parts: &[[Space<'_>; 2]]) -> Result<Self> {
         Self::between(device, parts, None)
     }
@@ -85,5 +88,5 @@ fn interpolation(device: &Device, (coarse, coarse_basis): Space, (fine, fine_bas
     let output = Field::restricted("fine", Role::Output, fine);
     // The fine basis is the identity there, and with it neighbouring threads write neighbouring nodes.
     let output = if product.is_some() { values(output, fine_basis)? } else { output };
-    stage::copy("interpolation", device, vec![input, output], None)
+    standalone::copy("interpolation", device, vec![input, output], None)
 }

@@ -4,7 +4,7 @@
 // The first `lead` blocks zero a chunk each. The rest come in periods, whose last block zeroes a
 // chunk while the others have elements. That is fast when blocks start in order, and right in any
 // order: a chunk belongs to whoever claims it first, and a block that has waited too long claims
-// what it waits for. So it only ever waits for a running block, which itself waits for nothing.
+// what it waits for. So it only ever waits for a thread that is already writing the zeros.
 
 struct Zeroing {
   double *vector;

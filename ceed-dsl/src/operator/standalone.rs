@@ -44,25 +44,25 @@ impl Restriction {
 impl Basis {
     /// The values.
     pub fn interp(&self, device: &Device, batch: Batch, num_comp: usize) -> Result<Operator> {
-        self.stage(Evaluation::Interp, device, batch, num_comp)
+        self.operator(Evaluation::Interp, device, batch, num_comp)
     }
 
     /// The gradients of an H1 basis.
     pub fn grad(&self, device: &Device, batch: Batch, num_comp: usize) -> Result<Operator> {
-        self.stage(Evaluation::Grad, device, batch, num_comp)
+        self.operator(Evaluation::Grad, device, batch, num_comp)
     }
 
     /// The divergences of an H(div) basis.
     pub fn div(&self, device: &Device, batch: Batch, num_comp: usize) -> Result<Operator> {
-        self.stage(Evaluation::Div, device, batch, num_comp)
+        self.operator(Evaluation::Div, device, batch, num_comp)
     }
 
     /// The curls of an H(curl) basis.
     pub fn curl(&self, device: &Device, batch: Batch, num_comp: usize) -> Result<Operator> {
-        self.stage(Evaluation::Curl, device, batch, num_comp)
+        self.operator(Evaluation::Curl, device, batch, num_comp)
     }
 
-    fn stage(&self, evaluation: Evaluation, device: &Device, batch: Batch, num_comp: usize) -> Result<Operator> {
+    fn operator(&self, evaluation: Evaluation, device: &Device, batch: Batch, num_comp: usize) -> Result<Operator> {
         let (num_elem, points) = match batch {
             Batch::Elements(count) => (count, None),
             Batch::Points(points) => (points.num_elem(), Some(points)),
