@@ -116,8 +116,8 @@ pub use device_kind::DeviceKind;
 pub use element::{Basis, Nodes};
 pub use engine::KernelDescription;
 pub use error::{
-    BasisError, DeviceError, Error, Fault, FilePlace, MeshError, NewtonHistory, OperatorError, PointsError, RanksError,
-    RestrictionError, Result, SolverError,
+    BasisError, ConditionsError, DeviceError, Error, Fault, FilePlace, MeshError, NewtonHistory, OperatorError,
+    PointsError, RanksError, RestrictionError, Result, SolverError,
 };
 pub use language::{QValue, detach};
 pub use mesh::{Group, Mesh, Region};
@@ -133,6 +133,7 @@ pub use points::Points;
 pub use restriction::{Components, Restriction, Strides};
 pub use rule::Rule;
 pub use solver::{Cg, Chebyshev, Constrained, Convergence, Dirichlet, Gmres, Jacobi, Multigrid, Newton, NewtonStep};
+pub use space::conditions::{DirichletBuilder, Place};
 pub use space::{Elements, Quadrature, Space};
 pub use tensor::{SMatrix, SVector, SymMatrix};
 

@@ -1,6 +1,7 @@
 //! Everything that can go wrong, one enum for each layer.
 
 mod basis;
+mod conditions;
 mod device;
 mod mesh;
 mod operator;
@@ -10,6 +11,7 @@ mod restriction;
 mod solver;
 
 pub use basis::BasisError;
+pub use conditions::ConditionsError;
 pub use device::{DeviceError, Fault, fault};
 pub use mesh::{FilePlace, MeshError};
 pub use operator::OperatorError;
@@ -52,4 +54,7 @@ pub enum Error {
     /// The application's own, as from its [`LinearOperator`](crate::LinearOperator).
     #[error(transparent)]
     Other(Box<dyn std::error::Error + Send + Sync>),
+    /// Conditions on the unknowns were refused.
+    #[error(transparent)]
+    Conditions(#[from] ConditionsError),
 }

@@ -1,5 +1,6 @@
 //! Continuous Lagrange spaces on a mesh, and what operators bind from them.
 
+pub(crate) mod conditions;
 mod elements;
 mod functions;
 mod quadrature;
