@@ -8,10 +8,12 @@
 
 mod entities;
 mod lattice;
+mod layout;
 mod topology;
 
 pub(crate) use entities::{entities, entity_shape, num_corners, symmetries};
 pub(crate) use lattice::{
     CellNodes, Position, equispaced, equispaced_lagrange, inset, interior_shrink, lattice, num_nodes,
 };
+pub(crate) use layout::{DofLayout, EntityDofs, listings};
 pub use topology::Topology;

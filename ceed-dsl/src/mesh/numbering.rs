@@ -1,8 +1,9 @@
-//! Numbers the nodes of a continuous space.
+//! Numbers the nodes of a space.
 
+use super::Mesh;
 use super::entities::{EntityMap, Key};
 use super::limit::{self, UNSET};
-use crate::cell::{self, CellNodes};
+use crate::cell::{self, DofLayout, EntityDofs};
 use crate::error::{MeshError, Result};
 use crate::{Components, Restriction, Topology, memory};
 
@@ -22,6 +23,11 @@ pub(crate) struct Block {
 }
 
 impl Block {
+    fn new(topology: Topology, size: usize, num_nodes: usize, offsets: &[u32]) -> Result<Self> {
+        let restriction = Restriction::from_offsets(size, 1, num_nodes, Components::Interleaved, offsets)?;
+        Ok(Self { topology, restriction })
+    }
+
     pub fn len(&self) -> usize {
         self.restriction.num_elem()
     }
@@ -44,9 +50,7 @@ impl Block {
 impl Numbering {
     pub fn new(degree: usize, num_nodes: usize, offsets: Vec<(Topology, Vec<u32>)>) -> Result<Self> {
         let block = |(topology, offsets): (Topology, Vec<u32>)| {
-            let size = cell::num_nodes(topology, degree);
-            let restriction = Restriction::from_offsets(size, 1, num_nodes, Components::Interleaved, &offsets)?;
-            Ok(Block { topology, restriction })
+            Block::new(topology, cell::num_nodes(topology, degree), num_nodes, &offsets)
         };
         let blocks = offsets.into_iter().map(block).collect::<Result<_>>()?;
         Ok(Self { degree, num_nodes, blocks })
@@ -61,29 +65,49 @@ impl Numbering {
         Ok(numbering)
     }
 
-    /// From the vertices, numbers the nodes of a degree in the order in which the cells reach them.
-    /// A cell's new nodes are then contiguous, and its others were used a moment ago.
+    /// From the vertices, numbers the Lagrange nodes of a degree.
     pub fn raised_to(&self, degree: usize) -> Result<Self> {
         for block in &self.blocks {
             check_degree(block.topology, degree)?;
         }
-        if degree == 1 {
+        let layouts: Vec<_> = self.blocks.iter().map(|block| DofLayout::lagrange(block.topology, degree)).collect();
+        self.with_layouts(degree, &layouts)
+    }
+
+    /// From the vertices and a layout for each block, numbers the nodes in the order in which the cells reach
+    /// them. A cell's new nodes are then contiguous, and its others were used a moment ago.
+    pub fn with_layouts(&self, degree: usize, layouts: &[DofLayout]) -> Result<Self> {
+        if layouts.iter().all(DofLayout::is_of_vertices) {
             return Ok(self.clone());
         }
-        limit::check_size(self.blocks.iter().map(|block| (block.topology, block.len() as f64)), degree)?;
+        let blocks = || self.blocks.iter().zip(layouts);
+        limit::check_count(blocks().map(|(block, layout)| block.len() as f64 * layout.len as f64).sum())?;
         let mut shared = SharedNodes {
             numbers: memory::filled(self.num_nodes, UNSET)?,
             edge_starts: EntityMap::new(self.num_nodes)?,
             face_starts: EntityMap::new(self.num_nodes)?,
             num_nodes: 0,
         };
-        let mut offsets = Vec::new();
-        for block in &self.blocks {
-            offsets.push((block.topology, shared.number_cells(block, degree)?));
-        }
+        let offsets = blocks().map(|(block, layout)| shared.number_cells(block, layout)).collect::<Result<Vec<_>>>()?;
         let num_nodes = shared.num_nodes as usize;
         drop(shared);
-        Self::new(degree, num_nodes, offsets)
+        let block = |((block, layout), offsets): ((&Block, &DofLayout), Vec<u32>)| {
+            Block::new(block.topology, layout.len, num_nodes, &offsets)
+        };
+        Ok(Self { degree, num_nodes, blocks: blocks().zip(offsets).map(block).collect::<Result<_>>()? })
+    }
+}
+
+impl Mesh {
+    /// Numbers the nodes of a space that has one of `layouts` on each shape of cell.
+    pub(crate) fn number(&self, degree: usize, layouts: &[DofLayout]) -> Result<Numbering> {
+        self.vertices.with_layouts(degree, layouts)
+    }
+
+    /// The entity with these `corners` of the cell with the vertices `cell`, as [`number`](Self::number) knows it.
+    #[inline(always)]
+    pub(crate) fn key(&self, cell: &[u32], corners: &[usize]) -> Key {
+        Key::new(cell, corners)
     }
 }
 
@@ -105,14 +129,12 @@ struct SharedNodes {
 }
 
 impl SharedNodes {
-    fn number_cells(&mut self, vertices: &Block, degree: usize) -> Result<Vec<u32>> {
-        let nodes = CellNodes::new(vertices.topology, degree);
-        let entities = entity_nodes(vertices.topology, &nodes);
-        let mut offsets = memory::with_capacity(vertices.len() * nodes.len())?;
+    fn number_cells(&mut self, vertices: &Block, layout: &DofLayout) -> Result<Vec<u32>> {
+        let mut offsets = memory::with_capacity(vertices.len() * layout.len)?;
         // The nodes inside the cell never get a slot.
-        let mut slots = vec![UNSET; nodes.len()];
+        let mut slots = vec![UNSET; layout.len];
         for cell in vertices.cells() {
-            for EntityNodes { corners, by_symmetry } in &entities {
+            for EntityDofs { corners, by_symmetry, .. } in &layout.entities {
                 if let [corner] = **corners {
                     slots[by_symmetry[0][0]] = cell[corner];
                     continue;
@@ -145,24 +167,4 @@ impl SharedNodes {
         }
         *number
     }
-}
-
-pub(crate) struct EntityNodes {
-    pub corners: &'static [usize],
-    /// The cell's nodes inside the entity, as each way to list its corners orders them.
-    pub by_symmetry: Vec<Vec<usize>>,
-}
-
-/// The corners, edges and faces that have nodes of their own.
-pub(crate) fn entity_nodes(topology: Topology, nodes: &CellNodes) -> Vec<EntityNodes> {
-    (0..topology.dim())
-        .flat_map(|dim| cell::entities(topology, dim))
-        .map(|&corners| {
-            let inside =
-                |order: &&[usize]| nodes.inside(&order.iter().map(|&corner| corners[corner]).collect::<Vec<_>>());
-            let by_symmetry = cell::symmetries(corners.len()).iter().map(inside).collect();
-            EntityNodes { corners, by_symmetry }
-        })
-        .filter(|entity| !entity.by_symmetry[0].is_empty())
-        .collect()
 }

@@ -80,6 +80,16 @@ impl Rule {
         Ok(Self(Arc::new(Points { topology, points: points.to_vec(), weights: weights.to_vec(), line: None })))
     }
 
+    /// Points to evaluate at, `[q][k]`, with weights of zero.
+    pub(crate) fn unweighted(topology: Topology, points: &[f64]) -> Result<Self> {
+        Self::from_points(topology, points, &vec![0.0; points.len() / topology.dim()])
+    }
+
+    /// The same for the grid that has `points` in each direction.
+    pub(crate) fn unweighted_grid(dim: usize, points: &[f64]) -> Result<Self> {
+        Self::product(dim, LineRule { points: points.to_vec(), weights: vec![0.0; points.len()] })
+    }
+
     fn product(dim: usize, line: LineRule) -> Result<Self> {
         let topology = match dim {
             1 => Topology::Line,

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::mesh::Mesh;
 use crate::mesh::numbering::{Block, Numbering};
 use crate::mesh::region::{Member, Region};
-use crate::{Basis, Components, Restriction, memory};
+use crate::{Basis, Components, Restriction, Topology, memory};
 
 /// Elements of one shape: what an operator binds, besides [`Mesh::coordinates`].
 #[derive(Clone, Debug)]
@@ -28,12 +28,20 @@ pub(super) fn restrict(mesh: &Mesh, nodes: &Numbering, region: &Region) -> Resul
     };
     let shape = |member: &Member| {
         let cell = nodes.blocks[member.block as usize].topology;
-        let entity = cell::entities(cell, region.dim).first();
+        let entity = cell::entities(cell, region.dim).get(member.entity as usize);
         entity.and_then(|corners| cell::entity_shape(corners)).unwrap_or(cell)
     };
+    let mut shapes = Vec::new();
+    // On a part, every rank needs an operator to build and to take part with.
+    let placeholder = (members.is_empty() && mesh.part.is_some()).then_some(&Member { block: 0, cell: 0, entity: 0 });
+    for shape in members.iter().chain(placeholder).map(shape) {
+        if !shapes.contains(&shape) {
+            shapes.push(shape);
+        }
+    }
     let num_comp = nodes.blocks[0].restriction.num_comp();
-    let block = |members: &[Member]| {
-        let topology = shape(members.first().unwrap_or(&Member { block: 0, cell: 0, entity: 0 }));
+    let block = |topology: Topology| {
+        let members = memory::collect(members.iter().copied().filter(|member| shape(member) == topology))?;
         let mut all = Vec::new();
         // Quadrilaterals and triangles both have lines as facets.
         for members in members.chunk_by(|a, b| a.block == b.block) {
@@ -45,11 +53,7 @@ pub(super) fn restrict(mesh: &Mesh, nodes: &Numbering, region: &Region) -> Resul
         let restriction = Restriction::from_offsets(size, num_comp, nodes.num_nodes, Components::Interleaved, &all)?;
         Ok(Block { topology, restriction })
     };
-    if members.is_empty() && mesh.part.is_some() {
-        // Every rank then has an operator to build, and to take part with.
-        return Ok(vec![block(&[])?]);
-    }
-    members.chunk_by(|a, b| shape(a) == shape(b)).map(block).collect()
+    shapes.into_iter().map(block).collect()
 }
 
 /// The nodes of members of one block, `[member][i]`.
@@ -61,7 +65,8 @@ pub(super) fn offsets(nodes: &Numbering, dim: usize, members: &[Member]) -> Resu
     } else {
         cell::entities(block.topology, dim).iter().map(|entity| cell.on(entity)).collect()
     };
-    let mut offsets = memory::with_capacity(members.len() * by_entity[0].len())?;
+    let mut offsets =
+        memory::with_capacity(members.iter().map(|member| by_entity[member.entity as usize].len()).sum())?;
     for member in members {
         let cell = block.cell(member.cell as usize);
         offsets.extend(by_entity[member.entity as usize].iter().map(|&node| cell[node]));

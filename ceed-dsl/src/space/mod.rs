@@ -14,8 +14,9 @@ use std::sync::Arc;
 pub use elements::Elements;
 pub use quadrature::Quadrature;
 
+use crate::cell::DofLayout;
 use crate::error::{MeshError, Result};
-use crate::mesh::numbering::{Block, Numbering};
+use crate::mesh::numbering::{Block, Numbering, check_degree};
 use crate::mesh::{Mesh, Region};
 use crate::{Basis, Halo, Topology, memory};
 use elements::{offsets, restrict};
@@ -52,14 +53,22 @@ impl Space {
     ///
     /// On a rank's [part](Mesh::part) of a mesh it is collective.
     pub fn new(mesh: &Mesh, degree: usize, num_comp: usize) -> Result<Self> {
-        let nodes = mesh.vertices.raised_to(degree).and_then(|nodes| nodes.with_components(num_comp));
+        mesh.topologies().try_for_each(|topology| check_degree(topology, degree))?;
+        let layouts: Vec<_> = mesh.topologies().map(|topology| DofLayout::lagrange(topology, degree)).collect();
+        let nodes = mesh.number(degree, &layouts).and_then(|nodes| nodes.with_components(num_comp));
         let nodes = mesh.ranks().agree(nodes)?;
         let order = |topology: Topology| match (topology.is_tensor(), mesh.geometry_degree()) {
             (true, geometry) => (2 * degree + 2).max(mesh.dim() * geometry - 1),
             (false, geometry) => 2 * degree + mesh.dim() * (geometry - 1),
         };
         let quadrature = Quadrature::at_most(mesh.topologies().map(order).fold(0, usize::max));
-        Ok(Self { mesh: mesh.clone(), halo: shared_nodes::halo(mesh, &nodes, num_comp)?, nodes, num_comp, quadrature })
+        Ok(Self {
+            mesh: mesh.clone(),
+            halo: shared_nodes::halo(mesh, &nodes, &layouts, num_comp)?,
+            nodes,
+            num_comp,
+            quadrature,
+        })
     }
 
     /// The same space with other rules. The spaces of one operator need the same ones:

@@ -2,27 +2,27 @@
 
 use std::collections::HashMap;
 
-use crate::cell::CellNodes;
+use crate::cell::DofLayout;
 use crate::error::Result;
 use crate::mesh::Mesh;
 use crate::mesh::Part;
 use crate::mesh::entities::Key;
-use crate::mesh::numbering::{Numbering, entity_nodes};
+use crate::mesh::numbering::Numbering;
 use crate::{Halo, Ranks};
 
 /// A corner, an edge or a face, by its vertices' global numbers in the order that all agree on.
 type Entity = [u64; 4];
 
 /// The halo of the space that has `nodes` on `mesh`. Collective.
-pub(super) fn halo(mesh: &Mesh, nodes: &Numbering, num_comp: usize) -> Result<Halo> {
+pub(super) fn halo(mesh: &Mesh, nodes: &Numbering, layouts: &[DofLayout], num_comp: usize) -> Result<Halo> {
     let len = nodes.num_nodes * num_comp;
     let Some(part) = &mesh.part else {
         return Halo::new(&Ranks::default(), len, &[]);
     };
-    let entities = border_entities(part, &mesh.vertices, nodes);
+    let entities = border_entities(part, &mesh.vertices, nodes, layouts);
     let numbers = number_entities(&part.ranks, entities.iter().map(|(entity, _)| entity))?;
-    // No edge or face has more unknowns.
-    let stride = (nodes.degree.pow(2) * num_comp) as u64;
+    let sizes = layouts.iter().flat_map(|layout| &layout.entities).map(|entity| entity.by_symmetry[0].len());
+    let stride = (sizes.max().unwrap_or(0) * num_comp) as u64;
     let mut shared = Vec::new();
     for ((_, nodes), number) in entities.iter().zip(numbers) {
         let places = nodes.iter().flat_map(|&node| node as usize * num_comp..(node as usize + 1) * num_comp);
@@ -32,15 +32,21 @@ pub(super) fn halo(mesh: &Mesh, nodes: &Numbering, num_comp: usize) -> Result<Ha
 }
 
 /// The entities whose vertices other ranks all have, each with the nodes inside it.
-fn border_entities(part: &Part, vertices: &Numbering, nodes: &Numbering) -> Vec<(Entity, Vec<u32>)> {
+fn border_entities(
+    part: &Part,
+    vertices: &Numbering,
+    nodes: &Numbering,
+    layouts: &[DofLayout],
+) -> Vec<(Entity, Vec<u32>)> {
     let (mut entities, mut is_listed) = (Vec::new(), std::collections::HashSet::new());
     let number = |vertex: u32| part.shared_vertices[vertex as usize];
-    for (vertices, block) in vertices.blocks.iter().zip(&nodes.blocks) {
-        let of_cell = entity_nodes(block.topology, &CellNodes::new(block.topology, nodes.degree));
+    for ((vertices, block), layout) in vertices.blocks.iter().zip(&nodes.blocks).zip(layouts) {
         let cells = vertices.cells().zip(block.cells());
         for (cell, cell_nodes) in cells.filter(|(cell, _)| cell.iter().any(|&vertex| number(vertex).is_some())) {
-            for entity in
-                of_cell.iter().filter(|entity| entity.corners.iter().all(|&corner| number(cell[corner]).is_some()))
+            for entity in layout
+                .entities
+                .iter()
+                .filter(|entity| entity.corners.iter().all(|&corner| number(cell[corner]).is_some()))
             {
                 let key = Key::new(cell, entity.corners);
                 let inside = &entity.by_symmetry[key.symmetry];

@@ -1,5 +1,6 @@
 //! Writes fields as a VTU file with Lagrange cells.
 
+mod cells;
 mod draft;
 mod pvtu;
 
@@ -7,20 +8,16 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use vtkio::model::{
-    Attribute, Attributes, ByteOrder, CellType, Cells, DataSet, UnstructuredGridPiece, Version, VertexNumbers, Vtk,
-};
+use vtkio::model::{Attribute, Attributes, ByteOrder, DataSet, UnstructuredGridPiece, Version, Vtk};
 use vtkio::xml::VTKFile;
 
 use super::Space;
-use crate::Topology;
-use crate::cell::CellNodes;
 use crate::error::{Error, MeshError, Result};
 use crate::memory;
 use crate::mesh::Mesh;
 use crate::mesh::evaluate::Evaluator;
-use crate::mesh::node_order::NodeOrder;
 use crate::mesh::numbering::Numbering;
+use cells::lagrange_cells;
 use draft::{Draft, cannot_write};
 
 impl Mesh {
@@ -153,29 +150,4 @@ fn resample(nodes: &Numbering, values: &[f64], points: &Numbering, width: usize)
         }
     }
     Ok(resampled)
-}
-
-fn lagrange_cells(points: &Numbering) -> Result<Cells> {
-    let (mut connectivity, mut offsets, mut types) = (Vec::new(), Vec::new(), Vec::new());
-    for block in &points.blocks {
-        let nodes = CellNodes::new(block.topology, points.degree);
-        let positions = NodeOrder::Vtk.positions(block.topology, points.degree);
-        let order: Vec<_> = positions.into_iter().map(|position| nodes.number(position)).collect();
-        memory::reserve(&mut connectivity, block.offsets().len())?;
-        memory::reserve(&mut offsets, block.len())?;
-        memory::reserve(&mut types, block.len())?;
-        for cell in block.cells() {
-            connectivity.extend(order.iter().map(|&node| u64::from(cell[node])));
-            offsets.push(connectivity.len() as u64);
-        }
-        let kind = match block.topology {
-            Topology::Line => CellType::LagrangeCurve,
-            Topology::Quad => CellType::LagrangeQuadrilateral,
-            Topology::Hex => CellType::LagrangeHexahedron,
-            Topology::Triangle => CellType::LagrangeTriangle,
-            Topology::Tet => CellType::LagrangeTetrahedron,
-        };
-        types.resize(offsets.len(), kind);
-    }
-    Ok(Cells { cell_verts: VertexNumbers::XML { connectivity, offsets }, types })
 }
