@@ -8,7 +8,7 @@ template <class S> INLINE double Entry(const LVec<S> &lvec, const Element &elem,
 
 template <class S> INLINE double Gather(const LVec<S> &lvec, const Element &elem, Node node, int comp) {
   if (S::ORIENTATION == Orientation::NONE) return Entry(lvec, elem, node, comp);
-  if (S::ORIENTATION == Orientation::SIGNS) return lvec.Coefficient(elem, node, 0) * Entry(lvec, elem, node, comp);
+  if (S::ORIENTATION == Orientation::SIGNS) return node.Signed(Entry(lvec, elem, node, comp));
   double sum = 0;
   UNROLL(k, 3) {
     const double coefficient = lvec.Coefficient(elem, node, k);

@@ -21,6 +21,10 @@ template <class Real> struct Binding {
 struct Node {
   int local;
   usize at;
+  // Fetched with the offset, since a load could not pass the sums of earlier nodes.
+  bool is_negated;
+
+  INLINE double Signed(double value) const { return is_negated ? -value : value; }
 };
 
 // Here and in every field, `S` is the field's description, which the run time writes.
@@ -29,8 +33,9 @@ template <class S> struct LVec : Binding<typename S::Real> {
 
   INLINE Node Locate(const Element &elem, int local) const {
     const RestrictionArgs &r = this->restriction;
-    if (S::ADDRESSING == Addressing::STRIDED) return {local, elem.index * r.elem_stride + local * r.node_stride};
-    return {local, usize(this->offsets[elem.index * S::ELEM_SIZE + local]) * S::NODE_STRIDE};
+    const bool is_negated = S::ORIENTATION == Orientation::SIGNS && r.orientation[elem.index * S::ELEM_SIZE + local] < 0;
+    if (S::ADDRESSING == Addressing::STRIDED) return {local, elem.index * r.elem_stride + local * r.node_stride, is_negated};
+    return {local, usize(this->offsets[elem.index * S::ELEM_SIZE + local]) * S::NODE_STRIDE, is_negated};
   }
 
   INLINE usize Index(Node node, int comp) const {
@@ -40,9 +45,8 @@ template <class S> struct LVec : Binding<typename S::Real> {
   // The place among the rows or columns of the element matrix.
   INLINE static int Unknown(Node node, int comp) { return S::FIRST_UNKNOWN + comp * S::ELEM_SIZE + node.local; }
 
-  // A node's sign, or the `k`th of the three numbers in its row.
+  // The `k`th of the three numbers in a node's row of a tridiagonal matrix.
   INLINE double Coefficient(const Element &elem, Node node, int k) const {
-    constexpr int WIDTH = S::ORIENTATION == Orientation::SIGNS ? 1 : 3;
-    return this->restriction.orientation[(elem.index * S::ELEM_SIZE + node.local) * WIDTH + k];
+    return this->restriction.orientation[(elem.index * S::ELEM_SIZE + node.local) * 3 + k];
   }
 };

@@ -33,7 +33,9 @@ impl<'a> LVec<'a> {
         let is_unit = self.field.role == Role::Input && self.form.assembly != Assembly::None;
         if self.is_plain(is_unit) {
             // SAFETY: the caller's promise, and `nodal` has the length just checked.
-            return unsafe { self.for_each_entry(visits, lanes, nodal.as_mut_ptr(), |entry, nodal| *nodal = *entry) };
+            return unsafe {
+                self.for_each_entry(visits, lanes, nodal.as_mut_ptr(), |entry, nodal, sign| *nodal = sign * *entry)
+            };
         }
         let first = self.form.first_unknown(self.id);
         for (n, nodal) in nodal.iter_mut().enumerate() {
@@ -58,10 +60,10 @@ impl<'a> LVec<'a> {
         let start = nodal.as_mut_ptr();
         if self.field.role == Role::Store {
             // SAFETY: the caller's promise, and `nodal` has the length just checked.
-            return unsafe { self.for_each_entry(visits, lanes, start, |entry, nodal| *entry = *nodal) };
+            return unsafe { self.for_each_entry(visits, lanes, start, |entry, nodal, _| *entry = *nodal) };
         } else if self.is_plain(self.form.assembly != Assembly::None) {
             // SAFETY: as above.
-            return unsafe { self.for_each_entry(visits, lanes, start, |entry, nodal| *entry += *nodal) };
+            return unsafe { self.for_each_entry(visits, lanes, start, |entry, nodal, sign| *entry += sign * *nodal) };
         }
         let size = self.restriction.elem_size();
         for (lane, &visit) in visits.iter().enumerate() {
@@ -78,10 +80,18 @@ impl<'a> LVec<'a> {
     }
 
     fn is_plain(&self, is_assembling: bool) -> bool {
-        !is_assembling && matches!(self.field.orientation(), Orientation::None)
+        !is_assembling && (matches!(self.field.orientation(), Orientation::None) || self.signs().is_some())
     }
 
-    /// Pairs each entry of the vector with its place in `nodal[comp][node][lane]`.
+    /// Those that go with the restriction's offsets.
+    fn signs(&self) -> Option<&[i8]> {
+        match self.field.orientation() {
+            Orientation::Signs(signs) if self.restriction.offsets().is_some() => Some(signs),
+            _ => None,
+        }
+    }
+
+    /// Pairs each entry of the vector with its place in `nodal[comp][node][lane]`, and its sign.
     ///
     /// # Safety
     /// The vector must have the restriction's length, and `nodal` room for `lanes` elements.
@@ -91,9 +101,9 @@ impl<'a> LVec<'a> {
         visits: &[Visit],
         lanes: usize,
         nodal: *mut f64,
-        pair: impl Fn(*mut f64, *mut f64),
+        pair: impl Fn(*mut f64, *mut f64, f64),
     ) {
-        let (at, size) = (self.restriction.addressing(), self.restriction.elem_size());
+        let (at, size, signs) = (self.restriction.addressing(), self.restriction.elem_size(), self.signs());
         for comp in 0..self.field.num_comp {
             for (lane, visit) in visits.iter().enumerate() {
                 assert!(visit.elem < self.restriction.num_elem());
@@ -101,13 +111,18 @@ impl<'a> LVec<'a> {
                 unsafe {
                     let entries = self.vector.add(at.start + comp * at.comp_stride + visit.elem * at.elem_stride);
                     let nodal = nodal.add(comp * size * lanes + lane);
-                    if let Some(offsets) = self.restriction.offsets() {
+                    if let (Some(offsets), Some(signs)) = (self.restriction.offsets(), signs) {
+                        let own = offsets[visit.elem * size..][..size].iter().zip(&signs[visit.elem * size..]);
+                        for (node, (&offset, &sign)) in own.enumerate() {
+                            pair(entries.add(offset as usize * at.node_stride), nodal.add(node * lanes), sign.into());
+                        }
+                    } else if let Some(offsets) = self.restriction.offsets() {
                         for (node, &offset) in offsets[visit.elem * size..][..size].iter().enumerate() {
-                            pair(entries.add(offset as usize * at.node_stride), nodal.add(node * lanes));
+                            pair(entries.add(offset as usize * at.node_stride), nodal.add(node * lanes), 1.0);
                         }
                     } else {
                         for node in 0..size {
-                            pair(entries.add(node * at.node_stride), nodal.add(node * lanes));
+                            pair(entries.add(node * at.node_stride), nodal.add(node * lanes), 1.0);
                         }
                     }
                 }

@@ -42,7 +42,7 @@ template <class S> INLINE void ScatterAdd(const LVec<S> &lvec, const Element &el
   // The second launch applies the orientation.
   if constexpr (SCATTER == Scatter::E_VECTOR) return void(InEVector(lvec, elem, node.local, comp) = value);
   if (S::ORIENTATION == Orientation::NONE) return AddToEntry(lvec, elem, node, comp, value);
-  if (S::ORIENTATION == Orientation::SIGNS) return AddToEntry(lvec, elem, node, comp, lvec.Coefficient(elem, node, 0) * value);
+  if (S::ORIENTATION == Orientation::SIGNS) return AddToEntry(lvec, elem, node, comp, node.Signed(value));
   UNROLL(k, 3) {
     const double coefficient = lvec.Coefficient(elem, node, k);
     if (coefficient != 0) AddToEntry(lvec, elem, lvec.Locate(elem, node.local + k - 1), comp, coefficient * value);
