@@ -11,8 +11,11 @@ use super::pointwise::{Evaluator, Reads, scratch_reals};
 use super::steps::{Arena, Chunks, Column, Step, Steps};
 use crate::backend::cpu::Cpu;
 use crate::engine::recipe::Run;
-use crate::form::{Form, Pointwise, Sampling, Slot, Visit, num_reals};
+use crate::form::{Form, MAX_SLOTS, Pointwise, Sampling, Slot, Visit, num_reals};
 use crate::simd::MAX_LANES;
+
+/// What is still to be asked for, from the last on.
+type Streams = ArrayVec<Stream, MAX_SLOTS>;
 
 /// The arena holds the writes, the pointwise map's scratch, the reads and then the fields' own arrays.
 pub(super) struct Batches {
@@ -25,8 +28,9 @@ pub(super) struct Batches {
     direct_writes: Vec<Slot>,
     read_fields: Vec<(FieldId, Steps)>,
     written_fields: Vec<(FieldId, Steps)>,
-    /// The largest field that is read where it lies, and the cache lines to ask for at each line.
-    streamed: Option<(FieldId, usize)>,
+    /// The fields that are read where they lie, and the cache lines of them to ask for at each line.
+    streamed: Vec<FieldId>,
+    cache_lines_per_line: usize,
     arena_len: usize,
 }
 
@@ -84,12 +88,11 @@ impl Batches {
         let steps = read_fields.iter().chain(&written_fields).flat_map(|(_, steps)| &steps.each_chunk);
         let lines = steps.map(Step::num_lines).sum::<usize>().max(1);
         let direct_reads = reads.iter().filter(|read| matches!(read.origin, Origin::Vector(_)));
-        let streamed = direct_reads.max_by_key(|read| read.slot.len).and_then(|read| {
-            let reals = read.slot.len * chunks.points * cpu.lanes();
-            Some((read.slot.field?, reals.div_ceil(lines * Stream::CACHE_LINE_REALS)))
-        });
+        let streamed_reals =
+            direct_reads.clone().map(|read| read.slot.len).sum::<usize>() * chunks.points * cpu.lanes();
         Self {
-            streamed,
+            streamed: direct_reads.filter_map(|read| read.slot.field).collect(),
+            cache_lines_per_line: streamed_reals.div_ceil(lines * Stream::CACHE_LINE_REALS),
             evaluator: Evaluator { arch: cpu.arch(), lanes: cpu.lanes(), count: chunks.points },
             chunks,
             num_writes,
@@ -115,7 +118,7 @@ impl Batches {
         assert_eq!(arena.len(), self.arena_len);
         let lanes = self.evaluator.lanes;
         self.spread_weights(run.form, arena);
-        let (mut faults, mut stream) = (0, Stream::EMPTY);
+        let (mut faults, mut streams) = (0, Streams::new());
         for first in elements.clone().step_by(lanes) {
             let live = lanes.min(elements.end - first);
             for column in 0..run.form.num_columns() {
@@ -123,19 +126,20 @@ impl Batches {
                 let visit = |lane: usize| Visit { elem: first + lane.min(live - 1), column };
                 let visits: ArrayVec<_, MAX_LANES> = (0..lanes).map(visit).collect();
                 // SAFETY: the caller's promise.
-                faults |= unsafe { self.run_batch(run, &visits, live, arena, &mut stream) };
+                faults |= unsafe { self.run_batch(run, &visits, live, arena, &mut streams) };
             }
         }
         faults
     }
 
     /// The chunk after the next, which leaves the transfer a whole chunk's time.
-    fn stream_after(&self, run: Run, place: Place) -> Stream {
-        self.streamed.map_or(Stream::EMPTY, |(field, cache_lines_per_line)| {
+    fn stream_after(&self, run: Run, place: Place, streams: &mut Streams) {
+        streams.clear();
+        streams.extend(self.streamed.iter().rev().map(|&field| {
             let (start, len) = place.range(self.chunks, run.form.fields[field].num_comp);
             let next = run.host_vector(field).wrapping_add(start + 2 * len).cast_const();
-            Stream { next, end: next.wrapping_add(len), cache_lines_per_line }
-        })
+            Stream { next, end: next.wrapping_add(len), cache_lines_per_line: self.cache_lines_per_line }
+        }));
     }
 
     fn spread_weights(&self, form: &Form, arena: &mut [f64]) {
@@ -150,13 +154,25 @@ impl Batches {
 
     /// # Safety
     /// As for `run`.
-    unsafe fn run_batch(&self, run: Run, visits: &[Visit], live: usize, arena: &mut [f64], stream: &mut Stream) -> u32 {
+    unsafe fn run_batch(
+        &self,
+        run: Run,
+        visits: &[Visit],
+        live: usize,
+        arena: &mut [f64],
+        streams: &mut Streams,
+    ) -> u32 {
         let Evaluator { arch, lanes, .. } = self.evaluator;
         let nodal = |id: FieldId, steps: &Steps| {
             steps.nodal * lanes..(steps.nodal + run.form.fields[id].num_unknowns()) * lanes
         };
-        let run_steps = |steps: &[Step], arena: &mut [f64], chunk, stream: &mut Stream| {
+        let run_steps = |steps: &[Step], arena: &mut [f64], chunk, streams: &mut Streams| {
             for step in steps {
+                if streams.last().is_some_and(Stream::is_spent) {
+                    streams.pop();
+                }
+                let mut none = Stream::EMPTY;
+                let stream = streams.last_mut().unwrap_or(&mut none);
                 // SAFETY: the arena has the length that was reserved.
                 unsafe { step.run(arch, lanes, arena.as_mut_ptr(), chunk, stream) };
             }
@@ -166,7 +182,7 @@ impl Batches {
                 // SAFETY: the caller's promise.
                 unsafe { lvec.gather(visits, &mut arena[nodal(*id, steps)]) };
             }
-            run_steps(&steps.whole, arena, 0, stream);
+            run_steps(&steps.whole, arena, 0, streams);
         }
         for (id, steps) in self.written_fields.iter().filter(|(_, steps)| steps.nodes_start_at_zero) {
             arena[nodal(*id, steps)].fill(0.0);
@@ -174,18 +190,18 @@ impl Batches {
         let mut faults = 0;
         for chunk in 0..self.chunks.count {
             for (_, steps) in &self.read_fields {
-                run_steps(&steps.each_chunk, arena, chunk, stream);
+                run_steps(&steps.each_chunk, arena, chunk, streams);
             }
             let place = Place { first: visits[0].elem, live, chunk };
             // SAFETY: the caller's promise.
             faults |= unsafe { self.run_chunk(run, place, arena) };
-            *stream = self.stream_after(run, place);
+            self.stream_after(run, place, streams);
             for (_, steps) in &self.written_fields {
-                run_steps(&steps.each_chunk, arena, chunk, stream);
+                run_steps(&steps.each_chunk, arena, chunk, streams);
             }
         }
         for (id, steps) in &self.written_fields {
-            run_steps(&steps.whole, arena, 0, stream);
+            run_steps(&steps.whole, arena, 0, streams);
             if let Some(lvec) = LVec::new(run, *id) {
                 // SAFETY: the caller's promise.
                 unsafe { lvec.scatter(&visits[..live], lanes, &mut arena[nodal(*id, steps)]) };

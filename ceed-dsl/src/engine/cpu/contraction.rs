@@ -30,6 +30,10 @@ impl Stream {
     pub const CACHE_LINE_REALS: usize = 8;
     pub const EMPTY: Self = Self { next: std::ptr::null(), end: std::ptr::null(), cache_lines_per_line: 0 };
 
+    pub fn is_spent(&self) -> bool {
+        self.next >= self.end
+    }
+
     #[inline(always)]
     fn advance(&mut self) {
         let mut left = self.cache_lines_per_line;
@@ -97,7 +101,7 @@ impl Matrix {
     }
 }
 
-/// The usual rules have as many points as nodes, or one more, and get loops of fixed length.
+/// The usual rules have as many points as nodes, or one or two more, and get loops of fixed length.
 fn even_odd_kernel(rows: usize, cols: usize) -> Kernel {
     macro_rules! select {
         (fixed: $($fixed:literal)*; any: $($any:literal)*) => {
@@ -105,6 +109,8 @@ fn even_odd_kernel(rows: usize, cols: usize) -> Kernel {
                 $($fixed if rows == cols => even_odd::<$fixed, $fixed>,)*
                 $($fixed if rows == cols + 1 => even_odd::<{ $fixed + 1 }, $fixed>,)*
                 $($fixed if rows + 1 == cols => even_odd::<{ $fixed - 1 }, $fixed>,)*
+                $($fixed if rows == cols + 2 => even_odd::<{ $fixed + 2 }, $fixed>,)*
+                $($fixed if rows + 2 == cols => even_odd::<{ $fixed - 2 }, $fixed>,)*
                 $($any => even_odd::<0, $any>,)*
                 _ => unreachable!("rules and bases have at most 16 points in a direction"),
             }
