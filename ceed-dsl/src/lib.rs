@@ -134,7 +134,7 @@ pub use restriction::{Components, Restriction, Strides};
 pub use rule::Rule;
 pub use solver::{Cg, Chebyshev, Constrained, Convergence, Dirichlet, Gmres, Jacobi, Multigrid, Newton, NewtonStep};
 pub use space::conditions::{DirichletBuilder, Place};
-pub use space::{Elements, Quadrature, Space};
+pub use space::{Elements, OnSpaces, Quadrature, Space, SpaceOperator};
 pub use tensor::{SMatrix, SVector, SymMatrix};
 
 /// What the macros' output refers to. Not part of the API.
@@ -146,4 +146,5 @@ pub mod __private {
     pub use crate::operator::Definition;
     pub use crate::parallel::{Message, Reduction, Transport};
     pub use crate::qfunction::*;
+    pub use crate::space::BuildsWithoutRegion;
 }

@@ -110,6 +110,42 @@ pub enum OperatorError {
         "a transfer needs Lagrange bases that fit their restrictions, with one shape of element, one number of components and no orientation"
     )]
     TransferBases,
+    #[error("the spaces of fields `{field}` and `{other}` are on different meshes")]
+    #[non_exhaustive]
+    Meshes { field: String, other: String },
+    #[error("the region is of another mesh than the space of field `{field}`")]
+    #[non_exhaustive]
+    RegionOfOtherMesh { field: String },
+    #[error(
+        "the {role}s `{field}` and `{other}` share one vector, but their spaces do not; give them one space, or \
+         spaces from one call of `Space::joined`"
+    )]
+    #[non_exhaustive]
+    NotJoined { role: &'static str, field: String, other: String },
+    #[error(
+        "the inputs `{field}` and `{other}` are on the same space, so they would read the same numbers; give each \
+         its own of `Space::joined`, or declare one as `data`"
+    )]
+    #[non_exhaustive]
+    SameSpace { field: String, other: String },
+    #[error(
+        "`with_quadrature` gave the space of field `{field}` the rule {quadrature}, and that of field `{other}` \
+         {other_quadrature}, but an operator has one rule"
+    )]
+    #[non_exhaustive]
+    Quadratures { field: String, quadrature: String, other: String, other_quadrature: String },
+    #[error("the values of field `{field}` are at the points of another region than the operator's")]
+    #[non_exhaustive]
+    OtherRegion { field: String },
+    #[error(
+        "the values of field `{field}` are at the points of another rule, with {num_points} in an element where the \
+         operator's has {expected}; make both with spaces that have the same `with_quadrature`"
+    )]
+    #[non_exhaustive]
+    OtherRule { field: String, num_points: usize, expected: usize },
+    #[error("parameter `{argument}` asks for {wanted}, which is not known on a cell's facets or edges{advice}")]
+    #[non_exhaustive]
+    NeedsCell { argument: String, wanted: String, advice: String },
     #[error("a sum needs at least one operator")]
     NoParts,
     #[error("a part of a composite has {what} {found}, but the others have {expected}")]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ceed_dsl_codegen::signature::{self, Evaluation, Role};
 
+use crate::backend::vector::RegionPoints;
 use crate::element::Tabulation;
 use crate::error::OperatorError;
 use crate::restriction::Orientation;
@@ -22,6 +23,15 @@ pub(crate) struct Field {
     pub basis: Option<FieldBasis>,
     /// Which of the form's [geometries](super::Form::geometries) takes it to physical space, if there are any.
     pub geometry: usize,
+    /// Without a restriction: its part of a vector that has values at all points of a region.
+    pub share: Option<Share>,
+}
+
+/// The points of one shape among those of a region.
+#[derive(Clone)]
+pub(crate) struct Share {
+    pub points: Arc<RegionPoints>,
+    pub shape: usize,
 }
 
 /// A field's basis, with the evaluations that its form uses.
@@ -77,7 +87,7 @@ impl Field {
     /// A field with a value at each point, in the library's layout.
     pub fn at_points(name: &str, role: Role, num_comp: usize) -> Self {
         let (name, restriction_name) = (name.to_owned(), name.to_owned());
-        Self { name, role, num_comp, restriction: None, restriction_name, basis: None, geometry: 0 }
+        Self { name, role, num_comp, restriction: None, restriction_name, basis: None, geometry: 0, share: None }
     }
 
     pub fn restricted(name: &str, role: Role, restriction: &Restriction) -> Self {

@@ -12,7 +12,7 @@ use std::collections::HashMap;
 use ceed_dsl_codegen::signature::{self, Argument, FieldId, Role, Signature};
 
 pub(crate) use destination::Visit;
-pub(crate) use field::{Field, FieldBasis};
+pub(crate) use field::{Field, FieldBasis, Share};
 pub(crate) use function::{Derivative, Function, Tangent, TangentFunction};
 pub(crate) use limits::{MAX_ELEMENTS, MAX_FIELDS, MAX_GEOMETRIES, MAX_REALS, MAX_SLOTS, check_size};
 pub(crate) use pointwise::{Columns, Frame, Physics, PhysicsArgument, Pointwise, SYMMETRY_TOLERANCE, Source};
@@ -119,7 +119,7 @@ impl Form {
         }
     }
 
-    /// The length of the vector that `field` indexes.
+    /// The length of what `field` indexes: its vector, or its [share](Field::share) of one.
     pub fn len_of(&self, field: &Field) -> usize {
         match &field.restriction {
             Some(restriction) => restriction.l_size(),
@@ -127,9 +127,14 @@ impl Form {
         }
     }
 
+    /// The length of a field's whole vector.
+    pub fn vector_len(&self, field: &Field) -> usize {
+        field.share.as_ref().map_or_else(|| self.len_of(field), |share| share.points.total() * field.num_comp)
+    }
+
     /// The length of the vector that all inputs share, or all outputs; 0 if there are none.
     pub fn shared_len(&self, role: Role) -> usize {
-        self.with_role(role).next().map_or(0, |(_, field)| self.len_of(field))
+        self.with_role(role).next().map_or(0, |(_, field)| self.vector_len(field))
     }
 
     /// The reals at a point of all the fields with `role`.

@@ -3,6 +3,7 @@
 use super::evaluate::Evaluator;
 use super::jacobian::{Jacobians, refuse_inverted};
 use super::numbering::Numbering;
+use crate::backend::vector::DeviceCopies;
 use crate::error::Result;
 use crate::memory;
 
@@ -11,11 +12,18 @@ pub(crate) struct Geometry {
     pub nodes: Numbering,
     /// `[node][k]`
     pub coordinates: Vec<f64>,
+    /// The coordinates, as operators share them.
+    pub on_devices: DeviceCopies,
 }
 
 impl Geometry {
     pub fn new(nodes: &Numbering, space_dim: usize, coordinates: Vec<f64>) -> Result<Self> {
-        Ok(Self { space_dim, nodes: nodes.with_components(space_dim)?, coordinates })
+        Ok(Self {
+            space_dim,
+            nodes: nodes.with_components(space_dim)?,
+            coordinates,
+            on_devices: DeviceCopies::default(),
+        })
     }
 
     /// Replaces `positions` by those of some of the nodes.

@@ -1,6 +1,7 @@
 //! Sets of cells, or of their faces, edges or corners.
 
 use std::fmt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use super::numbering::Numbering;
@@ -20,7 +21,7 @@ pub struct Region {
 }
 
 /// A cell, or one of its entities of the region's dimension.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Member {
     pub block: u8,
     pub cell: u32,
@@ -45,6 +46,15 @@ impl Region {
             Some(members) => members.len(),
             None => self.vertices.blocks.iter().map(|block| block.len()).sum(),
         }
+    }
+
+    /// Numbers that tell the mesh, and these of its elements, from others.
+    pub(crate) fn identity(&self) -> [u64; 2] {
+        let blocks = &self.vertices.blocks;
+        let has_all_cells = self.dim == blocks[0].topology.dim()
+            && self.num_elem() == blocks.iter().map(|block| block.len()).sum::<usize>();
+        let members = (self.dim, self.members.as_ref().filter(|_| !has_all_cells));
+        [blocks[0].restriction.id(), BuildHasherDefault::<DefaultHasher>::new().hash_one(members)]
     }
 }
 

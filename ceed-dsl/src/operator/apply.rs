@@ -6,7 +6,7 @@ use arrayvec::ArrayVec;
 use ceed_dsl_codegen::signature::Role;
 
 use super::fused::Fused;
-use super::vectors::{check_vector, layout, prepare_store};
+use super::vectors::{check_points, check_vector, first_byte, layout, prepare_store};
 use crate::backend::vector::Layout;
 use crate::engine::{Pass, Run};
 use crate::form::{Assembly, MAX_FIELDS};
@@ -19,12 +19,20 @@ struct Addresses<'a> {
 }
 
 impl Fused {
-    pub fn apply(&self, input: &Vector, output: &mut Vector, pass: Pass) -> Result<()> {
+    pub fn apply(&self, input: &Vector, output: &mut Vector, mut pass: Pass) -> Result<()> {
         assert_eq!(self.form().assembly, Assembly::None);
         let input = self.lay_out_input(input)?;
+        if !pass.overwrites() {
+            self.check_points(Role::Output, output)?;
+        }
         check_vector(|| "the output".into(), output, &self.device, self.output_len())?;
         // The output comes last, so that a bad store leaves it as it was.
         let addresses = self.addresses(input.storage().address())?;
+        if pass.overwrites() && self.form().result_len() < self.output_len() {
+            // The other shapes of the region have the rest of the output, and add to it.
+            self.clear(output)?;
+            pass = Pass::Add;
+        }
         // SAFETY: both vectors have the lengths that the fields index.
         output.write_in_layout(self.shared_layout(Role::Output), pass.overwrites(), |output| unsafe {
             self.run(addresses, output, &pass)
@@ -53,8 +61,22 @@ impl Fused {
     }
 
     pub fn lay_out_input(&self, input: &Vector) -> Result<Vector> {
+        self.check_points(Role::Input, input)?;
         check_vector(|| "the input".into(), input, &self.device, self.input_len())?;
         input.rearranged(self.shared_layout(Role::Input))
+    }
+
+    /// Sets an output of the right length to zero, in the layout in which it is written.
+    pub fn clear(&self, output: &mut Vector) -> Result<()> {
+        output.fill(0.0)?;
+        if !output.is_pinned() {
+            output.retag(self.shared_layout(Role::Output));
+        }
+        Ok(())
+    }
+
+    fn check_points(&self, role: Role, vector: &Vector) -> Result<()> {
+        Ok(self.form().with_role(role).try_for_each(|(_, field)| check_points(field, vector))?)
     }
 
     /// The layout of the vector that all fields with `role` share.
@@ -82,6 +104,7 @@ impl Fused {
     unsafe fn run(&self, mut addresses: Addresses, output: u64, pass: &Pass) -> Result<()> {
         let form = self.form();
         form.with_role(Role::Output).for_each(|(id, _)| addresses.of_fields[id] = output);
+        form.fields().for_each(|(id, field)| addresses.of_fields[id] += first_byte(field));
         // SAFETY: the plan is this form's, and the data and the stores have been checked. A vector
         // that is written has storage that no other shares.
         unsafe {

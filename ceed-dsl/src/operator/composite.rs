@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use ceed_dsl_codegen::signature::Role;
+
 use super::fused::Fused;
 use super::overlap::Overlap;
 use super::{Definition, LinearOperator, Operator, distributed};
@@ -103,19 +105,27 @@ impl Composite {
             Err(OperatorError::Part { what, found, expected }.into())
         };
         let (input_len, expected) = (more.input_len(), self.input_len());
-        let halos = self.halo().zip(more.halo());
+        let are_spread_alike = |(own, other): (&Overlap, &Overlap)| {
+            let differ = |role, own: &Halo, other| self.restricts(role) && more.restricts(role) && !own.is(other);
+            !differ(Role::Input, &own.input, &other.input) && !differ(Role::Output, &own.output, &other.output)
+        };
         if more.device() != self.device() {
             return mismatch("the device", more.device(), self.device());
         } else if input_len != expected && input_len != 0 && expected != 0 {
             return mismatch("an input of length", &input_len, &expected);
         } else if more.output_len() != self.output_len() {
             return mismatch("an output of length", &more.output_len(), &self.output_len());
-        } else if halos.is_some_and(|(own, other)| !own.is(other)) {
+        } else if !self.overlap.as_ref().zip(more.overlap.as_ref()).is_none_or(are_spread_alike) {
             return mismatch("a halo", &"of its own", &"another");
         }
+        let has_input = self.has_input() || more.has_input();
+        let overlaps = [(self.has_input(), self.overlap.take()), (more.has_input(), more.overlap)];
         self.summands.extend(more.summands);
-        match self.overlap.take().or(more.overlap) {
-            Some(overlap) => self.distributed(&overlap.output),
+        let known = overlaps.into_iter().filter_map(|(has_input, overlap)| Some((has_input, overlap?)));
+        match known.max_by_key(|(has_input, _)| *has_input) {
+            // A load's halos say nothing of the input, which is then spread as the output is.
+            Some((false, load)) if has_input => self.distributed(&load.output),
+            Some((_, overlap)) => Ok(self.between(&overlap.input, &overlap.output)),
             None => Ok(self),
         }
     }
@@ -157,6 +167,12 @@ impl Composite {
     /// The length of the output.
     pub fn output_len(&self) -> usize {
         self.summands[0].operator.output_len()
+    }
+
+    /// Whether the vector of `role` holds unknowns, which ranks may share, and not values at points.
+    fn restricts(&self, role: Role) -> bool {
+        let forms = self.parts().filter_map(|part| part.fused.as_ref().map(Fused::form));
+        forms.flat_map(|form| form.with_role(role)).any(|(_, field)| field.restriction.is_some())
     }
 
     /// A rank with no elements has an input too, of length 0.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ceed_dsl_codegen::signature::{Argument, FieldId, Role, Signature};
 
 use super::store::Store;
-use crate::form::Function;
+use crate::form::{Function, Share};
 use crate::qfunction::{Dependence, Extents, Linearity, QFunction};
 use crate::{Basis, Restriction, Vector};
 
@@ -55,6 +55,7 @@ pub(super) struct Bound<'a> {
     pub basis: Option<&'a Basis>,
     /// The length of a data field's vector.
     pub len: Option<usize>,
+    pub share: Option<&'a Share>,
 }
 
 /// What a definition's type alone decides.
@@ -80,6 +81,7 @@ impl<B: Definition> Bindings for B {
             restriction: self.restriction(field.0),
             basis: self.basis(field.0),
             len: self.vector(field.0).map(Vector::len),
+            share: None,
         }
     }
 

@@ -63,7 +63,7 @@ impl<B> Operator<B> {
             num_comp: field.num_comp,
             elem_size: field.restriction.as_ref().map(Restriction::elem_size),
             reals_at_point: field.num_reals(),
-            len: form.len_of(field),
+            len: form.vector_len(field),
         };
         Ok(Description {
             name: form.name.clone(),

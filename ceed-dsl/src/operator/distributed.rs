@@ -15,6 +15,7 @@ use crate::{Device, Halo, Result, Vector};
 pub struct Distributed<A> {
     local: A,
     halo: Halo,
+    output_halo: Halo,
     /// The input with its ghosts.
     whole: Mutex<Vector>,
 }
@@ -22,9 +23,14 @@ pub struct Distributed<A> {
 impl<A: LinearOperator> Distributed<A> {
     /// `local` must take and give vectors of the halo's length.
     pub fn new(local: A, halo: &Halo) -> Result<Self> {
-        check_len(halo, local.input_len())?;
-        check_len(halo, local.output_len())?;
-        Ok(Self { whole: Mutex::new(Vector::zeros(local.device(), local.input_len())?), local, halo: halo.clone() })
+        Self::between(local, halo, halo)
+    }
+
+    pub(super) fn between(local: A, input: &Halo, output: &Halo) -> Result<Self> {
+        check_len(input, local.input_len())?;
+        check_len(output, local.output_len())?;
+        let whole = Mutex::new(Vector::zeros(local.device(), local.input_len())?);
+        Ok(Self { whole, local, halo: input.clone(), output_halo: output.clone() })
     }
 }
 
@@ -53,7 +59,7 @@ impl<A: LinearOperator> LinearOperator for Distributed<A> {
         whole.copy_from(input)?;
         self.halo.update_ghosts(&mut whole)?;
         self.local.apply(&whole, output)?;
-        self.halo.sum_to_owners(output)
+        self.output_halo.sum_to_owners(output)
     }
 
     fn check_linear(&self) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod apply;
 mod bind;
+mod by_shape;
 mod composite;
 mod definition;
 mod derived;
@@ -20,6 +21,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use bind::Handedness;
+pub(crate) use by_shape::{ByShape, Placement};
 pub use composite::Composite;
 pub use definition::Definition;
 pub use derived::{MatrixPattern, SparseMatrix, Transfer};

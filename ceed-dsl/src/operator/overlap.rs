@@ -52,11 +52,13 @@ impl Overlap {
         check_vector(|| "the input".into(), input, device, parts[0].input_len())?;
         check_vector(|| "the output".into(), output, device, parts[0].output_len())?;
         match pass.overwrites() {
-            true => output.fill(0.0)?,
+            true => parts[0].clear(output)?,
             false => self.output.clear_ghosts(output)?,
         }
         add_loads(output)?;
-        if !parts[0].form().has_input() {
+        // Values at a region's points have no ghosts.
+        let is_at_points = |role| parts[0].form().with_role(role).any(|(_, field)| field.share.is_some());
+        if !parts[0].form().has_input() || is_at_points(Role::Input) {
             parts.iter().try_for_each(|part| part.apply(input, output, Pass::Add))?;
             return self.output.sum_to_owners(output);
         }
@@ -86,6 +88,9 @@ impl Overlap {
         })?;
         run(0, fringe_input, output)?;
         run(3, fringe_input, output)?;
+        if is_at_points(Role::Output) {
+            return run(2, input, output);
+        }
         self.output
             .with_exchange(device, &mut |exchange| exchange.sum_to_owners(output, &mut |output| run(2, input, output)))
     }
@@ -101,7 +106,9 @@ impl Overlap {
         let (mut interiors, mut is_fringe) = (Vec::new(), memory::zeroed::<bool>(len)?);
         for part in parts {
             let form = part.form();
-            form.active_fields()?;
+            if form.fields.iter().all(|field| !field.is_active() || field.share.is_none()) {
+                form.active_fields()?;
+            }
             // Sums in a fixed order need all elements at once.
             let interior = if part.device.is_deterministic() { 0..0 } else { interior(form, &sides) };
             for elem in (0..interior.start).chain(interior.end..form.num_elem) {

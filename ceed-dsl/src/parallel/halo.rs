@@ -69,6 +69,11 @@ impl Halo {
         Self::link(ranks, len, &places, wanted)
     }
 
+    /// For vectors of which no rank shares anything.
+    pub(crate) fn without_ghosts(ranks: &Ranks, len: usize) -> Self {
+        Self::of(ranks, len, Vec::new(), &|_| 0)
+    }
+
     fn link(ranks: &Ranks, len: usize, places: &HashMap<u64, usize>, wanted: Vec<Vec<u64>>) -> Result<Self> {
         let links = ranks.agree(rendezvous::links(ranks, places, wanted))?;
         let numbers: HashMap<_, _> = places.iter().map(|(&number, &index)| (index, number)).collect();

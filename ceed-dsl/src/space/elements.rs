@@ -2,12 +2,11 @@
 
 use crate::cell::{self, CellNodes};
 use crate::error::Result;
-use crate::mesh::Mesh;
 use crate::mesh::numbering::{Block, Numbering};
 use crate::mesh::region::{Member, Region};
 use crate::{Basis, Components, Restriction, Topology, memory};
 
-/// Elements of one shape: what an operator binds, besides [`Mesh::coordinates`].
+/// Elements of one shape: what an operator binds, besides [`Mesh::coordinates`](crate::Mesh::coordinates).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Elements {
@@ -22,7 +21,7 @@ pub struct Elements {
 }
 
 /// The nodes of a region's elements, by shape.
-pub(super) fn restrict(mesh: &Mesh, nodes: &Numbering, region: &Region) -> Result<Vec<Block>> {
+pub(super) fn restrict(nodes: &Numbering, region: &Region) -> Result<Vec<Block>> {
     let Some(members) = &region.members else {
         return Ok(nodes.blocks.clone());
     };
@@ -32,8 +31,7 @@ pub(super) fn restrict(mesh: &Mesh, nodes: &Numbering, region: &Region) -> Resul
         entity.and_then(|corners| cell::entity_shape(corners)).unwrap_or(cell)
     };
     let mut shapes = Vec::new();
-    // On a part, every rank needs an operator to build and to take part with.
-    let placeholder = (members.is_empty() && mesh.part.is_some()).then_some(&Member { block: 0, cell: 0, entity: 0 });
+    let placeholder = members.is_empty().then_some(&Member { block: 0, cell: 0, entity: 0 });
     for shape in members.iter().chain(placeholder).map(shape) {
         if !shapes.contains(&shape) {
             shapes.push(shape);

@@ -3,6 +3,7 @@
 pub(crate) mod conditions;
 mod elements;
 mod functions;
+mod on;
 mod quadrature;
 mod shared_nodes;
 #[cfg(feature = "vtu")]
@@ -12,6 +13,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use elements::Elements;
+pub use on::{BuildsWithoutRegion, OnSpaces, SpaceOperator};
 pub use quadrature::Quadrature;
 
 use crate::cell::DofLayout;
@@ -41,6 +43,8 @@ pub struct Space {
     nodes: Numbering,
     num_comp: usize,
     quadrature: Quadrature,
+    /// Whether the rule is the user's, and so holds for every space of an operator.
+    is_quadrature_chosen: bool,
     halo: Halo,
 }
 
@@ -68,16 +72,18 @@ impl Space {
             nodes,
             num_comp,
             quadrature,
+            is_quadrature_chosen: false,
         })
     }
 
-    /// The same space with other rules. The spaces of one operator need the same ones:
-    /// `pressure.with_quadrature(velocity.quadrature())`.
+    /// The same space with other rules. [`on`](OnSpaces::on) takes them for all spaces of an operator.
+    ///
+    /// Bases that are bound by hand need the same ones: `pressure.with_quadrature(velocity.quadrature())`.
     pub fn with_quadrature(&self, quadrature: Quadrature) -> Result<Self> {
         for topology in self.mesh.topologies() {
             quadrature.rule(topology)?;
         }
-        Ok(Self { quadrature, ..self.clone() })
+        Ok(Self { quadrature, is_quadrature_chosen: true, ..self.clone() })
     }
 
     /// The mesh.
@@ -127,12 +133,19 @@ impl Space {
     ///
     /// Spaces on one mesh give the same elements in the same order.
     pub fn elements(&self, region: &Region) -> Result<Vec<Elements>> {
+        let parts = self.elements_or_empty(region)?;
+        // On a part, every rank needs an operator to build and to take part with.
+        Ok(if region.num_elem() == 0 && self.mesh.part.is_none() { Vec::new() } else { parts })
+    }
+
+    /// Like [`Self::elements`], but an empty region has a part with no elements.
+    fn elements_or_empty(&self, region: &Region) -> Result<Vec<Elements>> {
         self.check_mesh(region)?;
         if region.dim == 0 {
             return Err(MeshError::PointRegion.into());
         }
-        let dofs = restrict(&self.mesh, &self.nodes, region)?;
-        let nodes = restrict(&self.mesh, &self.mesh.geometry.nodes, region)?;
+        let dofs = restrict(&self.nodes, region)?;
+        let nodes = restrict(&self.mesh.geometry.nodes, region)?;
         let part = |(dofs, nodes): (Block, Block)| {
             let rule = self.quadrature.rule(dofs.topology)?;
             nodes.restriction.set_is_of_facets(region.dim < self.mesh.dim());

@@ -28,6 +28,21 @@ impl Quadrature {
         }
     }
 
+    /// The degree of the polynomials that it integrates exactly.
+    pub(super) fn order(self) -> usize {
+        match self {
+            Self::Order(order) => order,
+            Self::Gauss(q) => q.saturating_mul(2).saturating_sub(1),
+            Self::Lobatto(q) => q.saturating_mul(2).saturating_sub(3),
+        }
+    }
+
+    /// Whether both give the same rules on these shapes.
+    pub(super) fn agrees_with(self, other: Self, mut shapes: impl Iterator<Item = Topology>) -> bool {
+        self == other
+            || shapes.all(|shape| self.rule(shape).is_ok_and(|a| other.rule(shape).is_ok_and(|b| a.same_as(&b))))
+    }
+
     /// The order asked for, or the highest that every shape has.
     pub(super) fn at_most(order: usize) -> Self {
         Self::Order(order.min(28))

@@ -6,7 +6,7 @@ use syn::parse::{ParseStream, Parser};
 use syn::{Token, parenthesized};
 
 use crate::errors::{Errors, suggest};
-use crate::signature::{self, Role};
+use crate::signature::{self, FieldId, Role};
 
 const ROLES: [(&str, Role); 5] = [
     ("input", Role::Input),
@@ -25,14 +25,55 @@ pub struct Header {
     pub is_partial: bool,
 }
 
+impl Header {
+    /// Whether the restrictions and bases come from spaces, and are no members of the struct.
+    pub fn is_on_spaces(&self) -> bool {
+        self.fields.iter().any(|field| field.space.is_some())
+    }
+
+    pub fn geometry(&self) -> Option<FieldId> {
+        self.fields.iter().position(|field| field.role == Role::Geometry).map(FieldId)
+    }
+
+    /// Spells out what spaces stand for: a restriction and a basis for each field on one, and the mesh's geometry.
+    fn expand_spaces(&mut self) {
+        let taken: Vec<_> =
+            self.fields.iter().flat_map(|field| field.space.iter().chain([&field.name])).map(text).collect();
+        let unused = |name: &str| {
+            let mut name = name.to_owned();
+            while taken.contains(&name) {
+                name.push('_');
+            }
+            Ident::new(&name, Span::call_site())
+        };
+        if self.geometry().is_none() {
+            self.fields.push(Field { is_implied: true, ..Field::bare(unused("coordinates"), Role::Geometry) });
+        }
+        for field in &mut self.fields {
+            match (field.role, &field.space) {
+                (Role::Geometry, _) => (field.restriction, field.basis) = (Some(unused("nodes")), Some(unused("map"))),
+                (Role::Store, _) | (_, None) => {}
+                (_, space) => (field.restriction, field.basis) = (space.clone(), space.clone()),
+            }
+        }
+    }
+}
+
 pub struct Field {
     pub name: Ident,
     pub role: Role,
     pub restriction: Option<Ident>,
     pub basis: Option<Ident>,
+    pub space: Option<Ident>,
+    /// Whether it is the geometry that comes with spaces, which the header does not name.
+    pub is_implied: bool,
 }
 
 impl Field {
+    fn bare(name: Ident, role: Role) -> Self {
+        Self { name, role, restriction: None, basis: None, space: None, is_implied: false }
+    }
+
     /// The word that declares it.
     pub fn keyword(&self) -> &'static str {
         ROLES.iter().find(|role| role.1 == self.role).map_or("", |role| role.0)
@@ -40,7 +81,7 @@ impl Field {
 
     /// Whether it has a vector or a store of its own, and so a member of the struct.
     pub fn is_member(&self) -> bool {
-        !matches!(self.role, Role::Input | Role::Output)
+        !matches!(self.role, Role::Input | Role::Output) && !self.is_implied
     }
 
     pub fn plain(&self) -> signature::Field {
@@ -73,7 +114,13 @@ pub fn parse(tokens: TokenStream, errors: &mut Errors) -> Header {
         errors.push(error);
         header.is_partial = true;
     }
-    check(&header, errors);
+    if header.is_on_spaces() {
+        check_spaces(&header, errors);
+        header.expand_spaces();
+    } else {
+        check_restrictions_and_bases(&header, errors);
+    }
+    check_together(&header, errors);
     header
 }
 
@@ -102,7 +149,7 @@ fn entry(input: ParseStream, header: &mut Header, errors: &mut Errors) -> syn::R
         let message = format!("the field's name comes first, as in `{keyword}(u, {field_name} = …)`");
         return Err(syn::Error::new(field_name.span(), message));
     }
-    let mut field = Field { name: field_name, role, restriction: None, basis: None };
+    let mut field = Field::bare(field_name, role);
     while !content.is_empty() {
         content.parse::<Token![,]>()?;
         if !content.is_empty() {
@@ -120,13 +167,14 @@ fn entry(input: ParseStream, header: &mut Header, errors: &mut Errors) -> syn::R
 }
 
 fn option(input: ParseStream, field: &mut Field, errors: &mut Errors) -> syn::Result<()> {
-    const CHOICES: &str = "`restriction = …` or `basis = …`";
+    const CHOICES: &str = "`space = …`, `restriction = …` or `basis = …`";
     let key = name(input, CHOICES)?;
     let slot = match text(&key).as_str() {
         "restriction" => &mut field.restriction,
         "basis" => &mut field.basis,
+        "space" => &mut field.space,
         other => {
-            let advice = suggest(other, ["restriction", "basis"], &format!("write {CHOICES}"));
+            let advice = suggest(other, ["space", "restriction", "basis"], &format!("write {CHOICES}"));
             return Err(syn::Error::new(key.span(), format!("a field has no `{key}`; {advice}")));
         }
     };
@@ -137,13 +185,46 @@ fn option(input: ParseStream, field: &mut Field, errors: &mut Errors) -> syn::Re
     Ok(())
 }
 
-fn check(header: &Header, errors: &mut Errors) {
-    for (i, field) in header.fields.iter().enumerate() {
-        let (name, plain) = (&field.name, field.plain());
+fn check_spaces(header: &Header, errors: &mut Errors) {
+    for field in &header.fields {
+        let name = &field.name;
+        match (field.role, &field.space, field.restriction.as_ref().or(field.basis.as_ref())) {
+            (Role::Geometry, Some(extra), _) | (Role::Geometry, _, Some(extra)) => errors.at(
+                extra,
+                format!("beside fields on spaces, the mesh says where the coordinates lie; write `geometry({name})`"),
+            ),
+            (_, Some(_), Some(extra)) => {
+                errors
+                    .at(extra, format!("the space of `{name}` stands for its restriction and its basis; remove this"));
+            }
+            (_, None, Some(extra)) => errors.at(
+                extra,
+                format!(
+                    "other fields are on spaces, so `{name}` can have no restriction or basis of its own; \
+                     give it `space = …`, or nothing for values at the points"
+                ),
+            ),
+            _ => {}
+        }
+    }
+}
+
+fn check_restrictions_and_bases(header: &Header, errors: &mut Errors) {
+    for field in &header.fields {
+        let name = &field.name;
         match (field.role, &field.restriction, &field.basis) {
             (Role::Store, _, Some(basis)) => errors.at(
                 basis,
                 "a `store` is written point by point, so it has no basis; remove it, or declare an `output`",
+            ),
+            // A mistake may have hidden a space.
+            (Role::Geometry, None, None) if header.is_partial => {}
+            (Role::Geometry, None, None) => errors.at(
+                name,
+                format!(
+                    "no field has a `space`, so the coordinates need a restriction and a basis, as in \
+                     `geometry({name}, restriction = nodes, basis = map)`"
+                ),
             ),
             (Role::Geometry, None, _) | (Role::Geometry, _, None) => errors.at(
                 name,
@@ -154,6 +235,13 @@ fn check(header: &Header, errors: &mut Errors) {
             }
             _ => {}
         }
+    }
+}
+
+fn check_together(header: &Header, errors: &mut Errors) {
+    let own = if header.is_on_spaces() { "space" } else { "restriction" };
+    for (i, field) in header.fields.iter().enumerate() {
+        let (name, plain) = (&field.name, field.plain());
         let mut earlier = header.fields[..i].iter().map(Field::plain).filter(|other| other.role == field.role);
         if field.role == Role::Geometry && earlier.next().is_some() {
             errors.at(name, "an operator has one `geometry` at most; declare this one as `data`");
@@ -165,7 +253,7 @@ fn check(header: &Header, errors: &mut Errors) {
                 name,
                 format!(
                     "all inputs index one vector, so `{name}` would read the same numbers as `{}`; \
-                 give it a restriction of its own, or declare it as `data`",
+                 give it a {own} of its own, or declare it as `data`",
                     twin.name
                 ),
             );

@@ -11,6 +11,9 @@ use crate::signature::{Argument, Evaluation, FieldId, Role};
 
 const LINT_LEVELS: [&str; 6] = ["allow", "expect", "warn", "deny", "forbid", "cfg"];
 
+/// The attributes that evaluate the geometry without naming it.
+const OF_GEOMETRY: [(&str, Evaluation); 2] = [("position", Evaluation::Interp), ("jacobian", Evaluation::Grad)];
+
 pub struct Parameter {
     /// Its place among the function's parameters.
     pub position: usize,
@@ -31,6 +34,14 @@ struct Use {
     evaluation: Evaluation,
     field: Option<FieldId>,
     is_tangential: bool,
+    /// The attribute's name.
+    word: &'static str,
+}
+
+impl Use {
+    fn implies_geometry(&self) -> bool {
+        OF_GEOMETRY.iter().any(|(word, _)| *word == self.word)
+    }
 }
 
 /// Reads the parameters' attributes, and removes them from the function.
@@ -111,17 +122,18 @@ impl Checker<'_> {
     /// None if it names a field that a broken header may have been meant to declare.
     fn evaluation(&self, attribute: &Attribute) -> syn::Result<Option<Use>> {
         let refuse = |message: String| syn::Error::new_spanned(attribute, message);
-        let Some(evaluation) = Evaluation::ALL.into_iter().find(|known| attribute.path().is_ident(known.attribute()))
-        else {
+        let known =
+            Evaluation::ALL.map(|evaluation| (evaluation.attribute(), evaluation)).into_iter().chain(OF_GEOMETRY);
+        let Some((word, evaluation)) = known.clone().find(|(word, _)| attribute.path().is_ident(word)) else {
             let written = attribute.path().get_ident().map(text).unwrap_or_default();
-            let known = Evaluation::ALL.map(Evaluation::attribute);
+            let known: Vec<_> = known.map(|(word, _)| word).collect();
             let all = format!("write `{}` or `param`", known.join("`, `"));
             let known = known.into_iter().chain(["param"]);
             return Err(refuse(format!("a parameter has no such attribute; {}", suggest(&written, known, &all))));
         };
-        let word = evaluation.attribute();
-        let mut found = Use { attribute: attribute.clone(), evaluation, field: None, is_tangential: false };
-        if matches!(evaluation, Evaluation::Weight | Evaluation::Normal) {
+        let mut found = Use { attribute: attribute.clone(), evaluation, field: None, is_tangential: false, word };
+        if found.implies_geometry() || matches!(evaluation, Evaluation::Weight | Evaluation::Normal) {
+            found.field = self.header.geometry().filter(|_| found.implies_geometry());
             return match attribute.meta.require_path_only() {
                 Ok(_) => Ok(Some(found)),
                 Err(_) => Err(refuse(format!("this belongs to no field; write `#[{word}]`"))),
@@ -140,13 +152,19 @@ impl Checker<'_> {
             }
             None => {}
         }
-        let names: Vec<_> = self.header.fields.iter().map(|field| text(&field.name)).collect();
+        // An implied geometry comes last, so the others keep their places.
+        let named = self.header.fields.iter().filter(|field| !field.is_implied);
+        let names: Vec<_> = named.map(|field| text(&field.name)).collect();
         found.field = names.iter().position(|known| *known == text(&name)).map(FieldId);
         if found.field.is_some() || self.header.is_partial {
             return Ok(found.field.is_some().then_some(found));
         }
+        let of_geometry = OF_GEOMETRY.iter().find(|known| known.1 == evaluation && name == "x");
         let advice = match nearest(&text(&name), &names).filter(|near| near.chars().count() > 1) {
             Some(near) => format!("did you mean `{near}`?"),
+            None if self.header.is_on_spaces() && of_geometry.is_some() => {
+                format!("for the mesh's coordinates, write `#[{}]`", of_geometry.map_or("", |known| known.0))
+            }
             None if names.is_empty() => "declare it in `#[operator(…)]`".to_owned(),
             None => format!("the header declares `{}`", names.join("`, `")),
         };
@@ -155,8 +173,7 @@ impl Checker<'_> {
 
     fn check_use(&mut self, found: &Use, ty: &Type) {
         let field = found.field.map(|field| &self.header.fields[field]);
-        let has_geometry =
-            self.header.is_partial || self.header.fields.iter().any(|field| field.role == Role::Geometry);
+        let has_geometry = self.header.is_partial || self.header.geometry().is_some();
         let is_repeat =
             self.uses.iter().any(|other| (other.evaluation, other.field) == (found.evaluation, found.field));
         let problem = match field {
@@ -166,13 +183,15 @@ impl Checker<'_> {
         };
         if let Some(problem) = problem {
             self.errors.at(&found.attribute, problem);
-        } else if !has_geometry && (found.is_tangential || found.evaluation == Evaluation::Normal) {
-            self.errors
-                .at(&found.attribute, "this needs the coordinates; declare `geometry(x, restriction = …, basis = …)`");
-        }
-        if let Some(problem) =
-            access_problem(found, field, ty).or_else(|| shape_problem(found.evaluation, split_mutable(ty).0))
+        } else if !has_geometry
+            && (found.is_tangential || found.evaluation == Evaluation::Normal || found.implies_geometry())
         {
+            self.errors.at(
+                &found.attribute,
+                "this needs the coordinates; give a field `space = …`, or declare `geometry(x, restriction = …, basis = …)`",
+            );
+        }
+        if let Some(problem) = access_problem(found, field, ty).or_else(|| shape_problem(found, split_mutable(ty).0)) {
             self.errors.at(ty, problem);
         }
     }
@@ -190,8 +209,14 @@ impl Checker<'_> {
             // The header's check has reported these.
             (_, Role::Store, Some(_)) | (_, Role::Geometry, None) => return None,
             (Value, _, None) => return None,
+            (Value, Role::Input | Role::Output | Role::Data, Some(_)) if field.space.is_some() => format!(
+                "`{name}` is on a space; write `#[interp({name})]`, or remove its `space` if it holds values at the points"
+            ),
             (Value, _, Some(_)) => format!("`{name}` has a basis; write `#[interp({name})]`"),
             (_, Role::Store, None) => format!("a `store` has no basis; write `#[value({name})]`"),
+            (_, _, None) if self.header.is_on_spaces() => {
+                format!("`{name}` is on no space; write `#[value({name})]`, or give it `space = …` in the header")
+            }
             (_, _, None) => {
                 format!("`{name}` has no basis; write `#[value({name})]`, or give it `basis = …` in the header")
             }
@@ -202,9 +227,10 @@ impl Checker<'_> {
                 format!("`#[grad({name})]` is the Jacobian; remove `tangential`")
             }
             (Grad | Div | Curl, _, Some(basis)) if self.uses.iter().any(|other| derivative(&other)) => {
+                let kind = if field.space.is_some() { "space" } else { "basis" };
                 format!(
-                    "a basis has one of `grad`, `div` and `curl`, and an earlier parameter takes another of `{basis}`; \
-                 compute this from the gradient, or use another basis"
+                    "a {kind} has one of `grad`, `div` and `curl`, and an earlier parameter takes another of `{basis}`; \
+                 compute this from the gradient, or use another {kind}"
                 )
             }
             _ => return None,
@@ -243,6 +269,7 @@ impl Checker<'_> {
 fn access_problem(found: &Use, field: Option<&Field>, ty: &Type) -> Option<String> {
     let is_reference = matches!(ungrouped(ty), Type::Reference(_));
     let subject = match field {
+        _ if found.implies_geometry() => format!("`#[{}]`", found.word),
         Some(field) => format!("`{}` is declared as `{}`, so it", field.name, field.keyword()),
         None if found.evaluation == Evaluation::Weight => "the weight".to_owned(),
         None => "the normal".to_owned(),
@@ -283,11 +310,14 @@ fn form(ty: &Type) -> Form {
     }
 }
 
-fn shape_problem(evaluation: Evaluation, ty: &Type) -> Option<String> {
+fn shape_problem(found: &Use, ty: &Type) -> Option<String> {
+    let Use { evaluation, word, .. } = *found;
     // A type that is not in the language at all is reported when the function is lowered.
     let mut errors = Errors::default();
     value_type(ty, &mut errors);
     let (ranks, expected) = match evaluation {
+        Evaluation::Interp if found.implies_geometry() => (0..=1, "`SVector<D>`, or `f64` in 1D"),
+        Evaluation::Grad if found.implies_geometry() => (0..=2, "`SMatrix<D, D>`"),
         Evaluation::Interp => (0..=2, "`f64`, `SVector<C>` or `SMatrix<C, D>`"),
         Evaluation::Grad => (0..=2, "`SVector<D>`, `SMatrix<C, D>`, or `f64` in 1D"),
         Evaluation::Div => (0..=1, "`f64` or `SVector<C>`"),
@@ -302,6 +332,5 @@ fn shape_problem(evaluation: Evaluation, ty: &Type) -> Option<String> {
         Form::NotReal => errors.count() > 0,
         Form::Unknown => true,
     };
-    let word = evaluation.attribute();
     (!fits).then(|| format!("`#[{word}]` cannot have this type; write {expected}"))
 }

@@ -83,10 +83,13 @@ fn members(header: &Header, parameters: &[Parameter], errors: &mut Errors) -> Ve
     };
     for field in &header.fields {
         let of = |what: &str| format!("The {what} of `{}`.", text(&field.name));
-        if let Some(name) = &field.restriction {
+        if let Some(name) = &field.space {
+            add(name, quote!(::ceed_dsl::Space), "a space", of("space"));
+        }
+        if let Some(name) = field.restriction.as_ref().filter(|_| !header.is_on_spaces()) {
             add(name, quote!(::ceed_dsl::Restriction), "a restriction", of("restriction"));
         }
-        if let Some(name) = &field.basis {
+        if let Some(name) = field.basis.as_ref().filter(|_| !header.is_on_spaces()) {
             add(name, quote!(::ceed_dsl::Basis), "a basis", of("basis"));
         }
         if field.is_member() {
@@ -163,8 +166,7 @@ impl Operator<'_> {
         let (sizes, size_names) = (rust::sizes(self.source), self.size_names());
         let doc = format!("What the operator `{}` is bound to.", self.signature.name);
         let members = self.members.iter().map(|Member { name, ty, doc, .. }| quote!(#[doc = #doc] pub #name: #ty));
-        let device = hidden("device");
-        let points = hidden("points");
+        let constructors = self.constructors();
         quote! {
             #[doc = #doc]
             #[derive(::core::clone::Clone)]
@@ -175,21 +177,37 @@ impl Operator<'_> {
 
             #[allow(dead_code, nonstandard_style)]
             impl<#sizes> #name<#size_names> {
-                /// Checks the bindings against each other, and compiles the operator for a device.
-                ///
-                /// # Errors
-                /// If they do not fit together, or the device cannot run the operator.
-                pub fn build(self, #device: &::ceed_dsl::Device) -> ::ceed_dsl::Result<::ceed_dsl::Operator<Self>> {
-                    ::ceed_dsl::Operator::new(self, #device)
-                }
+                #constructors
+            }
+        }
+    }
 
-                /// Like `build`, to evaluate at arbitrary points in place of the bases' rule.
-                ///
-                /// # Errors
-                /// As for `build`, and if a basis is no tensor product.
-                pub fn build_at(self, #device: &::ceed_dsl::Device, #points: &::ceed_dsl::Points) -> ::ceed_dsl::Result<::ceed_dsl::Operator<Self>> {
-                    ::ceed_dsl::Operator::at_points(self, #device, #points)
+    /// An operator on spaces gets `on` from a trait, so that its struct can have a user's method of that name.
+    fn constructors(&self) -> TokenStream {
+        let [device, points] = ["device", "points"].map(hidden);
+        if self.header.is_on_spaces() {
+            return quote! {
+                #[doc(hidden)]
+                pub fn build(self, #device: impl ::ceed_dsl::__private::BuildsWithoutRegion) -> ::ceed_dsl::Result<::ceed_dsl::SpaceOperator<Self>> {
+                    match #device.never() {}
                 }
+            };
+        }
+        quote! {
+            /// Checks the bindings against each other, and compiles the operator for a device.
+            ///
+            /// # Errors
+            /// If they do not fit together, or the device cannot run the operator.
+            pub fn build(self, #device: &::ceed_dsl::Device) -> ::ceed_dsl::Result<::ceed_dsl::Operator<Self>> {
+                ::ceed_dsl::Operator::new(self, #device)
+            }
+
+            /// Like `build`, to evaluate at arbitrary points in place of the bases' rule.
+            ///
+            /// # Errors
+            /// As for `build`, and if a basis is no tensor product.
+            pub fn build_at(self, #device: &::ceed_dsl::Device, #points: &::ceed_dsl::Points) -> ::ceed_dsl::Result<::ceed_dsl::Operator<Self>> {
+                ::ceed_dsl::Operator::at_points(self, #device, #points)
             }
         }
     }
@@ -336,15 +354,26 @@ impl Operator<'_> {
             }
         };
         let vector: fn(&Field) -> Option<&Ident> =
-            |field| matches!(field.role, Role::Data | Role::Geometry).then_some(&field.name);
+            |field| (field.is_member() && field.role != Role::Store).then_some(&field.name);
+        let is_on_spaces = self.header.is_on_spaces();
+        let [restriction, basis]: [fn(&Field) -> Option<&Ident>; 2] = match is_on_spaces {
+            true => [|_| None, |_| None],
+            false => [|field| field.restriction.as_ref(), |field| field.basis.as_ref()],
+        };
         let lookups = [
-            lookup("restriction", quote!(&), "Restriction", |field| field.restriction.as_ref()),
-            lookup("basis", quote!(&), "Basis", |field| field.basis.as_ref()),
+            lookup("restriction", quote!(&), "Restriction", restriction),
+            lookup("basis", quote!(&), "Basis", basis),
             lookup("vector", quote!(&), "Vector", vector),
             lookup("vector_mut", quote!(&mut), "Vector", vector),
             lookup("store", quote!(&), "Store", |field| (field.role == Role::Store).then_some(&field.name)),
         ];
+        let on_spaces = is_on_spaces.then(|| {
+            let space = lookup("space_of_field", quote!(&), "Space", |field| field.space.as_ref());
+            quote!(impl<#sizes> ::ceed_dsl::OnSpaces for #name<#size_names> { #space })
+        });
         quote! {
+            #on_spaces
+
             unsafe impl<#sizes> ::ceed_dsl::__private::Definition for #name<#size_names> {
                 const KERNEL: &'static ::core::primitive::str = #kernel;
 

@@ -14,6 +14,7 @@ mod hard_solves;
 mod meshes;
 mod multigrid;
 mod newton;
+mod on_spaces;
 mod operators;
 mod particles;
 mod programs;

@@ -224,6 +224,11 @@ impl Gpu {
         DeviceError::check_fault(faults)?;
         Ok(finish(&fetched[1..]))
     }
+
+    /// A number that only equal GPUs have, for as long as this one lives.
+    pub(crate) fn identity(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
 }
 
 impl PartialEq for Gpu {

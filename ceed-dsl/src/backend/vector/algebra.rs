@@ -35,19 +35,19 @@ impl Pass {
         // The first vector whose entries matter sets the layout for all.
         let layout = match (old, read.first()) {
             _ if written.iter().any(|vector| vector.is_pinned) => Layout::Plain,
-            (Old::Ignored, Some(source)) => source.layout,
-            _ => first.layout,
+            (Old::Ignored, Some(source)) => source.layout(),
+            _ => first.layout(),
         };
         let mut read = read.map(Cow::Borrowed);
         for vector in read.iter_mut().filter(|vector| vector.layout != layout) {
-            *vector = Cow::Owned(vector.rearranged(layout)?);
+            *vector = Cow::Owned(vector.rearranged(layout.clone())?);
         }
         for vector in &mut written {
             if old == Old::Ignored {
                 vector.storage_for_overwrite()?;
-                vector.retag(layout);
+                vector.retag(layout.clone());
             } else {
-                vector.rearrange(layout)?;
+                vector.rearrange(layout.clone())?;
                 vector.storage_mut()?;
             }
         }

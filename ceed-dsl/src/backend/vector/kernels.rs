@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use super::layout::{GPU_BATCH, Toward, is_batched_on_gpu, line_length};
+use super::layout::{GPU_BATCH, Stretch, Toward, is_batched_on_gpu, line_length};
 use crate::backend::gpu::{Buffer, Gpu, Launch, MAX_PARTIAL_SUMS, argument};
 use crate::error::Result;
 
@@ -84,20 +84,15 @@ pub(super) unsafe fn for_each(gpu: &Gpu, entry: &'static str, len: usize, others
     }
 }
 
-pub(super) fn permute(
-    gpu: &Gpu,
-    toward: Toward,
-    num_points: usize,
-    num_comp: usize,
-    to: &Buffer,
-    from: &Buffer,
-) -> Result<()> {
+pub(super) fn permute(gpu: &Gpu, toward: Toward, stretch: Stretch, to: &Buffer, from: &Buffer) -> Result<()> {
+    let Stretch { entries, num_points, num_comp } = stretch;
+    let start = (entries.start * size_of::<f64>()) as u64;
     let to_plain = u64::from(toward == Toward::Plain);
     let (rows, row_len) = match is_batched_on_gpu(num_points) {
         true => (GPU_BATCH, num_points * num_comp),
         false => (num_points / line_length(num_points), line_length(num_points) * num_comp),
     };
-    let arguments = [to.address(), from.address(), rows as u64, row_len as u64, to_plain];
-    // SAFETY: both buffers hold the same whole number of rows, and each tile is permuted within itself.
-    unsafe { for_each(gpu, "vector_permute", to.bytes() / size_of::<f64>(), &arguments) }
+    let arguments = [to.address() + start, from.address() + start, rows as u64, row_len as u64, to_plain];
+    // SAFETY: both buffers hold the stretch, which is a whole number of rows, and each tile is permuted within itself.
+    unsafe { for_each(gpu, "vector_permute", entries.len(), &arguments) }
 }

@@ -1,6 +1,11 @@
 //! The order of a vector's entries in memory, which its user never sees.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::Rule;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Layout {
     /// As on the host.
     Plain,
@@ -10,6 +15,82 @@ pub(crate) enum Layout {
     /// elements. So it is on a GPU if the points are [few](is_batched_on_gpu), and otherwise
     /// `[elem][point % L][comp][point / L]`, with `L` the [`line_length`].
     Points { num_elem: usize, num_points: usize, num_comp: usize },
+    /// The shapes of a region one after another, each as in `Points`.
+    Region { points: Arc<RegionPoints>, num_comp: usize },
+}
+
+/// The quadrature points of a region.
+#[derive(Debug)]
+pub(crate) struct RegionPoints {
+    /// Equal for the same elements of the same mesh.
+    pub region: [u64; 2],
+    /// The number of elements of each shape, and their rule.
+    pub shapes: Vec<(usize, Rule)>,
+}
+
+impl RegionPoints {
+    /// The number of points in the shapes before this one.
+    pub fn before(&self, shape: usize) -> usize {
+        self.shapes[..shape].iter().map(|(num_elem, rule)| num_elem * rule.num_points()).sum()
+    }
+
+    pub fn total(&self) -> usize {
+        self.before(self.shapes.len())
+    }
+
+    /// The shapes that have elements.
+    pub fn present(&self) -> impl Iterator<Item = &(usize, Rule)> {
+        self.shapes.iter().filter(|(num_elem, _)| *num_elem > 0)
+    }
+}
+
+impl PartialEq for RegionPoints {
+    fn eq(&self, other: &Self) -> bool {
+        self.region == other.region
+            && self.total() == other.total()
+            && self.present().zip(other.present()).all(|(a, b)| a.0 == b.0 && a.1.same_as(&b.1))
+    }
+}
+
+// With this, two `Arc`s of the same points are equal by their address alone.
+impl Eq for RegionPoints {}
+
+/// The entries that belong to elements of one shape.
+pub(super) struct Stretch {
+    pub entries: Range<usize>,
+    pub num_points: usize,
+    pub num_comp: usize,
+}
+
+impl Layout {
+    /// Whether it is an order of `len` entries.
+    pub(super) fn fits(&self, len: usize) -> bool {
+        match self {
+            Self::Plain => true,
+            Self::Points { num_elem, num_points, num_comp } => {
+                num_elem.checked_mul(*num_points).and_then(|n| n.checked_mul(*num_comp)) == Some(len)
+            }
+            Self::Region { points, num_comp } => points.total().checked_mul(*num_comp) == Some(len),
+        }
+    }
+
+    /// The parts that are each permuted within themselves.
+    pub(super) fn stretches(&self) -> Vec<Stretch> {
+        let (shapes, num_comp) = match self {
+            Self::Plain => return Vec::new(),
+            Self::Points { num_elem, num_points, num_comp } => (vec![(*num_elem, *num_points)], *num_comp),
+            Self::Region { points, num_comp } => {
+                (points.present().map(|(num_elem, rule)| (*num_elem, rule.num_points())).collect(), *num_comp)
+            }
+        };
+        let mut end = 0;
+        let stretch = |(num_elem, num_points): (usize, usize)| {
+            let start = end;
+            end += num_elem * num_points * num_comp;
+            Stretch { entries: start..end, num_points, num_comp }
+        };
+        shapes.into_iter().map(stretch).collect()
+    }
 }
 
 /// The elements in a batch on a GPU.

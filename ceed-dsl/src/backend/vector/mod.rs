@@ -2,6 +2,7 @@
 
 mod algebra;
 mod blocks;
+mod copies;
 mod host;
 mod indices;
 mod kernels;
@@ -16,9 +17,10 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+pub(crate) use copies::DeviceCopies;
 pub(crate) use host::zero as zero_on_host;
 pub use indices::Indices;
-pub(crate) use layout::{GPU_BATCH, Layout, is_batched_on_gpu, line_length};
+pub(crate) use layout::{GPU_BATCH, Layout, RegionPoints, is_batched_on_gpu, line_length};
 pub(crate) use sparse::SlicedRows;
 pub(crate) use storage::Storage;
 
@@ -55,7 +57,13 @@ pub struct Vector {
 
 impl Clone for Vector {
     fn clone(&self) -> Self {
-        Self { device: self.device.clone(), storage: self.storage.clone(), is_pinned: false, ..*self }
+        Self {
+            device: self.device.clone(),
+            layout: self.layout(),
+            storage: self.storage.clone(),
+            is_pinned: false,
+            ..*self
+        }
     }
 }
 
@@ -126,7 +134,7 @@ impl Vector {
         check_len("copy_from_slice", self.len, values.len())?;
         if self.layout != Layout::Plain {
             // An operator chose this layout, and would have to restore it at every apply.
-            *self = Self::from_slice(&self.device, values)?.rearranged(self.layout)?;
+            *self = Self::from_slice(&self.device, values)?.rearranged(self.layout())?;
             return Ok(());
         }
         let device = self.device.clone();
@@ -150,7 +158,7 @@ impl Vector {
             Backend::Cpu(cpu) => host::copy(cpu, storage.host_mut(), other.storage.host()),
             Backend::Gpu(_) => storage.buffer().copy_from(other.storage.buffer())?,
         }
-        self.layout = other.layout;
+        self.layout = other.layout();
         Ok(())
     }
 

@@ -1,22 +1,19 @@
 //! Moving a vector's entries from one layout to another.
 
-use super::layout::{Layout, Toward};
+use super::layout::{Layout, Stretch, Toward};
 use super::{Vector, host, kernels};
 use crate::backend::Backend;
 use crate::error::{DeviceError, Result};
 
 impl Vector {
     pub(crate) fn layout(&self) -> Layout {
-        self.layout
+        self.layout.clone()
     }
 
     /// Declares the order that the memory is in, or is about to be written in.
     pub(crate) fn retag(&mut self, layout: Layout) {
-        if let Layout::Points { num_elem, num_points, num_comp } = layout {
-            // The kernels that permute a vector stay inside it only if this holds.
-            let len = num_elem.checked_mul(num_points).and_then(|n| n.checked_mul(num_comp));
-            assert_eq!(len, Some(self.len), "{layout:?} does not fit the vector");
-        }
+        // The kernels that permute a vector stay inside it only if this holds.
+        assert!(layout.fits(self.len), "{layout:?} does not fit the vector");
         assert!(!self.is_pinned || layout == Layout::Plain);
         self.layout = layout;
     }
@@ -46,7 +43,7 @@ impl Vector {
         let written = copy.as_mut().unwrap_or(self);
         if overwrites {
             written.storage_for_overwrite()?;
-            written.retag(layout);
+            written.retag(layout.clone());
         }
         written.rearrange(layout)?;
         write(written.storage_mut()?.address_mut())?;
@@ -55,23 +52,23 @@ impl Vector {
 
     /// The same vector in another layout.
     pub(crate) fn rearranged(&self, layout: Layout) -> Result<Self> {
-        use Layout::{Plain, Points};
-        let (toward, num_points, num_comp) = match (self.layout, layout) {
-            (Points { num_points, num_comp, .. }, Plain) => (Toward::Plain, num_points, num_comp),
-            (Plain, Points { num_points, num_comp, .. }) => (Toward::Points, num_points, num_comp),
+        let (toward, permuted) = match (&self.layout, &layout) {
             (from, to) if from == to => return Ok(self.clone()),
-            _ => return self.rearranged(Plain)?.rearranged(layout),
+            (from, Layout::Plain) => (Toward::Plain, from),
+            (Layout::Plain, to) => (Toward::Points, to),
+            _ => return self.rearranged(Layout::Plain)?.rearranged(layout),
         };
         let mut result = Self::unset(&self.device, self.len)?;
-        result.retag(layout);
+        result.retag(layout.clone());
         let (to, from) = (result.storage_for_overwrite()?, self.storage());
-        match self.device.backend() {
-            _ if self.is_empty() => {}
-            Backend::Cpu(cpu) => {
-                host::permute(cpu, toward, num_points * num_comp, to.host_mut(), from.host());
-            }
-            Backend::Gpu(gpu) => {
-                kernels::permute(gpu, toward, num_points, num_comp, to.buffer(), from.buffer())?;
+        for stretch in permuted.stretches().into_iter().filter(|stretch| !stretch.entries.is_empty()) {
+            match self.device.backend() {
+                Backend::Cpu(cpu) => {
+                    let Stretch { entries, num_points, num_comp } = stretch;
+                    let (to, from) = (&mut to.host_mut()[entries.clone()], &from.host()[entries]);
+                    host::permute(cpu, toward, num_points * num_comp, to, from);
+                }
+                Backend::Gpu(gpu) => kernels::permute(gpu, toward, stretch, to.buffer(), from.buffer())?,
             }
         }
         Ok(result)

@@ -25,7 +25,7 @@ struct Shared {
     gpu: Gpu,
     host_address: usize,
     /// Keeps the host's array alive, so that its address names no other.
-    _restriction: Restriction,
+    restriction: Restriction,
     buffer: Buffer,
 }
 
@@ -105,12 +105,19 @@ impl Uploads {
         let host_address = values.as_ptr().addr();
         let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
         all.retain(|shared| shared.strong_count() > 0);
-        let is_wanted = |shared: &Arc<Shared>| shared.host_address == host_address && shared.gpu == self.gpu;
+        // Each operator on a group or a boundary has offsets of its own on the host.
+        let has_equal_offsets = |shared: &Shared| {
+            let offsets = shared.restriction.offsets().filter(|own| own.as_ptr().addr() == shared.host_address);
+            offsets.is_some_and(|own| bytemuck::cast_slice::<_, u8>(own) == bytemuck::cast_slice::<_, u8>(values))
+        };
+        let is_wanted = |shared: &Arc<Shared>| {
+            shared.gpu == self.gpu && (shared.host_address == host_address || has_equal_offsets(shared))
+        };
         let shared = match all.iter().filter_map(Weak::upgrade).find(is_wanted) {
             Some(shared) => shared,
             None => {
                 let (gpu, buffer) = (self.gpu.clone(), self.gpu.upload(values)?);
-                let shared = Arc::new(Shared { gpu, host_address, _restriction: restriction.clone(), buffer });
+                let shared = Arc::new(Shared { gpu, host_address, restriction: restriction.clone(), buffer });
                 all.push(Arc::downgrade(&shared));
                 shared
             }

@@ -76,7 +76,7 @@ fn field(signature: &Signature, argument_extents: &[Extents], id: FieldId, bound
         Some(restriction) => Field::restricted(&declared.name, declared.role, restriction),
         None => {
             let num_comp = arguments.first().map_or(0, |(_, extents)| extents.num_reals());
-            Field::at_points(&declared.name, declared.role, num_comp)
+            Field { share: bound.share.cloned(), ..Field::at_points(&declared.name, declared.role, num_comp) }
         }
     };
     if let Some(name) = &declared.restriction {

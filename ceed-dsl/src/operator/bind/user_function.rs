@@ -12,7 +12,7 @@ use crate::operator::definition::{Bindings, Description, nonlinearity};
 use crate::operator::fused::Fused;
 use crate::operator::planned::Planned;
 use crate::operator::store::Store;
-use crate::operator::vectors::{check_vector, layout, prepare_store};
+use crate::operator::vectors::{check_points, check_vector, layout, prepare_store};
 use crate::{Device, Points, Result, Vector};
 
 /// With the addresses of the fields, these fit the 4 KiB of a kernel's arguments.
@@ -53,7 +53,8 @@ fn data(bindings: &mut dyn Bindings, form: &Form, device: &Device) -> Result<Vec
         let Some(vector) = bindings.vector_mut(id) else {
             continue;
         };
-        check_vector(|| format!("field `{}`", field.name), vector, device, form.len_of(field))?;
+        check_points(field, vector)?;
+        check_vector(|| format!("field `{}`", field.name), vector, device, form.vector_len(field))?;
         if vector.storage().is_borrowed() && layout(form, field) != Layout::Plain {
             let cause = "a `data` field with no restriction, whose copy would miss later writes";
             return Err(DeviceError::Borrowed { cause }.into());

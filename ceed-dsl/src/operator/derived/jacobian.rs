@@ -12,9 +12,10 @@ use crate::error::OperatorError;
 use crate::form::{Derivative, Field, Form, Function, Physics, Pointwise, Tangent, TangentFunction};
 use crate::operator::composite::Summand;
 use crate::operator::fused::Fused;
+use crate::operator::overlap::Overlap;
 use crate::operator::{Composite, Definition, LinearOperator, Operator, bind};
 use crate::qfunction::{Extents, Use};
-use crate::{Result, Vector};
+use crate::{Halo, Result, Vector};
 
 impl<B: Definition> Operator<B> {
     /// The Jacobian at `u`, as a linear operator.
@@ -32,24 +33,23 @@ impl<B: Definition> Operator<B> {
     /// adjoint's gradient. An operator with no `input` takes an empty `u`.
     pub fn linearize_data(&self, field: &str, u: &Vector) -> Result<Operator> {
         let fused = self.fused()?;
-        let mut data = fused.form().with_role(Role::Data);
-        let names = data.clone().map(|(_, data)| format!("`{}`", data.name));
-        let Some((id, _)) = data.find(|(_, data)| data.name == field) else {
-            return Err(OperatorError::UnknownData {
-                field: field.to_owned(),
-                known: names.collect::<Vec<_>>().join(", "),
-            }
-            .into());
-        };
-        jacobian(fused, u, &[id], Arc::new(Tangent::<B, true>(self.bindings.clone())))
+        jacobian(fused, u, &[data_field(fused, field)?], Arc::new(Tangent::<B, true>(self.bindings.clone())))
     }
+}
+
+fn data_field(fused: &Fused, name: &str) -> Result<FieldId, OperatorError> {
+    let mut data = fused.form().with_role(Role::Data);
+    let names = data.clone().map(|(_, data)| format!("`{}`", data.name));
+    data.find(|(_, data)| data.name == name).map(|(id, _)| id).ok_or_else(|| OperatorError::UnknownData {
+        field: name.to_owned(),
+        known: names.collect::<Vec<_>>().join(", "),
+    })
 }
 
 impl Composite {
     /// The sum of the [Jacobians](Operator::linearize) of the parts that have an input.
     pub fn linearize(&self, u: &Vector) -> Result<Self> {
-        let mut u = u.clone().into_owned()?;
-        self.halo().map_or(Ok(()), |halo| halo.update_ghosts(&mut u))?;
+        let u = self.with_ghosts(u)?;
         let jacobian = |part: &Summand| match (part.operator.fused()?, &part.tangent) {
             (fused, Some(tangent)) => by_input(fused, &u, tangent.clone()),
             (fused, None) if fused.is_derived() => Ok(part.operator.clone()),
@@ -60,6 +60,25 @@ impl Composite {
         };
         let parts = self.summands.iter().filter(|part| part.operator.has_input() == self.has_input());
         Self::of(parts.map(jacobian), self.overlap.clone())
+    }
+
+    /// Like [`Operator::linearize_data`], for parts that all have one `function`. `halos` has one for each field.
+    pub(in crate::operator) fn linearize_data(
+        &self,
+        field: &str,
+        u: &Vector,
+        function: &Arc<dyn TangentFunction>,
+        halos: &[Halo],
+    ) -> Result<Self> {
+        let (id, u) = (data_field(self.summands[0].operator.fused()?, field)?, self.with_ghosts(u)?);
+        let parts = self.parts().map(|part| jacobian(part.fused()?, &u, &[id], function.clone()));
+        Self::of(parts, self.overlap.as_ref().map(|overlap| Overlap::new(&halos[id], &overlap.output)))
+    }
+
+    fn with_ghosts(&self, input: &Vector) -> Result<Vector> {
+        let mut input = input.clone().into_owned()?;
+        self.halo().filter(|_| self.has_input()).map_or(Ok(()), |halo| halo.update_ghosts(&mut input))?;
+        Ok(input)
     }
 }
 

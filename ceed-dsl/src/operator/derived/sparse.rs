@@ -9,6 +9,7 @@ use super::matrix;
 use crate::backend::vector::SlicedRows;
 use crate::error::OperatorError;
 use crate::operator::fused::Fused;
+use crate::operator::overlap::Overlap;
 use crate::operator::{Composite, Distributed, LinearOperator, Operator};
 use crate::{Device, Halo, Result, Vector, memory};
 
@@ -26,12 +27,12 @@ impl<B> Operator<B> {
 impl Composite {
     /// See [`Operator::assemble`]. The matrix of a distributed sum is distributed too.
     pub fn assemble(&self) -> Result<SparseMatrix> {
-        assemble(&self.linear_parts()?, self.halo())
+        assemble(&self.linear_parts()?, self.overlap.as_ref())
     }
 }
 
 /// The matrix of the sum of one or more parts.
-fn assemble(parts: &[&Fused], halo: Option<&Halo>) -> Result<SparseMatrix> {
+fn assemble(parts: &[&Fused], halos: Option<&Overlap>) -> Result<SparseMatrix> {
     let (num_rows, num_cols) = (parts[0].output_len(), parts[0].input_len());
     OperatorError::check_limit("matrix columns", num_cols, u32::MAX as usize)?;
     let values = matrix::values(parts)?.to_vec()?;
@@ -58,8 +59,8 @@ fn assemble(parts: &[&Fused], halo: Option<&Halo>) -> Result<SparseMatrix> {
         starts[row + 1] = entries.len();
     }
     let rows = SlicedRows::new(&parts[0].device, num_cols, &starts, &entries)?;
-    Ok(SparseMatrix(match halo {
-        Some(halo) => Arc::new(Distributed::new(rows, halo)?),
+    Ok(SparseMatrix(match halos {
+        Some(halos) => Arc::new(Distributed::between(rows, &halos.input, &halos.output)?),
         None => Arc::new(rows),
     }))
 }
