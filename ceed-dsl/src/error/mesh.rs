@@ -157,6 +157,27 @@ pub enum MeshError {
     )]
     #[non_exhaustive]
     HangingNode { node: u64, position: Vec<f64>, large: u64, small: u64 },
+    /// The mesh does not say which of its sides belong together.
+    #[error(
+        "the mesh has no periodic sides: it is no box, and no $Periodic section links its facets \
+         (in MSH 2.2, Gmsh saves only the links between sides that are in physical groups); \
+         or name two groups with `Mesh::periodic_between`"
+    )]
+    NoPeriodicSides,
+    /// The mesh is no box, or the box has no such direction.
+    #[error(
+        "direction {direction} cannot be made periodic: only a box has directions, from 0 up to its dimension less 1"
+    )]
+    #[non_exhaustive]
+    PeriodicDirection { direction: usize },
+    /// A file's `$Periodic` section is damaged.
+    #[error("the file's $Periodic section cannot be used: {cause}")]
+    #[non_exhaustive]
+    PeriodicSection { cause: String },
+    /// One side is not a moved copy of the other.
+    #[error("{sides} cannot be joined: {cause}")]
+    #[non_exhaustive]
+    PeriodicMismatch { sides: String, cause: String },
 }
 
 /// A place in a mesh file.

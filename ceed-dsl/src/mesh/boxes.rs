@@ -3,8 +3,9 @@
 use std::f64::consts::PI;
 use std::sync::Arc;
 
-use super::geometry::Geometry;
+use super::geometry::{Geometry, padded};
 use super::numbering::{self, Numbering};
+use super::periodic::{Link, Periodicity};
 use super::region::{Group, Member, Region};
 use super::{Mesh, limit};
 use crate::cell::{self, Position};
@@ -167,13 +168,31 @@ impl Grid {
             region: Region::new(&vertices, dim - 1, members),
             stray: None,
         };
+        let link = |axis: usize| {
+            let regions = [0, 1].map(|end| Region::new(&vertices, dim - 1, sides[2 * axis + end].clone()));
+            let name = format!("the sides {} and {}", names[2 * axis], names[2 * axis + 1]);
+            Link::new(name, regions, self.opposite_vertices(axis, map)).along(axis)
+        };
         Ok(Mesh {
+            periodicity: Periodicity::new((0..dim).map(link).collect()),
             geometry: Arc::new(Geometry::new(&vertices, dim, coordinates)?),
             boundary: Region::new(&vertices, dim - 1, sides.concat()),
             groups: sides.into_iter().zip(names).zip(1..).map(group).collect(),
             vertices,
             part: None,
         })
+    }
+
+    /// A few vertices from all over the whole box's side at the start of `axis`, each with the one across from it.
+    fn opposite_vertices(&self, axis: usize, map: &dyn Fn([f64; 3]) -> [f64; 3]) -> Vec<[[f64; 3]; 2]> {
+        const STEPS: usize = 5;
+        let dim = self.topology.dim();
+        let pair = |steps: Position| {
+            let along =
+                |k: usize| (self.whole[k] as u128 * steps[k] as u128 / STEPS as u128) as f64 / self.whole[k] as f64;
+            [0.0, 1.0].map(|end| padded(&map(std::array::from_fn(|k| if k == axis { end } else { along(k) }))[..dim]))
+        };
+        positions(std::array::from_fn(|k| if k < dim && k != axis { STEPS + 1 } else { 1 })).map(pair).collect()
     }
 
     fn number_vertices(&self) -> Result<Numbering> {

@@ -10,12 +10,14 @@ mod gmsh;
 mod hanging;
 pub(crate) mod jacobian;
 mod limit;
+mod nearby;
 pub(crate) mod node_order;
 pub(crate) mod numbering;
 mod overlap;
 mod part;
 #[cfg(feature = "mpi")]
 mod partition;
+pub(crate) mod periodic;
 mod point;
 pub(crate) mod region;
 
@@ -29,6 +31,7 @@ use crate::error::Result;
 use crate::{Ranks, memory};
 use geometry::Geometry;
 use numbering::Numbering;
+use periodic::Periodicity;
 
 /// Cells with their coordinates, their boundary and their groups. Cloning shares them.
 ///
@@ -48,6 +51,7 @@ pub struct Mesh {
     pub(crate) geometry: Arc<Geometry>,
     boundary: Region,
     groups: Arc<[Group]>,
+    periodicity: Periodicity,
     /// None for a whole mesh.
     pub(crate) part: Option<Arc<Part>>,
 }
@@ -97,7 +101,7 @@ impl Mesh {
     }
 
     /// The facets that only one cell has, whether or not they are in a group. Their normals point
-    /// outwards.
+    /// outwards. The joined sides of a [periodic](Self::periodic) mesh are not among them.
     pub fn boundary(&self) -> Region {
         self.boundary.clone()
     }
@@ -124,8 +128,14 @@ impl Mesh {
     /// `degree`. Coordinates past [`space_dim`](Self::space_dim) are 0 going in and ignored coming
     /// out.
     ///
-    /// A map that turns a cell inside out is refused.
+    /// A map that turns a cell inside out is refused. On a [periodic](Self::periodic) mesh it is collective, and
+    /// the joined sides must still match.
     pub fn mapped(&self, degree: usize, map: impl Fn([f64; 3]) -> [f64; 3]) -> Result<Self> {
+        let moved = self.moved(degree, &|point| geometry::padded(&map(point)[..self.space_dim()]));
+        if self.joined().is_some() { self.ranks().agree(moved)?.joined_anew() } else { moved }
+    }
+
+    fn moved(&self, degree: usize, map: &dyn Fn([f64; 3]) -> [f64; 3]) -> Result<Self> {
         let nodes = self.vertices.raised_to(degree)?;
         let mut coordinates = self.geometry.positions_of(&nodes)?;
         for point in coordinates.chunks_mut(self.space_dim()) {
@@ -134,7 +144,7 @@ impl Mesh {
         }
         let geometry = Geometry::new(&nodes, self.space_dim(), coordinates)?;
         geometry.check_cells()?;
-        Ok(Self { geometry: Arc::new(geometry), ..self.clone() })
+        Ok(Self { geometry: Arc::new(geometry), periodicity: self.periodicity.mapped(map)?, ..self.clone() })
     }
 
     fn vertex_positions(&self) -> Result<Vec<[f64; 3]>> {

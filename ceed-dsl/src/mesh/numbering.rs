@@ -80,15 +80,27 @@ impl Numbering {
         if layouts.iter().all(DofLayout::is_of_vertices) {
             return Ok(self.clone());
         }
+        self.with_keys(degree, layouts, self.num_nodes, Key::new)
+    }
+
+    /// Entities with one `key` share their nodes. The keys' vertices lie below `num_vertices`.
+    fn with_keys(
+        &self,
+        degree: usize,
+        layouts: &[DofLayout],
+        num_vertices: usize,
+        key: impl Fn(&[u32], &[usize]) -> Key + Copy,
+    ) -> Result<Self> {
         let blocks = || self.blocks.iter().zip(layouts);
         limit::check_count(blocks().map(|(block, layout)| block.len() as f64 * layout.len as f64).sum())?;
         let mut shared = SharedNodes {
-            numbers: memory::filled(self.num_nodes, UNSET)?,
-            edge_starts: EntityMap::new(self.num_nodes)?,
-            face_starts: EntityMap::new(self.num_nodes)?,
+            numbers: memory::filled(num_vertices, UNSET)?,
+            edge_starts: EntityMap::new(num_vertices)?,
+            face_starts: EntityMap::new(num_vertices)?,
             num_nodes: 0,
         };
-        let offsets = blocks().map(|(block, layout)| shared.number_cells(block, layout)).collect::<Result<Vec<_>>>()?;
+        let offsets =
+            blocks().map(|(block, layout)| shared.number_cells(block, layout, key)).collect::<Result<Vec<_>>>()?;
         let num_nodes = shared.num_nodes as usize;
         drop(shared);
         let block = |((block, layout), offsets): ((&Block, &DofLayout), Vec<u32>)| {
@@ -101,13 +113,22 @@ impl Numbering {
 impl Mesh {
     /// Numbers the nodes of a space that has one of `layouts` on each shape of cell.
     pub(crate) fn number(&self, degree: usize, layouts: &[DofLayout]) -> Result<Numbering> {
-        self.vertices.with_layouts(degree, layouts)
+        match self.joined() {
+            None => self.vertices.with_layouts(degree, layouts),
+            Some(joined) => self
+                .vertices
+                .with_keys(degree, layouts, joined.num_key_vertices(), |cell, corners| joined.key(cell, corners)),
+        }
     }
 
     /// The entity with these `corners` of the cell with the vertices `cell`, as [`number`](Self::number) knows it.
+    /// On a joined side of a periodic mesh that is its master, whose vertices are numbered on from the mesh's.
     #[inline(always)]
     pub(crate) fn key(&self, cell: &[u32], corners: &[usize]) -> Key {
-        Key::new(cell, corners)
+        match self.joined() {
+            None => Key::new(cell, corners),
+            Some(joined) => joined.key(cell, corners),
+        }
     }
 }
 
@@ -129,17 +150,22 @@ struct SharedNodes {
 }
 
 impl SharedNodes {
-    fn number_cells(&mut self, vertices: &Block, layout: &DofLayout) -> Result<Vec<u32>> {
+    fn number_cells(
+        &mut self,
+        vertices: &Block,
+        layout: &DofLayout,
+        key: impl Fn(&[u32], &[usize]) -> Key,
+    ) -> Result<Vec<u32>> {
         let mut offsets = memory::with_capacity(vertices.len() * layout.len)?;
         // The nodes inside the cell never get a slot.
         let mut slots = vec![UNSET; layout.len];
         for cell in vertices.cells() {
             for EntityDofs { corners, by_symmetry, .. } in &layout.entities {
                 if let [corner] = **corners {
-                    slots[by_symmetry[0][0]] = cell[corner];
+                    slots[by_symmetry[0][0]] = key(cell, &[corner]).vertices[0];
                     continue;
                 }
-                let key = Key::new(cell, corners);
+                let key = key(cell, corners);
                 let inside = &by_symmetry[key.symmetry];
                 let end = self.numbers.len();
                 let starts = if corners.len() == 2 { &mut self.edge_starts } else { &mut self.face_starts };

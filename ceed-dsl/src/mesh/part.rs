@@ -42,7 +42,7 @@ impl Mesh {
         self.part.as_ref().map(|part| part.ranks.clone()).unwrap_or_default()
     }
 
-    /// The part that has the cells to `keep`. Those with no shared vertex come first, so that they
+    /// The part that has the cells to `keep`. Those with no shared or joined vertex come first, so that they
     /// can be computed while messages travel.
     pub(super) fn select(
         &self,
@@ -56,7 +56,8 @@ impl Mesh {
             let (mut inner, mut outer) = (Vec::new(), Vec::new());
             for (cell, vertices) in block.cells().enumerate().filter(|&(cell, _)| keep(first + cell)) {
                 vertices.iter().for_each(|&vertex| numbers[vertex as usize] = 0);
-                let is_outer = vertices.iter().any(|&vertex| shared_number(vertex).is_some());
+                let is_joined = |vertex| self.joined().is_some_and(|joined| joined.has(vertex));
+                let is_outer = vertices.iter().any(|&vertex| shared_number(vertex).is_some() || is_joined(vertex));
                 let cells = if is_outer { &mut outer } else { &mut inner };
                 memory::reserve(cells, 1)?;
                 cells.push(cell);
@@ -98,6 +99,7 @@ impl Mesh {
             geometry: Arc::new(self.geometry_of(&vertices, &kept)?),
             boundary: region(&self.boundary),
             groups: self.groups.iter().map(group).collect(),
+            periodicity: self.periodicity.of_part(&numbers, region)?,
             part: Some(Arc::new(Part { ranks: ranks.clone(), shared_vertices })),
             vertices,
         })

@@ -14,9 +14,9 @@ const CELLS_IN_A_TASK: usize = 256;
 
 impl Space {
     /// Where the nodes lie, `[node][k]`, with the mesh's [`space_dim`](crate::Mesh::space_dim)
-    /// coordinates.
+    /// coordinates. A node of the joined sides of a [periodic](crate::Mesh::periodic) mesh lies on the master.
     pub fn positions(&self) -> Result<Vec<f64>> {
-        self.mesh.geometry.positions_of(&self.nodes)
+        self.mesh.positions_of(&self.nodes)
     }
 
     /// The vector that equals `function` at every node. Coordinates that the mesh lacks are 0.

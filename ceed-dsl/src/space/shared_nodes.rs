@@ -6,7 +6,6 @@ use crate::cell::DofLayout;
 use crate::error::Result;
 use crate::mesh::Mesh;
 use crate::mesh::Part;
-use crate::mesh::entities::Key;
 use crate::mesh::numbering::Numbering;
 use crate::{Halo, Ranks};
 
@@ -19,7 +18,7 @@ pub(super) fn halo(mesh: &Mesh, nodes: &Numbering, layouts: &[DofLayout], num_co
     let Some(part) = &mesh.part else {
         return Halo::new(&Ranks::default(), len, &[]);
     };
-    let entities = border_entities(part, &mesh.vertices, nodes, layouts);
+    let entities = border_entities(mesh, part, nodes, layouts);
     let numbers = number_entities(&part.ranks, entities.iter().map(|(entity, _)| entity))?;
     let sizes = layouts.iter().flat_map(|layout| &layout.entities).map(|entity| entity.by_symmetry[0].len());
     let stride = (sizes.max().unwrap_or(0) * num_comp) as u64;
@@ -31,28 +30,26 @@ pub(super) fn halo(mesh: &Mesh, nodes: &Numbering, layouts: &[DofLayout], num_co
     Halo::new(&part.ranks, len, &shared)
 }
 
-/// The entities whose vertices other ranks all have, each with the nodes inside it.
-fn border_entities(
-    part: &Part,
-    vertices: &Numbering,
-    nodes: &Numbering,
-    layouts: &[DofLayout],
-) -> Vec<(Entity, Vec<u32>)> {
+/// The entities that other ranks may have too, each with the nodes inside it: those whose vertices other ranks all
+/// have, and those on the joined sides of a periodic mesh.
+fn border_entities(mesh: &Mesh, part: &Part, nodes: &Numbering, layouts: &[DofLayout]) -> Vec<(Entity, Vec<u32>)> {
+    const MASTERS: u64 = 1 << 63;
     let (mut entities, mut is_listed) = (Vec::new(), std::collections::HashSet::new());
-    let number = |vertex: u32| part.shared_vertices[vertex as usize];
-    for ((vertices, block), layout) in vertices.blocks.iter().zip(&nodes.blocks).zip(layouts) {
+    let number = |vertex: u32| match (vertex as usize).checked_sub(part.shared_vertices.len()) {
+        Some(of_master) => Some(MASTERS | of_master as u64),
+        None => part.shared_vertices[vertex as usize],
+    };
+    let is_on_border = |vertex: u32| number(vertex).is_some() || mesh.joined().is_some_and(|joined| joined.has(vertex));
+    for ((vertices, block), layout) in mesh.vertices.blocks.iter().zip(&nodes.blocks).zip(layouts) {
         let cells = vertices.cells().zip(block.cells());
-        for (cell, cell_nodes) in cells.filter(|(cell, _)| cell.iter().any(|&vertex| number(vertex).is_some())) {
-            for entity in layout
-                .entities
-                .iter()
-                .filter(|entity| entity.corners.iter().all(|&corner| number(cell[corner]).is_some()))
+        for (cell, cell_nodes) in cells.filter(|(cell, _)| cell.iter().any(|&vertex| is_on_border(vertex))) {
+            for entity in layout.entities.iter().filter(|entity| entity.corners.iter().all(|&k| is_on_border(cell[k])))
             {
-                let key = Key::new(cell, entity.corners);
-                let inside = &entity.by_symmetry[key.symmetry];
-                if is_listed.insert(cell_nodes[inside[0]]) {
-                    let global = |k: usize| (k < entity.corners.len()).then(|| number(key.vertices[k])).flatten();
-                    let name = std::array::from_fn(|k| global(k).unwrap_or(u64::MAX));
+                let key = mesh.key(cell, entity.corners);
+                let (corners, inside) = (&key.vertices[..entity.corners.len()], &entity.by_symmetry[key.symmetry]);
+                if corners.iter().all(|&vertex| number(vertex).is_some()) && is_listed.insert(cell_nodes[inside[0]]) {
+                    let name =
+                        std::array::from_fn(|k| corners.get(k).and_then(|&vertex| number(vertex)).unwrap_or(u64::MAX));
                     entities.push((name, inside.iter().map(|&node| cell_nodes[node]).collect()));
                 }
             }

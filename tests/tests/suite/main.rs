@@ -17,6 +17,7 @@ mod newton;
 mod on_spaces;
 mod operators;
 mod particles;
+mod periodic;
 mod programs;
 mod ranks;
 mod regions;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::cursor::Cursor;
 use super::element_type::ElementType;
+use super::periodic;
 use crate::error::{MeshError, Result};
 use crate::memory;
 
@@ -18,7 +19,7 @@ pub(super) struct Contents {
     pub has_model: bool,
     /// The highest dimension of a geometric entity or a named group, whether or not it has elements.
     pub model_dim: usize,
-    pub is_periodic: bool,
+    pub periodic: periodic::Section,
 }
 
 /// Membership of a physical group.

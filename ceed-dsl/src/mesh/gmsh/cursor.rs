@@ -13,6 +13,7 @@ pub(super) struct Binary {
     pub tag_len: usize,
 }
 
+#[derive(Clone)]
 pub(super) struct Cursor<'a> {
     bytes: &'a [u8],
     at: usize,

@@ -6,6 +6,7 @@ mod cursor;
 mod dimensions;
 mod element_type;
 mod groups;
+mod periodic;
 mod sections;
 mod version2;
 mod version4;
@@ -26,8 +27,8 @@ impl Mesh {
     /// tetrahedra. They may be curved, to order 8. They are sorted for locality, and left-handed
     /// ones are turned over. Cells that are tangled, overlap or have hanging nodes are refused.
     ///
-    /// It warns through [`log`] of a `$Periodic` section, which is not used, and of a group whose
-    /// facets lie on no cell.
+    /// It warns through [`log`] of a `$Periodic` section, whose sides keep their own unknowns until
+    /// [`periodic`](Self::periodic) joins them, and of a group whose facets lie on no cell.
     pub fn read_gmsh(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let bytes = std::fs::read(path).map_err(|cause| MeshError::Read { path: path.into(), cause })?;
@@ -40,11 +41,13 @@ impl Mesh {
         let cells = Cells::new(&contents)?;
         let (boundary, groups) = groups::find(&contents, &cells)?;
         let geometry = Arc::new(cells.geometry()?);
-        let mesh = Self { geometry, vertices: cells.vertices.clone(), boundary, groups: groups.into(), part: None };
+        let (vertices, periodicity) = (cells.vertices.clone(), Default::default());
+        let mut mesh = Self { geometry, vertices, boundary, groups: groups.into(), periodicity, part: None };
         if mesh.dim() == 1 {
             dimensions::check_lines(&contents, &mesh)?;
         }
         check_conformity(&mesh, &cells)?;
+        mesh.periodicity = periodic::links(&contents, &cells, &mesh)?;
         warn_of_what_is_unused(&mesh, &contents);
         Ok(mesh)
     }
@@ -65,8 +68,10 @@ fn check_conformity(mesh: &Mesh, cells: &Cells<'_>) -> Result<()> {
 }
 
 fn warn_of_what_is_unused(mesh: &Mesh, contents: &Contents) {
-    if contents.is_periodic {
-        log::warn!("the Gmsh file's $Periodic section is not used: the two sides keep their own unknowns");
+    if !contents.periodic.is_empty() {
+        log::warn!(
+            "the Gmsh file's $Periodic section takes effect only through `Mesh::periodic`, which joins the sides"
+        );
     }
     // A stray point, such as the centre of an arc, is common. A stray facet can mean that cells are missing.
     for error in

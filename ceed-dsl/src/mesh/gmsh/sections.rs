@@ -43,7 +43,12 @@ pub(super) fn read(bytes: &[u8]) -> Result<Contents> {
             (b"Comments", _) => _ = cursor.skip_section()?,
             (_, None) => return Err(not_gmsh()),
             (b"PhysicalNames", _) => read_names(cursor, &mut contents)?,
-            (b"Periodic", _) => contents.is_periodic |= !is_zero(cursor.skip_section()?),
+            (b"Periodic", Some(version)) => {
+                let start = cursor.clone();
+                if !is_zero(cursor.skip_section()?) {
+                    contents.periodic.read(start, matches!(version, Version::Four(Minor::One)));
+                }
+            }
             (b"Nodes" | b"ParametricNodes", Some(Version::Two)) => version2::read_nodes(cursor, &mut contents)?,
             (b"Elements", Some(Version::Two)) => version2::read_elements(cursor, &mut contents)?,
             (b"Entities", Some(Version::Four(minor))) => entities.read(cursor, minor, &mut contents)?,
