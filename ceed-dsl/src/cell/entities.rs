@@ -1,13 +1,18 @@
 //! The corners, edges and faces of each cell, and the ways in which they can be turned.
 
-use super::Topology::{self, Hex, Line, Quad, Tet, Triangle};
+use super::Topology::{self, Hex, Line, Prism, Pyramid, Quad, Tet, Triangle};
 
 type Entities = &'static [&'static [usize]];
 
 const CORNERS: Entities = &[&[0], &[1], &[2], &[3], &[4], &[5], &[6], &[7]];
 
 pub(crate) fn num_corners(topology: Topology) -> usize {
-    if topology.is_tensor() { 1 << topology.dim() } else { topology.dim() + 1 }
+    match topology {
+        Line | Quad | Hex => 1 << topology.dim(),
+        Triangle | Tet => topology.dim() + 1,
+        Prism => 6,
+        Pyramid => 5,
+    }
 }
 
 /// The cell's entities of a dimension below its own. Facets have outward normals.
@@ -29,6 +34,10 @@ pub(crate) fn entities(topology: Topology, dim: usize) -> Entities {
             &[0, 1, 4, 5], &[2, 6, 3, 7],
             &[0, 2, 1, 3], &[4, 5, 6, 7],
         ],
+        (Prism, 1) => &[&[0, 1], &[1, 2], &[2, 0], &[3, 4], &[4, 5], &[5, 3], &[0, 3], &[1, 4], &[2, 5]],
+        (Prism, 2) => &[&[0, 2, 1], &[3, 4, 5], &[0, 1, 3, 4], &[1, 2, 4, 5], &[2, 0, 5, 3]],
+        (Pyramid, 1) => &[&[0, 1], &[2, 3], &[0, 2], &[1, 3], &[0, 4], &[1, 4], &[2, 4], &[3, 4]],
+        (Pyramid, 2) => &[&[0, 2, 1, 3], &[0, 1, 4], &[1, 3, 4], &[3, 2, 4], &[2, 0, 4]],
         _ => &[],
     }
 }

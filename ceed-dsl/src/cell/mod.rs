@@ -13,7 +13,7 @@ mod topology;
 
 pub(crate) use entities::{entities, entity_shape, num_corners, symmetries};
 pub(crate) use lattice::{
-    CellNodes, Position, equispaced, equispaced_lagrange, inset, interior_shrink, lattice, num_nodes,
+    CellNodes, Position, equispaced, equispaced_lagrange, inset, interior_shrink, lattice, num_nodes, steps_to_sides,
 };
 pub(crate) use layout::{DofLayout, EntityDofs, listings};
 pub use topology::Topology;

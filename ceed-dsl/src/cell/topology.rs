@@ -5,7 +5,8 @@ use std::fmt;
 /// The shape of a reference element.
 ///
 /// Lines, quadrilaterals and hexahedra are `[-1, 1]^dim`. Triangles and tetrahedra have their
-/// vertices at the origin and the unit vectors.
+/// vertices at the origin and the unit vectors. A prism is that triangle times `[-1, 1]`. A pyramid
+/// has the base `[-1, 1]²` at `z = 0`, and its apex at `(0, 0, 1)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Topology {
@@ -19,6 +20,10 @@ pub enum Topology {
     Triangle,
     /// A tetrahedron.
     Tet,
+    /// A triangular prism, or wedge.
+    Prism,
+    /// A pyramid on a quadrilateral.
+    Pyramid,
 }
 
 impl Topology {
@@ -27,13 +32,18 @@ impl Topology {
         match self {
             Self::Line => 1,
             Self::Quad | Self::Triangle => 2,
-            Self::Hex | Self::Tet => 3,
+            Self::Hex | Self::Tet | Self::Prism | Self::Pyramid => 3,
         }
     }
 
     /// Whether the element is a product of intervals.
     pub fn is_tensor(self) -> bool {
         matches!(self, Self::Line | Self::Quad | Self::Hex)
+    }
+
+    /// Whether it is a triangle or a tetrahedron. Prisms and pyramids are neither that nor tensor cells.
+    pub(crate) fn is_simplex(self) -> bool {
+        matches!(self, Self::Triangle | Self::Tet)
     }
 
     /// The highest degree of [`Basis::lagrange`](crate::Basis::lagrange) on this shape.
@@ -50,6 +60,8 @@ impl fmt::Display for Topology {
             Self::Hex => "hexahedron",
             Self::Triangle => "triangle",
             Self::Tet => "tetrahedron",
+            Self::Prism => "prism",
+            Self::Pyramid => "pyramid",
         })
     }
 }

@@ -17,5 +17,6 @@ pub use basis::Basis;
 pub(crate) use evaluations::Map;
 pub(crate) use factor::Factor;
 pub use families::Nodes;
+pub(crate) use families::PyramidLagrange;
 pub(crate) use polynomials::{MAX_LINE_NODES, Polynomials};
 pub(crate) use tabulation::{Tabulation, Term};

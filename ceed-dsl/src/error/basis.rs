@@ -15,8 +15,8 @@ pub enum BasisError {
     #[error("{rule} has {min} to {max} points, not {points}")]
     #[non_exhaustive]
     PointCount { rule: &'static str, points: usize, min: usize, max: usize },
-    /// No simplex rule is exact to this order.
-    #[error("simplex rules go up to order {max}, not {order}")]
+    /// No rule on a simplex, a prism or a pyramid is exact to this order.
+    #[error("prism, pyramid and simplex rules go up to order {max}, not {order}")]
     #[non_exhaustive]
     Order { order: usize, max: usize },
     /// The degree is past the limit for this shape.

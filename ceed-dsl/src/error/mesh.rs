@@ -48,7 +48,8 @@ pub enum MeshError {
     Total { section: String, announced: usize, found: usize },
     /// An element of a kind that has no basis here.
     #[error(
-        "{place}: Gmsh element type {code} ({name}) is not supported; use quadrilaterals, hexahedra, triangles or tetrahedra"
+        "{place}: Gmsh element type {code} ({name}) is not supported; use lines, triangles, quadrilaterals, tetrahedra, \
+         hexahedra, prisms or pyramids of order 1 to 8"
     )]
     #[non_exhaustive]
     ElementType { place: FilePlace, code: i32, name: &'static str },

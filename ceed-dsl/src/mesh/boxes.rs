@@ -13,8 +13,9 @@ use crate::error::{MeshError, Result};
 use crate::{Ranks, Topology, memory};
 
 impl Mesh {
-    /// `[0, 1]^dim` with `counts[k]` cells along direction `k`; for triangles and tetrahedra, that
-    /// many squares cut in two or cubes cut in six.
+    /// `[0, 1]^dim` with `counts[k]` cells along direction `k`; for other shapes than tensor
+    /// cells, that many squares or cubes, each cut into two triangles, two prisms along `z`, six tetrahedra, or six
+    /// pyramids around its centre.
     ///
     /// The sides are the groups `x0`, `x1`, `y0`, `y1`, `z0` and `z1`, with tags 1 to 6.
     pub fn unit_box(topology: Topology, counts: &[usize]) -> Result<Self> {
@@ -39,7 +40,8 @@ impl Mesh {
         numbering::check_degree(topology, degree)?;
         let dim = topology.dim();
         let mut counts = Vec::new();
-        let mut rest = dofs as f64;
+        // A cube of pyramids has about twice the nodes of any other.
+        let mut rest = dofs as f64 / if topology == Topology::Pyramid { 2.0 } else { 1.0 };
         for directions_left in (1..=dim).rev() {
             let nodes = rest.powf(1.0 / directions_left as f64);
             let count = ((nodes - 1.0) / degree as f64).round().max(1.0);
@@ -55,6 +57,9 @@ impl Mesh {
     }
 }
 
+/// Stands for the centre of a cube, after its corners.
+const CENTRE: usize = 8;
+
 /// The right-handed cells of one cube, by its corners. They meet those of the next cube face to face.
 #[rustfmt::skip]
 fn cells_of_cube(topology: Topology) -> &'static [&'static [usize]] {
@@ -66,6 +71,11 @@ fn cells_of_cube(topology: Topology) -> &'static [&'static [usize]] {
         Topology::Tet => &[
             &[0, 1, 3, 7], &[0, 3, 2, 7], &[0, 2, 6, 7],
             &[0, 6, 4, 7], &[0, 4, 5, 7], &[0, 5, 1, 7],
+        ],
+        Topology::Prism => &[&[0, 1, 3, 4, 5, 7], &[0, 3, 2, 4, 7, 6]],
+        Topology::Pyramid => &[
+            &[0, 2, 4, 6, CENTRE], &[1, 5, 3, 7, CENTRE], &[0, 4, 1, 5, CENTRE],
+            &[2, 3, 6, 7, CENTRE], &[0, 1, 2, 3, CENTRE], &[4, 6, 5, 7, CENTRE],
         ],
     }
 }
@@ -139,12 +149,13 @@ impl Grid {
 
     /// A vertex's number in the whole box, if it lies on a cut.
     fn shared_number(&self, vertex: usize) -> Option<u64> {
-        let [ni, nj, _] = self.vertices;
+        let [ni, nj, nk] = self.vertices;
         let own = [vertex % ni, vertex / ni % nj, vertex / (ni * nj)];
         let [i, j, k] = std::array::from_fn(|k| (self.first[k] + own[k]) as u64);
         let is_on_cut = (0..self.topology.dim())
             .any(|axis| (0..2).any(|end| own[axis] == end * self.cubes[axis] && !self.reaches(axis, end)));
-        is_on_cut.then(|| i + (self.whole[0] as u64 + 1) * (j + (self.whole[1] as u64 + 1) * k))
+        // The centres of the cubes come after the grid.
+        (is_on_cut && own[2] < nk).then(|| i + (self.whole[0] as u64 + 1) * (j + (self.whole[1] as u64 + 1) * k))
     }
 
     /// Whether the brick touches the side of the box on which coordinate `axis` is `end`.
@@ -156,10 +167,12 @@ impl Grid {
         let dim = self.topology.dim();
         let vertices = Arc::new(self.number_vertices()?);
         let mut coordinates = memory::with_capacity(vertices.num_nodes * dim)?;
-        positions(self.vertices).for_each(|position| {
-            let point = map(std::array::from_fn(|k| (self.first[k] + position[k]) as f64 / self.whole[k] as f64));
-            coordinates.extend_from_slice(&point[..dim]);
-        });
+        let mut add = |position: Position, shift: f64| {
+            let steps = |k: usize| (self.first[k] + position[k]) as f64 + shift;
+            coordinates.extend_from_slice(&map(std::array::from_fn(|k| steps(k) / self.whole[k] as f64))[..dim]);
+        };
+        positions(self.vertices).for_each(|position| add(position, 0.0));
+        positions(self.cubes).take(self.num_centres()).for_each(|position| add(position, 0.5));
         let sides: Vec<_> = (0..2 * dim).map(|side| self.side(side / 2, side % 2)).collect();
         let names = ["x0", "x1", "y0", "y1", "z0", "z1"];
         let group = |((members, name), tag): ((Vec<Member>, &str), u32)| Group {
@@ -195,13 +208,20 @@ impl Grid {
         positions(std::array::from_fn(|k| if k < dim && k != axis { STEPS + 1 } else { 1 })).map(pair).collect()
     }
 
+    fn num_centres(&self) -> usize {
+        if self.topology == Topology::Pyramid { self.cubes.iter().product() } else { 0 }
+    }
+
     fn number_vertices(&self) -> Result<Numbering> {
         let number = |[i, j, k]: Position| (i + self.vertices[0] * (j + self.vertices[1] * k)) as u32;
-        let cube = cell::lattice(Topology::Hex, 1);
-        let steps: Vec<_> = cells_of_cube(self.topology).concat().iter().map(|&corner| number(cube[corner])).collect();
+        let (cube, in_grid) = (cell::lattice(Topology::Hex, 1), self.vertices.iter().product::<usize>());
+        let corners = cells_of_cube(self.topology).concat();
+        let steps: Vec<_> = corners.iter().map(|&corner| (corner != CENTRE).then(|| number(cube[corner]))).collect();
         let mut offsets = memory::with_capacity(self.cubes.iter().product::<usize>() * steps.len())?;
-        positions(self.cubes).map(number).for_each(|first| offsets.extend(steps.iter().map(|step| first + step)));
-        Numbering::new(1, self.vertices.iter().product(), vec![(self.topology, offsets)])
+        positions(self.cubes).map(number).zip(in_grid..).for_each(|(first, centre)| {
+            offsets.extend(steps.iter().map(|step| step.map_or(centre as u32, |step| first + step)));
+        });
+        Numbering::new(1, in_grid + self.num_centres(), vec![(self.topology, offsets)])
     }
 
     /// The facets on which coordinate `axis` is `end`, 0 or 1.
@@ -216,7 +236,7 @@ impl Grid {
             let cube = position[0] + self.cubes[0] * (position[1] + self.cubes[1] * position[2]);
             for (cell, corners) in (cube * cells.len()..).zip(cells) {
                 for (entity, facet) in (0..).zip(facets) {
-                    if facet.iter().all(|&corner| corners[corner] >> axis & 1 == end) {
+                    if facet.iter().all(|&corner| corners[corner] != CENTRE && corners[corner] >> axis & 1 == end) {
                         members.push(Member { block: 0, cell: cell as u32, entity });
                     }
                 }

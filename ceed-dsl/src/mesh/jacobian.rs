@@ -25,7 +25,8 @@ impl Jacobians {
 
     /// On a grid that takes in the corners, and is finer for a cell that can bend more.
     pub fn for_checks(topology: Topology, degree: usize) -> Result<Self> {
-        let steps = if degree == 1 && topology != Topology::Hex { 1 } else { 2 * degree };
+        // The Jacobian of any other straight cell has its extremes at the corners.
+        let steps = if degree == 1 && !matches!(topology, Topology::Hex | Topology::Prism) { 1 } else { 2 * degree };
         Ok(Self::new(Evaluator::equispaced(topology, degree, steps)?, topology.dim()))
     }
 

@@ -1,6 +1,6 @@
 //! The orders in which file formats list a cell's nodes.
 
-use crate::Topology::{self, Hex, Line, Quad, Tet, Triangle};
+use crate::Topology::{self, Hex, Line, Prism, Pyramid, Quad, Tet, Triangle};
 use crate::cell::{self, CellNodes, Position};
 
 /// Both list the corners, then the nodes inside each edge, each face and the cell.
@@ -28,19 +28,32 @@ impl NodeOrder {
                 _ => (Quad, vec![entity[0], entity[1], entity[3]]),
             };
             let axes: Vec<_> = axes.into_iter().map(|corner| corners[corner]).collect();
-            let inside = self.interior(shape, degree);
+            let inside = self.interior(topology, shape, degree);
             positions.extend(inside.into_iter().map(|local| cell.embed(&axes, local)));
         }
-        positions.extend(self.interior(topology, degree));
+        positions.extend(self.interior(topology, topology, degree));
         positions
     }
 
-    fn interior(self, shape: Topology, degree: usize) -> Vec<Position> {
+    /// The nodes inside a `shape` that is a `cell` or one of its edges or faces.
+    fn interior(self, cell: Topology, shape: Topology, degree: usize) -> Vec<Position> {
         let Some(inner) = degree.checked_sub(cell::interior_shrink(shape)) else {
             return Vec::new();
         };
-        let is_nested = !shape.is_tensor() || (self == Self::Gmsh && shape != Line);
-        let positions = if is_nested { self.positions(shape, inner) } else { cell::lattice(shape, inner) };
+        let is_nested = shape != Line && (self == Self::Gmsh || cell.is_simplex());
+        let positions = match (shape, is_nested) {
+            (Prism, true) => {
+                let line = self.positions(Line, inner + 1);
+                let column = |[i, j, _]: Position| line.iter().map(move |&[k, ..]| [i, j, k]);
+                self.positions(Triangle, inner).into_iter().flat_map(column).collect()
+            }
+            (Prism, false) => {
+                let layer = |k| cell::lattice(Triangle, inner).into_iter().map(move |[i, j, _]| [i, j, k]);
+                (0..=inner + 1).flat_map(layer).collect()
+            }
+            (_, true) => self.positions(shape, inner),
+            (_, false) => cell::lattice(shape, inner),
+        };
         positions.into_iter().map(|position| cell::inset(shape, position)).collect()
     }
 
@@ -60,6 +73,20 @@ impl NodeOrder {
                 &[2, 6], &[3, 7], &[4, 5], &[4, 7], &[5, 6], &[6, 7],
                 &[0, 3, 2, 1], &[0, 1, 5, 4], &[0, 4, 7, 3],
                 &[1, 2, 6, 5], &[2, 3, 7, 6], &[4, 5, 6, 7],
+            ],
+            (Self::Gmsh, Prism) => &[
+                &[0, 1], &[0, 2], &[0, 3], &[1, 2], &[1, 4], &[2, 5], &[3, 4], &[3, 5], &[4, 5],
+                &[0, 2, 1], &[3, 4, 5], &[0, 1, 4, 3], &[0, 3, 5, 2], &[1, 2, 5, 4],
+            ],
+            // VTK has only the corners.
+            (_, Pyramid) => &[
+                &[0, 1], &[0, 3], &[0, 4], &[1, 2], &[1, 4], &[2, 3], &[2, 4], &[3, 4],
+                &[0, 1, 4], &[3, 0, 4], &[1, 2, 4], &[2, 3, 4], &[0, 3, 2, 1],
+            ],
+            #[cfg(feature = "vtu")]
+            (Self::Vtk, Prism) => &[
+                &[0, 1], &[1, 2], &[2, 0], &[3, 4], &[4, 5], &[5, 3], &[0, 3], &[1, 4], &[2, 5],
+                &[0, 1, 2], &[3, 4, 5], &[0, 1, 4, 3], &[1, 2, 5, 4], &[2, 0, 3, 5],
             ],
             #[cfg(feature = "vtu")]
             (Self::Vtk, Quad) => &[&[0, 1], &[1, 2], &[3, 2], &[0, 3]],
@@ -82,6 +109,7 @@ impl NodeOrder {
 
 /// Our number of each of the formats' corners. The map is its own inverse.
 pub(crate) fn corners(topology: Topology) -> &'static [usize] {
-    let order: &[usize] = if matches!(topology, Quad | Hex) { &[0, 1, 3, 2, 4, 5, 7, 6] } else { &[0, 1, 2, 3] };
+    let order: &[usize] =
+        if matches!(topology, Quad | Hex | Pyramid) { &[0, 1, 3, 2, 4, 5, 7, 6] } else { &[0, 1, 2, 3, 4, 5] };
     &order[..cell::num_corners(topology)]
 }

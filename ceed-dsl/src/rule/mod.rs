@@ -1,6 +1,8 @@
 //! Quadrature rules.
 
 mod line;
+mod prism;
+mod pyramid;
 mod simplex;
 
 use std::fmt;
@@ -13,7 +15,7 @@ use crate::error::{BasisError, Result};
 
 const MAX_LINE_POINTS: usize = 16;
 const MAX_POINTS: usize = MAX_LINE_POINTS.pow(3);
-const MAX_SIMPLEX_ORDER: usize = 28;
+const MAX_ORDER: usize = 28;
 
 /// Quadrature points and weights on a reference element. Cloning shares them.
 ///
@@ -54,10 +56,7 @@ impl Rule {
     /// A rule on the line, the triangle or the tetrahedron that is exact to total degree `order`,
     /// at most 28. Its weights are positive and its points lie inside.
     pub fn simplex(dim: usize, order: usize) -> Result<Self> {
-        if order > MAX_SIMPLEX_ORDER {
-            let max = MAX_SIMPLEX_ORDER;
-            return Err(BasisError::Order { order, max }.into());
-        }
+        check_order(order)?;
         let topology = match dim {
             1 => return Self::gauss(1, order / 2 + 1),
             2 => Topology::Triangle,
@@ -66,6 +65,33 @@ impl Rule {
         };
         let (points, weights) = simplex::quadrature(dim, order);
         Self::from_points(topology, &points, &weights)
+    }
+
+    /// A rule on the prism that is exact to degree `order` on the triangle times degree `order` along the axis,
+    /// at most 28. It is the triangle's rule times a Gauss rule, and the triangle's points are fastest.
+    pub fn prism(order: usize) -> Result<Self> {
+        check_order(order)?;
+        let (points, weights) = prism::quadrature(order);
+        Self::from_points(Topology::Prism, &points, &weights)
+    }
+
+    /// A rule on the pyramid that is exact to degree `order` in each of `x / (1 - z)`, `y / (1 - z)` and `z`, at
+    /// most 28. That takes in the polynomials of total degree `order`, and at order `2p` the products of the
+    /// rational shape functions of degree `p`, and of their gradients.
+    pub fn pyramid(order: usize) -> Result<Self> {
+        check_order(order)?;
+        let (points, weights) = pyramid::quadrature(order);
+        Self::from_points(Topology::Pyramid, &points, &weights)
+    }
+
+    /// The rule of an order on any shape.
+    pub(crate) fn of_order(topology: Topology, order: usize) -> Result<Self> {
+        match topology {
+            Topology::Line | Topology::Quad | Topology::Hex => Self::gauss(topology.dim(), order / 2 + 1),
+            Topology::Triangle | Topology::Tet => Self::simplex(topology.dim(), order),
+            Topology::Prism => Self::prism(order),
+            Topology::Pyramid => Self::pyramid(order),
+        }
     }
 
     /// A rule of your own, with `points` as `[q][k]`. It has 1 to 4096 points.
@@ -164,6 +190,10 @@ pub(crate) fn grid_points(lines: &[impl AsRef<[f64]>]) -> Vec<f64> {
         lines().scan(index, |rest, line| Some(line[std::mem::replace(rest, *rest / line.len()) % line.len()]))
     };
     (0..lines().map(<[f64]>::len).product()).flat_map(point).collect()
+}
+
+fn check_order(order: usize) -> Result<(), BasisError> {
+    if order > MAX_ORDER { Err(BasisError::Order { order, max: MAX_ORDER }) } else { Ok(()) }
 }
 
 fn check_count(rule: &'static str, points: usize, min: usize, max: usize) -> Result<()> {

@@ -9,7 +9,7 @@ use crate::{Rule, Topology};
 pub enum Quadrature {
     /// Exact for polynomials of this degree; on tensor cells, in each coordinate.
     Order(usize),
-    /// This many Gauss points in each direction; on simplices, a rule of the same order.
+    /// This many Gauss points in each direction; on other than tensor cells, a rule of the same order.
     Gauss(usize),
     /// This many Lobatto points in each direction. Tensor cells only.
     Lobatto(usize),
@@ -19,10 +19,9 @@ impl Quadrature {
     pub(super) fn rule(self, topology: Topology) -> Result<Rule> {
         let dim = topology.dim();
         match (self, topology.is_tensor()) {
-            (Self::Order(order), true) => Rule::gauss(dim, order / 2 + 1),
-            (Self::Order(order), false) => Rule::simplex(dim, order),
+            (Self::Order(order), _) => Rule::of_order(topology, order),
             (Self::Gauss(q), true) => Rule::gauss(dim, q),
-            (Self::Gauss(q), false) => Rule::simplex(dim, q.saturating_mul(2).saturating_sub(1)),
+            (Self::Gauss(q), false) => Rule::of_order(topology, q.saturating_mul(2).saturating_sub(1)),
             (Self::Lobatto(q), true) => Rule::lobatto(dim, q),
             (Self::Lobatto(_), false) => Err(MeshError::Lobatto { topology }.into()),
         }

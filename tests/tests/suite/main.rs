@@ -18,6 +18,7 @@ mod on_spaces;
 mod operators;
 mod particles;
 mod periodic;
+mod prisms_and_pyramids;
 mod programs;
 mod ranks;
 mod regions;

@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
+use super::prism::PrismLagrange;
+use super::pyramid::PyramidLagrange;
 use super::simplex::SimplexLagrange;
+use crate::Topology;
 use crate::element::basis::Basis;
 use crate::element::evaluations::Sobolev;
-use crate::element::shape_functions::Element;
+use crate::element::shape_functions::{Element, ShapeFunctions};
 use crate::element::tensor_product::{TensorProduct, check_cell};
 use crate::error::{BasisError, Result};
 use crate::rule::{LineRule, Rule, grid_points, lobatto_nodes};
@@ -31,9 +34,12 @@ pub enum Nodes<'a> {
 impl Basis {
     /// The Lagrange polynomials of a degree, on the rule's element.
     ///
-    /// Lines, quadrilaterals and hexahedra have degrees 0 to 12, on Gauss-Lobatto nodes. Triangles
-    /// and tetrahedra have degrees 0 to 8, on nodes that are the Gauss-Lobatto ones along each
+    /// Lines, quadrilaterals and hexahedra have degrees 0 to 12, on Gauss-Lobatto nodes. Triangles,
+    /// tetrahedra, prisms and pyramids have degrees 0 to 8, on nodes that are the Gauss-Lobatto ones along each
     /// edge. The first direction is fastest. Degree 0 has one node, at the centre.
+    ///
+    /// A prism has the products of the triangle's polynomials and the line's. A pyramid has the rational
+    /// functions of Bergot, Cohen and Duruflé, whose gradients at the apex are their limits along the axis.
     ///
     /// On [`Rule::gauss`] and [`Rule::lobatto`] the basis is applied by sum factorisation.
     pub fn lagrange(degree: usize, rule: &Rule) -> Result<Self> {
@@ -43,9 +49,22 @@ impl Basis {
         } else if degree > max {
             return Err(BasisError::Degree { topology, degree, max }.into());
         }
-        let functions = SimplexLagrange::new(rule.dim(), degree);
-        let nodes = Some(functions.nodes.clone());
-        Self::new(Element { nodes, degree: Some(degree), ..Element::new(Sobolev::H1, vec![Arc::new(functions)]) }, rule)
+        let (nodes, functions): (_, Arc<dyn ShapeFunctions>) = match topology {
+            Topology::Prism => {
+                let functions = PrismLagrange::new(degree);
+                (functions.nodes(), Arc::new(functions))
+            }
+            Topology::Pyramid => {
+                let functions = PyramidLagrange::new(degree);
+                (functions.nodes.clone(), Arc::new(functions))
+            }
+            _ => {
+                let functions = SimplexLagrange::new(rule.dim(), degree);
+                (functions.nodes.clone(), Arc::new(functions))
+            }
+        };
+        let element = Element::new(Sobolev::H1, vec![functions]);
+        Self::new(Element { nodes: Some(nodes), degree: Some(degree), ..element }, rule)
     }
 
     /// Lagrange polynomials on a line, a quadrilateral or a hexahedron, with their own degree and nodes in

@@ -3,8 +3,11 @@
 
 mod lagrange;
 mod nedelec;
+mod prism;
+mod pyramid;
 mod raviart_thomas;
 mod simplex;
 mod tables;
 
 pub use lagrange::Nodes;
+pub(crate) use pyramid::PyramidLagrange;

@@ -34,6 +34,11 @@ impl SimplexLagrange {
         let coefficients = inverse(vandermonde);
         Self { indices, nodes, coefficients }
     }
+
+    /// One derivative of each polynomial.
+    pub fn at(&self, orders: [usize; 3], point: &[f64]) -> Vec<f64> {
+        combine(&self.coefficients, self.indices.iter().map(|index| bernstein(index, orders, point)))
+    }
 }
 
 impl ShapeFunctions for SimplexLagrange {
@@ -46,15 +51,18 @@ impl ShapeFunctions for SimplexLagrange {
     }
 
     fn factors(&self, partial: Partial, rule: &Rule) -> Option<Vec<Factor>> {
-        let mut entries = vec![0.0; rule.num_points() * self.num_nodes()];
-        for (row, point) in entries.chunks_mut(self.num_nodes()).zip(rule.points().chunks(rule.dim())) {
-            for (index, coefficients) in self.indices.iter().zip(&self.coefficients) {
-                let term = bernstein(index, partial.orders, point);
-                row.iter_mut().zip(coefficients).for_each(|(entry, coefficient)| *entry += coefficient * term);
-            }
-        }
-        Some(vec![Factor::from_entries(rule.num_points(), entries)])
+        let entries = rule.points().chunks(rule.dim()).flat_map(|point| self.at(partial.orders, point));
+        Some(vec![Factor::from_entries(rule.num_points(), entries.collect())])
     }
+}
+
+/// The sum of the `rows`, each times its factor.
+pub(super) fn combine(rows: &[Vec<f64>], factors: impl Iterator<Item = f64>) -> Vec<f64> {
+    let mut sum = vec![0.0; rows[0].len()];
+    for (row, factor) in rows.iter().zip(factors) {
+        sum.iter_mut().zip(row).for_each(|(entry, coefficient)| *entry += coefficient * factor);
+    }
+    sum
 }
 
 /// Isaac's recursive nodes: a weighted mean of the node's projections on the facets.
@@ -98,7 +106,7 @@ fn bernstein(index: &[usize], mut orders: [usize; 3], point: &[f64]) -> f64 {
 }
 
 /// Gauss-Jordan elimination with row pivoting.
-fn inverse(mut rows: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
+pub(super) fn inverse(mut rows: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
     let n = rows.len();
     for (i, row) in rows.iter_mut().enumerate() {
         row.resize(2 * n, 0.0);

@@ -214,8 +214,8 @@ impl<'a> Source<'a> {
                 };
             }
         }
-        // A surface runs whichever way its outline was drawn, and programs list a tetrahedron's corners
-        // in any order. A hexahedron that differs from the rest has had its faces mixed up.
+        // A surface runs whichever way its outline was drawn, and programs list the corners of tetrahedra,
+        // prisms and pyramids either way round. A hexahedron that differs from the rest has had its faces mixed up.
         for records in blocks.iter().filter(|records| records[0].topology == Topology::Hex) {
             let usual = 2 * records.iter().filter(|record| record.is_mirrored).count() > records.len();
             let odd = records.iter().filter(|record| record.is_mirrored != usual);
@@ -231,7 +231,6 @@ impl<'a> Source<'a> {
             let topology = records[0].topology;
             let corners = node_order::corners(topology);
             let mirrored = CellNodes::new(topology, 1).mirrored();
-            let earlier_blocks = count;
             let mut offsets = memory::with_capacity(records.len() * corners.len())?;
             for record in records {
                 for (corner, &mirror) in mirrored.iter().enumerate() {
@@ -240,9 +239,6 @@ impl<'a> Source<'a> {
                     if *vertex == UNSET {
                         *vertex = count;
                         count += 1;
-                    } else if self.dim == 3 && *vertex < earlier_blocks {
-                        let (cell, reason) = (self.tag(record), "a tetrahedron cannot meet a hexahedron face to face");
-                        return Err(MeshError::Nonconforming { cell, reason }.into());
                     }
                     offsets.push(*vertex);
                 }

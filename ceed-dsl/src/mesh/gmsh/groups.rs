@@ -46,6 +46,7 @@ pub(super) fn find(contents: &Contents, cells: &Cells<'_>) -> Result<(Region, Ve
         let entities = neighbours(cells, dim)?;
         if dim == facet_dim {
             boundary.extend(entities.values().filter(|around| around.count == 1).filter_map(|around| around.member(0)));
+            refuse_triangles_on_quadrilaterals(cells, &boundary, &entities)?;
         }
         let located = locate(batches, cells, &entities).into_iter();
         groups.extend(located.map(|(tag, (members, stray))| group(dim, tag, members, stray)));
@@ -73,6 +74,27 @@ fn neighbours(cells: &Cells<'_>, dim: usize) -> Result<EntityMap<Neighbours>> {
         }
     }
     Ok(entities)
+}
+
+/// A quadrilateral face that meets triangles has one cell, so it would pass for a slit.
+fn refuse_triangles_on_quadrilaterals(
+    cells: &Cells<'_>,
+    boundary: &[Member],
+    facets: &EntityMap<Neighbours>,
+) -> Result<(), MeshError> {
+    for member in boundary {
+        let block = &cells.vertices.blocks[member.block as usize];
+        let &[a, b, c, d] = cell::entities(block.topology, cells.dim() - 1)[member.entity as usize] else { continue };
+        for half in [[a, b, c], [a, b, d], [a, c, d], [b, c, d]] {
+            let triangle = facets.get(Key::new(block.cell(member.cell as usize), &half));
+            if let Some(other) = triangle.and_then(|around| around.member(0)) {
+                let reason = "its triangular face lies on a quadrilateral one, as a tetrahedron cannot meet a \
+                              hexahedron face to face; put a pyramid between them";
+                return Err(MeshError::Nonconforming { cell: cells.tag(other), reason });
+            }
+        }
+    }
+    Ok(())
 }
 
 /// For each physical tag, its members and the first of its elements that lies on no cell.

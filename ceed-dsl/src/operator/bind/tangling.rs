@@ -113,11 +113,11 @@ fn at_samples(basis: &Basis) -> Result<Basis> {
     let lines = basis.tabulation(Evaluation::Grad).filter(|gradient| gradient.is_sum_factorised);
     let degree = lines.iter().flat_map(|sum| sum.factors()).map(|line| line.num_nodes - 1).fold(degree, usize::max);
     let steps = (2 * degree).min(8).max(degree + 1);
-    let rule = match (topology.is_tensor(), degree) {
-        (true, _) => Rule::lobatto(dim, (steps + 1).min(16))?,
-        (false, 0 | 1) => Rule::simplex(dim, 0)?,
-        (false, _) => {
-            let finer = Basis::lagrange(steps.min(topology.max_degree()), &Rule::simplex(dim, 0)?)?;
+    let rule = match degree {
+        _ if topology.is_tensor() => Rule::lobatto(dim, (steps + 1).min(16))?,
+        0 | 1 if topology.is_simplex() => Rule::simplex(dim, 0)?,
+        _ => {
+            let finer = Basis::lagrange(steps.min(topology.max_degree()), &Rule::of_order(topology, 0)?)?;
             Rule::from_points(topology, finer.nodes().unwrap_or_default(), &vec![0.0; finer.num_nodes()])?
         }
     };

@@ -4,7 +4,7 @@
 //! same vertex, edge, face or interior. Elements that share the entity choose the same one, however they are
 //! turned, so the coarse space is as continuous and as periodic as the fine one.
 
-use crate::Topology;
+use crate::cell::{self, Topology};
 
 /// The degree of the next level. Below a ratio of 5 to 3, two coarse nodes could go to one fine node.
 pub(super) fn coarser(degree: usize) -> usize {
@@ -15,12 +15,14 @@ pub(super) fn coarser(degree: usize) -> usize {
 pub(super) fn candidates(topology: Topology, degree: usize) -> Vec<Vec<usize>> {
     let coarse_degree = coarser(degree);
     let fine = side_distances(topology, degree);
+    // Without its base, the sides of a pyramid measure distances in each face as its neighbour's do.
+    let num_measured = fine[0].len() - usize::from(topology == Topology::Pyramid);
     let nearest = |coarse: Vec<usize>| {
         let gap = |fine: &Vec<usize>| {
             let pairs = || fine.iter().zip(&coarse);
             let is_on_entity = pairs().all(|(&fine, &coarse)| (fine == 0) == (coarse == 0));
             let squares = pairs().map(|(fine, coarse)| (fine * coarse_degree).abs_diff(coarse * degree).pow(2));
-            if is_on_entity { squares.sum() } else { usize::MAX }
+            if is_on_entity { squares.take(num_measured).sum() } else { usize::MAX }
         };
         let least = fine.iter().map(gap).min();
         (0..fine.len()).filter(|&node| Some(gap(&fine[node])) == least).collect()
@@ -30,17 +32,7 @@ pub(super) fn candidates(topology: Topology, degree: usize) -> Vec<Vec<usize>> {
 
 /// How many steps each node lies from each side of the element, in the order of the basis.
 fn side_distances(topology: Topology, degree: usize) -> Vec<Vec<usize>> {
-    let (n, dim) = (degree + 1, topology.dim() as u32);
-    let of_node = |index: usize| {
-        let mut steps: Vec<_> = (0..dim).map(|k| index / n.pow(k) % n).collect();
-        if topology.is_tensor() {
-            steps.extend(steps.clone().iter().map(|step| degree - step));
-        } else {
-            steps.push(degree.checked_sub(steps.iter().sum())?);
-        }
-        Some(steps)
-    };
-    (0..n.pow(dim)).filter_map(of_node).collect()
+    cell::lattice(topology, degree).into_iter().map(|node| cell::steps_to_sides(topology, degree, node)).collect()
 }
 
 #[cfg(test)]
@@ -50,7 +42,7 @@ mod tests {
     #[test]
     fn no_fine_node_is_a_candidate_of_two_coarse_ones() {
         use Topology::*;
-        for topology in [Line, Quad, Hex, Triangle, Tet] {
+        for topology in [Line, Quad, Hex, Triangle, Tet, Prism, Pyramid] {
             for degree in 0..=topology.max_degree() {
                 let candidates = candidates(topology, degree);
                 assert!(candidates.iter().all(|nodes| !nodes.is_empty()));

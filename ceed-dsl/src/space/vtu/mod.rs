@@ -87,8 +87,7 @@ impl Mesh {
             data,
         };
         let per_point = 3 + fields.iter().map(|(_, space, _)| self.width_of(space)).sum::<usize>();
-        let of_cells: usize = points.blocks.iter().map(|block| block.offsets().len() + 2 * block.len()).sum();
-        check_room_to_encode(per_point * points.num_nodes + of_cells)?;
+        check_room_to_encode(per_point * points.num_nodes + cells::num_entries(&points))?;
         let file = Vtk {
             // The newest that meshio reads. The order of a hexahedron's nodes depends on it.
             version: Version::XML { major: 1, minor: 0 },

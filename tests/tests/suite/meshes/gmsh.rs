@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ceed_dsl::{Mesh, Space};
+use ceed_dsl::{Mesh, Space, Topology};
 use ceed_dsl_tests::data_path;
 use serde_json::Value;
 
@@ -18,8 +18,6 @@ fn refusal(name: &str) -> Option<&'static str> {
         "plate_boundary_only.msh" => "no 2D or 3D cells",
         "cube_hex_o1_one_inverted.msh" => "cell 390 is inverted",
         "cube_hex_o1_truncated.msh" | "cube_hex_o1_v41_bin_truncated.msh" => "the file ends inside $Elements",
-        "slab_prism_o1.msh" => "(prism)",
-        "cube_pyramid_tet_o1.msh" => "(pyramid)",
         _ => return None,
     })
 }
@@ -44,7 +42,8 @@ fn check_mesh(name: &str, mesh: &Mesh, expected: &Value) {
     assert_eq!(expected["space_dim"], mesh.space_dim(), "{name}");
     assert_eq!(expected["cells"], mesh.num_cells(), "{name}");
     assert_eq!(expected["topology"]["boundary_facets"], mesh.boundary().num_elem(), "{name}");
-    for degree in 1..=3 {
+    // The reference has no counts for pyramids.
+    for degree in (1..=3).filter(|_| !mesh.topologies().any(|shape| shape == Topology::Pyramid)) {
         let space = Space::new(mesh, degree, 1).unwrap();
         assert_eq!(expected["h1_dofs"][degree.to_string()], space.num_dofs(), "{name}");
     }
@@ -83,11 +82,12 @@ fn third_party_files_get_their_verdicts() {
 
 #[test]
 fn the_nodes_of_every_order_are_where_gmsh_has_them() {
-    for (shape, share) in [("tri", 0.5), ("quad", 1.0), ("tet", 1.0 / 6.0), ("hex", 1.0)] {
+    let shapes = [("tri", 2.0), ("quad", 1.0), ("tet", 6.0), ("hex", 1.0), ("prism", 2.0), ("pyramid", 3.0)];
+    for (shape, in_a_box) in shapes {
         let mesh = read(&format!("high-order/orders_1_to_8_{shape}"));
         assert_eq!((mesh.num_cells(), mesh.geometry_degree()), (8, 8));
         let straight = mesh.mapped(1, |x| x).unwrap();
-        let measure: f64 = (1..=8).map(|order| share * f64::from(order).powi(mesh.dim() as i32)).sum();
+        let measure: f64 = (1..=8).map(|order| f64::from(order).powi(mesh.dim() as i32) / in_a_box).sum();
         assert_near(integrals(&straight, &straight.cells()).measure, measure, 1e-11, shape);
         // One misplaced node would bend the map.
         let expected = Space::new(&straight, 8, 1).unwrap().positions().unwrap();
@@ -99,11 +99,11 @@ fn the_nodes_of_every_order_are_where_gmsh_has_them() {
 }
 
 #[test]
-fn curved_cells_of_order_4_have_the_size_that_gmsh_gives() {
-    for (shape, expected) in json(data_path("meshes/high-order/measures.json")).as_object().unwrap() {
-        let mesh = read(&format!("high-order/sector_{shape}_o4"));
+fn curved_cells_have_the_size_that_gmsh_gives() {
+    for (file, expected) in json(data_path("meshes/high-order/measures.json")).as_object().unwrap() {
+        let mesh = read(&format!("high-order/{file}"));
         for (name, region) in [("body", mesh.cell_group("body")), ("outer", mesh.boundary_group("outer"))] {
-            assert_near(integrals(&mesh, &region.unwrap()).measure, expected[name].as_f64().unwrap(), 1e-10, shape);
+            assert_near(integrals(&mesh, &region.unwrap()).measure, expected[name].as_f64().unwrap(), 1e-10, file);
         }
     }
 }

@@ -4,6 +4,7 @@ mod conformity;
 mod damaged_files;
 mod forms;
 mod gmsh;
+mod hybrid;
 mod spaces;
 mod vtu;
 

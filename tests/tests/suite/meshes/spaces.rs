@@ -1,11 +1,11 @@
 //! Boxes, and the continuity and the numbering of spaces.
 
-use ceed_dsl::Topology::{Hex, Line, Quad, Tet, Triangle};
+use ceed_dsl::Topology::{Hex, Line, Prism, Pyramid, Quad, Tet, Triangle};
 use ceed_dsl::{Basis, Elements, Mesh, Quadrature, Rule, Space, Topology};
 
 use super::{assert_near, assert_refusals, integrals, read};
 
-const SHAPES: [Topology; 5] = [Line, Quad, Hex, Triangle, Tet];
+const SHAPES: [Topology; 7] = [Line, Quad, Hex, Triangle, Tet, Prism, Pyramid];
 
 #[test]
 fn boxes_have_their_unknowns_and_outward_sides() {
@@ -14,6 +14,8 @@ fn boxes_have_their_unknowns_and_outward_sides() {
         let mesh = Mesh::unit_box(topology, counts).unwrap();
         for degree in 1..=topology.max_degree() {
             let nodes: usize = counts.iter().map(|count| count * degree + 1).product();
+            // Pyramids have those of hexahedra, and one more in the middle of each small cube between these.
+            let nodes = nodes + if topology == Pyramid { 6 * degree.pow(3) } else { 0 };
             assert_eq!(Space::new(&mesh, degree, 2).unwrap().num_dofs(), 2 * nodes, "{topology}");
         }
         assert_near(integrals(&mesh, &mesh.cells()).measure, 1.0, 1e-13, topology);
@@ -35,13 +37,13 @@ fn distorted_boxes_have_about_the_size_asked_for() {
         assert_near(integrals(&mesh, &mesh.cells()).measure, 1.0, 1e-11, topology);
         assert_eq!(
             Space::new(&Mesh::distorted_box(topology, 1, 0).unwrap(), 1, 1).unwrap().num_dofs(),
-            1 << topology.dim()
+            (1 << topology.dim()) + usize::from(topology == Pyramid)
         );
     }
 }
 
 /// Every element puts each of its nodes where the other elements put the same unknown.
-fn assert_conforming(space: &Space, parts: Vec<Elements>) {
+pub(super) fn assert_conforming(space: &Space, parts: Vec<Elements>) {
     let (mesh, positions) = (space.mesh(), space.positions().unwrap());
     for Elements { dofs, shape, nodes, .. } in parts {
         let weights = vec![0.0; shape.num_nodes()];

@@ -6,7 +6,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use ceed_dsl::Topology::{Hex, Line, Quad, Tet, Triangle};
+use ceed_dsl::Topology::{Hex, Line, Prism, Pyramid, Quad, Tet, Triangle};
 use ceed_dsl::{Mesh, Space};
 use ceed_dsl_tests::data_path;
 use serde_json::Value;
@@ -123,9 +123,13 @@ fn vtk_and_meshio_find_the_fields_in_every_cell() {
     let python = std::env::var_os("CEED_DSL_PYTHON").expect("CEED_DSL_PYTHON is not set");
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("fields.vtu");
-    let boxes = [Line, Quad, Hex, Triangle, Tet].map(|shape| Mesh::distorted_box(shape, 1, 27).unwrap());
+    let boxes = [Line, Quad, Hex, Triangle, Tet, Prism].map(|shape| Mesh::distorted_box(shape, 1, 27).unwrap());
     let mut cases: Vec<_> =
         boxes.iter().flat_map(|mesh| [1, 2, 3, 4, 5, 8].map(|degree| (mesh.clone(), degree))).collect();
+    // Above degree 1 a pyramid is shown as two tetrahedra, which is exact only if it is affine.
+    cases.extend([1, 2, 3, 5, 8].map(|degree| (Mesh::unit_box(Pyramid, &[2, 1, 1]).unwrap(), degree)));
+    cases.push((Mesh::distorted_box(Pyramid, 1, 54).unwrap(), 1));
+    cases.push((read("generated/cube_pyramid_tet_o1"), 1));
     cases.push((read("generated/plate_mixed_o1"), 3));
     cases.push((read("generated/sphere_surface_tri_o2"), 4));
     cases.push((read("high-order/sector_hex_o4"), 4));
@@ -160,7 +164,8 @@ fn vtk_and_meshio_find_the_fields_in_every_cell() {
         assert!(run.status.success() && run.stderr.is_empty(), "{}", String::from_utf8_lossy(&run.stderr));
         let samples: Vec<Value> = serde_json::from_slice(&run.stdout).unwrap();
         // Two inside each cell by VTK, and each cell's first and last node by meshio.
-        assert_eq!(samples.len(), 4 * mesh.num_cells());
+        let is_halved = degree > 1 && mesh.topologies().eq([Pyramid]);
+        assert_eq!(samples.len(), (4 * mesh.num_cells()) << usize::from(is_halved));
         for sample in samples {
             let x = [0, 1, 2].map(|k| sample["position"][k].as_f64().unwrap());
             let padding = &[0.0][..usize::from(mesh.space_dim() == 2)];
