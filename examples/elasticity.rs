@@ -7,14 +7,10 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use ceed_dsl::NewtonHistory;
 use ceed_dsl::prelude::*;
-use ceed_dsl_examples::{Job, JobFlags, parse_count, parse_output, parse_real, progress_bar, sum};
+use ceed_dsl_examples::{Job, JobFlags, parse_count, parse_output, parse_real, progress_bar};
 use clap::{Parser, ValueEnum};
 
-#[operator(
-    input(u, restriction = dofs, basis = shape),
-    output(v, restriction = dofs, basis = shape),
-    geometry(x, restriction = nodes, basis = map),
-)]
+#[operator(input(u, space = s), output(v, space = s))]
 fn neo_hookean(#[grad(u)] du: SMatrix<3, 3>, #[param] lame: (f64, f64), #[grad(v)] stress: &mut SMatrix<3, 3>) {
     let ((lambda, mu), f) = (lame, SMatrix::identity() + du);
     let f_inv_t = f.inverse().transpose();
@@ -22,7 +18,7 @@ fn neo_hookean(#[grad(u)] du: SMatrix<3, 3>, #[param] lame: (f64, f64), #[grad(v
 }
 
 /// The part of the residual that a dead load makes.
-#[operator(output(v, restriction = dofs, basis = shape), geometry(x, restriction = nodes, basis = map))]
+#[operator(output(v, space = s))]
 fn traction(#[param] force: SVector<3>, #[interp(v)] v: &mut SVector<3>) {
     *v = -force;
 }
@@ -38,7 +34,7 @@ pub struct Options {
     /// The polynomial degree
     #[arg(long, value_name = "P", default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..=12))]
     degree: u8,
-    /// A Gmsh file of hexahedra or tetrahedra in place of the beam
+    /// A Gmsh file of solid cells in place of the beam
     #[arg(long, value_name = "FILE", conflicts_with_all = ["cells", "dofs", "simplices"])]
     mesh: Option<PathBuf>,
     /// The cells across the beam
@@ -130,7 +126,7 @@ fn print(Summary { cells, dofs, deflection, history }: &Summary, job: &Job, as_j
 
 fn mesh(options: &Options, job: &Job) -> Result<Mesh> {
     if let Some(path) = &options.mesh {
-        let mesh = job.read_mesh(path)?;
+        let mesh = job.read_mesh(path, false)?;
         ensure!(mesh.dim() == 3, "{} has no solid cells", path.display());
         return Ok(mesh);
     }
@@ -154,25 +150,20 @@ fn mesh(options: &Options, job: &Job) -> Result<Mesh> {
 pub fn run(options: &Options, job: &Job) -> Result<Summary> {
     let (mesh, device) = (mesh(options, job)?, &job.device);
     let space = Space::new(&mesh, options.degree.into(), 3)?;
-    let x = Vector::from_slice(device, mesh.coordinates())?;
-    let clamp = Dirichlet::zero(device, space.num_dofs(), &space.dofs_on(&mesh.boundary_group(&options.clamp)?)?)?;
-    let loaded = space.elements(&mesh.boundary_group(&options.load)?)?;
-    let solid = sum(&space, &space.elements(&mesh.cells())?, |Elements { dofs, shape, nodes, map, .. }| {
-        NeoHookean { dofs, shape, nodes, map, x: x.clone(), lame: LAME }.build(device)
-    })?;
-    let load = |traction: f64| {
-        let force = SVector::new([0.0, 0.0, -traction]);
-        sum(&space, &loaded, |Elements { dofs, shape, nodes, map, .. }| {
-            Traction { dofs, shape, nodes, map, x: x.clone(), force }.build(device)
-        })
-    };
+    let clamp = Dirichlet::on(&space).fix(mesh.boundary_group(&options.clamp)?, |_| [0.0; 3]).build(device)?;
+    let solid = NeoHookean { s: space.clone(), lame: LAME }.on(&mesh.cells(), device)?;
+    let downward = |traction: f64| SVector::new([0.0, 0.0, -traction]);
+    let mut load =
+        Traction { s: space.clone(), force: downward(1.0) }.on(&mesh.boundary_group(&options.load)?, device)?;
+    // A unit load's vector holds the integrals of the vertical shape functions.
+    let integrals = load.evaluate()?;
 
     let increments = (options.traction.abs() / INCREMENT).ceil().clamp(1.0, MAX_INCREMENTS);
     let bar = progress_bar(job, increments as u64)?.with_message("increments of the load");
     let (mut u, mut history) = (Vector::zeros(device, space.num_dofs())?, NewtonHistory::default());
     for increment in bar.wrap_iter(1..=increments as u32) {
-        let residual = solid.clone().with(load(options.traction * f64::from(increment) / increments)?)?;
-        let newton = Newton::new(residual).dirichlet(&clamp).tolerance(TOLERANCE).step_tolerance(TOLERANCE);
+        load.update(|bindings| bindings.force = downward(options.traction * f64::from(increment) / increments))?;
+        let newton = Newton::new(solid.with(&load)?).dirichlet(&clamp).tolerance(TOLERANCE).step_tolerance(TOLERANCE);
         history = match options.preconditioner {
             Preconditioner::Jacobi => newton.symmetric(),
             Preconditioner::Multigrid => newton.multigrid(),
@@ -183,8 +174,6 @@ pub fn run(options: &Options, job: &Job) -> Result<Summary> {
     if let Some(path) = &options.output {
         mesh.write_vtu(path, &[("displacement", &space, &u.to_vec()?)])?;
     }
-    // A unit load's vector holds the integrals of the vertical shape functions.
-    let integrals = load(1.0)?.evaluate()?;
     let [moved, area] = job.ranks.sum([integrals.dot(&u)?, integrals.sum()?])?;
     Ok(Summary {
         cells: job.total(mesh.num_cells())?,

@@ -8,22 +8,18 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use ceed_dsl::SpaceOperator;
 use ceed_dsl::prelude::*;
 use ceed_dsl_examples::{DeviceFlags, exit_status, parse_output};
 use clap::Parser;
 
 /// The coefficient is `exp(m)`, so that it stays positive.
-#[operator(
-    input(u, restriction = dofs, basis = shape),
-    output(v, restriction = dofs, basis = shape),
-    data(m, restriction = coarse, basis = coarse_shape),
-    geometry(x, restriction = nodes, basis = map),
-)]
+#[operator(input(u, space = s), output(v, space = s), data(m, space = coefficients))]
 fn diffusion(#[interp(m)] m: f64, #[grad(u)] du: SVector<2>, #[grad(v)] dv: &mut SVector<2>) {
     *dv = m.exp() * du;
 }
 
-#[operator(output(v, restriction = dofs, basis = shape), geometry(x, restriction = nodes, basis = map))]
+#[operator(output(v, space = s))]
 fn source(#[interp(v)] v: &mut f64) {
     *v = 10.0;
 }
@@ -71,18 +67,15 @@ fn main() -> ExitCode {
 pub fn run(options: &Options, device: &Device) -> Result<Summary> {
     let mesh = Mesh::unit_box(Topology::Quad, &[options.cells.into(); 2])?;
     let space = Space::new(&mesh, 2, 1)?;
-    let coefficients = Space::new(&mesh, 1, 1)?.with_quadrature(space.quadrature())?;
+    let coefficients = Space::new(&mesh, 1, 1)?;
     let hidden = coefficients.interpolate(|[x, y, _]| [(-15.0 * ((x - 0.3).powi(2) + (y - 0.6).powi(2))).exp()])?;
     let m = Vector::from_slice(device, &hidden)?;
 
-    let Elements { dofs: coarse, shape: coarse_shape, .. } = coefficients.cells()?;
-    let Elements { dofs, shape, nodes, map, .. } = space.cells()?;
-    let load = Source { dofs, shape, nodes, map, x: Vector::from_slice(device, mesh.coordinates())? };
-    let Source { dofs, shape, nodes, map, x } = load.clone();
+    let diffusion = Diffusion { s: space.clone(), coefficients: coefficients.clone(), m: m.clone() };
     let mut model = Model {
-        operator: Diffusion { dofs, shape, coarse, coarse_shape, nodes, map, x, m: m.clone() }.build(device)?,
-        load: load.build(device)?.evaluate()?,
-        walls: Dirichlet::zero(device, space.num_dofs(), &space.dofs_on(&mesh.boundary())?)?,
+        operator: diffusion.on(&mesh.cells(), device)?,
+        load: Source { s: space.clone() }.on(&mesh.cells(), device)?.evaluate()?,
+        walls: Dirichlet::on(&space).fix(mesh.boundary(), |_| [0.0]).build(device)?,
     };
     let observed = model.solve(&model.operator, &model.load)?;
 
@@ -96,7 +89,7 @@ pub fn run(options: &Options, device: &Device) -> Result<Summary> {
 }
 
 struct Model {
-    operator: Operator<Diffusion>,
+    operator: SpaceOperator<Diffusion>,
     load: Vector,
     walls: Dirichlet,
 }

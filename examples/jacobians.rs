@@ -7,23 +7,14 @@ use ceed_dsl::prelude::*;
 use ceed_dsl_examples::{DeviceFlags, SAMPLES, default_dofs, exit_status, median_seconds, parse_count, tabulate};
 use clap::Parser;
 
-#[operator(
-    input(u, restriction = dofs, basis = shape),
-    output(v, restriction = dofs, basis = shape),
-    geometry(x, restriction = nodes, basis = map),
-)]
+#[operator(input(u, space = s), output(v, space = s))]
 fn residual(#[grad(u)] du: SMatrix<3, 3>, #[param] lame: (f64, f64), #[grad(v)] stress: &mut SMatrix<3, 3>) {
     let ((lambda, mu), f) = (lame, SMatrix::identity() + du);
     let f_inv_t = f.inverse().transpose();
     *stress = mu * (f - f_inv_t) + lambda * f.det().ln() * f_inv_t;
 }
 
-#[operator(
-    input(u, restriction = dofs, basis = shape),
-    output(v, restriction = dofs, basis = shape),
-    data(state, restriction = dofs, basis = shape),
-    geometry(x, restriction = nodes, basis = map),
-)]
+#[operator(input(u, space = s), output(v, space = s), data(state, space = s))]
 fn by_hand(
     #[grad(state)] du: SMatrix<3, 3>,
     #[grad(u)] h: SMatrix<3, 3>,
@@ -67,12 +58,9 @@ fn run(options: &Options) -> Result<()> {
         let change = tabulate(state.len(), |_| random.f64() - 0.5)?;
         let change = Vector::from_slice(&device, &change)?;
 
-        let Elements { dofs, shape, nodes, map, .. } = space.cells()?;
-        let residual =
-            Residual { dofs, shape, nodes, map, x: Vector::from_slice(&device, mesh.coordinates())?, lame: (1.5, 1.0) };
-        let derived = residual.clone().build(&device)?.linearize(&state)?;
-        let Residual { dofs, shape, nodes, map, x, lame } = residual;
-        let by_hand = ByHand { dofs, shape, nodes, map, x, lame, state }.build(&device)?;
+        let lame = (1.5, 1.0);
+        let derived = Residual { s: space.clone(), lame }.on(&mesh.cells(), &device)?.linearize(&state)?;
+        let by_hand = ByHand { s: space, lame, state }.on(&mesh.cells(), &device)?;
 
         let (mut expected, mut found) = (by_hand.applied_to(&change)?, derived.applied_to(&change)?);
         let seconds = median_seconds(

@@ -5,15 +5,11 @@ use std::time::Instant;
 
 use anyhow::Result;
 use ceed_dsl::prelude::*;
-use ceed_dsl_examples::{Flags, Job, Solution, Wave, solve_with_progress, sum};
+use ceed_dsl_examples::{Flags, Job, Solution, Wave, solve_with_progress};
 use clap::Parser;
 
 /// The weak form of `u`.
-#[operator(
-    input(u, restriction = dofs, basis = shape),
-    output(v, restriction = dofs, basis = shape),
-    geometry(x, restriction = nodes, basis = map),
-)]
+#[operator(input(u, space = s), output(v, space = s))]
 pub fn mass(#[interp(u)] u: f64, #[interp(v)] v: &mut f64) {
     *v = u;
 }
@@ -45,13 +41,9 @@ pub fn run(options: &Options, job: &Job) -> Result<Solution> {
 
 fn project<const D: usize>(space: Space, job: &Job, start: Instant) -> Result<Solution> {
     let (mesh, device) = (space.mesh(), &job.device);
-    let cells = space.elements(&mesh.cells())?;
-    let x = Vector::from_slice(device, mesh.coordinates())?;
-    let mass = sum(&space, &cells, |Elements { dofs, shape, nodes, map, .. }| {
-        Mass { dofs, shape, nodes, map, x: x.clone() }.build(device)
-    })?;
+    let mass = Mass { s: space.clone() }.on(&mesh.cells(), device)?;
     let wave = Wave::<D>::across(mesh)?;
-    let rhs = wave.load(&space, &cells, &x, 0.0, 1.0)?;
+    let rhs = wave.load(&space, device, 0.0, 1.0)?;
     let jacobi = Jacobi::new(mass.diagonal()?)?;
     let mut ones = Vector::zeros(device, space.num_dofs())?;
     ones.fill(1.0)?;
@@ -60,5 +52,5 @@ fn project<const D: usize>(space: Space, job: &Job, start: Instant) -> Result<So
 
     let (values, iterations, solve) = solve_with_progress(job, Cg::new(&mass).jacobi(&jacobi), &rhs)?;
     let l2_error = Some(space.l2_error(&values, |x| wave.at(x))?);
-    Ok(Solution { space, values, measure, iterations, l2_error, setup, solve })
+    Ok(Solution { space, values, measure, iterations, l2_error, energy: None, setup, solve })
 }

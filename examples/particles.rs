@@ -1,6 +1,7 @@
 //! Carries mass on particles through a vortex, and projects it onto a mesh at every step.
 //!
 //! Each step does what a material point method does: particles to mesh, mesh to particles, move.
+//! The operators at the particles bind their restrictions and bases by hand, as any with your own mesh code would.
 
 use std::f64::consts::PI;
 use std::path::PathBuf;
@@ -17,11 +18,7 @@ fn deposit(#[value(mass)] mass: f64, #[interp(v)] v: &mut f64) {
     *v = mass;
 }
 
-#[operator(
-    input(u, restriction = dofs, basis = shape),
-    output(v, restriction = dofs, basis = shape),
-    geometry(x, restriction = nodes, basis = map),
-)]
+#[operator(input(u, space = s), output(v, space = s))]
 fn mass_matrix(#[interp(u)] u: f64, #[interp(v)] v: &mut f64) {
     *v = u;
 }
@@ -104,10 +101,8 @@ pub fn run(options: &Options, device: &Device) -> Result<Summary> {
     let mut summary = Summary { mass: mass.sum()?, mass_error: 0.0, crossings: 0 };
 
     let mut deposit = Deposit { dofs: dofs.clone(), shape: shape.clone(), mass }.build_at(device, &points)?;
-    let swirl = Swirl { dofs, shape, nodes, map, x };
-    let Swirl { dofs, shape, nodes, map, x } = swirl.clone();
-    let mut swirl = swirl.build_at(device, &points)?;
-    let mass_matrix = MassMatrix { dofs, shape, nodes, map, x }.build(device)?;
+    let mut swirl = Swirl { dofs, shape, nodes, map, x }.build_at(device, &points)?;
+    let mass_matrix = MassMatrix { s: space.clone() }.on(&mesh.cells(), device)?;
     let jacobi = Jacobi::new(mass_matrix.diagonal()?)?;
     let projection = Cg::new(&mass_matrix).jacobi(&jacobi).tolerance(1e-13);
 

@@ -5,26 +5,19 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use ceed_dsl::prelude::*;
-use ceed_dsl_examples::{Flags, Job, Solution, Wave, parse_real, pin_loose_pieces, solve_with_progress, sum, tabulate};
+use ceed_dsl_examples::{Flags, Job, Solution, Wave, parse_real, pin_loose_pieces, solve_with_progress, tabulate};
 use clap::{Parser, ValueEnum};
 
 /// The weak form of `-Δu`.
-#[operator(
-    input(u, restriction = dofs, basis = shape),
-    output(v, restriction = dofs, basis = shape),
-    geometry(x, restriction = nodes, basis = map),
-)]
+#[operator(input(u, space = s), output(v, space = s))]
 pub fn diffusion<const D: usize>(#[grad(u)] du: SVector<D>, #[grad(v)] dv: &mut SVector<D>) {
     *dv = du;
 }
 
 /// `-Δ` of the wave on a surface, in weak form, since the strong form needs the curvature.
-#[operator(
-    output(v, restriction = dofs, basis = shape),
-    geometry(x, restriction = nodes, basis = map),
-)]
+#[operator(output(v, space = s))]
 fn surface_load<const D: usize>(
-    #[interp(x)] x: SVector<D>,
+    #[position] x: SVector<D>,
     #[param] k: SVector<D>,
     #[param] phase: f64,
     #[grad(v)] dv: &mut SVector<D>,
@@ -34,7 +27,8 @@ fn surface_load<const D: usize>(
 
 /// Solves Poisson's equation, -Δu = f, to a relative residual of 1e-10.
 ///
-/// Without --dirichlet and --source, the solution is a known wave and the error is printed.
+/// Without --dirichlet and --source, the solution is a known wave and the error is printed. The wave
+/// is not periodic, so --periodic alone stands for --periodic --source 1.
 #[derive(Parser)]
 #[command(name = "poisson")]
 pub struct Options {
@@ -89,22 +83,17 @@ pub fn run(options: &Options, job: &Job) -> Result<Solution> {
 
 fn solve<const D: usize>(options: &Options, space: Space, job: &Job, start: Instant) -> Result<Solution> {
     let (mesh, device) = (space.mesh(), &job.device);
-    let cells = space.elements(&mesh.cells())?;
-    let x = Vector::from_slice(device, mesh.coordinates())?;
     let wave = Wave::<D>::across(mesh)?;
-    let is_wave = options.dirichlet.is_empty() && options.source.is_none();
+    let is_posed = !options.dirichlet.is_empty() || options.source.is_some();
+    let is_wave = !is_posed && !options.flags.periodic;
 
-    let (fixed, values) =
-        if is_wave { wave_conditions(&space, &cells, wave)? } else { given_conditions(&space, &cells, options)? };
-    let conditions = Dirichlet::new(device, space.num_dofs(), &fixed, &values)?;
-    let rhs = if is_wave {
-        wave_load(wave, &space, &cells, &x)?
+    let (conditions, rhs) = if is_wave {
+        (wave_conditions(wave, &space, device)?, wave_load(wave, &space, device)?)
     } else {
-        wave.load(&space, &cells, &x, options.source.unwrap_or(0.0), 0.0)?
+        let source = options.source.unwrap_or(if is_posed { 0.0 } else { 1.0 });
+        (given_conditions(&space, options, device)?, wave.load(&space, device, source, 0.0)?)
     };
-    let stiffness = sum(&space, &cells, |Elements { dofs, shape, nodes, map, .. }| {
-        Diffusion::<D> { dofs, shape, nodes, map, x: x.clone() }.build(device)
-    })?;
+    let stiffness = Diffusion::<D> { s: space.clone() }.on(&mesh.cells(), device)?;
     let (mut jacobi, mut multigrid) = (None, None);
     let cg = Cg::new(&stiffness).dirichlet(&conditions);
     let cg = match options.preconditioner {
@@ -113,55 +102,58 @@ fn solve<const D: usize>(options: &Options, space: Space, job: &Job, start: Inst
         Preconditioner::Multigrid => cg.preconditioner(multigrid.insert(Multigrid::new(&stiffness, &conditions)?)),
     };
     // The load of f = 1 is M·1.
-    let [measure] = job.ranks.sum([wave.load(&space, &cells, &x, 1.0, 0.0)?.sum()?])?;
+    let [measure] = job.ranks.sum([wave.load(&space, device, 1.0, 0.0)?.sum()?])?;
     let setup = start.elapsed();
 
     let (values, iterations, solve) = solve_with_progress(job, cg, &rhs)?;
     let l2_error = is_wave.then(|| space.l2_error(&values, |x| wave.at(x))).transpose()?;
-    Ok(Solution { space, values, measure, iterations, l2_error, setup, solve })
+    let [energy] = job.ranks.sum([rhs.dot(&Vector::from_slice(device, &values)?)?])?;
+    Ok(Solution { space, values, measure, iterations, l2_error, energy: Some(energy), setup, solve })
 }
 
 /// The right-hand side whose solution is the wave.
-fn wave_load<const D: usize>(wave: Wave<D>, space: &Space, cells: &[Elements], x: &Vector) -> Result<Vector> {
-    let Wave { k, phase } = wave;
-    if cells[0].shape.dim() == D {
-        return wave.load(space, cells, x, 0.0, k.dot(k));
+fn wave_load<const D: usize>(wave: Wave<D>, space: &Space, device: &Device) -> Result<Vector> {
+    let (mesh, Wave { k, phase }) = (space.mesh(), wave);
+    if mesh.dim() == D {
+        return wave.load(space, device, 0.0, k.dot(k));
     }
-    let build = |Elements { dofs, shape, nodes, map, .. }| {
-        SurfaceLoad::<D> { dofs, shape, nodes, map, x: x.clone(), k, phase }.build(x.device())
-    };
-    Ok(sum(space, cells, build)?.evaluate()?)
+    Ok(SurfaceLoad::<D> { s: space.clone(), k, phase }.on(&mesh.cells(), device)?.evaluate()?)
 }
 
 /// The wave on the boundary. On a closed surface, one node settles the constant.
-fn wave_conditions<const D: usize>(space: &Space, cells: &[Elements], wave: Wave<D>) -> Result<(Vec<usize>, Vec<f64>)> {
-    let mut fixed = space.dofs_on(&space.mesh().boundary())?;
-    if space.mesh().dim() < D {
-        pin_loose_pieces(space, cells, &mut fixed)?;
+fn wave_conditions<const D: usize>(wave: Wave<D>, space: &Space, device: &Device) -> Result<Dirichlet> {
+    let mesh = space.mesh();
+    if mesh.dim() == D {
+        return Ok(Dirichlet::on(space).fix(mesh.boundary(), |x| wave.at(x)).build(device)?);
     }
+    let mut fixed = space.dofs_on(&mesh.boundary())?;
+    pin_loose_pieces(space, &space.elements(&mesh.cells())?, &mut fixed)?;
     let exact = space.interpolate(|x| wave.at(x))?;
-    let values = tabulate(fixed.len(), |n| exact[fixed[n]])?;
-    Ok((fixed, values))
+    Ok(Dirichlet::new(device, space.num_dofs(), &fixed, &tabulate(fixed.len(), |n| exact[fixed[n]])?)?)
 }
 
 /// The conditions of `--dirichlet`, or else zero on the boundary.
-fn given_conditions(space: &Space, cells: &[Elements], options: &Options) -> Result<(Vec<usize>, Vec<f64>)> {
+fn given_conditions(space: &Space, options: &Options, device: &Device) -> Result<Dirichlet> {
     let mesh = space.mesh();
-    let (mut fixed, mut values) = (Vec::new(), Vec::new());
-    for (group, value) in &options.dirichlet {
-        fixed.extend(space.dofs_on(&mesh.boundary_group(group)?)?);
-        values.resize(fixed.len(), *value);
+    let groups = options.dirichlet.iter().map(|(group, value)| Ok((mesh.boundary_group(group)?, *value)));
+    let walls =
+        if options.dirichlet.is_empty() { vec![(mesh.boundary(), 0.0)] } else { groups.collect::<Result<_>>()? };
+    let (mut conditions, mut fixed) = (Dirichlet::on(space), Vec::new());
+    for (wall, value) in walls {
+        fixed.extend(space.dofs_on(&wall)?);
+        conditions = conditions.fix(wall, move |_| [value]);
     }
-    if options.dirichlet.is_empty() {
-        fixed = space.dofs_on(&mesh.boundary())?;
-        values.resize(fixed.len(), 0.0);
-    }
+    let is_free = mesh.ranks().sum([fixed.len() as f64])? == [0.0];
     ensure!(
-        mesh.ranks().sum([fixed.len() as f64])? != [0.0],
+        !is_free || !options.flags.periodic,
+        "every side is periodic, so nothing fixes u; give --dirichlet a group"
+    );
+    ensure!(
+        !is_free,
         "the mesh is a closed surface, so nothing fixes u; give --dirichlet a group of points or \
          curves (if it should be a solid, it lacks a Physical Volume)"
     );
-    let loose = pin_loose_pieces(space, cells, &mut fixed)?;
+    let loose = pin_loose_pieces(space, &space.elements(&mesh.cells())?, &mut fixed)?;
     ensure!(loose == 0, "nothing fixes u on {loose} of the mesh's separate pieces; give each a --dirichlet group");
-    Ok((fixed, values))
+    Ok(conditions.build(device)?)
 }

@@ -3,11 +3,7 @@
 use ceed_dsl::mpi::{Threading, initialize_with_threading};
 use ceed_dsl::prelude::*;
 
-#[operator(
-    input(u, restriction = dofs, basis = shape),
-    output(v, restriction = dofs, basis = shape),
-    geometry(x, restriction = nodes, basis = map),
-)]
+#[operator(input(u, space = s), output(v, space = s))]
 fn mass(#[interp(u)] u: f64, #[interp(v)] v: &mut f64) {
     *v = u;
 }
@@ -27,9 +23,7 @@ fn volume(ranks: &Ranks) -> ceed_dsl::Result<f64> {
     let device = ranks.device("auto")?;
     let mesh = Mesh::read_gmsh(path)?.partition(ranks)?;
     let space = Space::new(&mesh, 3, 1)?;
-    let Elements { dofs, shape, nodes, map, .. } = space.cells()?;
-    let x = Vector::from_slice(&device, mesh.coordinates())?;
-    let mass = Composite::from(Mass { dofs, shape, nodes, map, x }.build(&device)?).distributed(space.halo())?;
+    let mass = Mass { s: space.clone() }.on(&mesh.cells(), &device)?;
 
     let ones = Vector::from_slice(&device, &vec![1.0; space.num_dofs()])?;
     let [volume] = ranks.sum([mass.applied_to(&ones)?.sum()?])?;

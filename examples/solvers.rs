@@ -6,14 +6,10 @@ use std::time::Instant;
 use anyhow::Result;
 use ceed_dsl::prelude::*;
 use ceed_dsl::{Error, SolverError};
-use ceed_dsl_examples::{Job, JobFlags, Wave, default_dofs, parse_count, sum};
+use ceed_dsl_examples::{Job, JobFlags, Wave, default_dofs, parse_count};
 use clap::Parser;
 
-#[operator(
-    input(u, restriction = dofs, basis = shape),
-    output(v, restriction = dofs, basis = shape),
-    geometry(x, restriction = nodes, basis = map),
-)]
+#[operator(input(u, space = s), output(v, space = s))]
 fn diffusion(#[grad(u)] du: SVector<3>, #[grad(v)] dv: &mut SVector<3>) {
     *dv = du;
 }
@@ -53,15 +49,12 @@ fn run(options: &Options, job: &Job) -> Result<()> {
     let dofs = options.dofs.unwrap_or(default_dofs(device));
     let mesh = Mesh::distorted_box_on(&job.ranks, Topology::Hex, options.degree, dofs)?;
     let space = Space::new(&mesh, options.degree, 1)?;
-    let (cells, x) = (space.elements(&mesh.cells())?, Vector::from_slice(device, mesh.coordinates())?);
-    let mut stiffness = sum(&space, &cells, |Elements { dofs, shape, nodes, map, .. }| {
-        Diffusion { dofs, shape, nodes, map, x: x.clone() }.build(device)
-    })?;
+    let mut stiffness = Composite::from(Diffusion { s: space.clone() }.on(&mesh.cells(), device)?);
     if options.precompute {
         stiffness = stiffness.precompute()?;
     }
-    let walls = Dirichlet::zero(device, space.num_dofs(), &space.dofs_on(&mesh.boundary())?)?;
-    let rhs = Wave::<3>::across(&mesh)?.load(&space, &cells, &x, 0.0, 1.0)?;
+    let walls = Dirichlet::on(&space).fix(mesh.boundary(), |_| [0.0]).build(device)?;
+    let rhs = Wave::<3>::across(&mesh)?.load(&space, device, 0.0, 1.0)?;
     let cg = Cg::new(&stiffness).dirichlet(&walls);
     let mut u = Vector::zeros(device, space.num_dofs())?;
     let [most_bytes] = job.ranks.max([space.halo().bytes_per_apply() as f64])?;

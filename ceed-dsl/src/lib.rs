@@ -1,17 +1,12 @@
 //! Matrix-free finite element operators, written in Rust and run as one fused kernel.
 //!
-//! An operator is `A = Rᵀ Bᵀ D B R`. A [`Restriction`] `R` gathers each element's unknowns, a
-//! [`Basis`] `B` evaluates them at points, and `D` is a function that you write with
-//! [`#[operator]`](macro@operator). It runs on any [`Device`].
+//! You write the physics at one point with [`#[operator]`](macro@operator), and put its fields on
+//! [`Space`]s. [`on`](OnSpaces::on) compiles it for a region of a [`Mesh`], on any [`Device`].
 //!
 //! ```
 //! use ceed_dsl::prelude::*;
 //!
-//! #[operator(
-//!     input(u, restriction = dofs, basis = shape),
-//!     output(v, restriction = dofs, basis = shape),
-//!     geometry(x, restriction = nodes, basis = map),
-//! )]
+//! #[operator(input(u, space = s), output(v, space = s))]
 //! fn mass(#[interp(u)] u: f64, #[param] density: f64, #[interp(v)] v: &mut f64) {
 //!     *v = density * u;
 //! }
@@ -20,9 +15,7 @@
 //! let device = Device::cpu();
 //! let mesh = Mesh::unit_box(Topology::Quad, &[4, 4])?;
 //! let space = Space::new(&mesh, 2, 1)?;
-//! let Elements { dofs, shape, nodes, map, .. } = space.cells()?;
-//! let x = Vector::from_slice(&device, mesh.coordinates())?;
-//! let mass = Mass { dofs, shape, nodes, map, x, density: 3.0 }.build(&device)?;
+//! let mass = Mass { s: space.clone(), density: 3.0 }.on(&mesh.cells(), &device)?;
 //!
 //! let ones = Vector::from_slice(&device, &vec![1.0; space.num_dofs()])?;
 //! assert!((mass.applied_to(&ones)?.sum()? - 3.0).abs() < 1e-13);
@@ -32,15 +25,15 @@
 //!
 //! | to | see |
 //! |---|---|
-//! | apply, assemble or differentiate | [`Operator`], and [`Composite`] for sums |
-//! | get restrictions and bases from a mesh | [`Mesh`], [`Space`] |
+//! | apply, assemble or differentiate | [`SpaceOperator`], which is a [`Composite`] of [`Operator`]s |
+//! | use your own mesh code or elements | [`Restriction`], [`Basis`], [`Operator`] |
 //! | solve | [`Cg`], [`Gmres`], [`Multigrid`], [`Newton`] |
 //! | run on many processes | [`Ranks`], [`Halo`] |
 //!
 //! | feature | adds |
 //! |---|---|
 //! | `vtu` | `Mesh::write_vtu` |
-//! | `mpi` | `Ranks::from_mpi` and `Mesh::partition`; needs an MPI and libclang |
+//! | `mpi` | several ranks in [`Ranks::run`], and `Ranks::from_mpi`; needs an MPI and libclang |
 //! | `faer` | `MatrixPattern::to_faer` and `Multigrid::cholesky` |
 //! | `hip-link` | takes ROCm from the linker, for applications that link it themselves |
 
@@ -54,6 +47,7 @@ mod element;
 mod engine;
 mod error;
 mod form;
+mod job;
 mod language;
 mod memory;
 mod mesh;
@@ -78,31 +72,30 @@ pub use backend::{Device, Indices, Vector};
 /// use ceed_dsl::prelude::*;
 ///
 /// /// The weak form of -div(kappa grad u).
-/// #[operator(
-///     input(u, restriction = dofs, basis = shape),
-///     output(v, restriction = dofs, basis = shape),
-///     geometry(x, restriction = nodes, basis = map),
-/// )]
+/// #[operator(input(u, space = temperature), output(v, space = temperature))]
 /// fn diffusion<const D: usize>(#[grad(u)] du: SVector<D>, #[param] kappa: f64, #[grad(v)] dv: &mut SVector<D>) {
 ///     *dv = kappa * du;
 /// }
 ///
-/// fn stiffness(cells: Elements, x: Vector, device: &Device) -> ceed_dsl::Result<Operator<Diffusion<3>>> {
-///     let Elements { dofs, shape, nodes, map, .. } = cells;
-///     Diffusion { dofs, shape, nodes, map, x, kappa: 1.0 }.build(device)
-/// }
+/// # let (device, mesh) = (Device::cpu(), Mesh::unit_box(Topology::Hex, &[1, 1, 1])?);
+/// let temperature = Space::new(&mesh, 2, 1)?;
+/// let stiffness = Diffusion::<3> { temperature, kappa: 1.0 }.on(&mesh.cells(), &device)?;
+/// # Ok::<(), ceed_dsl::Error>(())
 /// ```
 ///
 /// | the header declares | which is |
 /// |---|---|
 /// | `input(f, …)`, `output(f, …)` | read from the vector given to `apply`, or summed into its result |
 /// | `data(f, …)`, `store(f, …)` | read from a [`Vector`] of its own, or written to a [`Store`] |
-/// | `geometry(f, …)` | the coordinates; with them the function works in physical space, and weights are applied for it |
+/// | `space = s` in a field | its [`Space`]; the function then works in physical space, and weights are applied for it |
+/// | `restriction = r, basis = b` in a field | a [`Restriction`] and a [`Basis`] of your own; the struct then has `build` in place of [`on`](OnSpaces::on) |
+/// | `geometry(f)`, `geometry(f, restriction = r, basis = b)` | coordinates of your own |
 ///
 /// | a parameter has | and is |
 /// |---|---|
-/// | `#[interp(f)]`, `#[grad(f)]`, `#[div(f)]`, `#[curl(f)]` | a field through its `basis`; `&mut` if it is written |
-/// | `#[value(f)]` | a field that has no basis |
+/// | `#[interp(f)]`, `#[grad(f)]`, `#[div(f)]`, `#[curl(f)]` | a field through its space or basis; `&mut` if it is written |
+/// | `#[value(f)]` | a field that has a value at each point |
+/// | `#[position]`, `#[jacobian]` | the point `x`, and the Jacobian of the cell's map there |
 /// | `#[weight]`, `#[normal]` | the quadrature weight, or a boundary's unit normal |
 /// | `#[param]` | a [`QValue`](trait@QValue) that is the same at every point |
 ///

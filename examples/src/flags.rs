@@ -52,11 +52,15 @@ pub struct Flags {
 
     /// The polynomial degree: 1 to 12, or 1 to 8 on triangles and tetrahedra
     #[arg(long, value_name = "P", default_value_t = 3, value_parser = from_1_to(12))]
-    degree: usize,
+    pub degree: usize,
 
     /// A Gmsh file (2.2, 4.0 or 4.1, text or binary) in place of the box
     #[arg(long, value_name = "FILE", conflicts_with_all = ["dim", "dofs", "simplices"])]
     mesh: Option<PathBuf>,
+
+    /// Join the sides that the file's $Periodic section names
+    #[arg(long, requires = "mesh")]
+    pub periodic: bool,
 
     /// The dimension of the box, which is the unit cube with distorted cells
     #[arg(long, value_name = "D", default_value_t = 3, value_parser = from_1_to(3))]
@@ -72,30 +76,32 @@ pub struct Flags {
 
     /// Write the solution for ParaView; on several ranks as FILE.pvtu, with a piece for each
     #[arg(long, value_name = "FILE.vtu", value_parser = parse_output)]
-    pub(crate) output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
 
     /// Print the summary as one JSON object
     #[arg(long)]
-    pub(crate) json: bool,
+    pub json: bool,
 }
 
 impl Flags {
-    /// Reads or makes the mesh, and numbers a space on it.
-    pub fn space(&self, job: &Job, num_comp: usize) -> Result<Space> {
-        let mesh = match &self.mesh {
-            Some(path) => job.read_mesh(path)?,
-            None => {
-                let (topology, dofs) = match (self.dim, self.simplices) {
-                    (1, _) => (Topology::Line, 1_000),
-                    (2, false) => (Topology::Quad, 30_000),
-                    (2, true) => (Topology::Triangle, 30_000),
-                    (_, false) => (Topology::Hex, 100_000),
-                    (_, true) => (Topology::Tet, 100_000),
-                };
-                Mesh::distorted_box_on(&job.ranks, topology, self.degree, self.dofs.unwrap_or(dofs) / num_comp)?
-            }
+    /// Reads the mesh, or makes a box for a problem with about this many unknowns at each node of a Lagrange space.
+    pub fn mesh(&self, job: &Job, unknowns_at_node: usize) -> Result<Mesh> {
+        if let Some(path) = &self.mesh {
+            return job.read_mesh(path, self.periodic);
+        }
+        let (topology, dofs) = match (self.dim, self.simplices) {
+            (1, _) => (Topology::Line, 1_000),
+            (2, false) => (Topology::Quad, 30_000),
+            (2, true) => (Topology::Triangle, 30_000),
+            (_, false) => (Topology::Hex, 100_000),
+            (_, true) => (Topology::Tet, 100_000),
         };
-        Ok(Space::new(&mesh, self.degree, num_comp)?)
+        Ok(Mesh::distorted_box_on(&job.ranks, topology, self.degree, self.dofs.unwrap_or(dofs) / unknowns_at_node)?)
+    }
+
+    /// Reads or makes the mesh, and numbers a Lagrange space on it.
+    pub fn space(&self, job: &Job, num_comp: usize) -> Result<Space> {
+        Ok(Space::new(&self.mesh(job, num_comp)?, self.degree, num_comp)?)
     }
 }
 

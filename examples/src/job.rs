@@ -46,13 +46,14 @@ impl Job {
         self.ranks.rank() == 0
     }
 
-    /// This rank's part of the mesh in a Gmsh file.
-    pub fn read_mesh(&self, path: &Path) -> Result<Mesh> {
-        let read = || -> Result<Mesh> { Ok(Mesh::from_gmsh(&std::fs::read(path)?)?) };
+    /// This rank's part of the mesh in a Gmsh file, with its periodic sides joined if `is_periodic`.
+    pub fn read_mesh(&self, path: &Path, is_periodic: bool) -> Result<Mesh> {
+        let read = || -> Result<Mesh> {
+            let mesh = Mesh::from_gmsh(&std::fs::read(path)?)?;
+            Ok(if is_periodic { mesh.periodic()? } else { mesh })
+        };
         let mesh = self.ranks.agree(read().with_context(|| path.display().to_string()))?;
-        #[cfg(feature = "mpi")]
-        let mesh = mesh.partition(&self.ranks)?;
-        Ok(mesh)
+        Ok(mesh.partition(&self.ranks)?)
     }
 
     /// The sum of a count over the ranks.

@@ -10,7 +10,6 @@ mod wave;
 
 use std::process::ExitCode;
 
-use ceed_dsl::{Composite, Elements, Space};
 pub use flags::{DeviceFlags, Flags, parse_count, parse_output, parse_real};
 pub use job::{Job, JobFlags, extremes};
 pub use memory::{room_for, tabulate};
@@ -26,13 +25,4 @@ pub fn exit_status(result: anyhow::Result<()>) -> ExitCode {
     };
     eprintln!("error: {error:#}");
     ExitCode::FAILURE
-}
-
-/// The sum of one operator for each shape of element, over all the ranks of `space`.
-pub fn sum<A: Into<Composite>>(
-    space: &Space,
-    parts: &[Elements],
-    build: impl Fn(Elements) -> ceed_dsl::Result<A>,
-) -> ceed_dsl::Result<Composite> {
-    Composite::sum(parts.iter().cloned().map(build))?.distributed(space.halo())
 }

@@ -25,6 +25,8 @@ pub struct Solution {
     pub iterations: usize,
     /// The distance from the exact solution, if that is known.
     pub l2_error: Option<f64>,
+    /// `∫ f u` for the source `f`, if the program reports it.
+    pub energy: Option<f64>,
     /// The time for the mesh, the operators and the preconditioner.
     pub setup: Duration,
     /// The time for the iterations.
@@ -71,7 +73,7 @@ impl Solution {
     }
 
     fn json(&self, job: &Job, cells: usize, dofs: u64) -> String {
-        serde_json::json!({
+        let mut object = serde_json::json!({
             "device": job.device.kind().to_string(),
             "ranks": job.ranks.size(),
             "cells": cells,
@@ -81,8 +83,11 @@ impl Solution {
             "l2_error": self.l2_error,
             "setup_seconds": self.setup.as_secs_f64(),
             "solve_seconds": self.solve.as_secs_f64(),
-        })
-        .to_string()
+        });
+        if let Some(energy) = self.energy {
+            object["energy"] = energy.into();
+        }
+        object.to_string()
     }
 
     fn table(&self, job: &Job, cells: usize, dofs: u64) -> Result<String> {
@@ -98,6 +103,7 @@ impl Solution {
             ("solve", format!("{:.2?} for {} iterations", self.solve, self.iterations)),
             ("u", format!("{low:.4e} to {high:.4e}")),
         ]);
+        rows.extend(self.energy.map(|energy| ("energy", format!("{energy:.9e}"))));
         rows.extend(self.l2_error.map(|error| ("L2 error", format!("{error:.3e}"))));
         let lines: Vec<_> = rows.iter().map(|(name, value)| format!("{name:10}{value}")).collect();
         Ok(lines.join("\n"))

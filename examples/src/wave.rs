@@ -11,12 +11,9 @@ pub struct Wave<const D: usize> {
     pub phase: f64,
 }
 
-#[operator(
-    output(v, restriction = dofs, basis = shape),
-    geometry(x, restriction = nodes, basis = map),
-)]
+#[operator(output(v, space = s))]
 fn load<const D: usize>(
-    #[interp(x)] x: SVector<D>,
+    #[position] x: SVector<D>,
     #[param] k: SVector<D>,
     #[param] phase: f64,
     #[param] constant: f64,
@@ -44,19 +41,10 @@ impl<const D: usize> Wave<D> {
         [((0..D).map(|k| self.k[k] * x[k]).sum::<f64>() + self.phase).sin()]
     }
 
-    /// The vector of `∫ v (constant + amplitude × wave)` over cells with coordinates `x`.
-    pub fn load(
-        &self,
-        space: &Space,
-        cells: &[Elements],
-        x: &Vector,
-        constant: f64,
-        amplitude: f64,
-    ) -> anyhow::Result<Vector> {
+    /// The vector of `∫ v (constant + amplitude × wave)`.
+    pub fn load(&self, space: &Space, device: &Device, constant: f64, amplitude: f64) -> anyhow::Result<Vector> {
         let Self { k, phase } = *self;
-        let build = |Elements { dofs, shape, nodes, map, .. }| {
-            Load::<D> { dofs, shape, nodes, map, x: x.clone(), k, phase, constant, amplitude }.build(x.device())
-        };
-        Ok(crate::sum(space, cells, build)?.evaluate()?)
+        let load = Load::<D> { s: space.clone(), k, phase, constant, amplitude };
+        Ok(load.on(&space.mesh().cells(), device)?.evaluate()?)
     }
 }

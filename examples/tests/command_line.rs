@@ -65,6 +65,7 @@ fn json_is_one_object_and_the_picture_is_written() {
         for key in ["measure", "iterations", "l2_error", "setup_seconds", "solve_seconds"] {
             assert!(summary[key].as_f64().unwrap() > 0.0, "{key}");
         }
+        assert_eq!(summary["energy"].is_f64(), program == "poisson");
         assert!(std::fs::read_to_string(picture).unwrap().contains("NumberOfPoints=\"1116\""));
     }
 }

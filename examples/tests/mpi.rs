@@ -150,6 +150,25 @@ fn the_manual_s_program_works_and_ends_when_one_rank_fails() {
     assert_fails_once(&with_last(&[&program]), "on rank 2: it panicked");
 }
 
+#[test]
+fn the_readme_s_program_runs_unchanged_on_a_mixed_mesh() {
+    let (_, program) = include_str!("../laplace.rs").split_once("\n\n").unwrap();
+    assert!(include_str!("../../README.md").contains(&format!("```rust\n{program}```")));
+
+    for size in [1, 3] {
+        let output = start(size, &format!("laplace {MESHES}/cube_pyramid_tet_o1.msh"));
+        let text = String::from_utf8_lossy(&output.stdout);
+        let errors: Vec<f64> = text.lines().map(|line| line.rsplit_once(' ').unwrap().1.parse().unwrap()).collect();
+        assert!(
+            output.status.success() && errors.len() == size && errors.iter().all(|&error| error < 1e-8),
+            "{output:?}"
+        );
+    }
+    let (program, mesh) = (built("laplace", "mpi"), format!("{MESHES}/cube_hex_o1.msh"));
+    let output = mpirun(2).args([&program, &mesh, ":", "-n", "1", &program, "missing.msh"]).output().unwrap();
+    assert_fails_once(&output, "error: on rank 2: ");
+}
+
 /// Starts MPI, if this is one of the `size` ranks; or else runs the calling test on that many.
 fn start_inside(size: usize, threading: Threading) -> Option<Universe> {
     const INSIDE: &str = "CEED_DSL_INSIDE_MPIRUN";

@@ -37,6 +37,14 @@ impl Mesh {
         self.select(ranks, &|cell| owners[cell] == ranks.rank(), &shared_number)
     }
 
+    /// This rank's [part](Self::part) of a mesh that every rank has whole. Without the feature `mpi` there
+    /// is one rank, and it gets all the cells.
+    #[cfg(not(feature = "mpi"))]
+    pub fn partition(&self, ranks: &Ranks) -> Result<Self> {
+        let num_cells = self.num_cells();
+        self.part(ranks, &memory::collect((0..num_cells).map(|cell| cell * ranks.size() / num_cells))?)
+    }
+
     /// The ranks that the whole mesh is spread over.
     pub fn ranks(&self) -> Ranks {
         self.part.as_ref().map(|part| part.ranks.clone()).unwrap_or_default()

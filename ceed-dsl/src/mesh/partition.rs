@@ -9,7 +9,7 @@ use crate::memory;
 
 impl Mesh {
     /// This rank's [part](Self::part) of a mesh that every rank has whole, as METIS cuts it.
-    /// Collective; it needs the feature `mpi`.
+    /// Collective. Without the feature `mpi` there is one rank, and it gets all the cells.
     pub fn partition(&self, ranks: &Ranks) -> Result<Self> {
         let owners = match ranks.rank() {
             0 => self.owners(ranks.size()),

@@ -2,7 +2,6 @@
 
 use ceed_dsl::prelude::*;
 use ceed_dsl::{Chebyshev, Error, OperatorError, Result};
-use ceed_dsl_examples::sum;
 use ceed_dsl_tests::{data_path, devices};
 
 use crate::operators::assert_close;
@@ -28,16 +27,13 @@ pub fn sprung<const D: usize>(
 
 pub fn elastic<const D: usize>(space: &Space, region: &ceed_dsl::Region, device: &Device) -> Result<Composite> {
     let x = Vector::from_slice(device, space.mesh().coordinates())?;
-    sum(space, &space.elements(region)?, |Elements { dofs, shape, nodes, map, .. }| {
-        Sprung::<D> { dofs, shape, nodes, map, x: x.clone() }.build(device)
-    })
+    let build =
+        |Elements { dofs, shape, nodes, map, .. }| Sprung::<D> { dofs, shape, nodes, map, x: x.clone() }.build(device);
+    Composite::sum(space.elements(region)?.into_iter().map(build))?.distributed(space.halo())
 }
 
 pub fn laplacian<const D: usize>(space: &Space, device: &Device) -> Result<Composite> {
-    let x = Vector::from_slice(device, space.mesh().coordinates())?;
-    sum(space, &space.elements(&space.mesh().cells())?, |Elements { dofs, shape, nodes, map, .. }| {
-        Diffusion::<D> { dofs, shape, nodes, map, x: x.clone() }.build(device)
-    })
+    Ok(Diffusion::<D> { s: space.clone() }.on(&space.mesh().cells(), device)?.into())
 }
 
 pub fn random(device: &Device, len: usize) -> Vector {
@@ -216,7 +212,7 @@ fn a_basis_from_tables_has_no_coarser_level() -> Result<()> {
     let (device, rule) = (Device::cpu(), Rule::gauss(1, 2)?);
     let crate::operators::mesh::Lines { dofs, nodes, x, .. } = crate::operators::mesh::lines(&device, 2);
     let (shape, map) = (Basis::h1_from_tables(&rule, &[1.0; 6], &[1.0; 6])?, Basis::lagrange(1, &rule)?);
-    match Multigrid::new(Diffusion::<1> { dofs, shape, nodes, map, x }.build(&device)?, None) {
+    match Multigrid::new(Sprung::<1> { dofs, shape, nodes, map, x }.build(&device)?, None) {
         Err(Error::Operator(OperatorError::NoCoarseSpace { field, .. })) => assert_eq!(field, "u"),
         other => panic!("{other:?}"),
     }

@@ -134,3 +134,21 @@ fn a_problem_without_one_solution_is_refused() {
     let error = poisson::run(&options, &(&Device::cpu()).into()).unwrap_err();
     assert!(error.to_string().contains("1 of the mesh's separate pieces"), "{error}");
 }
+
+#[test]
+fn the_energy_is_the_integral_of_the_source_times_the_solution() {
+    // u = x - x², whose integral is 1/6.
+    let solution =
+        run("poisson --dim 2 --degree 2 --dofs 25 --source 2 --dirichlet x0=0 --dirichlet x1=0", &Device::cpu());
+    assert_near(solution.energy.unwrap(), 2.0 / 6.0, 1e-10, "the energy");
+}
+
+#[test]
+fn periodic_sides_are_joined_only_on_request() {
+    let unknowns =
+        |flags| run(&format!("mass --degree 1 --mesh square_quad_periodic.msh{flags}"), &Device::cpu()).values.len();
+    assert!(unknowns(" --periodic") < unknowns(""));
+    assert!(try_run("poisson --periodic", &Device::cpu()).is_err());
+    let message = format!("{:#}", try_run("poisson --periodic --mesh plate_quad_o1.msh", &Device::cpu()).unwrap_err());
+    assert!(message.contains("periodic"), "{message}");
+}

@@ -2,7 +2,6 @@
 
 use ceed_dsl::Region;
 use ceed_dsl::prelude::*;
-use ceed_dsl_examples::sum;
 use ceed_dsl_tests::devices;
 
 use crate::meshes::{assert_near, read};
@@ -10,12 +9,9 @@ use crate::programs::mass::Mass;
 use crate::programs::poisson::Diffusion;
 
 /// `∫ v (scale x + shift)·n`
-#[operator(
-    output(v, restriction = dofs, basis = shape),
-    geometry(x, restriction = nodes, basis = map),
-)]
+#[operator(output(v, space = s))]
 fn flux<const D: usize>(
-    #[interp(x)] x: SVector<D>,
+    #[position] x: SVector<D>,
     #[normal] n: SVector<D>,
     #[param] scale: f64,
     #[param] shift: SVector<D>,
@@ -24,42 +20,32 @@ fn flux<const D: usize>(
     *v = (scale * x + shift).dot(n);
 }
 
-/// A quadratic space with its coordinates on a device.
+/// A quadratic space on a device.
 struct Problem {
     space: Space,
-    x: Vector,
+    device: Device,
 }
 
 impl Problem {
     fn new(mesh: &Mesh, device: &Device) -> Self {
-        Self { space: Space::new(mesh, 2, 1).unwrap(), x: Vector::from_slice(device, mesh.coordinates()).unwrap() }
+        Self { space: Space::new(mesh, 2, 1).unwrap(), device: device.clone() }
     }
 
     fn flux<const D: usize>(&self, region: &Region, scale: f64, shift: [f64; D]) -> Vector {
-        let (x, shift) = (&self.x, shift.into());
-        let build = |Elements { dofs, shape, nodes, map, .. }| {
-            Flux::<D> { dofs, shape, nodes, map, x: x.clone(), scale, shift }.build(x.device())
-        };
-        sum(&self.space, &self.space.elements(region).unwrap(), build).unwrap().evaluate().unwrap()
+        let flux = Flux::<D> { s: self.space.clone(), scale, shift: shift.into() };
+        flux.on(region, &self.device).unwrap().evaluate().unwrap()
     }
 
     fn mass(&self, region: &Region) -> Composite {
-        let x = &self.x;
-        let build =
-            |Elements { dofs, shape, nodes, map, .. }| Mass { dofs, shape, nodes, map, x: x.clone() }.build(x.device());
-        sum(&self.space, &self.space.elements(region).unwrap(), build).unwrap()
+        Mass { s: self.space.clone() }.on(region, &self.device).unwrap().into()
     }
 
     fn diffusion<const D: usize>(&self, region: &Region) -> Composite {
-        let x = &self.x;
-        let build = |Elements { dofs, shape, nodes, map, .. }| {
-            Diffusion::<D> { dofs, shape, nodes, map, x: x.clone() }.build(x.device())
-        };
-        sum(&self.space, &self.space.elements(region).unwrap(), build).unwrap()
+        Diffusion::<D> { s: self.space.clone() }.on(region, &self.device).unwrap().into()
     }
 
     fn interpolate(&self, function: impl Fn([f64; 3]) -> [f64; 1]) -> Vector {
-        Vector::from_slice(self.x.device(), &self.space.interpolate(function).unwrap()).unwrap()
+        Vector::from_slice(&self.device, &self.space.interpolate(function).unwrap()).unwrap()
     }
 }
 

@@ -10,15 +10,9 @@ use crate::programs::poisson::Diffusion;
 
 /// The mass and the stiffness operator on all the cells.
 pub(super) fn forms(space: &Space, device: &Device) -> (Composite, Composite) {
-    let x = Vector::from_slice(device, space.mesh().coordinates()).unwrap();
-    let parts = space.elements(&space.mesh().cells()).unwrap().into_iter();
-    let mass = parts
-        .clone()
-        .map(|Elements { dofs, shape, nodes, map, .. }| Mass { dofs, shape, nodes, map, x: x.clone() }.build(device));
-    let stiffness = parts.map(|Elements { dofs, shape, nodes, map, .. }| {
-        Diffusion::<3> { dofs, shape, nodes, map, x: x.clone() }.build(device)
-    });
-    (Composite::sum(mass).unwrap(), Composite::sum(stiffness).unwrap())
+    let (s, cells) = (space.clone(), space.mesh().cells());
+    let mass = Mass { s: s.clone() }.on(&cells, device).unwrap();
+    (mass.into(), Diffusion::<3> { s }.on(&cells, device).unwrap().into())
 }
 
 /// The L2 error and the iterations of multigrid for a harmonic function that is given on the boundary.

@@ -66,12 +66,9 @@ fn assert_solves_between_walls(mesh: &Mesh, axis: usize) {
 /// The L2 error in solving `-Δu = 1` with `u = 0` on group 2.
 fn error_between_walls<const D: usize>(mesh: &Mesh, degree: usize, exact: &(dyn Fn([f64; 3]) -> f64 + Sync)) -> f64 {
     let (device, space) = (Device::cpu(), Space::new(mesh, degree, 1).unwrap());
-    let Elements { dofs, shape, nodes, map, .. } = space.cells().unwrap();
-    let mass = Mass { dofs, shape, nodes, map, x: Vector::from_slice(&device, mesh.coordinates()).unwrap() };
-    let Mass { dofs, shape, nodes, map, x } = mass.clone();
-    let stiffness = Diffusion::<D> { dofs, shape, nodes, map, x }.build(&device).unwrap();
+    let stiffness = Diffusion::<D> { s: space.clone() }.on(&mesh.cells(), &device).unwrap();
     let ones = Vector::from_slice(&device, &vec![1.0; space.num_dofs()]).unwrap();
-    let load = mass.build(&device).unwrap().applied_to(&ones).unwrap();
+    let load = Mass { s: space.clone() }.on(&mesh.cells(), &device).unwrap().applied_to(&ones).unwrap();
     let fixed = space.dofs_on(&mesh.boundary_group("2").unwrap()).unwrap();
     let walls = Dirichlet::zero(&device, space.num_dofs(), &fixed).unwrap();
     let mut u = Vector::zeros(&device, space.num_dofs()).unwrap();
