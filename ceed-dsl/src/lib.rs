@@ -106,7 +106,7 @@ pub use ceed_dsl_macros::operator;
 pub use ceed_dsl_macros::{QValue, qfunction};
 pub use cell::Topology;
 pub use device_kind::DeviceKind;
-pub use element::{Basis, Nodes};
+pub use element::{Basis, Family, Nodes};
 pub use engine::KernelDescription;
 pub use error::{
     BasisError, ConditionsError, DeviceError, Error, Fault, FilePlace, MeshError, NewtonHistory, OperatorError,

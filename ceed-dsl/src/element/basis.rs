@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use ceed_dsl_codegen::signature::Evaluation;
 
+use super::dofs::Dof;
 use super::evaluations::{Map, Sobolev};
 use super::shape_functions::{Element, check_table_size};
 use super::tabulation::Tabulation;
@@ -110,19 +111,33 @@ impl Basis {
     }
 
     /// The reference gradients, divergences or curls, laid out like the
-    /// [`value_table`](Self::value_table).
+    /// [`value_table`](Self::value_table). It is empty for a [density](crate::Space::density).
     pub fn derivative_table(&self) -> &[f64] {
         self.0.derivative_table.get_or_init(|| self.table(self.sobolev().derivative()))
     }
 
     fn table(&self, evaluation: Evaluation) -> Vec<f64> {
-        let tabulation = self.tabulation(evaluation).expect("every basis has values and one derivative");
+        let Some(tabulation) = self.tabulation(evaluation) else {
+            return Vec::new();
+        };
         if self.is_tensor() { tabulation.terms[0].factors[0].entries.clone() } else { tabulation.dense() }
     }
 
     /// A number that clones share and no other basis ever has.
     pub(crate) fn id(&self) -> u64 {
         self.0.id
+    }
+
+    pub(super) fn element(&self) -> &Element {
+        &self.0.element
+    }
+
+    /// What each unknown is. Empty for the user's tables.
+    pub(crate) fn dofs(&self) -> Vec<Dof> {
+        match self.nodes() {
+            Some(nodes) => nodes.chunks(self.dim()).map(|node| Dof::along(0, node)).collect(),
+            None => self.0.element.dofs.clone(),
+        }
     }
 
     pub(crate) fn sobolev(&self) -> Sobolev {

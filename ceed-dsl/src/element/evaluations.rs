@@ -8,6 +8,8 @@ pub(crate) enum Sobolev {
     H1,
     Hdiv,
     Hcurl,
+    /// Densities, which have no derivative. Other discontinuous elements are those of H1 in each cell.
+    L2,
 }
 
 /// How a value goes from reference to physical space.
@@ -56,15 +58,16 @@ impl Sobolev {
             (Self::Hcurl, Evaluation::Curl) => {
                 (vec![rotation(1, 2), rotation(2, 0), rotation(0, 1)], Map::Contravariant)
             }
+            (Self::L2, Evaluation::Interp) => (vec![vec![(1, partial(0, &[]))]], Map::Density),
             _ => return None,
         };
         Some(Formula { entries, map })
     }
 
-    /// The derivative that every element of the space has.
+    /// The derivative that every element of the space has, unless it is a density.
     pub fn derivative(self) -> Evaluation {
         match self {
-            Self::H1 => Evaluation::Grad,
+            Self::H1 | Self::L2 => Evaluation::Grad,
             Self::Hdiv => Evaluation::Div,
             Self::Hcurl => Evaluation::Curl,
         }
@@ -76,6 +79,7 @@ impl Sobolev {
             Self::H1 => "an H1",
             Self::Hdiv => "an H(div)",
             Self::Hcurl => "an H(curl)",
+            Self::L2 => "a density's",
         }
     }
 }

@@ -5,6 +5,10 @@
 //! of small tables. That is all that the engines know of an element.
 
 mod basis;
+mod combination;
+mod dense;
+mod dofs;
+mod dual;
 mod evaluations;
 mod factor;
 mod families;
@@ -14,9 +18,10 @@ mod tabulation;
 mod tensor_product;
 
 pub use basis::Basis;
+pub(crate) use dofs::Dof;
 pub(crate) use evaluations::Map;
 pub(crate) use factor::Factor;
-pub use families::Nodes;
 pub(crate) use families::PyramidLagrange;
+pub use families::{Family, Nodes};
 pub(crate) use polynomials::{MAX_LINE_NODES, Polynomials};
 pub(crate) use tabulation::{Tabulation, Term};

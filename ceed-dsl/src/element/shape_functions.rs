@@ -3,6 +3,7 @@
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
+use super::dofs::Dof;
 use super::evaluations::{Formula, Partial, Sobolev};
 use super::factor::Factor;
 use super::tabulation::{Tabulation, Term};
@@ -28,13 +29,15 @@ pub(crate) struct Element {
     pub blocks: Vec<Arc<dyn ShapeFunctions>>,
     /// The points at which scalar functions are 1 or 0, `[node][k]`.
     pub nodes: Option<Vec<f64>>,
+    /// The unknowns of vector functions.
+    pub dofs: Vec<Dof>,
     /// The degree of scalar functions that have the same nodes in each direction.
     pub degree: Option<usize>,
 }
 
 impl Element {
     pub fn new(sobolev: Sobolev, blocks: Vec<Arc<dyn ShapeFunctions>>) -> Self {
-        Self { sobolev, blocks, nodes: None, degree: None }
+        Self { sobolev, blocks, nodes: None, dofs: Vec::new(), degree: None }
     }
 
     pub fn num_nodes(&self) -> usize {

@@ -55,19 +55,11 @@ impl ShapeFunctions for TensorProduct {
     }
 }
 
-/// Fails unless `rule` is on a product of at least `least_dim` intervals, and `degree` is among `least_degree..=12`.
-pub(super) fn check_cell(
-    family: &'static str,
-    rule: &Rule,
-    least_dim: usize,
-    degree: usize,
-    least_degree: usize,
-) -> Result<(), BasisError> {
+/// Fails unless `rule` is on a product of intervals, and `degree` is within its limit.
+pub(super) fn check_cell(rule: &Rule, degree: usize) -> Result<(), BasisError> {
     let (topology, max) = (rule.topology(), rule.topology().max_degree());
-    if !topology.is_tensor() || rule.dim() < least_dim {
-        Err(BasisError::Cell { family, topology })
-    } else if degree < least_degree {
-        Err(BasisError::LowestDegree { family, degree, min: least_degree })
+    if !topology.is_tensor() {
+        Err(BasisError::Cell { family: "tensor-product", topology })
     } else if degree > max {
         Err(BasisError::Degree { topology, degree, max })
     } else {

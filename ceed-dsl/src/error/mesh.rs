@@ -158,6 +158,27 @@ pub enum MeshError {
     )]
     #[non_exhaustive]
     HangingNode { node: u64, position: Vec<f64>, large: u64, small: u64 },
+    /// Only a Lagrange space has elements on facets.
+    #[error("a {family} space has elements on cells only, but the region has dimension {dim}")]
+    #[non_exhaustive]
+    FacetElements { family: String, dim: usize },
+    /// The unknowns of a vector element lie along its edges and across its faces.
+    #[error("the unknowns of a {family} space are not components along the axes, so none can be taken alone")]
+    #[non_exhaustive]
+    VectorComponent { family: String },
+    /// A Raviart-Thomas space on a surface that has no two sides.
+    #[error(
+        "a Raviart-Thomas space needs a surface whose cells all face one way, with at most two at an edge; orient its cells alike"
+    )]
+    UnorientedSurface,
+    /// A space is joined once.
+    #[error("space {space} of those to be joined is joined already; join all the spaces in one call")]
+    #[non_exhaustive]
+    AlreadyJoined { space: usize },
+    /// A transfer or a discrete derivative between spaces that do not belong together.
+    #[error("there is no such operator from {from} into {into}; it needs {needs}")]
+    #[non_exhaustive]
+    Transfer { from: String, into: String, needs: String },
     /// The mesh does not say which of its sides belong together.
     #[error(
         "the mesh has no periodic sides: it is no box, and no $Periodic section links its facets \

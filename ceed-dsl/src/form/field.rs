@@ -66,6 +66,12 @@ impl FieldBasis {
         Ok(Self { basis: basis.clone(), evaluations: ranges, tabulation, is_of_products: false })
     }
 
+    /// Values that are `tabulation`'s, on the rule of `basis`.
+    pub fn of_values(basis: &Basis, tabulation: Tabulation) -> Self {
+        let evaluations = vec![(Evaluation::Interp, 0..tabulation.num_entries)];
+        Self { basis: basis.clone(), evaluations, tabulation: tabulation.into(), is_of_products: false }
+    }
+
     /// The same evaluations of another basis.
     pub fn with_basis(&self, field: &str, basis: &Basis) -> Result<Self, OperatorError> {
         let evaluations: Vec<_> = self.evaluations.iter().map(|&(evaluation, _)| evaluation).collect();
@@ -75,11 +81,7 @@ impl FieldBasis {
     /// The basis whose values are the [products](Tabulation::products) of this one's entries with `other`'s.
     pub fn products(&self, other: &Self) -> Option<(Self, Vec<Option<usize>>)> {
         let (tabulation, places) = self.tabulation.products(&other.tabulation)?;
-        let evaluations = vec![(Evaluation::Interp, 0..tabulation.num_entries)];
-        Some((
-            Self { basis: self.basis.clone(), evaluations, tabulation: tabulation.into(), is_of_products: true },
-            places,
-        ))
+        Some((Self { is_of_products: true, ..Self::of_values(&self.basis, tabulation) }, places))
     }
 }
 
@@ -159,13 +161,9 @@ impl Field {
 
     /// The nodes that make up an oriented one, with their coefficients.
     pub fn row(&self, elem: usize, node: usize) -> impl Iterator<Item = (usize, f64)> {
-        let at = elem * self.elem_size() + node;
-        let band = match self.orientation() {
-            Orientation::None => [0, 1, 0],
-            Orientation::Signs(signs) => [0, signs[at], 0],
-            Orientation::Tridiagonal(rows) => rows.as_chunks().0[at],
-        };
-        (0..3).filter(move |&k| band[k] != 0).map(move |k| (node + k - 1, f64::from(band[k])))
+        let oriented = self.restriction.as_ref().filter(|_| self.orientation() != Orientation::None);
+        let own = oriented.is_none().then_some((node, 1.0));
+        oriented.into_iter().flat_map(move |restriction| restriction.row(elem, node)).chain(own)
     }
 
     pub(super) fn declaration(&self) -> signature::Field {

@@ -44,10 +44,6 @@ impl Jacobians {
         &self.products
     }
 
-    pub fn measures(&mut self, nodes: &[[f64; 3]]) -> impl Iterator<Item = f64> {
-        self.products(nodes).iter().map(|product| dot(product, product).sqrt())
-    }
-
     /// Whether a sound cell is left-handed; on a surface, whether it faces down.
     pub fn is_mirrored(&mut self, nodes: &[[f64; 3]], cell: u64) -> Result<bool, MeshError> {
         let reach = |node: &[f64; 3]| (0..3).map(|k| (node[k] - nodes[0][k]).abs()).sum::<f64>();

@@ -18,7 +18,7 @@ mod part;
 #[cfg(feature = "mpi")]
 mod partition;
 pub(crate) mod periodic;
-mod point;
+pub(crate) mod point;
 pub(crate) mod region;
 
 use std::fmt;

@@ -35,6 +35,15 @@ impl Region {
         Self { vertices: vertices.clone(), dim, members: Some(Arc::new(members)) }
     }
 
+    /// The cells of a block that have their entity number `entity` in the region; in a region of cells that is 0.
+    pub(crate) fn cells_of(&self, block: usize, entity: usize) -> crate::Result<Vec<usize>> {
+        let Some(members) = &self.members else {
+            return crate::memory::collect(0..self.vertices.blocks[block].len());
+        };
+        let is_wanted = |member: &&Member| (member.block as usize, member.entity as usize) == (block, entity);
+        crate::memory::collect(members.iter().filter(is_wanted).map(|member| member.cell as usize))
+    }
+
     /// The dimension of the region's elements.
     pub fn dim(&self) -> usize {
         self.dim

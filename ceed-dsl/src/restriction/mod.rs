@@ -1,6 +1,7 @@
 //! Restrictions: where each element finds its unknowns in a vector.
 
 mod layout;
+mod orientation;
 
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -210,6 +211,23 @@ impl Restriction {
             return Err(RestrictionError::OrientationLength { array, len, expected }.into());
         }
         Ok(())
+    }
+
+    /// The same field on some of the elements, which must have offsets.
+    pub(crate) fn of_elements(&self, elements: &[usize]) -> Result<Self> {
+        fn select<T: Copy>(all: &[T], each: usize, elements: &[usize]) -> Result<Arc<Vec<T>>> {
+            let mut selected = memory::with_capacity(elements.len() * each)?;
+            elements.iter().for_each(|elem| selected.extend_from_slice(&all[elem * each..][..each]));
+            Ok(selected.into())
+        }
+        let (own, size) = (&self.0.map, self.elem_size());
+        let transform = match &own.transform {
+            None => None,
+            Some(Transform::Signs(signs)) => Some(Transform::Signs(select(signs, size, elements)?)),
+            Some(Transform::Tridiagonal(rows)) => Some(Transform::Tridiagonal(select(rows, 3 * size, elements)?)),
+        };
+        let offsets = Some(select(self.offsets().ok_or(RestrictionError::Strided)?, size, elements)?);
+        Ok(Self::new(Map { num_elem: elements.len(), offsets, transform, ..own.clone() }))
     }
 
     pub(crate) fn unoriented(&self) -> Self {

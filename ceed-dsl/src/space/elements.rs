@@ -1,7 +1,9 @@
 //! The restrictions of a region's elements.
 
+use super::Space;
 use crate::cell::{self, CellNodes};
-use crate::error::Result;
+use crate::element::Family;
+use crate::error::{MeshError, Result};
 use crate::mesh::numbering::{Block, Numbering};
 use crate::mesh::region::{Member, Region};
 use crate::{Basis, Components, Restriction, Topology, memory};
@@ -20,8 +22,52 @@ pub struct Elements {
     pub map: Basis,
 }
 
+impl Space {
+    /// All the cells of a mesh that has one shape of them.
+    pub fn cells(&self) -> Result<Elements> {
+        if let [first, second, ..] = self.mesh.topologies().collect::<Vec<_>>()[..] {
+            return Err(MeshError::SeveralShapes { first, second }.into());
+        }
+        Ok(self.elements(&self.mesh.cells())?.remove(0))
+    }
+
+    /// The elements of a region, in one part for each shape. All parts index the same vectors.
+    ///
+    /// Spaces on one mesh give the same elements in the same order. Only Lagrange spaces have elements on
+    /// facets and edges.
+    pub fn elements(&self, region: &Region) -> Result<Vec<Elements>> {
+        let parts = self.elements_or_empty(region)?;
+        // On a part, every rank needs an operator to build and to take part with.
+        Ok(if region.num_elem() == 0 && self.mesh.part.is_none() { Vec::new() } else { parts })
+    }
+
+    /// Like [`Self::elements`], but an empty region has a part with no elements.
+    pub(super) fn elements_or_empty(&self, region: &Region) -> Result<Vec<Elements>> {
+        self.check_mesh(region)?;
+        let is_of_facets = region.dim < self.mesh.dim();
+        if region.dim == 0 {
+            return Err(MeshError::PointRegion.into());
+        } else if is_of_facets && self.family != Family::Lagrange {
+            return Err(MeshError::FacetElements { family: self.family.to_string(), dim: region.dim }.into());
+        }
+        let dofs = restrict(&self.nodes, region)?;
+        let nodes = restrict(&self.mesh.geometry.nodes, region)?;
+        let part = |(dofs, nodes): (Block, Block)| {
+            let rule = self.quadrature.rule(dofs.topology)?;
+            nodes.restriction.set_is_of_facets(is_of_facets);
+            Ok(Elements {
+                dofs: dofs.restriction,
+                shape: self.family.basis(self.degree(), &rule)?,
+                nodes: nodes.restriction,
+                map: Basis::lagrange(self.mesh.geometry_degree(), &rule)?,
+            })
+        };
+        dofs.into_iter().zip(nodes).map(part).collect()
+    }
+}
+
 /// The nodes of a region's elements, by shape.
-pub(super) fn restrict(nodes: &Numbering, region: &Region) -> Result<Vec<Block>> {
+fn restrict(nodes: &Numbering, region: &Region) -> Result<Vec<Block>> {
     let Some(members) = &region.members else {
         return Ok(nodes.blocks.clone());
     };
@@ -37,8 +83,11 @@ pub(super) fn restrict(nodes: &Numbering, region: &Region) -> Result<Vec<Block>>
             shapes.push(shape);
         }
     }
-    let num_comp = nodes.blocks[0].restriction.num_comp();
     let block = |topology: Topology| {
+        if let Some(number) = nodes.blocks.iter().position(|block| block.topology == topology) {
+            let restriction = nodes.blocks[number].restriction.of_elements(&region.cells_of(number, 0)?)?;
+            return Ok(Block { topology, restriction });
+        }
         let members = memory::collect(members.iter().copied().filter(|member| shape(member) == topology))?;
         let mut all = Vec::new();
         // Quadrilaterals and triangles both have lines as facets.
@@ -48,21 +97,18 @@ pub(super) fn restrict(nodes: &Numbering, region: &Region) -> Result<Vec<Block>>
             all.extend(more);
         }
         let size = cell::num_nodes(topology, nodes.degree);
-        let restriction = Restriction::from_offsets(size, num_comp, nodes.num_nodes, Components::Interleaved, &all)?;
-        Ok(Block { topology, restriction })
+        let cells = &nodes.blocks[0].restriction;
+        let own = Restriction::from_offsets(size, cells.num_comp(), nodes.num_nodes, Components::Interleaved, &all)?;
+        Ok(Block { topology, restriction: own.within(cells.addressing().start, cells.l_size())? })
     };
     shapes.into_iter().map(block).collect()
 }
 
-/// The nodes of members of one block, `[member][i]`.
-pub(super) fn offsets(nodes: &Numbering, dim: usize, members: &[Member]) -> Result<Vec<u32>> {
+/// The Lagrange nodes of facets or edges of one block, `[member][i]`.
+fn offsets(nodes: &Numbering, dim: usize, members: &[Member]) -> Result<Vec<u32>> {
     let block = &nodes.blocks[members[0].block as usize];
     let cell = CellNodes::new(block.topology, nodes.degree);
-    let by_entity: Vec<Vec<usize>> = if dim == block.topology.dim() {
-        vec![(0..cell.len()).collect()]
-    } else {
-        cell::entities(block.topology, dim).iter().map(|entity| cell.on(entity)).collect()
-    };
+    let by_entity: Vec<_> = cell::entities(block.topology, dim).iter().map(|entity| cell.on(entity)).collect();
     let mut offsets =
         memory::with_capacity(members.iter().map(|member| by_entity[member.entity as usize].len()).sum())?;
     for member in members {

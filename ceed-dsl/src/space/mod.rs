@@ -1,11 +1,17 @@
-//! Continuous Lagrange spaces on a mesh, and what operators bind from them.
+//! Finite element spaces on a mesh, and what operators bind from them.
 
 pub(crate) mod conditions;
 mod elements;
-mod functions;
+mod interpolate;
+mod joined;
+mod l2_error;
 mod on;
+mod orientation;
 mod quadrature;
+mod region_dofs;
+mod sampler;
 mod shared_nodes;
+mod transfers;
 #[cfg(feature = "vtu")]
 mod vtu;
 
@@ -18,14 +24,15 @@ pub use quadrature::Quadrature;
 
 use crate::cell::DofLayout;
 use crate::error::{MeshError, Result};
-use crate::mesh::numbering::{Block, Numbering, check_degree};
+use crate::mesh::numbering::Numbering;
 use crate::mesh::{Mesh, Region};
-use crate::{Basis, Halo, Topology, memory};
-use elements::{offsets, restrict};
+use crate::{Family, Halo, Topology};
 
-/// A continuous Lagrange space on a [`Mesh`]. Cloning shares the numbering.
+/// A finite element space on a [`Mesh`]. Cloning shares the numbering.
 ///
-/// Its vectors are `[node][component]`.
+/// Its vectors are `[node][component]`. On a rank's [part](Mesh::part) of a mesh, making one is collective.
+///
+/// Lagrange, Nédélec and Raviart-Thomas spaces of degree `p` belong with discontinuous ones of degree `p - 1`.
 ///
 /// ```
 /// use ceed_dsl::{Elements, Mesh, Space, Topology};
@@ -40,39 +47,79 @@ use elements::{offsets, restrict};
 #[derive(Clone)]
 pub struct Space {
     mesh: Mesh,
+    family: Family,
+    /// The blocks have the space's components, orientation and place in the vector.
     nodes: Numbering,
+    /// One for each block.
+    layouts: Arc<[DofLayout]>,
     num_comp: usize,
     quadrature: Quadrature,
     /// Whether the rule is the user's, and so holds for every space of an operator.
     is_quadrature_chosen: bool,
+    /// That of the whole vector, as is the length that it holds.
     halo: Halo,
+    /// Where the space's unknowns start in the vector.
+    start: usize,
+    is_joined: bool,
 }
 
 impl Space {
-    /// The space of `degree` with `num_comp` components: 1 to 12 on tensor cells, and 1 to 8 where
+    /// The continuous Lagrange space of `degree` with `num_comp` components: 1 to 12 on tensor cells, and 1 to 8 where
     /// there are triangles or tetrahedra.
     ///
     /// On tensor cells it has `degree + 2` Gauss points in each direction, or more if it takes more
     /// to get the volume of a curved cell exactly. On simplices its mass matrix is exact.
-    ///
-    /// On a rank's [part](Mesh::part) of a mesh it is collective.
     pub fn new(mesh: &Mesh, degree: usize, num_comp: usize) -> Result<Self> {
-        mesh.topologies().try_for_each(|topology| check_degree(topology, degree))?;
-        let layouts: Vec<_> = mesh.topologies().map(|topology| DofLayout::lagrange(topology, degree)).collect();
-        let nodes = mesh.number(degree, &layouts).and_then(|nodes| nodes.with_components(num_comp));
-        let nodes = mesh.ranks().agree(nodes)?;
+        Self::of(Family::Lagrange, mesh, degree, num_comp)
+    }
+
+    /// The same functions in each cell, from degree 0, with no continuity between cells.
+    pub fn discontinuous(mesh: &Mesh, degree: usize, num_comp: usize) -> Result<Self> {
+        Self::of(Family::Discontinuous, mesh, degree, num_comp)
+    }
+
+    /// Discontinuous functions divided by the determinant of the cell's Jacobian. It holds the
+    /// [`divergence`](Self::divergence) of a Raviart-Thomas function exactly, on curved cells too.
+    pub fn density(mesh: &Mesh, degree: usize) -> Result<Self> {
+        Self::of(Family::Density, mesh, degree, 1)
+    }
+
+    /// Vectors whose tangential part is continuous, of Nédélec's first kind. Degree 1 has one unknown on each edge.
+    pub fn nedelec(mesh: &Mesh, degree: usize) -> Result<Self> {
+        Self::of(Family::Nedelec, mesh, degree, 1)
+    }
+
+    /// Vectors whose normal part is continuous. Degree 1 has one unknown on each facet.
+    pub fn raviart_thomas(mesh: &Mesh, degree: usize) -> Result<Self> {
+        Self::of(Family::RaviartThomas, mesh, degree, 1)
+    }
+
+    fn of(family: Family, mesh: &Mesh, degree: usize, num_comp: usize) -> Result<Self> {
+        let layouts: Arc<[_]> =
+            mesh.topologies().map(|topology| family.layout(topology, degree)).collect::<Result<_>>()?;
+        let number = || orientation::orient(mesh, mesh.number(degree, &layouts)?, &layouts)?.with_components(num_comp);
+        let nodes = mesh.ranks().agree(number())?;
+        let halo = shared_nodes::halo(mesh, &nodes, &layouts, num_comp)?;
+        if family == Family::RaviartThomas && mesh.dim() < mesh.space_dim() {
+            orientation::check_two_sided(mesh, &nodes, &layouts, &halo)?;
+        }
         let order = |topology: Topology| match (topology.is_tensor(), mesh.geometry_degree()) {
             (true, geometry) => (2 * degree + 2).max(mesh.dim() * geometry - 1),
             (false, geometry) => 2 * degree + mesh.dim() * (geometry - 1),
         };
         let quadrature = Quadrature::at_most(mesh.topologies().map(order).fold(0, usize::max));
+        let (mesh, is_quadrature_chosen) = (mesh.clone(), false);
         Ok(Self {
-            mesh: mesh.clone(),
-            halo: shared_nodes::halo(mesh, &nodes, &layouts, num_comp)?,
+            mesh,
+            family,
             nodes,
+            layouts,
             num_comp,
             quadrature,
-            is_quadrature_chosen: false,
+            is_quadrature_chosen,
+            halo,
+            start: 0,
+            is_joined: false,
         })
     }
 
@@ -96,6 +143,11 @@ impl Space {
         &self.halo
     }
 
+    /// The kind of element.
+    pub fn family(&self) -> Family {
+        self.family
+    }
+
     /// The degree of the shape functions.
     pub fn degree(&self) -> usize {
         self.nodes.degree
@@ -106,6 +158,12 @@ impl Space {
         self.num_comp
     }
 
+    /// The numbers that a function of the space has at a point: its components, or for a Nédélec or
+    /// Raviart-Thomas space the mesh's [`space_dim`](Mesh::space_dim).
+    pub fn num_values(&self) -> usize {
+        self.num_comp * if self.family.is_vector() { self.mesh.space_dim() } else { 1 }
+    }
+
     /// The number of nodes, those on the boundary included.
     pub fn num_nodes(&self) -> usize {
         self.nodes.num_nodes
@@ -113,7 +171,7 @@ impl Space {
 
     /// The length of the space's vectors, on this rank.
     pub fn num_dofs(&self) -> usize {
-        self.num_nodes() * self.num_comp
+        self.halo.local_len()
     }
 
     /// The rules of the space's bases.
@@ -121,84 +179,20 @@ impl Space {
         self.quadrature
     }
 
-    /// All the cells of a mesh that has one shape of them.
-    pub fn cells(&self) -> Result<Elements> {
-        if let [first, second, ..] = self.mesh.topologies().collect::<Vec<_>>()[..] {
-            return Err(MeshError::SeveralShapes { first, second }.into());
+    fn check_values(&self, given: usize) -> Result<(), MeshError> {
+        let num_comp = self.num_values();
+        if given != num_comp {
+            return Err(MeshError::Components { given, num_comp });
         }
-        Ok(self.elements(&self.mesh.cells())?.remove(0))
+        Ok(())
     }
 
-    /// The elements of a region, in one part for each shape. All parts index the same vectors.
-    ///
-    /// Spaces on one mesh give the same elements in the same order.
-    pub fn elements(&self, region: &Region) -> Result<Vec<Elements>> {
-        let parts = self.elements_or_empty(region)?;
-        // On a part, every rank needs an operator to build and to take part with.
-        Ok(if region.num_elem() == 0 && self.mesh.part.is_none() { Vec::new() } else { parts })
-    }
-
-    /// Like [`Self::elements`], but an empty region has a part with no elements.
-    fn elements_or_empty(&self, region: &Region) -> Result<Vec<Elements>> {
-        self.check_mesh(region)?;
-        if region.dim == 0 {
-            return Err(MeshError::PointRegion.into());
+    fn check_length(&self, what: &str, values: &[f64]) -> Result<(), MeshError> {
+        let (len, num_dofs) = (values.len(), self.num_dofs());
+        if len != num_dofs {
+            return Err(MeshError::Length { what: what.into(), len, num_dofs });
         }
-        let dofs = restrict(&self.nodes, region)?;
-        let nodes = restrict(&self.mesh.geometry.nodes, region)?;
-        let part = |(dofs, nodes): (Block, Block)| {
-            let rule = self.quadrature.rule(dofs.topology)?;
-            nodes.restriction.set_is_of_facets(region.dim < self.mesh.dim());
-            Ok(Elements {
-                dofs: dofs.restriction,
-                shape: Basis::lagrange(self.degree(), &rule)?,
-                nodes: nodes.restriction,
-                map: Basis::lagrange(self.mesh.geometry_degree(), &rule)?,
-            })
-        };
-        dofs.into_iter().zip(nodes).map(part).collect()
-    }
-
-    /// The places in a vector of every component on a region, ascending. Collective.
-    pub fn dofs_on(&self, region: &Region) -> Result<Vec<usize>> {
-        let components = |node| node * self.num_comp..(node + 1) * self.num_comp;
-        memory::collect(self.nodes_on(region)?.into_iter().flat_map(components))
-    }
-
-    /// The places in a vector of one component on a region, ascending. Collective.
-    pub fn component_dofs_on(&self, region: &Region, comp: usize) -> Result<Vec<usize>> {
-        let num_comp = self.num_comp;
-        if comp >= num_comp {
-            return Err(MeshError::Component { comp, num_comp }.into());
-        }
-        memory::collect(self.nodes_on(region)?.into_iter().map(|node| node * num_comp + comp))
-    }
-
-    fn nodes_on(&self, region: &Region) -> Result<Vec<usize>> {
-        self.check_mesh(region)?;
-        let Some(members) = &region.members else {
-            return memory::collect(0..self.num_nodes());
-        };
-        let mut nodes = Vec::new();
-        for members in members.chunk_by(|a, b| a.block == b.block) {
-            let more = offsets(&self.nodes, region.dim, members)?;
-            memory::reserve(&mut nodes, more.len())?;
-            nodes.extend(more.into_iter().map(|node| node as usize));
-        }
-        if self.mesh.part.is_some() {
-            return self.on_any_rank(&nodes);
-        }
-        nodes.sort_unstable();
-        nodes.dedup();
-        Ok(nodes)
-    }
-
-    /// The nodes that any rank lists. One may have a node of a region and none of its elements.
-    fn on_any_rank(&self, nodes: &[usize]) -> Result<Vec<usize>> {
-        let mut marks = memory::filled(self.num_dofs(), 0.0)?;
-        nodes.iter().for_each(|node| marks[node * self.num_comp] = 1.0);
-        self.halo.sum_on_host(&mut marks)?;
-        memory::collect((0..self.num_nodes()).filter(|node| marks[node * self.num_comp] > 0.0))
+        Ok(())
     }
 
     fn check_mesh(&self, region: &Region) -> Result<(), MeshError> {
@@ -212,6 +206,7 @@ impl Space {
 impl fmt::Debug for Space {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Space")
+            .field("family", &self.family)
             .field("degree", &self.degree())
             .field("num_comp", &self.num_comp)
             .field("num_dofs", &self.num_dofs())

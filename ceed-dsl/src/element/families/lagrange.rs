@@ -6,6 +6,7 @@ use super::prism::PrismLagrange;
 use super::pyramid::PyramidLagrange;
 use super::simplex::SimplexLagrange;
 use crate::Topology;
+use crate::cell;
 use crate::element::basis::Basis;
 use crate::element::evaluations::Sobolev;
 use crate::element::shape_functions::{Element, ShapeFunctions};
@@ -94,8 +95,13 @@ impl Basis {
     /// Whether it is what [`Basis::lagrange`] makes.
     pub(crate) fn has_lobatto_nodes(&self) -> bool {
         let (topology, dim) = (self.rule().topology(), self.dim());
+        // The nodes of a discontinuous element lie inside.
+        let starts_at_corner = self.nodes().is_some_and(|nodes| {
+            nodes.iter().zip(&cell::equispaced(topology, 1)[..dim]).all(|(a, b)| (a - b).abs() < 1e-12)
+        });
         let is_lobatto = |degree| self.nodes() == Some(&grid_points(&vec![lobatto_nodes(degree); dim]));
-        self.degree().is_some_and(|degree| !topology.is_tensor() || is_lobatto(degree))
+        let fits = |degree| if topology.is_tensor() { is_lobatto(degree) } else { degree == 0 || starts_at_corner };
+        self.sobolev() == Sobolev::H1 && self.degree().is_some_and(fits)
     }
 }
 
@@ -105,7 +111,7 @@ impl Nodes<'_> {
             Self::Lobatto { degree } | Self::Gauss { degree } => degree,
             Self::At(nodes) => nodes.len().saturating_sub(1),
         };
-        check_cell("tensor-product", rule, 1, degree, 0)?;
+        check_cell(rule, degree)?;
         let is_inside = |x: &f64| (-1.0..=1.0).contains(x);
         Ok(match self {
             Self::Lobatto { .. } => lobatto_nodes(degree).into(),

@@ -1,18 +1,21 @@
 //! Nédélec elements of the first kind, for H(curl).
 
-use crate::Result;
+use super::barycentric::{self, coordinate, corner, inner_lobatto, inner_points, monomial, multi_indices, stacked};
+use super::vector::{VectorElement, components_on_grids};
 use crate::element::basis::Basis;
+use crate::element::dofs::Dof;
 use crate::element::evaluations::Sobolev;
-use crate::element::shape_functions::Element;
-use crate::element::tensor_product::{TensorProduct, check_cell};
 use crate::rule::{LineRule, Rule, lobatto_nodes};
+use crate::{Result, Topology};
 
 impl Basis {
-    /// The Nédélec element of the first kind on a quadrilateral or a hexahedron, of degree 1 to 12.
+    /// The Nédélec element of the first kind, of degree 1 to the cell's [`max_degree`](Topology::max_degree).
+    /// The gradients of [`Basis::lagrange`] of the same degree lie in it. Lines and pyramids have none.
     ///
-    /// Each function has one component, and those of component 0 come first. Component `k` is a Lagrange
-    /// basis with `degree` Gauss nodes in direction `k`, and `degree + 1` Gauss-Lobatto nodes in the others.
-    /// So the gradients of [`Basis::lagrange`] of the same degree lie in it.
+    /// On a quadrilateral or a hexahedron each function has one component, and those of component 0 come
+    /// first. Component `k` is a Lagrange basis with `degree` Gauss nodes in direction `k`, and `degree + 1`
+    /// Gauss-Lobatto nodes in the others. On other cells the unknowns are tangential components at points,
+    /// edge by edge and then face by face; [`Space::nedelec`](crate::Space::nedelec) orients them.
     ///
     /// ```
     /// use ceed_dsl::{Basis, Rule};
@@ -22,8 +25,69 @@ impl Basis {
     /// # Ok::<(), ceed_dsl::Error>(())
     /// ```
     pub fn nedelec(degree: usize, rule: &Rule) -> Result<Self> {
-        check_cell("Nédélec", rule, 2, degree, 1)?;
-        let blocks = TensorProduct::of_vector(rule.dim(), &LineRule::gauss(degree).points, &lobatto_nodes(degree));
-        Self::new(Element::new(Sobolev::Hcurl, blocks), rule)
+        Nedelec(degree).basis(rule)
     }
+}
+
+pub(super) struct Nedelec(pub usize);
+
+impl VectorElement for Nedelec {
+    const NAME: &'static str = "Nédélec";
+    const SOBOLEV: Sobolev = Sobolev::Hcurl;
+
+    fn degree(&self) -> usize {
+        self.0
+    }
+
+    fn lines(&self) -> [Vec<f64>; 2] {
+        [LineRule::gauss(self.0).points, lobatto_nodes(self.0)]
+    }
+
+    fn shared(&self, shape: Topology) -> Vec<Dof> {
+        if shape.is_tensor() {
+            return components_on_grids(shape.dim(), &[LineRule::gauss(self.0).points, inner_lobatto(self.0)]);
+        }
+        inner_points(shape, self.0 + 1).iter().flat_map(|(index, point)| tangents(index, point)).collect()
+    }
+
+    fn interior(&self, topology: Topology) -> Vec<Dof> {
+        if topology != Topology::Prism {
+            return barycentric::inner_components(topology, self.0 + 1);
+        }
+        let vertical: Vec<_> = inner_points(Topology::Triangle, self.0).iter().map(|(_, x)| Dof::along(2, x)).collect();
+        let horizontal = stacked(&self.interior(Topology::Triangle), &inner_lobatto(self.0));
+        [horizontal, stacked(&vertical, &LineRule::gauss(self.0).points)].concat()
+    }
+
+    /// The basis of Arnold, Falk and Winther: each edge's Whitney form, times the monomials in the
+    /// coordinates from its first corner on.
+    fn span(&self, topology: Topology, point: &[f64]) -> Vec<[f64; 3]> {
+        if topology == Topology::Prism {
+            let horizontal = self.span(Topology::Triangle, &point[..2]);
+            return barycentric::prism_span(&horizontal, [self.0, self.0, self.0 - 1], point);
+        }
+        let dim = topology.dim();
+        let slope = |n: usize, k: usize| if n == 0 { -f64::from(k < dim) } else { corner(n)[k] };
+        let mut values = Vec::new();
+        for index in multi_indices(topology, self.0 - 1) {
+            let (factor, first) = (monomial(&index, point), index.iter().position(|&power| power > 0).unwrap_or(dim));
+            for (i, j) in (0..=first).flat_map(|i| (i + 1..=dim).map(move |j| (i, j))) {
+                let whitney = |k: usize| coordinate(i, point) * slope(j, k) - coordinate(j, point) * slope(i, k);
+                values.push(std::array::from_fn(|k| factor * whitney(k)));
+            }
+        }
+        values
+    }
+}
+
+/// The two unknowns at a point of a triangular face, along the edges from one corner.
+///
+/// That corner is one which the point's multi-index singles out, so turning the face only swaps the two.
+/// The centre singles out none: degrees 2, 5 and 8 have a point there, and need more than signs.
+fn tangents(index: &[usize], point: &[f64]) -> Vec<Dof> {
+    let is_single = |&n: &usize| index.iter().filter(|&&steps| steps == index[n]).count() == 1;
+    let from = (0..3).filter(is_single).max_by_key(|&n| index[n]).unwrap_or(0);
+    let towards =
+        |to: usize| Dof { direction: std::array::from_fn(|k| corner(to)[k] - corner(from)[k]), ..Dof::along(0, point) };
+    (0..3).filter(|&to| to != from).map(towards).collect()
 }

@@ -4,8 +4,9 @@
 //! larger of `i` and `j`, and `m + k ≤ p`. That holds the polynomials of degree `p`, and on each face it is the
 //! space of the triangle or the quadrilateral.
 
-use super::simplex::{SimplexLagrange, combine, inverse};
+use super::simplex::SimplexLagrange;
 use crate::cell::{self, CellNodes, Position, Topology};
+use crate::element::dense::{combine, inverse};
 use crate::element::evaluations::Partial;
 use crate::element::factor::Factor;
 use crate::element::shape_functions::ShapeFunctions;

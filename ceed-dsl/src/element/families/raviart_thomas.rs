@@ -1,18 +1,21 @@
 //! Raviart-Thomas elements, for H(div).
 
-use crate::Result;
+use super::barycentric::{self, corner, gauss_points, inner_lobatto, monomial, multi_indices, stacked};
+use super::vector::VectorElement;
 use crate::element::basis::Basis;
+use crate::element::dofs::Dof;
 use crate::element::evaluations::Sobolev;
-use crate::element::shape_functions::Element;
-use crate::element::tensor_product::{TensorProduct, check_cell};
-use crate::rule::{LineRule, Rule, lobatto_nodes};
+use crate::rule::{LineRule, Rule, grid_points, lobatto_nodes};
+use crate::{Result, Topology};
 
 impl Basis {
-    /// The Raviart-Thomas element on a quadrilateral or a hexahedron, of degree 1 to 12.
+    /// The Raviart-Thomas element, of degree 1 to the cell's [`max_degree`](Topology::max_degree). Its
+    /// divergences have degree `degree - 1`. Lines and pyramids have none.
     ///
-    /// Each function has one component, and those of component 0 come first. Component `k` is a Lagrange
-    /// basis with `degree + 1` Gauss-Lobatto nodes in direction `k`, and `degree` Gauss nodes in the others.
-    /// So its divergences have degree `degree - 1` in each direction.
+    /// On a quadrilateral or a hexahedron each function has one component, and those of component 0 come
+    /// first. Component `k` is a Lagrange basis with `degree + 1` Gauss-Lobatto nodes in direction `k`, and
+    /// `degree` Gauss nodes in the others. On other cells the unknowns are outward components at points,
+    /// facet by facet; [`Space::raviart_thomas`](crate::Space::raviart_thomas) orients them.
     ///
     /// ```
     /// use ceed_dsl::{Basis, Rule};
@@ -22,8 +25,53 @@ impl Basis {
     /// # Ok::<(), ceed_dsl::Error>(())
     /// ```
     pub fn raviart_thomas(degree: usize, rule: &Rule) -> Result<Self> {
-        check_cell("Raviart-Thomas", rule, 2, degree, 1)?;
-        let blocks = TensorProduct::of_vector(rule.dim(), &lobatto_nodes(degree), &LineRule::gauss(degree).points);
-        Self::new(Element::new(Sobolev::Hdiv, blocks), rule)
+        RaviartThomas(degree).basis(rule)
+    }
+}
+
+pub(super) struct RaviartThomas(pub usize);
+
+impl VectorElement for RaviartThomas {
+    const NAME: &'static str = "Raviart-Thomas";
+    const SOBOLEV: Sobolev = Sobolev::Hdiv;
+
+    fn degree(&self) -> usize {
+        self.0
+    }
+
+    fn lines(&self) -> [Vec<f64>; 2] {
+        [lobatto_nodes(self.0), LineRule::gauss(self.0).points]
+    }
+
+    fn shared(&self, shape: Topology) -> Vec<Dof> {
+        let points = match shape {
+            Topology::Triangle => gauss_points(self.0 - 1).concat(),
+            _ => grid_points(&vec![LineRule::gauss(self.0).points; shape.dim()]),
+        };
+        points.chunks(shape.dim()).map(|point| Dof::along(0, point)).collect()
+    }
+
+    fn interior(&self, topology: Topology) -> Vec<Dof> {
+        if topology != Topology::Prism {
+            return barycentric::inner_components(topology, self.0 + topology.dim() - 1);
+        }
+        let vertical: Vec<_> = gauss_points(self.0 - 1).iter().map(|point| Dof::along(2, point)).collect();
+        let horizontal = stacked(&self.interior(Topology::Triangle), &LineRule::gauss(self.0).points);
+        [horizontal, stacked(&vertical, &inner_lobatto(self.0))].concat()
+    }
+
+    /// The basis of Arnold, Falk and Winther: the rays from each corner times monomials, of which the
+    /// first corner leaves out those with its own coordinate.
+    fn span(&self, topology: Topology, point: &[f64]) -> Vec<[f64; 3]> {
+        if topology == Topology::Prism {
+            let horizontal = self.span(Topology::Triangle, &point[..2]);
+            return barycentric::prism_span(&horizontal, [self.0 - 1, self.0 - 1, self.0], point);
+        }
+        let (position, mut values) = (Dof::along(0, point).point, Vec::new());
+        for index in multi_indices(topology, self.0 - 1) {
+            let ray = |from: usize| std::array::from_fn(|k| monomial(&index, point) * (position[k] - corner(from)[k]));
+            values.extend((usize::from(index[0] > 0)..=topology.dim()).map(ray));
+        }
+        values
     }
 }

@@ -1,4 +1,4 @@
-//! Interpolation between two Lagrange spaces on the same elements.
+//! Interpolation of a function, or of its derivative, in another space on the same elements.
 
 use std::sync::Mutex;
 
@@ -6,15 +6,18 @@ use ceed_dsl_codegen::signature::{Evaluation, Role};
 
 use crate::backend::gpu::lock;
 use crate::error::OperatorError;
-use crate::form::Field;
-use crate::operator::{Composite, Operator, standalone};
+use crate::form::{Field, FieldBasis};
+use crate::operator::{Composite, LinearOperator, Operator, standalone};
 use crate::restriction::Orientation;
 use crate::{Basis, Device, Halo, Restriction, Result, Rule, Vector};
 
 /// A restriction with its basis.
 type Space<'a> = (&'a Restriction, &'a Basis);
 
-/// The interpolation `T` of a coarse function at the nodes of a fine space, and its transpose.
+/// The interpolation `T` of a coarse function in a fine space, and its transpose.
+///
+/// [`Space::transfer`](crate::Space::transfer) makes one, and so do the discrete derivatives, such as
+/// [`Space::gradient`](crate::Space::gradient). For those, "coarse" is the space that they start from.
 #[derive(Debug)]
 pub struct Transfer {
     /// Each element's values, summed; and the transpose.
@@ -36,16 +39,49 @@ impl Transfer {
     }
 
     pub(super) fn between(device: &Device, parts: &[[Space<'_>; 2]], halos: Option<[&Halo; 2]>) -> Result<Self> {
-        let mut up = Composite::sum(parts.iter().map(|&[coarse, fine]| interpolation(device, coarse, fine)))?;
+        let is_nodal =
+            |(restriction, basis): &Space| basis.nodes().is_some() && restriction.orientation() == Orientation::None;
+        if !parts.iter().flatten().all(is_nodal) {
+            return Err(OperatorError::TransferBases.into());
+        }
+        let mut up = Composite::sum(parts.iter().map(|&part| at_nodes(device, part, Evaluation::Interp)))?;
         if let Some([coarse, fine]) = halos {
             up = up.between(coarse, fine);
         }
         // The coarse shape functions sum to one.
         let mut ones = Vector::zeros(device, up.input_len())?;
         ones.fill(1.0)?;
-        let mut shares = up.applied_to(&ones)?;
+        let counts = up.applied_to(&ones)?;
+        Self::of_sums(up, counts)
+    }
+
+    /// The interpolation of an `evaluation` of functions of `degree`. `counts` has the number of elements at
+    /// each fine unknown. The curl of a scalar is its gradient, turned clockwise.
+    pub(crate) fn of_evaluation(
+        parts: &[[Space<'_>; 2]],
+        evaluation: Evaluation,
+        degree: usize,
+        [coarse, fine]: [&Halo; 2],
+        counts: Vector,
+    ) -> Result<Self> {
+        let part = |&part: &[Space; 2]| match part[1].1.nodes() {
+            Some(_) => at_nodes(counts.device(), part, evaluation),
+            None => in_vector_dofs(counts.device(), part, evaluation, degree),
+        };
+        Self::of_sums(Composite::sum(parts.iter().map(part))?.between(coarse, fine), counts)
+    }
+
+    fn of_sums(up: Composite, mut shares: Vector) -> Result<Self> {
         shares.reciprocal()?;
-        Ok(Self { down: up.transpose()?, fine_work: Mutex::new(Vector::zeros(device, up.output_len())?), up, shares })
+        let fine_work = Mutex::new(Vector::zeros(up.device(), up.output_len())?);
+        Ok(Self { down: up.transpose()?, fine_work, up, shares })
+    }
+
+    /// `T coarse`, in a new vector.
+    pub fn applied_to(&self, coarse: &Vector) -> Result<Vector> {
+        let mut fine = Vector::zeros(self.up.device(), self.up.output_len())?;
+        self.prolong(coarse, &mut fine)?;
+        Ok(fine)
     }
 
     /// The length of the coarse vectors.
@@ -68,25 +104,72 @@ impl Transfer {
     }
 }
 
+impl LinearOperator for Transfer {
+    fn device(&self) -> &Device {
+        self.up.device()
+    }
+
+    fn input_len(&self) -> usize {
+        self.up.input_len()
+    }
+
+    fn output_len(&self) -> usize {
+        self.up.output_len()
+    }
+
+    fn apply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
+        self.prolong(input, output)
+    }
+
+    fn halo(&self) -> Option<&Halo> {
+        self.up.halo()
+    }
+}
+
 /// Evaluates each element's coarse function at its fine nodes, and sums the results.
-fn interpolation(device: &Device, (coarse, coarse_basis): Space, (fine, fine_basis): Space) -> Result<Operator> {
+fn at_nodes(device: &Device, spaces: [Space; 2], evaluation: Evaluation) -> Result<Operator> {
+    let [(coarse, coarse_basis), (fine, fine_basis)] = spaces;
     let (topology, dim) = (fine_basis.rule().topology(), fine_basis.dim());
-    let fits = coarse_basis.nodes().is_some()
-        && coarse_basis.rule().topology() == topology
-        && (coarse.num_comp(), fine.elem_size()) == (fine.num_comp(), fine_basis.num_nodes())
-        && [coarse, fine].iter().all(|space| space.orientation() == Orientation::None);
+    let fits = coarse_basis.rule().topology() == topology
+        && (coarse.num_comp(), fine.elem_size()) == (fine.num_comp(), fine_basis.num_nodes());
     let nodes = fine_basis.nodes().filter(|_| fits).ok_or(OperatorError::TransferBases)?;
     let line = fine_basis.degree().map_or(0, |degree| degree + 1);
     let mut products = [Rule::lobatto(dim, line), Rule::gauss(dim, line)].into_iter().flatten();
     let product = products.find(|rule| rule.topology() == topology && rule.points() == nodes);
-    let rule = product.clone().map_or_else(|| Rule::from_points(topology, nodes, &vec![0.0; nodes.len() / dim]), Ok)?;
+    let rule = product.clone().map_or_else(|| Rule::unweighted(topology, nodes), Ok)?;
 
-    let values = |field: Field, basis: &Basis| -> Result<Field> {
-        Ok(field.through(&basis.on(&rule).ok_or(OperatorError::TransferBases)??, &[Evaluation::Interp])?)
-    };
-    let input = values(Field::restricted("coarse", Role::Input, coarse), coarse_basis)?;
-    let output = Field::restricted("fine", Role::Output, fine);
+    let input = Field::restricted("coarse", Role::Input, coarse).through(&on(coarse_basis, &rule)?, &[evaluation])?;
+    let mut output = Field::restricted("fine", Role::Output, fine);
     // The fine basis is the identity there, and with it neighbouring threads write neighbouring nodes.
-    let output = if product.is_some() { values(output, fine_basis)? } else { output };
+    if product.is_some() {
+        output = output.through(&on(fine_basis, &rule)?, &[Evaluation::Interp])?;
+    }
     standalone::copy("interpolation", device, vec![input, output], None)
+}
+
+/// The same for a fine space of vectors. Its unknowns lie on no grid, so the coarse function is evaluated
+/// at the Lagrange nodes of its `degree`, which determine it, and goes from there to the unknowns.
+fn in_vector_dofs(device: &Device, spaces: [Space; 2], evaluation: Evaluation, degree: usize) -> Result<Operator> {
+    let [(coarse, coarse_basis), (fine, fine_basis)] = spaces;
+    let (lagrange, topology) = (Basis::lagrange(degree, fine_basis.rule())?, fine_basis.rule().topology());
+    let rule = if topology.is_tensor() {
+        Rule::lobatto(topology.dim(), degree + 1)?
+    } else {
+        Rule::unweighted(topology, lagrange.nodes().unwrap_or_default())?
+    };
+    let (fine_basis, mut evaluation) = (on(fine_basis, &rule)?, evaluation);
+    let mut dual = fine_basis.dual(&lagrange)?;
+    if evaluation == Evaluation::Curl && coarse_basis.nodes().is_some() {
+        evaluation = Evaluation::Grad;
+        dual.terms.reverse();
+        (dual.terms[0].entry, dual.terms[0].sign, dual.terms[1].entry) = (0, -1, 1);
+    }
+    let input = Field::restricted("coarse", Role::Input, coarse).through(&on(coarse_basis, &rule)?, &[evaluation])?;
+    let basis = Some(FieldBasis::of_values(&fine_basis, dual));
+    let output = Field { basis, ..Field::restricted("fine", Role::Output, &fine.dual()?) };
+    standalone::copy("interpolation", device, vec![input, output], None)
+}
+
+fn on(basis: &Basis, rule: &Rule) -> Result<Basis> {
+    basis.on(rule).ok_or(OperatorError::TransferBases)?
 }

@@ -156,14 +156,6 @@ impl Fields<'_> {
 }
 
 impl Space {
-    fn range(&self) -> std::ops::Range<usize> {
-        0..self.num_dofs()
-    }
-
-    fn shares_vector_with(&self, other: &Self) -> bool {
-        self.halo.is(&other.halo)
-    }
-
     /// Whether both give an operator the same elements.
     pub(super) fn is(&self, other: &Self) -> bool {
         let outline = |space: &Self| (space.range(), space.degree(), space.quadrature, space.is_quadrature_chosen);

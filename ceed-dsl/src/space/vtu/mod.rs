@@ -12,10 +12,13 @@ use vtkio::model::{Attribute, Attributes, ByteOrder, DataSet, UnstructuredGridPi
 use vtkio::xml::VTKFile;
 
 use super::Space;
+use super::sampler::{CellMap, Sampler};
+use crate::cell::{self, DofLayout};
+use crate::element::Family;
 use crate::error::{Error, MeshError, Result};
 use crate::memory;
 use crate::mesh::Mesh;
-use crate::mesh::evaluate::Evaluator;
+use crate::mesh::evaluate::equispaced_rule;
 use crate::mesh::numbering::Numbering;
 use cells::lagrange_cells;
 use draft::{Draft, cannot_write};
@@ -66,7 +69,7 @@ impl Mesh {
     }
 
     fn width_of(&self, space: &Space) -> usize {
-        match (space.num_comp(), self.space_dim()) {
+        match (space.num_values(), self.space_dim()) {
             (2, 2) => 3,
             (num_comp, _) => num_comp,
         }
@@ -74,15 +77,20 @@ impl Mesh {
 
     fn write_piece(&self, path: &Path, fields: &[(&str, &Space, &[f64])]) -> Result<Draft> {
         let degree = fields.iter().map(|(_, space, _)| space.degree()).fold(self.geometry_degree(), usize::max);
-        let points = self.vertices.raised_to(degree)?;
+        let points = if fields.iter().all(|(_, space, _)| space.family == Family::Lagrange) {
+            self.vertices.raised_to(degree)?
+        } else {
+            let unshared = |topology| DofLayout::unshared(cell::num_nodes(topology, degree));
+            self.vertices.with_layouts(degree, &self.topologies().map(unshared).collect::<Vec<_>>())?
+        };
         let mut data = Attributes::new();
         for &(name, space, values) in fields {
             let width = self.width_of(space);
-            let values = resample(&space.nodes, values, &points, width)?;
+            let values = resample(space, values, &points, width)?;
             data.point.push(Attribute::scalars(name, width as u32).with_data(values));
         }
         let piece = UnstructuredGridPiece {
-            points: resample(&self.geometry.nodes, self.coordinates(), &points, 3)?.into(),
+            points: self.equispaced_positions(&points)?.into(),
             cells: lagrange_cells(&points)?,
             data,
         };
@@ -100,6 +108,22 @@ impl Mesh {
         let xml = VTKFile::try_from(file).map_err(|cause| cannot_write(path, io::Error::other(cause)))?;
         // vtkio always gives the cells as unsigned, on which meshio fails. Their bytes are the same.
         Draft::write(path, &xml.to_string().replace(" type=\"UInt64\"", " type=\"Int64\""))
+    }
+
+    /// Where VTK's nodes lie, which are evenly spaced.
+    fn equispaced_positions(&self, points: &Numbering) -> Result<Vec<f64>> {
+        let mut positions = memory::zeroed(3 * points.num_nodes)?;
+        for (number, block) in points.blocks.iter().enumerate() {
+            let mut map =
+                CellMap::new(&self.geometry, number, &equispaced_rule(block.topology, points.degree)?, false)?;
+            for (cell, points) in block.cells().enumerate() {
+                map.move_to(cell);
+                for (&point, position) in points.iter().zip(&map.positions) {
+                    positions[3 * point as usize..][..3].copy_from_slice(position);
+                }
+            }
+        }
+        Ok(positions)
     }
 
     fn check_fields(&self, fields: &[(&str, &Space, &[f64])]) -> Result<(), MeshError> {
@@ -131,20 +155,15 @@ fn check_room_to_encode(numbers: usize) -> Result<()> {
     memory::check_room::<f64>(COPIES * numbers)
 }
 
-/// A field at VTK's nodes, which are evenly spaced, padded with zeros to `width` components.
-fn resample(nodes: &Numbering, values: &[f64], points: &Numbering, width: usize) -> Result<Vec<f64>> {
-    let num_comp = values.len() / nodes.num_nodes;
-    let mut resampled = memory::filled(points.num_nodes * width, 0.0)?;
-    let mut nodal = Vec::new();
-    for (from, to) in nodes.blocks.iter().zip(&points.blocks) {
-        let mut field = Evaluator::equispaced(from.topology, nodes.degree, points.degree)?;
-        for (cell_nodes, cell_points) in from.cells().zip(to.cells()) {
-            for comp in 0..num_comp {
-                nodal.clear();
-                nodal.extend(cell_nodes.iter().map(|&node| [values[node as usize * num_comp + comp]]));
-                for (&point, &[value]) in cell_points.iter().zip(field.values(&nodal)) {
-                    resampled[point as usize * width + comp] = value;
-                }
+/// A field at VTK's nodes, padded with zeros to `width` components.
+fn resample(space: &Space, vector: &[f64], points: &Numbering, width: usize) -> Result<Vec<f64>> {
+    let mut resampled = memory::zeroed(points.num_nodes * width)?;
+    for (number, block) in points.blocks.iter().enumerate() {
+        let mut sampler = Sampler::new(space, number, &equispaced_rule(block.topology, points.degree)?, false)?;
+        for (cell, points) in block.cells().enumerate() {
+            sampler.sample(cell, vector);
+            for (&point, values) in points.iter().zip(sampler.values.chunks(space.num_values())) {
+                resampled[point as usize * width..][..values.len()].copy_from_slice(values);
             }
         }
     }

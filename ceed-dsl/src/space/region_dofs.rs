@@ -1,0 +1,72 @@
+//! The unknowns that lie on a region.
+
+use super::Space;
+use crate::error::{MeshError, Result};
+use crate::mesh::Region;
+use crate::{cell, memory};
+
+impl Space {
+    /// The places in a vector of every unknown on a region, ascending. Collective.
+    ///
+    /// On facets, those of a Nédélec space make up the tangential part of its function, and those of a
+    /// Raviart-Thomas space the normal part. A discontinuous space has none there.
+    pub fn dofs_on(&self, region: &Region) -> Result<Vec<usize>> {
+        let components = |node| self.index(node, 0)..self.index(node + 1, 0);
+        memory::collect(self.nodes_on(region)?.into_iter().flat_map(components))
+    }
+
+    /// The places in a vector of one component on a region, ascending. Collective.
+    pub fn component_dofs_on(&self, region: &Region, comp: usize) -> Result<Vec<usize>> {
+        let num_comp = self.num_comp;
+        if self.family.is_vector() {
+            return Err(MeshError::VectorComponent { family: self.family.to_string() }.into());
+        } else if comp >= num_comp {
+            return Err(MeshError::Component { comp, num_comp }.into());
+        }
+        memory::collect(self.nodes_on(region)?.into_iter().map(|node| self.index(node, comp)))
+    }
+
+    fn index(&self, node: usize, comp: usize) -> usize {
+        self.start + node * self.num_comp + comp
+    }
+
+    fn nodes_on(&self, region: &Region) -> Result<Vec<usize>> {
+        self.check_mesh(region)?;
+        let Some(members) = &region.members else {
+            return memory::collect(0..self.num_nodes());
+        };
+        let mut nodes = Vec::new();
+        for members in members.chunk_by(|a, b| a.block == b.block) {
+            let block = &self.nodes.blocks[members[0].block as usize];
+            let by_entity = self.local_dofs(members[0].block as usize, region.dim);
+            for member in members {
+                let (cell, locals) = (block.cell(member.cell as usize), &by_entity[member.entity as usize]);
+                memory::reserve(&mut nodes, locals.len())?;
+                nodes.extend(locals.iter().map(|&local| cell[local] as usize));
+            }
+        }
+        if self.mesh.part.is_some() {
+            return self.on_any_rank(&nodes);
+        }
+        nodes.sort_unstable();
+        nodes.dedup();
+        Ok(nodes)
+    }
+
+    /// The unknowns of a block's element on each of its entities of a dimension, or on the cell itself.
+    pub(super) fn local_dofs(&self, block: usize, dim: usize) -> Vec<Vec<usize>> {
+        let (topology, layout) = (self.nodes.blocks[block].topology, &self.layouts[block]);
+        if dim == topology.dim() {
+            return vec![(0..layout.len).collect()];
+        }
+        cell::entities(topology, dim).iter().map(|corners| layout.on(corners)).collect()
+    }
+
+    /// The nodes that any rank lists. One may have a node of a region and none of its elements.
+    fn on_any_rank(&self, nodes: &[usize]) -> Result<Vec<usize>> {
+        let mut marks = memory::filled(self.num_dofs(), 0.0)?;
+        nodes.iter().for_each(|&node| marks[self.index(node, 0)] = 1.0);
+        self.halo.sum_on_host(&mut marks)?;
+        memory::collect((0..self.num_nodes()).filter(|&node| marks[self.index(node, 0)] > 0.0))
+    }
+}

@@ -1,0 +1,142 @@
+//! The values of a space's function at points of its cells, in physical space, on the host.
+
+use ceed_dsl_codegen::signature::Evaluation;
+
+use super::Space;
+use crate::element::Map;
+use crate::error::Result;
+use crate::mesh::evaluate::Evaluator;
+use crate::mesh::geometry::Geometry;
+use crate::mesh::point::{cross, dot};
+use crate::{Restriction, Rule};
+
+/// The derivatives of the position along the reference axes. A cell of a lower dimension gets unit
+/// vectors across it as the others.
+#[derive(Clone, Copy)]
+pub(super) struct Jacobian([[f64; 3]; 3]);
+
+impl Jacobian {
+    pub fn det(&self) -> f64 {
+        dot(&cross(&self.0[0], &self.0[1]), &self.0[2])
+    }
+
+    fn cofactors(&self) -> [[f64; 3]; 3] {
+        std::array::from_fn(|k| cross(&self.0[(k + 1) % 3], &self.0[(k + 2) % 3]))
+    }
+
+    fn to_physical(self, map: Map, value: [f64; 3]) -> [f64; 3] {
+        let combine = |columns: [[f64; 3]; 3]| [0, 1, 2].map(|k| dot(&columns.map(|column| column[k]), &value));
+        let scaled = match map {
+            Map::Identity => return value,
+            Map::Covariant => combine(self.cofactors()),
+            Map::Contravariant => combine(self.0),
+            Map::Density => value,
+        };
+        let det = self.det();
+        scaled.map(|x| x / det)
+    }
+
+    pub fn to_reference(self, map: Map, value: [f64; 3]) -> [f64; 3] {
+        match map {
+            Map::Identity => value,
+            Map::Covariant => self.0.map(|tangent| dot(&tangent, &value)),
+            Map::Contravariant => self.cofactors().map(|normal| dot(&normal, &value)),
+            Map::Density => value.map(|x| x * self.det()),
+        }
+    }
+}
+
+/// The geometry of one block's cells at the points of a rule. Each thread has a clone.
+#[derive(Clone)]
+pub(super) struct CellMap<'a> {
+    geometry: &'a Geometry,
+    block: usize,
+    dim: usize,
+    evaluator: Evaluator<3>,
+    nodes: Vec<[f64; 3]>,
+    pub positions: Vec<[f64; 3]>,
+    /// Empty unless they were asked for.
+    pub jacobians: Vec<Jacobian>,
+}
+
+impl<'a> CellMap<'a> {
+    pub fn new(geometry: &'a Geometry, block: usize, rule: &Rule, with_jacobians: bool) -> Result<Self> {
+        let (evaluator, dim) = (Evaluator::on_rule(geometry.nodes.degree, rule)?, rule.dim());
+        let jacobians = vec![Jacobian([[0.0; 3]; 3]); if with_jacobians { rule.num_points() } else { 0 }];
+        Ok(Self { geometry, block, dim, evaluator, nodes: Vec::new(), positions: Vec::new(), jacobians })
+    }
+
+    pub fn move_to(&mut self, cell: usize) {
+        self.geometry.gather(self.geometry.nodes.blocks[self.block].cell(cell), &mut self.nodes);
+        self.evaluator.values(&self.nodes).clone_into(&mut self.positions);
+        if self.jacobians.is_empty() {
+            return;
+        }
+        for axis in 0..self.dim {
+            let tangents = self.evaluator.derivatives(&self.nodes, axis);
+            self.jacobians.iter_mut().zip(tangents).for_each(|(jacobian, tangent)| jacobian.0[axis] = *tangent);
+        }
+        let unit = |vector: [f64; 3]| vector.map(|x| x / dot(&vector, &vector).sqrt());
+        for Jacobian([a, b, c]) in self.jacobians.iter_mut().filter(|_| self.dim < 3) {
+            if self.dim == 1 {
+                *b = unit(if a[0].abs() > a[2].abs() { [-a[1], a[0], 0.0] } else { [0.0, -a[2], a[1]] });
+            }
+            *c = unit(cross(a, b));
+        }
+    }
+}
+
+/// A space's function in one block's cells at the points of a rule. Each thread has a clone.
+#[derive(Clone)]
+pub(super) struct Sampler<'a> {
+    /// It follows the samples only if it has Jacobians.
+    pub cell: CellMap<'a>,
+    /// `[point][value]`, with the space's [`num_values`](Space::num_values) at each point.
+    pub values: Vec<f64>,
+    dofs: &'a Restriction,
+    evaluator: Evaluator<1>,
+    map: Map,
+    /// The numbers that one component has at a point, in reference and in physical space.
+    widths: (usize, usize),
+    unknowns: Vec<[f64; 1]>,
+    reference: Vec<[f64; 3]>,
+}
+
+impl<'a> Sampler<'a> {
+    pub fn new(space: &'a Space, block: usize, rule: &Rule, with_jacobians: bool) -> Result<Self> {
+        let basis = space.family.basis(space.degree(), rule)?;
+        let map = basis.map(Evaluation::Interp);
+        Ok(Self {
+            cell: CellMap::new(&space.mesh.geometry, block, rule, with_jacobians || map != Map::Identity)?,
+            values: vec![0.0; rule.num_points() * space.num_values()],
+            dofs: &space.nodes.blocks[block].restriction,
+            evaluator: Evaluator::new(basis),
+            map,
+            widths: if space.family.is_vector() { (rule.dim(), space.mesh.space_dim()) } else { (1, 1) },
+            unknowns: Vec::new(),
+            reference: vec![[0.0; 3]; rule.num_points()],
+        })
+    }
+
+    /// Fills [`values`](Self::values) from a vector of the space.
+    pub fn sample(&mut self, cell: usize, vector: &[f64]) {
+        if !self.cell.jacobians.is_empty() {
+            self.cell.move_to(cell);
+        }
+        let ((num_entries, width), dofs) = (self.widths, self.dofs);
+        for comp in 0..dofs.num_comp() {
+            let unknown = |node| [dofs.row(cell, node).map(|(n, x)| x * vector[dofs.index(cell, n, comp)]).sum()];
+            self.unknowns.clear();
+            self.unknowns.extend((0..dofs.elem_size()).map(unknown));
+            for entry in 0..num_entries {
+                let values = self.evaluator.entry(Evaluation::Interp, entry, &self.unknowns);
+                self.reference.iter_mut().zip(values).for_each(|(to, [from])| to[entry] = *from);
+            }
+            for (point, values) in self.values.chunks_mut(dofs.num_comp() * width).enumerate() {
+                let (reference, jacobian) = (self.reference[point], self.cell.jacobians.get(point));
+                let value = jacobian.map_or(reference, |jacobian| jacobian.to_physical(self.map, reference));
+                values[comp * width..][..width].iter_mut().zip(value).for_each(|(to, from)| *to = from);
+            }
+        }
+    }
+}
