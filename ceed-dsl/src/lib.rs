@@ -113,7 +113,7 @@ pub use error::{
     PointsError, RanksError, RestrictionError, Result, SolverError,
 };
 pub use language::{QValue, detach};
-pub use mesh::{Group, Mesh, Region};
+pub use mesh::{ElementBlock, Group, Mesh, Region};
 /// The version of the `mpi` crate that [`Ranks::from_mpi`] takes communicators of.
 #[cfg(feature = "mpi")]
 pub use mpi;

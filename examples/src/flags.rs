@@ -50,7 +50,7 @@ pub struct Flags {
     #[command(flatten)]
     pub job: JobFlags,
 
-    /// The polynomial degree: 1 to 12, or 1 to 8 on triangles and tetrahedra
+    /// The polynomial degree: 1 to 12, or 1 to 8 on triangles, tetrahedra, prisms and pyramids
     #[arg(long, value_name = "P", default_value_t = 3, value_parser = from_1_to(12))]
     pub degree: usize,
 

@@ -6,11 +6,13 @@
 //!
 //! This is the lowest layer of the crate, and imports nothing from the rest.
 
+mod children;
 mod entities;
 mod lattice;
 mod layout;
 mod topology;
 
+pub(crate) use children::{Child, DIAGONALS, children};
 pub(crate) use entities::{entities, entity_shape, num_corners, symmetries};
 pub(crate) use lattice::{
     CellNodes, Position, equispaced, equispaced_lagrange, inset, interior_shrink, lattice, num_nodes, steps_to_sides,

@@ -6,7 +6,8 @@ use crate::cell::Topology;
 
 /// Why a [`Mesh`](crate::Mesh) or a [`Space`](crate::Space) could not be made or used.
 ///
-/// A cell is named by its element tag in the file, or in a box by its number from 1.
+/// A cell is named by its element tag in the file, by its place from 0 among the elements of
+/// [`from_arrays`](crate::Mesh::from_arrays), or else by its number from 1.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message names its fields")]
@@ -200,6 +201,10 @@ pub enum MeshError {
     #[error("{sides} cannot be joined: {cause}")]
     #[non_exhaustive]
     PeriodicMismatch { sides: String, cause: String },
+    /// The arguments of [`Mesh::from_arrays`](crate::Mesh::from_arrays) do not fit each other.
+    #[error("the arrays make no mesh: {cause}")]
+    #[non_exhaustive]
+    Arrays { cause: String },
 }
 
 /// A place in a mesh file.

@@ -1,8 +1,10 @@
 //! Meshes: cells, their coordinates and their groups.
 
+mod arrays;
 mod bounds;
 mod boxes;
 pub(crate) mod entities;
+pub(crate) mod entity_numbers;
 pub(crate) mod evaluate;
 mod facet_map;
 pub(crate) mod geometry;
@@ -10,6 +12,7 @@ mod gmsh;
 mod hanging;
 pub(crate) mod jacobian;
 mod limit;
+mod listing;
 mod nearby;
 pub(crate) mod node_order;
 pub(crate) mod numbering;
@@ -19,11 +22,13 @@ mod part;
 mod partition;
 pub(crate) mod periodic;
 pub(crate) mod point;
+mod refine;
 pub(crate) mod region;
 
 use std::fmt;
 use std::sync::Arc;
 
+pub use arrays::ElementBlock;
 pub use region::{Group, Region};
 
 use crate::cell::{self, CellNodes, Topology};

@@ -65,10 +65,11 @@ pub struct Space {
 
 impl Space {
     /// The continuous Lagrange space of `degree` with `num_comp` components: 1 to 12 on tensor cells, and 1 to 8 where
-    /// there are triangles or tetrahedra.
+    /// there are other shapes.
     ///
     /// On tensor cells it has `degree + 2` Gauss points in each direction, or more if it takes more
-    /// to get the volume of a curved cell exactly. On simplices its mass matrix is exact.
+    /// to get the volume of a curved cell exactly. On simplices its mass matrix is exact. On prisms and
+    /// pyramids that holds for affine cells, and the volume is exact for all.
     pub fn new(mesh: &Mesh, degree: usize, num_comp: usize) -> Result<Self> {
         Self::of(Family::Lagrange, mesh, degree, num_comp)
     }
@@ -105,6 +106,8 @@ impl Space {
         }
         let order = |topology: Topology| match (topology.is_tensor(), mesh.geometry_degree()) {
             (true, geometry) => (2 * degree + 2).max(mesh.dim() * geometry - 1),
+            // The volume of a prism or a pyramid needs the rule of degree 1.
+            (false, geometry) if degree == 0 && !topology.is_simplex() => 3 * geometry - 1,
             (false, geometry) => 2 * degree + mesh.dim() * (geometry - 1),
         };
         let quadrature = Quadrature::at_most(mesh.topologies().map(order).fold(0, usize::max));

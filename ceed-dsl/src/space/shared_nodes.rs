@@ -1,16 +1,12 @@
 //! Gives the nodes on the borders between ranks their global numbers.
 
-use std::collections::HashMap;
-
 use crate::cell::DofLayout;
 use crate::error::Result;
 use crate::mesh::Mesh;
 use crate::mesh::Part;
+use crate::mesh::entity_numbers::{Entity, number_entities};
 use crate::mesh::numbering::Numbering;
 use crate::{Halo, Ranks};
-
-/// A corner, an edge or a face, by its vertices' global numbers in the order that all agree on.
-type Entity = [u64; 4];
 
 /// The halo of the space that has `nodes` on `mesh`. Collective.
 pub(super) fn halo(mesh: &Mesh, nodes: &Numbering, layouts: &[DofLayout], num_comp: usize) -> Result<Halo> {
@@ -24,6 +20,7 @@ pub(super) fn halo(mesh: &Mesh, nodes: &Numbering, layouts: &[DofLayout], num_co
     let stride = (sizes.max().unwrap_or(0) * num_comp) as u64;
     let mut shared = Vec::new();
     for ((_, nodes), number) in entities.iter().zip(numbers) {
+        let Some(number) = number else { continue };
         let places = nodes.iter().flat_map(|&node| node as usize * num_comp..(node as usize + 1) * num_comp);
         shared.extend(places.zip(number * stride..));
     }
@@ -56,22 +53,4 @@ fn border_entities(mesh: &Mesh, part: &Part, nodes: &Numbering, layouts: &[DofLa
         }
     }
     entities
-}
-
-/// A number for each entity that is the same on all ranks. The rank that its first vertex hashes to
-/// hands it out.
-fn number_entities<'a>(ranks: &Ranks, entities: impl Iterator<Item = &'a Entity> + Clone) -> Result<Vec<u64>> {
-    let home = |entity: &Entity| (entity[0].wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize % ranks.size();
-    let mut asked = vec![Vec::new(); ranks.size()];
-    entities.clone().for_each(|entity| asked[home(entity)].extend(entity));
-    let (mut known, mut answers) = (HashMap::<Entity, u64>::new(), Vec::new());
-    for list in ranks.all_to_all(asked)? {
-        let number = |entity: &Entity| {
-            let next = (known.len() * ranks.size() + ranks.rank()) as u64;
-            *known.entry(*entity).or_insert(next)
-        };
-        answers.push(list.as_chunks().0.iter().map(number).collect());
-    }
-    let mut answers: Vec<_> = ranks.all_to_all(answers)?.into_iter().map(Vec::into_iter).collect();
-    Ok(entities.filter_map(|entity| answers[home(entity)].next()).collect())
 }

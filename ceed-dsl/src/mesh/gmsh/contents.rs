@@ -1,20 +1,14 @@
 //! What a file says, whatever its version, before it is checked as a mesh.
 
-use std::collections::BTreeMap;
-
 use super::cursor::Cursor;
-use super::element_type::ElementType;
 use super::periodic;
 use crate::error::{MeshError, Result};
 use crate::memory;
+use crate::mesh::listing::{Batch, Listing};
 
 #[derive(Default)]
 pub(super) struct Contents {
-    /// Tags and positions, sorted by tag once the file is read.
-    pub nodes: Vec<(u64, [f64; 3])>,
-    pub batches: Vec<Batch>,
-    /// By dimension and physical tag.
-    pub names: BTreeMap<(usize, u32), String>,
+    pub listing: Listing,
     /// Whether the file lists the geometry that was meshed, and not only the parts that have elements.
     pub has_model: bool,
     /// The highest dimension of a geometric entity or a named group, whether or not it has elements.
@@ -22,30 +16,9 @@ pub(super) struct Contents {
     pub periodic: periodic::Section,
 }
 
-/// Membership of a physical group.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Physical {
-    pub tag: u32,
-    /// Whether the group has the elements the other way round than the file lists them.
-    pub is_reversed: bool,
-}
-
-/// Elements of one type in the same physical groups.
-pub(super) struct Batch {
-    pub kind: ElementType,
-    pub groups: Vec<Physical>,
-    pub tags: Vec<u64>,
-    /// `[element][i]`: node tags, and once the file is read places in [`Contents::nodes`].
-    pub nodes: Vec<u64>,
-}
-
 impl Batch {
-    pub fn new(kind: ElementType, groups: Vec<Physical>) -> Self {
-        Self { kind, groups, tags: Vec::new(), nodes: Vec::new() }
-    }
-
     /// Reads the nodes of the element with this tag.
-    pub fn read_element(&mut self, tag: u64, cursor: &mut Cursor<'_>) -> Result<()> {
+    pub(super) fn read_element(&mut self, tag: u64, cursor: &mut Cursor<'_>) -> Result<()> {
         memory::reserve(&mut self.tags, 1)?;
         memory::reserve(&mut self.nodes, self.kind.num_nodes)?;
         self.tags.push(tag);
@@ -54,16 +27,12 @@ impl Batch {
         }
         Ok(())
     }
-
-    pub fn element(&self, element: usize) -> &[u64] {
-        &self.nodes[element * self.kind.num_nodes..][..self.kind.num_nodes]
-    }
 }
 
 impl Contents {
-    /// Replaces the node tags of the elements by places in `nodes`.
+    /// Sorts the nodes, and replaces the node tags of the elements by their places.
     pub fn resolve_nodes(&mut self) -> Result<()> {
-        let nodes = &mut self.nodes;
+        let nodes = &mut self.listing.nodes;
         nodes.sort_unstable_by_key(|node| node.0);
         // Gmsh writes the whole mesh again with each view that it appends.
         nodes.dedup();
@@ -76,7 +45,7 @@ impl Contents {
             true => nodes.binary_search_by_key(&tag, |node| node.0).ok().map(|place| place as u64),
             false => tag.checked_sub(first).filter(|&place| place < nodes.len() as u64),
         };
-        for batch in &mut self.batches {
+        for batch in &mut self.listing.batches {
             for (&element, tags) in batch.tags.iter().zip(batch.nodes.chunks_mut(batch.kind.num_nodes)) {
                 for node in tags {
                     *node = place(*node).ok_or(MeshError::UnknownNode { element, node: *node })?;

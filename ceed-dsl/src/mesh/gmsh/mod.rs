@@ -1,31 +1,27 @@
 //! Reads Gmsh's MSH format, versions 2.2, 4.0 and 4.1, text and binary.
 
-mod cells;
 mod contents;
 mod cursor;
-mod dimensions;
 mod element_type;
-mod groups;
+mod lines;
 mod periodic;
 mod sections;
 mod version2;
 mod version4;
 
 use std::path::Path;
-use std::sync::Arc;
 
-use super::{Mesh, hanging, overlap};
+use super::Mesh;
 use crate::error::{MeshError, Result};
-use cells::Cells;
 use contents::Contents;
 
 impl Mesh {
     /// Reads a Gmsh file of version 2.2, 4.0 or 4.1, text or binary.
     ///
     /// The cells are the elements of the highest dimension: lines, on the x axis or as a curve;
-    /// quadrilaterals, triangles or both, in the plane or as a surface in 3D; or hexahedra or
-    /// tetrahedra. They may be curved, to order 8. They are sorted for locality, and left-handed
-    /// ones are turned over. Cells that are tangled, overlap or have hanging nodes are refused.
+    /// quadrilaterals, triangles or both, in the plane or as a surface in 3D; or hexahedra, tetrahedra,
+    /// prisms and pyramids. They may be curved, to order 8. They are sorted for locality, and
+    /// left-handed ones are turned over. Cells that are tangled, overlap or have hanging nodes are refused.
     ///
     /// It warns through [`log`] of a `$Periodic` section, whose sides keep their own unknowns until
     /// [`periodic`](Self::periodic) joins them, and of a group whose facets lie on no cell.
@@ -38,33 +34,14 @@ impl Mesh {
     /// Like [`read_gmsh`](Self::read_gmsh), from the bytes of a file.
     pub fn from_gmsh(bytes: &[u8]) -> Result<Self> {
         let contents = sections::read(bytes)?;
-        let cells = Cells::new(&contents)?;
-        let (boundary, groups) = groups::find(&contents, &cells)?;
-        let geometry = Arc::new(cells.geometry()?);
-        let (vertices, periodicity) = (cells.vertices.clone(), Default::default());
-        let mut mesh = Self { geometry, vertices, boundary, groups: groups.into(), periodicity, part: None };
+        let (mut mesh, cells) = contents.listing.mesh()?;
         if mesh.dim() == 1 {
-            dimensions::check_lines(&contents, &mesh)?;
+            lines::check(&contents, &mesh)?;
         }
-        check_conformity(&mesh, &cells)?;
         mesh.periodicity = periodic::links(&contents, &cells, &mesh)?;
         warn_of_what_is_unused(&mesh, &contents);
         Ok(mesh)
     }
-}
-
-fn check_conformity(mesh: &Mesh, cells: &Cells<'_>) -> Result<()> {
-    if let Some(hanging::HangingNode { vertex, position, large, small }) = hanging::find(mesh)? {
-        let (node, position) = (cells.node_tag(vertex), position[..mesh.space_dim()].to_vec());
-        return Err(MeshError::HangingNode { node, position, large: cells.tag(large), small: cells.tag(small) }.into());
-    }
-    // A cell of the other hand may be listed so, or may have been pushed through its own face.
-    if cells.has_tetrahedra_of_both_hands()
-        && let Some([first, second]) = overlap::find(mesh)?
-    {
-        return Err(MeshError::Overlap { first: cells.tag(first), second: cells.tag(second) }.into());
-    }
-    Ok(())
 }
 
 fn warn_of_what_is_unused(mesh: &Mesh, contents: &Contents) {

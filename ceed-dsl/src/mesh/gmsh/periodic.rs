@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use super::cells::Cells;
 use super::contents::Contents;
 use super::cursor::Cursor;
 use crate::cell;
@@ -12,6 +11,7 @@ use crate::mesh::Mesh;
 use crate::mesh::bounds::Bounds;
 use crate::mesh::geometry::padded;
 use crate::mesh::limit::UNSET;
+use crate::mesh::listing::Cells;
 use crate::mesh::nearby::NearbyPoints;
 use crate::mesh::periodic::motion::{IDENTITY, Matrix, Point, RigidMotion};
 use crate::mesh::periodic::{Link, Periodicity, TOLERANCE};
@@ -97,13 +97,13 @@ pub(super) fn links(contents: &Contents, cells: &Cells<'_>, mesh: &Mesh) -> Resu
     } else if entries.is_empty() {
         return Ok(Periodicity::default());
     }
-    let place = |tag: u64| contents.nodes.binary_search_by_key(&tag, |node| node.0).ok();
+    let place = |tag: u64| contents.listing.nodes.binary_search_by_key(&tag, |node| node.0).ok();
     if let Some(tag) = entries.iter().flat_map(|entry| entry.nodes.as_flattened()).find(|&&tag| place(tag).is_none()) {
         return Ok(Periodicity::damaged(format!("it links node {tag}, which the file does not define")));
     }
     let vertex = |tag: u64| {
         let place = place(tag).filter(|&place| cells.vertex_of_node[place] != UNSET)?;
-        Some((cells.vertex_of_node[place], padded(&contents.nodes[place].1[..mesh.space_dim()])))
+        Some((cells.vertex_of_node[place], padded(&contents.listing.nodes[place].1[..mesh.space_dim()])))
     };
     let vertex_pairs = |entry: &Entry| -> Result<Vec<[Vertex; 2]>> {
         memory::collect(entry.nodes.iter().filter_map(|&[master, slave]| Some([vertex(master)?, vertex(slave)?])))

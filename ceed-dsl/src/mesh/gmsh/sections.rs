@@ -87,7 +87,7 @@ fn read_names(cursor: &mut Cursor<'_>, contents: &mut Contents) -> Result<()> {
         let line = String::from_utf8_lossy(cursor.line());
         let name = unquoted(&line).unwrap_or(&line);
         if !name.is_empty() {
-            contents.names.insert((dim, tag), name.into());
+            contents.listing.names.insert((dim, tag), name.into());
         }
         contents.model_dim = contents.model_dim.max(dim);
     }

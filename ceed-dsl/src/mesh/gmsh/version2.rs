@@ -1,17 +1,18 @@
 //! The sections of MSH 2.2.
 
-use super::contents::{Batch, Contents, Physical};
+use super::contents::Contents;
 use super::cursor::Cursor;
-use super::element_type::ElementType;
+use super::element_type;
+use crate::mesh::listing::{Batch, ElementType, Physical};
 use crate::{Result, memory};
 
 /// `$Nodes` or `$ParametricNodes`.
 pub(super) fn read_nodes(cursor: &mut Cursor<'_>, contents: &mut Contents) -> Result<()> {
     let is_parametric = cursor.section == "ParametricNodes";
     let count = cursor.count_line("nodes", 4)?;
-    memory::reserve(&mut contents.nodes, count)?;
+    memory::reserve(&mut contents.listing.nodes, count)?;
     for _ in 0..count {
-        contents.nodes.push((cursor.tag("a node tag")?, cursor.point()?));
+        contents.listing.nodes.push((cursor.tag("a node tag")?, cursor.point()?));
         if is_parametric {
             let dim = cursor.dimension()?;
             cursor.int("an entity tag")?;
@@ -29,13 +30,13 @@ pub(super) fn read_elements(cursor: &mut Cursor<'_>, contents: &mut Contents) ->
     while left > 0 {
         if cursor.binary.is_none() {
             let tag = cursor.tag("an element tag")?;
-            let kind = ElementType::read(cursor)?;
+            let kind = element_type::read(cursor)?;
             let num_labels = cursor.count("tags", 1)?;
             read_element(cursor, contents, tag, kind, num_labels)?;
             left -= 1;
             continue;
         }
-        let kind = ElementType::read(cursor)?;
+        let kind = element_type::read(cursor)?;
         let count = cursor.count("elements", 1 + kind.num_nodes)?;
         left = left.checked_sub(count).ok_or_else(|| cursor.unexpected(&format!("at most {left} elements"), count))?;
         let num_labels = cursor.count("tags", 1)?;
@@ -64,12 +65,12 @@ fn read_element(
         }
     }
     // An element of several groups is written once for each, so their batches take turns.
-    let mut recent = contents.batches.iter_mut().rev().take(8);
+    let mut recent = contents.listing.batches.iter_mut().rev().take(8);
     if let Some(batch) = recent.find(|batch| batch.kind == kind && batch.groups == group.as_slice()) {
         return batch.read_element(tag, cursor);
     }
     let mut batch = Batch::new(kind, group.as_slice().to_vec());
     batch.read_element(tag, cursor)?;
-    contents.batches.push(batch);
+    contents.listing.batches.push(batch);
     Ok(())
 }

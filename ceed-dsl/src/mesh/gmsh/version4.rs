@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::contents::{Batch, Contents, Physical};
+use super::contents::Contents;
 use super::cursor::Cursor;
-use super::element_type::ElementType;
+use super::element_type;
 use crate::error::{MeshError, Result};
 use crate::memory;
+use crate::mesh::listing::{Batch, Physical};
 
 /// The second number of the version.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -89,10 +90,10 @@ pub(super) fn read_nodes(cursor: &mut Cursor<'_>, minor: Minor, contents: &mut C
     read_blocks(cursor, minor, "nodes", |cursor, dim, _| {
         let parameters = if cursor.int("0 or 1")? == 0 { 0 } else { dim };
         let count = cursor.count("nodes", 4)?;
-        let first = contents.nodes.len();
-        memory::reserve(&mut contents.nodes, count)?;
-        contents.nodes.resize(first + count, (0, [0.0; 3]));
-        let nodes = &mut contents.nodes[first..];
+        let first = contents.listing.nodes.len();
+        memory::reserve(&mut contents.listing.nodes, count)?;
+        contents.listing.nodes.resize(first + count, (0, [0.0; 3]));
+        let nodes = &mut contents.listing.nodes[first..];
         if minor == Minor::One {
             for (tag, _) in nodes.iter_mut() {
                 *tag = cursor.tag("a node tag")?;
@@ -118,7 +119,7 @@ pub(super) fn read_elements(
     contents: &mut Contents,
 ) -> Result<()> {
     read_blocks(cursor, minor, "elements", |cursor, dim, entity| {
-        let kind = ElementType::read(cursor)?;
+        let kind = element_type::read(cursor)?;
         let count = cursor.count("elements", 1 + kind.num_nodes)?;
         let mut batch = Batch::new(kind, Vec::new());
         for _ in 0..count {
@@ -126,7 +127,7 @@ pub(super) fn read_elements(
             batch.read_element(tag, cursor)?;
         }
         if let Some(groups) = entities.groups_of(dim, entity).filter(|_| count > 0) {
-            contents.batches.push(Batch { groups, ..batch });
+            contents.listing.batches.push(Batch { groups, ..batch });
         }
         Ok(count)
     })

@@ -28,8 +28,8 @@ impl Mesh {
     /// feature `vtu`. Collective.
     ///
     /// The cells have the highest degree among the fields and the geometry, so nothing is
-    /// approximated. In 2D a field of two components gets a third of zeros, since VTK's vectors
-    /// have three.
+    /// approximated but pyramids above degree 1, which become two tetrahedra on the same nodes. In 2D a
+    /// field of two components gets a third of zeros, since VTK's vectors have three.
     ///
     /// On several ranks, or if `path` ends in `.pvtu`, each rank writes a piece beside it, and the
     /// file to open is `path` with the ending `.pvtu`.

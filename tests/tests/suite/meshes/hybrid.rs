@@ -46,14 +46,12 @@ fn the_default_rule_gives_the_volume_of_curved_cells() {
     let bend = |[x, y, z]: [f64; 3]| [x + 0.1 * (y * z).sin(), y + 0.1 * (x * z).exp(), z + 0.1 * (x * y).sin()];
     for (topology, order) in [Prism, Pyramid].into_iter().flat_map(|shape| [1, 2, 3].map(|order| (shape, order))) {
         let mesh = Mesh::unit_box(topology, &[1, 1, 1]).unwrap().mapped(order, bend).unwrap();
-        let space = Space::new(&mesh, 1, 1).unwrap();
-        let norm = space.with_quadrature(Quadrature::Order(20)).unwrap();
-        let [volume, exact] = [space, norm].map(|space| {
+        let volume = integrals(&mesh, &mesh.boundary()).flux / 3.0;
+        for space in [Space::new(&mesh, 1, 1).unwrap(), Space::discontinuous(&mesh, 0, 1).unwrap()] {
             let ones = Vector::from_slice(&Device::cpu(), &vec![1.0; space.num_dofs()]).unwrap();
-            forms(&space, ones.device()).0.applied_to(&ones).unwrap().sum().unwrap()
-        });
-        assert_near(volume, exact, 1e-13, topology);
-        assert_near(3.0 * volume, integrals(&mesh, &mesh.boundary()).flux, 1e-13, topology);
+            let mass = forms(&space, ones.device()).0;
+            assert_near(mass.applied_to(&ones).unwrap().sum().unwrap(), volume, 1e-13, topology);
+        }
     }
 }
 

@@ -1,10 +1,12 @@
 //! Meshes and spaces on the host, and helpers for the tests that use them.
 
+mod arrays;
 mod conformity;
 mod damaged_files;
 mod forms;
 mod gmsh;
 mod hybrid;
+mod refinement;
 mod spaces;
 mod vtu;
 
@@ -84,9 +86,11 @@ struct Integrals {
 
 /// Integrates with whole tables, sharing no code with the library's own evaluation.
 fn integrals(mesh: &Mesh, region: &Region) -> Integrals {
+    let has_quadrilaterals = |shape| !matches!(shape, Topology::Triangle | Topology::Tet);
     // The measure of a curve or a surface has a square root, unless it is straight.
     let is_polynomial = region.dim() == mesh.space_dim()
-        || (mesh.geometry_degree() == 1 && !mesh.topologies().any(|shape| shape.is_tensor() && region.dim() == 2));
+        || (mesh.geometry_degree() == 1
+            && !mesh.topologies().any(|shape| has_quadrilaterals(shape) && region.dim() == 2));
     let order = if is_polynomial { mesh.dim() * mesh.geometry_degree() } else { 20 };
     let space = Space::new(mesh, 1, 1).unwrap().with_quadrature(Quadrature::Order(order)).unwrap();
     let mut sums = Integrals { measure: 0.0, flux: 0.0 };

@@ -5,7 +5,7 @@ use ceed_dsl::{Basis, Elements, Mesh, Quadrature, Rule, Space, Topology};
 
 use super::{assert_near, assert_refusals, integrals, read};
 
-const SHAPES: [Topology; 7] = [Line, Quad, Hex, Triangle, Tet, Prism, Pyramid];
+pub(super) const SHAPES: [Topology; 7] = [Line, Quad, Hex, Triangle, Tet, Prism, Pyramid];
 
 #[test]
 fn boxes_have_their_unknowns_and_outward_sides() {

@@ -1,26 +1,13 @@
-//! Decides how many coordinates a mesh has, and whether a file of lines is a 1D mesh.
+//! Decides whether a file of lines is a 1D mesh.
 
 use super::contents::Contents;
 use crate::error::{MeshError, Result};
 use crate::memory;
 use crate::mesh::Mesh;
-use crate::mesh::bounds::Bounds;
-
-/// Coordinates that vary by this share of the mesh's size are constant. It is about what single
-/// precision and the tolerances of CAD kernels leave.
-const NOISE: f64 = 1e-7;
-
-/// The number of coordinates of cells of dimension `dim`, once the last ones are dropped that are constant.
-pub(super) fn space_dim(dim: usize, bounds: &Bounds) -> usize {
-    // A narrow strip that stands on its edge is not flat, however long it is.
-    let width = if dim == 2 { bounds.extent(0).min(bounds.extent(1)) } else { bounds.size() };
-    let noise = bounds.tolerance(NOISE).min(1e-3 * width);
-    (dim..3).find(|&kept| (kept..3).all(|axis| bounds.extent(axis) <= noise)).unwrap_or(3)
-}
 
 /// Refuses lines that are only the boundary of a surface, which is what Gmsh saves when the curves
 /// are in physical groups and the surface is not.
-pub(super) fn check_lines(contents: &Contents, mesh: &Mesh) -> Result<()> {
+pub(super) fn check(contents: &Contents, mesh: &Mesh) -> Result<()> {
     if contents.model_dim > 1 {
         return Err(MeshError::NoCells.into());
     }

@@ -1,12 +1,12 @@
-//! Turns a file's elements of the highest dimension into sorted, right-handed cells.
+//! Turns the listed elements of the highest dimension into sorted, right-handed cells.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
-use super::contents::{Batch, Contents};
-use super::dimensions;
 use super::element_type::{ElementType, NodeConversion};
+use super::space_dim::space_dim;
+use super::{Batch, Listing};
 use crate::Topology;
 use crate::cell::CellNodes;
 use crate::error::{MeshError, Result};
@@ -19,7 +19,7 @@ use crate::mesh::node_order;
 use crate::mesh::numbering::Numbering;
 use crate::mesh::region::Member;
 
-/// One element of the file.
+/// One listed element.
 #[derive(Clone, Copy)]
 struct Record {
     topology: Topology,
@@ -30,26 +30,34 @@ struct Record {
     is_mirrored: bool,
 }
 
-pub(super) struct Cells<'a> {
+pub(in crate::mesh) struct Cells<'a> {
     source: Source<'a>,
     /// The cells of each block of `vertices`.
     blocks: Vec<Vec<Record>>,
     pub vertices: Arc<Numbering>,
-    /// For each node of the file; unset unless it is a cell's corner.
+    /// For each listed node; unset unless it is a cell's corner.
     pub vertex_of_node: Vec<u32>,
     /// The cells of each physical tag.
     pub groups: BTreeMap<u32, Vec<Member>>,
 }
 
 impl<'a> Cells<'a> {
-    pub fn new(contents: &'a Contents) -> Result<Self> {
-        let source = Source::new(contents)?;
+    pub fn new(listing: &'a Listing) -> Result<Self> {
+        let source = Source::new(listing)?;
         let (mut blocks, mut groups) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
         let records = source.sorted_records()?;
-        for (block, records) in (0..).zip(records.chunk_by(|a, b| a.topology == b.topology)) {
-            let mut cells = memory::with_capacity(records.len())?;
-            // Version 2 repeats an element for each of its groups.
-            for (cell, copies) in (0..).zip(records.chunk_by(|a, b| source.order(a, b).is_eq())) {
+        let mut shapes = Vec::new();
+        for records in records.chunk_by(|a, b| a.topology == b.topology) {
+            // MSH 2.2 repeats an element for each of its groups.
+            shapes.push(memory::collect(records.chunk_by(|a, b| source.order(a, b).is_eq()))?);
+        }
+        if listing.keeps_order {
+            shapes.iter_mut().for_each(|shape| shape.sort_unstable_by_key(|copies| source.tag(&copies[0])));
+            shapes.sort_unstable_by_key(|shape| source.tag(&shape[0][0]));
+        }
+        for (block, shape) in (0..).zip(shapes) {
+            let mut cells = memory::with_capacity(shape.len())?;
+            for (cell, copies) in (0..).zip(shape) {
                 cells.push(copies[0]);
                 for physical in copies.iter().flat_map(|copy| &source.batch(copy).groups) {
                     groups.entry(physical.tag).or_default().push(Member { block, cell, entity: 0 });
@@ -58,7 +66,7 @@ impl<'a> Cells<'a> {
             blocks.push(cells);
         }
         source.orient(&mut blocks)?;
-        let mut vertex_of_node = memory::filled(contents.nodes.len(), UNSET)?;
+        let mut vertex_of_node = memory::filled(listing.nodes.len(), UNSET)?;
         let vertices = Arc::new(source.number_vertices(&blocks, &mut vertex_of_node)?);
         Ok(Self { source, blocks, vertices, vertex_of_node, groups })
     }
@@ -72,7 +80,7 @@ impl<'a> Cells<'a> {
         self.source.space_dim > self.source.dim
     }
 
-    /// Whether the file lists some tetrahedra right-handed and some left-handed.
+    /// Whether some tetrahedra are listed right-handed and some left-handed.
     pub fn has_tetrahedra_of_both_hands(&self) -> bool {
         let mut tetrahedra = self.blocks.iter().filter(|records| records[0].topology == Topology::Tet);
         tetrahedra.any(|records| records.iter().any(|record| record.is_mirrored != records[0].is_mirrored))
@@ -80,7 +88,7 @@ impl<'a> Cells<'a> {
 
     /// The node tag of a vertex.
     pub fn node_tag(&self, vertex: u32) -> u64 {
-        let mut nodes = self.source.contents.nodes.iter().zip(&self.vertex_of_node);
+        let mut nodes = self.source.listing.nodes.iter().zip(&self.vertex_of_node);
         nodes.find(|&(_, &own)| own == vertex).map_or(0, |(node, _)| node.0)
     }
 
@@ -116,9 +124,9 @@ impl<'a> Cells<'a> {
     }
 }
 
-/// The file, seen as cells.
+/// The listing, seen as cells.
 struct Source<'a> {
-    contents: &'a Contents,
+    listing: &'a Listing,
     dim: usize,
     space_dim: usize,
     /// The highest order among the cells.
@@ -128,12 +136,12 @@ struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    fn new(contents: &'a Contents) -> Result<Self> {
-        let dim = contents.batches.iter().map(|batch| batch.kind.dim()).fold(0, usize::max);
+    fn new(listing: &'a Listing) -> Result<Self> {
+        let dim = listing.batches.iter().map(|batch| batch.kind.dim()).fold(0, usize::max);
         if dim == 0 {
             return Err(MeshError::NoCells.into());
         }
-        let batches = || cell_batches(contents, dim);
+        let batches = || cell_batches(listing, dim);
         let degree = batches().map(|(_, _, batch)| batch.kind.order).fold(1, usize::max);
         limit::check_size(batches().map(|(_, topology, batch)| (topology, batch.tags.len() as f64)), degree)?;
         let mut conversions = BTreeMap::new();
@@ -143,13 +151,13 @@ impl<'a> Source<'a> {
             }
         }
         let used = batches().flat_map(|(_, _, batch)| &batch.nodes);
-        let bounds = Bounds::of(used.map(|&node| contents.nodes[node as usize].1));
-        let space_dim = dimensions::space_dim(dim, &bounds);
-        Ok(Self { contents, dim, space_dim, degree, bounds, conversions })
+        let bounds = Bounds::of(used.map(|&node| listing.nodes[node as usize].1));
+        let space_dim = listing.space_dim.unwrap_or_else(|| space_dim(dim, &bounds));
+        Ok(Self { listing, dim, space_dim, degree, bounds, conversions })
     }
 
     fn batch(&self, record: &Record) -> &'a Batch {
-        &self.contents.batches[record.batch as usize]
+        &self.listing.batches[record.batch as usize]
     }
 
     fn tag(&self, record: &Record) -> u64 {
@@ -163,8 +171,8 @@ impl<'a> Source<'a> {
     /// Replaces `positions` by those of the cell's Lagrange nodes, before any mirroring.
     fn positions(&self, record: &Record, positions: &mut Vec<[f64; 3]>) {
         let nodes = self.nodes(record);
-        let in_file = |i: usize| self.contents.nodes[nodes[i] as usize].1;
-        self.conversions[&self.batch(record).kind].apply(in_file, positions);
+        let listed = |i: usize| self.listing.nodes[nodes[i] as usize].1;
+        self.conversions[&self.batch(record).kind].apply(listed, positions);
         // Noise in a dropped coordinate would tilt the smallest cells.
         if self.space_dim < 3 {
             positions.iter_mut().for_each(|position| position[self.space_dim..].fill(0.0));
@@ -183,10 +191,10 @@ impl<'a> Source<'a> {
 
     fn sorted_records(&self) -> Result<Vec<Record>> {
         let mut records = Vec::new();
-        for (batch, topology, elements) in cell_batches(self.contents, self.dim) {
+        for (batch, topology, elements) in cell_batches(self.listing, self.dim) {
             memory::reserve(&mut records, elements.tags.len())?;
             for (element, nodes) in (0..).zip(elements.nodes.chunks(elements.kind.num_nodes)) {
-                let own = Bounds::of(nodes.iter().map(|&node| self.contents.nodes[node as usize].1));
+                let own = Bounds::of(nodes.iter().map(|&node| self.listing.nodes[node as usize].1));
                 let locality = self.bounds.morton_code(&own);
                 records.push(Record { topology, locality, batch, element, is_mirrored: false });
             }
@@ -224,7 +232,7 @@ impl<'a> Source<'a> {
         Ok(())
     }
 
-    /// Numbers the vertices in the order in which the cells reach them.
+    /// Numbers the vertices in the order in which the cells reach them, or else in that of the nodes.
     fn number_vertices(&self, blocks: &[Vec<Record>], vertex_of_node: &mut [u32]) -> Result<Numbering> {
         let (mut all, mut count) = (Vec::new(), 0);
         for records in blocks {
@@ -245,12 +253,19 @@ impl<'a> Source<'a> {
             }
             all.push((topology, offsets));
         }
+        if self.listing.keeps_order {
+            let mut in_order = memory::zeroed::<u32>(count as usize)?;
+            for (number, vertex) in (0..).zip(vertex_of_node.iter_mut().filter(|vertex| **vertex != UNSET)) {
+                in_order[std::mem::replace(vertex, number) as usize] = number;
+            }
+            all.iter_mut().flat_map(|(_, offsets)| offsets).for_each(|vertex| *vertex = in_order[*vertex as usize]);
+        }
         Numbering::new(1, count as usize, all)
     }
 }
 
-fn cell_batches(contents: &Contents, dim: usize) -> impl Iterator<Item = (u32, Topology, &Batch)> {
-    (0..).zip(&contents.batches).filter_map(move |(index, batch)| {
+fn cell_batches(listing: &Listing, dim: usize) -> impl Iterator<Item = (u32, Topology, &Batch)> {
+    (0..).zip(&listing.batches).filter_map(move |(index, batch)| {
         let topology = batch.kind.topology.filter(|topology| topology.dim() == dim)?;
         Some((index, topology, batch))
     })

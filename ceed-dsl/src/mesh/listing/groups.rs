@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::cells::Cells;
-use super::contents::{Batch, Contents};
+use super::{Batch, Listing};
 use crate::cell;
 use crate::error::{MeshError, Result};
 use crate::mesh::entities::{EntityMap, Key};
@@ -27,10 +27,10 @@ impl Neighbours {
 }
 
 /// The boundary and the groups.
-pub(super) fn find(contents: &Contents, cells: &Cells<'_>) -> Result<(Region, Vec<Group>)> {
+pub(super) fn find(listing: &Listing, cells: &Cells<'_>) -> Result<(Region, Vec<Group>)> {
     let group = |dim, tag, members, stray| Group {
         tag,
-        name: contents.names.get(&(dim, tag)).cloned(),
+        name: listing.names.get(&(dim, tag)).cloned(),
         region: Region::new(&cells.vertices, dim, members),
         stray,
     };
@@ -39,7 +39,7 @@ pub(super) fn find(contents: &Contents, cells: &Cells<'_>) -> Result<(Region, Ve
         cells.groups.iter().map(|(&tag, members)| group(cells.dim(), tag, members.clone(), None)).collect();
     let mut boundary = Vec::new();
     for dim in (0..=facet_dim).rev() {
-        let batches = contents.batches.iter().filter(|batch| batch.kind.dim() == dim && !batch.groups.is_empty());
+        let batches = listing.batches.iter().filter(|batch| batch.kind.dim() == dim && !batch.groups.is_empty());
         if dim < facet_dim && batches.clone().next().is_none() {
             continue;
         }
