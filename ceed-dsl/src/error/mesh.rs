@@ -205,6 +205,24 @@ pub enum MeshError {
     #[error("the arrays make no mesh: {cause}")]
     #[non_exhaustive]
     Arrays { cause: String },
+    /// Some components cannot be declared a vector.
+    #[error("the components {start}..{end} cannot be a vector: {cause}")]
+    #[non_exhaustive]
+    VectorComponents { start: usize, end: usize, cause: String },
+    /// Nothing says which components a periodic rotation turns.
+    #[error(
+        "the mesh has a periodic rotation, which turns vectors, and nothing says what the space's {num_comp} components are; \
+         call `Space::with_vector` for each vector, or `Space::with_scalars` if there is none"
+    )]
+    #[non_exhaustive]
+    UndeclaredComponents { num_comp: usize },
+    /// A component of a vector has no unknowns of its own where a periodic rotation turns it.
+    #[error(
+        "component {comp} has no unknowns of its own on this region, where a periodic rotation mixes it with others; \
+         take the whole vector, or its part along the normal"
+    )]
+    #[non_exhaustive]
+    TurnedComponent { comp: usize },
 }
 
 /// A place in a mesh file.

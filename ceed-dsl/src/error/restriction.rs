@@ -43,4 +43,8 @@ pub enum RestrictionError {
     #[error("a restriction by offsets has at most {max} nodes, not {num_nodes}")]
     #[non_exhaustive]
     TooManyNodes { num_nodes: usize, max: u64 },
+    /// Nothing says which of the new components would turn.
+    #[error("the restriction turns vectors across a periodic rotation; for {num_comp} components make another `Space`")]
+    #[non_exhaustive]
+    Rotated { num_comp: usize },
 }

@@ -154,16 +154,16 @@ impl Field {
         // In a product of two shape functions the signs cancel.
         let is_of_products = self.basis.as_ref().is_some_and(|basis| basis.is_of_products);
         match &self.restriction {
-            Some(restriction) if !is_of_products => restriction.orientation(),
+            Some(restriction) if !is_of_products || restriction.rotations().is_some() => restriction.orientation(),
             _ => Orientation::None,
         }
     }
 
-    /// The nodes that make up an oriented one, with their coefficients.
-    pub fn row(&self, elem: usize, node: usize) -> impl Iterator<Item = (usize, f64)> {
+    /// The nodes and components that make up an oriented one, with their coefficients.
+    pub fn row(&self, elem: usize, node: usize, comp: usize) -> impl Iterator<Item = (usize, usize, f64)> {
         let oriented = self.restriction.as_ref().filter(|_| self.orientation() != Orientation::None);
-        let own = oriented.is_none().then_some((node, 1.0));
-        oriented.into_iter().flat_map(move |restriction| restriction.row(elem, node)).chain(own)
+        let own = oriented.is_none().then_some((node, comp, 1.0));
+        oriented.into_iter().flat_map(move |restriction| restriction.row(elem, node, comp)).chain(own)
     }
 
     pub(super) fn declaration(&self) -> signature::Field {

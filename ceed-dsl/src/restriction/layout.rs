@@ -1,5 +1,7 @@
 //! How a field lies in its vector.
 
+use super::Rotations;
+
 /// The order of a field's components in its vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -41,4 +43,6 @@ pub(crate) enum Orientation<'a> {
     Signs(&'a [i8]),
     /// `[e][i][3]`, the factors of `g(i-1)`, `g(i)` and `g(i+1)`; 0 where those fall outside.
     Tridiagonal(&'a [i8]),
+    /// Matrices that mix the components of each node.
+    Rotations(&'a Rotations),
 }

@@ -2,6 +2,7 @@
 
 mod layout;
 mod orientation;
+mod rotations;
 
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -9,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 pub(crate) use layout::{Addressing, Orientation};
 pub use layout::{Components, Strides};
+pub(crate) use rotations::Rotations;
 
 use crate::error::{RestrictionError, Result};
 use crate::memory;
@@ -83,6 +85,7 @@ impl Map {
 enum Transform {
     Signs(Arc<Vec<i8>>),
     Tridiagonal(Arc<Vec<i8>>),
+    Rotations(Rotations),
 }
 
 impl Restriction {
@@ -120,12 +123,20 @@ impl Restriction {
 
     /// A field with other components at the same nodes, in a vector of its own. The offsets are
     /// shared and the orientation is kept. A strided restriction has no nodes, and is refused.
+    ///
+    /// If the restriction [turns vectors](crate::Space::with_vector), the other field has as many components, which
+    /// turn alike, or is one scalar.
     pub fn with_components(&self, num_comp: usize, components: Components) -> Result<Self> {
         let own = &self.0.map;
         check_element(own.elem_size, num_comp)?;
         let offsets = own.offsets.clone().ok_or(RestrictionError::Strided)?;
         let map = Map::of_nodes(own.elem_size, num_comp, own.addressing.num_nodes, components, offsets)?;
-        Ok(Self::new(Map { transform: own.transform.clone(), ..map }))
+        let transform = match self.rotations() {
+            Some(_) if num_comp == 1 => None,
+            Some(_) if num_comp != own.num_comp => return Err(RestrictionError::Rotated { num_comp }.into()),
+            _ => own.transform.clone(),
+        };
+        Ok(Self::new(Map { transform, ..map }))
     }
 
     /// A field whose place in a vector of length `l_size` follows from `strides` alone.
@@ -225,6 +236,9 @@ impl Restriction {
             None => None,
             Some(Transform::Signs(signs)) => Some(Transform::Signs(select(signs, size, elements)?)),
             Some(Transform::Tridiagonal(rows)) => Some(Transform::Tridiagonal(select(rows, 3 * size, elements)?)),
+            Some(Transform::Rotations(rotations)) => Some(Transform::Rotations(
+                rotations.select(elements.iter().flat_map(|elem| elem * size..(elem + 1) * size))?,
+            )),
         };
         let offsets = Some(select(self.offsets().ok_or(RestrictionError::Strided)?, size, elements)?);
         Ok(Self::new(Map { num_elem: elements.len(), offsets, transform, ..own.clone() }))
@@ -305,6 +319,7 @@ impl Restriction {
             None => Orientation::None,
             Some(Transform::Signs(signs)) => Orientation::Signs(signs),
             Some(Transform::Tridiagonal(rows)) => Orientation::Tridiagonal(rows),
+            Some(Transform::Rotations(rotations)) => Orientation::Rotations(rotations),
         }
     }
 
@@ -316,7 +331,7 @@ impl Restriction {
         })
     }
 
-    /// Whether each unknown of an element is one entry of the vector that no other of that element is.
+    /// Whether each node of an element is one node of the vector that no other of that element is.
     pub(crate) fn keeps_nodes_apart(&self) -> bool {
         if matches!(self.orientation(), Orientation::Tridiagonal(_)) {
             return false;

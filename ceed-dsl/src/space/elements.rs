@@ -44,6 +44,7 @@ impl Space {
     /// Like [`Self::elements`], but an empty region has a part with no elements.
     pub(super) fn elements_or_empty(&self, region: &Region) -> Result<Vec<Elements>> {
         self.check_mesh(region)?;
+        self.check_declared()?;
         let is_of_facets = region.dim < self.mesh.dim();
         if region.dim == 0 {
             return Err(MeshError::PointRegion.into());
@@ -89,31 +90,39 @@ fn restrict(nodes: &Numbering, region: &Region) -> Result<Vec<Block>> {
             return Ok(Block { topology, restriction });
         }
         let members = memory::collect(members.iter().copied().filter(|member| shape(member) == topology))?;
-        let mut all = Vec::new();
-        // Quadrilaterals and triangles both have lines as facets.
-        for members in members.chunk_by(|a, b| a.block == b.block) {
-            let more = offsets(nodes, region.dim, members)?;
-            memory::reserve(&mut all, more.len())?;
-            all.extend(more);
-        }
+        let all = at_nodes(nodes, region.dim, &members, |block, place| block.offsets()[place])?;
         let size = cell::num_nodes(topology, nodes.degree);
         let cells = &nodes.blocks[0].restriction;
-        let own = Restriction::from_offsets(size, cells.num_comp(), nodes.num_nodes, Components::Interleaved, &all)?;
+        let mut own =
+            Restriction::from_offsets(size, cells.num_comp(), nodes.num_nodes, Components::Interleaved, &all)?;
+        // The blocks that have rotations all have the same matrices.
+        if let Some(rotations) = nodes.blocks.iter().find_map(|block| block.restriction.rotations()) {
+            let index = |block: &Block, place: usize| block.restriction.rotations().map_or(0, |own| own.indices[place]);
+            own = own.rotated(rotations.with_indices(at_nodes(nodes, region.dim, &members, index)?));
+        }
         Ok(Block { topology, restriction: own.within(cells.addressing().start, cells.l_size())? })
     };
     shapes.into_iter().map(block).collect()
 }
 
-/// The Lagrange nodes of facets or edges of one block, `[member][i]`.
-fn offsets(nodes: &Numbering, dim: usize, members: &[Member]) -> Result<Vec<u32>> {
-    let block = &nodes.blocks[members[0].block as usize];
-    let cell = CellNodes::new(block.topology, nodes.degree);
-    let by_entity: Vec<_> = cell::entities(block.topology, dim).iter().map(|entity| cell.on(entity)).collect();
-    let mut offsets =
-        memory::with_capacity(members.iter().map(|member| by_entity[member.entity as usize].len()).sum())?;
-    for member in members {
-        let cell = block.cell(member.cell as usize);
-        offsets.extend(by_entity[member.entity as usize].iter().map(|&node| cell[node]));
+/// A `value` for each Lagrange node of some facets or edges, `[member][i]`, from its block and its place in `[cell][i]`.
+fn at_nodes<T>(
+    nodes: &Numbering,
+    dim: usize,
+    members: &[Member],
+    value: impl Fn(&Block, usize) -> T,
+) -> Result<Vec<T>> {
+    let mut values = Vec::new();
+    // Quadrilaterals and triangles both have lines as facets.
+    for members in members.chunk_by(|a, b| a.block == b.block) {
+        let block = &nodes.blocks[members[0].block as usize];
+        let cell = CellNodes::new(block.topology, nodes.degree);
+        let by_entity: Vec<_> = cell::entities(block.topology, dim).iter().map(|entity| cell.on(entity)).collect();
+        memory::reserve(&mut values, members.iter().map(|member| by_entity[member.entity as usize].len()).sum())?;
+        for member in members {
+            let first = member.cell as usize * cell.len();
+            values.extend(by_entity[member.entity as usize].iter().map(|&node| value(block, first + node)));
+        }
     }
-    Ok(offsets)
+    Ok(values)
 }

@@ -67,6 +67,7 @@ impl Space {
         for (values, point) in vector[self.range()].chunks_mut(C).zip(self.positions()?.chunks(self.mesh.space_dim())) {
             function(padded(point), values);
         }
+        self.project_on_axes(&mut vector);
         Ok(vector)
     }
 
@@ -74,6 +75,7 @@ impl Space {
     /// there and writes [`num_values`](Self::num_values) numbers. Collective.
     #[allow(dead_code)]
     pub(crate) fn interpolate_on(&self, region: &Region, function: Function) -> Result<(Vec<usize>, Vec<f64>)> {
+        self.check_declared()?;
         let indices = self.dofs_on(region)?;
         let own = memory::zeroed(self.num_dofs()).and_then(|mut vector| {
             let is_set = self.assign(region, function, &mut vector)?;
@@ -124,7 +126,7 @@ impl Space {
                     }
                     for (local, comp) in new().flat_map(|(_, &local)| (0..num_comp).map(move |comp| (local, comp))) {
                         let terms =
-                            restriction.inverse_row(cell, local).map(|(n, x)| x * unknowns[n * num_comp + comp]);
+                            restriction.inverse_row(cell, local, comp).map(|(n, c, x)| x * unknowns[n * num_comp + c]);
                         vector[restriction.index(cell, local, comp)] = terms.sum();
                     }
                     locals.iter().for_each(|&local| is_set[nodes[local] as usize] = true);

@@ -9,6 +9,7 @@ mod on;
 mod orientation;
 mod quadrature;
 mod region_dofs;
+mod rotation;
 mod sampler;
 mod shared_nodes;
 mod transfers;
@@ -16,6 +17,7 @@ mod transfers;
 mod vtu;
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use elements::Elements;
@@ -53,6 +55,8 @@ pub struct Space {
     /// One for each block.
     layouts: Arc<[DofLayout]>,
     num_comp: usize,
+    /// The components that are vectors; none until something is declared.
+    vectors: Option<Vec<Range<usize>>>,
     quadrature: Quadrature,
     /// Whether the rule is the user's, and so holds for every space of an operator.
     is_quadrature_chosen: bool,
@@ -118,6 +122,7 @@ impl Space {
             nodes,
             layouts,
             num_comp,
+            vectors: None,
             quadrature,
             is_quadrature_chosen,
             halo,
@@ -187,7 +192,7 @@ impl Space {
         if given != num_comp {
             return Err(MeshError::Components { given, num_comp });
         }
-        Ok(())
+        self.check_declared()
     }
 
     fn check_length(&self, what: &str, values: &[f64]) -> Result<(), MeshError> {

@@ -16,6 +16,8 @@ impl Space {
     }
 
     /// The places in a vector of one component on a region, ascending. Collective.
+    ///
+    /// It fails where a [periodic rotation](Self::with_vector) mixes that component with others.
     pub fn component_dofs_on(&self, region: &Region, comp: usize) -> Result<Vec<usize>> {
         let num_comp = self.num_comp;
         if self.family.is_vector() {
@@ -23,7 +25,9 @@ impl Space {
         } else if comp >= num_comp {
             return Err(MeshError::Component { comp, num_comp }.into());
         }
-        memory::collect(self.nodes_on(region)?.into_iter().map(|node| self.index(node, comp)))
+        let nodes = self.nodes_on(region)?;
+        self.check_keeps_apart(region, comp)?;
+        memory::collect(nodes.into_iter().map(|node| self.index(node, comp)))
     }
 
     fn index(&self, node: usize, comp: usize) -> usize {

@@ -125,7 +125,7 @@ impl<'a> Sampler<'a> {
         }
         let ((num_entries, width), dofs) = (self.widths, self.dofs);
         for comp in 0..dofs.num_comp() {
-            let unknown = |node| [dofs.row(cell, node).map(|(n, x)| x * vector[dofs.index(cell, n, comp)]).sum()];
+            let unknown = |node| [dofs.row(cell, node, comp).map(|(n, c, x)| x * vector[dofs.index(cell, n, c)]).sum()];
             self.unknowns.clear();
             self.unknowns.extend((0..dofs.elem_size()).map(unknown));
             for entry in 0..num_entries {

@@ -73,6 +73,7 @@ impl Space {
         least: Result<usize, &'static str>,
         device: &Device,
     ) -> Result<Transfer> {
+        self.check_declared().and(into.check_declared())?;
         let refuse = |needs: String| MeshError::Transfer { from: self.in_words(), into: into.in_words(), needs };
         let least = least.map_err(|needs| refuse(needs.into()))?;
         if into.degree() < least {

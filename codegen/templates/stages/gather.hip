@@ -10,6 +10,12 @@ template <class S> INLINE double Gather(const LVec<S> &lvec, const Element &elem
   if (S::ORIENTATION == Orientation::NONE) return Entry(lvec, elem, node, comp);
   if (S::ORIENTATION == Orientation::SIGNS) return node.Signed(Entry(lvec, elem, node, comp));
   double sum = 0;
+  if constexpr (S::ORIENTATION == Orientation::ROTATIONS) {
+    if (node.rotation == 0) return Entry(lvec, elem, node, comp);
+    const double *row = lvec.RotationRow(node, comp);
+    UNROLL_BY(1, k, S::NUM_COMP) if (row[k] != 0) sum += row[k] * Entry(lvec, elem, node, k);
+    return sum;
+  }
   UNROLL(k, 3) {
     const double coefficient = lvec.Coefficient(elem, node, k);
     if (coefficient != 0) sum += coefficient * Entry(lvec, elem, lvec.Locate(elem, node.local + k - 1), comp);

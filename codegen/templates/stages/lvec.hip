@@ -3,8 +3,9 @@
 struct RestrictionArgs {
   usize start, comp_stride;
   const signed char *orientation;
-  // The offsets of a deterministic operator's pairs go on past its last node, into these.
-  double *extras;
+  // The offsets of a deterministic operator's pairs go on past its last node, into these. An output with
+  // rotations has no pairs.
+  union { double *extras; const double *rotations; };
   // Offsets need neither stride, and a kernel's arguments have no room to spare.
   union { usize node_stride, first_extra; };
   union { usize elem_stride, extras_comp_stride; };
@@ -23,6 +24,8 @@ struct Node {
   usize at;
   // Fetched with the offset, since a load could not pass the sums of earlier nodes.
   bool is_negated;
+  // Which matrix mixes its components; 0 for none.
+  unsigned char rotation;
 
   INLINE double Signed(double value) const { return is_negated ? -value : value; }
 };
@@ -34,8 +37,9 @@ template <class S> struct LVec : Binding<typename S::Real> {
   INLINE Node Locate(const Element &elem, int local) const {
     const RestrictionArgs &r = this->restriction;
     const bool is_negated = S::ORIENTATION == Orientation::SIGNS && r.orientation[elem.index * S::ELEM_SIZE + local] < 0;
-    if (S::ADDRESSING == Addressing::STRIDED) return {local, elem.index * r.elem_stride + local * r.node_stride, is_negated};
-    return {local, usize(this->offsets[elem.index * S::ELEM_SIZE + local]) * S::NODE_STRIDE, is_negated};
+    const unsigned char rotation = S::ORIENTATION == Orientation::ROTATIONS ? r.orientation[elem.index * S::ELEM_SIZE + local] : 0;
+    if (S::ADDRESSING == Addressing::STRIDED) return {local, elem.index * r.elem_stride + local * r.node_stride, is_negated, rotation};
+    return {local, usize(this->offsets[elem.index * S::ELEM_SIZE + local]) * S::NODE_STRIDE, is_negated, rotation};
   }
 
   INLINE usize Index(Node node, int comp) const {
@@ -44,6 +48,11 @@ template <class S> struct LVec : Binding<typename S::Real> {
 
   // The place among the rows or columns of the element matrix.
   INLINE static int Unknown(Node node, int comp) { return S::FIRST_UNKNOWN + comp * S::ELEM_SIZE + node.local; }
+
+  // The factors of a node's components in the vector for its component `comp`.
+  INLINE const double *RotationRow(Node node, int comp) const {
+    return this->restriction.rotations + (usize(node.rotation) * S::NUM_COMP + comp) * S::NUM_COMP;
+  }
 
   // The `k`th of the three numbers in a node's row of a tridiagonal matrix.
   INLINE double Coefficient(const Element &elem, Node node, int k) const {

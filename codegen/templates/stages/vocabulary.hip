@@ -1,7 +1,7 @@
 // The choices by which the constants below describe an operator.
 
 enum class Addressing { OFFSETS, STRIDED, LIBRARY };
-enum class Orientation { NONE, SIGNS, TRIDIAGONAL };
+enum class Orientation { NONE, SIGNS, TRIDIAGONAL, ROTATIONS };
 enum class Assembly { NONE, MATRIX, DIAGONAL, BLOCK_DIAGONAL };
 enum class Scatter { ATOMIC, PAIRS, E_VECTOR };
 

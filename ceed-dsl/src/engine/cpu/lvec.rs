@@ -33,21 +33,22 @@ impl<'a> LVec<'a> {
         let is_unit = self.field.role == Role::Input && self.form.assembly != Assembly::None;
         if self.is_plain(is_unit) {
             // SAFETY: the caller's promise, and `nodal` has the length just checked.
-            return unsafe {
+            unsafe {
                 self.for_each_entry(visits, lanes, nodal.as_mut_ptr(), |entry, nodal, sign| *nodal = sign * *entry)
             };
+            return self.rotate(visits, lanes, nodal, false);
         }
         let first = self.form.first_unknown(self.id);
         for (n, nodal) in nodal.iter_mut().enumerate() {
             let (visit, node, comp) = (visits[n % lanes], n / lanes % size, n / lanes / size);
-            let term = |(node, coefficient): (usize, f64)| {
+            let term = |(node, comp, coefficient): (usize, usize, f64)| {
                 if is_unit {
                     return if first + comp * size + node == visit.column { coefficient } else { 0.0 };
                 }
                 // SAFETY: a restriction's indices lie within its vector.
                 coefficient * unsafe { *self.vector.add(self.restriction.index(visit.elem, node, comp)) }
             };
-            *nodal = self.field.row(visit.elem, node).map(term).sum();
+            *nodal = self.field.row(visit.elem, node, comp).map(term).sum();
         }
     }
 
@@ -57,11 +58,13 @@ impl<'a> LVec<'a> {
     /// As for `gather`, and no other thread may be writing these elements' entries.
     pub unsafe fn scatter(&self, visits: &[Visit], lanes: usize, nodal: &mut [f64]) {
         assert!(visits.len() <= lanes && nodal.len() == self.field.num_unknowns() * lanes);
-        let start = nodal.as_mut_ptr();
         if self.field.role == Role::Store {
+            let start = nodal.as_mut_ptr();
             // SAFETY: the caller's promise, and `nodal` has the length just checked.
             return unsafe { self.for_each_entry(visits, lanes, start, |entry, nodal, _| *entry = *nodal) };
         } else if self.is_plain(self.form.assembly != Assembly::None) {
+            self.rotate(visits, lanes, nodal, true);
+            let start = nodal.as_mut_ptr();
             // SAFETY: as above.
             return unsafe { self.for_each_entry(visits, lanes, start, |entry, nodal, sign| *entry += sign * *nodal) };
         }
@@ -69,8 +72,8 @@ impl<'a> LVec<'a> {
         for (lane, &visit) in visits.iter().enumerate() {
             let place = self.form.destination(self.id, self.restriction, visit);
             for unknown in 0..self.field.num_unknowns() {
-                for (node, coefficient) in self.field.row(visit.elem, unknown % size) {
-                    if let Some(at) = place(node, unknown / size) {
+                for (node, comp, coefficient) in self.field.row(visit.elem, unknown % size, unknown / size) {
+                    if let Some(at) = place(node, comp) {
                         // SAFETY: the vector has room for what is assembled.
                         unsafe { *self.vector.add(at) += coefficient * nodal[unknown * lanes + lane] };
                     }
@@ -80,7 +83,35 @@ impl<'a> LVec<'a> {
     }
 
     fn is_plain(&self, is_assembling: bool) -> bool {
-        !is_assembling && (matches!(self.field.orientation(), Orientation::None) || self.signs().is_some())
+        !is_assembling
+            && (matches!(self.field.orientation(), Orientation::None | Orientation::Rotations(_))
+                || self.signs().is_some())
+    }
+
+    /// Applies the restriction's rotations, or their transposes, to the few nodes of `nodal` that have one.
+    fn rotate(&self, visits: &[Visit], lanes: usize, nodal: &mut [f64], is_transposed: bool) {
+        let Orientation::Rotations(rotations) = self.field.orientation() else {
+            return;
+        };
+        let (size, num_comp, mut old) = (self.restriction.elem_size(), self.field.num_comp, Vec::new());
+        let (row_step, column_step) = if is_transposed { (1, num_comp) } else { (num_comp, 1) };
+        for (lane, visit) in visits.iter().enumerate() {
+            let indices = &rotations.indices[visit.elem * size..][..size];
+            // Unlike a search, this is a few vector instructions.
+            if indices.iter().fold(0, |any, index| any | index) == 0 {
+                continue;
+            }
+            for (node, &index) in indices.iter().enumerate().filter(|&(_, &index)| index != 0) {
+                let (matrix, place) = (rotations.matrix(index), |comp: usize| (comp * size + node) * lanes + lane);
+                old.clear();
+                old.extend((0..num_comp).map(|comp| nodal[place(comp)]));
+                for row in 0..num_comp {
+                    let terms =
+                        (0..num_comp).map(|column| (matrix[row * row_step + column * column_step], old[column]));
+                    nodal[place(row)] = terms.filter(|&(factor, _)| factor != 0.0).map(|(factor, x)| factor * x).sum();
+                }
+            }
+        }
     }
 
     /// Those that go with the restriction's offsets.

@@ -21,7 +21,7 @@ pub(super) struct RestrictionArgs {
     pub start: u64,
     pub comp_stride: u64,
     pub orientation: u64,
-    pub extras: u64,
+    pub extras_or_rotations: u64,
     pub node_stride_or_first_extra: u64,
     pub elem_stride_or_extras_comp_stride: u64,
 }
@@ -29,7 +29,7 @@ pub(super) struct RestrictionArgs {
 impl RestrictionArgs {
     /// Sends what lies from `first` on to the extra pairs at `address`. Only offsets have any.
     pub fn set_extras(&mut self, address: u64, first: u64, comp_stride: u64) {
-        self.extras = address;
+        self.extras_or_rotations = address;
         self.node_stride_or_first_extra = first;
         self.elem_stride_or_extras_comp_stride = comp_stride;
     }

@@ -56,15 +56,16 @@ impl Uploads {
     /// The address of the offsets, and the rest of the restriction.
     pub fn restriction(&mut self, restriction: &Restriction) -> Result<(u64, RestrictionArgs)> {
         let at = restriction.addressing();
-        let orientation = match restriction.orientation() {
-            Orientation::None => &[],
-            Orientation::Signs(entries) | Orientation::Tridiagonal(entries) => entries,
+        let (orientation, matrices): (&[i8], &[f64]) = match restriction.orientation() {
+            Orientation::None => (&[], &[]),
+            Orientation::Signs(entries) | Orientation::Tridiagonal(entries) => (entries, &[]),
+            Orientation::Rotations(rotations) => (bytemuck::cast_slice(&rotations.indices), &rotations.matrices),
         };
         let args = RestrictionArgs {
             start: at.start as u64,
             comp_stride: at.comp_stride as u64,
             orientation: self.shared(restriction, orientation)?,
-            extras: 0,
+            extras_or_rotations: self.shared(restriction, matrices)?,
             node_stride_or_first_extra: at.node_stride as u64,
             elem_stride_or_extras_comp_stride: at.elem_stride as u64,
         };

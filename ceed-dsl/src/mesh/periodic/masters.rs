@@ -2,16 +2,17 @@
 //! stands for them all. A box's corner reaches its master through one link for each direction.
 
 use std::array::from_fn;
+use std::collections::HashMap;
 
 use super::mismatch;
-use super::motion::{self, IDENTITY, Matrix, RigidMotion};
+use super::motion::{self, Matrix, Point, RigidMotion};
 use super::pairs::FacetPairs;
 use crate::cell;
 use crate::error::Result;
 use crate::memory;
 use crate::mesh::entities::{EntityMap, Key};
 use crate::mesh::limit::UNSET;
-use crate::mesh::point::{cross, dot};
+use crate::mesh::point::{cross, distance};
 
 /// The corners of an entity that is given by its vertices alone.
 pub(super) const IN_ORDER: [usize; 4] = [0, 1, 2, 3];
@@ -24,9 +25,24 @@ const LEAST_ANGLE: f64 = 1e-4;
 pub(crate) struct Placement {
     /// From the master to the entity.
     pub motion: RigidMotion,
-    /// What makes a vector on the entity of the one on the master: the motion's rotation. An entity on the axis of a
-    /// rotation is its own copy, so its vector is first projected on that axis.
-    pub of_vectors: Matrix,
+    /// Set on the axis of a rotation. Such an entity is its own copy, so its vectors lie along this unit vector, as the
+    /// master sees it. Where two axes cross it is zero.
+    pub axis: Option<Point>,
+}
+
+impl Placement {
+    /// What makes a vector on the entity of the unknowns of its master.
+    pub fn of_vectors(&self) -> Matrix {
+        self.spread().map_or(self.motion.rotation, |spread| motion::product(&self.motion.rotation, &spread))
+    }
+
+    /// On an axis, what makes the master's vector of its unknowns. The one that counts is the vector's signed length,
+    /// in the place of the axis' largest component. The others have no equations at all, which solvers allow.
+    pub fn spread(&self) -> Option<Matrix> {
+        let axis = self.axis?;
+        let largest = (0..3).find(|&k| axis.iter().all(|x| axis[k].abs() + LEAST_ANGLE >= x.abs()))?;
+        Some(axis.map(|x| from_fn(|k| if k == largest { x * axis[k].signum() } else { 0.0 })))
+    }
 }
 
 /// The same on every rank. Vertices are numbered among those of the joined sides.
@@ -61,32 +77,30 @@ struct Way {
 
 impl Masters {
     pub fn new(links: &[FacetPairs<'_>], num_vertices: usize, dim: usize) -> Result<Self> {
-        let placements = vec![Placement { motion: RigidMotion::NONE, of_vectors: IDENTITY }];
+        let placements = vec![Placement { motion: RigidMotion::NONE, axis: None }];
         let mut masters =
             Self { num_vertices, places: EntityMap::new(num_vertices)?, entities: Vec::new(), placements };
         for_each_pair(links, |link, [master, slave]| masters.unite(link, master, slave))?;
 
-        // What is left of a vector on each master, once every link that leads back to it has turned it.
-        let mut projections = std::collections::HashMap::<usize, Matrix>::new();
-        let mut copies = memory::filled(masters.entities.len(), 0u8)?;
+        let mut axes = HashMap::<usize, Point>::new();
         for_each_pair(links, |link, [master, slave]| {
             let (from, to) = (masters.way_from(master)?, masters.way_from(slave)?);
             if let Some(axis) = motion::axis(&between(&from, &link.motion, &to).rotation, LEAST_ANGLE) {
-                let onto_axis = axis.map(|row| axis.map(|column| row * column));
-                let known = projections.entry(from.master).or_insert(onto_axis);
-                let strays = known.iter().map(|row| cross(row, &axis)).any(|off| dot(&off, &off).sqrt() > LEAST_ANGLE);
-                *known = if strays { [[0.0; 3]; 3] } else { *known };
+                let known = axes.entry(from.master).or_insert(axis);
+                if distance(&cross(known, &axis), &[0.0; 3]) > LEAST_ANGLE {
+                    *known = [0.0; 3];
+                }
             }
             Ok(())
         })?;
 
+        let mut copies = memory::filled(masters.entities.len(), 0u8)?;
         let mut entities = memory::copied(&masters.entities)?;
         for entity in &mut entities {
             let own = entity.vertices;
             let own = &own[..own.iter().filter(|&&vertex| vertex != UNSET).count()];
             let Way { master, vertices, motion } = masters.way_from(own)?;
-            let of_vectors = motion::product(&motion.rotation, projections.get(&master).unwrap_or(&IDENTITY));
-            let placement = masters.placement(Placement { motion, of_vectors });
+            let placement = masters.placement(Placement { motion, axis: axes.get(&master).copied() });
             *entity = Entity { next: master as u32, images: vertices, placement, ..*entity };
             if own.len() >= dim {
                 copies[master] += 1;
@@ -116,8 +130,7 @@ impl Masters {
     fn unite(&mut self, link: &FacetPairs<'_>, master: &[u32], slave: &[u32]) -> Result<()> {
         let (from, to) = (self.way_from(master)?, self.way_from(slave)?);
         if from.master != to.master {
-            let placement =
-                self.placement(Placement { motion: between(&from, &link.motion, &to), of_vectors: IDENTITY });
+            let placement = self.placement(Placement { motion: between(&from, &link.motion, &to), axis: None });
             let entity = &mut self.entities[to.master];
             let given = Entity { vertices: to.vertices, images: from.vertices, ..*entity };
             (entity.next, entity.images) = (from.master as u32, given.images_of(&entity.vertices));

@@ -10,7 +10,6 @@ use crate::form::Field;
 use crate::operator::fused::Fused;
 use crate::operator::overlap::Overlap;
 use crate::operator::{Composite, LinearOperator};
-use crate::restriction::Orientation;
 use crate::{Basis, Components, Halo, Restriction, Result, memory};
 
 /// A fine space that some input or output has.
@@ -87,8 +86,7 @@ fn coarse_entries(spaces: &[Fine], len: usize, halo: Option<&Halo>) -> Result<Ve
 
 impl<'a> Fine<'a> {
     fn new(field: &'a Field) -> Result<Self, OperatorError> {
-        let restriction =
-            field.restriction.as_ref().filter(|r| r.offsets().is_some() && r.orientation() == Orientation::None);
+        let restriction = field.restriction.as_ref().filter(|r| r.offsets().is_some() && r.orients_no_nodes());
         let basis = field.basis.as_ref().map(|used| &used.basis).filter(|basis| basis.has_lobatto_nodes());
         let basis = basis.and_then(|basis| Some((basis, basis.degree()?)));
         let (restriction, (basis, degree)) = restriction.zip(basis).ok_or(OperatorError::NoCoarseSpace {
@@ -145,8 +143,13 @@ impl<'a> Fine<'a> {
         let mut offsets = memory::zeroed(self.injected.len())?;
         offsets.iter_mut().zip(&self.injected).for_each(|(offset, &node)| *offset = numbers[node as usize]);
         let components = if at.node_stride == num_comp { Components::Interleaved } else { Components::Blocked };
-        let elem_size = injection::candidates(self.basis.rule().topology(), self.degree).len();
-        Restriction::from_offsets(elem_size, num_comp, num_nodes, components, &offsets)?
-            .within(own.start, entries.len())
+        let candidates = injection::candidates(self.basis.rule().topology(), self.degree);
+        let mut coarse = Restriction::from_offsets(candidates.len(), num_comp, num_nodes, components, &offsets)?;
+        if let Some(rotations) = self.restriction.rotations() {
+            let firsts = (0..self.restriction.num_elem()).map(|elem| elem * self.restriction.elem_size());
+            let places = firsts.flat_map(|first| candidates.iter().map(move |nodes| first + nodes[0]));
+            coarse = coarse.rotated(rotations.select(places)?);
+        }
+        coarse.within(own.start, entries.len())
     }
 }

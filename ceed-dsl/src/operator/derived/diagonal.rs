@@ -14,7 +14,7 @@ use crate::error::OperatorError;
 use crate::form::{Assembly, Field, FieldBasis, Form, Pointwise};
 use crate::operator::fused::Fused;
 use crate::operator::{Composite, LinearOperator, Operator};
-use crate::{Components, Halo, Indices, Restriction, Result, Vector, memory};
+use crate::{Halo, Indices, Restriction, Result, Vector, memory};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Part {
@@ -75,7 +75,17 @@ fn sum(operators: &[&Fused], part: Part) -> Result<Vector> {
     let (nothing, mut result) = (Vector::zeros(device, 0)?, None);
     let or_zeros = |result: Option<Vector>| result.map_or_else(|| Vector::zeros(device, len), Ok);
     for fused in operators {
-        match (couplings(fused.form()), &mut result) {
+        let mut couplings = couplings(fused.form());
+        let is_rotated = |coupling: &mut Coupling| {
+            let output = fused.form().fields[coupling.output].restriction.as_ref();
+            part == Part::Diagonal && output.is_some_and(|output| output.rotations().is_some())
+        };
+        for coupling in couplings.iter_mut().flat_map(|couplings| couplings.extract_if(.., is_rotated)) {
+            let mut sum = or_zeros(result)?;
+            add_diagonal_of_blocks(fused, coupling, &mut sum)?;
+            result = Some(sum);
+        }
+        match (couplings, &mut result) {
             (Some(couplings), _) if couplings.is_empty() => {}
             // Overwriting spares a GPU the zeros, and a deterministic one a copy as well.
             (Some(couplings), None) => result = Some(by_products(fused, couplings, part)?.applied_to(&nothing)?),
@@ -91,6 +101,23 @@ fn sum(operators: &[&Fused], part: Part) -> Result<Vector> {
     or_zeros(result)
 }
 
+/// Where a node's components are turned, each entry of its diagonal depends on its whole point block.
+fn add_diagonal_of_blocks(fused: &Fused, coupling: Coupling, sum: &mut Vector) -> Result<()> {
+    let nodes = fused.form().fields[coupling.output].restriction.as_ref().expect("a coupling has restrictions");
+    let (device, size) = (&fused.device, nodes.num_comp());
+    let blocks = by_products(fused, vec![coupling], Part::PointBlocks)?.applied_to(&Vector::zeros(device, 0)?)?;
+    let places = memory::collect((0..blocks.len() / size).map(|row| row * size + row % size))?;
+    let diagonal = blocks.gather(&Indices::new(device, blocks.len(), &places)?)?;
+    sum.scatter_add(&Indices::new(device, sum.len(), &entries_of_rows(nodes)?)?, &diagonal)
+}
+
+/// Where in the vector each row of the point blocks lies.
+fn entries_of_rows(nodes: &Restriction) -> Result<Vec<usize>> {
+    let (at, size) = (nodes.addressing(), nodes.num_comp());
+    let rows = 0..at.num_nodes * size;
+    memory::collect(rows.map(|row| at.start + row / size * at.node_stride + row % size * at.comp_stride))
+}
+
 pub(super) fn check_square(fused: &Fused) -> Result<(), OperatorError> {
     let (input_len, output_len) = (fused.input_len(), fused.output_len());
     if input_len != output_len {
@@ -103,11 +130,9 @@ pub(super) fn check_square(fused: &Fused) -> Result<(), OperatorError> {
 fn sum_blocks_to_owners(fused: &Fused, halo: &Halo, blocks: &mut Vector) -> Result<()> {
     let nodes = fused.form().with_role(Role::Output).find_map(|(_, field)| field.restriction.as_ref());
     let nodes = nodes.expect("point blocks have a restriction");
-    let (device, at, size) = (&fused.device, nodes.addressing(), nodes.num_comp());
-    let rows = 0..at.num_nodes * size;
-    let entries =
-        memory::collect(rows.clone().map(|row| at.start + row / size * at.node_stride + row % size * at.comp_stride))?;
-    let entries = Indices::new(device, halo.local_len(), &entries)?;
+    let (device, size) = (&fused.device, nodes.num_comp());
+    let rows = 0..nodes.addressing().num_nodes * size;
+    let entries = Indices::new(device, halo.local_len(), &entries_of_rows(nodes)?)?;
     let mut vector = Vector::zeros(device, halo.local_len())?;
     for column in 0..size {
         let places = memory::collect(rows.clone().map(|row| row * size + column))?;
@@ -204,6 +229,6 @@ fn grid(rows: usize, cols: usize) -> impl Iterator<Item = (usize, usize)> {
 /// The field whose components are the entries of `field`'s blocks.
 fn point_blocks(field: &Field) -> Result<Field> {
     let nodes = field.restriction.as_ref().ok_or_else(|| OperatorError::NoPointBlocks { field: field.name.clone() })?;
-    let blocks = nodes.with_components(field.num_comp.pow(2), Components::Interleaved)?;
+    let blocks = nodes.of_point_blocks()?;
     Ok(Field::restricted(&field.name, Role::Output, &blocks))
 }

@@ -8,7 +8,6 @@ use crate::backend::gpu::lock;
 use crate::error::OperatorError;
 use crate::form::{Field, FieldBasis};
 use crate::operator::{Composite, LinearOperator, Operator, standalone};
-use crate::restriction::Orientation;
 use crate::{Basis, Device, Halo, Restriction, Result, Rule, Vector};
 
 /// A restriction with its basis.
@@ -39,19 +38,27 @@ impl Transfer {
     }
 
     pub(super) fn between(device: &Device, parts: &[[Space<'_>; 2]], halos: Option<[&Halo; 2]>) -> Result<Self> {
-        let is_nodal =
-            |(restriction, basis): &Space| basis.nodes().is_some() && restriction.orientation() == Orientation::None;
+        let is_nodal = |(restriction, basis): &Space| basis.nodes().is_some() && restriction.orients_no_nodes();
         if !parts.iter().flatten().all(is_nodal) {
             return Err(OperatorError::TransferBases.into());
         }
-        let mut up = Composite::sum(parts.iter().map(|&part| at_nodes(device, part, Evaluation::Interp)))?;
-        if let Some([coarse, fine]) = halos {
-            up = up.between(coarse, fine);
-        }
-        // The coarse shape functions sum to one.
+        let sum = |of: fn(&Restriction) -> Restriction| -> Result<Composite> {
+            let part = |&[(coarse, coarse_basis), (fine, fine_basis)]: &[Space; 2]| {
+                at_nodes(device, [(&of(coarse), coarse_basis), (&of(fine), fine_basis)], Evaluation::Interp)
+            };
+            let up = Composite::sum(parts.iter().map(part))?;
+            Ok(match halos {
+                Some([coarse, fine]) => up.between(coarse, fine),
+                None => up,
+            })
+        };
+        let up = sum(Restriction::clone)?;
+        // The coarse shape functions sum to one, but a rotation would turn those ones.
+        let is_rotated = parts.iter().flatten().any(|(restriction, _)| restriction.rotations().is_some());
+        let unturned = if is_rotated { sum(Restriction::unoriented)? } else { up.clone() };
         let mut ones = Vector::zeros(device, up.input_len())?;
         ones.fill(1.0)?;
-        let counts = up.applied_to(&ones)?;
+        let counts = unturned.applied_to(&ones)?;
         Self::of_sums(up, counts)
     }
 

@@ -142,6 +142,7 @@ impl Mesh {
             if !Arc::ptr_eq(&space.mesh.vertices, &self.vertices) {
                 return Err(MeshError::OtherMesh { what });
             }
+            space.check_declared()?;
             space.check_length(&what, values)?;
         }
         Ok(())

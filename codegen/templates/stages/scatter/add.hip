@@ -43,6 +43,12 @@ template <class S> INLINE void ScatterAdd(const LVec<S> &lvec, const Element &el
   if constexpr (SCATTER == Scatter::E_VECTOR) return void(InEVector(lvec, elem, node.local, comp) = value);
   if (S::ORIENTATION == Orientation::NONE) return AddToEntry(lvec, elem, node, comp, value);
   if (S::ORIENTATION == Orientation::SIGNS) return AddToEntry(lvec, elem, node, comp, node.Signed(value));
+  if constexpr (S::ORIENTATION == Orientation::ROTATIONS) {
+    if (node.rotation == 0) return AddToEntry(lvec, elem, node, comp, value);
+    const double *row = lvec.RotationRow(node, comp);
+    UNROLL_BY(1, k, S::NUM_COMP) if (row[k] != 0) AddToEntry(lvec, elem, node, k, row[k] * value);
+    return;
+  }
   UNROLL(k, 3) {
     const double coefficient = lvec.Coefficient(elem, node, k);
     if (coefficient != 0) AddToEntry(lvec, elem, lvec.Locate(elem, node.local + k - 1), comp, coefficient * value);

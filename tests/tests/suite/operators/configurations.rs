@@ -74,9 +74,12 @@ fn reference_mass(#[interp(u)] u: SVector<2>, #[interp(v)] v: &mut SVector<2>) {
 /// Applies a mass operator on a strip of `rows` by 9 squares, with some nodes past them that are in
 /// none, to an output full of NaN. Its diagonal overwrites fresh memory.
 fn assert_overwrites(device: &Device, rows: usize, zeroes_ahead: bool) -> Result<()> {
-    let mesh = Mesh::unit_box(Topology::Quad, &[9, rows])?;
+    assert_overwrites_periodic(device, rows, &[], zeroes_ahead)
+}
+
+fn assert_overwrites_periodic(device: &Device, rows: usize, directions: &[usize], zeroes_ahead: bool) -> Result<()> {
     for (degree, order) in [(1, Components::Interleaved), (5, Components::Blocked)] {
-        let mesh = if degree == 1 { mesh.clone() } else { Mesh::unit_box(Topology::Quad, &[9, rows / 25])? };
+        let mesh = Mesh::unit_box(Topology::Quad, &[9, rows / (degree * degree)])?.periodic_along(directions)?;
         let Elements { dofs, shape, .. } = Space::new(&mesh, degree, 1)?.cells()?;
         let dofs = Restriction::from_offsets(dofs.elem_size(), 2, dofs.l_size() + 100, order, dofs.offsets().unwrap())?;
         let apply = |device: &Device| -> Result<_> {
@@ -107,6 +110,11 @@ fn zeroing_within_the_launch_can_be_switched_off() -> Result<()> {
 #[test]
 fn a_launch_zeroes_an_output_that_is_larger_than_the_cache() -> Result<()> {
     assert_overwrites(&StandIn::with_cache(600_000).unwrap().device(), 4000, true)
+}
+
+#[test]
+fn a_launch_zeroes_the_output_of_a_periodic_strip() -> Result<()> {
+    assert_overwrites_periodic(&StandIn::with_cache(600_000).unwrap().device(), 4000, &[0, 1], true)
 }
 
 #[test]

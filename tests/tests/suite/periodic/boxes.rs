@@ -9,8 +9,10 @@ use ceed_dsl_tests::{StandIn, devices};
 use super::{assert_same_interpolant, refusal, sector, wave};
 use crate::multigrid::{elastic, laplacian, random};
 use crate::operators::assert_close;
+use crate::operators::mesh::from_fn;
 
-const SHAPES: [Topology; 5] = [Topology::Line, Topology::Quad, Topology::Triangle, Topology::Hex, Topology::Tet];
+const SHAPES: [Topology; 6] =
+    [Topology::Line, Topology::Prism, Topology::Quad, Topology::Triangle, Topology::Hex, Topology::Tet];
 
 #[test]
 fn boxes_of_any_width_have_each_node_once() -> Result<()> {
@@ -34,30 +36,29 @@ fn boxes_of_any_width_have_each_node_once() -> Result<()> {
     Ok(())
 }
 
+/// Compares what `device` makes of elasticity with the columns that applies on the CPU give.
+pub fn assert_derived_operators_match<const D: usize>(space: &Space, device: &Device) -> Result<()> {
+    let (len, cpu, cells) = (space.num_dofs(), Device::cpu(), space.mesh().cells());
+    let (reference, operator) = (elastic::<D>(space, &cells, &cpu)?, elastic::<D>(space, &cells, device)?);
+    let column = |j: usize| reference.applied_to(&from_fn(&cpu, len, |i| f64::from(i == j as f64)))?.to_vec();
+    let columns = (0..len).map(column).collect::<Result<Vec<_>>>()?;
+    let (u, expected) = (random(device, len), reference.applied_to(&random(&cpu, len))?.to_vec()?);
+    assert_close(&operator.applied_to(&u)?.to_vec()?, &expected, "the apply");
+    let mut assembled = u.clone();
+    operator.assemble()?.apply(&u, &mut assembled)?;
+    assert_close(&assembled.to_vec()?, &expected, "the matrix");
+    let diagonal: Vec<_> = (0..len).map(|i| columns[i][i]).collect();
+    assert_close(&operator.diagonal()?.to_vec()?, &diagonal, "the diagonal");
+    let blocks: Vec<_> = (0..len * D).map(|n| columns[n / (D * D) * D + n % D][n / D]).collect();
+    assert_close(&operator.point_block_diagonal()?.to_vec()?, &blocks, "the point blocks");
+    Ok(())
+}
+
 #[test]
 fn elements_that_hold_a_node_twice_have_the_right_diagonal_and_matrix() -> Result<()> {
     let space = Space::new(&Mesh::unit_box(Topology::Quad, &[1, 2])?.periodic()?, 2, 2)?;
-    let len = space.num_dofs();
-    let reference = elastic::<2>(&space, &space.mesh().cells(), &Device::cpu())?;
-    let column = |j: usize| {
-        let unit: Vec<_> = (0..len).map(|i| f64::from(i == j)).collect();
-        reference.applied_to(&Vector::from_slice(&Device::cpu(), &unit)?)?.to_vec()
-    };
-    let columns = (0..len).map(column).collect::<Result<Vec<_>>>()?;
-    let expected = reference.applied_to(&random(&Device::cpu(), len))?.to_vec()?;
-    for device in devices().into_iter().chain([StandIn::new().device().deterministic()]) {
-        let (operator, u) = (elastic::<2>(&space, &space.mesh().cells(), &device)?, random(&device, len));
-        assert_close(&operator.applied_to(&u)?.to_vec()?, &expected, "the apply");
-        let mut assembled = u.clone();
-        operator.assemble()?.apply(&u, &mut assembled)?;
-        assert_close(&assembled.to_vec()?, &expected, "the matrix");
-        assert_close(
-            &operator.diagonal()?.to_vec()?,
-            &(0..len).map(|i| columns[i][i]).collect::<Vec<_>>(),
-            "the diagonal",
-        );
-    }
-    Ok(())
+    let mut devices = devices().into_iter().chain([StandIn::new().device().deterministic()]);
+    devices.try_for_each(|device| assert_derived_operators_match::<2>(&space, &device))
 }
 
 #[test]

@@ -1,8 +1,10 @@
 //! Periodic meshes: boxes, files, parts on several ranks, and vectors that turn.
 
 mod boxes;
+mod families;
 mod files;
 mod ranks;
+mod rotations;
 
 use std::f64::consts::TAU;
 

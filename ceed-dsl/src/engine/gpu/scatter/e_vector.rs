@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use bytemuck::Pod;
 use ceed_dsl_codegen::signature::{FieldId, Role};
 
 use super::second_launch::{self, SOURCE, THREADS};
@@ -10,6 +11,7 @@ use crate::backend::gpu::{Buffer, Gpu, Kernel, argument};
 use crate::engine::gpu::threads::ElementThreads;
 use crate::error::OperatorError;
 use crate::form::{Field, Form, Visit};
+use crate::restriction::Rotations;
 use crate::{Result, memory};
 
 /// `[item][field][comp][slot]`, where an item is an element, or in an assembly one column of its matrix.
@@ -55,9 +57,26 @@ impl EVector {
     pub fn new(gpu: &Gpu, form: &Form, threads: ElementThreads) -> Result<Self> {
         let layout = EVectorLayout { form, threads };
         let len = (form.num_elem * form.num_columns()).saturating_mul(layout.item_len());
+        let rotations =
+            || form.with_role(Role::Output).filter_map(|(_, field)| field.restriction.as_ref()?.rotations());
         // A tridiagonal orientation makes three terms of a result.
-        OperatorError::check_limit("partial sums of a deterministic operator", len, u32::MAX as usize / 3)?;
-        let rows = form.result_len();
+        let max_terms = rotations().map(Rotations::max_terms).fold(3, usize::max);
+        OperatorError::check_limit("partial sums of a deterministic operator", len, u32::MAX as usize / max_terms)?;
+        match rotations().next() {
+            None => Self::with_factors(gpu, layout, len, "sum_e_vector", |factor| factor as i8),
+            Some(_) => Self::with_factors(gpu, layout, len, "sum_rotated_e_vector", |factor| factor),
+        }
+    }
+
+    /// For `len` results, and the `kernel` that takes the factors as they are `stored`.
+    fn with_factors<T: Pod>(
+        gpu: &Gpu,
+        layout: EVectorLayout,
+        len: usize,
+        kernel: &'static str,
+        stored: fn(f64) -> T,
+    ) -> Result<Self> {
+        let rows = layout.form.result_len();
 
         // A counting sort. Filling moves each start, which begins one place late, to the next row's.
         let mut starts: Vec<u32> = memory::zeroed(rows + 2)?;
@@ -66,14 +85,14 @@ impl EVector {
             starts[row] += starts[row - 1];
         }
         let mut sources: Vec<u32> = memory::zeroed(starts[rows + 1] as usize)?;
-        let mut factors: Vec<i8> = memory::zeroed(sources.len())?;
+        let mut factors: Vec<T> = memory::zeroed(sources.len())?;
         for_each_term(layout, &mut |row, source, factor| {
             let term = starts[row + 1] as usize;
             starts[row + 1] += 1;
-            (sources[term], factors[term]) = (source as u32, factor as i8);
+            (sources[term], factors[term]) = (source as u32, stored(factor));
         });
         Ok(Self {
-            kernel: gpu.built_in(SOURCE, "sum_e_vector")?,
+            kernel: gpu.built_in(SOURCE, kernel)?,
             results: gpu.alloc(len * size_of::<f64>())?,
             rows,
             terms: [gpu.upload(&starts)?, gpu.upload(&sources)?, gpu.upload(&factors)?],
@@ -111,8 +130,9 @@ fn for_each_term(layout: EVectorLayout, term: &mut dyn FnMut(usize, usize, f64))
             let destination = form.destination(id, restriction, Visit { elem, column });
             let slots = layout.slots(field);
             for result in 0..field.num_comp * slots {
-                for (node, factor) in field.row(elem, (result % slots).min(field.elem_size() - 1)) {
-                    destination(node, result / slots).inspect(|&row| term(row, source, factor));
+                for (node, comp, factor) in field.row(elem, (result % slots).min(field.elem_size() - 1), result / slots)
+                {
+                    destination(node, comp).inspect(|&row| term(row, source, factor));
                 }
                 source += 1;
             }

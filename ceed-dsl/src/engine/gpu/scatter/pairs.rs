@@ -72,7 +72,7 @@ impl Pairs {
         let suits = |(_, field): (FieldId, &Field)| {
             field.restriction.as_ref().is_some_and(|restriction| restriction.offsets().is_some())
                 && (field.basis.is_some() || field.elem_size() > 1)
-                && !matches!(field.orientation(), Orientation::Tridiagonal(_))
+                && !matches!(field.orientation(), Orientation::Tridiagonal(_) | Orientation::Rotations(_))
         };
         device.is_deterministic()
             && form.assembly == Assembly::None

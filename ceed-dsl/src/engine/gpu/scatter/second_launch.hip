@@ -9,12 +9,21 @@ using usize = unsigned long long;
 constexpr int THREADS = 256;
 
 // As in `e_vector.rs`.
-KERNEL sum_e_vector(usize rows, const u32 *starts, const u32 *sources, const signed char *factors, const double *results, double *output) {
+template <class Factor>
+__device__ inline void SumEVector(usize rows, const u32 *starts, const u32 *sources, const Factor *factors, const double *results, double *output) {
   const usize row = usize(blockIdx.x) * THREADS + threadIdx.x;
   if (row >= rows) return;
   double sum = output[row];
   for (u32 k = starts[row]; k < starts[row + 1]; k++) sum += factors[k] * results[sources[k]];
   output[row] = sum;
+}
+
+KERNEL sum_e_vector(usize rows, const u32 *starts, const u32 *sources, const signed char *factors, const double *results, double *output) {
+  SumEVector(rows, starts, sources, factors, results, output);
+}
+
+KERNEL sum_rotated_e_vector(usize rows, const u32 *starts, const u32 *sources, const double *factors, const double *results, double *output) {
+  SumEVector(rows, starts, sources, factors, results, output);
 }
 
 // As in `pairs.rs`.

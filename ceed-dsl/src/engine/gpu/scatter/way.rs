@@ -20,8 +20,8 @@ pub(in crate::engine::gpu) enum Scatter {
     /// For a deterministic device. Each element adds atomically to a place that gets no more than two terms,
     /// whose order cannot matter. A second launch sums each node's [pairs](super::pairs).
     Pairs { zeroes_in_launch: bool },
-    /// For a deterministic device, where results do not go to nodes one for one: a strided or tridiagonal
-    /// restriction, or an assembly. Each result is written to an [E-vector](super::e_vector), which a second
+    /// For a deterministic device, where results do not go to nodes one for one: a strided, tridiagonal or
+    /// rotated restriction, or an assembly. Each result is written to an [E-vector](super::e_vector), which a second
     /// launch sums in a fixed order. It takes the most memory and time.
     EVector,
 }

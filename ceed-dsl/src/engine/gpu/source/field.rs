@@ -23,6 +23,7 @@ pub(super) fn emit(form: &Form, id: FieldId, name: &str, config: &KernelConfig, 
         Orientation::None => "NONE",
         Orientation::Signs(_) => "SIGNS",
         Orientation::Tridiagonal(_) => "TRIDIAGONAL",
+        Orientation::Rotations(_) => "ROTATIONS",
     };
     let (tables, basis) =
         field.tabulation().map(|sum| basis(form, name, sum, stages.method, factors)).unwrap_or_default();
