@@ -23,6 +23,7 @@ templates! {
     FIELD_BASE = "stages/fields/base.hip";
     DIRECT_FIELD = "stages/fields/direct.hip";
     TENSOR_FIELD = "stages/fields/tensor.hip";
+    BLOCKWISE_FIELD = "stages/fields/blockwise.hip";
     COLLOCATED_FIELD = "stages/fields/collocated.hip";
     VERTEX_FIELD = "stages/fields/vertex.hip";
     DENSE_FIELD = "stages/fields/dense.hip";

@@ -12,6 +12,8 @@ pub(super) enum Method {
     Direct,
     /// Any sum-factorised basis, term by term.
     Tensor,
+    /// A sum-factorised basis of several blocks, whose terms share their contractions.
+    Blockwise,
     /// Values and gradients, if the rule has enough points to differentiate on them.
     Collocated,
     /// Values and gradients that are read, if the nodes are the vertices.
@@ -43,7 +45,7 @@ impl Method {
             _ => {}
         }
         let Some(sum) = tabulation.as_value_and_gradient() else {
-            return Self::Tensor;
+            return if form.dim() > 1 && tabulation.blocks().len() > 1 { Self::Blockwise } else { Self::Tensor };
         };
         let nodes_are_vertices = sum.values.iter().all(|factor| *factor.polynomials[0].nodes == [-1.0, 1.0]);
         let points_suffice = sum.values.iter().all(|factor| factor.num_points >= factor.num_nodes);
@@ -62,6 +64,7 @@ impl Method {
         match self {
             Self::Direct => &[templates::DIRECT_FIELD],
             Self::Tensor => &[TERMS, LINES, templates::TENSOR_FIELD],
+            Self::Blockwise => &[TERMS, LINES, templates::BLOCKWISE_FIELD],
             Self::Collocated => &[TERMS, LINES, templates::COLLOCATED_FIELD],
             Self::Vertex => &[templates::VERTEX_FIELD],
             Self::Dense => &[templates::DENSE_FIELD],

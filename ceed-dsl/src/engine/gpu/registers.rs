@@ -25,7 +25,7 @@ fn held_reals(form: &Form, stages: &[FieldStages], threads: ElementThreads) -> u
             Method::Collocated if stages.is_resident => {
                 field.num_comp * (field.num_entries() + 1 - form.dim()) * threads.line
             }
-            Method::Collocated | Method::Tensor | Method::Dense => field.num_reals() * threads.line,
+            Method::Collocated | Method::Blockwise | Method::Tensor | Method::Dense => field.num_reals() * threads.line,
         };
         fields.map(held).sum::<usize>()
     };
@@ -41,12 +41,18 @@ pub(super) fn default_registers(form: &Form, stages: &[FieldStages], threads: El
     let held = held_reals(form, stages, threads);
     if threads.parallelism != Parallelism::Cooperative || form.line_rule().is_none() {
         let estimate = 2 * (held + form.fields.iter().map(Field::num_reals).sum::<usize>()) + 32;
-        return [128, 168].into_iter().find(|&cap| estimate <= cap).unwrap_or(256);
+        return [128, 168].into_iter().find(|&cap| estimate < cap).unwrap_or(256);
     }
     // What comes from the vertices is cheap to spill.
     let from_vertices = form.fields.iter().zip(stages).filter(|(_, stages)| stages.method == Method::Vertex);
     let from_vertices: usize = from_vertices.map(|(field, _)| field.num_comp * 2 * form.dim()).sum();
-    let estimate = 50 + 5 * threads.line + 3 * held.saturating_sub(from_vertices);
+    let held = held.saturating_sub(from_vertices);
+    let estimate = match stages.iter().any(|stages| stages.method == Method::Blockwise) {
+        false => 50 + 5 * threads.line + 3 * held,
+        // A fit for curl-curl and div-div. Computed geometry needs room for two Piola maps.
+        true if form.only_streams() => 24 + 4 * held,
+        true => 80 + 3 * held,
+    };
     [80, 96, 128, 168, 256].into_iter().min_by_key(|cap: &usize| cap.abs_diff(estimate)).unwrap_or(256)
 }
 

@@ -4,12 +4,15 @@
 //! qfunction. The written fields take the same memory down in the opposite order. Where that does
 //! not fit, the earliest fields give up their place, and their components go through one at a time.
 
+use std::collections::BTreeSet;
+
 use ceed_dsl_codegen::kernel::Names;
 use ceed_dsl_codegen::signature::FieldId;
 
 use super::factor_lists::FactorLists;
 use super::method::{MAX_GROUP, Method};
 use super::threads::ElementThreads;
+use crate::element::Tabulation;
 use crate::error::OperatorError;
 use crate::form::{Field, Form};
 
@@ -21,6 +24,8 @@ pub(super) struct FieldStages {
     pub group: usize,
     /// Whether the field stays in shared memory while the qfunction runs.
     pub is_resident: bool,
+    /// Whether all its blocks of nodes go through the stages at once.
+    pub blocks_go_together: bool,
     pub shared_at: usize,
 }
 
@@ -77,6 +82,7 @@ impl SharedMemory {
             (Method::Direct | Method::Vertex | Method::SingleThread, _) | (Method::AtPoints, false) => 0,
             (Method::PrivateSums, _) => self.threads.count * (field.num_unknowns() | 1),
             (Method::Tensor, _) => stages.group * cube,
+            (Method::Blockwise, _) => num_cubes(field, stages.blocks_go_together) * cube,
             (Method::Collocated, _) => stages.group * (dim - 1) * cube,
             (Method::Dense, false) => stages.group * field.elem_size(),
             (Method::Dense, true) => stages.group * form.points_per_elem().unwrap_or(0),
@@ -113,11 +119,12 @@ impl SharedMemory {
             Method::Tensor | Method::Collocated | Method::Dense if stages.group > 1 || stages.is_resident => {
                 (stages.group, stages.is_resident) = (1, false);
             }
+            Method::Blockwise if stages.blocks_go_together => stages.blocks_go_together = false,
             Method::AtPoints if stages.is_resident => stages.is_resident = false,
             Method::AtPoints if is_last_resort && is_written && self.threads.at_points > 1 => {
                 self.threads.at_points /= 2
             }
-            Method::Collocated if is_last_resort => stages.method = Method::Tensor,
+            Method::Collocated | Method::Blockwise if is_last_resort => stages.method = Method::Tensor,
             _ => return false,
         }
         true
@@ -127,19 +134,35 @@ impl SharedMemory {
 impl FieldStages {
     fn fastest(form: &Form, field: &Field, threads: ElementThreads) -> Self {
         let method = Method::fastest(form, field, threads);
-        let is_one_at_a_time =
-            matches!(method, Method::Tensor | Method::Collocated | Method::Dense) && field.num_comp > MAX_GROUP;
+        let is_one_at_a_time = method == Method::Blockwise
+            || matches!(method, Method::Tensor | Method::Collocated | Method::Dense) && field.num_comp > MAX_GROUP;
         Self {
             method,
             group: if is_one_at_a_time { 1 } else { field.num_comp },
             is_resident: match method {
                 Method::Collocated => !is_one_at_a_time,
                 Method::Vertex | Method::AtPoints => !field.role.is_written(),
-                Method::Direct | Method::Tensor | Method::Dense | Method::SingleThread | Method::PrivateSums => false,
+                Method::Direct
+                | Method::Tensor
+                | Method::Blockwise
+                | Method::Dense
+                | Method::SingleThread
+                | Method::PrivateSums => false,
             },
+            blocks_go_together: method == Method::Blockwise,
             shared_at: 0,
         }
     }
+}
+
+/// The cubes of `blockwise.hip`: in a block, terms whose factors differ only along x share one.
+fn num_cubes(field: &Field, blocks_go_together: bool) -> usize {
+    let of_block = |terms: &Vec<_>| {
+        FactorLists::new(terms).terms.iter().map(|&(_, [_, y, z])| (y, z)).collect::<BTreeSet<_>>().len()
+    };
+    let blocks = field.tabulation().map(Tabulation::blocks).unwrap_or_default();
+    let counts = blocks.iter().map(of_block);
+    if blocks_go_together { counts.sum() } else { counts.max().unwrap_or(0) }
 }
 
 /// What each arbitrary point leaves in shared memory for a written field: the largest `RECORD` of `at_points.hip`.

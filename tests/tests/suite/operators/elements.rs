@@ -258,6 +258,25 @@ fn nedelec_and_raviart_thomas_elements_match_their_tables() -> Result<()> {
     Ok(())
 }
 
+/// On a GPU with 64 KiB of shared memory the blocks then go one after another, and on the last rule the terms too.
+#[test]
+fn vector_elements_match_their_tables_on_rules_that_fill_shared_memory() -> Result<()> {
+    for points in [11, 15] {
+        let rule = Rule::gauss(3, points)?;
+        let element = Element::Nedelec(2);
+        let applied = |shape: Basis, device: &Device| -> Result<_> {
+            let operator = operator(element, shape, device, None)?;
+            let u = Vector::from_slice(device, &reals(&mut Rng::with_seed(2), operator.input_len()))?;
+            operator.applied_to(&u)?.to_vec()
+        };
+        let expected = applied(element.as_tables(&rule)?, &Device::cpu())?;
+        for device in devices() {
+            assert_close(&applied(element.basis(&rule)?, &device)?, &expected, &format!("{rule:?} on {device}"));
+        }
+    }
+    Ok(())
+}
+
 /// The CPU compiles nothing, so it can afford many more.
 #[test]
 fn elements_of_many_degrees_match_their_tables_on_many_rules() -> Result<()> {

@@ -9,6 +9,7 @@ use crate::element::{Factor, Polynomials, Tabulation, Term};
 use crate::engine::gpu::config::KernelConfig;
 use crate::engine::gpu::method::Method;
 use crate::engine::gpu::scatter::EVectorLayout;
+use crate::engine::gpu::shared_memory::FieldStages;
 use crate::form::{Field, Form};
 use crate::restriction::Orientation;
 
@@ -25,8 +26,7 @@ pub(super) fn emit(form: &Form, id: FieldId, name: &str, config: &KernelConfig, 
         Orientation::Tridiagonal(_) => "TRIDIAGONAL",
         Orientation::Rotations(_) => "ROTATIONS",
     };
-    let (tables, basis) =
-        field.tabulation().map(|sum| basis(form, name, sum, stages.method, factors)).unwrap_or_default();
+    let (tables, basis) = field.tabulation().map(|sum| basis(form, name, sum, stages, factors)).unwrap_or_default();
     let (first_real, entries) = (form.first_slot_real(id), 0..field.num_entries());
     let e_vector = EVectorLayout { form, threads: config.threads };
     format!(
@@ -70,12 +70,18 @@ struct Field_{name} : {method:?}Field<Description_{name}> {{
 }
 
 /// What `method` needs to know of a basis: definitions, and members of the field's description.
-fn basis(form: &Form, name: &str, tabulation: &Tabulation, method: Method, factors: &mut Factors) -> (String, String) {
+fn basis(
+    form: &Form,
+    name: &str,
+    tabulation: &Tabulation,
+    stages: FieldStages,
+    factors: &mut Factors,
+) -> (String, String) {
     let value_entries = |has_gradient: bool| {
         let count = tabulation.num_entries - if has_gradient { form.dim() } else { 0 };
         format!("  static constexpr int VALUE_ENTRIES = {count};\n")
     };
-    let members = match (method, tabulation.as_value_and_gradient(), form.line_rule()) {
+    let members = match (stages.method, tabulation.as_value_and_gradient(), form.line_rule()) {
         (Method::Direct | Method::Dense, ..) => String::new(),
         (Method::SingleThread, ..) => {
             let reader = format!(
@@ -94,6 +100,11 @@ fn basis(form: &Form, name: &str, tabulation: &Tabulation, method: Method, facto
         }
         (Method::Vertex | Method::Collocated, ..) => {
             unreachable!("these are chosen for values and gradients on a rule")
+        }
+        (Method::Blockwise, ..) => {
+            let together = stages.blocks_go_together;
+            factors.blocks(&tabulation.blocks())
+                + &format!("  static constexpr bool BLOCKS_GO_TOGETHER = {together};\n")
         }
         (Method::Tensor | Method::AtPoints | Method::PrivateSums, ..) => factors.blocks(&tabulation.blocks()),
     };
