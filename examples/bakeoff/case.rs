@@ -1,7 +1,7 @@
 //! One problem at one degree, as plain arrays that both libraries are given.
 
 use anyhow::{Result, ensure};
-use ceed_dsl::Basis;
+use ceed_dsl::{Basis, ElementBlock, Elements, Mesh, Quadrature, Space, Topology};
 use ceed_dsl_examples::{room_for, tabulate};
 
 use super::problem::{Other, POINTS_IN_A_CELL, Problem};
@@ -11,7 +11,7 @@ const JITTER: f64 = 0.15;
 /// About the largest strain of the neo-Hookean solid.
 const STRAIN: f64 = 0.05;
 
-/// Nodes of a box, numbered with x fastest.
+/// The nodes of each cell.
 pub struct Numbering {
     pub elem_size: usize,
     pub num_nodes: usize,
@@ -24,6 +24,8 @@ pub struct Case {
     pub shape: Basis,
     pub num_elem: usize,
     pub nodes: Numbering,
+    /// Those of the library's space, which numbers the `nodes` of vector elements.
+    pub elements: Option<Elements>,
     pub vertices: Numbering,
     /// `[axis][vertex]`
     pub coordinates: Vec<f64>,
@@ -45,9 +47,18 @@ impl Case {
 
     /// A case with about `dofs` unknowns, the same in every run.
     pub fn new(problem: Problem, degree: usize, dofs: usize) -> Result<Self> {
-        let cells = cell_counts(degree, dofs / problem.num_comp());
+        Self::with_cells(problem, degree, dofs, false)
+    }
+
+    /// Only the cells of vector elements can be turned.
+    pub fn with_cells(problem: Problem, degree: usize, dofs: usize, are_turned: bool) -> Result<Self> {
+        let unknowns_per_node = if problem.has_vector_elements() { 3 } else { problem.num_comp() };
+        let cells = cell_counts(degree, dofs / unknowns_per_node);
         let are_tets = problem == Problem::Other(Other::Tets);
-        let (nodes, vertices) = (Numbering::new(cells, degree, are_tets)?, Numbering::new(cells, 1, are_tets)?);
+        let mut vertices = Numbering::new(cells, 1, are_tets)?;
+        if are_turned && problem.has_vector_elements() {
+            vertices.turn_cells();
+        }
         let num_elem = vertices.offsets.len() / vertices.elem_size;
 
         let mut random = fastrand::Rng::with_seed(1);
@@ -59,6 +70,12 @@ impl Case {
             }
             stride *= count + 1;
         }
+        let elements = problem.has_vector_elements().then(|| vector_elements(problem, degree, &vertices, &coordinates));
+        let elements = elements.transpose()?;
+        let nodes = match &elements {
+            Some(elements) => Numbering::of(elements)?,
+            None => Numbering::new(cells, degree, are_tets)?,
+        };
         let dofs = problem.num_comp() * nodes.num_nodes;
         let has_state = problem == Problem::Other(Other::NeoHookean);
         let closest_nodes = 1.0 / (cells[0] * degree * degree) as f64;
@@ -68,6 +85,7 @@ impl Case {
             shape: problem.basis(degree)?,
             num_elem,
             nodes,
+            elements,
             vertices,
             coordinates,
             input: noise(dofs, 1.0)?,
@@ -96,6 +114,18 @@ impl Case {
     }
 }
 
+fn vector_elements(problem: Problem, degree: usize, vertices: &Numbering, coordinates: &[f64]) -> Result<Elements> {
+    const ANTICLOCKWISE: [usize; 8] = [0, 1, 3, 2, 4, 5, 7, 6];
+    let corners = tabulate(vertices.offsets.len(), |n| vertices.offsets[n / 8 * 8 + ANTICLOCKWISE[n % 8]] as usize)?;
+    let positions = tabulate(coordinates.len(), |n| coordinates[n % 3 * vertices.num_nodes + n / 3])?;
+    let mesh = Mesh::from_arrays(3, &positions, &[ElementBlock::new(Topology::Hex, &corners)])?;
+    let space = match problem {
+        Problem::Other(Other::CurlCurl) => Space::nedelec(&mesh, degree)?,
+        _ => Space::raviart_thomas(&mesh, degree)?,
+    };
+    Ok(space.with_quadrature(Quadrature::Gauss(problem.points_1d(degree)))?.cells()?)
+}
+
 /// The cubes along each side of a box that is nearly a cube, with nearly `num_nodes` nodes.
 fn cell_counts(degree: usize, num_nodes: usize) -> [usize; 3] {
     let mut left = num_nodes as f64;
@@ -110,6 +140,33 @@ fn cell_counts(degree: usize, num_nodes: usize) -> [usize; 3] {
 const TETS: [[usize; 3]; 6] = [[1, 3, 7], [3, 2, 7], [2, 6, 7], [6, 4, 7], [4, 5, 7], [5, 1, 7]];
 
 impl Numbering {
+    fn of(Elements { dofs, .. }: &Elements) -> Result<Self> {
+        let offsets = dofs.offsets().unwrap_or_default();
+        Ok(Self {
+            elem_size: dofs.elem_size(),
+            num_nodes: dofs.l_size(),
+            offsets: tabulate(offsets.len(), |n| offsets[n])?,
+        })
+    }
+
+    /// Lists the vertices of each hexahedron in a random one of its 24 rotations.
+    fn turn_cells(&mut self) {
+        let mut random = fastrand::Rng::with_seed(2);
+        for cell in self.offsets.as_chunks_mut::<8>().0 {
+            for _ in 0..random.usize(8..16) {
+                let from = random.usize(..3);
+                let to = (from + 1) % 3;
+                // A quarter turn takes `(a, b)` to `(b, -a)`.
+                let turned = |corner: usize| {
+                    let (a, b) = (corner >> from & 1, corner >> to & 1);
+                    corner & !(1 << from | 1 << to) | b << from | (1 - a) << to
+                };
+                *cell = std::array::from_fn(|corner| cell[turned(corner)]);
+            }
+        }
+    }
+
+    /// The nodes of a box, numbered with x fastest.
     fn new(cubes: [usize; 3], degree: usize, are_tets: bool) -> Result<Self> {
         let [nx, ny, nz] = cubes.map(|count| count * degree + 1);
         let node = |[x, y, z]: [usize; 3]| (x + nx * (y + ny * z)) as u32;

@@ -4,6 +4,7 @@ mod case;
 mod operators;
 mod peer;
 mod problem;
+mod reference;
 mod report;
 
 use std::path::PathBuf;
@@ -48,6 +49,9 @@ struct Flags {
     /// Where our operator's geometry comes from; the peer always stores it
     #[arg(long, value_enum, default_value = "stored")]
     geometry: Geometry,
+    /// Turn each cell of curl-curl and div-div at random, so that their unknowns have signs as on a mesh from a file
+    #[arg(long)]
+    turn_cells: bool,
     /// Tune each operator's launch configuration first
     #[arg(long)]
     tune: bool,
@@ -58,7 +62,7 @@ struct Flags {
     #[arg(long)]
     deterministic: bool,
     /// An installed libceed.so, to time in turns with us and compare results with; on the CPU it
-    /// has one thread
+    /// has one thread, and it is not given curl-curl or div-div
     #[arg(long, value_name = "LIBCEED_SO")]
     peer: Option<PathBuf>,
     /// Write each operator's kernel to this folder; on the CPU, as an AMD card would get it
@@ -97,18 +101,19 @@ fn run(flags: &Flags) -> Result<()> {
     if !flags.json {
         report::heading(&mut out, &device, bandwidth, peer.is_some())?;
     }
-    let (mut rows, mut peer_failures) = (Vec::new(), Vec::new());
+    let (mut rows, mut failures) = (Vec::new(), Vec::new());
     for (problem, degree) in plan {
         let name = format!("{problem} at degree {degree}");
-        let case = Case::new(problem, degree, dofs).context(name.clone())?;
+        let case = Case::with_cells(problem, degree, dofs, flags.turn_cells).context(name.clone())?;
         // One case that the peer cannot run should not cost the figures of the others.
-        let theirs = peer.as_ref().and_then(|peer| {
-            let note = |error| peer_failures.push(format!("{name}: {error:#}"));
+        let theirs = peer.as_ref().filter(|_| !problem.has_vector_elements()).and_then(|peer| {
+            let note = |error| failures.push(format!("{name}: {error:#}"));
             peer.fastest(&case).map_err(note).ok()
         });
         let row = measure(flags, &device, &case, theirs, bandwidth).context(name.clone())?;
-        if row.peer.as_ref().is_some_and(|peer| !(0.0..=MAX_DIFFERENCE).contains(&peer.difference)) {
-            peer_failures.push(format!("{name}: the results differ"));
+        let difference = row.peer.as_ref().map(|peer| peer.difference).or(row.reference_difference);
+        if difference.is_some_and(|difference| !(0.0..=MAX_DIFFERENCE).contains(&difference)) {
+            failures.push(format!("{name}: the results differ"));
         }
         match flags.json {
             true => row.write_json(&mut out)?,
@@ -119,7 +124,7 @@ fn run(flags: &Flags) -> Result<()> {
     if !flags.json {
         report::summary(&mut out, &rows)?;
     }
-    ensure!(peer_failures.is_empty(), "{}", peer_failures.join("; "));
+    ensure!(failures.is_empty(), "{}", failures.join("; "));
     Ok(())
 }
 
@@ -167,9 +172,24 @@ fn measure(
         }
     }
 
+    let bp3 = case.problem.has_vector_elements().then(|| -> Result<_> {
+        let case = Case::new(Problem::Bp(3), case.degree, case.dofs())?;
+        let (operator, u) =
+            (operators::build(&case, flags.geometry, device)?.0, Vector::from_slice(device, &case.input)?);
+        if flags.tune {
+            operator.tune(&u)?;
+        }
+        Ok((operator, u))
+    });
+    let bp3 = bp3.transpose()?;
+    let mut apply_bp3 = bp3.as_ref().map(|(operator, u)| {
+        let mut v = u.clone();
+        move || Ok(operator.apply(u, &mut v)?)
+    });
     let mut apply_theirs = theirs.as_ref().map(|operator| || operator.apply());
     let mut works: Vec<Work<'_>> = vec![&mut apply_ours];
     works.extend(apply_theirs.as_mut().map(|apply| apply as Work<'_>));
+    works.extend(apply_bp3.as_mut().map(|apply| apply as Work<'_>));
     let seconds = median_seconds(device, SAMPLES, &mut works)?;
 
     let dofs = case.dofs() as f64;
@@ -180,6 +200,11 @@ fn measure(
             difference: difference(&v.to_vec()?, &operator.output()?),
         })
     };
+    let check = |elements| -> Result<_> {
+        let (expected, found) = (reference::rows(case, elements)?, v.to_vec()?);
+        let (found, expected): (Vec<_>, Vec<_>) = expected.into_iter().map(|(row, entry)| (found[row], entry)).unzip();
+        Ok(difference(&found, &expected))
+    };
     Ok(Row {
         problem: case.problem,
         degree: case.degree,
@@ -189,11 +214,13 @@ fn measure(
         setup_seconds: setup.as_secs_f64(),
         first_apply_seconds: first_apply.as_secs_f64(),
         ratios,
+        bp3_dofs_per_second: bp3.as_ref().map(|(_, u)| u.len() as f64 / seconds[seconds.len() - 1]),
+        reference_difference: case.elements.as_ref().map(check).transpose()?,
         peer: theirs.map(compare).transpose()?,
     })
 }
 
-/// The largest difference over the peer's largest entry. It is NaN if any entry is.
+/// The largest difference over the largest of `theirs`. It is NaN if any entry is.
 fn difference(ours: &[f64], theirs: &[f64]) -> f64 {
     let largest = |values: &mut dyn Iterator<Item = f64>| values.map(f64::abs).max_by(f64::total_cmp).unwrap_or(0.0);
     largest(&mut ours.iter().zip(theirs).map(|(a, b)| a - b)) / largest(&mut theirs.iter().copied())

@@ -80,6 +80,84 @@ fn neo_hookean(#[grad(u)] du: SMatrix<3, 3>, #[param] lame: (f64, f64), #[grad(v
     *stress = mu * (f - f_inv_t) + lambda * f.det().ln() * f_inv_t;
 }
 
+/// What the product of two H(div) values, or of two curls, is weighted with. That of two H(curl) values has the
+/// weight of two gradients.
+#[operator(input(x, restriction = vertices, basis = map), output(qdata))]
+fn flux_setup(#[grad(x)] j: SMatrix<3, 3>, #[weight] w: f64, #[value(qdata)] q: &mut SymMatrix<3>) {
+    *q = (w / j.det() * (j.transpose() * j)).sym();
+}
+
+#[operator(input(x, restriction = vertices, basis = map), output(qdata))]
+fn divergence_setup(#[grad(x)] j: SMatrix<3, 3>, #[weight] w: f64, #[value(qdata)] q: &mut f64) {
+    *q = w / j.det();
+}
+
+#[operator(
+    input(u, restriction = dofs, basis = shape),
+    output(v, restriction = dofs, basis = shape),
+    data(of_values),
+    data(of_curls),
+)]
+fn stored_curl_curl(
+    #[interp(u)] u: SVector<3>,
+    #[curl(u)] curl_u: SVector<3>,
+    #[value(of_values)] mass: SymMatrix<3>,
+    #[value(of_curls)] stiffness: SymMatrix<3>,
+    #[interp(v)] v: &mut SVector<3>,
+    #[curl(v)] curl_v: &mut SVector<3>,
+) {
+    *v = mass * u;
+    *curl_v = stiffness * curl_u;
+}
+
+#[operator(
+    input(u, restriction = dofs, basis = shape),
+    output(v, restriction = dofs, basis = shape),
+    data(of_values),
+    data(of_divergences),
+)]
+fn stored_div_div(
+    #[interp(u)] u: SVector<3>,
+    #[div(u)] div_u: f64,
+    #[value(of_values)] mass: SymMatrix<3>,
+    #[value(of_divergences)] stiffness: f64,
+    #[interp(v)] v: &mut SVector<3>,
+    #[div(v)] div_v: &mut f64,
+) {
+    *v = mass * u;
+    *div_v = stiffness * div_u;
+}
+
+#[operator(
+    input(u, restriction = dofs, basis = shape),
+    output(v, restriction = dofs, basis = shape),
+    geometry(x, restriction = vertices, basis = map),
+)]
+fn curl_curl(
+    #[interp(u)] u: SVector<3>,
+    #[curl(u)] curl_u: SVector<3>,
+    #[interp(v)] v: &mut SVector<3>,
+    #[curl(v)] curl_v: &mut SVector<3>,
+) {
+    *v = u;
+    *curl_v = curl_u;
+}
+
+#[operator(
+    input(u, restriction = dofs, basis = shape),
+    output(v, restriction = dofs, basis = shape),
+    geometry(x, restriction = vertices, basis = map),
+)]
+fn div_div(
+    #[interp(u)] u: SVector<3>,
+    #[div(u)] div_u: f64,
+    #[interp(v)] v: &mut SVector<3>,
+    #[div(v)] div_v: &mut f64,
+) {
+    *v = u;
+    *div_v = div_u;
+}
+
 /// The case's operator, and when its own `build` began, after that of the stored geometry.
 pub fn build(case: &Case, geometry: Geometry, device: &Device) -> Result<(Operator, Instant)> {
     match case.problem.num_comp() {
@@ -90,8 +168,11 @@ pub fn build(case: &Case, geometry: Geometry, device: &Device) -> Result<(Operat
 
 #[expect(unused_assignments, reason = "only the last `build` is timed")]
 fn build_for<const C: usize>(case: &Case, geometry: Geometry, device: &Device) -> Result<(Operator, Instant)> {
-    let (dofs, vertices) = (restriction(&case.nodes, C)?, restriction(&case.vertices, 3)?);
-    let (shape, map) = (case.shape.clone(), Basis::lagrange(1, case.shape.rule())?);
+    let (dofs, shape) = match &case.elements {
+        Some(elements) => (elements.dofs.clone(), elements.shape.clone()),
+        None => (restriction(&case.nodes, C)?, case.shape.clone()),
+    };
+    let (vertices, map) = (restriction(&case.vertices, 3)?, Basis::lagrange(1, shape.rule())?);
     let (x, points) = (Vector::from_slice(device, &case.coordinates)?, points(case)?);
     let mut start;
     macro_rules! build {
@@ -105,21 +186,40 @@ fn build_for<const C: usize>(case: &Case, geometry: Geometry, device: &Device) -
             }
         }};
     }
-    let operator = match (geometry, case.problem.is_mass()) {
-        _ if case.problem == Problem::Other(Other::NeoHookean) => {
+    macro_rules! stored {
+        ($setup:ident) => {
+            build!($setup { vertices: vertices.clone(), map: map.clone() }).applied_to(&x)?
+        };
+    }
+    let operator = match (geometry, case.problem) {
+        (_, Problem::Other(Other::NeoHookean)) => {
             let state = Vector::from_slice(device, &case.state)?;
             build!(NeoHookean { dofs, shape, vertices, map, x, lame: LAME }).linearize(&state)
         }
-        (Geometry::Stored, true) => {
-            let qdata = build!(MassSetup { vertices, map }).applied_to(&x)?;
-            build!(StoredMass::<C> { dofs, shape, qdata }).snapshot()
+        (Geometry::Stored, Problem::Other(Other::CurlCurl)) => {
+            let (of_values, of_curls) = (stored!(DiffusionSetup), stored!(FluxSetup));
+            build!(StoredCurlCurl { dofs, shape, of_values, of_curls }).snapshot()
         }
-        (Geometry::Stored, false) => {
-            let qdata = build!(DiffusionSetup { vertices, map }).applied_to(&x)?;
-            build!(StoredDiffusion::<C> { dofs, shape, qdata }).snapshot()
+        (Geometry::Stored, Problem::Other(Other::DivDiv)) => {
+            let (of_values, of_divergences) = (stored!(FluxSetup), stored!(DivergenceSetup));
+            build!(StoredDivDiv { dofs, shape, of_values, of_divergences }).snapshot()
         }
-        (Geometry::Computed, true) => build!(Mass::<C> { dofs, shape, vertices, map, x }).snapshot(),
-        (Geometry::Computed, false) => build!(Diffusion::<C> { dofs, shape, vertices, map, x }).snapshot(),
+        (Geometry::Stored, problem) if problem.is_mass() => {
+            build!(StoredMass::<C> { dofs, shape, qdata: stored!(MassSetup) }).snapshot()
+        }
+        (Geometry::Stored, _) => {
+            build!(StoredDiffusion::<C> { dofs, shape, qdata: stored!(DiffusionSetup) }).snapshot()
+        }
+        (Geometry::Computed, Problem::Other(Other::CurlCurl)) => {
+            build!(CurlCurl { dofs, shape, vertices, map, x }).snapshot()
+        }
+        (Geometry::Computed, Problem::Other(Other::DivDiv)) => {
+            build!(DivDiv { dofs, shape, vertices, map, x }).snapshot()
+        }
+        (Geometry::Computed, problem) if problem.is_mass() => {
+            build!(Mass::<C> { dofs, shape, vertices, map, x }).snapshot()
+        }
+        (Geometry::Computed, _) => build!(Diffusion::<C> { dofs, shape, vertices, map, x }).snapshot(),
     };
     Ok((operator?, start))
 }

@@ -16,6 +16,10 @@ pub enum Other {
     PointsPoisson,
     /// The Jacobian that `linearize` derives of a neo-Hookean residual; its geometry is computed
     NeoHookean,
+    /// Curl-curl plus mass on Nédélec elements, with BP3's rule, timed in turns with BP3
+    CurlCurl,
+    /// Div-div plus mass on Raviart-Thomas elements, likewise
+    DivDiv,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -43,6 +47,11 @@ impl Problem {
         matches!(self, Self::Other(Other::PointsMass | Other::PointsPoisson))
     }
 
+    /// Whether each shape function is a vector.
+    pub fn has_vector_elements(self) -> bool {
+        matches!(self, Self::Other(Other::CurlCurl | Other::DivDiv))
+    }
+
     pub fn num_comp(self) -> usize {
         match self {
             Self::Bp(2 | 4 | 6) | Self::Other(Other::NeoHookean) => 3,
@@ -54,6 +63,8 @@ impl Problem {
     pub fn stored_len(self) -> usize {
         match self {
             Self::Other(Other::NeoHookean) => 17,
+            Self::Other(Other::CurlCurl) => 6 + 6,
+            Self::Other(Other::DivDiv) => 6 + 1,
             _ if self.is_mass() => 1,
             _ => 6,
         }
@@ -72,7 +83,11 @@ impl Problem {
             _ if self.is_collocated() => Rule::lobatto(3, self.points_1d(degree)),
             _ => Rule::gauss(3, self.points_1d(degree)),
         };
-        let basis = rule.and_then(|rule| Basis::lagrange(degree, &rule));
+        let basis = rule.and_then(|rule| match self {
+            Self::Other(Other::CurlCurl) => Basis::nedelec(degree, &rule),
+            Self::Other(Other::DivDiv) => Basis::raviart_thomas(degree, &rule),
+            _ => Basis::lagrange(degree, &rule),
+        });
         basis.with_context(|| format!("--degree {degree}"))
     }
 }

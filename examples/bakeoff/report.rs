@@ -19,6 +19,9 @@ pub struct Row {
     pub first_apply_seconds: f64,
     /// Further figures, by their names in JSON.
     pub ratios: Vec<(&'static str, f64)>,
+    /// For vector elements: BP3's rate, in turns with this one, and how far some rows are from their definition.
+    pub bp3_dofs_per_second: Option<f64>,
+    pub reference_difference: Option<f64>,
     pub peer: Option<PeerResult>,
 }
 
@@ -39,6 +42,10 @@ impl Row {
         self.dofs_per_second / self.floor_dofs_per_second
     }
 
+    fn ratio_to_bp3(&self) -> Option<f64> {
+        Some(self.dofs_per_second / self.bp3_dofs_per_second?)
+    }
+
     pub fn write_json(&self, out: &mut impl Write) -> Result<()> {
         let mut object = json!({
             "bp": match self.problem {
@@ -54,6 +61,13 @@ impl Row {
         });
         for &(name, ratio) in &self.ratios {
             object[name] = json!(ratio);
+        }
+        for (name, figure) in [
+            ("bp3_dofs_per_second", self.bp3_dofs_per_second),
+            ("ratio_to_bp3", self.ratio_to_bp3()),
+            ("reference_difference", self.reference_difference),
+        ] {
+            figure.inspect(|figure| object[name] = json!(figure));
         }
         if let Some(peer) = &self.peer {
             object["peer_backend"] = json!(peer.backend);
@@ -72,6 +86,9 @@ impl Row {
             let theirs = dofs_per_second / 1e6;
             write!(out, " {theirs:10.1} {:9.2} {difference:11.1e}  {backend}", rate / theirs)?;
         }
+        if let (Some(ratio), Some(difference)) = (self.ratio_to_bp3(), self.reference_difference) {
+            write!(out, "  {ratio:.2} times BP3's {:.1}, difference {difference:.1e}", rate / ratio)?;
+        }
         for (name, ratio) in &self.ratios {
             write!(out, "  {name} {ratio:.2}")?;
         }
@@ -86,6 +103,12 @@ pub fn summary(out: &mut impl Write, rows: &[Row]) -> Result<()> {
     let speed_ups: Vec<_> = rows.iter().filter_map(speed_up).collect();
     if let Some(least) = speed_ups.iter().copied().reduce(f64::min) {
         write!(out, ", {:.2} times libCEED (least {least:.2})", geometric_mean(&speed_ups))?;
+    }
+    for rows in rows.chunk_by(|a, b| a.problem == b.problem) {
+        let ratios: Vec<_> = rows.iter().filter_map(Row::ratio_to_bp3).collect();
+        if let Some(least) = ratios.iter().copied().reduce(f64::min) {
+            write!(out, "; {} {:.2} times BP3 (least {least:.2})", rows[0].problem, geometric_mean(&ratios))?;
+        }
     }
     writeln!(out)
 }

@@ -32,6 +32,19 @@ fn each_case_is_one_object() {
 }
 
 #[test]
+fn vector_elements_are_checked_and_timed_beside_bp3() {
+    let rows = rows("--other curl-curl,div-div --degree 3 --threads 1");
+    assert_eq!(rows.len(), 2);
+    // Two cells along each side, with 6 open and 7 closed nodes along a line.
+    for (row, (name, dofs)) in rows.iter().zip([("curl-curl", 3 * 6 * 7 * 7), ("div-div", 3 * 6 * 6 * 7)]) {
+        let figure = |key: &str| row[key].as_f64().unwrap();
+        assert!(row["bp"] == name && row["dofs"] == dofs, "{row}");
+        assert!(figure("reference_difference") < 1e-13, "{row}");
+        assert_eq!(figure("ratio_to_bp3"), figure("dofs_per_second") / figure("bp3_dofs_per_second"));
+    }
+}
+
+#[test]
 fn bad_flags_are_refused_before_any_work() {
     for (flags, status, words) in [
         ("--bp 7", 2, "--bp"),

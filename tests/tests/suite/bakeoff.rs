@@ -8,12 +8,16 @@ mod case;
 mod operators;
 #[path = "../../../examples/bakeoff/problem.rs"]
 mod problem;
+#[path = "../../../examples/bakeoff/reference.rs"]
+mod reference;
 
 use anyhow::Result;
 use case::Case;
 use ceed_dsl::prelude::*;
 use operators::{Geometry, build};
 use problem::{Other, Problem};
+
+use crate::operators::assert_close;
 
 fn apply(case: &Case, geometry: Geometry, device: &Device, input: &[f64]) -> Result<Vector> {
     Ok(build(case, geometry, device)?.0.applied_to(&Vector::from_slice(device, input)?)?)
@@ -29,6 +33,22 @@ fn stored_and_computed_geometry_agree() -> Result<()> {
             let mut error = apply(&case, Geometry::Computed, &device, &case.input)?;
             error.axpy(-1.0, &stored)?;
             assert!(error.norm()? < 1e-13 * stored.norm()?, "{problem} on {device}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn curl_curl_and_div_div_match_their_definitions() -> Result<()> {
+    for other in [Other::CurlCurl, Other::DivDiv] {
+        let case = Case::with_cells(Problem::Other(other), 2, 1000, true)?;
+        let (rows, expected): (Vec<_>, Vec<_>) =
+            reference::rows(&case, case.elements.as_ref().unwrap())?.into_iter().unzip();
+        let stored = ceed_dsl_tests::devices().into_iter().map(|device| (Geometry::Stored, device));
+        for (geometry, device) in stored.chain([(Geometry::Computed, Device::cpu())]) {
+            let all = apply(&case, geometry, &device, &case.input)?.to_vec()?;
+            let found: Vec<_> = rows.iter().map(|&row| all[row]).collect();
+            assert_close(&found, &expected, &format!("{} on {device}", case.problem));
         }
     }
     Ok(())
