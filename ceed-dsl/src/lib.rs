@@ -125,7 +125,9 @@ pub use parallel::{Halo, Ranks};
 pub use points::Points;
 pub use restriction::{Components, Restriction, Strides};
 pub use rule::Rule;
-pub use solver::{Cg, Chebyshev, Constrained, Convergence, Dirichlet, Gmres, Jacobi, Multigrid, Newton, NewtonStep};
+pub use solver::{
+    Cg, Chebyshev, Constrained, Convergence, Dirichlet, Gmres, Jacobi, Multigrid, Newton, NewtonStep, Tie,
+};
 pub use space::conditions::{DirichletBuilder, Place};
 pub use space::{Elements, OnSpaces, Quadrature, Space, SpaceOperator};
 pub use tensor::{SMatrix, SVector, SymMatrix};

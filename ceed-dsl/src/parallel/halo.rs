@@ -186,6 +186,10 @@ impl Halo {
         work(&mut exchanges[place])
     }
 
+    pub(super) fn links(&self) -> &[Link] {
+        &self.0.links
+    }
+
     /// The global number of an entry that another rank has too.
     pub(crate) fn number(&self, index: usize) -> Option<u64> {
         self.0.numbers.get(&index).copied()

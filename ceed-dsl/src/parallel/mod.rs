@@ -2,9 +2,11 @@
 
 mod exchange;
 mod halo;
+mod owners;
 mod ranks;
 mod rendezvous;
 
 pub(crate) use exchange::Exchange;
 pub use halo::Halo;
+pub(crate) use owners::{Owners, Unknown, ask_ranks};
 pub use ranks::{Message, Ranks, Reduction, Transport};

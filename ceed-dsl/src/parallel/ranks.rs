@@ -4,8 +4,10 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use crate::Device;
+use bytemuck::Pod;
+
 use crate::error::{Error, RanksError, Result};
+use crate::{Device, memory};
 
 /// What carries messages between ranks. Every rank makes the same calls in the same order.
 pub trait Transport: Send + Sync {
@@ -122,6 +124,20 @@ impl Ranks {
             Some(transport) => transport.all_to_all(outgoing),
             None => Ok(outgoing),
         }
+    }
+
+    /// Sends each message to the rank that comes with it, and returns those that were sent here. Collective.
+    pub(crate) fn deliver<T: Pod>(&self, messages: impl Iterator<Item = (usize, T)>) -> Result<Vec<T>> {
+        let mut outgoing = vec![Vec::<u64>::new(); self.size()];
+        for (rank, message) in messages {
+            let words = bytemuck::cast_slice(std::slice::from_ref(&message));
+            memory::reserve(&mut outgoing[rank], words.len())?;
+            outgoing[rank].extend_from_slice(words);
+        }
+        let incoming = self.all_to_all(outgoing)?;
+        memory::collect(
+            incoming.iter().filter(|words| !words.is_empty()).flat_map(|words| bytemuck::cast_slice(words)).copied(),
+        )
     }
 
     /// Every rank's list. Collective.

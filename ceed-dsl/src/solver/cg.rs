@@ -74,7 +74,7 @@ impl<'a> Cg<'a> {
     }
 
     /// Overwrites `x` with a rough solution by Jacobi-CG, for a preconditioner, whose result the outer
-    /// solver judges. `rhs` must be zero at all but the free unknowns.
+    /// solver judges. `rhs` must have no reactions, and be zero at the ghosts.
     ///
     /// Rounding puts a part of `rhs` outside the range of a singular operator. If that part keeps the
     /// tolerance out of reach, the iterates diverge, and the result is the one with the least residual.
@@ -109,10 +109,14 @@ impl<'a> Cg<'a> {
             _ => None,
         };
         // With these, the first round takes no step and starts from `p = z`.
-        let (mut alpha, mut last_rz) = (0.0, f64::INFINITY);
+        let (mut alpha, mut last_rz, mut last_rr) = (0.0, f64::INFINITY, 1.0);
         // `p · p`, and the same in the inner product of the matrix that the preconditioner inverts.
         let (mut pp, mut p_square) = (0.0_f64, 0.0);
         loop {
+            // Rounding lets in reactions that no step removes, and by now they would count.
+            if last_rr < f64::EPSILON {
+                free.project_residual(r)?;
+            }
             let own_sums = match &mut general {
                 None => r.axpy_and_squares(-alpha, &q, weights).map(|[rr, rz]| [rr, rz, 0.0])?,
                 Some((inverse, z)) => {
@@ -135,9 +139,10 @@ impl<'a> Cg<'a> {
                 None => (rz / last_rz, &*r),
             };
             x.step_and_turn(alpha * run.unit, &mut p, beta, z, weights)?;
+            free.project_step(&mut p)?;
 
             self.operator.apply(&p, &mut q)?;
-            free.clear_fixed(&mut q)?;
+            free.constrain_result(&mut q)?;
             let pq;
             // The lengths of the steps serve only to judge the result, which nobody does for a rough solve.
             [pq, pp] = free.sum(if null_eigenvalue.is_some() { [p.dot(&q)?, 0.0] } else { p.dot_and_square(&q)? })?;
@@ -150,7 +155,7 @@ impl<'a> Cg<'a> {
                 let hint = (pq.abs() * alpha <= 1e-8 * p_square && iterations > 0).then(|| SINGULAR_HINT.to_owned());
                 return Err(SolverError::Breakdown { part: "the operator", product: pq, iterations, hint }.into());
             }
-            (alpha, last_rz) = (rz / pq, rz);
+            (alpha, last_rz, last_rr) = (rz / pq, rz, rr);
             run.iterations += 1;
         }
     }

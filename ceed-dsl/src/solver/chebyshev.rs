@@ -32,7 +32,7 @@ pub struct Chebyshev<A> {
 struct Work {
     step: Vector,
     applied: Vector,
-    /// With point blocks, the preconditioned residual. Otherwise Jacobi's weights, zero where fixed.
+    /// With point blocks or constraints, the preconditioned residual. Otherwise Jacobi's weights, zero where fixed.
     scaled: Vector,
 }
 
@@ -62,14 +62,14 @@ impl<A: LinearOperator> Chebyshev<A> {
     fn iterate(&self, rhs: &Vector, x: &mut Vector, starts_at_zero: bool) -> Result<()> {
         let mut work = self.work.lock().unwrap_or_else(PoisonError::into_inner);
         let Work { step, applied, scaled } = &mut *work;
-        let (free, has_blocks) =
-            (FreeDofs::new(&self.operator, self.conditions.as_ref()), self.jacobi.weights().is_none());
+        let free = FreeDofs::new(&self.operator, self.conditions.as_ref());
+        let is_fused = self.jacobi.weights().is_some() && free.ties().is_none();
         for round in 0..self.degree {
             let k = round as f64;
             let keep = (2.0 * k - 1.0).max(0.0) / (2.0 * k + 3.0);
             let take = (8.0 * k + 4.0) / (2.0 * k + 3.0) / self.bound;
             let is_zero = starts_at_zero && round == 0;
-            if is_zero && !has_blocks {
+            if is_zero && is_fused {
                 step.set_product(scaled, rhs)?;
                 step.scale(take)?;
                 x.copy_from(step)?;
@@ -84,15 +84,15 @@ impl<A: LinearOperator> Chebyshev<A> {
             } else {
                 self.operator.apply(x, applied)?;
             }
-            if has_blocks {
+            if is_fused {
+                x.relax(step, [keep, take], scaled, [rhs, applied])?;
+            } else {
                 applied.axpby(1.0, rhs, -1.0)?;
-                free.clear_fixed(applied)?;
+                free.constrain_result(applied)?;
                 self.jacobi.apply(applied, scaled)?;
-                free.clear_fixed(scaled)?;
+                free.constrain_step(scaled)?;
                 step.axpby(take, scaled, keep)?;
                 x.axpy(1.0, step)?;
-            } else {
-                x.relax(step, [keep, take], scaled, [rhs, applied])?;
             }
         }
         Ok(())

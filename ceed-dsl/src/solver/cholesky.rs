@@ -1,12 +1,15 @@
 //! A sparse Cholesky factorisation on the host, of a matrix that may be singular.
 
+use std::collections::BTreeMap;
+
 use faer::linalg::solvers::Solve;
 use faer::sparse::linalg::solvers::Llt;
 use faer::sparse::{SparseColMat, Triplet};
 
 use super::dirichlet::Dirichlet;
 use super::spectrum::NULL_EIGENVALUE;
-use crate::{Composite, Device, LinearOperator, RanksError, Result, SolverError, Vector};
+use super::ties::Ties;
+use crate::{Composite, Device, LinearOperator, RanksError, Result, SolverError, Vector, memory};
 
 /// The largest null space that is looked for. A loose solid has six rigid motions, and each costs one or two
 /// factorisations.
@@ -14,16 +17,43 @@ const MAX_NULL_VECTORS: usize = 64;
 
 type Entry = Triplet<usize, usize, f64>;
 
-pub(super) struct Cholesky(Llt<usize, f64>);
+/// Of `Eᵀ A E`, where `E` gives all unknowns from the independent ones.
+pub(super) struct Cholesky {
+    factors: Factors,
+    /// Each dependent unknown, with its row of `E`.
+    dependencies: BTreeMap<usize, Vec<(usize, f64)>>,
+}
+
+struct Factors(Llt<usize, f64>);
 
 impl Cholesky {
-    /// A singular matrix gets a spring at one unknown for each null vector. If the system has a solution,
-    /// the springs carry no force, so the result is still one.
     pub fn new(operator: &Composite, conditions: Option<&Dirichlet>) -> Result<Self> {
         if operator.halo().is_some() {
             return Err(RanksError::Serial { what: "the Cholesky coarse solve" }.into());
         }
-        let (mut entries, diagonal) = lower_triangle(operator, conditions)?;
+        let dependencies = conditions.and_then(Dirichlet::ties).map(Ties::dependencies).unwrap_or_default();
+        let (entries, diagonal) = lower_triangle(operator, conditions, &dependencies)?;
+        Ok(Self { factors: Factors::with_springs(entries, &diagonal)?, dependencies })
+    }
+
+    pub fn solve(&self, rhs: &Vector, x: &mut Vector) -> Result<()> {
+        let mut values = rhs.to_vec()?;
+        for (&dependent, terms) in &self.dependencies {
+            let force = std::mem::take(&mut values[dependent]);
+            terms.iter().for_each(|&(index, factor)| values[index] += factor * force);
+        }
+        self.factors.solve_in_place(&mut values);
+        for (&dependent, terms) in &self.dependencies {
+            values[dependent] = terms.iter().map(|&(index, factor)| factor * values[index]).sum();
+        }
+        x.copy_from_slice(&values)
+    }
+}
+
+impl Factors {
+    /// A singular matrix gets a spring at one unknown for each null vector. If the system has a solution,
+    /// the springs carry no force, so the result is still one.
+    fn with_springs(mut entries: Vec<Entry>, diagonal: &[f64]) -> Result<Self> {
         let len = diagonal.len();
         for _ in 0..=MAX_NULL_VECTORS {
             let factors = match Self::of(len, &entries) {
@@ -34,7 +64,7 @@ impl Cholesky {
                     Self::of(len, &entries.iter().copied().chain(shifts).collect::<Vec<_>>())?
                 }
             };
-            match factors.loosest_unknown(&diagonal)? {
+            match factors.loosest_unknown(diagonal)? {
                 Some(row) => entries.push(Entry::new(row, row, diagonal[row])),
                 None => return Ok(factors),
             }
@@ -63,22 +93,30 @@ impl Cholesky {
         let len = values.len();
         self.0.solve_in_place(faer::MatMut::from_column_major_slice_mut(values, len, 1));
     }
-
-    pub fn solve(&self, rhs: &Vector, x: &mut Vector) -> Result<()> {
-        let mut values = rhs.to_vec()?;
-        self.solve_in_place(&mut values);
-        x.copy_from_slice(&values)
-    }
 }
 
-/// With its diagonal. Unknowns that are fixed, or in no element, get the rows of the identity.
-fn lower_triangle(operator: &Composite, conditions: Option<&Dirichlet>) -> Result<(Vec<Entry>, Vec<f64>)> {
-    let mut diagonal = operator.diagonal()?;
-    conditions.map_or(Ok(()), |conditions| conditions.clear(&mut diagonal))?;
-    let (mut diagonal, pattern) = (diagonal.to_vec()?, operator.matrix_pattern()?);
+/// With its diagonal. Unknowns that are fixed, dependent or in no element get the rows of the identity.
+fn lower_triangle(
+    operator: &Composite,
+    conditions: Option<&Dirichlet>,
+    dependencies: &BTreeMap<usize, Vec<(usize, f64)>>,
+) -> Result<(Vec<Entry>, Vec<f64>)> {
+    let mut own_diagonal = operator.diagonal()?;
+    conditions.map_or(Ok(()), |conditions| conditions.clear(&mut own_diagonal))?;
+    let (own_diagonal, pattern) = (own_diagonal.to_vec()?, operator.matrix_pattern()?);
     let all = pattern.rows().iter().zip(pattern.cols()).zip(operator.matrix_values()?.to_vec()?);
-    let lower = all.filter(|&((&row, &col), _)| row >= col && diagonal[row] != 0.0 && diagonal[col] != 0.0);
-    let mut entries: Vec<_> = lower.map(|((&row, &col), value)| Entry::new(row, col, value)).collect();
+    let (mut entries, mut diagonal) = (Vec::new(), memory::zeroed::<f64>(own_diagonal.len())?);
+    for ((&row, &col), value) in all.filter(|&((&row, &col), _)| own_diagonal[row] != 0.0 && own_diagonal[col] != 0.0) {
+        let themselves = [row, col].map(|index| [(index, 1.0)]);
+        let [rows, cols] = themselves.each_ref().map(|own| dependencies.get(&own[0].0).map_or(&own[..], Vec::as_slice));
+        memory::reserve(&mut entries, rows.len() * cols.len())?;
+        for &(row, left) in rows {
+            for &(col, right) in cols.iter().filter(|&&(col, _)| col <= row) {
+                entries.push(Entry::new(row, col, left * value * right));
+                diagonal[row] += if row == col { left * value * right } else { 0.0 };
+            }
+        }
+    }
     for (row, entry) in diagonal.iter_mut().enumerate().filter(|(_, entry)| **entry == 0.0) {
         *entry = 1.0;
         entries.push(Entry::new(row, row, 1.0));

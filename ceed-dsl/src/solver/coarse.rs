@@ -29,7 +29,7 @@ impl CoarseSolver {
         Ok(Self::Cholesky(Box::new(Cholesky::new(operator, conditions)?)))
     }
 
-    /// `rhs` is zero at the fixed unknowns and the ghosts.
+    /// `rhs` has no reactions, and is zero at the ghosts.
     pub fn solve(&self, conditions: Option<&Dirichlet>, rhs: &Vector, x: &mut Vector) -> Result<()> {
         match self {
             Self::Iterative { matrix, jacobi } => {

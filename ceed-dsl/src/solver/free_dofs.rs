@@ -1,6 +1,7 @@
-//! The unknowns that a rank solves for: those that are neither fixed nor ghosts.
+//! The unknowns that a rank solves for: those that are neither fixed nor ghosts, as far as constraints let them move.
 
 use super::dirichlet::Dirichlet;
+use super::ties::Ties;
 use crate::{Device, Halo, LinearOperator, RanksError, Result, Vector};
 
 #[derive(Clone, Copy)]
@@ -20,15 +21,46 @@ impl<'a> FreeDofs<'a> {
         if counts.contains(&0.0) { Ok(()) } else { Err(RanksError::Conditions.into()) }
     }
 
-    /// For an operator's result, whose ghosts are zero already.
+    pub fn ties(self) -> Option<&'a Ties> {
+        self.conditions.and_then(Dirichlet::ties)
+    }
+
     pub fn clear_fixed(self, vector: &mut Vector) -> Result<()> {
         self.conditions.map_or(Ok(()), |conditions| conditions.clear(vector))
     }
 
-    /// Sets all other entries to zero.
+    /// Sets the fixed unknowns and the ghosts to zero.
     pub fn keep(self, vector: &mut Vector) -> Result<()> {
         self.clear_fixed(vector)?;
         self.clear_ghosts(vector)
+    }
+
+    /// Makes a step that is zero at the fixed unknowns keep to the constraints too.
+    pub fn project_step(self, step: &mut Vector) -> Result<()> {
+        self.ties().map_or(Ok(()), |ties| ties.project_step(step))
+    }
+
+    /// The transpose of that.
+    pub fn project_residual(self, residual: &mut Vector) -> Result<()> {
+        self.ties().map_or(Ok(()), |ties| ties.project_residual(residual))
+    }
+
+    /// Makes a preconditioner's result a step that keeps to the conditions.
+    pub fn constrain_step(self, step: &mut Vector) -> Result<()> {
+        self.clear_fixed(step)?;
+        self.project_step(step)
+    }
+
+    /// The transpose of that, for what an operator makes of a step.
+    pub fn constrain_result(self, result: &mut Vector) -> Result<()> {
+        self.clear_fixed(result)?;
+        self.project_residual(result)
+    }
+
+    /// Leaves of a whole residual what this rank's free unknowns must balance.
+    pub fn remove_reactions(self, residual: &mut Vector) -> Result<()> {
+        self.conditions.map_or(Ok(()), |conditions| conditions.remove_reactions(residual))?;
+        self.clear_ghosts(residual)
     }
 
     pub fn impose(self, vector: &mut Vector) -> Result<()> {

@@ -70,6 +70,17 @@ impl<'a> Gmres<'a> {
         krylov::solve(self, rhs, x, &mut |_| ())
     }
 
+    /// A step for `residual` that keeps to the conditions.
+    fn precondition(&self, residual: &Vector, step: &mut Vector) -> Result<()> {
+        match self.preconditioner {
+            Some(inverse) => inverse.apply(residual, step)?,
+            None => step.copy_from(residual)?,
+        }
+        let free = self.system().free();
+        free.constrain_step(step)?;
+        free.clear_ghosts(step)
+    }
+
     /// The best step for the residual `r / norm` within one restart.
     fn cycle(&self, run: &mut Run, r: &Vector, norm: f64, bases: &mut Bases) -> Result<Vector> {
         let (system, Bases { orthonormal, preconditioned }) = (self.system(), bases);
@@ -78,6 +89,7 @@ impl<'a> Gmres<'a> {
             (vectors.len()..len).try_for_each(|_| system.zeros().map(|vector| vectors.push(vector)))
         };
         let is_flexible = self.preconditioner.is_some_and(|inverse| !inverse.is_fixed_matrix());
+        let changes_directions = self.preconditioner.is_some() || free.ties().is_some();
         grow(orthonormal, 1)?;
         orthonormal[0].copy_from(r)?;
         orthonormal[0].scale(1.0 / norm)?;
@@ -89,15 +101,14 @@ impl<'a> Gmres<'a> {
             grow(orthonormal, k + 2)?;
             let (known, rest) = orthonormal.split_at_mut(k + 1);
             let (next, mut direction) = (&mut rest[0], &known[k]);
-            if let Some(inverse) = self.preconditioner {
+            if changes_directions {
                 let place = if is_flexible { k } else { 0 };
                 grow(preconditioned, place + 1)?;
-                inverse.apply(direction, &mut preconditioned[place])?;
-                free.keep(&mut preconditioned[place])?;
+                self.precondition(direction, &mut preconditioned[place])?;
                 direction = &preconditioned[place];
             }
             self.operator.apply(direction, next)?;
-            free.clear_fixed(next)?;
+            free.constrain_result(next)?;
             let mut column = Vec::with_capacity(k + 2);
             for earlier in &*known {
                 column.push(free.dot(next, earlier)?);
@@ -125,10 +136,9 @@ impl<'a> Gmres<'a> {
         for (&coefficient, direction) in coefficients.iter().zip(directions) {
             step.axpy(coefficient, direction)?;
         }
-        if let Some(inverse) = self.preconditioner.filter(|_| !is_flexible) {
+        if changes_directions && !is_flexible {
             std::mem::swap(&mut step, &mut preconditioned[0]);
-            inverse.apply(&preconditioned[0], &mut step)?;
-            free.keep(&mut step)?;
+            self.precondition(&preconditioned[0], &mut step)?;
         }
         // The steps on the way were never formed, so the coefficients stand in for their lengths.
         path.push([left, length_of(&coefficients)]);
@@ -151,8 +161,10 @@ impl KrylovMethod for Gmres<'_> {
             x.axpy(norm * run.unit, &step)?;
             let applied = &mut bases.orthonormal[0];
             self.operator.apply(&step, applied)?;
-            free.clear_fixed(applied)?;
+            free.constrain_result(applied)?;
             r.axpy(-norm, applied)?;
+            // Rounding lets in reactions that no step removes.
+            free.project_residual(r)?;
             norm = free.norm(r)?;
         }
         if run.has_stalled || run.iterations - first_iteration > self.restart {

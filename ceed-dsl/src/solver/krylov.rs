@@ -18,7 +18,7 @@ pub struct Convergence {
     /// The iterations done.
     pub iterations: usize,
     /// `‖b - A x‖ / ‖b‖` over the free unknowns. With Dirichlet conditions `b` is the
-    /// [lifted](crate::Dirichlet::lift) right-hand side.
+    /// [lifted](crate::Dirichlet::lift) right-hand side, and the forces that constraints take up do not count.
     ///
     /// During a solve it is what the iteration tracks. In the result it is the true residual, to within
     /// a thousandth of the tolerance. It exceeds the tolerance if the solve ended at the floor that
@@ -62,7 +62,8 @@ impl<'a> System<'a> {
         check_system(self.operator, rhs)?;
         check_part(self.operator, "the solution", x.device(), x.len())?;
         self.preconditioner.map_or(Ok(()), |inverse| check_preconditioner(self.operator, inverse))?;
-        self.free().check_ranks()
+        self.free().check_ranks()?;
+        self.options.dirichlet.map_or(Ok(()), |conditions| conditions.check(self.operator))
     }
 
     /// Puts the fixed values in `x`.
@@ -161,6 +162,10 @@ pub(super) fn solve(
 ) -> Result<Convergence> {
     let system = method.system();
     system.check(rhs, x)?;
+    // Beside a load that the constraints take up, the rest of a residual could be lost to rounding.
+    let mut rhs = rhs.clone();
+    system.free().project_residual(&mut rhs)?;
+    let rhs = &rhs;
     let start = system.start(rhs, x)?;
     run_until_converged(method, rhs, start, x, progress).map_err(|error| match system.preconditioner {
         Some(inverse) => zero_diagonal::explain(error, system.operator, inverse, system.free(), Some(rhs)),
@@ -180,10 +185,14 @@ fn run_until_converged(
     let residual_of = |x: &Vector, r: &mut Vector| {
         system.operator.apply(x, r)?;
         r.axpby(1.0, rhs, -1.0)?;
-        free.keep(r)
+        free.remove_reactions(r)
     };
     let true_residual = |x: &mut Vector, r: &mut Vector, iterations| {
-        free.update_ghosts(x)?;
+        match free.ties() {
+            // The steps keep to the constraints only up to rounding.
+            Some(ties) => ties.impose(x)?,
+            None => free.update_ghosts(x)?,
+        }
         residual_of(x, r)?;
         let norm = finite("the residual", free.norm(r)?, iterations)?;
         Result::<_>::Ok(if rhs_norm > 0.0 { norm } else { 0.0 })

@@ -1,7 +1,8 @@
-//! Iterative solvers, whose vectors stay on the device. They know an operator by its public methods alone.
+//! Iterative solvers, whose vectors stay on the device.
 //!
 //! Every solver holds the same `options`, and `convergence` alone decides that it has succeeded. A Krylov
 //! method supplies only its recurrence to `krylov`. A preconditioner is any `LinearOperator`.
+//! `free_dofs` keeps their steps and residuals to the fixed values, and to the constraints of `ties`.
 
 mod cg;
 mod chebyshev;
@@ -20,6 +21,7 @@ mod newton;
 mod options;
 mod rounding;
 mod spectrum;
+mod ties;
 mod zero_diagonal;
 
 pub use cg::Cg;
@@ -30,3 +32,5 @@ pub use jacobi::Jacobi;
 pub use krylov::Convergence;
 pub use multigrid::Multigrid;
 pub use newton::{Newton, NewtonStep};
+pub use ties::Tie;
+pub(crate) use ties::{Constraints, Equation, Kind, LeakyNode};

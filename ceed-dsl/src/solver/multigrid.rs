@@ -9,7 +9,7 @@ use super::coarse::CoarseSolver;
 use super::dirichlet::Dirichlet;
 use super::free_dofs::FreeDofs;
 use super::jacobi::Jacobi;
-use crate::{Composite, Device, Halo, LinearOperator, Result, Transfer, Vector, memory};
+use crate::{Composite, Device, Halo, LinearOperator, Ranks, Result, Transfer, Vector, memory};
 
 /// An approximate inverse of an operator that is symmetric and positive definite, with which CG needs
 /// about ten iterations at any degree and on any number of elements.
@@ -67,15 +67,17 @@ impl Multigrid {
             );
         }
         let (mut levels, mut conditions) = (Vec::new(), conditions.map(Dirichlet::homogeneous).transpose()?);
-        while let Some((coarse, transfer)) = operator.coarsen()? {
+        while let Some((coarse, transfer, kept)) = operator.coarsen_with_entries()? {
             let zeros = |len| Vector::zeros(operator.device(), len);
             let work = Work {
                 fine: zeros(operator.input_len())?,
                 coarse_rhs: zeros(coarse.input_len())?,
                 coarse_x: zeros(coarse.input_len())?,
             };
-            let coarse_conditions =
-                conditions.as_ref().map(|fine| coarsen_conditions(fine, &operator, &coarse, &transfer)).transpose()?;
+            let coarse_conditions = conditions
+                .as_ref()
+                .map(|fine| coarsen_conditions(fine, &operator, &coarse, &transfer, &kept))
+                .transpose()?;
             let jacobi = Jacobi::new(operator.diagonal()?)?;
             levels.push(Level {
                 smoother: Chebyshev::new(operator, jacobi, conditions.as_ref())?,
@@ -116,7 +118,7 @@ impl Multigrid {
         let Some(Level { smoother, transfer, work }) = self.levels.get(depth) else {
             let (conditions, mut rhs) = (self.coarsest_conditions.as_ref(), rhs.clone());
             let free = FreeDofs::new(&self.coarsest, conditions);
-            free.keep(&mut rhs)?;
+            free.remove_reactions(&mut rhs)?;
             self.coarse_solver.solve(conditions, &rhs, x)?;
             return free.keep(x);
         };
@@ -126,11 +128,11 @@ impl Multigrid {
         smoother.apply(rhs, x)?;
         smoother.operator.apply(x, fine)?;
         fine.axpby(1.0, rhs, -1.0)?;
-        free.clear_fixed(fine)?;
+        free.constrain_result(fine)?;
         transfer.restrict(fine, coarse_rhs)?;
         self.cycle(depth + 1, coarse_rhs, coarse_x)?;
         transfer.prolong(coarse_x, fine)?;
-        free.clear_fixed(fine)?;
+        free.constrain_step(fine)?;
         x.axpy(1.0, fine)?;
         smoother.smooth(rhs, x)
     }
@@ -144,21 +146,27 @@ impl Multigrid {
 fn is_unsymmetric(operator: &Composite, free: FreeDofs) -> Result<bool> {
     /// Far above rounding, and far below any asymmetry that slows a solve.
     const NEGLIGIBLE: f64 = 1e-10;
-    let u = free.noise(operator.device(), operator.input_len())?;
+    let mut u = free.noise(operator.device(), operator.input_len())?;
+    free.project_step(&mut u)?;
     let mut v = operator.applied_to(&u)?;
-    free.clear_fixed(&mut v)?;
+    free.constrain_result(&mut v)?;
     let forth = free.norm(&v)?;
     v.scale(1.0 / forth.max(f64::MIN_POSITIVE))?;
+    free.project_step(&mut v)?;
     let back = free.dot(&u, &operator.applied_to(&v)?)?;
     Ok((forth - back).abs() > NEGLIGIBLE * forth)
 }
 
 /// Fixes each coarse unknown whose shape function is not zero at a fixed fine one.
+///
+/// The constraints are those that hold among the fine entries `kept`, which make up the coarse vector. Asking that
+/// every coarse function satisfy all the fine ones would lock a curved wall.
 fn coarsen_conditions(
     conditions: &Dirichlet,
     fine: &Composite,
     coarse: &Composite,
     transfer: &Transfer,
+    kept: &[usize],
 ) -> Result<Dirichlet> {
     /// What a shape function leaves on a side that it does not touch is below this.
     const ROUNDING: f64 = 1e-9;
@@ -172,7 +180,12 @@ fn coarsen_conditions(
     FreeDofs::new(coarse, None).update_ghosts(&mut reach)?;
     let reach = reach.to_vec()?;
     let fixed = memory::collect((0..reach.len()).filter(|&index| reach[index].abs() > ROUNDING))?;
-    Dirichlet::zero(fine.device(), reach.len(), &fixed)
+    let fixed = Dirichlet::zero(fine.device(), reach.len(), &fixed)?;
+    let Some(ties) = conditions.ties() else {
+        return Ok(fixed);
+    };
+    let halo = coarse.halo().cloned().map_or_else(|| Halo::new(&Ranks::default(), reach.len(), &[]), Ok)?;
+    fixed.with_constraints(&halo, ties.among(kept)?.into())
 }
 
 impl LinearOperator for Multigrid {

@@ -37,7 +37,7 @@ impl<'a> Options<'a> {
 macro_rules! option_methods {
     ($solver:ident, relative to $reference:literal) => {
         impl<'a> $solver<'a> {
-            /// Holds some unknowns at given values, and drops their equations.
+            /// Holds some unknowns at given values, and drops their equations. Keeps to any constraints, too.
             ///
             /// A second call replaces the conditions of the first, and warns through `log`. To impose
             /// both, pass their [`union`](crate::Dirichlet::union).

@@ -20,6 +20,7 @@ pub(super) fn largest_eigenvalue(
     let zeros = || Vector::zeros(device, len);
     // A mean of zero leaves the smooth modes out.
     let (mut r, mut z, mut p, mut q) = (free.noise(device, len)?, zeros()?, zeros()?, zeros()?);
+    free.project_residual(&mut r)?;
 
     // The coefficients of conjugate gradients give the rows of the tridiagonal matrix.
     let (mut rows, mut last_rz, mut last_alpha, mut first_rz) = (Vec::new(), f64::INFINITY, 1.0, 0.0);
@@ -27,7 +28,7 @@ pub(super) fn largest_eigenvalue(
     let mut p_square = 0.0;
     for step in 0..STEPS {
         inverse.apply(&r, &mut z)?;
-        free.clear_fixed(&mut z)?;
+        free.constrain_step(&mut z)?;
         let rz = finite("the preconditioner's result", free.dot(&r, &z)?, step)?;
         first_rz = if step == 0 { rz } else { first_rz };
         if rz.abs() <= 1e-24 * first_rz {
@@ -36,7 +37,7 @@ pub(super) fn largest_eigenvalue(
         let beta = positive("the preconditioner", "the preconditioner's result", rz, step)? / last_rz;
         p.axpby(1.0, &z, beta)?;
         operator.apply(&p, &mut q)?;
-        free.clear_fixed(&mut q)?;
+        free.constrain_result(&mut q)?;
         let pq = free.dot(&p, &q)?;
         p_square = rz + beta * beta * p_square;
         // Only the null space of a singular operator is left.

@@ -73,7 +73,6 @@ impl Space {
 
     /// The [unknowns on a region](Self::dofs_on), and their values for `function`, which is called only
     /// there and writes [`num_values`](Self::num_values) numbers. Collective.
-    #[allow(dead_code)]
     pub(crate) fn interpolate_on(&self, region: &Region, function: Function) -> Result<(Vec<usize>, Vec<f64>)> {
         self.check_declared()?;
         let indices = self.dofs_on(region)?;

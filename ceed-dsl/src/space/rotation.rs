@@ -139,6 +139,11 @@ impl Space {
 
     /// Refuses to single out a component on a region where a rotation mixes it with others. Collective.
     pub(super) fn check_keeps_apart(&self, region: &Region, comp: usize) -> Result<()> {
+        self.check_factors(region, comp, |factor| factor.abs() == 1.0)
+    }
+
+    /// Like that, where the factor that a rotation gives the component must be `allowed`.
+    pub(super) fn check_factors(&self, region: &Region, comp: usize, allowed: fn(f64) -> bool) -> Result<()> {
         self.check_declared()?;
         if self.rotating_sides().is_none() || !self.vectors().iter().any(|comps| comps.contains(&comp)) {
             return Ok(());
@@ -149,7 +154,7 @@ impl Space {
                     let cells = region.cells_of(number, entity)?;
                     let nodes = cells.into_iter().flat_map(|cell| nodes.iter().map(move |&node| (cell, node)));
                     let mut terms = nodes.flat_map(|(cell, node)| block.restriction.row(cell, node, comp));
-                    if terms.any(|(_, from, factor)| from != comp || factor.abs() != 1.0) {
+                    if terms.any(|(_, from, factor)| from != comp || !allowed(factor)) {
                         return Err(MeshError::TurnedComponent { comp }.into());
                     }
                 }

@@ -4,6 +4,7 @@
 mod bakeoff;
 mod bases;
 mod compilers;
+mod conditions;
 mod de_rham;
 mod deterministic;
 mod device;

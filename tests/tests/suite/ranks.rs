@@ -16,16 +16,16 @@ use crate::operators::mesh::chain;
 use crate::programs::poisson;
 
 /// Scatters short runs of cells, so that ranks meet in every way that they can.
-fn scattered(mesh: &Mesh, ranks: &Ranks) -> Mesh {
+pub fn scattered(mesh: &Mesh, ranks: &Ranks) -> Mesh {
     let mut rng = fastrand::Rng::with_seed(1);
     let runs: Vec<_> = (0..mesh.num_cells().div_ceil(10)).map(|_| rng.usize(..ranks.size())).collect();
     mesh.part(ranks, &(0..mesh.num_cells()).map(|cell| runs[cell / 10]).collect::<Vec<_>>()).unwrap()
 }
 
 /// The values of each node, by its position, whichever rank has it.
-type Field = BTreeMap<Vec<i64>, Vec<f64>>;
+pub type Field = BTreeMap<Vec<i64>, Vec<f64>>;
 
-fn by_position(space: &Space, values: &[f64]) -> Field {
+pub fn by_position(space: &Space, values: &[f64]) -> Field {
     let positions = space.positions().unwrap();
     let keys = positions
         .chunks(space.mesh().space_dim())
@@ -35,7 +35,7 @@ fn by_position(space: &Space, values: &[f64]) -> Field {
 
 /// Every rank's values, ghosts included, must be the whole's, and together they must cover it.
 #[track_caller]
-fn assert_same(parts: &[Field], whole: &Field, tolerance: f64, what: &str) {
+pub fn assert_same(parts: &[Field], whole: &Field, tolerance: f64, what: &str) {
     let scale = whole.values().flatten().fold(0.0, |most: f64, x| most.max(x.abs()));
     for (position, values) in parts.iter().flatten() {
         let is_near = values.iter().zip(&whole[position]).all(|(a, b)| (a - b).abs() <= tolerance * scale);

@@ -59,6 +59,10 @@ impl Indices {
         self.list.host.is_empty()
     }
 
+    pub(crate) fn places(&self) -> &[u64] {
+        &self.list.host
+    }
+
     fn check(&self, operation: &'static str, vector: &Vector) -> Result<()> {
         vector.device.check_same(operation, &self.device)?;
         check_len(operation, self.vector_len, vector.len)

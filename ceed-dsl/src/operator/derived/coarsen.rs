@@ -28,13 +28,18 @@ impl Composite {
     ///
     /// The coarse spaces come from the restrictions alone, so no mesh is needed.
     pub fn coarsen(&self) -> Result<Option<(Self, Transfer)>> {
+        Ok(self.coarsen_with_entries()?.map(|(operator, transfer, _)| (operator, transfer)))
+    }
+
+    /// Also gives the entries of the fine vector that make up the coarse one.
+    pub(crate) fn coarsen_with_entries(&self) -> Result<Option<(Self, Transfer, Vec<usize>)>> {
         let parts = self.linear_parts()?;
         diagonal::check_square(parts[0])?;
         coarsen(&parts, self.halo())
     }
 }
 
-fn coarsen(parts: &[&Fused], halo: Option<&Halo>) -> Result<Option<(Composite, Transfer)>> {
+fn coarsen(parts: &[&Fused], halo: Option<&Halo>) -> Result<Option<(Composite, Transfer, Vec<usize>)>> {
     let mut spaces: Vec<Fine> = Vec::new();
     for field in parts.iter().flat_map(|part| &part.form().fields).filter(|field| field.is_active()) {
         if !spaces.iter().any(|space| space.serves(field)) {
@@ -69,7 +74,7 @@ fn coarsen(parts: &[&Fused], halo: Option<&Halo>) -> Result<Option<(Composite, T
     let halos = coarse_halo.as_ref().zip(halo).map(<[_; 2]>::from);
     let operator =
         Composite::of(parts.iter().map(coarsen_part), coarse_halo.as_ref().map(|halo| Overlap::new(halo, halo)))?;
-    Ok(Some((operator, Transfer::between(&parts[0].device, &pairs, halos)?)))
+    Ok(Some((operator, Transfer::between(&parts[0].device, &pairs, halos)?, entries)))
 }
 
 /// The entries that are injected into on any rank, ascending.

@@ -43,7 +43,7 @@ impl Problem<'_> {
     pub fn residual_of(&self, u: &Vector, f: &mut Vector) -> Result<()> {
         self.stores_are_stale.set(true);
         self.residual.apply(u, f)?;
-        self.conditions.clear(f)
+        self.conditions.remove_reactions(f)
     }
 
     /// The inner error is the step solver's failure, which Newton's method may get around.

@@ -12,7 +12,10 @@ pub(super) fn impose(iterate: &mut Iterate) -> Result<Option<Vector>> {
     free.impose(iterate.u)?;
     iterate.evaluate()?;
     let distance = free.solution_norm(&excess(iterate, &start)?)?;
-    Ok((distance > 0.0 && distance.is_finite()).then_some(start))
+    // A projection moves even a vector that satisfies the constraints, by rounding.
+    let rounding =
+        free.ties().map_or(Ok(0.0), |_| free.solution_norm(&start).map(|norm| 64.0 * f64::EPSILON * norm))?;
+    Ok((distance > rounding && distance.is_finite()).then_some(start))
 }
 
 /// Steps from `start` to the Dirichlet values, if that beats the iterate, which has them imposed and a
@@ -69,7 +72,7 @@ pub(super) fn approach(iterate: &mut Iterate, mut start: Vector) -> Result<f64> 
     }
 }
 
-/// How far the fixed unknowns of `u` are above their values, and zero at the others.
+/// What imposing the conditions takes away from `u`.
 fn excess(iterate: &Iterate, u: &Vector) -> Result<Vector> {
     let mut excess = u.clone();
     iterate.problem.conditions.impose(&mut excess)?;
@@ -83,7 +86,7 @@ fn predict(iterate: &Iterate, start: &Vector) -> Result<(f64, Result<Step, Solve
     let (jacobian, mut residual) = (problem.residual.linearize(start)?, Vector::zeros(start.device(), start.len())?);
     problem.residual_of(start, &mut residual)?;
     residual.axpy(-1.0, &jacobian.applied_to(&excess)?)?;
-    problem.conditions.clear(&mut residual)?;
+    problem.conditions.remove_reactions(&mut residual)?;
     let norm = problem.free().norm(&residual)?;
     if !norm.is_finite() {
         return Ok((norm, Err(SolverError::NotFinite { part: "the residual", iterations: 0, hint: None })));

@@ -15,7 +15,7 @@ pub(super) type StepSolver<'a> = dyn Fn(NewtonStep<'_>, &mut Vector) -> Result<u
 pub struct NewtonStep<'a> {
     /// At the current iterate.
     pub jacobian: &'a Composite,
-    /// Zero wherever the solution is fixed.
+    /// Zero wherever the solution is fixed, and with its constraints less their constants.
     pub conditions: &'a Dirichlet,
     /// At the current iterate, and zero wherever that is fixed. In a step that moves the fixed values, it
     /// includes what the Jacobian makes of that move.

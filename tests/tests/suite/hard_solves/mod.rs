@@ -105,7 +105,7 @@ fn free_norm(vector: &Vector, fixed: &[usize]) -> Result<f64> {
 }
 
 #[track_caller]
-fn assert_fails_with<T: Debug>(result: Result<T>, words: &str) {
+pub fn assert_fails_with<T: Debug>(result: Result<T>, words: &str) {
     let message = result.expect_err(words).to_string();
     assert!(message.contains(words), "{message}");
 }

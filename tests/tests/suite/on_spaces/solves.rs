@@ -44,7 +44,7 @@ fn heat(
 pub fn solve_heat(mesh: &Mesh, device: &Device) {
     let space = Space::new(mesh, 2, 1).unwrap();
     let residual = Heat { s: space.clone() }.on(&mesh.cells(), device).unwrap();
-    let walls = Dirichlet::on(&space).fix(&mesh.boundary(), |[x, ..]| [x]).build(device).unwrap();
+    let walls = Dirichlet::on(&space).fix(mesh.boundary(), |[x, ..]| [x]).build(device).unwrap();
     let mut u = Vector::zeros(device, space.num_dofs()).unwrap();
     Newton::new(&residual).dirichlet(&walls).tolerance(1e-12).solve(&mut u).unwrap();
     assert!(space.l2_error(&u.to_vec().unwrap(), |[x, ..]| [x]).unwrap() < 1e-10);
