@@ -56,4 +56,8 @@ save("cube", 3, [motion(x=1), motion(y=1), motion(z=1)], 1, 1, "v41_bin")
 occ.addCylinder(0, 0, 0, 0, 0, 1, 1, angle=math.pi / 3)
 save("wedge", 3, [motion(math.pi / 3), motion(z=1)], 0.7, 2, "v22")
 
+# Gmsh lists no pairs of nodes for the sides of an extruded volume.
+occ.extrude([(2, occ.addRectangle(0, 0, 0, 1, 1))], 0, 0, 1, [2], recombine=True)
+save("extruded", 3, [motion(x=1), motion(y=1), motion(z=1)], 0.5, 1, "v41", "v22_bin")
+
 gmsh.finalize()

@@ -1,6 +1,7 @@
 //! What a file says, whatever its version, before it is checked as a mesh.
 
 use super::cursor::Cursor;
+use super::model::Model;
 use super::periodic;
 use crate::error::{MeshError, Result};
 use crate::memory;
@@ -13,6 +14,7 @@ pub(super) struct Contents {
     pub has_model: bool,
     /// The highest dimension of a geometric entity or a named group, whether or not it has elements.
     pub model_dim: usize,
+    pub model: Model,
     pub periodic: periodic::Section,
 }
 

@@ -4,6 +4,7 @@ mod contents;
 mod cursor;
 mod element_type;
 mod lines;
+mod model;
 mod periodic;
 mod sections;
 mod version2;

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::contents::Contents;
 use super::cursor::Cursor;
+use super::model::Model;
 use crate::cell;
 use crate::error::Result;
 use crate::memory;
@@ -11,7 +12,7 @@ use crate::mesh::Mesh;
 use crate::mesh::bounds::Bounds;
 use crate::mesh::geometry::padded;
 use crate::mesh::limit::UNSET;
-use crate::mesh::listing::Cells;
+use crate::mesh::listing::{Cells, Listing};
 use crate::mesh::nearby::NearbyPoints;
 use crate::mesh::periodic::motion::{IDENTITY, Matrix, Point, RigidMotion};
 use crate::mesh::periodic::{Link, Periodicity, TOLERANCE};
@@ -33,6 +34,8 @@ struct Entry {
     /// Older files have none.
     affine: Option<[f64; 16]>,
     nodes: Vec<[u64; 2]>,
+    /// The nodes on each entity, if there are no pairs. Gmsh lists none for transfinite and extruded surfaces.
+    unpaired: [Vec<u64>; 2],
 }
 
 impl Section {
@@ -47,6 +50,15 @@ impl Section {
 
     pub fn is_empty(&self) -> bool {
         self.entries.is_empty() && self.damage.is_none()
+    }
+
+    /// Call it while the `listing` is as it was read.
+    pub fn find_unlisted_nodes(&mut self, model: &Model, listing: &Listing) -> Result<()> {
+        for entry in self.entries.iter_mut().filter(|entry| entry.nodes.is_empty()) {
+            let [master, slave] = entry.entities.map(|tag| model.nodes_on((entry.dim, tag), listing));
+            entry.unpaired = [master?, slave?];
+        }
+        Ok(())
     }
 
     fn read_entries(&mut self, cursor: &mut Cursor<'_>, counts_affine: bool) -> Result<()> {
@@ -64,7 +76,7 @@ impl Section {
                 let [slave, master] = [cursor.tag("a node tag")?, cursor.tag("a node tag")?];
                 nodes.push([master, slave]);
             }
-            self.entries.push(Entry { dim, entities: [master, slave], affine, nodes });
+            self.entries.push(Entry { dim, entities: [master, slave], affine, nodes, unpaired: Default::default() });
         }
         cursor.end_section()
     }
@@ -98,15 +110,9 @@ pub(super) fn links(contents: &Contents, cells: &Cells<'_>, mesh: &Mesh) -> Resu
         return Ok(Periodicity::default());
     }
     let place = |tag: u64| contents.listing.nodes.binary_search_by_key(&tag, |node| node.0).ok();
-    if let Some(tag) = entries.iter().flat_map(|entry| entry.nodes.as_flattened()).find(|&&tag| place(tag).is_none()) {
-        return Ok(Periodicity::damaged(format!("it links node {tag}, which the file does not define")));
-    }
     let vertex = |tag: u64| {
         let place = place(tag).filter(|&place| cells.vertex_of_node[place] != UNSET)?;
         Some((cells.vertex_of_node[place], padded(&contents.listing.nodes[place].1[..mesh.space_dim()])))
-    };
-    let vertex_pairs = |entry: &Entry| -> Result<Vec<[Vertex; 2]>> {
-        memory::collect(entry.nodes.iter().filter_map(|&[master, slave]| Some([vertex(master)?, vertex(slave)?])))
     };
     let lower = entries.iter().filter(|entry| entry.dim + 1 < mesh.dim());
     let rim = Rim::new(
@@ -116,22 +122,46 @@ pub(super) fn links(contents: &Contents, cells: &Cells<'_>, mesh: &Mesh) -> Resu
     let boundary = Boundary::new(mesh)?;
     let mut links = Vec::new();
     for entry in entries.iter().filter(|entry| entry.dim + 1 == mesh.dim()) {
-        let mut pairs = vertex_pairs(entry)?;
-        // Its entities bound none of the cells that were saved.
-        if pairs.is_empty() && !entry.nodes.is_empty() {
-            continue;
-        }
-        rim.complete(entry, &mut pairs)?;
-        let side = |side: usize| boundary.among(mesh, &pairs.iter().map(|pair| pair[side].0).collect());
         let ([master, slave], kind) = (entry.entities, ["points", "curves", "surfaces"][entry.dim]);
-        let samples = memory::collect(pairs.iter().map(|pair| pair.map(|(_, point)| point)))?;
-        let link = Link::new(format!("the {kind} {master} and {slave}"), [side(0)?, side(1)?], samples);
+        let name = format!("the {kind} {master} and {slave}");
+        let (sides, samples) = if entry.nodes.is_empty() {
+            let Some(motion) = entry.motion() else {
+                return Ok(Periodicity::damaged(format!("it links {name} with neither nodes nor a matrix")));
+            };
+            let on = |side: usize| entry.unpaired[side].iter().filter_map(|&tag| vertex(tag));
+            let samples = memory::collect(on(0).map(|(_, point)| [point, motion.apply(&point)]))?;
+            ([0, 1].map(|side| on(side).map(|(vertex, _)| vertex).collect()), samples)
+        } else {
+            let pairs = entry.nodes.iter().filter_map(|&[master, slave]| Some([vertex(master)?, vertex(slave)?]));
+            let mut pairs = memory::collect(pairs)?;
+            rim.complete(entry, &mut pairs)?;
+            ([0, 1].map(|side| pairs.iter().map(|pair| pair[side].0).collect()), places(&pairs)?)
+        };
+        let [master, slave] = sides.each_ref().map(|vertices| boundary.among(mesh, vertices));
+        let sides = [master?, slave?];
+        if let Some(tag) = entry.nodes.as_flattened().iter().find(|&&tag| place(tag).is_none()) {
+            // Gmsh also saves the links around cells that are in no physical group, but not their nodes.
+            if sides.iter().all(|side| side.num_elem() == 0) {
+                continue;
+            }
+            return Ok(Periodicity::damaged(format!("it links node {tag}, which the file does not define")));
+        }
+        let link = Link::new(name, sides, samples);
         links.push(link.turned_by(entry.rotation()));
     }
     Ok(Periodicity::new(links))
 }
 
+fn places(pairs: &[[Vertex; 2]]) -> Result<Vec<[Point; 2]>> {
+    memory::collect(pairs.iter().map(|pair| pair.map(|(_, point)| point)))
+}
+
 impl Entry {
+    /// As the file gives it, unchecked.
+    fn motion(&self) -> Option<RigidMotion> {
+        self.affine.map(|affine| RigidMotion { rotation: self.rotation(), shift: [affine[3], affine[7], affine[11]] })
+    }
+
     fn rotation(&self) -> Matrix {
         self.affine.map_or(IDENTITY, |affine| std::array::from_fn(|row| padded(&affine[4 * row..][..3])))
     }
@@ -162,11 +192,8 @@ impl Rim {
         if self.vertices.is_empty() || pairs.as_flattened().iter().any(has) {
             return Ok(());
         }
-        let samples = memory::collect(pairs.iter().map(|pair| pair.map(|(_, point)| point)))?;
-        let fitted =
-            RigidMotion::fit(&samples, [entry.rotation(), IDENTITY].into_iter(), self.space_dim, self.tolerance);
-        let given = entry.affine.map(|m| RigidMotion { rotation: entry.rotation(), shift: [m[3], m[7], m[11]] });
-        let Some(motion) = fitted.or(given) else {
+        let likely = [entry.rotation(), IDENTITY].into_iter();
+        let Some(motion) = RigidMotion::fit(&places(pairs)?, likely, self.space_dim, self.tolerance) else {
             return Ok(());
         };
         for master in &self.vertices {

@@ -64,6 +64,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Contents> {
         cursor.end_section()?;
     }
     version.ok_or_else(not_gmsh)?;
+    contents.periodic.find_unlisted_nodes(&contents.model, &contents.listing)?;
     contents.resolve_nodes()?;
     Ok(contents)
 }

@@ -56,21 +56,26 @@ fn read_element(
     kind: ElementType,
     num_labels: usize,
 ) -> Result<()> {
-    let mut group = None;
+    let (mut group, mut entity) = (None, 0);
     for label in 0..num_labels {
         let value = cursor.int("a tag")?;
         if label == 0 && value != 0 {
             // In this version Gmsh lists a reversed element's nodes in their new order.
             group = Some(Physical { tag: value.unsigned_abs(), is_reversed: false });
+        } else if label == 1 {
+            entity = value;
         }
     }
     // An element of several groups is written once for each, so their batches take turns.
-    let mut recent = contents.listing.batches.iter_mut().rev().take(8);
-    if let Some(batch) = recent.find(|batch| batch.kind == kind && batch.groups == group.as_slice()) {
-        return batch.read_element(tag, cursor);
+    let batches = &mut contents.listing.batches;
+    let mut recent = (0..batches.len()).rev().take(8);
+    let place = recent.find(|&n| batches[n].kind == kind && batches[n].groups == group.as_slice());
+    let place = place.unwrap_or_else(|| {
+        batches.push(Batch::new(kind, group.as_slice().to_vec()));
+        batches.len() - 1
+    });
+    if kind.dim() < 3 {
+        contents.model.add_element((kind.dim(), entity), place, batches[place].tags.len())?;
     }
-    let mut batch = Batch::new(kind, group.as_slice().to_vec());
-    batch.read_element(tag, cursor)?;
-    contents.listing.batches.push(batch);
-    Ok(())
+    batches[place].read_element(tag, cursor)
 }

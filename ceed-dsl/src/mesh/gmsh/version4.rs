@@ -65,8 +65,10 @@ impl Entities {
                 }
                 let physical = |tag: i32| Physical { tag: tag.unsigned_abs(), is_reversed: tag < 0 };
                 let groups = read_tags(cursor)?.into_iter().map(physical).collect();
+                let boundary = if dim > 0 { read_tags(cursor)? } else { Vec::new() };
                 // Entities that were made up to convert a mesh have no boundaries.
-                contents.has_model |= dim > 0 && !read_tags(cursor)?.is_empty();
+                contents.has_model |= !boundary.is_empty();
+                contents.model.boundaries.insert((dim, tag), boundary);
                 contents.model_dim = contents.model_dim.max(dim);
                 // A cut between partitions can carry the groups of what it cuts.
                 self.groups.insert((dim, tag), if parent_dim == dim { groups } else { Vec::new() });
@@ -87,12 +89,13 @@ fn read_tags(cursor: &mut Cursor<'_>) -> Result<Vec<i32>> {
 }
 
 pub(super) fn read_nodes(cursor: &mut Cursor<'_>, minor: Minor, contents: &mut Contents) -> Result<()> {
-    read_blocks(cursor, minor, "nodes", |cursor, dim, _| {
+    read_blocks(cursor, minor, "nodes", |cursor, dim, entity| {
         let parameters = if cursor.int("0 or 1")? == 0 { 0 } else { dim };
         let count = cursor.count("nodes", 4)?;
         let first = contents.listing.nodes.len();
         memory::reserve(&mut contents.listing.nodes, count)?;
         contents.listing.nodes.resize(first + count, (0, [0.0; 3]));
+        contents.model.node_blocks.entry((dim, entity)).or_default().push(first..first + count);
         let nodes = &mut contents.listing.nodes[first..];
         if minor == Minor::One {
             for (tag, _) in nodes.iter_mut() {

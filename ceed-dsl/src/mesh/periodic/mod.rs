@@ -246,13 +246,15 @@ impl Joined {
         Key::new(&master.map(|vertex| vertex.wrapping_add(first)), &masters::IN_ORDER[..corners.len()])
     }
 
-    /// The ways in which entities lie to their masters. The first is that of an entity on no joined side.
+    /// The ways in which entities lie to their masters.
     pub fn placements(&self) -> &[Placement] {
         self.masters.placements()
     }
 
+    /// If an entity of a cell lies on a joined side: the vertices of its master, corner for corner, and its place among
+    /// the [`placements`](Self::placements). For a facet, that has the motion between the two of a pair.
     #[inline]
-    fn master(&self, cell: &[u32], corners: &[usize]) -> Option<([u32; 4], usize)> {
+    pub fn master(&self, cell: &[u32], corners: &[usize]) -> Option<([u32; 4], usize)> {
         let mut vertices = [UNSET; 4];
         for (vertex, &corner) in vertices.iter_mut().zip(corners) {
             *vertex = Some(self.side_vertices[cell[corner] as usize]).filter(|&vertex| vertex != UNSET)?;

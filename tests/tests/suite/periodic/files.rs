@@ -38,6 +38,23 @@ fn every_version_links_several_directions() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn links_with_no_nodes_take_those_of_their_entities() -> Result<()> {
+    for name in ["extruded_v41", "extruded_v22_bin"] {
+        let mesh = Mesh::from_gmsh(&bytes(name))?;
+        assert_eq!(mesh.periodic()?.boundary().num_elem(), 0);
+        assert_same_interpolant(&mesh, &mesh.periodic()?, 3, wave);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_link_around_cells_that_were_not_saved_is_passed_over() -> Result<()> {
+    let section = "2\n1 2 4\n3\n2 1\n3 4\n8 14\n1 6 8\n2\n3 4\n98 99\n$EndPeriodic";
+    assert_eq!(edited("square_v22", |_| section.lines().collect())?.periodic()?.boundary().num_elem(), 4);
+    Ok(())
+}
+
 fn without_matrices(lines: Vec<&str>) -> Vec<&str> {
     let kept = lines.into_iter().filter(|line| !line.starts_with("Affine"));
     kept.map(|line| if line.starts_with("16 ") && line.split(' ').count() > 2 { "0" } else { line }).collect()
@@ -69,9 +86,11 @@ fn a_damaged_section_fails_only_the_joining() -> Result<()> {
     let cases = [
         ("1\n1 2 4\nnone", "line"),
         ("9999999999", "announces 9999999999 links"),
-        ("1\n1 2 4\n1\n2 999", "it links node 999"),
+        ("1\n1 2 4\n3\n2 1\n8 14\n3 999", "it links node 999"),
         ("1\n1 2 4\n3\n2 1\n3 4\n5 14", "the curves 4 and 2 cannot be joined"),
-        ("1\n1 2 4\n0", "they have no facets on the boundary"),
+        ("1\n1 2 4\n0", "with neither nodes nor a matrix"),
+        ("1\n1 8 9\nAffine 1 0 0 1 0 1 0 0 0 0 1 0 0 0 0 1\n0", "they have no facets on the boundary"),
+        ("1\n1 2 4\nAffine 1 0 0 1 0 1 0 0.1 0 0 1 0 0 0 0 1\n0", "has no copy with the same nodes"),
         ("1\n0 2 1\n1\n2 1", "the mesh has no periodic sides"),
         ("0", "the mesh has no periodic sides"),
     ];

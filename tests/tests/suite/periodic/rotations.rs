@@ -9,7 +9,7 @@ use ceed_dsl_tests::{StandIn, devices, on_ranks};
 use super::boxes::assert_derived_operators_match;
 use super::files::bytes;
 use super::{refusal, sector};
-use crate::multigrid::elastic;
+use crate::multigrid::{elastic, random};
 use crate::operators::assert_close;
 
 type Point = [f64; 3];
@@ -128,6 +128,51 @@ fn only_the_declared_vectors_turn_in_cells_and_on_facets() -> Result<()> {
     Ok(())
 }
 
+/// A nonlinear flow that is slightly compressible.
+#[operator(input(u, space = velocity), input(p, space = pressure), output(v, space = velocity), output(q, space = pressure))]
+fn flow(
+    #[interp(u)] u: SVector<2>,
+    #[grad(u)] du: SMatrix<2, 2>,
+    #[interp(p)] p: f64,
+    #[interp(v)] v: &mut SVector<2>,
+    #[grad(v)] dv: &mut SMatrix<2, 2>,
+    #[interp(q)] q: &mut f64,
+) {
+    *v = du * u;
+    *dv = du + du.transpose() - p * SMatrix::<2, 2>::identity();
+    *q = p + du.trace();
+}
+
+#[test]
+fn the_jacobian_of_a_mixed_problem_turns_with_its_transpose_and_diagonal() -> Result<()> {
+    let (mesh, device) = (quadrant(Topology::Triangle, &[2, 2])?, Device::cpu());
+    let [pressure, velocity] = Space::joined([Space::new(&mesh, 1, 1)?, Space::new(&mesh, 2, 2)?.with_vector(0..2)?])?;
+    let (len, operator) = (velocity.num_dofs(), Flow { velocity, pressure }.on(&mesh.cells(), &device)?);
+    let state = random(&device, len);
+    let jacobian = operator.linearize(&state)?;
+    // The operator is quadratic, so a central difference is exact.
+    let column = |j: usize| -> Result<Vec<f64>> {
+        let [forth, back] = [0.5, -0.5].map(|step| {
+            let mut moved = state.to_vec()?;
+            moved[j] += step;
+            operator.applied_to(&Vector::from_slice(&device, &moved)?)?.to_vec()
+        });
+        Ok(forth?.iter().zip(back?).map(|(a, b)| a - b).collect())
+    };
+    let (columns, u) = ((0..len).map(column).collect::<Result<Vec<_>>>()?, state.to_vec()?);
+    let times_state = |entry: &dyn Fn(usize, usize) -> f64| {
+        Vec::from_iter((0..len).map(|i| (0..len).map(|j| entry(i, j) * u[j]).sum()))
+    };
+    assert_close(&jacobian.applied_to(&state)?.to_vec()?, &times_state(&|i, j| columns[j][i]), "the Jacobian");
+    assert_close(
+        &jacobian.transpose()?.applied_to(&state)?.to_vec()?,
+        &times_state(&|i, j| columns[i][j]),
+        "its transpose",
+    );
+    assert_close(&jacobian.diagonal()?.to_vec()?, &Vec::from_iter((0..len).map(|i| columns[i][i])), "its diagonal");
+    Ok(())
+}
+
 #[test]
 fn components_must_be_declared_where_there_is_a_rotation() -> Result<()> {
     let mesh = quadrant(Topology::Hex, &[2, 2, 1])?;
@@ -141,19 +186,19 @@ fn components_must_be_declared_where_there_is_a_rotation() -> Result<()> {
     ];
     assert!(undeclared.iter().all(|message| message.contains("`Space::with_vector`")), "{undeclared:?}");
     Space::new(&Mesh::unit_box(Topology::Hex, &[1, 1, 1])?.periodic()?, 1, 4)?.cells()?;
-    let (flow, constant) = (space.with_vector(1..4)?, |_| [1.0, 2.0, 3.0, 4.0]);
-    for scalars in [space.with_scalars(), flow.with_scalars()] {
+    let (gas, constant) = (space.with_vector(1..4)?, |_| [1.0, 2.0, 3.0, 4.0]);
+    for scalars in [space.with_scalars(), gas.with_scalars()] {
         assert!(scalars.l2_error(&scalars.interpolate(constant)?, constant)? < 1e-13);
     }
 
     assert!(refusal(space.with_vector(2..5)).ends_with("the space has 4"));
     assert!(refusal(space.with_vector(0..2)).ends_with("a vector on this mesh has 3"));
-    assert!(refusal(flow.with_vector(0..3)).ends_with("1..4 are one already"));
+    assert!(refusal(gas.with_vector(0..3)).ends_with("1..4 are one already"));
     assert!(refusal(Space::nedelec(&mesh, 1)?.with_vector(0..3)).ends_with("is one vector already"));
-    assert!(refusal(flow.cells()?.dofs.with_components(3, Components::Blocked)).contains("turns vectors"));
+    assert!(refusal(gas.cells()?.dofs.with_components(3, Components::Blocked)).contains("turns vectors"));
     // The side x1 touches only the master, and the side y1 only the slave.
-    assert_eq!(flow.component_dofs_on(&mesh.boundary_group("x1")?, 1)?.len(), 6);
-    assert_eq!(flow.component_dofs_on(&mesh.boundary_group("y1")?, 3)?.len(), 6);
-    assert!(refusal(flow.component_dofs_on(&mesh.boundary_group("y1")?, 1)).contains("mixes it with others"));
+    assert_eq!(gas.component_dofs_on(&mesh.boundary_group("x1")?, 1)?.len(), 6);
+    assert_eq!(gas.component_dofs_on(&mesh.boundary_group("y1")?, 3)?.len(), 6);
+    assert!(refusal(gas.component_dofs_on(&mesh.boundary_group("y1")?, 1)).contains("mixes it with others"));
     Ok(())
 }
