@@ -206,7 +206,8 @@ fn check_inputs_differ(form: &Form) -> Result<()> {
     for (id, field) in form.with_role(Role::Input) {
         for (_, other) in form.with_role(Role::Input).filter(|&(other, _)| other < id) {
             let restrictions = field.restriction.as_ref().zip(other.restriction.as_ref());
-            if restrictions.is_some_and(|(a, b)| a.same_as(b)) && have_one_basis(field, other) {
+            // On a rank with no cells, the parts of a joined vector all lie at its start.
+            if restrictions.is_some_and(|(a, b)| a.l_size() > 0 && a.same_as(b)) && have_one_basis(field, other) {
                 return Err(OperatorError::SameInput { field: field.name.clone(), other: other.name.clone() });
             }
         }

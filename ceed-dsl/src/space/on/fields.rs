@@ -158,7 +158,9 @@ impl Fields<'_> {
 impl Space {
     /// Whether both give an operator the same elements.
     pub(super) fn is(&self, other: &Self) -> bool {
-        let outline = |space: &Self| (space.range(), space.degree(), space.quadrature, space.is_quadrature_chosen);
-        self.halo.is(&other.halo) && outline(self) == outline(other)
+        let restrictions =
+            |space: &Self| space.nodes.blocks.iter().map(|block| block.restriction.id()).collect::<Vec<_>>();
+        let rule = |space: &Self| (space.quadrature, space.is_quadrature_chosen);
+        restrictions(self) == restrictions(other) && rule(self) == rule(other) && self.vectors == other.vectors
     }
 }

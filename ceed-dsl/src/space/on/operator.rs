@@ -104,7 +104,9 @@ impl Placed {
     ) -> Result<()> {
         let spaces: Vec<_> = (0..signature.fields.len()).map(space).collect();
         let mut pairs = self.spaces.iter().flatten().zip(spaces.iter().flatten());
-        if self.spaces.is_empty() || !pairs.all(|(old, new)| old.is(new)) {
+        let have_changed = f64::from(!pairs.all(|(old, new)| old.is(new)));
+        let ranks = self.spaces.iter().flatten().next().map(|space| space.mesh().ranks());
+        if ranks.map_or(Ok([1.0]), |ranks| ranks.max([have_changed]))? != [0.0] {
             let fields = Fields { signature, spaces: &spaces, argument_extents };
             self.shapes.place(fields.place(&self.region, self.shapes.sum.device(), has_vector)?);
             self.spaces = spaces.into_iter().map(Option::<&Space>::cloned).collect();

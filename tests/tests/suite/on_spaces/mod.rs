@@ -1,6 +1,7 @@
 //! Operators whose fields are on spaces.
 
 mod by_hand;
+mod families;
 mod point_values;
 mod ranks;
 mod refusals;
@@ -38,6 +39,13 @@ fn sample(
 #[operator(input(a), data(b), output(v, space = s))]
 fn product(#[value(a)] a: SVector<2>, #[value(b)] b: SVector<2>, #[interp(v)] v: &mut f64) {
     *v = a.dot(b);
+}
+
+/// A mixed problem.
+#[operator(input(u, space = a), input(p, space = b), output(v, space = c), output(q, space = d))]
+fn swap(#[interp(u)] u: f64, #[interp(p)] p: f64, #[interp(v)] v: &mut f64, #[interp(q)] q: &mut f64) {
+    *v = p;
+    *q = u;
 }
 
 /// The unit square in quadrilaterals and triangles, which are all affine.

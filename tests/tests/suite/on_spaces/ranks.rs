@@ -3,6 +3,7 @@
 use ceed_dsl::prelude::*;
 use ceed_dsl_tests::on_ranks;
 
+use super::families::check_joined;
 use super::solves::{solve_heat, solve_robin};
 use super::{Mass, Product, Sample, assert_close, assert_refused, interpolate, mass_between, mixed, plate};
 
@@ -18,6 +19,11 @@ fn every_solver_takes_them() {
         solve_robin(mesh, device);
         solve_heat(mesh, device);
     });
+}
+
+#[test]
+fn joined_spaces_are_distributed() {
+    on_parts(&mixed(), check_joined);
 }
 
 /// `∫ x² y (1 + x)` in every way that an operator between two spaces, or a space and its points, has.

@@ -2,7 +2,7 @@
 
 use ceed_dsl::prelude::*;
 
-use super::{Diffusion, Mass, assert_close, assert_refused, interpolate, mass_between, mixed};
+use super::{Diffusion, Mass, Swap, assert_close, assert_refused, interpolate, mass_between, mixed};
 
 #[test]
 fn the_rule_is_the_chosen_one_or_else_the_highest() {
@@ -21,12 +21,6 @@ fn the_rule_is_the_chosen_one_or_else_the_highest() {
         points(&two, &with(&high, Quadrature::Lobatto(2))),
         "field `v` the rule Lobatto(2), and that of field `u` Gauss(2)",
     );
-}
-
-#[operator(input(u, space = a), input(p, space = b), output(v, space = c), output(q, space = d))]
-fn swap(#[interp(u)] u: f64, #[interp(p)] p: f64, #[interp(v)] v: &mut f64, #[interp(q)] q: &mut f64) {
-    *v = p;
-    *q = u;
 }
 
 #[test]
@@ -50,6 +44,8 @@ fn spaces_that_do_not_belong_together_are_refused() {
         Swap { a, b, c, d }.on(&mesh.cells(), &device)
     };
     assert_refused(swap([&own, &twin, &own, &own]), "the inputs `p` and `u` share one vector, but their spaces do not");
+    let [first, second] = Space::joined([own.clone(), twin.clone()]).unwrap();
+    assert_refused(swap([&first, &second, &first, &twin]), "the outputs `q` and `v` share one vector");
     assert_refused(swap([&own; 4]), "the inputs `p` and `u` are on the same space");
 
     let diffusion = |dofs: &Space, region| Diffusion { dofs: dofs.clone(), kappa: 1.0 }.on(&region, &device);
