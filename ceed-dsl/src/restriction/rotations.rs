@@ -99,7 +99,7 @@ impl Restriction {
         (first..).zip(row.iter().copied()).filter(|&(_, factor)| factor != 0.0)
     }
 
-    /// The components of a node of an element that make up one in the vector: the transpose of [`turned`](Self::turned).
+    /// The transpose of [`turned`](Self::turned): the components of an element's node that make up one in the vector.
     pub(super) fn turned_back(&self, elem: usize, node: usize, comp: usize) -> impl Iterator<Item = (usize, f64)> {
         let rows = if self.rotations().is_some() { 0..self.num_comp() } else { comp..comp + 1 };
         rows.filter_map(move |row| self.turned(elem, node, row).find(|term| term.0 == comp).map(|term| (row, term.1)))

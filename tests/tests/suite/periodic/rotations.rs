@@ -30,8 +30,8 @@ const TILTS: [fn(Point) -> Point; 2] = [
 ];
 const UPRIGHT: [fn(Point) -> Point; 2] = [|x| x, |x| x];
 
-/// Solves elasticity by multigrid, with given values on the boundary. It gives the square of the solution's distance from
-/// two fields, which is a `copies`-th of the whole's on a sector.
+/// Solves elasticity by multigrid, with given values on the boundary. It gives the square of the solution's distance
+/// from two fields, which is a `copies`-th of the whole's on a sector.
 fn solve<const D: usize>(mesh: &Mesh, copies: i32, [tilt, untilt]: [fn(Point) -> Point; 2]) -> Result<[f64; 2]> {
     let tilted = |phase| move |x| -> [f64; D] { std::array::from_fn(|k| tilt(field(copies, phase)(untilt(x)))[k]) };
     let (space, device) = (Space::new(mesh, 3, D)?.with_vector(0..D)?, Device::cpu());
@@ -129,7 +129,12 @@ fn only_the_declared_vectors_turn_in_cells_and_on_facets() -> Result<()> {
 }
 
 /// A nonlinear flow that is slightly compressible.
-#[operator(input(u, space = velocity), input(p, space = pressure), output(v, space = velocity), output(q, space = pressure))]
+#[operator(
+    input(u, space = velocity),
+    input(p, space = pressure),
+    output(v, space = velocity),
+    output(q, space = pressure),
+)]
 fn flow(
     #[interp(u)] u: SVector<2>,
     #[grad(u)] du: SMatrix<2, 2>,
