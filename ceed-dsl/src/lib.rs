@@ -46,6 +46,7 @@ mod device_kind;
 mod element;
 mod engine;
 mod error;
+mod facet_rule;
 mod form;
 mod job;
 mod language;

@@ -88,10 +88,12 @@ pub struct Argument {
     pub name: String,
     /// Its attribute.
     pub evaluation: Evaluation,
-    /// None for the weight and the normal.
+    /// None for the weight, the normal, the size and the side.
     pub field: Option<FieldId>,
     /// Whether it says `tangential`.
     pub is_tangential: bool,
+    /// Whether it says `outer`, and so belongs to the cell on the other side of a facet.
+    pub is_outer: bool,
 }
 
 /// A parameter's attribute.
@@ -111,12 +113,30 @@ pub enum Evaluation {
     Weight,
     /// `#[normal]`
     Normal,
+    /// `#[size]`
+    Size,
+    /// `#[side]`
+    Side,
 }
 
 impl Evaluation {
     /// In the order of their discriminants, which is also that of a field's reals and of its stages.
-    pub const ALL: [Self; 7] =
-        [Self::Interp, Self::Grad, Self::Div, Self::Curl, Self::Value, Self::Weight, Self::Normal];
+    pub const ALL: [Self; 9] = [
+        Self::Interp,
+        Self::Grad,
+        Self::Div,
+        Self::Curl,
+        Self::Value,
+        Self::Weight,
+        Self::Normal,
+        Self::Size,
+        Self::Side,
+    ];
+
+    /// Whether its attribute names a field.
+    pub fn has_field(self) -> bool {
+        !matches!(self, Self::Weight | Self::Normal | Self::Size | Self::Side)
+    }
 
     /// The attribute that spells it.
     pub fn attribute(self) -> &'static str {
@@ -128,6 +148,8 @@ impl Evaluation {
             Self::Value => "value",
             Self::Weight => "weight",
             Self::Normal => "normal",
+            Self::Size => "size",
+            Self::Side => "side",
         }
     }
 }

@@ -46,6 +46,19 @@ impl Topology {
         matches!(self, Self::Triangle | Self::Tet)
     }
 
+    /// The length, area or volume of the reference cell.
+    pub(crate) fn measure(self) -> f64 {
+        match self {
+            Self::Line => 2.0,
+            Self::Quad => 4.0,
+            Self::Hex => 8.0,
+            Self::Triangle => 1.0 / 2.0,
+            Self::Tet => 1.0 / 6.0,
+            Self::Prism => 1.0,
+            Self::Pyramid => 4.0 / 3.0,
+        }
+    }
+
     /// The highest degree of [`Basis::lagrange`](crate::Basis::lagrange) on this shape.
     pub fn max_degree(self) -> usize {
         if self.is_tensor() { 12 } else { 8 }

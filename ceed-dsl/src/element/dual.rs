@@ -32,7 +32,7 @@ impl Basis {
             let term = |entry: usize| {
                 let row = |point: usize| at_dofs().map(move |(values, dof)| values[point] * dof.direction[entry]);
                 let factor = Factor::from_entries(rule.num_points(), (0..rule.num_points()).flat_map(row).collect());
-                Term { first_node: 0, entry, sign: 1, factors: vec![Arc::new(factor)] }
+                Term { first_node: 0, entry, facet: 0, sign: 1, factors: vec![Arc::new(factor)] }
             };
             (0..rule.dim()).map(term).collect()
         };

@@ -16,6 +16,7 @@ mod polynomials;
 mod shape_functions;
 mod tabulation;
 mod tensor_product;
+mod trace;
 
 pub use basis::Basis;
 pub(crate) use dofs::Dof;

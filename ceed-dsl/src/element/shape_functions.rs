@@ -54,7 +54,7 @@ impl Element {
                 self.blocks.iter().scan(0, |next, block| Some(std::mem::replace(next, *next + block.num_nodes())));
             self.blocks.iter().zip(starts).filter_map(move |(block, first_node)| {
                 let factors = block.factors(partial, rule)?.into_iter().map(Arc::new).collect();
-                Some(Term { first_node, entry, sign, factors })
+                Some(Term { first_node, entry, facet: 0, sign, factors })
             })
         };
         let mut terms = Vec::new();
@@ -69,6 +69,7 @@ impl Element {
         }
         Tabulation {
             num_points: rule.num_points(),
+            num_facets: 1,
             num_nodes: self.num_nodes(),
             num_entries: formula.entries.len(),
             terms,

@@ -10,12 +10,16 @@ use super::factor::Factor;
 /// has three of two terms each.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Tabulation {
+    /// In a trace, those of all facets together.
     pub num_points: usize,
+    /// The facets of a trace, which share its points equally. 1 inside a cell.
+    pub num_facets: usize,
     pub num_nodes: usize,
     pub num_entries: usize,
-    /// In the order of their entries. Each entry has at least one.
+    /// In the order of their entries. Each entry has at least one for each facet.
     pub terms: Vec<Term>,
-    /// Whether each term has one factor for each direction of a product rule.
+    /// Whether each term has one factor for each direction of a product rule. In a trace those are the cell's
+    /// directions, and the factor across the facet has one row.
     pub is_sum_factorised: bool,
 }
 
@@ -25,6 +29,8 @@ pub(crate) struct Term {
     /// Where the block starts. It is a grid with one axis for each factor, the first one fastest.
     pub first_node: usize,
     pub entry: usize,
+    /// The facet whose points it gives. 0 inside a cell.
+    pub facet: usize,
     /// 1 or -1; or 0 in an entry that vanishes.
     pub sign: i8,
     pub factors: Vec<Arc<Factor>>,
@@ -91,7 +97,7 @@ impl Tabulation {
         let len = self.num_points * self.num_nodes;
         let mut dense = vec![0.0; self.num_entries * len];
         for term in &self.terms {
-            let rows = dense[term.entry * len..].chunks_mut(self.num_nodes);
+            let rows = dense[term.entry * len + term.facet * (len / self.num_facets)..].chunks_mut(self.num_nodes);
             for (row, part) in rows.zip(term.table().chunks(term.num_nodes())) {
                 row[term.first_node..].iter_mut().zip(part).for_each(|(sum, x)| *sum += x);
             }
@@ -140,9 +146,10 @@ impl Tabulation {
             let pairs = self.terms_of(own).flat_map(|a| other.terms_of(theirs).map(move |b| (a, b)));
             let product = |(a, b): (&Term, &Term)| {
                 let factors = a.factors.iter().zip(&b.factors).map(|(a, b)| Arc::new(a.times(b)));
-                Term { first_node: a.first_node, entry: 0, sign: a.sign * b.sign, factors: factors.collect() }
+                Term { entry: 0, sign: a.sign * b.sign, factors: factors.collect(), ..*a }
             };
-            let sum: Vec<_> = pairs.filter(|(a, b)| a.first_node == b.first_node).map(product).collect();
+            let sum: Vec<_> =
+                pairs.filter(|(a, b)| (a.facet, a.first_node) == (b.facet, b.first_node)).map(product).collect();
             let place = sums.iter().position(|known| *known == sum).unwrap_or(sums.len());
             places.push((!sum.is_empty()).then_some(place));
             if place == sums.len() && !sum.is_empty() {

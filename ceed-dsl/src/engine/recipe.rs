@@ -20,6 +20,13 @@ pub(crate) struct Recipe<'a> {
     pub kernel: Option<&'a str>,
 }
 
+impl<'a> Recipe<'a> {
+    pub fn new(device: &'a Device, form: &'a Form, pointwise: &'a Pointwise, kernel: Option<&'a str>) -> Self {
+        // The macro's text knows nothing of outer fields, so a kernel on facets is written from its form.
+        Self { device, form, pointwise, kernel: kernel.filter(|_| form.facets().is_none()) }
+    }
+}
+
 /// Which elements a run takes, and what it does to the output.
 #[derive(Clone)]
 pub(crate) enum Pass {

@@ -48,7 +48,7 @@ pub enum OperatorError {
     )]
     #[non_exhaustive]
     ArgumentType { argument: String, found: String, field: String, num_comp: usize, expected: String },
-    #[error("parameter `{argument}` is {found}, but the weight is an `f64`")]
+    #[error("parameter `{argument}` is {found}, but the weight, the size and the side are each an `f64`")]
     #[non_exhaustive]
     WeightType { argument: String, found: String },
     #[error("field `{field}` has {family} basis, which has no `#[{evaluation}]`")]
@@ -146,6 +146,25 @@ pub enum OperatorError {
     #[error("parameter `{argument}` asks for {wanted}, which is not known on a cell's facets or edges{advice}")]
     #[non_exhaustive]
     NeedsCell { argument: String, wanted: String, advice: String },
+    #[error(
+        "parameter `{argument}` says `outer`, but only interior facets have a neighbour; cells and boundaries have none"
+    )]
+    #[non_exhaustive]
+    NoNeighbour { argument: String },
+    #[error("parameter `{argument}` asks for `#[side]`, which only an operator on the facets of cells has")]
+    #[non_exhaustive]
+    NoSide { argument: String },
+    #[error("an operator on facets needs the coordinates; declare `geometry(x, restriction = …, basis = …)`")]
+    FacetsWithoutGeometry,
+    #[error("field `{field}` cannot be used on facets: {cause}")]
+    #[non_exhaustive]
+    OnFacets { field: String, cause: String },
+    #[error(
+        "parameter `{argument}` is a gradient on surface elements, where it has no part along `#[normal]`; write \
+         `#[grad({field}, tangential)]` if that is what you mean, or put the operator on the facets of cells"
+    )]
+    #[non_exhaustive]
+    GradientBesideNormal { argument: String, field: String },
     #[error("a sum needs at least one operator")]
     NoParts,
     #[error("a part of a composite has {what} {found}, but the others have {expected}")]

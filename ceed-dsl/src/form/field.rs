@@ -8,8 +8,9 @@ use ceed_dsl_codegen::signature::{self, Evaluation, Role};
 use crate::backend::vector::RegionPoints;
 use crate::element::Tabulation;
 use crate::error::OperatorError;
+use crate::facet_rule::FacetSampling;
 use crate::restriction::Orientation;
-use crate::{Basis, Restriction};
+use crate::{Basis, Restriction, Result};
 
 #[derive(Clone)]
 pub(crate) struct Field {
@@ -23,6 +24,9 @@ pub(crate) struct Field {
     pub basis: Option<FieldBasis>,
     /// Which of the form's [geometries](super::Form::geometries) takes it to physical space, if there are any.
     pub geometry: usize,
+    /// Whether it holds the neighbours' values of the field with the same name and role. Its restriction then has one
+    /// neighbour's nodes for each facet, and its geometry is the second, unless no argument needs that.
+    pub is_outer: bool,
     /// Without a restriction: its part of a vector that has values at all points of a region.
     pub share: Option<Share>,
 }
@@ -43,14 +47,40 @@ pub(crate) struct FieldBasis {
     pub tabulation: Arc<Tabulation>,
     /// Whether its functions are products of two, for a diagonal.
     is_of_products: bool,
+    /// The facets at whose points it is tabulated in place of the basis's rule, and whether it is the neighbours'.
+    facets: Option<(Arc<FacetSampling>, bool)>,
 }
 
 impl FieldBasis {
     /// One or more `evaluations`, in the order of [`Evaluation::ALL`]. An error names the `field`.
-    pub fn new(field: &str, basis: &Basis, evaluations: &[Evaluation]) -> Result<Self, OperatorError> {
+    pub fn new(field: &str, basis: &Basis, evaluations: &[Evaluation]) -> Result<Self> {
+        Self::tabulate(field, basis, evaluations, None)
+    }
+
+    /// The same at the points of `facets`, for the cell itself or for its neighbours.
+    pub fn on_facets(
+        field: &str,
+        basis: &Basis,
+        evaluations: &[Evaluation],
+        facets: &Arc<FacetSampling>,
+        is_outer: bool,
+    ) -> Result<Self> {
+        Self::tabulate(field, basis, evaluations, Some((facets.clone(), is_outer)))
+    }
+
+    fn tabulate(
+        field: &str,
+        basis: &Basis,
+        evaluations: &[Evaluation],
+        facets: Option<(Arc<FacetSampling>, bool)>,
+    ) -> Result<Self> {
         let (mut all, mut ranges) = (None::<Tabulation>, Vec::new());
         for &evaluation in evaluations {
-            let tabulation = basis.tabulation(evaluation).ok_or_else(|| OperatorError::Evaluation {
+            let tabulation = match &facets {
+                None => basis.tabulation(evaluation).cloned(),
+                Some((facets, is_outer)) => trace(field, basis, evaluation, facets, *is_outer)?,
+            };
+            let tabulation = tabulation.ok_or_else(|| OperatorError::Evaluation {
                 field: field.to_owned(),
                 family: basis.sobolev().with_article(),
                 evaluation: evaluation.attribute(),
@@ -58,24 +88,24 @@ impl FieldBasis {
             let first = all.as_ref().map_or(0, |all| all.num_entries);
             ranges.push((evaluation, first..first + tabulation.num_entries));
             match &mut all {
-                Some(all) => all.append(tabulation),
-                None => all = Some(tabulation.clone()),
+                Some(all) => all.append(&tabulation),
+                None => all = Some(tabulation),
             }
         }
         let tabulation = Arc::new(all.expect("a field with a basis is evaluated"));
-        Ok(Self { basis: basis.clone(), evaluations: ranges, tabulation, is_of_products: false })
+        Ok(Self { basis: basis.clone(), evaluations: ranges, tabulation, is_of_products: false, facets })
     }
 
     /// Values that are `tabulation`'s, on the rule of `basis`.
     pub fn of_values(basis: &Basis, tabulation: Tabulation) -> Self {
         let evaluations = vec![(Evaluation::Interp, 0..tabulation.num_entries)];
-        Self { basis: basis.clone(), evaluations, tabulation: tabulation.into(), is_of_products: false }
+        Self { basis: basis.clone(), evaluations, tabulation: tabulation.into(), is_of_products: false, facets: None }
     }
 
     /// The same evaluations of another basis.
-    pub fn with_basis(&self, field: &str, basis: &Basis) -> Result<Self, OperatorError> {
+    pub fn with_basis(&self, field: &str, basis: &Basis) -> Result<Self> {
         let evaluations: Vec<_> = self.evaluations.iter().map(|&(evaluation, _)| evaluation).collect();
-        Self::new(field, basis, &evaluations)
+        Self::tabulate(field, basis, &evaluations, self.facets.clone())
     }
 
     /// The basis whose values are the [products](Tabulation::products) of this one's entries with `other`'s.
@@ -85,11 +115,38 @@ impl FieldBasis {
     }
 }
 
+fn trace(
+    field: &str,
+    basis: &Basis,
+    evaluation: Evaluation,
+    facets: &FacetSampling,
+    is_outer: bool,
+) -> Result<Option<Tabulation>> {
+    let trace = facets.outer.as_ref().filter(|_| is_outer).unwrap_or(&facets.own);
+    let cause = match basis.rule().topology() {
+        _ if !basis.has_traces() => "its basis is made from tables, which hold no values there".to_owned(),
+        shape if shape != trace.cell => format!("its basis is on a {shape}, but the cell is a {}", trace.cell),
+        _ if !is_outer => return basis.trace(evaluation, trace),
+        _ => return Ok(basis.trace(evaluation, trace)?.map(|one| one.for_each_neighbour(facets.num_facets()))),
+    };
+    Err(OperatorError::OnFacets { field: field.to_owned(), cause }.into())
+}
+
 impl Field {
     /// A field with a value at each point, in the library's layout.
     pub fn at_points(name: &str, role: Role, num_comp: usize) -> Self {
         let (name, restriction_name) = (name.to_owned(), name.to_owned());
-        Self { name, role, num_comp, restriction: None, restriction_name, basis: None, geometry: 0, share: None }
+        Self {
+            name,
+            role,
+            num_comp,
+            restriction: None,
+            restriction_name,
+            basis: None,
+            geometry: 0,
+            is_outer: false,
+            share: None,
+        }
     }
 
     pub fn restricted(name: &str, role: Role, restriction: &Restriction) -> Self {
@@ -97,7 +154,7 @@ impl Field {
     }
 
     /// The same field, with these `evaluations` of `basis`.
-    pub fn through(self, basis: &Basis, evaluations: &[Evaluation]) -> Result<Self, OperatorError> {
+    pub fn through(self, basis: &Basis, evaluations: &[Evaluation]) -> Result<Self> {
         Ok(Self { basis: Some(FieldBasis::new(&self.name, basis, evaluations)?), ..self })
     }
 

@@ -6,8 +6,8 @@ use crate::error::OperatorError;
 /// The most fields that an operator may have. Their addresses must fit a kernel's arguments.
 pub(crate) const MAX_FIELDS: usize = 24;
 const MAX_EVALUATIONS: usize = 2 * MAX_FIELDS;
-/// The most slots on either side of a pointwise map, or arguments of a qfunction: those, the weight and the normal.
-pub(crate) const MAX_SLOTS: usize = MAX_EVALUATIONS + 2;
+/// The most slots on either side of a pointwise map, or arguments of a qfunction: those, and what has no field.
+pub(crate) const MAX_SLOTS: usize = MAX_EVALUATIONS + 6;
 /// The most geometries: one for each side of a facet.
 pub(crate) const MAX_GEOMETRIES: usize = 2;
 /// The most reals that all fields together may have at a point.

@@ -8,6 +8,7 @@ mod pointwise;
 mod slots;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use ceed_dsl_codegen::signature::{self, Argument, FieldId, Role, Signature};
 
@@ -19,6 +20,7 @@ pub(crate) use pointwise::{Columns, Frame, Physics, PhysicsArgument, Pointwise, 
 pub(crate) use slots::{Slot, num_reals};
 
 use crate::error::OperatorError;
+use crate::facet_rule::FacetSampling;
 use crate::rule::LineRule;
 use crate::{Points, Rule};
 
@@ -40,6 +42,8 @@ pub(crate) enum Sampling {
     /// No field has a basis, so only the number of points is known.
     Count(usize),
     Points(Points),
+    /// The points of the cell's facets, `[facet][point]`.
+    Facets(Arc<FacetSampling>),
 }
 
 /// What becomes of the element matrices, if a run computes them column by column.
@@ -92,6 +96,14 @@ impl Form {
             Sampling::Rule(rule) => rule.dim(),
             Sampling::Count(_) => 0,
             Sampling::Points(points) => points.dim(),
+            Sampling::Facets(facets) => facets.own.cell.dim(),
+        }
+    }
+
+    pub fn facets(&self) -> Option<&Arc<FacetSampling>> {
+        match &self.sampling {
+            Sampling::Facets(facets) => Some(facets),
+            _ => None,
         }
     }
 
@@ -109,6 +121,7 @@ impl Form {
             Sampling::Rule(rule) => Some(rule.num_points()),
             Sampling::Count(count) => Some(*count),
             Sampling::Points(_) => None,
+            Sampling::Facets(facets) => Some(facets.num_points()),
         }
     }
 
@@ -178,6 +191,7 @@ impl Form {
                 evaluation,
                 field: Some(id),
                 is_tangential: false,
+                is_outer: field.is_outer,
             };
             field.evaluations().iter().map(argument)
         });
@@ -204,6 +218,7 @@ impl Form {
     pub fn shares_plan_with(&self, other: &Self) -> bool {
         let same_points = match (&self.sampling, &other.sampling) {
             (Sampling::Points(points), Sampling::Points(other)) => points.is(other),
+            (Sampling::Facets(facets), Sampling::Facets(other)) => Arc::ptr_eq(facets, other),
             _ => self.points_per_elem() == other.points_per_elem(),
         };
         let handles = |field: &Field| {

@@ -102,6 +102,10 @@ pub(crate) struct Frame {
     /// The place of `J` among the read slots, and among the reals.
     pub jacobian: (usize, usize),
     pub weight_is_volume: bool,
+    /// On facets, the place of the reference covector.
+    pub covector: Option<(usize, usize)>,
+    /// The measure of the reference cell.
+    pub measure: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -110,14 +114,27 @@ pub(crate) struct PhysicsArgument {
     pub map: Map,
     /// The place among the frames of the one that `map` uses.
     pub frame: usize,
+    /// Whether each of its vectors in physical space is projected onto the facet.
+    pub is_projected: bool,
     /// The argument's reals, as the function sees it.
     pub len: usize,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) enum Source {
-    Read { index: usize, slot: Slot },
-    Write { slot: Slot, is_weighted: bool },
+    Read {
+        index: usize,
+        slot: Slot,
+    },
+    Write {
+        slot: Slot,
+        is_weighted: bool,
+    },
     Weight,
     Normal,
+    Size,
+    /// The place of the side among the read slots.
+    Side {
+        index: usize,
+    },
 }

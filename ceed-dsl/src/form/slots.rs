@@ -6,10 +6,10 @@ use ceed_dsl_codegen::signature::{Evaluation, FieldId, Role};
 
 use super::Form;
 
-/// Consecutive reals of a point, `[comp][entry]`: one evaluation of a field, or the weight.
+/// Consecutive reals of a point, `[comp][entry]`: one evaluation of a field, or what the engine supplies.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Slot {
-    /// None for the weight.
+    /// None for the weight, and on facets for the side and the covectors, whose evaluation is `Normal`.
     pub field: Option<FieldId>,
     pub evaluation: Evaluation,
     /// The field's entry that it starts with.
@@ -20,12 +20,17 @@ pub(crate) struct Slot {
 }
 
 impl Form {
-    /// What the pointwise map reads: geometry, data, the weight, and last the inputs.
+    /// What the pointwise map reads: geometry, data, the weight, and last the inputs. On facets the weight is followed
+    /// by the side, and by one [covector](crate::facet_rule::Trace::covector) for each geometry.
     pub fn read_slots(&self) -> Vec<Slot> {
         let mut slots = Vec::new();
         self.push_slots(&mut slots, &[Role::Geometry, Role::Data]);
         if self.reads_weight {
             push(&mut slots, None, 1, &(Evaluation::Weight, 0..1));
+            if self.facets().is_some() {
+                push(&mut slots, None, 1, &(Evaluation::Side, 0..1));
+                self.geometries().for_each(|_| push(&mut slots, None, 1, &(Evaluation::Normal, 0..self.dim())));
+            }
         }
         self.push_slots(&mut slots, &[Role::Input]);
         slots

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ceed_dsl_codegen::signature::{Argument, FieldId, Role, Signature};
 
 use super::store::Store;
+use crate::facet_rule::FacetSampling;
 use crate::form::{Function, Share};
 use crate::qfunction::{Dependence, Extents, Linearity, QFunction};
 use crate::{Basis, Restriction, Vector};
@@ -47,6 +48,23 @@ pub(super) trait Bindings {
     fn linearity(&self, active: &[bool]) -> Linearity;
     /// A copy of the function, with its parameters as they are now.
     fn function(&self) -> Arc<dyn Function>;
+
+    /// The facets on which the operator is evaluated. [`Self::bound`] then gives the cells' restrictions, with
+    /// their bases on any rule; a field without a basis has one node for each point of all facets.
+    fn facets(&self) -> Option<&Arc<FacetSampling>> {
+        None
+    }
+
+    /// The neighbours' restriction and basis for a field of the header, with one neighbour's nodes for each facet.
+    /// It is asked for the fields that an argument reads with `outer`, and may be for the geometry.
+    fn bound_outer(&self, _field: FieldId) -> Option<Bound<'_>> {
+        None
+    }
+
+    /// The vector that [`Self::bound_outer`] indexes for a `data` or `geometry` field.
+    fn outer_vector_mut(&mut self, field: FieldId) -> Option<&mut Vector> {
+        self.vector_mut(field)
+    }
 }
 
 /// What the user bound to one field.

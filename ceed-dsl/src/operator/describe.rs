@@ -32,7 +32,7 @@ pub struct Description {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct FieldDescription {
-    /// Its name in the header.
+    /// Its name in the header, followed by `, outer` for the neighbours' values.
     pub name: String,
     /// Its keyword in the header, such as `input`.
     pub role: &'static str,
@@ -52,7 +52,7 @@ impl<B> Operator<B> {
         let fused = self.fused()?;
         let form = fused.form();
         let field = |field: &Field| FieldDescription {
-            name: field.name.clone(),
+            name: if field.is_outer { format!("{}, outer", field.name) } else { field.name.clone() },
             role: match field.role {
                 Role::Input => "input",
                 Role::Output => "output",
@@ -81,7 +81,7 @@ impl<B> Operator<B> {
 fn passive_bytes(form: &Form) -> usize {
     let (mut bytes, mut counted) = (0, Vec::new());
     for field in &form.fields {
-        if !field.is_active() {
+        if !field.is_active() && !field.is_outer {
             bytes += form.len_of(field) * size_of::<f64>();
         }
         let offsets = field.restriction.as_ref().and_then(Restriction::offsets).unwrap_or_default();

@@ -40,7 +40,7 @@ impl Fused {
     }
 
     pub fn recipe(&self) -> Recipe<'_> {
-        Recipe { device: &self.device, form: self.form(), pointwise: &self.pointwise, kernel: self.kernel }
+        Recipe::new(&self.device, self.form(), &self.pointwise, self.kernel)
     }
 
     pub fn form(&self) -> &Form {

@@ -24,7 +24,7 @@ impl Planned {
         tuning: Option<Tuning>,
     ) -> Result<Arc<Self>> {
         check_size(&form.fields)?;
-        let recipe = Recipe { device, form: &form, pointwise, kernel };
+        let recipe = Recipe::new(device, &form, pointwise, kernel);
         Ok(Arc::new(Self { plan: RwLock::new(Plan::new(recipe, tuning)?), form, children: Mutex::default() }))
     }
 

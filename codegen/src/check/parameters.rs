@@ -1,7 +1,7 @@
 //! The attributes and types of an operator's parameters.
 
 use proc_macro2::Ident;
-use syn::parse::ParseStream;
+use syn::punctuated::Punctuated;
 use syn::{Attribute, Token, Type};
 
 use super::header::{Field, Header, text};
@@ -34,6 +34,7 @@ struct Use {
     evaluation: Evaluation,
     field: Option<FieldId>,
     is_tangential: bool,
+    is_outer: bool,
     /// The attribute's name.
     word: &'static str,
 }
@@ -100,6 +101,7 @@ impl Checker<'_> {
             evaluation: found.evaluation,
             field: found.field,
             is_tangential: found.is_tangential,
+            is_outer: found.is_outer,
         };
         self.uses.push(found);
         Some(Kind::Argument(argument))
@@ -131,37 +133,59 @@ impl Checker<'_> {
             let known = known.into_iter().chain(["param"]);
             return Err(refuse(format!("a parameter has no such attribute; {}", suggest(&written, known, &all))));
         };
-        let mut found = Use { attribute: attribute.clone(), evaluation, field: None, is_tangential: false, word };
-        if found.implies_geometry() || matches!(evaluation, Evaluation::Weight | Evaluation::Normal) {
-            found.field = self.header.geometry().filter(|_| found.implies_geometry());
-            return match attribute.meta.require_path_only() {
-                Ok(_) => Ok(Some(found)),
-                Err(_) => Err(refuse(format!("this belongs to no field; write `#[{word}]`"))),
-            };
-        }
-        let arguments = attribute.parse_args_with(|input: ParseStream| {
-            let name: Ident = input.parse()?;
-            input.parse::<Option<Token![,]>>()?;
-            Ok((name, input.parse::<Option<Ident>>()?))
-        });
-        let (name, option) = arguments.map_err(|_| refuse(format!("name one field, as in `#[{word}(u)]`")))?;
-        match option {
-            Some(option) if option == "tangential" && evaluation == Evaluation::Grad => found.is_tangential = true,
-            Some(option) => {
-                return Err(syn::Error::new(option.span(), "the only option is `#[grad(f, tangential)]`"));
+        let mut found =
+            Use { attribute: attribute.clone(), evaluation, field: None, is_tangential: false, is_outer: false, word };
+        let words = match attribute.meta.require_path_only() {
+            Ok(_) => Some(Vec::new()),
+            Err(_) => {
+                attribute.parse_args_with(Punctuated::<Ident, Token![,]>::parse_terminated).ok().map(Vec::from_iter)
             }
-            None => {}
+        };
+        if found.implies_geometry() || !evaluation.has_field() {
+            found.field = self.header.geometry().filter(|_| found.implies_geometry());
+            let has_outer = matches!(evaluation, Evaluation::Normal | Evaluation::Size);
+            match words.as_deref() {
+                Some([]) => {}
+                Some([option]) if option == "outer" && has_outer => found.is_outer = true,
+                Some([option]) if option == "outer" => {
+                    return Err(refuse(format!(
+                        "`#[{word}]` has no `outer`; the neighbour has `#[normal(outer)]`, `#[size(outer)]` and its fields"
+                    )));
+                }
+                _ if has_outer => {
+                    return Err(refuse(format!("this belongs to no field; write `#[{word}]` or `#[{word}(outer)]`")));
+                }
+                _ => return Err(refuse(format!("this belongs to no field; write `#[{word}]`"))),
+            }
+            return Ok(Some(found));
+        }
+        let Some([name, options @ ..]) = words.as_deref() else {
+            return Err(refuse(format!("name one field, as in `#[{word}(u)]`")));
+        };
+        for option in options {
+            let flag = match text(option).as_str() {
+                "outer" => &mut found.is_outer,
+                "tangential" if evaluation == Evaluation::Grad => &mut found.is_tangential,
+                _ => {
+                    let message = format!("the only options are `#[{word}(f, outer)]` and `#[grad(f, tangential)]`");
+                    return Err(syn::Error::new(option.span(), message));
+                }
+            };
+            if std::mem::replace(flag, true) {
+                return Err(syn::Error::new(option.span(), format!("`{option}` is given twice; remove one")));
+            }
         }
         // An implied geometry comes last, so the others keep their places.
         let named = self.header.fields.iter().filter(|field| !field.is_implied);
         let names: Vec<_> = named.map(|field| text(&field.name)).collect();
-        found.field = names.iter().position(|known| *known == text(&name)).map(FieldId);
+        found.field = names.iter().position(|known| *known == text(name)).map(FieldId);
         if found.field.is_some() || self.header.is_partial {
             return Ok(found.field.is_some().then_some(found));
         }
         let of_geometry = OF_GEOMETRY.iter().find(|known| known.1 == evaluation && name == "x");
-        let advice = match nearest(&text(&name), &names).filter(|near| near.chars().count() > 1) {
+        let advice = match nearest(&text(name), &names).filter(|near| near.chars().count() > 1) {
             Some(near) => format!("did you mean `{near}`?"),
+            None if name == "outer" => format!("the field comes first, as in `#[{word}(u, outer)]`"),
             None if self.header.is_on_spaces() && of_geometry.is_some() => {
                 format!("for the mesh's coordinates, write `#[{}]`", of_geometry.map_or("", |known| known.0))
             }
@@ -174,8 +198,10 @@ impl Checker<'_> {
     fn check_use(&mut self, found: &Use, ty: &Type) {
         let field = found.field.map(|field| &self.header.fields[field]);
         let has_geometry = self.header.is_partial || self.header.geometry().is_some();
-        let is_repeat =
-            self.uses.iter().any(|other| (other.evaluation, other.field) == (found.evaluation, found.field));
+        // A whole gradient and its tangential part can both be read, but two writes would meet in one place.
+        let is_written = field.is_some_and(|field| field.role.is_written());
+        let meaning = |of: &Use| (of.evaluation, of.field, of.is_outer, of.is_tangential && !is_written);
+        let is_repeat = self.uses.iter().any(|other| meaning(other) == meaning(found));
         let problem = match field {
             _ if is_repeat => Some("an earlier parameter has this attribute already; use that parameter".to_owned()),
             Some(field) => self.field_problem(found, field),
@@ -184,7 +210,10 @@ impl Checker<'_> {
         if let Some(problem) = problem {
             self.errors.at(&found.attribute, problem);
         } else if !has_geometry
-            && (found.is_tangential || found.evaluation == Evaluation::Normal || found.implies_geometry())
+            && (found.is_tangential
+                || found.is_outer
+                || matches!(found.evaluation, Evaluation::Normal | Evaluation::Size | Evaluation::Side)
+                || found.implies_geometry())
         {
             self.errors.at(
                 &found.attribute,
@@ -206,6 +235,12 @@ impl Checker<'_> {
                 && other.evaluation != found.evaluation
         };
         Some(match (found.evaluation, field.role, &field.basis) {
+            (_, Role::Output | Role::Store, _) if found.is_outer => format!(
+                "a facet writes only its own cell's `{name}`, and the neighbour's visit writes the other side; remove `outer`"
+            ),
+            (_, Role::Geometry, _) if found.is_outer => format!(
+                "the coordinates `{name}` have no `outer`; the neighbour has `#[normal(outer)]`, `#[size(outer)]` and its fields"
+            ),
             // The header's check has reported these.
             (_, Role::Store, Some(_)) | (_, Role::Geometry, None) => return None,
             (Value, _, None) => return None,
@@ -238,19 +273,6 @@ impl Checker<'_> {
     }
 
     fn check_together(&mut self) {
-        let has_normal = self.uses.iter().any(|found| found.evaluation == Evaluation::Normal);
-        for found in
-            self.uses.iter().filter(|found| has_normal && found.evaluation == Evaluation::Grad && !found.is_tangential)
-        {
-            if let Some(field) =
-                found.field.map(|field| &self.header.fields[field]).filter(|f| f.role != Role::Geometry)
-            {
-                self.errors.at(&found.attribute, format!(
-                    "on a boundary the gradient has no normal part; write `#[grad({}, tangential)]` if that is what you mean",
-                    field.name
-                ));
-            }
-        }
         for (id, field) in FieldId::enumerate(&self.header.fields) {
             if !self.is_partial
                 && field.role != Role::Geometry
@@ -271,8 +293,7 @@ fn access_problem(found: &Use, field: Option<&Field>, ty: &Type) -> Option<Strin
     let subject = match field {
         _ if found.implies_geometry() => format!("`#[{}]`", found.word),
         Some(field) => format!("`{}` is declared as `{}`, so it", field.name, field.keyword()),
-        None if found.evaluation == Evaluation::Weight => "the weight".to_owned(),
-        None => "the normal".to_owned(),
+        None => format!("the {}", found.word),
     };
     match field.is_some_and(|field| field.role.is_written()) {
         true if !split_mutable(ty).1 => Some(format!("{subject} is written; take it as `&mut`")),
@@ -323,7 +344,7 @@ fn shape_problem(found: &Use, ty: &Type) -> Option<String> {
         Evaluation::Div => (0..=1, "`f64` or `SVector<C>`"),
         Evaluation::Curl => (0..=2, "`f64`, an `SVector` or `SMatrix<C, 3>`"),
         Evaluation::Value => (0..=usize::MAX, "`f64`, a tensor, or an array of them"),
-        Evaluation::Weight => (0..=0, "`f64`"),
+        Evaluation::Weight | Evaluation::Size | Evaluation::Side => (0..=0, "`f64`"),
         Evaluation::Normal => (1..=1, "`SVector<D>`"),
     };
     let fits = match form(ty) {

@@ -401,10 +401,10 @@ fn signature_tokens(signature: &Signature) -> TokenStream {
         quote!(#private::Field { name: #name.into(), role: #private::Role::#role, restriction: #restriction, basis: #basis })
     });
     let arguments = signature.arguments.iter().map(|argument| {
-        let (name, is_tangential) = (&argument.name, argument.is_tangential);
+        let (name, is_tangential, is_outer) = (&argument.name, argument.is_tangential, argument.is_outer);
         let field = option(argument.field.map(|FieldId(place)| quote!(#private::FieldId(#place))));
         let evaluation = format_ident!("{}", format!("{:?}", argument.evaluation));
-        quote!(#private::Argument { name: #name.into(), evaluation: #private::Evaluation::#evaluation, field: #field, is_tangential: #is_tangential })
+        quote!(#private::Argument { name: #name.into(), evaluation: #private::Evaluation::#evaluation, field: #field, is_tangential: #is_tangential, is_outer: #is_outer })
     });
     let name = &signature.name;
     quote!(#private::Signature { name: #name.into(), fields: ::std::vec![#(#fields),*], arguments: ::std::vec![#(#arguments),*] })

@@ -1,7 +1,7 @@
 //! The function that takes a point's reals in reference space through the qfunction.
 
 use super::Names;
-use crate::signature::{Evaluation, Signature};
+use crate::signature::Signature;
 
 /// The HIP text of `Pointwise`.
 ///
@@ -20,10 +20,8 @@ pub fn emit_pointwise(signature: &Signature) -> String {
                  physics::Flatten({value}, {flat}.at);\n  \
                  {frame}.Write<Argument_{name}>({flat}, writes);\n"
             );
-        } else if argument.evaluation == Evaluation::Weight {
-            before += &format!("  physics::Unflatten({frame}.Weight().at, {value});\n");
-        } else if argument.evaluation == Evaluation::Normal {
-            before += &format!("  physics::Unflatten({frame}.Normal().at, {value});\n");
+        } else if !argument.evaluation.has_field() {
+            before += &format!("  physics::Unflatten({frame}.{:?}().at, {value});\n", argument.evaluation);
         } else {
             before += &format!("  physics::Unflatten({frame}.Read<Argument_{name}>().at, {value});\n");
         }

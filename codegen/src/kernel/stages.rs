@@ -27,7 +27,7 @@ pub fn emit_stages(signature: &Signature) -> String {
     const Point point(launch, elem, round);
     double reads[AtLeastOne(NUM_READS)], writes[NUM_WRITES] = {{}};
     if (point.exists) {{
-{read_points}      if (WEIGHT_REAL >= 0) reads[WEIGHT_REAL >= 0 ? WEIGHT_REAL : 0] = point.Weight(launch, elem);
+{read_points}      if (WEIGHT_REAL >= 0) point.Supply(launch, elem, reads + (WEIGHT_REAL >= 0 ? WEIGHT_REAL : 0));
       ::Pointwise(fault, params, reads, writes);
     }}
 {write_points}  }}

@@ -5,10 +5,10 @@ template <int N> struct Reals {
 };
 
 // A qfunction's argument: NUM_COMP rows of WIDTH reals each in reference space, from FIRST_REAL on.
-template <int FIRST_REAL_, int NUM_COMP_, int WIDTH_, Map MAP_, bool IS_WEIGHTED_> struct Argument {
+template <int FIRST_REAL_, int NUM_COMP_, int WIDTH_, Map MAP_, bool IS_WEIGHTED_, bool IS_PROJECTED_> struct Argument {
   static constexpr int FIRST_REAL = FIRST_REAL_, NUM_COMP = NUM_COMP_, WIDTH = WIDTH_;
   static constexpr Map MAP = MAP_;
-  static constexpr bool IS_WEIGHTED = IS_WEIGHTED_;
+  static constexpr bool IS_WEIGHTED = IS_WEIGHTED_, IS_PROJECTED = IS_PROJECTED_;
 };
 
 // Without geometry, arguments pass unchanged.
@@ -33,10 +33,12 @@ template <int WEIGHT_REAL> struct ReferenceFrame {
 };
 
 // An element of D dimensions in a space of S. What a kernel does not use of it folds away.
-template <int S, int D, int JACOBIAN_REAL, int WEIGHT_REAL, bool WEIGHT_IS_VOLUME> struct PhysicalFrame {
+// On a facet of the element, COVECTOR_REAL is the place of the facet's reference covector, and otherwise -1.
+template <int S, int D, int JACOBIAN_REAL, int WEIGHT_REAL, bool WEIGHT_IS_VOLUME, int COVECTOR_REAL> struct PhysicalFrame {
+  static constexpr bool IS_ON_FACET = COVECTOR_REAL >= 0;
   const double *reads;
   // The (pseudo-)inverse of J is `adjugate * inverse_scale`.
-  double j[S][D], adjugate[D][S], inverse_scale, inverse_det, weight;
+  double j[S][D], adjugate[D][S], inverse_scale, inverse_det, weight, size, outward[S];
 
   INLINE explicit PhysicalFrame(const double *point_reads) : reads(point_reads) {
     UNROLL(a, S) UNROLL(k, D) j[a][k] = reads[JACOBIAN_REAL + a * D + k];
@@ -56,15 +58,36 @@ template <int S, int D, int JACOBIAN_REAL, int WEIGHT_REAL, bool WEIGHT_IS_VOLUM
       }
     }
     weight = WEIGHT_IS_VOLUME ? reads[WEIGHT_REAL] : reads[WEIGHT_REAL] * fabs(det);
+    if constexpr (IS_ON_FACET) {
+      // The covector in physical space is `outward * inverse_scale`. The weight and the normal need no division by det.
+      double square = -0.0;
+      UNROLL(a, S) {
+        outward[a] = -0.0;
+        UNROLL(k, D) outward[a] += adjugate[k][a] * reads[COVECTOR_REAL + k];
+        square += outward[a] * outward[a];
+      }
+      const double inverse_length = rsqrt(square);
+      UNROLL(a, S) outward[a] *= det < 0 ? -inverse_length : inverse_length;
+      size = (S == D ? fabs(det) : det * det) * inverse_length;
+      weight = reads[WEIGHT_REAL] * (square * inverse_length) * (S == D ? 1 : inverse_det);
+    } else {
+      const double measure = CELL_MEASURE * fabs(det);
+      size = D == 1 ? measure : D == 2 ? sqrt(measure) : cbrt(measure);
+    }
   }
+
+  INLINE Reals<1> Size() const { return {{size}}; }
+
+  INLINE Reals<1> Side() const { return {{reads[WEIGHT_REAL + 1]}}; }
 
   INLINE Reals<1> Weight() const { return {{weight}}; }
 
   INLINE Reals<S> Normal() const {
     Reals<S> normal;
-    if constexpr (S == 2) normal = {{j[1][0], -j[0][0]}};
+    if constexpr (IS_ON_FACET) UNROLL(a, S) normal.at[a] = outward[a];
+    else if constexpr (S == 2) normal = {{j[1][0], -j[0][0]}};
     else UNROLL(a, 3) normal.at[a] = j[(a + 1) % 3][0] * j[(a + 2) % 3][1] - j[(a + 2) % 3][0] * j[(a + 1) % 3][1];
-    UNROLL(a, S) normal.at[a] *= inverse_det;
+    if (!IS_ON_FACET) UNROLL(a, S) normal.at[a] *= inverse_det;
     return normal;
   }
 
@@ -83,10 +106,12 @@ template <int S, int D, int JACOBIAN_REAL, int WEIGHT_REAL, bool WEIGHT_IS_VOLUM
     } else {
       UNROLL(n, A::NUM_COMP * A::WIDTH) flat.at[n] = Scale<A>() * reference[n];
     }
+    if constexpr (A::IS_PROJECTED) Project(flat);
     return flat;
   }
 
-  template <class A> INLINE void Write(const Flat<A> &flat, double *writes) const {
+  template <class A> INLINE void Write(Flat<A> flat, double *writes) const {
+    if constexpr (A::IS_PROJECTED) Project(flat);
     double *reference = writes + A::FIRST_REAL;
     const double scale = A::IS_WEIGHTED ? weight * Scale<A>() : Scale<A>();
     if constexpr (IS_VECTOR<A>) {
@@ -101,6 +126,15 @@ template <int S, int D, int JACOBIAN_REAL, int WEIGHT_REAL, bool WEIGHT_IS_VOLUM
   }
 
 private:
+  // Takes the part along the facet's normal out of each vector.
+  template <int N> INLINE void Project(Reals<N> &vectors) const {
+    UNROLL(c, N / S) {
+      double along = -0.0;
+      UNROLL(a, S) along += outward[a] * vectors.at[c * S + a];
+      UNROLL(a, S) vectors.at[c * S + a] -= along * outward[a];
+    }
+  }
+
   template <class A> INLINE double Entry(int a, int k) const { return A::MAP == Map::COVARIANT ? adjugate[k][a] : j[a][k]; }
 
   template <class A> INLINE double Scale() const {

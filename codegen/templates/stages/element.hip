@@ -15,6 +15,8 @@ struct Launch {
   usize num_elem, first_elem, end_elem;
   u32 *fault;
   const double *weights;
+  // On facets, [elem][facet]: 1, -1, or 0 for one that is left out.
+  const signed char *sides;
   const u32 *point_starts, *point_ids;
   const double *point_coords;
   Zeroing zeroing;

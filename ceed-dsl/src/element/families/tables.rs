@@ -58,10 +58,10 @@ fn from_tables(rule: &Rule, sobolev: Sobolev, values: &[f64], derivatives: &[f64
     let tabulation = |tables: &[f64]| {
         let term = |(entry, table): (usize, &[f64])| {
             let factors = vec![Arc::new(Factor::from_entries(num_points, table.to_vec()))];
-            Term { first_node: 0, entry, sign: 1, factors }
+            Term { first_node: 0, entry, facet: 0, sign: 1, factors }
         };
         let terms: Vec<_> = tables.chunks(num_points * num_nodes).enumerate().map(term).collect();
-        Tabulation { num_points, num_nodes, num_entries: terms.len(), terms, is_sum_factorised: false }
+        Tabulation { num_points, num_facets: 1, num_nodes, num_entries: terms.len(), terms, is_sum_factorised: false }
     };
     Ok(Basis::tabulated(sobolev, rule, tabulation(values), tabulation(derivatives)))
 }

@@ -7,7 +7,7 @@ use crate::form::Frame;
 use crate::simd::{Arch, Simd, Wide, with_simd};
 
 /// The reals at a point that [`Geometry`] needs, at most.
-pub(super) const GEOMETRY_REALS: usize = 9 + 9 + 1 + 1 + 3;
+pub(super) const GEOMETRY_REALS: usize = 9 + 9 + 1 + 1 + 3 + 1 + 9;
 
 /// Arrays over `[point][real][lane]`. Those that no argument needs are empty.
 pub(super) struct Geometry<'a> {
@@ -17,10 +17,14 @@ pub(super) struct Geometry<'a> {
     pub inverse_det: &'a mut [f64],
     pub weight: &'a mut [f64],
     pub normal: &'a mut [f64],
+    pub size: &'a mut [f64],
+    /// Onto a facet, `[space][space]`.
+    pub projection: &'a mut [f64],
 }
 
 impl Geometry<'_> {
-    pub fn fill(&mut self, arch: Arch, frame: Frame, jacobians: &[f64], weights: &[f64]) {
+    /// `covectors` is empty unless the points are on a facet.
+    pub fn fill(&mut self, arch: Arch, frame: Frame, jacobians: &[f64], weights: &[f64], covectors: &[f64]) {
         let fill = match (frame.space_dim, frame.dim) {
             (1, _) => fill::<1, 1>,
             (2, 1) => fill::<2, 1>,
@@ -29,7 +33,11 @@ impl Geometry<'_> {
             (_, 2) => fill::<3, 2>,
             _ => fill::<3, 3>,
         };
-        fill(arch, self, jacobians, weights, frame.weight_is_volume);
+        fill(arch, self, jacobians, weights, covectors, frame.weight_is_volume);
+        if covectors.is_empty() {
+            let root = [std::convert::identity, f64::sqrt, f64::cbrt][frame.dim - 1];
+            self.size.iter_mut().for_each(|det| *det = root(frame.measure * det.abs()));
+        }
     }
 
     /// The matrix of `map` at each point, with its rows and columns.
@@ -48,17 +56,22 @@ fn fill<const S: usize, const D: usize>(
     out: &mut Geometry,
     jacobians: &[f64],
     weights: &[f64],
+    covectors: &[f64],
     are_volumes: bool,
 ) {
-    with_simd!(arch, |simd| fill_points::<_, S, D>(simd, out, jacobians, weights, are_volumes));
+    match covectors {
+        [] => with_simd!(arch, |simd| fill_points::<_, S, D, false>(simd, out, jacobians, weights, &[], are_volumes)),
+        _ => with_simd!(arch, |simd| fill_points::<_, S, D, true>(simd, out, jacobians, weights, covectors, false)),
+    }
 }
 
 #[inline(always)]
-fn fill_points<V: Simd, const S: usize, const D: usize>(
+fn fill_points<V: Simd, const S: usize, const D: usize, const IS_ON_FACET: bool>(
     simd: V,
     out: &mut Geometry,
     jacobians: &[f64],
     weights: &[f64],
+    covectors: &[f64],
     are_volumes: bool,
 ) {
     let zero = Wide::splat(simd, 0.0);
@@ -78,14 +91,31 @@ fn fill_points<V: Simd, const S: usize, const D: usize>(
         }
         let (adjugate, square_det) = adjugate(simd, &square);
         let det = if S == D { square_det } else { square_det.sqrt() };
-        if !out.weight.is_empty() {
-            let weight = Wide::load(simd, weights, point);
-            if are_volumes { weight } else { weight * det.abs() }.store(out.weight, point);
-        }
-        if out.inverse_det.is_empty() {
-            continue;
-        }
-        let inverse_det = Wide::splat(simd, 1.0) / det;
+        let inverse_det = if IS_ON_FACET {
+            // Not yet divided by the determinant of `square`, this is the covector in physical space.
+            let (mut lifted, mut outward) = ([zero; D], [zero; S]);
+            for n in 0..D * D {
+                let (k, l) = (n / D, n % D);
+                lifted[l] = adjugate[k][l].mul_add(Wide::load(simd, covectors, point * D + k), lifted[l]);
+            }
+            for n in 0..S * D {
+                let (a, l) = (n / D, n % D);
+                outward[a] = if S == D { lifted[a % D] } else { j[a][l].mul_add(lifted[l], outward[a]) };
+            }
+            fill_on_facet::<_, S, D>(simd, out, point, outward, det, Wide::load(simd, weights, point))
+        } else {
+            if !out.weight.is_empty() {
+                let weight = Wide::load(simd, weights, point);
+                if are_volumes { weight } else { weight * det.abs() }.store(out.weight, point);
+            }
+            if !out.size.is_empty() {
+                det.store(out.size, point);
+            }
+            if out.inverse_det.is_empty() {
+                continue;
+            }
+            Wide::splat(simd, 1.0) / det
+        };
         inverse_det.store(out.inverse_det, point);
         if !out.covariant.is_empty() {
             let covariant = &mut out.covariant[point * len..][..len];
@@ -104,7 +134,7 @@ fn fill_points<V: Simd, const S: usize, const D: usize>(
                 (j[n / D][n % D] * inverse_det).store(out.contravariant, point * S * D + n);
             }
         }
-        if D + 1 == S && !out.normal.is_empty() {
+        if !IS_ON_FACET && D + 1 == S && !out.normal.is_empty() {
             for a in 0..S {
                 let (b, c) = ((a + 1) % S, (a + 2) % S);
                 let normal = match (S, a) {
@@ -116,6 +146,46 @@ fn fill_points<V: Simd, const S: usize, const D: usize>(
             }
         }
     }
+}
+
+/// Fills in what a point has from its facet, and returns one over `det`.
+#[inline(always)]
+fn fill_on_facet<V: Simd, const S: usize, const D: usize>(
+    simd: V,
+    out: &mut Geometry,
+    point: usize,
+    outward: [Wide<V>; S],
+    det: Wide<V>,
+    weight: Wide<V>,
+) -> Wide<V> {
+    let mut square = outward[0] * outward[0];
+    for a in 1..S {
+        square = outward[a].mul_add(outward[a], square);
+    }
+    // Divisions set the pace here, so one serves for both the length and the determinant.
+    let length = square.sqrt();
+    let inverse_product = Wide::splat(simd, 1.0) / (det * length);
+    let (inverse_det, inverse_length) = (inverse_product * length, inverse_product * det);
+    if !out.weight.is_empty() {
+        if S == D { weight * length } else { weight * length * inverse_det }.store(out.weight, point);
+    }
+    if !out.size.is_empty() {
+        (if S == D { det.abs() } else { det * det } * inverse_length).store(out.size, point);
+    }
+    let scale = inverse_product * det.abs();
+    if !out.normal.is_empty() {
+        for a in 0..S {
+            (outward[a] * scale).store(out.normal, point * S + a);
+        }
+    }
+    if !out.projection.is_empty() {
+        for n in 0..S * S {
+            let (a, b) = (n / S, n % S);
+            let entry = Wide::splat(simd, f64::from(a == b)) - (outward[a] * scale) * (outward[b] * scale);
+            entry.store(out.projection, point * S * S + n);
+        }
+    }
+    inverse_det
 }
 
 /// The adjugate and the determinant.

@@ -18,7 +18,8 @@ pub(super) fn scratch_reals(pointwise: &Pointwise) -> usize {
         |matrix: &Columns, kept| matrix.num_inputs + kept * matrix.num_writes + scratch_reals(&matrix.map);
     match pointwise {
         Pointwise::Physics(physics) => {
-            physics.frames.len() * GEOMETRY_REALS + physics.arguments.iter().map(|argument| argument.len).sum::<usize>()
+            let copies = |argument: &PhysicsArgument| argument.len * (1 + usize::from(argument.is_projected));
+            physics.frames.len() * GEOMETRY_REALS + physics.arguments.iter().map(copies).sum::<usize>()
         }
         Pointwise::Entries { matrix, .. } | Pointwise::Transposed(matrix) | Pointwise::WithoutStores(matrix) => {
             for_columns(matrix, 1)
@@ -101,16 +102,24 @@ impl Evaluator {
         let mut geometries = ArrayVec::<_, MAX_GEOMETRIES>::new();
         for (place, &frame) in physics.frames.iter().enumerate() {
             geometries.push(self.geometry(physics, place, frame, &mut scratch));
-            geometries[place].fill(self.arch, frame, reads[frame.jacobian.0], reference_weights);
+            let covectors = frame.covector.map_or(&[][..], |(index, _)| reads[index]);
+            geometries[place].fill(self.arch, frame, reads[frame.jacobian.0], reference_weights, covectors);
         }
         let matrix = |place: usize, map| geometries.get(place)?.matrix(physics.frames[place], map);
         let weights = geometries.first().map_or(reference_weights, |geometry| geometry.weight);
+        let project = |place: usize, len: usize, from: (&[f64], usize), to: &mut [f64]| {
+            let (matrices, rows, strides) =
+                (&*geometries[place].projection, physics.frames[place].space_dim, (from.1, len));
+            let num_vectors = len / rows;
+            Transform { matrices, is_transposed: false, rows, cols: rows, weights: &[], num_vectors, strides }
+                .apply(self.arch, from.0, to);
+        };
 
         let mut arguments = Reads::new();
         let (mut num_written, mut is_direct) = (0, true);
-        for &PhysicsArgument { source, map, frame, len } in &physics.arguments {
+        for &PhysicsArgument { source, map, frame, is_projected, len } in &physics.arguments {
             match (source, matrix(frame, map)) {
-                (Source::Read { index, .. }, None) => arguments.push(reads[index]),
+                (Source::Read { index, .. }, None) | (Source::Side { index }, _) => arguments.push(reads[index]),
                 (Source::Read { index, slot }, Some((matrices, rows, cols))) => {
                     let mapped = self.take(&mut scratch, len);
                     let (num_vectors, strides) = (len / rows, (slot.len, len));
@@ -121,10 +130,17 @@ impl Evaluator {
                 }
                 (Source::Weight, _) => arguments.push(weights),
                 (Source::Normal, _) => arguments.extend(geometries.get(frame).map(|geometry| &*geometry.normal)),
+                (Source::Size, _) => arguments.extend(geometries.get(frame).map(|geometry| &*geometry.size)),
                 (Source::Write { slot, is_weighted }, _) => {
                     is_direct &= !is_weighted && slot.first_real == num_written;
                     num_written += len;
+                    continue;
                 }
+            }
+            if let Some(whole) = arguments.last_mut().filter(|_| is_projected) {
+                let projected = self.take(&mut scratch, len);
+                project(frame, len, (*whole, len), projected);
+                *whole = projected;
             }
         }
         if is_direct {
@@ -133,12 +149,18 @@ impl Evaluator {
 
         let written = self.take(&mut scratch, num_written);
         let faults = physics.function.eval(self.arch, self.count, &arguments, written);
-        let (mut from, lanes) = (&*written, self.lanes);
-        let strides = (num_written, writes.len() / (self.count * lanes));
-        for &PhysicsArgument { source, map, frame, len } in &physics.arguments {
+        let (mut rest, lanes) = (&*written, self.lanes);
+        let num_writes = writes.len() / (self.count * lanes);
+        for &PhysicsArgument { source, map, frame, is_projected, len } in &physics.arguments {
             let Source::Write { slot, is_weighted } = source else {
                 continue;
             };
+            let (mut from, mut strides) = (rest, (num_written, num_writes));
+            if is_projected {
+                let projected = self.take(&mut scratch, len);
+                project(frame, len, (from, num_written), projected);
+                (from, strides.0) = (projected, len);
+            }
             let to = &mut writes[slot.first_real * lanes..];
             if is_weighted {
                 let ((matrices, cols, rows), weights) =
@@ -149,7 +171,7 @@ impl Evaluator {
             } else {
                 self.copy(len * lanes, (from, strides.0 * lanes), (to, strides.1 * lanes));
             }
-            from = &from[len * lanes..];
+            rest = &rest[len * lanes..];
         }
         faults
     }
@@ -159,7 +181,9 @@ impl Evaluator {
         let arguments = || physics.arguments.iter().filter(|argument| argument.frame == place);
         let uses = |map| arguments().any(|argument| argument.map == map);
         let has_normal = arguments().any(|argument| matches!(argument.source, Source::Normal));
-        let divides = has_normal || arguments().any(|argument| argument.map != Map::Identity);
+        let has_size = arguments().any(|argument| matches!(argument.source, Source::Size));
+        let divides =
+            has_normal || frame.covector.is_some() || arguments().any(|argument| argument.map != Map::Identity);
         let mut take_if = |is_needed, reals| self.take(scratch, if is_needed { reals } else { 0 });
         Geometry {
             covariant: take_if(uses(Map::Covariant), frame.space_dim * frame.dim),
@@ -167,6 +191,8 @@ impl Evaluator {
             inverse_det: take_if(divides, 1),
             weight: take_if(physics.weight.is_some() && place == 0, 1),
             normal: take_if(has_normal, frame.space_dim),
+            size: take_if(has_size, 1),
+            projection: take_if(arguments().any(|argument| argument.is_projected), frame.space_dim.pow(2)),
         }
     }
 

@@ -9,6 +9,7 @@ pub(super) struct LaunchArgs {
     pub end_elem: u64,
     pub fault: u64,
     pub weights: u64,
+    pub sides: u64,
     pub point_starts: u64,
     pub point_ids: u64,
     pub point_coords: u64,

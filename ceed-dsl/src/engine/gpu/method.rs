@@ -41,6 +41,7 @@ impl Method {
             (Parallelism::SingleThread, _) => return Self::SingleThread,
             (Parallelism::PrivateSums, _) if is_written => return Self::PrivateSums,
             (_, Sampling::Points(_)) => return Self::AtPoints,
+            (_, Sampling::Facets(_)) => return Self::Dense,
             _ if !tabulation.is_sum_factorised => return Self::Dense,
             _ => {}
         }

@@ -40,6 +40,10 @@ impl Uploads {
         let weights = match &form.sampling {
             Sampling::Rule(rule) => Some(rule.weights()),
             Sampling::Count(_) => None,
+            Sampling::Facets(facets) => {
+                (args.sides, args.weights) = (self.own(&facets.sides)?, self.own(&facets.weights())?);
+                None
+            }
             Sampling::Points(points) => {
                 args.point_starts = self.own(points.starts())?;
                 args.point_ids = self.own(points.ids())?;

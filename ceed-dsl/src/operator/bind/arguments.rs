@@ -7,7 +7,7 @@ use ceed_dsl_codegen::signature::{Argument, Evaluation, FieldId, Role, Signature
 use crate::Restriction;
 use crate::element::Map;
 use crate::error::OperatorError;
-use crate::form::{Field, Form, Frame, Function, Physics, PhysicsArgument, Sampling, Slot, Source};
+use crate::form::{Field, Form, Frame, Function, MAX_SLOTS, Physics, PhysicsArgument, Sampling, Slot, Source};
 use crate::qfunction::Extents;
 
 type Result<T> = std::result::Result<T, OperatorError>;
@@ -20,15 +20,23 @@ pub(in crate::operator) fn physics(
 ) -> Result<Physics> {
     let (reads, writes) = (form.read_slots(), form.write_slots());
     let place = |(index, slot): (usize, Slot)| (index, slot.first_real);
+    OperatorError::check_limit("parameters at a point", signature.arguments.len(), MAX_SLOTS)?;
+    check_gradients_beside_normal(form, &signature)?;
+    let supplied = |evaluation| {
+        let slots = reads.iter().copied().enumerate();
+        slots.filter(move |(_, slot)| slot.field.is_none() && slot.evaluation == evaluation).map(place)
+    };
     let frame = |(id, geometry): (FieldId, &Field)| Frame {
         space_dim: geometry.num_comp,
         dim: form.dim(),
         jacobian: place(find_slot(&reads, id, Evaluation::Grad)),
         weight_is_volume: matches!(&form.sampling, Sampling::Points(points) if points.weights_are_volumes()),
+        covector: supplied(Evaluation::Normal).nth(usize::from(geometry.is_outer)),
+        measure: geometry.basis.as_ref().map_or(0.0, |used| used.basis.rule().topology().measure()),
     };
     let frames: Vec<_> = form.geometries().map(frame).collect();
     let connect = |(argument, &extents): (&Argument, &Extents)| {
-        let frame = argument.field.map_or(0, |id| form.fields[id].geometry);
+        let frame = argument.field.map_or(usize::from(argument.is_outer), |id| form.fields[id].geometry);
         let (source, map) = match (argument.field, argument.evaluation) {
             (Some(id), evaluation) => {
                 let (field, frame) = (&form.fields[id], frames.get(frame));
@@ -47,21 +55,27 @@ pub(in crate::operator) fn physics(
             }
             (None, Evaluation::Normal) => {
                 let (dim, space_dim) = frames.first().map_or((0, 0), |frame| (frame.dim, frame.space_dim));
-                let geometry = form.geometries().next().filter(|_| dim + 1 == space_dim);
+                let geometry = form.geometries().next().filter(|_| dim + 1 == space_dim || form.facets().is_some());
                 let (_, geometry) = geometry.ok_or(OperatorError::NoNormal { dim, space_dim })?;
                 check_type(argument, extents, geometry, 1, false)?;
                 (Source::Normal, Map::Identity)
             }
-            (None, _) if extents == Extents::Scalar => (Source::Weight, Map::Identity),
-            (None, _) => {
+            (None, _) if extents != Extents::Scalar => {
                 return Err(OperatorError::WeightType { argument: argument.name.clone(), found: describe(extents) });
             }
+            (None, Evaluation::Size) => (Source::Size, Map::Identity),
+            (None, Evaluation::Side) => {
+                let (index, _) = supplied(Evaluation::Side).next().expect("only facets are asked for their side");
+                (Source::Side { index }, Map::Identity)
+            }
+            (None, _) => (Source::Weight, Map::Identity),
         };
-        Ok(PhysicsArgument { source, map, frame, len: extents.num_reals() })
+        let is_projected = argument.is_tangential && form.facets().is_some();
+        Ok(PhysicsArgument { source, map, frame, is_projected, len: extents.num_reals() })
     };
     Ok(Physics {
         arguments: signature.arguments.iter().zip(argument_extents).map(connect).collect::<Result<_>>()?,
-        weight: reads.iter().copied().enumerate().find(|(_, slot)| slot.field.is_none()).map(place),
+        weight: supplied(Evaluation::Weight).next(),
         signature,
         argument_extents: argument_extents.to_vec(),
         params: function.params(),
@@ -116,20 +130,34 @@ fn describe(extents: Extents) -> String {
     }
 }
 
+/// The gradients of fields on elements that lie in a larger space, unless they say `tangential`.
+fn gradients_on_surface<'a>(
+    form: &'a Form,
+    signature: &'a Signature,
+) -> impl Iterator<Item = (&'a Argument, &'a Field)> {
+    let is_surface = form.facets().is_none() && form.geometries().any(|(_, x)| x.num_comp > form.dim());
+    let arguments = signature.arguments.iter().filter(move |_| is_surface);
+    let gradients = arguments.filter(|argument| argument.evaluation == Evaluation::Grad && !argument.is_tangential);
+    let with_fields = gradients.filter_map(|argument| Some((argument, &form.fields[argument.field?])));
+    with_fields.filter(|(_, field)| field.role != Role::Geometry)
+}
+
+/// A normal derivative would silently be zero.
+fn check_gradients_beside_normal(form: &Form, signature: &Signature) -> Result<()> {
+    let has_normal = signature.arguments.iter().any(|argument| argument.evaluation == Evaluation::Normal);
+    gradients_on_surface(form, signature).find(|_| has_normal).map_or(Ok(()), |(argument, field)| {
+        Err(OperatorError::GradientBesideNormal { argument: argument.name.clone(), field: field.name.clone() })
+    })
+}
+
 /// The gradient of a boundary element has no normal part, which a user may well be after.
 pub(in crate::operator) fn warn_of_gradients_on_facets(form: &Form, signature: &Signature) {
-    let Some((_, geometry)) = form.geometries().next().filter(|(_, x)| x.num_comp > form.dim()) else {
-        return;
-    };
-    let gradients = signature.arguments.iter().filter(|a| a.evaluation == Evaluation::Grad && !a.is_tangential);
-    let fields = gradients.filter_map(|argument| Some(&form.fields[argument.field?]));
-    for Field { name, .. } in fields.filter(|field| field.role != Role::Geometry) {
-        if geometry.restriction.as_ref().is_some_and(Restriction::is_of_facets) {
-            log::warn!(
-                "operator `{}` takes `#[grad({name})]` on a boundary, where it has no normal part and so gives no wall \
-                 shear or flux; write `#[grad({name}, tangential)]` if that is what you mean",
-                form.name
-            );
-        }
+    let is_on_boundary = form.geometries().any(|(_, x)| x.restriction.as_ref().is_some_and(Restriction::is_of_facets));
+    for (_, Field { name, .. }) in gradients_on_surface(form, signature).filter(|_| is_on_boundary) {
+        log::warn!(
+            "operator `{}` takes `#[grad({name})]` on a boundary, where it has no normal part and so gives no wall \
+             shear or flux; write `#[grad({name}, tangential)]` if that is what you mean",
+            form.name
+        );
     }
 }

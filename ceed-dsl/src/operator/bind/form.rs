@@ -1,28 +1,48 @@
 //! Checks an operator's restrictions and bases against each other, and makes its form.
 
+use std::sync::Arc;
+
 use ceed_dsl_codegen::signature::{Evaluation, FieldId, Role, Signature};
 
 use crate::error::OperatorError;
-use crate::form::{Assembly, Field, Form, MAX_ELEMENTS, Sampling, check_size};
-use crate::operator::definition::Bound;
+use crate::facet_rule::FacetSampling;
+use crate::form::{Assembly, Field, FieldBasis, Form, MAX_ELEMENTS, Sampling, check_size};
+use crate::operator::definition::{Bindings, Bound};
 use crate::qfunction::Extents;
 use crate::restriction::Orientation;
-use crate::{Points, Restriction};
-
-type Result<T> = std::result::Result<T, OperatorError>;
+use crate::{Basis, Points, Restriction, Result};
 
 /// The most points in an element of an operator with no basis.
 const MAX_POINTS: usize = 4096;
 
+/// The signature ends with one outer field for each of the header's fields in `outer`.
 pub(super) fn of_signature(
     signature: &Signature,
     argument_extents: &[Extents],
-    bound: &[Bound],
+    bindings: &dyn Bindings,
+    outer: &[FieldId],
     points: Option<&Points>,
 ) -> Result<Form> {
-    let fields = FieldId::enumerate(bound).map(|(id, bound)| field(signature, argument_extents, id, bound));
+    let num_own = signature.fields.len() - outer.len();
+    let bound_outer = |&id: &FieldId| {
+        let bound = bindings.bound_outer(id).filter(|bound| bound.restriction.is_some());
+        let cause = "nothing says where its neighbours' values lie".to_owned();
+        bound.ok_or_else(|| OperatorError::OnFacets { field: signature.fields[id].name.clone(), cause })
+    };
+    let bound = (0..num_own).map(|place| Ok(bindings.bound(FieldId(place)))).chain(outer.iter().map(bound_outer));
+    let bound = bound.collect::<Result<Vec<_>, _>>()?;
+    let has_outer_geometry = signature.with_role(Role::Geometry).count() > 1;
+    let fields = FieldId::enumerate(&bound).map(|(id, bound)| {
+        let is_outer = id.0 >= num_own;
+        let geometry = usize::from(is_outer && has_outer_geometry);
+        let field = Field { is_outer, geometry, ..field(signature, argument_extents, id, bound) };
+        evaluated(field, signature.evaluations(id), bound.basis, bindings.facets())
+    });
     let fields = fields.collect::<Result<Vec<_>>>()?;
-    let lens = fields.iter().zip(bound).filter(|(field, _)| field.restriction.is_none());
+    if let Some(facets) = bindings.facets() {
+        return on_facets(&signature.name, fields, facets);
+    }
+    let lens = fields.iter().zip(&bound).filter(|(field, _)| field.restriction.is_none());
     let total_points = lens.filter_map(|(field, bound)| bound.len?.checked_div(field.num_comp)).next();
     let uses = |evaluation| signature.arguments.iter().any(|a| a.evaluation == evaluation);
     let integrates = fields.iter().any(|field| field.role == Role::Output && field.basis.is_some());
@@ -52,15 +72,35 @@ pub(in crate::operator) fn checked(
         None => sampling(&fields, total_points.and_then(|total| total.checked_div(num_elem)))?,
     };
     let has_weights = match &sampling {
-        Sampling::Rule(_) => true,
+        Sampling::Rule(_) | Sampling::Facets(_) => true,
         Sampling::Count(_) => false,
         Sampling::Points(points) => points.weights().is_some(),
     };
     if reads_weight && !has_weights {
-        return Err(OperatorError::NoWeights);
+        return Err(OperatorError::NoWeights.into());
     }
-    OperatorError::check_limit("elements", num_elem, MAX_ELEMENTS)?;
-    let form = Form { name: name.to_owned(), fields, num_elem, sampling, reads_weight, assembly: Assembly::None };
+    check_whole(Form { name: name.to_owned(), fields, num_elem, sampling, reads_weight, assembly: Assembly::None })
+}
+
+fn on_facets(name: &str, fields: Vec<Field>, facets: &Arc<FacetSampling>) -> Result<Form> {
+    check_size(&fields)?;
+    fields.iter().try_for_each(check_elem_size)?;
+    let num_elem = count_elements(&fields, None)?.ok_or(OperatorError::Unsized)?;
+    assert_eq!(facets.sides.len(), num_elem * facets.num_facets());
+    let sampling = Sampling::Facets(facets.clone());
+    // The side and the covectors come with the weight.
+    check_whole(Form {
+        name: name.to_owned(),
+        fields,
+        num_elem,
+        sampling,
+        reads_weight: true,
+        assembly: Assembly::None,
+    })
+}
+
+fn check_whole(form: Form) -> Result<Form> {
+    OperatorError::check_limit("elements", form.num_elem, MAX_ELEMENTS)?;
     form.fields.iter().try_for_each(|field| check_point_field(&form, field))?;
     check_shared_vector(&form, Role::Input)?;
     check_shared_vector(&form, Role::Output)?;
@@ -68,31 +108,49 @@ pub(in crate::operator) fn checked(
     Ok(form)
 }
 
-fn field(signature: &Signature, argument_extents: &[Extents], id: FieldId, bound: &Bound) -> Result<Field> {
+fn field(signature: &Signature, argument_extents: &[Extents], id: FieldId, bound: &Bound) -> Field {
     let declared = &signature.fields[id];
-    let arguments = signature.arguments.iter().zip(argument_extents);
-    let arguments: Vec<_> = arguments.filter(|(argument, _)| argument.field == Some(id)).collect();
     let mut field = match bound.restriction {
         Some(restriction) => Field::restricted(&declared.name, declared.role, restriction),
         None => {
-            let num_comp = arguments.first().map_or(0, |(_, extents)| extents.num_reals());
-            Field { share: bound.share.cloned(), ..Field::at_points(&declared.name, declared.role, num_comp) }
+            // The only argument may be that of its outer field, which has the same name.
+            let is_own = |field: FieldId| signature.fields[field].name == declared.name;
+            let mut arguments = signature.arguments.iter().zip(argument_extents);
+            let argument = arguments.find(|(argument, _)| argument.field.is_some_and(is_own));
+            Field::at_points(&declared.name, declared.role, argument.map_or(0, |(_, extents)| extents.num_reals()))
         }
     };
     if let Some(name) = &declared.restriction {
         field.restriction_name.clone_from(name);
     }
-    match bound.basis {
-        Some(basis) => field.through(basis, &signature.evaluations(id)),
-        None => Ok(field),
+    Field { share: bound.share.cloned(), ..field }
+}
+
+fn evaluated(
+    field: Field,
+    mut evaluations: Vec<Evaluation>,
+    basis: Option<&Basis>,
+    facets: Option<&Arc<FacetSampling>>,
+) -> Result<Field> {
+    // The function may read only the neighbours' values.
+    if evaluations.is_empty() {
+        evaluations.push(Evaluation::Interp);
+    }
+    match (basis, facets) {
+        (None, _) => Ok(field),
+        (Some(basis), None) => field.through(basis, &evaluations),
+        (Some(basis), Some(facets)) => {
+            let basis = FieldBasis::on_facets(&field.name, basis, &evaluations, facets, field.is_outer)?;
+            Ok(Field { basis: Some(basis), ..field })
+        }
     }
 }
 
-fn check_elem_size(field: &Field) -> Result<()> {
+fn check_elem_size(field: &Field) -> Result<(), OperatorError> {
     let Some(used) = &field.basis else {
         return Ok(());
     };
-    let (elem_size, num_nodes) = (field.elem_size(), used.basis.num_nodes());
+    let (elem_size, num_nodes) = (field.elem_size(), used.tabulation.num_nodes);
     if elem_size != num_nodes {
         return Err(OperatorError::ElemSize { field: field.name.clone(), elem_size, num_nodes });
     }
@@ -103,7 +161,7 @@ fn check_elem_size(field: &Field) -> Result<()> {
     Ok(())
 }
 
-fn count_elements(fields: &[Field], points: Option<&Points>) -> Result<Option<usize>> {
+fn count_elements(fields: &[Field], points: Option<&Points>) -> Result<Option<usize>, OperatorError> {
     let mut first = points.map(|points| ("the set of points".to_owned(), points.num_elem()));
     for field in fields {
         let Some(num_elem) = field.restriction.as_ref().map(Restriction::num_elem) else {
@@ -118,7 +176,7 @@ fn count_elements(fields: &[Field], points: Option<&Points>) -> Result<Option<us
     Ok(first.map(|(_, num_elem)| num_elem))
 }
 
-fn sampling(fields: &[Field], points_in_data: Option<usize>) -> Result<Sampling> {
+fn sampling(fields: &[Field], points_in_data: Option<usize>) -> Result<Sampling, OperatorError> {
     let mut rules = fields.iter().filter_map(|field| Some((field, field.basis.as_ref()?.basis.rule())));
     let Some((first, mut shared)) = rules.next() else {
         let from_restrictions = fields.iter().map(Field::elem_size).find(|&size| size > 1);
@@ -143,7 +201,7 @@ fn sampling(fields: &[Field], points_in_data: Option<usize>) -> Result<Sampling>
     Ok(Sampling::Rule(shared.clone()))
 }
 
-fn check_at_points(field: &Field, points: &Points) -> Result<()> {
+fn check_at_points(field: &Field, points: &Points) -> Result<(), OperatorError> {
     let cause = match &field.basis {
         Some(used) if !used.tabulation.has_polynomials() => {
             "its basis is no tensor product of Lagrange polynomials on a Gauss or Lobatto rule".to_owned()
@@ -159,7 +217,7 @@ fn check_at_points(field: &Field, points: &Points) -> Result<()> {
     Err(OperatorError::AtPoints { field: field.name.clone(), cause })
 }
 
-fn check_point_field(form: &Form, field: &Field) -> Result<()> {
+fn check_point_field(form: &Form, field: &Field) -> Result<(), OperatorError> {
     let (Some(restriction), None) = (&field.restriction, &field.basis) else {
         return Ok(());
     };
@@ -173,7 +231,8 @@ fn check_point_field(form: &Form, field: &Field) -> Result<()> {
         "has one value for an element of several points"
     } else if restriction.orientation() != Orientation::None {
         "has an oriented restriction"
-    } else if restriction.has_repeated_index() {
+    } else if form.facets().map_or_else(|| restriction.has_repeated_index(), |on| visits_repeat_index(on, restriction))
+    {
         "has a restriction that repeats an index"
     } else {
         return Ok(());
@@ -181,7 +240,17 @@ fn check_point_field(form: &Form, field: &Field) -> Result<()> {
     Err(OperatorError::Store { field: field.name.clone(), cause })
 }
 
-fn check_shared_vector(form: &Form, role: Role) -> Result<()> {
+/// A facet that is left out stores nothing, so its indices do not count.
+fn visits_repeat_index(facets: &FacetSampling, restriction: &Restriction) -> bool {
+    let (per_facet, mut is_taken) = (facets.own.points_per_facet(), vec![false; restriction.l_size()]);
+    let points = (0..restriction.num_elem()).flat_map(|elem| (0..facets.num_points()).map(move |point| (elem, point)));
+    points.filter(|&(elem, point)| facets.side(elem, point / per_facet) != 0).any(|(elem, point)| {
+        (0..restriction.num_comp())
+            .any(|comp| std::mem::replace(&mut is_taken[restriction.index(elem, point, comp)], true))
+    })
+}
+
+fn check_shared_vector(form: &Form, role: Role) -> Result<(), OperatorError> {
     let mut fields = form.with_role(role).map(|(_, field)| field);
     let Some(first) = fields.next() else {
         return Ok(());
@@ -198,12 +267,12 @@ fn check_shared_vector(form: &Form, role: Role) -> Result<()> {
     Ok(())
 }
 
-fn check_inputs_differ(form: &Form) -> Result<()> {
+fn check_inputs_differ(form: &Form) -> Result<(), OperatorError> {
     let have_one_basis = |a: &Field, b: &Field| match (&a.basis, &b.basis) {
         (Some(a), Some(b)) => a.basis.same_as(&b.basis),
         (a, b) => a.is_none() && b.is_none(),
     };
-    for (id, field) in form.with_role(Role::Input) {
+    for (id, field) in form.with_role(Role::Input).filter(|(_, field)| !field.is_outer) {
         for (_, other) in form.with_role(Role::Input).filter(|&(other, _)| other < id) {
             let restrictions = field.restriction.as_ref().zip(other.restriction.as_ref());
             // On a rank with no cells, the parts of a joined vector all lie at its start.

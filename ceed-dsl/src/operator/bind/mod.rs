@@ -2,6 +2,7 @@
 
 mod arguments;
 mod form;
+mod outer;
 mod tangling;
 mod user_function;
 

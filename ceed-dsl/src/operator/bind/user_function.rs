@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ceed_dsl_codegen::signature::FieldId;
 
-use super::{arguments, form};
+use super::{arguments, form, outer};
 use crate::backend::vector::Layout;
 use crate::error::{DeviceError, OperatorError};
 use crate::form::{Form, Pointwise};
@@ -26,11 +26,11 @@ impl Fused {
         points: Option<&Points>,
         previous: Option<Arc<Planned>>,
     ) -> Result<Self> {
-        let Description { signature, argument_extents, kernel, param_bytes } = bindings.describe();
+        let Description { mut signature, argument_extents, kernel, param_bytes } = bindings.describe();
         OperatorError::check_limit("bytes of parameters", param_bytes, MAX_PARAM_BYTES)?;
-        let bound: Vec<_> = FieldId::enumerate(&signature.fields).map(|(id, _)| bindings.bound(id)).collect();
-        let form = form::of_signature(&signature, &argument_extents, &bound, points)?;
-        let (data, stores) = (data(bindings, &form, device)?, stores(bindings, &form)?);
+        let outer = outer::add_fields(&mut signature, bindings)?;
+        let form = form::of_signature(&signature, &argument_extents, bindings, &outer, points)?;
+        let (data, stores) = (data(bindings, &form, &outer, device)?, stores(bindings, &form)?);
 
         let nonlinearity = nonlinearity(bindings, &signature);
         let pointwise =
@@ -47,10 +47,20 @@ impl Fused {
     }
 }
 
-fn data(bindings: &mut dyn Bindings, form: &Form, device: &Device) -> Result<Vec<(FieldId, Vector)>> {
+/// `outer` has the header's field for each outer one.
+fn data(
+    bindings: &mut dyn Bindings,
+    form: &Form,
+    outer: &[FieldId],
+    device: &Device,
+) -> Result<Vec<(FieldId, Vector)>> {
     let mut data = Vec::new();
     for (id, field) in form.fields() {
-        let Some(vector) = bindings.vector_mut(id) else {
+        let vector = match id.0.checked_sub(form.fields.len() - outer.len()) {
+            Some(place) => bindings.outer_vector_mut(outer[place]),
+            None => bindings.vector_mut(id),
+        };
+        let Some(vector) = vector else {
             continue;
         };
         check_points(field, vector)?;

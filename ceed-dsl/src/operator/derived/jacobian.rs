@@ -33,17 +33,20 @@ impl<B: Definition> Operator<B> {
     /// adjoint's gradient. An operator with no `input` takes an empty `u`.
     pub fn linearize_data(&self, field: &str, u: &Vector) -> Result<Operator> {
         let fused = self.fused()?;
-        jacobian(fused, u, &[data_field(fused, field)?], Arc::new(Tangent::<B, true>(self.bindings.clone())))
+        jacobian(fused, u, &data_fields(fused, field)?, Arc::new(Tangent::<B, true>(self.bindings.clone())))
     }
 }
 
-fn data_field(fused: &Fused, name: &str) -> Result<FieldId, OperatorError> {
-    let mut data = fused.form().with_role(Role::Data);
-    let names = data.clone().map(|(_, data)| format!("`{}`", data.name));
-    data.find(|(_, data)| data.name == name).map(|(id, _)| id).ok_or_else(|| OperatorError::UnknownData {
-        field: name.to_owned(),
-        known: names.collect::<Vec<_>>().join(", "),
-    })
+/// The data field of this name, and after it the outer one if there is one.
+fn data_fields(fused: &Fused, name: &str) -> Result<Vec<FieldId>, OperatorError> {
+    let data = fused.form().with_role(Role::Data);
+    let found: Vec<_> = data.clone().filter(|(_, data)| data.name == name).map(|(id, _)| id).collect();
+    if found.is_empty() {
+        let names: Vec<_> =
+            data.filter(|(_, data)| !data.is_outer).map(|(_, data)| format!("`{}`", data.name)).collect();
+        return Err(OperatorError::UnknownData { field: name.to_owned(), known: names.join(", ") });
+    }
+    Ok(found)
 }
 
 impl Composite {
@@ -70,8 +73,9 @@ impl Composite {
         function: &Arc<dyn TangentFunction>,
         halos: &[Halo],
     ) -> Result<Self> {
-        let (id, u) = (data_field(self.summands[0].operator.fused()?, field)?, self.with_ghosts(u)?);
-        let parts = self.parts().map(|part| jacobian(part.fused()?, &u, &[id], function.clone()));
+        let (id, u) = (data_fields(self.summands[0].operator.fused()?, field)?[0], self.with_ghosts(u)?);
+        let parts =
+            self.parts().map(|part| jacobian(part.fused()?, &u, &data_fields(part.fused()?, field)?, function.clone()));
         Self::of(parts, self.overlap.as_ref().map(|overlap| Overlap::new(&halos[id], &overlap.output)))
     }
 

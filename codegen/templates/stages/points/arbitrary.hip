@@ -31,6 +31,8 @@ struct Point {
     }
   }
 
+  INLINE void Supply(const Launch &launch, const Element &elem, double *reads) const { reads[0] = Weight(launch, elem); }
+
   INLINE double Weight(const Launch &launch, const Element &) const { return launch.weights[id]; }
 
   INLINE static double Load(const double *stored) { return *stored; }

@@ -1,7 +1,8 @@
 // The points of a rule. Each thread takes LINE consecutive ones: an x-line, on a tensor rule.
+// On facets they are [facet][point], and those of a facet that is left out do not exist.
 
 struct Point {
-  int i, q;
+  int i, q, facet = 0, side = 0;
   u32 num_elem;
   bool exists;
 
@@ -10,6 +11,20 @@ struct Point {
   INLINE Point(const Launch &launch, const Element &elem, int round)
       : i(round), q(elem.thread * LINE + round), num_elem(launch.num_elem) {
     exists = elem.IsAmongFirst<POINT_THREADS>() && (POINT_THREADS * LINE == NUM_POINTS || q < NUM_POINTS);
+    if constexpr (NUM_FACETS > 0) {
+      facet = q / (NUM_POINTS / AtLeastOne(NUM_FACETS));
+      if (exists) side = launch.sides[elem.index * NUM_FACETS + facet];
+      exists = side != 0;
+    }
+  }
+
+  // The reads that belong to no field: the weight, and on facets the side and the covector of each geometry.
+  INLINE void Supply(const Launch &launch, const Element &elem, double *reads) const {
+    reads[0] = Weight(launch, elem);
+    if constexpr (NUM_FACETS > 0) {
+      reads[1] = side;
+      UNROLL(k, COVECTOR_REALS) reads[2 + k] = COVECTORS[facet * COVECTOR_REALS + k];
+    }
   }
 
   INLINE double Weight(const Launch &launch, const Element &elem) const {

@@ -66,5 +66,19 @@ constexpr int NUM_COLUMNS = {columns}, NUM_ROWS = {rows}, E_VECTOR_PER_ITEM = {p
         text += &table("double LINE_POINTS", line.map_or(&[0.0], |line| &line.points[..]), threads.line);
         text += &table("double LINE_WEIGHTS", line.map_or(&[0.0], |line| &line.weights[..]), threads.line);
     }
-    text
+    text + &facets(form)
+}
+
+/// What the points know of a cell's facets. Inside a cell there are none.
+fn facets(form: &Form) -> String {
+    let (num_facets, num_frames) = form.facets().map_or((0, 0), |on| (on.num_facets(), form.geometries().count()));
+    let of_facet = |facet: usize| {
+        let traces = form.facets().into_iter().flat_map(move |on| [(Some(&on.own), facet), (on.outer.as_ref(), 0)]);
+        let covectors = traces.take(num_frames).filter_map(|(trace, facet)| Some(trace?.covector(facet)));
+        covectors.flat_map(|covector| covector.into_iter().take(form.dim()))
+    };
+    let covectors: Vec<_> = (0..num_facets).flat_map(of_facet).collect();
+    let per_facet = num_frames * form.dim();
+    format!("constexpr int NUM_FACETS = {num_facets}, COVECTOR_REALS = {per_facet};\n")
+        + &table("double COVECTORS", if covectors.is_empty() { &[0.0] } else { &covectors }, per_facet)
 }

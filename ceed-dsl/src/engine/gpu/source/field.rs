@@ -91,7 +91,8 @@ fn basis(
         }
         (Method::Vertex, Some(sum), _) => value_entries(sum.has_gradient),
         (Method::Collocated, Some(sum), Some(line)) => {
-            let values = Term { first_node: 0, entry: 0, sign: 1, factors: sum.values.into_iter().cloned().collect() };
+            let values =
+                Term { first_node: 0, entry: 0, facet: 0, sign: 1, factors: sum.values.into_iter().cloned().collect() };
             let on_points = Polynomials { nodes: line.points[..].into(), derivative: 1 };
             let derivative = factors.name(&Factor::of_polynomials(on_points, &line.points));
             value_entries(true)

@@ -76,25 +76,31 @@ fn arguments(function: &Physics, physics: &mut String) -> String {
 
     let weight = function.weight.map_or(0, |(_, real)| real);
     let physical = |frame: &Frame| {
-        let Frame { space_dim, dim, jacobian: (_, jacobian), weight_is_volume } = frame;
-        format!("PhysicalFrame<{space_dim}, {dim}, {jacobian}, {weight}, {weight_is_volume}>")
+        let Frame { space_dim, dim, jacobian: (_, jacobian), weight_is_volume, covector, .. } = frame;
+        let covector = covector.map_or(-1, |(_, real)| real as isize);
+        format!("PhysicalFrame<{space_dim}, {dim}, {jacobian}, {weight}, {weight_is_volume}, {covector}>")
     };
     let frames = match &function.frames[..] {
         [] => vec![format!("ReferenceFrame<{weight}>")],
         frames => frames.iter().map(physical).collect(),
     };
-    let mut text =
-        format!("{}\nusing Params = {params};\nusing Frames = FrameList<{}>;\n", templates::FRAME, listed(&frames));
+    let measure = function.frames.first().map_or(0.0, |frame| frame.measure);
+    let mut text = format!(
+        "constexpr double CELL_MEASURE = {measure:?};\n\n{}\nusing Params = {params};\nusing Frames = FrameList<{}>;\n",
+        templates::FRAME,
+        listed(&frames)
+    );
     for (name, argument) in names.iter().zip(&function.arguments) {
         text += &format!("using Frame_{name} = {};\n", frames[argument.frame]);
         let (slot, is_weighted) = match argument.source {
             Source::Read { slot, .. } => (slot, false),
             Source::Write { slot, is_weighted } => (slot, is_weighted),
-            Source::Weight | Source::Normal => continue,
+            Source::Weight | Source::Normal | Source::Size | Source::Side { .. } => continue,
         };
         let map = format!("{:?}", argument.map).to_uppercase();
         let (first, comps, width) = (slot.first_real, slot.len / slot.num_entries, slot.num_entries);
-        text += &format!("using Argument_{name} = Argument<{first}, {comps}, {width}, Map::{map}, {is_weighted}>;\n");
+        let flags = listed([is_weighted, argument.is_projected]);
+        text += &format!("using Argument_{name} = Argument<{first}, {comps}, {width}, Map::{map}, {flags}>;\n");
     }
     text
 }
