@@ -27,7 +27,7 @@
 //! |---|---|
 //! | apply, assemble or differentiate | [`SpaceOperator`], which is a [`Composite`] of [`Operator`]s |
 //! | use your own mesh code or elements | [`Restriction`], [`Basis`], [`Operator`] |
-//! | solve | [`Cg`], [`Gmres`], [`Multigrid`], [`Newton`] |
+//! | solve | [`Cg`], [`Minres`], [`Gmres`], [`Multigrid`], [`Newton`] |
 //! | run on many processes | [`Ranks`], [`Halo`] |
 //!
 //! | feature | adds |
@@ -127,7 +127,7 @@ pub use points::Points;
 pub use restriction::{Components, Restriction, Strides};
 pub use rule::Rule;
 pub use solver::{
-    Cg, Chebyshev, Constrained, Convergence, Dirichlet, Gmres, Jacobi, Multigrid, Newton, NewtonStep, Tie,
+    Cg, Chebyshev, Constrained, Convergence, Dirichlet, Gmres, Jacobi, Minres, Multigrid, Newton, NewtonStep, Tie,
 };
 pub use space::conditions::{DirichletBuilder, Place};
 pub use space::{Elements, OnSpaces, Quadrature, Space, SpaceOperator};

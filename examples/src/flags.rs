@@ -64,7 +64,7 @@ pub struct Flags {
 
     /// The dimension of the box, which is the unit cube with distorted cells
     #[arg(long, value_name = "D", default_value_t = 3, value_parser = from_1_to(3))]
-    dim: usize,
+    pub dim: usize,
 
     /// About how many unknowns the box has, such as 2e6 [default: 1e3 in 1D, 3e4 in 2D, 1e5 in 3D]
     #[arg(long, value_name = "N", value_parser = parse_count)]

@@ -14,7 +14,7 @@ pub use flags::{DeviceFlags, Flags, parse_count, parse_output, parse_real};
 pub use job::{Job, JobFlags, extremes};
 pub use memory::{room_for, tabulate};
 pub use pieces::pin_loose_pieces;
-pub use report::{Solution, progress_bar, solve_with_progress};
+pub use report::{Solution, TOLERANCE, iterate_with_progress, measure, progress_bar, solve_with_progress};
 pub use timing::{SAMPLES, Work, copy_bandwidth, default_dofs, median_seconds};
 pub use wave::Wave;
 

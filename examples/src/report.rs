@@ -4,13 +4,13 @@ use std::io::Write;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use ceed_dsl::{Cg, Space, Vector};
+use ceed_dsl::{Cg, Convergence, Family, Mesh, Space, Vector};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::{Flags, Job, extremes};
 
 /// The relative residual at which the programs stop.
-const TOLERANCE: f64 = 1e-10;
+pub const TOLERANCE: f64 = 1e-10;
 
 /// A solved problem.
 #[derive(Debug)]
@@ -21,7 +21,7 @@ pub struct Solution {
     pub values: Vec<f64>,
     /// The length, area or volume of the mesh, as the operators integrate it.
     pub measure: f64,
-    /// The iterations of conjugate gradients.
+    /// The iterations of the solver.
     pub iterations: usize,
     /// The distance from the exact solution, if that is known.
     pub l2_error: Option<f64>,
@@ -42,12 +42,22 @@ pub fn progress_bar(job: &Job, steps: u64) -> Result<ProgressBar> {
 
 /// Solves from zero, with a bar on the terminal. Gives the unknowns, the iterations and their time.
 pub fn solve_with_progress(job: &Job, cg: Cg<'_>, rhs: &Vector) -> Result<(Vec<f64>, usize, Duration)> {
+    iterate_with_progress(job, rhs, |limit, u, progress| {
+        cg.tolerance(TOLERANCE).max_iterations(limit).solve_with_progress(rhs, u, progress)
+    })
+}
+
+/// The same for any solver. `solve` is given the most iterations, the vector to solve for, and what to call after each.
+pub fn iterate_with_progress(
+    job: &Job,
+    rhs: &Vector,
+    solve: impl FnOnce(usize, &mut Vector, &mut dyn FnMut(Convergence)) -> ceed_dsl::Result<Convergence>,
+) -> Result<(Vec<f64>, usize, Duration)> {
     const STEPS: u64 = 100;
-    let bar = progress_bar(job, STEPS)?;
-    let cg = cg.tolerance(TOLERANCE).max_iterations(10_000 + 2 * job.total(rhs.len())?);
+    let (bar, limit) = (progress_bar(job, STEPS)?, 10_000 + 2 * job.total(rhs.len())?);
     let start = Instant::now();
     let mut u = Vector::zeros(rhs.device(), rhs.len())?;
-    let done = cg.solve_with_progress(rhs, &mut u, |state| {
+    let done = solve(limit, &mut u, &mut |state| {
         // The digits of the residual fall at a roughly steady rate.
         bar.set_position((STEPS as f64 * state.residual.log(TOLERANCE)) as u64);
         bar.set_message(format!("iteration {}, residual {:.1e}", state.iterations, state.residual));
@@ -57,12 +67,24 @@ pub fn solve_with_progress(job: &Job, cg: Cg<'_>, rhs: &Vector) -> Result<(Vec<f
     Ok((u.to_vec()?, done.iterations, time))
 }
 
+/// The length, area or volume of a mesh.
+pub fn measure(mesh: &Mesh) -> Result<f64> {
+    let constants = Space::discontinuous(mesh, 0, 1)?;
+    Ok(constants.l2_error(&constants.interpolate(|_| [1.0])?, |_| [0.0])?.powi(2))
+}
+
 impl Solution {
     /// Prints the summary, and writes the picture if the flags ask for one.
     pub fn report(&self, job: &Job, flags: &Flags) -> Result<()> {
+        self.report_fields(job, flags, &[("u", &self.space)])
+    }
+
+    /// The same, with these names and spaces for the `values` in the picture.
+    pub fn report_fields(&self, job: &Job, flags: &Flags, fields: &[(&str, &Space)]) -> Result<()> {
         let (space, mesh) = (&self.space, self.space.mesh());
         if let Some(path) = &flags.output {
-            mesh.write_vtu(path, &[("u", space, &self.values)])?;
+            let fields: Vec<_> = fields.iter().map(|&(name, space)| (name, space, &self.values[..])).collect();
+mesh.write_vtu(path, &fields)?;
         }
         let (cells, dofs) = (job.total(mesh.num_cells())?, space.halo().global_len()?);
         let summary = if flags.json { self.json(job, cells, dofs) } else { self.table(job, cells, dofs)? };
@@ -92,7 +114,7 @@ impl Solution {
 
     fn table(&self, job: &Job, cells: usize, dofs: u64) -> Result<String> {
         let shapes: Vec<_> = self.space.mesh().topologies().map(|shape| shape.to_string()).collect();
-        let (low, high) = extremes(&job.ranks, self.values.iter().copied())?;
+        let (low, high) = extremes(&job.ranks, self.values[self.space.range()].iter().copied())?;
         let mut rows = vec![("device", job.device.to_string())];
         rows.extend((job.ranks.size() > 1).then(|| ("ranks", job.ranks.size().to_string())));
         rows.extend([
@@ -101,8 +123,9 @@ impl Solution {
             ("measure", format!("{:.9e}", self.measure)),
             ("set-up", format!("{:.2?}", self.setup)),
             ("solve", format!("{:.2?} for {} iterations", self.solve, self.iterations)),
-            ("u", format!("{low:.4e} to {high:.4e}")),
         ]);
+        let are_values = matches!(self.space.family(), Family::Lagrange | Family::Discontinuous);
+        rows.extend(are_values.then(|| ("u", format!("{low:.4e} to {high:.4e}"))));
         rows.extend(self.energy.map(|energy| ("energy", format!("{energy:.9e}"))));
         rows.extend(self.l2_error.map(|error| ("L2 error", format!("{error:.3e}"))));
         let lines: Vec<_> = rows.iter().map(|(name, value)| format!("{name:10}{value}")).collect();

@@ -78,3 +78,7 @@ pub fn agree(found: f64, expected: f64, tolerance: f64, scale: f64) -> bool {
         || (found.is_nan() && expected.is_nan())
         || (expected.is_finite() && (found - expected).abs() <= tolerance * scale)
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/spaces.md")]
+struct Spaces;
