@@ -69,8 +69,10 @@ fn main() -> ExitCode {
 pub fn run(Options { flags }: &Options, job: &Job) -> Result<(Solution, Space)> {
     let (start, device) = (Instant::now(), &job.device);
     let mesh = flags.mesh(job, flags.dim + 1)?;
-    let [flux, pressure] =
-        Space::joined([Space::raviart_thomas(&mesh, flags.degree)?, Space::discontinuous(&mesh, flags.degree - 1, 1)?])?;
+    let [flux, pressure] = Space::joined([
+        Space::raviart_thomas(&mesh, flags.degree)?,
+        Space::discontinuous(&mesh, flags.degree - 1, 1)?,
+    ])?;
     ensure!(mesh.dim() == mesh.space_dim(), "the mesh is a surface in space; give a plane or a solid one");
     ensure!(job.total(mesh.boundary().num_elem())? > 0, "every side is periodic, so nothing fixes u");
 
@@ -87,7 +89,10 @@ pub fn run(Options { flags }: &Options, job: &Job) -> Result<(Solution, Space)> 
         minres.max_iterations(limit).solve_with_progress(&load, x, progress)
     })?;
     let [energy] = job.ranks.sum([-load.dot(&Vector::from_slice(device, &values)?)?])?;
-    Ok((Solution { space: pressure, values, measure, iterations, l2_error: None, energy: Some(energy), setup, solve }, flux))
+    Ok((
+        Solution { space: pressure, values, measure, iterations, l2_error: None, energy: Some(energy), setup, solve },
+        flux,
+    ))
 }
 
 fn system_and_diagonal<const D: usize>(flux: &Space, pressure: &Space, device: &Device) -> Result<(Composite, Vector)> {

@@ -61,14 +61,18 @@ pub fn run(Options { flags }: &Options, job: &Job) -> Result<Solution> {
     let finer = space.with_quadrature(Quadrature::Gauss(flags.degree + 2))?;
     let (s, cells) = (space.clone(), mesh.cells());
     let (system, load): (Composite, _) = match mesh.dim() {
-        2 => (CurlCurl::<2, 1> { s }.on(&cells, device)?.into(), PlaneCurrent { s: finer }.on(&cells, device)?.evaluate()?),
+        2 => (
+            CurlCurl::<2, 1> { s }.on(&cells, device)?.into(),
+            PlaneCurrent { s: finer }.on(&cells, device)?.evaluate()?,
+        ),
         _ => (CurlCurl::<3, 3> { s }.on(&cells, device)?.into(), Current { s: finer }.on(&cells, device)?.evaluate()?),
     };
     let conductor = Dirichlet::zero(device, space.num_dofs(), &space.dofs_on(&mesh.boundary())?)?;
     let jacobi = Jacobi::new(system.diagonal()?)?;
     let (measure, setup) = (measure(&mesh)?, start.elapsed());
 
-    let (values, iterations, solve) = solve_with_progress(job, Cg::new(&system).dirichlet(&conductor).jacobi(&jacobi), &load)?;
+    let (values, iterations, solve) =
+        solve_with_progress(job, Cg::new(&system).dirichlet(&conductor).jacobi(&jacobi), &load)?;
     let [energy] = job.ranks.sum([load.dot(&Vector::from_slice(device, &values)?)?])?;
     Ok(Solution { space, values, measure, iterations, l2_error: None, energy: Some(energy), setup, solve })
 }

@@ -84,7 +84,7 @@ impl Solution {
         let (space, mesh) = (&self.space, self.space.mesh());
         if let Some(path) = &flags.output {
             let fields: Vec<_> = fields.iter().map(|&(name, space)| (name, space, &self.values[..])).collect();
-mesh.write_vtu(path, &fields)?;
+            mesh.write_vtu(path, &fields)?;
         }
         let (cells, dofs) = (job.total(mesh.num_cells())?, space.halo().global_len()?);
         let summary = if flags.json { self.json(job, cells, dofs) } else { self.table(job, cells, dofs)? };

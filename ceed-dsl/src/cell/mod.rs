@@ -10,6 +10,7 @@ mod children;
 mod entities;
 mod lattice;
 mod layout;
+pub(crate) mod point;
 mod topology;
 
 pub(crate) use children::{Child, DIAGONALS, children};

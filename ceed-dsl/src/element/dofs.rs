@@ -4,6 +4,7 @@
 //! land in a cell then depends on the order of the entity's corners, and the cell's own follow from them.
 
 use super::evaluations::Sobolev;
+use crate::cell::point::{cross, dot};
 use crate::cell::{self, DofLayout, EntityDofs, Topology};
 
 /// The component of a function along a direction, at a point. A scalar has only component 0.
@@ -53,13 +54,12 @@ impl SharedDofs<'_> {
         let axes: Vec<[f64; 3]> =
             (1..=shape.dim()).map(|n| std::array::from_fn(|k| (corner(n)[k] - corner(0)[k]) / length)).collect();
         let step = |local: [f64; 3], k: usize| axes.iter().zip(local).map(|(axis, x)| axis[k] * x).sum::<f64>();
-        let (a, b) = (axes[0], axes.get(1).copied().unwrap_or([0.0, 0.0, 1.0]));
-        let normal = |k: usize| a[(k + 1) % 3] * b[(k + 2) % 3] - a[(k + 2) % 3] * b[(k + 1) % 3];
+        let normal = cross(&axes[0], axes.get(1).unwrap_or(&[0.0, 0.0, 1.0]));
         let embed = |local: Dof| Dof {
             point: std::array::from_fn(|k| corner(0)[k] + step(local.point.map(|x| x - start), k)),
             direction: std::array::from_fn(|k| match self.sobolev {
                 Sobolev::Hcurl => step(local.direction, k),
-                _ => normal(k),
+                _ => normal[k],
             }),
         };
         (self.inside)(shape).into_iter().map(embed).collect()
@@ -87,7 +87,7 @@ impl SharedDofs<'_> {
 /// For each of the one or two `shared` unknowns at a point, the cell's own that takes its number, with
 /// that one's [row](EntityDofs::rows). The cell's own there start at `first`.
 fn express(dofs: &[Dof], first: usize, shared: &[Dof]) -> Vec<(usize, [i8; 3])> {
-    let dot = |a: &Dof, b: &Dof| a.direction.iter().zip(b.direction).map(|(a, b)| a * b).sum::<f64>();
+    let dot = |a: &Dof, b: &Dof| dot(&a.direction, &b.direction);
     let [a, b] = shared else {
         return vec![(first, [0, dot(&dofs[first], &shared[0]).signum() as i8, 0])];
     };

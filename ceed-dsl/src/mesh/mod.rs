@@ -21,7 +21,6 @@ mod part;
 #[cfg(feature = "mpi")]
 mod partition;
 pub(crate) mod periodic;
-pub(crate) mod point;
 mod refine;
 pub(crate) mod region;
 
@@ -31,6 +30,7 @@ use std::sync::Arc;
 pub use arrays::ElementBlock;
 pub use region::{Group, Region};
 
+pub(crate) use crate::cell::point;
 use crate::cell::{self, CellNodes, Topology};
 use crate::error::Result;
 use crate::{Ranks, memory};

@@ -36,10 +36,31 @@ pub(super) fn inner_points(simplex: Topology, degree: usize) -> Vec<(Vec<usize>,
     multi_indices(simplex, degree).into_iter().filter(|index| !index.contains(&0)).map(place).collect()
 }
 
-/// One unknown along each axis at each of the [`inner_points`].
-pub(super) fn inner_components(simplex: Topology, degree: usize) -> Vec<Dof> {
-    let points = inner_points(simplex, degree);
-    points.iter().flat_map(|(_, point)| (0..simplex.dim()).map(|axis| Dof::along(axis, point))).collect()
+/// At each of the [`inner_points`], one unknown along each of the `directions` that its [`tangents`] give.
+pub(super) fn inner_dofs(simplex: Topology, degree: usize, directions: fn(Vec<[f64; 3]>) -> Vec<[f64; 3]>) -> Vec<Dof> {
+    let at_point = |(index, point): (Vec<usize>, Vec<f64>)| {
+        directions(tangents(&index)).into_iter().map(move |direction| Dof { direction, ..Dof::along(0, &point) })
+    };
+    inner_points(simplex, degree).into_iter().flat_map(at_point).collect()
+}
+
+/// Axes at the point with this multi-index, such that turning the simplex only permutes and reverses them.
+///
+/// The centre of a triangle has no such axes, so an element with a point there needs more than signs.
+fn tangents(index: &[usize]) -> Vec<[f64; 3]> {
+    let corners = || 0..index.len();
+    let step = |from: usize, to: usize| std::array::from_fn(|k| corner(to)[k] - corner(from)[k]);
+    let is_single = |&n: &usize| index.iter().filter(|&&steps| steps == index[n]).count() == 1;
+    let single = corners().filter(is_single).max_by_key(|&n| index[n]);
+    if let Some(from) = single.or((index.len() == 3).then_some(0)) {
+        return corners().filter(|&to| to != from).map(|to| step(from, to)).collect();
+    }
+    let between_edges = |[a, b, c, d]: [usize; 4]| std::array::from_fn(|k| (step(a, c)[k] + step(b, d)[k]) / 2.0);
+    let pairings = [[0, 1, 2, 3], [0, 2, 1, 3], [0, 3, 1, 2]];
+    match pairings.into_iter().find(|&[a, b, c, _]| index[a] == index[b] && index[a] != index[c]) {
+        Some([a, b, c, d]) => vec![step(a, b), step(c, d), between_edges([a, b, c, d])],
+        None => pairings.map(between_edges).to_vec(),
+    }
 }
 
 /// A whole lattice of `degree` inside a triangle, spaced as Gauss points are.

@@ -47,12 +47,12 @@ impl VectorElement for Nedelec {
         if shape.is_tensor() {
             return components_on_grids(shape.dim(), &[LineRule::gauss(self.0).points, inner_lobatto(self.0)]);
         }
-        inner_points(shape, self.0 + 1).iter().flat_map(|(index, point)| tangents(index, point)).collect()
+        self.interior(shape)
     }
 
     fn interior(&self, topology: Topology) -> Vec<Dof> {
         if topology != Topology::Prism {
-            return barycentric::inner_components(topology, self.0 + 1);
+            return barycentric::inner_dofs(topology, self.0 + 1, |tangents| tangents);
         }
         let vertical: Vec<_> = inner_points(Topology::Triangle, self.0).iter().map(|(_, x)| Dof::along(2, x)).collect();
         let horizontal = stacked(&self.interior(Topology::Triangle), &inner_lobatto(self.0));
@@ -78,16 +78,4 @@ impl VectorElement for Nedelec {
         }
         values
     }
-}
-
-/// The two unknowns at a point of a triangular face, along the edges from one corner.
-///
-/// That corner is one which the point's multi-index singles out, so turning the face only swaps the two.
-/// The centre singles out none: degrees 2, 5 and 8 have a point there, and need more than signs.
-fn tangents(index: &[usize], point: &[f64]) -> Vec<Dof> {
-    let is_single = |&n: &usize| index.iter().filter(|&&steps| steps == index[n]).count() == 1;
-    let from = (0..3).filter(is_single).max_by_key(|&n| index[n]).unwrap_or(0);
-    let towards =
-        |to: usize| Dof { direction: std::array::from_fn(|k| corner(to)[k] - corner(from)[k]), ..Dof::along(0, point) };
-    (0..3).filter(|&to| to != from).map(towards).collect()
 }

@@ -2,6 +2,7 @@
 
 use super::barycentric::{self, corner, gauss_points, inner_lobatto, monomial, multi_indices, stacked};
 use super::vector::VectorElement;
+use crate::cell::point::cross;
 use crate::element::basis::Basis;
 use crate::element::dofs::Dof;
 use crate::element::evaluations::Sobolev;
@@ -53,7 +54,7 @@ impl VectorElement for RaviartThomas {
 
     fn interior(&self, topology: Topology) -> Vec<Dof> {
         if topology != Topology::Prism {
-            return barycentric::inner_components(topology, self.0 + topology.dim() - 1);
+            return barycentric::inner_dofs(topology, self.0 + topology.dim() - 1, normals);
         }
         let vertical: Vec<_> = gauss_points(self.0 - 1).iter().map(|point| Dof::along(2, point)).collect();
         let horizontal = stacked(&self.interior(Topology::Triangle), &LineRule::gauss(self.0).points);
@@ -74,4 +75,10 @@ impl VectorElement for RaviartThomas {
         }
         values
     }
+}
+
+/// For each of some axes, the normal of the facet that the others span.
+fn normals(axes: Vec<[f64; 3]>) -> Vec<[f64; 3]> {
+    let axis = |n: usize| axes.get(n % 3).copied().unwrap_or([0.0, 0.0, 1.0]);
+    (0..axes.len()).map(|n| cross(&axis(n + 1), &axis(n + 2))).collect()
 }

@@ -31,7 +31,8 @@ struct Case {
 }
 
 fn cases() -> Vec<Case> {
-    let mut file: serde_json::Value = serde_json::from_slice(&std::fs::read(data_path("spaces/expected.json")).unwrap()).unwrap();
+    let mut file: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(data_path("spaces/expected.json")).unwrap()).unwrap();
     let cases: Vec<Case> = serde_json::from_value(file["cases"].take()).unwrap();
     cases.into_iter().filter(|case| case.problem != "dg").collect()
 }
@@ -43,7 +44,9 @@ fn solve(case: &Case, job: &Job) -> anyhow::Result<Solution> {
     match case.problem.as_str() {
         "maxwell" => maxwell::run(&Parser::parse_from(words), job),
         "darcy" => Ok(darcy::run(&Parser::parse_from(words), job)?.0),
-        _ => poisson::run(&Parser::parse_from([words, vec!["--source", "1", "--dirichlet", "boundary=0"]].concat()), job),
+        _ => {
+            poisson::run(&Parser::parse_from([words, vec!["--source", "1", "--dirichlet", "boundary=0"]].concat()), job)
+        }
     }
 }
 
@@ -154,7 +157,8 @@ fn solutions_converge_at_their_degree_on_curved_cells() {
             std::array::from_fn(|k| x[k] + share * (moved[k] - x[k]))
         };
         let (counts, highest) = if cell.dim() == 2 { ([4, 8], 3) } else { ([3, 5], 2) };
-        let meshes = counts.map(|n| Mesh::unit_box(cell, &[n; 3][..cell.dim()]).unwrap().mapped(2, within_box).unwrap());
+        let meshes =
+            counts.map(|n| Mesh::unit_box(cell, &[n; 3][..cell.dim()]).unwrap().mapped(2, within_box).unwrap());
         for degree in 1..=highest {
             let (coarse, fine) = (errors(&meshes[0], degree), errors(&meshes[1], degree));
             let orders = [2, 3, 4].map(|n| (coarse[n] / fine[n]).log(counts[1] as f64 / counts[0] as f64));

@@ -1,6 +1,6 @@
 //! Arithmetic on points and directions in space.
 
-pub(super) fn difference(a: &[f64; 3], b: &[f64; 3]) -> [f64; 3] {
+pub(crate) fn difference(a: &[f64; 3], b: &[f64; 3]) -> [f64; 3] {
     std::array::from_fn(|k| a[k] - b[k])
 }
 
