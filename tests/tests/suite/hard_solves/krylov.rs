@@ -1,9 +1,9 @@
-//! `Ok` from CG or GMRES means a true residual at the tolerance, or at the floor that rounding sets.
+//! `Ok` from CG, MINRES or GMRES means a true residual at the tolerance, or at the floor that rounding sets.
 
 use std::f64::consts::PI;
 
 use ceed_dsl::prelude::*;
-use ceed_dsl::{Convergence, Error, Result, SolverError};
+use ceed_dsl::{Convergence, Error, Minres, Result, SolverError};
 use ceed_dsl_tests::{devices, on_ranks};
 
 use super::{SIDES, Square, assert_fails_with};
@@ -13,12 +13,19 @@ enum Method {
     Cg,
     JacobiCg,
     MultigridCg,
+    JacobiMinres,
     JacobiGmres,
     MultigridGmres,
 }
 
-const METHODS: [Method; 5] =
-    [Method::Cg, Method::JacobiCg, Method::MultigridCg, Method::JacobiGmres, Method::MultigridGmres];
+const METHODS: [Method; 6] = [
+    Method::Cg,
+    Method::JacobiCg,
+    Method::MultigridCg,
+    Method::JacobiMinres,
+    Method::JacobiGmres,
+    Method::MultigridGmres,
+];
 
 impl Method {
     fn solve(
@@ -35,6 +42,11 @@ impl Method {
             Self::Cg => cg.solve(b, u),
             Self::JacobiCg => cg.jacobi(&Jacobi::new(a.diagonal()?)?).solve(b, u),
             Self::MultigridCg => cg.max_iterations(100).preconditioner(&Multigrid::new(a, fixed)?).solve(b, u),
+            Self::JacobiMinres => Minres::new(a)
+                .dirichlet(fixed)
+                .tolerance(tolerance)
+                .preconditioner(&Jacobi::new(a.diagonal()?)?)
+                .solve(b, u),
             Self::JacobiGmres => gmres.preconditioner(&Jacobi::new(a.diagonal()?)?).solve(b, u),
             Self::MultigridGmres => gmres.max_iterations(100).preconditioner(&Multigrid::new(a, fixed)?).solve(b, u),
         }
