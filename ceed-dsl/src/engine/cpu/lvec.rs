@@ -5,7 +5,7 @@ use ceed_dsl_codegen::signature::{FieldId, Role};
 use crate::Restriction;
 use crate::engine::recipe::Run;
 use crate::form::{Assembly, Field, Form, Visit};
-use crate::restriction::Orientation;
+use crate::restriction::{Orientation, Rotations};
 
 /// A restricted field in one run.
 pub(super) struct LVec<'a> {
@@ -36,7 +36,7 @@ impl<'a> LVec<'a> {
             unsafe {
                 self.for_each_entry(visits, lanes, nodal.as_mut_ptr(), |entry, nodal, sign| *nodal = sign * *entry)
             };
-            return self.rotate(visits, lanes, nodal, false);
+            return self.mix(visits, lanes, nodal, false);
         }
         let first = self.form.first_unknown(self.id);
         for (n, nodal) in nodal.iter_mut().enumerate() {
@@ -63,7 +63,7 @@ impl<'a> LVec<'a> {
             // SAFETY: the caller's promise, and `nodal` has the length just checked.
             return unsafe { self.for_each_entry(visits, lanes, start, |entry, nodal, _| *entry = *nodal) };
         } else if self.is_plain(self.form.assembly != Assembly::None) {
-            self.rotate(visits, lanes, nodal, true);
+            self.mix(visits, lanes, nodal, true);
             let start = nodal.as_mut_ptr();
             // SAFETY: as above.
             return unsafe { self.for_each_entry(visits, lanes, start, |entry, nodal, sign| *entry += sign * *nodal) };
@@ -83,16 +83,41 @@ impl<'a> LVec<'a> {
     }
 
     fn is_plain(&self, is_assembling: bool) -> bool {
-        !is_assembling
-            && (matches!(self.field.orientation(), Orientation::None | Orientation::Rotations(_))
-                || self.signs().is_some())
+        !is_assembling && (!matches!(self.field.orientation(), Orientation::Signs(_)) || self.signs().is_some())
     }
 
-    /// Applies the restriction's rotations, or their transposes, to the few nodes of `nodal` that have one.
-    fn rotate(&self, visits: &[Visit], lanes: usize, nodal: &mut [f64], is_transposed: bool) {
-        let Orientation::Rotations(rotations) = self.field.orientation() else {
-            return;
-        };
+    /// Applies the orientations that mix an element's values, or their transposes, to `nodal`.
+    fn mix(&self, visits: &[Visit], lanes: usize, nodal: &mut [f64], is_transposed: bool) {
+        match self.field.orientation() {
+            Orientation::None | Orientation::Signs(_) => {}
+            Orientation::Tridiagonal(rows) => self.mix_neighbours(rows, visits, lanes, nodal, is_transposed),
+            Orientation::Rotations(rotations) => self.rotate(rotations, visits, lanes, nodal, is_transposed),
+        }
+    }
+
+    fn mix_neighbours(&self, rows: &[i8], visits: &[Visit], lanes: usize, nodal: &mut [f64], is_transposed: bool) {
+        let size = self.restriction.elem_size();
+        // A value that is not finite must not reach the nodes that do not depend on it.
+        let term = |factor: i8, x: f64| if factor == 0 { 0.0 } else { f64::from(factor) * x };
+        for nodal in nodal.chunks_mut(size * lanes) {
+            for (lane, visit) in visits.iter().enumerate() {
+                let (rows, mut previous) = (&rows.as_chunks::<3>().0[visit.elem * size..][..size], 0.0);
+                for (node, &[mut low, middle, mut high]) in rows.iter().enumerate() {
+                    let (own, next) = (nodal[node * lanes + lane], nodal.get((node + 1) * lanes + lane));
+                    if is_transposed {
+                        low = node.checked_sub(1).map_or(0, |above| rows[above][2]);
+                        high = rows.get(node + 1).map_or(0, |below| below[0]);
+                    }
+                    nodal[node * lanes + lane] =
+                        term(low, previous) + term(middle, own) + term(high, next.copied().unwrap_or(0.0));
+                    previous = own;
+                }
+            }
+        }
+    }
+
+    /// Only a few nodes have a rotation.
+    fn rotate(&self, rotations: &Rotations, visits: &[Visit], lanes: usize, nodal: &mut [f64], is_transposed: bool) {
         let (size, num_comp, mut old) = (self.restriction.elem_size(), self.field.num_comp, Vec::new());
         let (row_step, column_step) = if is_transposed { (1, num_comp) } else { (num_comp, 1) };
         for (lane, visit) in visits.iter().enumerate() {
