@@ -163,6 +163,22 @@ pub enum MeshError {
     #[error("a {family} space has elements on cells only, but the region has dimension {dim}")]
     #[non_exhaustive]
     FacetElements { family: String, dim: usize },
+    /// Only a space whose cells share no unknowns has a mass matrix that falls into blocks.
+    #[error("the cells of a {family} space share unknowns, so its mass matrix has no fast inverse; solve with `Cg`")]
+    #[non_exhaustive]
+    NoInverseMass { family: String },
+    /// The rule cannot tell all the space's functions apart.
+    #[error(
+        "the mass matrix of degree {degree} on a {topology} is singular with the space's rule of {num_points} points; \
+         give it more with `with_quadrature`"
+    )]
+    #[non_exhaustive]
+    SingularMass { topology: Topology, degree: usize, num_points: usize },
+    /// Inverse masses are put together only where each has its own part of one vector.
+    #[error(
+        "inverse masses can be put together only if their spaces are different ones from one call of `Space::joined`"
+    )]
+    InverseMassesNotJoined,
     /// The unknowns of a vector element lie along its edges and across its faces.
     #[error("the unknowns of a {family} space are not components along the axes, so none can be taken alone")]
     #[non_exhaustive]

@@ -31,6 +31,7 @@ use fused::Fused;
 pub use linear::LinearOperator;
 pub use standalone::Batch;
 pub use store::Store;
+pub(crate) use vectors::check_vector;
 
 use crate::engine::Pass;
 use crate::error::OperatorError;

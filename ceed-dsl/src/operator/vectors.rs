@@ -41,7 +41,7 @@ pub(super) fn check_points(field: &Field, vector: &Vector) -> Result<(), Operato
     }
 }
 
-pub(super) fn check_vector(
+pub(crate) fn check_vector(
     what: impl Fn() -> String,
     vector: &Vector,
     device: &Device,

@@ -3,6 +3,7 @@
 pub(crate) mod conditions;
 mod elements;
 mod interpolate;
+mod inverse_mass;
 mod joined;
 mod l2_error;
 mod on;
@@ -21,6 +22,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use elements::Elements;
+pub use inverse_mass::InverseMass;
 pub use on::{BuildsWithoutRegion, OnSpaces, SpaceOperator};
 pub use quadrature::Quadrature;
 

@@ -13,6 +13,7 @@ mod disk_cache;
 mod embedding;
 mod endless_loops;
 mod hard_solves;
+mod inverse_mass;
 mod meshes;
 mod multigrid;
 mod newton;

@@ -43,6 +43,8 @@ fn check_algebra(n: usize, make: impl Fn(&[f64], usize) -> Result<Vector>) -> Re
 
     let dot = |p: &[f64], q: &[f64]| total(n, |i| p[i] * q[i]);
     assert_eq!(x.sum()?, total(n, |i| a[i]));
+    assert_eq!(x.max()?, a.iter().copied().fold(f64::NEG_INFINITY, f64::max));
+    assert_eq!(x.min()?, a.iter().copied().fold(f64::INFINITY, f64::min));
     assert_eq!(x.dot(&y)?, dot(&a, &b));
     assert_eq!(x.norm()?, dot(&a, &a).sqrt());
     assert_eq!(x.three_dots(&y, &z)?, [dot(&a, &a), dot(&a, &b), dot(&b, &c)]);
@@ -241,5 +243,19 @@ fn only_the_first_write_to_a_clone_allocates() -> Result<()> {
     y.axpy(1.0, &x)?;
     assert_eq!(card.count(Call::Allocation), before + 2);
     assert_eq!(y.to_vec()?, [3.0, 6.0]);
+    Ok(())
+}
+
+#[test]
+fn extremes_find_any_one_entry_and_hide_no_nan() -> Result<()> {
+    for device in devices() {
+        for (len, place) in [(1, 0), (7, 6), (1025, 0), (1025, 1024), (50_001, 20_003)] {
+            let with = |others: f64, one: f64| {
+                Vector::from_slice(&device, &each(len, |i| if i == place { one } else { others }))
+            };
+            assert_eq!((with(-5.0, -2.0)?.max()?, with(5.0, 2.0)?.min()?), (-2.0, 2.0));
+            assert!(with(f64::INFINITY, f64::NAN)?.max()?.is_nan() && with(1.0, f64::NAN)?.min()?.is_nan());
+        }
+    }
     Ok(())
 }

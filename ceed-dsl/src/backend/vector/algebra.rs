@@ -61,7 +61,7 @@ impl Pass {
             }
             Backend::Gpu(gpu) => {
                 let (written, read) = (written.map(|s| s.buffer()), read.map(|s| s.buffer()));
-                kernels::pass(gpu, kernel, len, scalars, &written, &read)
+                kernels::pass(gpu, kernel, len, scalars, &written, &read, (0.0, |a, b| a + b))
             }
         }
     }

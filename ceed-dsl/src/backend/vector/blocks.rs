@@ -17,7 +17,9 @@ impl Vector {
         let (device, blocks) = (self.device.clone(), self.storage_mut()?);
         match device.backend() {
             Backend::Cpu(cpu) => {
-                host::for_each_piece(cpu, size * size, blocks.host_mut(), &|_, block| invert(size, block));
+                host::for_each_piece(cpu, size * size, blocks.host_mut(), &|_, block| {
+                    invert(block, &mut [0; MAX_BLOCK_SIZE][..size])
+                });
                 Ok(())
             }
             // SAFETY: the vector holds that many blocks, of a size that the kernel has room for.
@@ -84,9 +86,9 @@ impl Vector {
     }
 }
 
-/// Gauss-Jordan elimination in place, with row pivoting.
-fn invert(n: usize, m: &mut [f64]) {
-    let mut pivots = [0; MAX_BLOCK_SIZE];
+/// Gauss-Jordan elimination in place, with row pivoting. `pivots` is room for one number for each row.
+pub(crate) fn invert(m: &mut [f64], pivots: &mut [usize]) {
+    let n = pivots.len();
     for k in 0..n {
         let larger = |best: usize, r: usize| {
             if m[r * n + k].abs() > m[best * n + k].abs() { r } else { best }
@@ -97,8 +99,9 @@ fn invert(n: usize, m: &mut [f64]) {
         let scale = if pivot == 0.0 { 0.0 } else { 1.0 / pivot };
         (0..n).for_each(|c| m[k * n + c] *= scale);
         for r in (0..n).filter(|&r| r != k) {
-            let factor = std::mem::take(&mut m[r * n + k]);
-            (0..n).for_each(|c| m[r * n + c] -= factor * m[k * n + c]);
+            let [row, pivot_row] = m.get_disjoint_mut([r, k].map(|r| r * n..(r + 1) * n)).expect("the rows differ");
+            let factor = std::mem::take(&mut row[k]);
+            row.iter_mut().zip(pivot_row).for_each(|(entry, x)| *entry -= factor * *x);
         }
     }
     for k in (0..n).rev() {

@@ -10,7 +10,7 @@ const SOURCE: &str = include_str!("vector.hip");
 
 // As in the source.
 const THREADS: usize = 256;
-const ENTRIES_PER_THREAD: usize = 4;
+pub(super) const ENTRIES_PER_THREAD: usize = 4;
 
 /// Past this many blocks, each takes several tiles.
 const MAX_BLOCKS: usize = 1 << 20;
@@ -34,7 +34,8 @@ fn shape(len: usize, max_blocks: usize, sums: usize) -> Launch {
     }
 }
 
-/// Runs one of the source's passes over vectors of `len` entries, and returns its `S` sums.
+/// Runs one of the source's passes over vectors of `len` entries, and returns its `S` results. The host puts those
+/// of the blocks together with `combine`, from `start`.
 pub(super) fn pass<const S: usize>(
     gpu: &Gpu,
     entry: &'static str,
@@ -42,6 +43,7 @@ pub(super) fn pass<const S: usize>(
     scalars: [f64; 2],
     written: &[&Buffer],
     read: &[&Buffer],
+    (start, combine): (f64, fn(f64, f64) -> f64),
 ) -> Result<[f64; S]> {
     let kernel = gpu.built_in(SOURCE, entry)?;
     let at_once = SUMMING_BLOCKS_PER_MULTIPROCESSOR * gpu.limits().multiprocessors;
@@ -59,7 +61,7 @@ pub(super) fn pass<const S: usize>(
         return launch(0).map(|()| [0.0; S]);
     }
     gpu.reduce(shape.blocks * S, launch, |partial| {
-        from_fn(|s| partial.chunks(S).fold(0.0, |sum, block| sum + block[s]))
+        from_fn(|s| partial.chunks(S).fold(start, |sum, block| combine(sum, block[s])))
     })
 }
 

@@ -2,7 +2,9 @@
 
 mod algebra;
 mod blocks;
+mod cell_matrices;
 mod copies;
+mod extremes;
 mod host;
 mod indices;
 mod kernels;
@@ -17,6 +19,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+pub(crate) use blocks::invert;
+pub(crate) use cell_matrices::{CellMatrices, CellTables};
 pub(crate) use copies::DeviceCopies;
 pub(crate) use host::zero as zero_on_host;
 pub use indices::Indices;

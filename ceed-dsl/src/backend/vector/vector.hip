@@ -16,14 +16,26 @@ struct Operands {
   double *partial_sums;  // [block][sum]
 };
 
+// How the threads' results come together.
+struct Sum {
+  INLINE static double Start(const Operands &) { return 0; }
+  INLINE static double Of(double a, double b) { return a + b; }
+};
+
+// As in `extremes.rs`.
+struct Greatest {
+  INLINE static double Start(const Operands &o) { return o.b; }
+  INLINE static double Of(double a, double b) { return b > a || b != b ? b : a; }
+};
+
 // Adds up a block's sums by a fixed tree, and leaves them for the host.
-template <int SUMS> INLINE void WritePartialSums(const double *sums, double *partial_sums) {
+template <int SUMS, class Combine> INLINE void WritePartialSums(const double *sums, double *partial_sums) {
   extern __shared__ double shared[];
   const int t = threadIdx.x;
   UNROLL(s, SUMS) shared[s * THREADS + t] = sums[s];
   for (int half = THREADS / 2; half > 0; half /= 2) {
     __syncthreads();
-    if (t < half) UNROLL(s, SUMS) shared[s * THREADS + t] += shared[s * THREADS + t + half];
+    if (t < half) UNROLL(s, SUMS) shared[s * THREADS + t] = Combine::Of(shared[s * THREADS + t], shared[s * THREADS + t + half]);
   }
   if (t == 0) UNROLL(s, SUMS) partial_sums[blockIdx.x * SUMS + s] = shared[s * THREADS];
 }
@@ -31,10 +43,11 @@ template <int SUMS> INLINE void WritePartialSums(const double *sums, double *par
 // Calls `entry(v, sums)` with the entries `v` of all vectors at each index. The first WRITTEN are
 // stored, and those from FIRST_LOADED on are loaded: all of a thread's at once, to hide the wait.
 // A pass that usually follows one from the front goes BACKWARDS, to start with what is in the cache.
-template <int WRITTEN, int FIRST_LOADED, int VECTORS, int SUMS, bool BACKWARDS, class Entry>
+template <int WRITTEN, int FIRST_LOADED, int VECTORS, int SUMS, bool BACKWARDS, class Combine = Sum, class Entry>
 INLINE void Pass(const Operands &o, Entry entry) {
   constexpr usize TILE = THREADS * ENTRIES_PER_THREAD;
-  double sums[SUMS + 1] = {};
+  double sums[SUMS + 1];
+  UNROLL(s, SUMS + 1) sums[s] = Combine::Start(o);
   const usize tiles = (o.len + TILE - 1) / TILE;
   for (usize tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
     const usize start = (BACKWARDS ? tiles - 1 - tile : tile) * TILE + threadIdx.x;
@@ -47,7 +60,7 @@ INLINE void Pass(const Operands &o, Entry entry) {
       UNROLL(j, WRITTEN) o.vectors[j][start + k * THREADS] = v[k][j];
     }
   }
-  if constexpr (SUMS > 0) WritePartialSums<SUMS>(sums, o.partial_sums);
+  if constexpr (SUMS > 0) WritePartialSums<SUMS, Combine>(sums, o.partial_sums);
 }
 
 #define DIRECTED_PASS(backwards, name, written, first_loaded, vectors, num_sums, ...)                          \
@@ -75,6 +88,10 @@ BACKWARD_PASS(vector_step_turn, 2, 0, 3, 0, v[0] += a * v[1], v[1] = v[2] + b * 
 BACKWARD_PASS(vector_step_weighted_turn, 2, 0, 4, 0, v[0] += a * v[1], v[1] = v[3] * v[2] + b * v[1])
 BACKWARD_PASS(vector_relax, 2, 0, 5, 0, v[1] = a * v[1] + b * v[2] * (v[3] - v[4]), v[0] += v[1])
 PASS(vector_three_dots, 0, 0, 3, 3, s[0] += v[0] * v[0], s[1] += v[0] * v[1], s[2] += v[1] * v[2])
+
+KERNEL vector_max(const Operands o) {
+  Pass<0, 0, 1, 1, false, Greatest>(o, [=](double *v, double *s) { s[0] = Greatest::Of(s[0], o.a * v[0]); });
+}
 
 #define FOR_EACH(i, len) \
   for (usize i = usize(blockIdx.x) * THREADS + threadIdx.x; i < (len); i += usize(gridDim.x) * THREADS)
@@ -139,6 +156,38 @@ KERNEL vector_block_product(usize len, double *__restrict__ to, const double *__
     double sum = 0;
     for (usize c = 0; c < size; c++) sum += blocks[i * size + c] * from[first + c * comp_stride];
     to[first + (i - node * size) * comp_stride] = sum;
+  }
+}
+
+// A GPU divides narrow numbers several times as fast.
+INLINE usize Quotient(usize a, usize b) { return (a | b) >> 32 ? a / b : unsigned(a) / unsigned(b); }
+
+// As in `cell_matrices.rs`. Each of the `threads` loads all its entries at once, to hide the wait.
+KERNEL vector_node_product(usize threads, usize len, double *__restrict__ to, const double *__restrict__ from,
+                           const double *__restrict__ factors, usize num_comp) {
+  FOR_EACH(thread, (threads + THREADS - 1) / THREADS * THREADS) {
+    const usize start = (thread - threadIdx.x) * ENTRIES_PER_THREAD + threadIdx.x;
+    double x[ENTRIES_PER_THREAD] = {}, factor[ENTRIES_PER_THREAD] = {};
+    UNROLL(k, ENTRIES_PER_THREAD) {
+      const usize i = start + k * THREADS;
+      if (i < len) x[k] = from[i], factor[k] = factors[Quotient(i, num_comp)];
+    }
+    UNROLL(k, ENTRIES_PER_THREAD) if (start + k * THREADS < len) to[start + k * THREADS] = factor[k] * x[k];
+  }
+}
+
+KERNEL vector_cell_product(usize len, double *__restrict__ to, const double *__restrict__ from,
+                           const double *__restrict__ tables, const double *__restrict__ choices, usize size, usize num_comp) {
+  const unsigned n = size, comps = num_comp;
+  FOR_EACH(i, len) {
+    const usize cell = Quotient(i, size * num_comp);
+    const double factor = choices[2 * cell + 1];
+    if (factor == 0) continue;
+    const unsigned row = unsigned(i - cell * size * num_comp) / comps;
+    const double *entries = tables + usize(choices[2 * cell]) * size * size + row, *x = from + (i - row * comps);
+    double sum = 0;
+    _Pragma("unroll 4") for (unsigned column = 0; column < n; column++) sum += entries[column * n] * x[column * comps];
+    to[i] = factor * sum;
   }
 }
 

@@ -1,0 +1,64 @@
+//! The greatest and the least entry.
+
+use super::{Vector, kernels};
+use crate::backend::Backend;
+use crate::backend::cpu::Cpu;
+use crate::error::Result;
+
+/// The entries that one thread takes at a time.
+const CHUNK: usize = 1 << 14;
+/// The maxima that run side by side in a chunk.
+const LANES: usize = 8;
+
+impl Vector {
+    /// The greatest entry, or NaN if any entry is NaN. That of an empty vector is `-∞`, so a rank with no entries
+    /// does not change the result of [`Ranks::max`](crate::Ranks::max).
+    ///
+    /// ```
+    /// # use ceed_dsl::{Device, Vector};
+    /// let speeds = Vector::from_slice(&Device::cpu(), &[3.0, -4.0, 1.0])?;
+    /// assert_eq!((speeds.min()?, speeds.max()?), (-4.0, 3.0));
+    /// # Ok::<(), ceed_dsl::Error>(())
+    /// ```
+    pub fn max(&self) -> Result<f64> {
+        self.greatest(1.0)
+    }
+
+    /// The least entry, or NaN if any entry is NaN. That of an empty vector is `∞`.
+    pub fn min(&self) -> Result<f64> {
+        Ok(-self.greatest(-1.0)?)
+    }
+
+    /// Of the entries times `sign`.
+    fn greatest(&self, sign: f64) -> Result<f64> {
+        match self.device.backend() {
+            Backend::Cpu(cpu) => Ok(on_host(cpu, self.storage().host(), sign)),
+            Backend::Gpu(gpu) => {
+                let (read, fold) = ([self.storage().buffer()], (f64::NEG_INFINITY, greater as fn(_, _) -> _));
+                let [max] = kernels::pass(gpu, "vector_max", self.len, [sign, fold.0], &[], &read, fold)?;
+                Ok(max)
+            }
+        }
+    }
+}
+
+/// Unlike `f64::max`, it keeps a NaN.
+#[inline(always)]
+fn greater(a: f64, b: f64) -> f64 {
+    if (b > a) | b.is_nan() { b } else { a }
+}
+
+fn on_host(cpu: &Cpu, entries: &[f64], sign: f64) -> f64 {
+    if entries.len() > CHUNK {
+        let (front, back) = entries.split_at((entries.len() / 2).next_multiple_of(CHUNK));
+        let (mut first, mut second) = (0.0, 0.0);
+        cpu.join(&mut || first = on_host(cpu, front, sign), &mut || second = on_host(cpu, back, sign));
+        return greater(first, second);
+    }
+    let (groups, rest) = entries.as_chunks::<LANES>();
+    let mut lanes = [f64::NEG_INFINITY; LANES];
+    for group in groups {
+        lanes = std::array::from_fn(|lane| greater(lanes[lane], sign * group[lane]));
+    }
+    rest.iter().map(|x| sign * x).chain(lanes).fold(f64::NEG_INFINITY, greater)
+}
