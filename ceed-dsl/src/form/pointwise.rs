@@ -63,6 +63,11 @@ impl Pointwise {
         self.physics().is_some_and(|physics| physics.function.is_derivative())
     }
 
+    pub fn reads_side(&self) -> bool {
+        let is_side = |argument: &PhysicsArgument| matches!(argument.source, Source::Side { .. });
+        self.physics().is_some_and(|physics| physics.arguments.iter().any(is_side))
+    }
+
     /// The bytes of the kernel's `Params`.
     pub fn params(&self) -> &[u8] {
         // An empty C++ struct has one byte.

@@ -22,4 +22,7 @@ pub trait Simd: Copy {
     fn sqrt(self, a: Self::Register) -> Self::Register;
     /// `a * b + c`, fused where the hardware can.
     fn mul_add(self, a: Self::Register, b: Self::Register, c: Self::Register) -> Self::Register;
+
+    /// Transposes the square of the first [`Self::LANES`] registers.
+    fn transpose(self, square: &mut [Self::Register; super::MAX_LANES]);
 }

@@ -28,6 +28,11 @@ impl Simd for Portable {
         [value; 2]
     }
 
+    #[inline(always)]
+    fn transpose(self, [a, b, ..]: &mut [[f64; 2]; super::MAX_LANES]) {
+        std::mem::swap(&mut a[1], &mut b[0]);
+    }
+
     lanewise! {
         add(a, b) = a + b;
         sub(a, b) = a - b;

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use super::Simd;
+use super::{MAX_LANES, Simd};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Wide<S: Simd>(S, S::Register);
@@ -40,6 +40,19 @@ impl<S: Simd> Wide<S> {
     pub unsafe fn write(self, reals: *mut f64, n: usize) {
         // SAFETY: the caller's promise.
         unsafe { reals.cast::<S::Register>().add(n).write_unaligned(self.1) }
+    }
+
+    /// Transposes the square of as many registers as there are lanes.
+    #[inline(always)]
+    pub fn transpose(simd: S, square: &mut [Self; MAX_LANES]) {
+        let mut registers = [square[0].1; MAX_LANES];
+        for (register, wide) in registers.iter_mut().zip(&*square) {
+            *register = wide.1;
+        }
+        simd.transpose(&mut registers);
+        for (wide, register) in square.iter_mut().zip(registers) {
+            wide.1 = register;
+        }
     }
 
     /// `self * factor + term`, fused where the hardware can.

@@ -2,11 +2,11 @@
 
 use std::arch::x86_64::*;
 
-use super::Simd;
+use super::{MAX_LANES, Simd};
 
 macro_rules! instruction_set {
     (
-        $name:ident($($feature:tt),*): $register:ty, $splat:ident;
+        $name:ident($($feature:tt),*): $register:ty, $splat:ident, $transpose:ident;
         $($method:ident($($operand:ident),*) = $intrinsic:ident;)*
     ) => {
         #[derive(Clone, Copy)]
@@ -38,6 +38,12 @@ macro_rules! instruction_set {
                 unsafe { $splat(value) }
             }
 
+            #[inline(always)]
+            fn transpose(self, square: &mut [$register; MAX_LANES]) {
+                // SAFETY: only `detect` makes a `Self`.
+                unsafe { $transpose(square) }
+            }
+
             $(#[inline(always)]
             fn $method(self, $($operand: $register),*) -> $register {
                 // SAFETY: only `detect` makes a `Self`.
@@ -48,7 +54,7 @@ macro_rules! instruction_set {
 }
 
 instruction_set! {
-    Avx2("avx2", "fma"): __m256d, _mm256_set1_pd;
+    Avx2("avx2", "fma"): __m256d, _mm256_set1_pd, transpose_4;
     add(a, b) = _mm256_add_pd;
     sub(a, b) = _mm256_sub_pd;
     mul(a, b) = _mm256_mul_pd;
@@ -59,7 +65,7 @@ instruction_set! {
 }
 
 instruction_set! {
-    Avx512("avx512f", "avx512dq", "avx512vl"): __m512d, _mm512_set1_pd;
+    Avx512("avx512f", "avx512dq", "avx512vl"): __m512d, _mm512_set1_pd, transpose_8;
     add(a, b) = _mm512_add_pd;
     sub(a, b) = _mm512_sub_pd;
     mul(a, b) = _mm512_mul_pd;
@@ -67,4 +73,37 @@ instruction_set! {
     max(a, b) = _mm512_max_pd;
     sqrt(a) = _mm512_sqrt_pd;
     mul_add(a, b, c) = _mm512_fmadd_pd;
+}
+
+/// # Safety
+/// The CPU must have AVX2.
+#[inline(always)]
+unsafe fn transpose_4([a, b, c, d, ..]: &mut [__m256d; MAX_LANES]) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let evens = (_mm256_unpacklo_pd(*a, *b), _mm256_unpacklo_pd(*c, *d));
+        let odds = (_mm256_unpackhi_pd(*a, *b), _mm256_unpackhi_pd(*c, *d));
+        (*a, *c) = (_mm256_permute2f128_pd::<0x20>(evens.0, evens.1), _mm256_permute2f128_pd::<0x31>(evens.0, evens.1));
+        (*b, *d) = (_mm256_permute2f128_pd::<0x20>(odds.0, odds.1), _mm256_permute2f128_pd::<0x31>(odds.0, odds.1));
+    }
+}
+
+/// Each round interleaves the two halves of all 64 numbers, which rotates the six bits of their places by one.
+///
+/// # Safety
+/// The CPU must have AVX-512.
+#[inline(always)]
+unsafe fn transpose_8(square: &mut [__m512d; MAX_LANES]) {
+    // SAFETY: the caller's promise, and any eight integers are a register.
+    unsafe {
+        let low = std::mem::transmute::<[i64; 8], __m512i>([0, 8, 1, 9, 2, 10, 3, 11]);
+        let high = std::mem::transmute::<[i64; 8], __m512i>([4, 12, 5, 13, 6, 14, 7, 15]);
+        for _ in 0..3 {
+            let old = *square;
+            for n in 0..4 {
+                square[2 * n] = _mm512_permutex2var_pd(old[n], low, old[n + 4]);
+                square[2 * n + 1] = _mm512_permutex2var_pd(old[n], high, old[n + 4]);
+            }
+        }
+    }
 }

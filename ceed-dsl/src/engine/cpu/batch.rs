@@ -1,16 +1,19 @@
-//! Runs a form on a rule, with one element in each SIMD lane.
+//! Runs a form on a rule or on facets, with one element in each SIMD lane.
 
 use std::ops::Range;
 
 use arrayvec::ArrayVec;
-use ceed_dsl_codegen::signature::{FieldId, Role};
+use ceed_dsl_codegen::signature::{Evaluation, FieldId, Role};
 
 use super::contraction::Stream;
-use super::lvec::LVec;
+use super::mask::Mask;
 use super::pointwise::{Evaluator, Reads, scratch_reals};
+use super::restricted::Restricted;
 use super::steps::{Arena, Chunks, Column, Step, Steps};
+use crate::Result;
 use crate::backend::cpu::Cpu;
 use crate::engine::recipe::Run;
+use crate::facet_rule::{FacetSampling, Trace};
 use crate::form::{Form, MAX_SLOTS, Pointwise, Sampling, Slot, Visit, num_reals};
 use crate::simd::MAX_LANES;
 
@@ -26,11 +29,15 @@ pub(super) struct Batches {
     reads: Vec<ReadSlot>,
     /// The written fields that have the library's layout.
     direct_writes: Vec<Slot>,
-    read_fields: Vec<(FieldId, Steps)>,
-    written_fields: Vec<(FieldId, Steps)>,
+    read_fields: Vec<Restricted>,
+    written_fields: Vec<Restricted>,
     /// The fields that are read where they lie, and the cache lines of them to ask for at each line.
     streamed: Vec<FieldId>,
     cache_lines_per_line: usize,
+    /// Where the sides lie, if the function reads them.
+    sides: Option<usize>,
+    /// On facets, the numbers of each read that comes from the rule.
+    of_facets: Vec<Vec<f64>>,
     arena_len: usize,
 }
 
@@ -45,12 +52,13 @@ enum Origin {
     Steps,
     /// The library's layout is the pointwise map's, so a full batch is read where it lies.
     Vector(FieldId),
-    /// The arena holds those of all chunks.
-    Weights,
+    /// The weights or the covectors, which the arena holds for all chunks.
+    Rule,
+    Sides,
 }
 
 impl Batches {
-    pub fn new(cpu: &Cpu, form: &Form, pointwise: &Pointwise) -> Self {
+    pub fn new(cpu: &Cpu, form: &Form, pointwise: &Pointwise) -> Result<Self> {
         let chunks = chunks(form);
         let write_slots = form.write_slots();
         let (num_writes, scratch_reals) = (num_reals(&write_slots), scratch_reals(pointwise));
@@ -59,7 +67,8 @@ impl Batches {
         let is_direct = |field: FieldId| form.fields[field].restriction.is_none();
         let read_slot = |slot: Slot| {
             let (origin, points) = match slot.field {
-                None => (Origin::Weights, chunks.points * chunks.count),
+                None if slot.evaluation == Evaluation::Side => (Origin::Sides, chunks.points),
+                None => (Origin::Rule, chunks.points * chunks.count),
                 Some(field) if is_direct(field) => (Origin::Vector(field), chunks.points),
                 Some(_) => (Origin::Steps, chunks.points),
             };
@@ -69,7 +78,7 @@ impl Batches {
         let places: Vec<_> = (reads.iter().map(|read| (read.slot, read.at, read.slot.len)))
             .chain(write_slots.iter().map(|&slot| (slot, slot.first_real, num_writes)))
             .collect();
-        let steps = |id: FieldId| {
+        let mut restricted = |id: FieldId| {
             let column = |comp: usize, entry: usize| {
                 let mut places = places.iter().rev();
                 let (slot, at, stride) = places
@@ -77,20 +86,26 @@ impl Batches {
                     .expect("each entry of a field has a slot");
                 Column { at: at + comp * slot.num_entries + entry - slot.first_entry, stride: *stride }
             };
-            (id, Steps::new(&form.fields[id], chunks, &mut arena, column))
+            let steps = match form.facets() {
+                Some(facets) => Steps::on_facets(&form.fields[id], facets, &mut arena, column),
+                None => Steps::new(&form.fields[id], chunks, &mut arena, column),
+            };
+            Restricted::new(form, id, steps)
         };
-        let (written_fields, read_fields): (Vec<_>, Vec<_>) = form
-            .fields()
-            .map(|(id, _)| id)
-            .filter(|&id| !is_direct(id))
-            .map(steps)
-            .partition(|(id, _)| form.fields[*id].role.is_written());
-        let steps = read_fields.iter().chain(&written_fields).flat_map(|(_, steps)| &steps.each_chunk);
+        let (mut read_fields, mut written_fields) = (Vec::new(), Vec::new());
+        for (id, field) in form.fields().filter(|&(id, _)| !is_direct(id)) {
+            if field.role.is_written() { &mut written_fields } else { &mut read_fields }.push(restricted(id)?);
+        }
+        let steps = read_fields.iter().chain(&written_fields).flat_map(|field| field.steps.of_chunk(0));
         let lines = steps.map(Step::num_lines).sum::<usize>().max(1);
         let direct_reads = reads.iter().filter(|read| matches!(read.origin, Origin::Vector(_)));
         let streamed_reals =
             direct_reads.clone().map(|read| read.slot.len).sum::<usize>() * chunks.points * cpu.lanes();
-        Self {
+        Ok(Self {
+            sides: reads
+                .iter()
+                .find(|read| matches!(read.origin, Origin::Sides) && pointwise.reads_side())
+                .map(|read| read.at),
             streamed: direct_reads.filter_map(|read| read.slot.field).collect(),
             cache_lines_per_line: streamed_reals.div_ceil(lines * Stream::CACHE_LINE_REALS),
             evaluator: Evaluator { arch: cpu.arch(), lanes: cpu.lanes(), count: chunks.points },
@@ -101,8 +116,9 @@ impl Batches {
             direct_writes: write_slots.into_iter().filter(|slot| slot.field.is_some_and(is_direct)).collect(),
             read_fields,
             written_fields,
+            of_facets: form.facets().map_or_else(Vec::new, |facets| weights_and_covectors(facets)),
             arena_len: arena.len * cpu.lanes(),
-        }
+        })
     }
 
     pub fn arena_len(&self) -> usize {
@@ -117,7 +133,7 @@ impl Batches {
     pub unsafe fn run(&self, run: Run, elements: Range<usize>, arena: &mut [f64]) -> u32 {
         assert_eq!(arena.len(), self.arena_len);
         let lanes = self.evaluator.lanes;
-        self.spread_weights(run.form, arena);
+        self.spread_rule(run.form, arena);
         let (mut faults, mut streams) = (0, Streams::new());
         for first in elements.clone().step_by(lanes) {
             let live = lanes.min(elements.end - first);
@@ -142,13 +158,17 @@ impl Batches {
         }));
     }
 
-    fn spread_weights(&self, form: &Form, arena: &mut [f64]) {
+    fn spread_rule(&self, form: &Form, arena: &mut [f64]) {
         let lanes = self.evaluator.lanes;
-        let read = self.reads.iter().find(|read| matches!(read.origin, Origin::Weights));
-        if let (Some(read), Sampling::Rule(rule)) = (read, &form.sampling) {
-            for (register, &weight) in arena[read.at * lanes..].chunks_mut(lanes).zip(rule.weights()) {
-                register.fill(weight);
-            }
+        let mut reads = self.reads.iter().filter(|read| matches!(read.origin, Origin::Rule));
+        let mut spread = |numbers: &mut dyn Iterator<Item = f64>| {
+            let registers = reads.next().map_or(&mut [][..], |read| &mut arena[read.at * lanes..]).chunks_mut(lanes);
+            registers.zip(numbers).for_each(|(register, number)| register.fill(number));
+        };
+        match &form.sampling {
+            Sampling::Rule(rule) => spread(&mut rule.weights().iter().copied()),
+            Sampling::Facets(_) => self.of_facets.iter().for_each(|numbers| spread(&mut numbers.iter().copied())),
+            Sampling::Count(_) | Sampling::Points(_) => {}
         }
     }
 
@@ -163,9 +183,6 @@ impl Batches {
         streams: &mut Streams,
     ) -> u32 {
         let Evaluator { arch, lanes, .. } = self.evaluator;
-        let nodal = |id: FieldId, steps: &Steps| {
-            steps.nodal * lanes..(steps.nodal + run.form.fields[id].num_unknowns()) * lanes
-        };
         let run_steps = |steps: &[Step], arena: &mut [f64], chunk, streams: &mut Streams| {
             for step in steps {
                 if streams.last().is_some_and(Stream::is_spent) {
@@ -177,42 +194,62 @@ impl Batches {
                 unsafe { step.run(arch, lanes, arena.as_mut_ptr(), chunk, stream) };
             }
         };
-        for (id, steps) in &self.read_fields {
-            if let Some(lvec) = LVec::new(run, *id) {
-                // SAFETY: the caller's promise.
-                unsafe { lvec.gather(visits, &mut arena[nodal(*id, steps)]) };
-            }
-            run_steps(&steps.whole, arena, 0, streams);
+        for field in self.read_fields.iter().filter(|field| !field.steps.is_per_facet) {
+            // SAFETY: the caller's promise.
+            unsafe { field.gather(arch, run, visits, 0, arena) };
+            run_steps(&field.steps.whole, arena, 0, streams);
         }
-        for (id, steps) in self.written_fields.iter().filter(|(_, steps)| steps.nodes_start_at_zero) {
-            arena[nodal(*id, steps)].fill(0.0);
+        let whole_writes = || self.written_fields.iter().filter(|field| !field.steps.is_per_facet);
+        for field in whole_writes().filter(|field| field.steps.nodes_start_at_zero) {
+            field.nodal(arena, lanes).fill(0.0);
         }
         let mut faults = 0;
         for chunk in 0..self.chunks.count {
-            for (_, steps) in &self.read_fields {
-                run_steps(&steps.each_chunk, arena, chunk, streams);
+            let side = |lane: usize| run.form.facets().map_or(1, |facets| facets.side(visits[lane].elem, chunk));
+            let mask = Mask::new(lanes, |lane| side(lane) != 0);
+            if mask.is_empty() {
+                continue;
+            }
+            for field in &self.read_fields {
+                if field.steps.is_per_facet {
+                    let visits: ArrayVec<_, MAX_LANES> = (0..lanes).map(|lane| visits[mask.stand_in(lane)]).collect();
+                    // SAFETY: the caller's promise.
+                    unsafe { field.gather(arch, run, &visits, chunk, arena) };
+                }
+                run_steps(field.steps.of_chunk(chunk), arena, chunk, streams);
+            }
+            if let Some(at) = self.sides {
+                let (first, rest) = arena[at * lanes..][..self.chunks.points * lanes].split_at_mut(lanes);
+                first.iter_mut().enumerate().for_each(|(lane, entry)| *entry = side(mask.stand_in(lane)).into());
+                rest.chunks_exact_mut(lanes).for_each(|register| register.copy_from_slice(first));
             }
             let place = Place { first: visits[0].elem, live, chunk };
             // SAFETY: the caller's promise.
-            faults |= unsafe { self.run_chunk(run, place, arena) };
+            faults |= unsafe { self.run_chunk(run, place, mask, arena) };
             self.stream_after(run, place, streams);
-            for (_, steps) in &self.written_fields {
-                run_steps(&steps.each_chunk, arena, chunk, streams);
+            for field in &self.written_fields {
+                if field.steps.is_per_facet {
+                    field.nodal(arena, lanes).fill(0.0);
+                }
+                run_steps(field.steps.of_chunk(chunk), arena, chunk, streams);
+                if field.steps.is_per_facet {
+                    let mask = Mask::new(lanes, |lane| lane < live && mask.has(lane));
+                    // SAFETY: the caller's promise.
+                    unsafe { field.scatter(arch, run, visits, mask, chunk, arena) };
+                }
             }
         }
-        for (id, steps) in &self.written_fields {
-            run_steps(&steps.whole, arena, 0, streams);
-            if let Some(lvec) = LVec::new(run, *id) {
-                // SAFETY: the caller's promise.
-                unsafe { lvec.scatter(&visits[..live], lanes, &mut arena[nodal(*id, steps)]) };
-            }
+        for field in whole_writes() {
+            run_steps(&field.steps.whole, arena, 0, streams);
+            // SAFETY: the caller's promise.
+            unsafe { field.scatter(arch, run, visits, Mask::new(lanes, |lane| lane < live), 0, arena) };
         }
         faults
     }
 
     /// # Safety
     /// As for `run`.
-    unsafe fn run_chunk(&self, run: Run, place: Place, arena: &mut [f64]) -> u32 {
+    unsafe fn run_chunk(&self, run: Run, place: Place, mask: Mask, arena: &mut [f64]) -> u32 {
         let (lanes, live) = (self.evaluator.lanes, place.live);
         let reals = self.chunks.points * lanes;
         let in_vector = |field: FieldId, len: usize| {
@@ -220,7 +257,8 @@ impl Batches {
             // SAFETY: that is where the library's layout has this chunk.
             std::ptr::slice_from_raw_parts_mut(unsafe { run.host_vector(field).add(start) }, len)
         };
-        for read in self.reads.iter().filter(|_| live < lanes) {
+        let is_whole = live == lanes && mask.is_full();
+        for read in self.reads.iter().filter(|_| !is_whole) {
             if let Origin::Vector(field) = read.origin {
                 // SAFETY: nothing writes a vector that is read.
                 let narrow = unsafe { &*in_vector(field, read.slot.len) };
@@ -228,6 +266,9 @@ impl Batches {
                     wide.fill(narrow[live - 1]);
                     wide[..live].copy_from_slice(narrow);
                 }
+            }
+            if matches!(read.origin, Origin::Steps | Origin::Vector(_)) {
+                mask.repeat(&mut arena[read.at * lanes..][..read.slot.len * reals]);
             }
         }
         let (writes, rest) = arena.split_at_mut(self.num_writes * reals);
@@ -237,12 +278,13 @@ impl Batches {
             let own = &rest[read.at * lanes - writes.len() - scratch.len()..];
             reads.push(match read.origin {
                 // SAFETY: as above.
-                Origin::Vector(field) if live == lanes => unsafe { &*in_vector(field, read.slot.len) },
-                Origin::Weights => &own[place.chunk * reals..][..reals],
+                Origin::Vector(field) if is_whole => unsafe { &*in_vector(field, read.slot.len) },
+                Origin::Rule => &own[place.chunk * read.slot.len * reals..][..read.slot.len * reals],
                 _ => &own[..read.slot.len * reals],
             });
         }
         let faults = self.evaluator.eval(run.pointwise, &reads, writes, scratch);
+        mask.clear(writes);
         for (slot, field) in self.direct_writes.iter().filter_map(|slot| Some((slot, slot.field?))) {
             let adds = run.form.fields[field].role == Role::Output;
             // SAFETY: no other task has these elements.
@@ -250,8 +292,14 @@ impl Batches {
             for (entries, point) in entries.chunks_mut(slot.len * live).zip(writes.chunks(self.num_writes * lanes)) {
                 for (entries, register) in entries.chunks_mut(live).zip(point[slot.first_real * lanes..].chunks(lanes))
                 {
-                    for (entry, value) in entries.iter_mut().zip(register) {
-                        *entry = if adds { *entry + value } else { *value };
+                    for (lane, (entry, value)) in entries.iter_mut().zip(register).enumerate() {
+                        *entry = if adds {
+                            *entry + value
+                        } else if mask.has(lane) {
+                            *value
+                        } else {
+                            *entry
+                        };
                     }
                 }
             }
@@ -279,8 +327,22 @@ impl Place {
 fn chunks(form: &Form) -> Chunks {
     /// Smaller hexahedra fit the cache whole, and their planes would be too short to pay for a call.
     const MIN_PLANES: usize = 5;
+    if let Some(facets) = form.facets() {
+        return Chunks { count: facets.num_facets(), points: facets.own.points_per_facet() };
+    }
     let points = form.points_per_elem().unwrap_or(1);
     let planes = form.line_rule().filter(|_| form.dim() == 3).map_or(1, |line| line.points.len());
     let count = if planes >= MIN_PLANES { planes } else { 1 };
     Chunks { count, points: points / count }
+}
+
+/// The weights and then each side's covectors, `[facet][point][k]`.
+fn weights_and_covectors(facets: &FacetSampling) -> Vec<Vec<f64>> {
+    let (count, dim) = (facets.own.points_per_facet(), facets.own.cell.dim());
+    let covectors = |trace: &Trace| {
+        // The neighbours' trace has one facet for all.
+        let of_facet = |facet: usize| trace.covector(facet % trace.facets.len())[..dim].repeat(count);
+        (0..facets.num_facets()).flat_map(of_facet).collect()
+    };
+    [facets.weights(), covectors(&facets.own)].into_iter().chain(facets.outer.as_ref().map(covectors)).collect()
 }

@@ -69,6 +69,24 @@ impl Matrix {
         }
     }
 
+    /// A matrix with few rows or few columns, such as those across a facet.
+    pub fn thin(rows: usize, cols: usize, at: impl Fn(usize, usize) -> f64) -> Self {
+        macro_rules! select {
+            ($($long:literal)*) => {
+                match (rows, cols) {
+                    $((1, $long) => small::<1, $long>, ($long, 1) => small::<$long, 1>,)*
+                    $((2, $long) => small::<2, $long>, ($long, 2) => small::<$long, 2>,)*
+                    (1, 2) => small::<1, 2>,
+                    (2, 1) => small::<2, 1>,
+                    (2, 2) => small::<2, 2>,
+                    _ => return Self::dense(rows, cols, &at),
+                }
+            };
+        }
+        let table = (0..rows * cols).map(|n| at(n / cols, n % cols)).collect();
+        Self { kernel: select!(3 4 5 6 7 8 9), rows, cols, table, symmetry: 0.0 }
+    }
+
     fn dense(rows: usize, cols: usize, at: &dyn Fn(usize, usize) -> f64) -> Self {
         // Blocks of rows, each `[col][row]`, padded with zeros.
         let mut table = vec![0.0; rows.next_multiple_of(ROW_BLOCK) * cols];
@@ -209,6 +227,35 @@ unsafe fn copy(arch: Arch, matrix: &Matrix, lines: &Lines, from: *const f64, to:
         for_each_line!(simd, lines, from, to, stream, {
             for r in 0..rows {
                 put(simd, Wide::read(simd, from, r * lines.from[0]), lines.adds, to, r * lines.to[0]);
+            }
+        });
+    })
+}
+
+/// # Safety
+/// As for [`Matrix::apply`].
+unsafe fn small<const ROWS: usize, const COLS: usize>(
+    arch: Arch,
+    matrix: &Matrix,
+    lines: &Lines,
+    from: *const f64,
+    to: *mut f64,
+    stream: &mut Stream,
+) {
+    // SAFETY: the caller's promise.
+    with_simd!(arch, |simd| unsafe {
+        let (lines, table) = (*lines, &matrix.table.as_chunks::<COLS>().0[..ROWS]);
+        for_each_line!(simd, lines, from, to, stream, {
+            let mut line = [Wide::splat(simd, 0.0); COLS];
+            for c in 0..COLS {
+                line[c] = Wide::read(simd, from, c * lines.from[0]);
+            }
+            for r in 0..ROWS {
+                let mut sum = Wide::splat(simd, table[r][0]) * line[0];
+                for c in 1..COLS {
+                    sum = Wide::splat(simd, table[r][c]).mul_add(line[c], sum);
+                }
+                put(simd, sum, lines.adds, to, r * lines.to[0]);
             }
         });
     })

@@ -1,7 +1,10 @@
 //! Restrictions: between a field's vector and the unknowns of one element.
 
+use std::ops::Range;
+
 use ceed_dsl_codegen::signature::{FieldId, Role};
 
+use super::mask::Mask;
 use crate::Restriction;
 use crate::engine::recipe::Run;
 use crate::form::{Assembly, Field, Form, Visit};
@@ -14,13 +17,39 @@ pub(super) struct LVec<'a> {
     field: &'a Field,
     restriction: &'a Restriction,
     vector: *mut f64,
+    /// Those of an element's nodes that `nodal` holds.
+    nodes: Range<usize>,
+    /// The lanes that count, if not all do.
+    mask: Option<Mask>,
 }
 
 impl<'a> LVec<'a> {
     pub fn new(run: Run<'a>, id: FieldId) -> Option<Self> {
         let field = &run.form.fields[id];
         let restriction = field.restriction.as_ref()?;
-        Some(Self { form: run.form, id, field, restriction, vector: run.host_vector(id) })
+        Some(Self {
+            form: run.form,
+            id,
+            field,
+            restriction,
+            vector: run.host_vector(id),
+            nodes: 0..field.elem_size(),
+            mask: None,
+        })
+    }
+
+    pub fn of_nodes(self, nodes: Range<usize>) -> Self {
+        assert!(nodes.end <= self.field.elem_size());
+        Self { nodes, ..self }
+    }
+
+    pub fn in_lanes(self, mask: Mask) -> Self {
+        Self { mask: Some(mask), ..self }
+    }
+
+    fn lanes<'v>(&self, visits: &'v [Visit]) -> impl Iterator<Item = (usize, Visit)> + 'v {
+        let mask = self.mask;
+        visits.iter().copied().enumerate().filter(move |&(lane, _)| mask.is_none_or(|mask| mask.has(lane)))
     }
 
     /// Fills `nodal[comp][node][lane]` from one visit for each lane.
@@ -28,8 +57,8 @@ impl<'a> LVec<'a> {
     /// # Safety
     /// The run's vector must be as [`crate::engine::Plan::run`] demands.
     pub unsafe fn gather(&self, visits: &[Visit], nodal: &mut [f64]) {
-        let (lanes, size) = (visits.len(), self.restriction.elem_size());
-        assert_eq!(nodal.len(), self.field.num_unknowns() * lanes);
+        let (lanes, size, count) = (visits.len(), self.restriction.elem_size(), self.nodes.len());
+        assert_eq!(nodal.len(), self.field.num_comp * count * lanes);
         let is_unit = self.field.role == Role::Input && self.form.assembly != Assembly::None;
         if self.is_plain(is_unit) {
             // SAFETY: the caller's promise, and `nodal` has the length just checked.
@@ -40,7 +69,7 @@ impl<'a> LVec<'a> {
         }
         let first = self.form.first_unknown(self.id);
         for (n, nodal) in nodal.iter_mut().enumerate() {
-            let (visit, node, comp) = (visits[n % lanes], n / lanes % size, n / lanes / size);
+            let (visit, node, comp) = (visits[n % lanes], self.nodes.start + n / lanes % count, n / lanes / count);
             let term = |(node, comp, coefficient): (usize, usize, f64)| {
                 if is_unit {
                     return if first + comp * size + node == visit.column { coefficient } else { 0.0 };
@@ -57,7 +86,7 @@ impl<'a> LVec<'a> {
     /// # Safety
     /// As for `gather`, and no other thread may be writing these elements' entries.
     pub unsafe fn scatter(&self, visits: &[Visit], lanes: usize, nodal: &mut [f64]) {
-        assert!(visits.len() <= lanes && nodal.len() == self.field.num_unknowns() * lanes);
+        assert!(visits.len() <= lanes && nodal.len() == self.field.num_comp * self.nodes.len() * lanes);
         if self.field.role == Role::Store {
             let start = nodal.as_mut_ptr();
             // SAFETY: the caller's promise, and `nodal` has the length just checked.
@@ -68,11 +97,13 @@ impl<'a> LVec<'a> {
             // SAFETY: as above.
             return unsafe { self.for_each_entry(visits, lanes, start, |entry, nodal, sign| *entry += sign * *nodal) };
         }
-        let size = self.restriction.elem_size();
-        for (lane, &visit) in visits.iter().enumerate() {
+        let count = self.nodes.len();
+        for (lane, visit) in self.lanes(visits) {
             let place = self.form.destination(self.id, self.restriction, visit);
-            for unknown in 0..self.field.num_unknowns() {
-                for (node, comp, coefficient) in self.field.row(visit.elem, unknown % size, unknown / size) {
+            for unknown in 0..self.field.num_comp * count {
+                for (node, comp, coefficient) in
+                    self.field.row(visit.elem, self.nodes.start + unknown % count, unknown / count)
+                {
                     if let Some(at) = place(node, comp) {
                         // SAFETY: the vector has room for what is assembled.
                         unsafe { *self.vector.add(at) += coefficient * nodal[unknown * lanes + lane] };
@@ -96,12 +127,12 @@ impl<'a> LVec<'a> {
     }
 
     fn mix_neighbours(&self, rows: &[i8], visits: &[Visit], lanes: usize, nodal: &mut [f64], is_transposed: bool) {
-        let size = self.restriction.elem_size();
+        let (size, count) = (self.restriction.elem_size(), self.nodes.len());
         // A value that is not finite must not reach the nodes that do not depend on it.
         let term = |factor: i8, x: f64| if factor == 0 { 0.0 } else { f64::from(factor) * x };
-        for nodal in nodal.chunks_mut(size * lanes) {
+        for nodal in nodal.chunks_mut(count * lanes) {
             for (lane, visit) in visits.iter().enumerate() {
-                let (rows, mut previous) = (&rows.as_chunks::<3>().0[visit.elem * size..][..size], 0.0);
+                let (rows, mut previous) = (&rows.as_chunks::<3>().0[visit.elem * size..][self.nodes.clone()], 0.0);
                 for (node, &[mut low, middle, mut high]) in rows.iter().enumerate() {
                     let (own, next) = (nodal[node * lanes + lane], nodal.get((node + 1) * lanes + lane));
                     if is_transposed {
@@ -118,10 +149,10 @@ impl<'a> LVec<'a> {
 
     /// Only a few nodes have a rotation.
     fn rotate(&self, rotations: &Rotations, visits: &[Visit], lanes: usize, nodal: &mut [f64], is_transposed: bool) {
-        let (size, num_comp, mut old) = (self.restriction.elem_size(), self.field.num_comp, Vec::new());
+        let (size, num_comp, mut old) = (self.nodes.len(), self.field.num_comp, Vec::new());
         let (row_step, column_step) = if is_transposed { (1, num_comp) } else { (num_comp, 1) };
         for (lane, visit) in visits.iter().enumerate() {
-            let indices = &rotations.indices[visit.elem * size..][..size];
+            let indices = &rotations.indices[visit.elem * self.restriction.elem_size()..][self.nodes.clone()];
             // Unlike a search, this is a few vector instructions.
             if indices.iter().fold(0, |any, index| any | index) == 0 {
                 continue;
@@ -159,26 +190,27 @@ impl<'a> LVec<'a> {
         nodal: *mut f64,
         pair: impl Fn(*mut f64, *mut f64, f64),
     ) {
-        let (at, size, signs) = (self.restriction.addressing(), self.restriction.elem_size(), self.signs());
+        let (at, size, signs) = (self.restriction.addressing(), self.nodes.len(), self.signs());
         for comp in 0..self.field.num_comp {
-            for (lane, visit) in visits.iter().enumerate() {
+            for (lane, visit) in self.lanes(visits) {
                 assert!(visit.elem < self.restriction.num_elem());
+                let first = visit.elem * self.restriction.elem_size() + self.nodes.start;
                 // SAFETY: a restriction's indices lie within its vector.
                 unsafe {
                     let entries = self.vector.add(at.start + comp * at.comp_stride + visit.elem * at.elem_stride);
                     let nodal = nodal.add(comp * size * lanes + lane);
                     if let (Some(offsets), Some(signs)) = (self.restriction.offsets(), signs) {
-                        let own = offsets[visit.elem * size..][..size].iter().zip(&signs[visit.elem * size..]);
+                        let own = offsets[first..][..size].iter().zip(&signs[first..]);
                         for (node, (&offset, &sign)) in own.enumerate() {
                             pair(entries.add(offset as usize * at.node_stride), nodal.add(node * lanes), sign.into());
                         }
                     } else if let Some(offsets) = self.restriction.offsets() {
-                        for (node, &offset) in offsets[visit.elem * size..][..size].iter().enumerate() {
+                        for (node, &offset) in offsets[first..][..size].iter().enumerate() {
                             pair(entries.add(offset as usize * at.node_stride), nodal.add(node * lanes), 1.0);
                         }
                     } else {
                         for node in 0..size {
-                            pair(entries.add(node * at.node_stride), nodal.add(node * lanes), 1.0);
+                            pair(entries.add((self.nodes.start + node) * at.node_stride), nodal.add(node * lanes), 1.0);
                         }
                     }
                 }

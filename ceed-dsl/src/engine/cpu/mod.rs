@@ -2,10 +2,13 @@
 
 mod at_points;
 mod batch;
+mod contiguous;
 mod contraction;
 mod frame;
 mod lvec;
+mod mask;
 mod pointwise;
+mod restricted;
 mod schedule;
 mod steps;
 mod terms_at_points;
@@ -43,11 +46,7 @@ impl Plan {
     pub fn new(cpu: &Cpu, form: &Form, pointwise: &Pointwise, is_deterministic: bool) -> Result<Self> {
         let method = match &form.sampling {
             Sampling::Points(_) => Method::AtPoints(AtPoints::new(cpu, form, pointwise)),
-            Sampling::Facets(_) => {
-                let (field, cause) = (form.fields[0].name.clone(), "the CPU does not run them yet".to_owned());
-                return Err(crate::OperatorError::OnFacets { field, cause }.into());
-            }
-            _ => Method::Batches(Batches::new(cpu, form, pointwise)),
+            _ => Method::Batches(Batches::new(cpu, form, pointwise)?),
         };
         Ok(Self { cpu: cpu.clone(), method, schedule: Schedule::new(cpu, form, is_deterministic)? })
     }

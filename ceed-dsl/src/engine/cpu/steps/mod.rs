@@ -1,14 +1,17 @@
 //! Turns a field's sum of terms into a list of contractions between blocks of a thread's arena.
 //!
 //! An element's points are visited in chunks, so that the numbers in flight stay in the first-level
-//! cache: planes of a hexahedron, or all points of anything smaller. Terms share the contractions
+//! cache: planes of a hexahedron, facets, or all points of anything smaller. Terms share the contractions
 //! that they have in common. A written field runs the same list backwards.
+
+mod traces;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::contraction::{Lines, Matrix, Stream};
 use crate::element::{Factor, Tabulation, Term};
+use crate::facet_rule::FacetSampling;
 use crate::form::Field;
 use crate::simd::Arch;
 
@@ -89,11 +92,17 @@ impl Step {
 pub(super) struct Steps {
     /// Where `[comp][node]` lies in the arena.
     pub nodal: usize,
+    /// The nodes of one component there.
+    pub num_nodes: usize,
+    /// Whether each facet has nodes of its own, which take that place in turn.
+    pub is_per_facet: bool,
     /// Whether a written field's steps only add to the nodes.
     pub nodes_start_at_zero: bool,
     /// Before the first chunk of a field that is read, or after the last of one that is written.
     pub whole: Vec<Step>,
-    pub each_chunk: Vec<Step>,
+    each_chunk: Vec<Step>,
+    /// In its place, where the chunks are facets that differ in their steps.
+    of_facets: Vec<Vec<Step>>,
 }
 
 impl Steps {
@@ -104,12 +113,8 @@ impl Steps {
         // Contractions along a direction reach each node of their block once, and so can overwrite it.
         let reached = factorised.map_or(0, |sum| sum.blocks().iter().map(|terms| terms[0].num_nodes()).sum());
         let nodes_start_at_zero = reached < field.elem_size();
-        let mut builder = Builder {
-            field,
-            chunks,
-            column: &column,
-            steps: Self { nodal, nodes_start_at_zero, whole: Vec::new(), each_chunk: Vec::new() },
-        };
+        let steps = Self::empty(nodal, field.elem_size(), false, nodes_start_at_zero);
+        let mut builder = Builder { field, chunks, column: &column, steps };
         match (factorised, field.tabulation()) {
             (Some(tabulation), _) => builder.by_direction(tabulation, arena),
             (None, Some(tabulation)) => tabulation.terms.iter().for_each(|term| builder.by_table(term)),
@@ -119,6 +124,46 @@ impl Steps {
         assert!(steps.whole.iter().all(|step| step.end(1) <= arena.len));
         assert!(steps.each_chunk.iter().all(|step| step.end(chunks.count) <= arena.len));
         steps
+    }
+
+    /// The same where the chunks are the `facets`. Any of them may be skipped.
+    pub fn on_facets(
+        field: &Field,
+        facets: &FacetSampling,
+        arena: &mut Arena,
+        column: impl Fn(usize, usize) -> Column,
+    ) -> Self {
+        let chunks = Chunks { count: 1, points: facets.own.points_per_facet() };
+        let is_per_facet =
+            if field.basis.is_some() { field.is_outer } else { field.elem_size() == facets.num_points() };
+        let num_nodes = field.elem_size() / if is_per_facet { facets.num_facets() } else { 1 };
+        let nodal = arena.reserve(field.num_comp * num_nodes);
+        let empty = || Self::empty(nodal, num_nodes, is_per_facet, true);
+        let (trace, first_free) = (facets.outer.as_ref().filter(|_| field.is_outer).unwrap_or(&facets.own), arena.len);
+        let of_facet = |facet: usize| {
+            // All facets work in the same memory.
+            let mut scratch = Arena { len: first_free };
+            let mut builder = Builder { field, chunks, column: &column, steps: empty() };
+            match field.tabulation() {
+                Some(tabulation) => builder.on_facet(tabulation, trace, facet, &mut scratch),
+                None => builder.straight(&[Matrix::identity(chunks.points)].into(), 0, 0, usize::from(is_per_facet), 0),
+            }
+            let steps = builder.finish().each_chunk;
+            assert!(steps.iter().all(|step| step.end(1) <= scratch.len));
+            arena.len = arena.len.max(scratch.len);
+            steps
+        };
+        let mut of_facets: Vec<_> = (0..if is_per_facet { 1 } else { facets.num_facets() }).map(of_facet).collect();
+        if is_per_facet { Self { each_chunk: of_facets.remove(0), ..empty() } } else { Self { of_facets, ..empty() } }
+    }
+
+    fn empty(nodal: usize, num_nodes: usize, is_per_facet: bool, nodes_start_at_zero: bool) -> Self {
+        let (whole, each_chunk, of_facets) = Default::default();
+        Self { nodal, num_nodes, is_per_facet, nodes_start_at_zero, whole, each_chunk, of_facets }
+    }
+
+    pub fn of_chunk(&self, chunk: usize) -> &[Step] {
+        self.of_facets.get(chunk).unwrap_or(&self.each_chunk)
     }
 }
 
@@ -150,7 +195,7 @@ impl Builder<'_> {
     }
 
     fn nodes(&self, comp: usize, first_node: usize, advance: usize, strides: [usize; 3]) -> Array {
-        Array { at: self.steps.nodal + comp * self.field.elem_size() + first_node, advance, strides, comp }
+        Array { at: self.steps.nodal + comp * self.steps.num_nodes + first_node, advance, strides, comp }
     }
 
     /// An entry at the points of a chunk, which are a grid with `line` of them in each direction.
@@ -264,7 +309,7 @@ impl Builder<'_> {
         if is_written {
             steps.each_chunk.reverse();
         }
-        let nodes = steps.nodal..steps.nodal + self.field.num_unknowns();
+        let nodes = steps.nodal..steps.nodal + self.field.num_comp * steps.num_nodes;
         let mut filled = HashSet::new();
         for step in steps.each_chunk.iter_mut().chain(&mut steps.whole) {
             let is_zeroed = steps.nodes_start_at_zero && nodes.contains(&step.to.at);
