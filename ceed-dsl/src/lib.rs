@@ -130,7 +130,7 @@ pub use solver::{
     Cg, Chebyshev, Constrained, Convergence, Dirichlet, Gmres, Jacobi, Minres, Multigrid, Newton, NewtonStep, Tie,
 };
 pub use space::conditions::{DirichletBuilder, Place};
-pub use space::{Elements, InverseMass, OnSpaces, Quadrature, Space, SpaceOperator};
+pub use space::{Elements, Facet, InverseMass, OnFacets, OnSpaces, Quadrature, Space, SpaceOperator};
 pub use tensor::{SMatrix, SVector, SymMatrix};
 
 /// What the macros' output refers to. Not part of the API.

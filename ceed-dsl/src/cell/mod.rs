@@ -12,6 +12,8 @@ mod lattice;
 mod layout;
 pub(crate) mod point;
 mod topology;
+mod turns;
+mod visit;
 
 pub(crate) use children::{Child, DIAGONALS, children};
 pub(crate) use entities::{entities, entity_shape, num_corners, symmetries};
@@ -20,3 +22,5 @@ pub(crate) use lattice::{
 };
 pub(crate) use layout::{DofLayout, EntityDofs, listings};
 pub use topology::Topology;
+pub(crate) use turns::Symmetry;
+pub(crate) use visit::{Member, Neighbour, Visit};

@@ -20,7 +20,7 @@ impl Dof {
         Self { point: std::array::from_fn(padded), direction: std::array::from_fn(|k| f64::from(k == axis)) }
     }
 
-    fn shares_point_with(&self, other: &Self) -> bool {
+    pub(super) fn shares_point_with(&self, other: &Self) -> bool {
         self.point.iter().zip(other.point).all(|(own, other)| (own - other).abs() < 1e-9)
     }
 }

@@ -239,6 +239,13 @@ pub enum MeshError {
     )]
     #[non_exhaustive]
     TurnedComponent { comp: usize },
+    /// A group cannot be visited from both sides.
+    #[error("the group {name:?} does not lie between cells: {cause}")]
+    #[non_exhaustive]
+    InteriorGroup { name: String, cause: &'static str },
+    /// A surface or a curve branches where a cell's neighbour is needed.
+    #[error("more than two cells meet at a facet, so it has no one cell on its other side")]
+    Branching,
 }
 
 /// A place in a mesh file.

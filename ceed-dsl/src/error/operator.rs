@@ -143,7 +143,7 @@ pub enum OperatorError {
     )]
     #[non_exhaustive]
     OtherRule { field: String, num_points: usize, expected: usize },
-    #[error("parameter `{argument}` asks for {wanted}, which is not known on a cell's facets or edges{advice}")]
+    #[error("parameter `{argument}` asks for {wanted}, which is not known on a cell's edges{advice}")]
     #[non_exhaustive]
     NeedsCell { argument: String, wanted: String, advice: String },
     #[error(
@@ -182,6 +182,15 @@ pub enum OperatorError {
     )]
     #[non_exhaustive]
     TurnedOver { field: String, elem: usize, count: usize, num_elem: usize },
+    #[error("the operator cannot be put on these facets: {cause}")]
+    #[non_exhaustive]
+    Facets { cause: String },
+    #[error(
+        "an operator that reads `outer` across ranks has no {what}, since its neighbours' unknowns have no place in \
+         this rank's vectors"
+    )]
+    #[non_exhaustive]
+    AcrossRanks { what: &'static str },
 }
 
 impl OperatorError {

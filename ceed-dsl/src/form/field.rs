@@ -27,7 +27,7 @@ pub(crate) struct Field {
     /// Whether it holds the neighbours' values of the field with the same name and role. Its restriction then has one
     /// neighbour's nodes for each facet, and its geometry is the second, unless no argument needs that.
     pub is_outer: bool,
-    /// Without a restriction: its part of a vector that has values at all points of a region.
+    /// Its part of a vector that has values at all points of a region. On facets a restriction picks from the whole.
     pub share: Option<Share>,
 }
 

@@ -8,14 +8,19 @@ use crate::error::Result;
 /// A corner, an edge or a face, by its vertices' global numbers in the order that all agree on.
 pub(crate) type Entity = [u64; 4];
 
-/// For each entity, a number that is the same on all ranks; none if no other rank lists it. The rank that its first
-/// vertex hashes to hands it out. Collective.
+/// The rank that an entity's first vertex hashes to.
+pub(super) fn home(entity: &Entity, ranks: &Ranks) -> usize {
+    (entity[0].wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize % ranks.size()
+}
+
+/// For each entity, a number that is the same on all ranks; none if no other rank lists it. Its [`home`] hands it out.
+/// Collective.
 pub(crate) fn number_entities<'a>(
     ranks: &Ranks,
     entities: impl Iterator<Item = &'a Entity> + Clone,
 ) -> Result<Vec<Option<u64>>> {
     const ALONE: u64 = u64::MAX;
-    let home = |entity: &Entity| (entity[0].wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize % ranks.size();
+    let home = |entity: &Entity| home(entity, ranks);
     let mut asked = vec![Vec::new(); ranks.size()];
     entities.clone().for_each(|entity| asked[home(entity)].extend(entity));
     let (lists, mut known) = (ranks.all_to_all(asked)?, HashMap::<Entity, u64>::new());

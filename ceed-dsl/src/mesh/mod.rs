@@ -7,6 +7,7 @@ pub(crate) mod entities;
 pub(crate) mod entity_numbers;
 pub(crate) mod evaluate;
 mod facet_map;
+mod facets;
 pub(crate) mod geometry;
 mod gmsh;
 mod hanging;
@@ -14,6 +15,7 @@ pub(crate) mod jacobian;
 mod limit;
 mod listing;
 mod nearby;
+pub(crate) mod neighbours;
 pub(crate) mod node_order;
 pub(crate) mod numbering;
 mod overlap;
@@ -69,6 +71,21 @@ pub(crate) struct Part {
     pub shared_vertices: Vec<Option<u64>>,
 }
 
+impl Part {
+    /// The name that all ranks have for the entity with the vertices of this [key](Mesh::key), if others may have it too.
+    pub fn name(&self, vertices: &[u32]) -> Option<entity_numbers::Entity> {
+        const MASTERS: u64 = 1 << 63;
+        let mut name = [u64::MAX; 4];
+        for (number, &vertex) in name.iter_mut().zip(vertices) {
+            *number = match (vertex as usize).checked_sub(self.shared_vertices.len()) {
+                Some(of_master) => MASTERS | of_master as u64,
+                None => self.shared_vertices[vertex as usize]?,
+            };
+        }
+        Some(name)
+    }
+}
+
 impl Mesh {
     /// The dimension of the cells.
     pub fn dim(&self) -> usize {
@@ -102,7 +119,7 @@ impl Mesh {
 
     /// All the cells.
     pub fn cells(&self) -> Region {
-        Region { vertices: self.vertices.clone(), dim: self.dim(), members: None }
+        Region { vertices: self.vertices.clone(), dim: self.dim(), members: None, is_two_sided: false }
     }
 
     /// The facets that only one cell has, whether or not they are in a group. Their normals point

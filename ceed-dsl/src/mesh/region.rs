@@ -5,9 +5,10 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use super::numbering::Numbering;
+pub(crate) use crate::cell::Member;
 use crate::error::MeshError;
 
-/// A part of a [`Mesh`](crate::Mesh): its cells, its boundary or one of its groups.
+/// A part of a [`Mesh`](crate::Mesh): its cells, its boundary, its interior facets or one of its groups.
 ///
 /// A [`Space`](crate::Space) gives the elements of a region, for an operator, and its unknowns,
 /// for a Dirichlet condition.
@@ -18,21 +19,20 @@ pub struct Region {
     pub(crate) dim: usize,
     /// Sorted; none for all the cells.
     pub(crate) members: Option<Arc<Vec<Member>>>,
-}
-
-/// A cell, or one of its entities of the region's dimension.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Member {
-    pub block: u8,
-    pub cell: u32,
-    pub entity: u8,
+    /// Whether it has each facet from both of its cells.
+    pub(crate) is_two_sided: bool,
 }
 
 impl Region {
     pub(super) fn new(vertices: &Arc<Numbering>, dim: usize, mut members: Vec<Member>) -> Self {
         members.sort_unstable();
         members.dedup();
-        Self { vertices: vertices.clone(), dim, members: Some(Arc::new(members)) }
+        Self { vertices: vertices.clone(), dim, members: Some(Arc::new(members)), is_two_sided: false }
+    }
+
+    /// Those of a region that is not of all the cells.
+    pub(crate) fn members(&self) -> &[Member] {
+        self.members.as_deref().map_or(&[], Vec::as_slice)
     }
 
     /// The cells of a block that have their entity number `entity` in the region; in a region of cells that is 0.
@@ -49,7 +49,7 @@ impl Region {
         self.dim
     }
 
-    /// The number of elements.
+    /// The number of elements. A facet that is visited from both sides counts twice.
     pub fn num_elem(&self) -> usize {
         match &self.members {
             Some(members) => members.len(),

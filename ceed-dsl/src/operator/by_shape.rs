@@ -1,9 +1,10 @@
-//! One definition on a region: a sum of one operator for each shape there.
+//! One definition on a region: a sum of one operator for each shape of element there.
 
 use std::sync::Arc;
 
-use ceed_dsl_codegen::signature::{Field, FieldId, Role};
+use ceed_dsl_codegen::signature::{Field, FieldId, Role, Signature};
 
+use super::across::Across;
 use super::bind::Handedness;
 use super::composite::Summand;
 use super::definition::{Bindings, Bound, Description};
@@ -12,23 +13,66 @@ use super::overlap::Overlap;
 use super::planned::Planned;
 use super::vectors::check_vector;
 use super::{Composite, Definition, Operator, Store};
-use crate::backend::vector::RegionPoints;
+use crate::error::DeviceError;
+use crate::facet_rule::FacetSampling;
 use crate::form::{Function, Share, Tangent, TangentFunction};
+use crate::parallel::Layer;
 use crate::qfunction::Linearity;
-use crate::{Basis, Device, Halo, Restriction, Result, Vector};
+use crate::{Basis, Device, Halo, Ranks, Restriction, Result, Vector};
 
-/// What a definition on spaces leaves for its region to bind.
+/// What a definition leaves for its region to bind.
 pub(crate) struct Placement {
-    /// `[shape][field]`; None for a field with values at the points.
-    pub elements: Vec<Vec<Option<(Restriction, Basis)>>>,
-    pub points: Arc<RegionPoints>,
+    pub(super) parts: Vec<PlacedPart>,
+    /// Some on all ranks or on none.
+    pub(super) across: Option<Layered>,
     /// The mesh's, unless the definition has coordinates of its own.
-    pub coordinates: Option<(FieldId, Vector)>,
+    pub(super) coordinates: Option<(FieldId, Vector)>,
     /// How the vector of each field is spread. Only those of inputs, outputs and data on spaces have ghosts.
-    pub halos: Vec<Halo>,
-    /// Those of the input and the output.
-    pub active_halos: [Halo; 2],
+    pub(super) halos: Vec<Halo>,
+    /// The first input and the first output.
+    pub(super) active: [Option<FieldId>; 2],
 }
+
+/// The elements of one kernel.
+pub(crate) struct PlacedPart {
+    /// One for each field.
+    pub own: Vec<FieldElements>,
+    /// On facets, the neighbours of the fields that are read from those.
+    pub outer: Vec<Option<FieldElements>>,
+    pub facets: Option<Arc<FacetSampling>>,
+}
+
+pub(crate) struct FieldElements {
+    pub restriction: Option<Restriction>,
+    pub basis: Option<Basis>,
+    pub share: Option<Share>,
+}
+
+/// The parts that read other ranks' cells.
+pub(super) struct Layered {
+    pub parts: Vec<PlacedPart>,
+    /// What they have in place of each field's vector. Stores have none.
+    pub layers: Vec<Option<Arc<Layer>>>,
+}
+
+impl Placement {
+    pub fn new(
+        signature: &Signature,
+        parts: Vec<PlacedPart>,
+        coordinates: Option<(FieldId, Vector)>,
+        halos: Vec<Halo>,
+    ) -> Self {
+        let active = [Role::Input, Role::Output].map(|role| signature.with_role(role).next());
+        Self { parts, across: None, coordinates, halos, active }
+    }
+
+    fn ranks(&self) -> &Ranks {
+        self.halos[0].ranks()
+    }
+}
+
+/// What a part keeps from one binding to the next.
+type Kept = (Option<Arc<Planned>>, Option<Handedness>);
 
 #[derive(Clone)]
 pub(crate) struct ByShape {
@@ -36,20 +80,22 @@ pub(crate) struct ByShape {
     pub sum: Composite,
     placement: Option<Arc<Placement>>,
     overlap: Option<Overlap>,
-    /// What each shape keeps from one binding to the next.
-    kept: Vec<(Option<Arc<Planned>>, Option<Handedness>)>,
+    /// For the parts within the rank, and for those across ranks.
+    kept: [Vec<Kept>; 2],
 }
 
 impl ByShape {
     pub fn new(device: &Device) -> Self {
-        Self { sum: unbound(device), placement: None, overlap: None, kept: Vec::new() }
+        Self { sum: unbound(device), placement: None, overlap: None, kept: Default::default() }
     }
 
     /// Takes these elements from the next binding on.
     pub fn place(&mut self, placement: Placement) {
-        let [input, output] = &placement.active_halos;
-        self.overlap = (input.ranks().size() > 1).then(|| Overlap::new(input, output));
-        self.kept.resize(placement.elements.len(), (None, None));
+        let nothing = Halo::without_ghosts(placement.ranks(), 0);
+        let [input, output] = placement.active.map(|id| id.map_or(&nothing, |id| &placement.halos[id]));
+        self.overlap = (placement.ranks().size() > 1).then(|| Overlap::new(input, output));
+        self.kept[0].resize(placement.parts.len(), (None, None));
+        self.kept[1].resize(placement.across.as_ref().map_or(0, |across| across.parts.len()), (None, None));
         self.placement = Some(placement.into());
     }
 
@@ -60,47 +106,60 @@ impl ByShape {
 
     /// Collective.
     pub fn bind<B: Definition>(&mut self, bindings: &mut B) -> Result<()> {
-        let parts = self.bind_shapes(bindings)?;
-        self.sum_up(parts, &(Arc::new(Tangent::<B, false>(bindings.clone())) as _));
-        Ok(())
+        let tangent = Arc::new(Tangent::<B, false>(bindings.clone())) as _;
+        self.bind_all(bindings, &tangent)
     }
 
     pub fn linearize_data<B: Definition>(&self, bindings: &B, field: &str, u: &Vector) -> Result<Composite> {
-        let function = Arc::new(Tangent::<B, true>(bindings.clone())) as _;
-        self.sum.linearize_data(field, u, &function, &self.placement().halos)
+        let (function, placement) = (Arc::new(Tangent::<B, true>(bindings.clone())) as _, self.placement());
+        let layers = placement.across.as_ref().map_or(&[][..], |across| &across.layers);
+        self.sum.linearize_data(field, u, &function, &placement.halos, layers)
     }
 
     fn placement(&self) -> Arc<Placement> {
         self.placement.clone().expect("an operator is placed before it is bound")
     }
 
-    fn bind_shapes(&mut self, bindings: &mut dyn Bindings) -> Result<Vec<Fused>> {
+    fn bind_all(&mut self, bindings: &mut dyn Bindings, tangent: &Arc<dyn TangentFunction>) -> Result<()> {
         let (placement, device) = (self.placement(), self.sum.device().clone());
         if self.overlap.is_some() {
             fill_ghosts(bindings, &placement, &device)?;
         }
-        let bind_shape = |(shape, (plan, hands)): (usize, &mut (Option<Arc<Planned>>, Option<Handedness>))| {
-            let mut on_shape = OnShape {
-                bindings: &mut *bindings,
-                elements: &placement.elements[shape],
-                share: Share { points: placement.points.clone(), shape },
-                coordinates: placement.coordinates.clone(),
+        let bind = |bindings: &mut dyn Bindings,
+                    parts: &[PlacedPart],
+                    kept: &mut [Kept],
+                    vectors: &mut [(FieldId, Vector)]| {
+            let bind_part = |(part, (plan, hands)): (&PlacedPart, &mut Kept)| {
+                let fused = Fused::bind(&mut OnShape { bindings, part, vectors }, &device, None, plan.clone())?;
+                *plan = Some(fused.planned.clone());
+                // A mesh has checked its own coordinates.
+                if placement.coordinates.is_none() {
+                    *hands = Handedness::of(&fused, hands.as_ref())?;
+                }
+                Ok(Summand { operator: fused.into(), tangent: Some(tangent.clone()) })
             };
-            let fused = Fused::bind(&mut on_shape, &device, None, plan.clone())?;
-            *plan = Some(fused.planned.clone());
-            // A mesh has checked its own coordinates.
-            if placement.coordinates.is_none() {
-                *hands = Handedness::of(&fused, hands.as_ref())?;
-            }
-            Ok(fused)
+            let summands = placement.ranks().agree(parts.iter().zip(kept).map(bind_part).collect::<Result<_>>())?;
+            Ok::<_, crate::Error>(Composite { summands, overlap: None, across: Vec::new() })
         };
-        placement.active_halos[0].ranks().agree(self.kept.iter_mut().enumerate().map(bind_shape).collect())
+        let mut sum =
+            bind(bindings, &placement.parts, &mut self.kept[0], placement.coordinates.clone().as_mut_slice())?;
+        if let Some(Layered { parts, layers }) = &placement.across {
+            let mut vectors = layers_of_data(sum.summands[0].operator.fused()?, layers, placement.ranks())?;
+            let [input, output] = placement.active.map(|id| layers[id?].clone());
+            sum.across.push(Across::new(bind(bindings, parts, &mut self.kept[1], &mut vectors)?, input, output)?);
+        }
+        self.sum = Composite { overlap: self.overlap.clone(), ..sum };
+        Ok(())
     }
+}
 
-    fn sum_up(&mut self, parts: Vec<Fused>, tangent: &Arc<dyn TangentFunction>) {
-        let summand = |fused: Fused| Summand { operator: fused.into(), tangent: Some(tangent.clone()) };
-        self.sum = Composite { summands: parts.into_iter().map(summand).collect(), overlap: self.overlap.clone() };
-    }
+/// The layers of the data and the coordinates that a part within the rank has been given. Collective.
+fn layers_of_data(within: &Fused, layers: &[Option<Arc<Layer>>], ranks: &Ranks) -> Result<Vec<(FieldId, Vector)>> {
+    let cause = "data of an operator that reads `outer` across ranks, whose copies would miss later writes";
+    let is_borrowed = within.data.iter().any(|(_, vector)| vector.storage().is_borrowed());
+    ranks.agree(if is_borrowed { Err(crate::Error::from(DeviceError::Borrowed { cause })) } else { Ok(()) })?;
+    let with_layers = within.data.iter().filter_map(|(id, vector)| Some((*id, layers.get(id.0)?.as_ref()?, vector)));
+    with_layers.map(|(id, layer, vector)| Ok((id, layer.of(vector)?))).collect()
 }
 
 fn unbound(device: &Device) -> Composite {
@@ -123,12 +182,23 @@ fn fill_ghosts(bindings: &mut dyn Bindings, placement: &Placement, device: &Devi
     Ok(())
 }
 
-/// The user's bindings, completed for one shape.
+/// The user's bindings, completed for one part.
 struct OnShape<'a> {
     bindings: &'a mut dyn Bindings,
-    elements: &'a [Option<(Restriction, Basis)>],
-    share: Share,
-    coordinates: Option<(FieldId, Vector)>,
+    part: &'a PlacedPart,
+    /// They take the place of the bindings' own.
+    vectors: &'a mut [(FieldId, Vector)],
+}
+
+impl FieldElements {
+    fn bound(&self) -> Bound<'_> {
+        Bound {
+            restriction: self.restriction.as_ref(),
+            basis: self.basis.as_ref(),
+            len: None,
+            share: self.share.as_ref(),
+        }
+    }
 }
 
 impl Bindings for OnShape<'_> {
@@ -137,18 +207,21 @@ impl Bindings for OnShape<'_> {
     }
 
     fn bound(&self, field: FieldId) -> Bound<'_> {
-        match &self.elements[field] {
-            Some((restriction, basis)) => {
-                Bound { restriction: Some(restriction), basis: Some(basis), len: None, share: None }
-            }
-            None => Bound { restriction: None, basis: None, len: None, share: Some(&self.share) },
-        }
+        self.part.own[field].bound()
+    }
+
+    fn facets(&self) -> Option<&Arc<FacetSampling>> {
+        self.part.facets.as_ref()
+    }
+
+    fn bound_outer(&self, field: FieldId) -> Option<Bound<'_>> {
+        Some(self.part.outer.get(field.0)?.as_ref()?.bound())
     }
 
     fn vector_mut(&mut self, field: FieldId) -> Option<&mut Vector> {
-        match &mut self.coordinates {
-            Some((geometry, coordinates)) if *geometry == field => Some(coordinates),
-            _ => self.bindings.vector_mut(field),
+        match self.vectors.iter_mut().find(|(id, _)| *id == field) {
+            Some((_, vector)) => Some(vector),
+            None => self.bindings.vector_mut(field),
         }
     }
 

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use ceed_dsl_codegen::signature::Role;
 
+use super::across::Across;
 use super::fused::Fused;
 use super::overlap::Overlap;
 use super::{Definition, LinearOperator, Operator, distributed};
 use crate::engine::Pass;
 use crate::error::OperatorError;
-use crate::form::TangentFunction;
+use crate::form::{Field, TangentFunction};
 use crate::{Device, Halo, Result, Vector};
 
 /// A sum of operators on the same vectors: volume plus boundary, or quadrilaterals plus triangles.
@@ -32,6 +33,8 @@ pub struct Composite {
     pub(super) summands: Vec<Summand>,
     /// None on one rank.
     pub(super) overlap: Option<Overlap>,
+    /// The terms on facets between ranks. Every rank has as many, in the same order.
+    pub(super) across: Vec<Across>,
 }
 
 #[derive(Clone)]
@@ -81,7 +84,7 @@ impl fmt::Debug for Composite {
 
 impl Composite {
     fn single(operator: Operator, tangent: Option<Arc<dyn TangentFunction>>) -> Self {
-        Self { summands: vec![Summand { operator, tangent }], overlap: None }
+        Self { summands: vec![Summand { operator, tangent }], overlap: None, across: Vec::new() }
     }
 
     /// The sum of one or more operators as they come from `build`, such as one for each shape of cell.
@@ -121,6 +124,7 @@ impl Composite {
         let has_input = self.has_input() || more.has_input();
         let overlaps = [(self.has_input(), self.overlap.take()), (more.has_input(), more.overlap)];
         self.summands.extend(more.summands);
+        self.across.extend(more.across);
         let known = overlaps.into_iter().filter_map(|(has_input, overlap)| Some((has_input, overlap?)));
         match known.max_by_key(|(has_input, _)| *has_input) {
             // A load's halos say nothing of the input, which is then spread as the output is.
@@ -149,7 +153,7 @@ impl Composite {
         Self { overlap, ..self }
     }
 
-    /// The operators that are summed.
+    /// The operators that are summed, but for those on facets between ranks.
     pub fn parts(&self) -> impl Iterator<Item = &Operator> {
         self.summands.iter().map(|summand| &summand.operator)
     }
@@ -198,7 +202,7 @@ impl Composite {
         };
         if let Some(overlap) = &self.overlap {
             let parts: Vec<_> = with_input.map(Operator::fused).collect::<Result<_>>()?;
-            return overlap.apply(&parts, &add_loads, input, output, &pass);
+            return overlap.apply(&parts, &self.across, &add_loads, input, output, &pass);
         }
         // Parts with an input go first, so that a wrong one is refused before anything is written.
         for part in with_input {
@@ -221,10 +225,23 @@ impl Composite {
 
     pub(super) fn of(parts: impl Iterator<Item = Result<Operator>>, overlap: Option<Overlap>) -> Result<Self> {
         let summand = |operator: Result<_>| operator.map(|operator| Summand { operator, tangent: None });
-        Ok(Self { summands: parts.map(summand).collect::<Result<_>>()?, overlap })
+        Ok(Self { summands: parts.map(summand).collect::<Result<_>>()?, overlap, across: Vec::new() })
     }
 
+    /// The sum with the terms across ranks that `derive` makes of those of `original`.
+    pub(super) fn with_across(self, original: &Self, derive: impl FnMut(&Across) -> Result<Across>) -> Result<Self> {
+        Ok(Self { across: original.across.iter().map(derive).collect::<Result<_>>()?, ..self })
+    }
+
+    /// All of the sum, which is refused if it has terms across ranks.
     pub(super) fn linear_parts(&self) -> Result<Vec<&Fused>> {
+        if !self.across.is_empty() {
+            return Err(OperatorError::AcrossRanks { what: "list of one rank's entries and no coarse levels" }.into());
+        }
+        self.linear_parts_within_rank()
+    }
+
+    pub(super) fn linear_parts_within_rank(&self) -> Result<Vec<&Fused>> {
         self.parts().map(Operator::linear).collect()
     }
 }
@@ -234,7 +251,8 @@ fn check_stores(own: &Fused, other: &Fused) -> Result<(), OperatorError> {
     for (id, store) in &own.stores {
         let field = &own.form().fields[*id];
         let mut shared = other.stores.iter().filter(|(_, theirs)| theirs.identity() == store.identity());
-        if shared.any(|(id, _)| field.restriction.is_none() || other.form().fields[*id].restriction.is_none()) {
+        let fills_vector = |field: &Field| field.restriction.is_none() || field.share.is_some();
+        if shared.any(|(id, _)| fills_vector(field) || fills_vector(&other.form().fields[*id])) {
             let cause = "shares its `Store` with another part of a sum";
             return Err(OperatorError::Store { field: field.name.clone(), cause });
         }
@@ -260,7 +278,7 @@ impl LinearOperator for Composite {
     }
 
     fn check_linear(&self) -> Result<()> {
-        self.linear_parts().map(drop)
+        self.linear_parts_within_rank().map(drop)
     }
 
     fn halo(&self) -> Option<&Halo> {

@@ -1,5 +1,6 @@
 //! Operators: built from what the user binds, applied, and assembled.
 
+mod across;
 mod apply;
 mod bind;
 mod by_shape;
@@ -8,6 +9,7 @@ mod definition;
 mod derived;
 mod describe;
 mod distributed;
+mod facets;
 mod fused;
 mod linear;
 mod overlap;
@@ -21,12 +23,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use bind::Handedness;
-pub(crate) use by_shape::{ByShape, Placement};
+pub(crate) use by_shape::{ByShape, FieldElements, PlacedPart, Placement};
 pub use composite::Composite;
 pub use definition::Definition;
 pub use derived::{MatrixPattern, SparseMatrix, Transfer};
 pub use describe::{Description, FieldDescription};
 pub use distributed::Distributed;
+pub(crate) use facets::{FacetFields, Source, Values, Visits};
 use fused::Fused;
 pub use linear::LinearOperator;
 pub use standalone::Batch;

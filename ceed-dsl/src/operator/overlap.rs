@@ -1,13 +1,15 @@
 //! Applies a rank's operators while their ghosts travel.
 //!
 //! Half of the interior elements run while the input's ghosts come in. Then come the elements that
-//! touch a ghost, and the other half runs while the output's ghosts go out.
+//! touch a ghost, and the other half runs while the output's ghosts go out. Where terms read other ranks' cells,
+//! a third of the interior first runs while those travel, or all of it if there are no ghosts.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use ceed_dsl_codegen::signature::Role;
 
+use super::across::{self, Across};
 use super::fused::Fused;
 use super::vectors::check_vector;
 use crate::backend::gpu::lock;
@@ -43,6 +45,7 @@ impl Overlap {
     pub fn apply(
         &self,
         parts: &[&Fused],
+        across: &[Across],
         add_loads: &dyn Fn(&mut Vector) -> Result<()>,
         input: &Vector,
         output: &mut Vector,
@@ -58,8 +61,11 @@ impl Overlap {
         add_loads(output)?;
         // Values at a region's points have no ghosts.
         let is_at_points = |role| parts[0].form().with_role(role).any(|(_, field)| field.share.is_some());
-        if !parts[0].form().has_input() || is_at_points(Role::Input) {
-            parts.iter().try_for_each(|part| part.apply(input, output, Pass::Add))?;
+        let needs_only_layers = !across.is_empty() && self.input.is_isolated() && self.output.is_isolated();
+        if !parts[0].form().has_input() || is_at_points(Role::Input) || needs_only_layers {
+            across::add(across, input, output, &mut |output| {
+                parts.iter().try_for_each(|part| part.apply(input, output, Pass::Add))
+            })?;
             return self.output.sum_to_owners(output);
         }
         let mut split = lock(&self.split);
@@ -67,32 +73,34 @@ impl Overlap {
             Some(split) => split,
             None => split.insert(self.split(parts)?),
         };
-        // A part's elements, cut where its interior starts, is half done and ends.
+        // A part's elements, cut where its interior starts and ends, and where each exchange has had its share of that.
         let run = |stretch: usize, input: &Vector, output: &mut Vector| {
             parts.iter().zip(&*interiors).try_for_each(|(part, interior)| {
-                let middle = interior.start + interior.len() / (2 * RANGE_STEP) * RANGE_STEP;
-                let cuts = [0, interior.start, middle, interior.end, part.form().num_elem];
+                let shares = if across.is_empty() { 2 } else { 3 };
+                let cut = |share: usize| interior.start + interior.len() / (shares * RANGE_STEP) * RANGE_STEP * share;
+                let cuts = [0, interior.start, cut(shares - 2), cut(shares - 1), interior.end, part.form().num_elem];
                 match cuts[stretch]..cuts[stretch + 1] {
                     none if none.is_empty() => Ok(()),
                     elements => part.apply(input, output, Pass::AddSome(elements)),
                 }
             })
         };
+        across::add(across, input, output, &mut |output| run(1, input, output))?;
         self.input.with_exchange(device, &mut |exchange| {
             exchange.send_to_ghosts(input, &mut || {
                 fringe_values.gather_from(input, fringe)?;
                 fringe_input.scatter(fringe, fringe_values)?;
-                run(1, input, output)
+                run(2, input, output)
             })?;
             exchange.unpack_ghosts(fringe_input)
         })?;
         run(0, fringe_input, output)?;
-        run(3, fringe_input, output)?;
+        run(4, fringe_input, output)?;
         if is_at_points(Role::Output) {
-            return run(2, input, output);
+            return run(3, input, output);
         }
         self.output
-            .with_exchange(device, &mut |exchange| exchange.sum_to_owners(output, &mut |output| run(2, input, output)))
+            .with_exchange(device, &mut |exchange| exchange.sum_to_owners(output, &mut |output| run(3, input, output)))
     }
 
     fn split(&self, parts: &[&Fused]) -> Result<Split> {

@@ -11,6 +11,7 @@ use crate::{Device, Result, Vector};
 pub(super) fn layout(form: &Form, field: &Field) -> Layout {
     let num_comp = field.num_comp;
     match (&field.share, &field.restriction, form.points_per_elem()) {
+        (Some(share), Some(_), _) => Layout::Visits { points: share.points.clone(), num_comp },
         (Some(share), ..) => Layout::Region { points: share.points.clone(), num_comp },
         (_, None, Some(num_points)) => Layout::Points { num_elem: form.num_elem, num_points, num_comp },
         _ => Layout::Plain,
@@ -25,7 +26,9 @@ pub(super) fn first_byte(field: &Field) -> u64 {
 
 /// Refuses values at the points of another region or rule than the field's.
 pub(super) fn check_points(field: &Field, vector: &Vector) -> Result<(), OperatorError> {
-    let (Some(Share { points: expected, .. }), Layout::Region { points, .. }) = (&field.share, vector.layout()) else {
+    let (Some(Share { points: expected, .. }), Layout::Region { points, .. } | Layout::Visits { points, .. }) =
+        (&field.share, vector.layout())
+    else {
         return Ok(());
     };
     if points == *expected {

@@ -30,7 +30,8 @@ struct Side {
 }
 
 impl Exchange {
-    pub(super) fn new(ranks: &Ranks, device: &Device, len: usize, links: &[Link]) -> Result<Self> {
+    /// The owned entries lie in vectors of the first of `lens`, and the ghosts in vectors of the second.
+    pub(super) fn between(ranks: &Ranks, device: &Device, lens: [usize; 2], links: &[Link]) -> Result<Self> {
         let side = |places: fn(&Link) -> &[usize]| -> Result<_> {
             let all: Vec<usize> = links.iter().flat_map(places).copied().collect();
             let is_reachable = device.kind() == DeviceKind::Cpu || ranks.is_gpu_aware();
@@ -58,9 +59,9 @@ impl Exchange {
             shared_values: Vector::zeros(device, shared.len())?,
             spread: SlicedRows::new(device, shared.len(), &one_each, &sources)?,
             collect: SlicedRows::new(device, owned.len(), &starts, &slots)?,
-            shared: Indices::new(device, len, &shared)?,
+            shared: Indices::new(device, lens[0], &shared)?,
             owner_side,
-            ghosts: Indices::new(device, len, &ghosts)?,
+            ghosts: Indices::new(device, lens[1], &ghosts)?,
             ghost_side,
         })
     }
@@ -90,8 +91,21 @@ impl Exchange {
         vector: &mut Vector,
         meanwhile: &mut dyn FnMut(&mut Vector) -> Result<()>,
     ) -> Result<()> {
-        self.ghost_side.packed.gather_from(vector, &self.ghosts)?;
+        self.pack_ghosts(vector)?;
         self.clear_ghosts(vector)?;
+        self.add_to_owners(vector, meanwhile)
+    }
+
+    pub(super) fn pack_ghosts(&mut self, vector: &Vector) -> Result<()> {
+        self.ghost_side.packed.gather_from(vector, &self.ghosts)
+    }
+
+    /// Sends the ghosts that were packed last.
+    pub(super) fn add_to_owners(
+        &mut self,
+        vector: &mut Vector,
+        meanwhile: &mut dyn FnMut(&mut Vector) -> Result<()>,
+    ) -> Result<()> {
         travel(&self.ranks, &mut self.ghost_side, &mut self.owner_side, &mut || meanwhile(vector))?;
         self.collect.multiply(&self.owner_side.packed, &mut self.shared_values)?;
         vector.scatter_add(&self.shared, &self.shared_values)

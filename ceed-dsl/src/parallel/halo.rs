@@ -181,9 +181,14 @@ impl Halo {
         let known = exchanges.iter().position(|exchange| exchange.device() == device);
         let place = known.unwrap_or(exchanges.len());
         if known.is_none() {
-            exchanges.push(Exchange::new(self.ranks(), device, self.0.len, &self.0.links)?);
+            exchanges.push(Exchange::between(self.ranks(), device, [self.0.len; 2], &self.0.links)?);
         }
         work(&mut exchanges[place])
+    }
+
+    /// Whether this rank shares no entry with another.
+    pub(crate) fn is_isolated(&self) -> bool {
+        self.0.links.is_empty()
     }
 
     pub(super) fn links(&self) -> &[Link] {

@@ -2,11 +2,13 @@
 
 mod exchange;
 mod halo;
+mod layer;
 mod owners;
 mod ranks;
 mod rendezvous;
 
 pub(crate) use exchange::Exchange;
 pub use halo::Halo;
+pub(crate) use layer::Layer;
 pub(crate) use owners::{Owners, Unknown, ask_ranks};
 pub use ranks::{Message, Ranks, Reduction, Transport};

@@ -2,6 +2,7 @@
 
 mod layout;
 mod orientation;
+mod picks;
 mod rotations;
 
 use std::fmt;
@@ -10,6 +11,7 @@ use std::sync::{Arc, OnceLock};
 
 pub(crate) use layout::{Addressing, Orientation};
 pub use layout::{Components, Strides};
+pub(crate) use picks::Pick;
 pub(crate) use rotations::Rotations;
 
 use crate::error::{RestrictionError, Result};

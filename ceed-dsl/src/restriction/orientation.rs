@@ -42,7 +42,8 @@ impl Restriction {
         Ok(Self::new(Map { transform: Some(Transform::Tridiagonal(rows.into())), ..self.0.map.clone() }))
     }
 
-    fn band(&self, elem: usize, node: usize) -> [i8; 3] {
+    /// The factors of the nodes before, at and after one.
+    pub(crate) fn band(&self, elem: usize, node: usize) -> [i8; 3] {
         let at = elem * self.elem_size() + node;
         match self.orientation() {
             Orientation::None | Orientation::Rotations(_) => [0, 1, 0],

@@ -1,5 +1,6 @@
 //! Quadrature rules.
 
+mod facets;
 mod line;
 mod prism;
 mod pyramid;

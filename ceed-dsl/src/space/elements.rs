@@ -68,7 +68,7 @@ impl Space {
 }
 
 /// The nodes of a region's elements, by shape.
-fn restrict(nodes: &Numbering, region: &Region) -> Result<Vec<Block>> {
+pub(super) fn restrict(nodes: &Numbering, region: &Region) -> Result<Vec<Block>> {
     let Some(members) = &region.members else {
         return Ok(nodes.blocks.clone());
     };

@@ -23,7 +23,7 @@ use std::sync::Arc;
 
 pub use elements::Elements;
 pub use inverse_mass::InverseMass;
-pub use on::{BuildsWithoutRegion, OnSpaces, SpaceOperator};
+pub use on::{BuildsWithoutRegion, Facet, OnFacets, OnSpaces, SpaceOperator};
 pub use quadrature::Quadrature;
 
 use crate::cell::DofLayout;

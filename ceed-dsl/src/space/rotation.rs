@@ -105,7 +105,7 @@ impl Space {
     }
 
     /// The entries of the matrix that applies `of_vectors` to each vector, and leaves the scalars alone.
-    fn of_components(&self, of_vectors: &Matrix) -> impl Iterator<Item = f64> {
+    pub(super) fn of_components(&self, of_vectors: &Matrix) -> impl Iterator<Item = f64> {
         // What rounding leaves of a zero would couple components that the rotation keeps apart.
         let exact = |x: f64| if (x - x.round()).abs() < ROUNDING { x.round() } else { x };
         let entries = (0..self.num_comp).flat_map(|row| (0..self.num_comp).map(move |column| (row, column)));

@@ -30,13 +30,9 @@ pub(super) fn halo(mesh: &Mesh, nodes: &Numbering, layouts: &[DofLayout], num_co
 /// The entities that other ranks may have too, each with the nodes inside it: those whose vertices other ranks all
 /// have, and those on the joined sides of a periodic mesh.
 fn border_entities(mesh: &Mesh, part: &Part, nodes: &Numbering, layouts: &[DofLayout]) -> Vec<(Entity, Vec<u32>)> {
-    const MASTERS: u64 = 1 << 63;
     let (mut entities, mut is_listed) = (Vec::new(), std::collections::HashSet::new());
-    let number = |vertex: u32| match (vertex as usize).checked_sub(part.shared_vertices.len()) {
-        Some(of_master) => Some(MASTERS | of_master as u64),
-        None => part.shared_vertices[vertex as usize],
-    };
-    let is_on_border = |vertex: u32| number(vertex).is_some() || mesh.joined().is_some_and(|joined| joined.has(vertex));
+    let is_on_border =
+        |vertex: u32| part.name(&[vertex]).is_some() || mesh.joined().is_some_and(|joined| joined.has(vertex));
     for ((vertices, block), layout) in mesh.vertices.blocks.iter().zip(&nodes.blocks).zip(layouts) {
         let cells = vertices.cells().zip(block.cells());
         for (cell, cell_nodes) in cells.filter(|(cell, _)| cell.iter().any(|&vertex| is_on_border(vertex))) {
@@ -44,9 +40,7 @@ fn border_entities(mesh: &Mesh, part: &Part, nodes: &Numbering, layouts: &[DofLa
             {
                 let key = mesh.key(cell, entity.corners);
                 let (corners, inside) = (&key.vertices[..entity.corners.len()], &entity.by_symmetry[key.symmetry]);
-                if corners.iter().all(|&vertex| number(vertex).is_some()) && is_listed.insert(cell_nodes[inside[0]]) {
-                    let name =
-                        std::array::from_fn(|k| corners.get(k).and_then(|&vertex| number(vertex)).unwrap_or(u64::MAX));
+                if let Some(name) = part.name(corners).filter(|_| is_listed.insert(cell_nodes[inside[0]])) {
                     entities.push((name, inside.iter().map(|&node| cell_nodes[node]).collect()));
                 }
             }

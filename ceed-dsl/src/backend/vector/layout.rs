@@ -17,6 +17,8 @@ pub(crate) enum Layout {
     Points { num_elem: usize, num_points: usize, num_comp: usize },
     /// The shapes of a region one after another, each as in `Points`.
     Region { points: Arc<RegionPoints>, num_comp: usize },
+    /// Values at a region's points that stay as on the host, since operators on facets reach them by restrictions.
+    Visits { points: Arc<RegionPoints>, num_comp: usize },
 }
 
 /// The quadrature points of a region.
@@ -70,14 +72,16 @@ impl Layout {
             Self::Points { num_elem, num_points, num_comp } => {
                 num_elem.checked_mul(*num_points).and_then(|n| n.checked_mul(*num_comp)) == Some(len)
             }
-            Self::Region { points, num_comp } => points.total().checked_mul(*num_comp) == Some(len),
+            Self::Region { points, num_comp } | Self::Visits { points, num_comp } => {
+                points.total().checked_mul(*num_comp) == Some(len)
+            }
         }
     }
 
     /// The parts that are each permuted within themselves.
     pub(super) fn stretches(&self) -> Vec<Stretch> {
         let (shapes, num_comp) = match self {
-            Self::Plain => return Vec::new(),
+            Self::Plain | Self::Visits { .. } => return Vec::new(),
             Self::Points { num_elem, num_points, num_comp } => (vec![(*num_elem, *num_points)], *num_comp),
             Self::Region { points, num_comp } => {
                 (points.present().map(|(num_elem, rule)| (*num_elem, rule.num_points())).collect(), *num_comp)

@@ -54,6 +54,11 @@ impl Vector {
     pub(crate) fn rearranged(&self, layout: Layout) -> Result<Self> {
         let (toward, permuted) = match (&self.layout, &layout) {
             (from, to) if from == to => return Ok(self.clone()),
+            (Layout::Plain | Layout::Visits { .. }, Layout::Plain | Layout::Visits { .. }) => {
+                let mut same = if self.storage().is_borrowed() { self.duplicate()? } else { self.clone() };
+                same.retag(layout);
+                return Ok(same);
+            }
             (from, Layout::Plain) => (Toward::Plain, from),
             (Layout::Plain, to) => (Toward::Points, to),
             _ => return self.rearranged(Layout::Plain)?.rearranged(layout),

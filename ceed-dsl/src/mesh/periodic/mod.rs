@@ -116,8 +116,8 @@ impl Mesh {
         let name = format!("the groups {:?} and {:?}", names[0], names[1]);
         let sides = [self.boundary_group(names[0])?, self.boundary_group(names[1])?];
         let is_on_boundary = |side: &Region| {
-            let boundary = sides::members(&self.boundary);
-            side.dim + 1 == self.dim() && sides::members(side).iter().all(|facet| boundary.binary_search(facet).is_ok())
+            let boundary = self.boundary.members();
+            side.dim + 1 == self.dim() && side.members().iter().all(|facet| boundary.binary_search(facet).is_ok())
         };
         let checked = match sides.iter().all(is_on_boundary) {
             true => Ok(()),
@@ -155,8 +155,8 @@ impl Mesh {
             let masters =
                 Masters::new(&pairs::find(&self, &links, &sides, tolerance)?, sides.num_vertices(), self.dim())?;
             let joined = Joined { side_vertices: sides.vertices_of(&self)?, masters: masters.into() };
-            let is_joined = |facet| regions.iter().any(|side| sides::members(side).binary_search(facet).is_ok());
-            let open = sides::members(&self.boundary).iter().filter(|&facet| !is_joined(facet));
+            let is_joined = |facet| regions.iter().any(|side| side.members().binary_search(facet).is_ok());
+            let open = self.boundary.members().iter().filter(|&facet| !is_joined(facet));
             Ok((joined, Region::new(&self.vertices, self.boundary.dim, memory::collect(open.copied())?)))
         };
         let (joined, boundary) = self.ranks().agree(join())?;

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::memory;
 use crate::mesh::Mesh;
 use crate::mesh::limit::UNSET;
-use crate::mesh::region::{Member, Region};
+use crate::mesh::region::Region;
 
 pub(super) struct Sides {
     /// `[side][facet]`
@@ -97,11 +97,6 @@ impl Sides {
     }
 }
 
-/// Those of a region of facets, sorted.
-pub(super) fn members(region: &Region) -> &[Member] {
-    region.members.as_deref().map_or(&[], Vec::as_slice)
-}
-
 /// A number that all ranks with this vertex give it, and none gives another.
 fn global_number(mesh: &Mesh, vertex: u32) -> u64 {
     let Some(part) = &mesh.part else {
@@ -120,7 +115,7 @@ fn encode(mesh: &Mesh, regions: &[&Region]) -> Result<Vec<u64>> {
         };
         let local_nodes: Vec<_> = facets.iter().map(listed).collect();
         for (side, region) in (0..).zip(regions) {
-            for member in members(region).iter().filter(|member| member.block == block) {
+            for member in region.members().iter().filter(|member| member.block == block) {
                 let (cell, entity) = (member.cell as usize, usize::from(member.entity));
                 nodes.clear();
                 nodes.extend(local_nodes[entity].iter().map(|&node| geometry.cell(cell)[node]));

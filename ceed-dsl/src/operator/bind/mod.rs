@@ -8,4 +8,5 @@ mod user_function;
 
 pub(super) use arguments::{physics, warn_of_gradients_on_facets};
 pub(super) use form::checked;
+pub(super) use outer::outer_fields;
 pub(super) use tangling::Handedness;

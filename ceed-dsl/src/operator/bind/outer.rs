@@ -2,23 +2,16 @@
 
 use ceed_dsl_codegen::signature::{Argument, Evaluation, FieldId, Role, Signature};
 
+use crate::Basis;
 use crate::element::Map;
 use crate::error::OperatorError;
 use crate::operator::definition::Bindings;
 
 /// Appends the outer fields to `signature`, and points its `outer` arguments at them. Returns the header's field
-/// of each. The neighbours' coordinates are among them only if an argument needs those.
+/// of each.
 pub(super) fn add_fields(signature: &mut Signature, bindings: &dyn Bindings) -> Result<Vec<FieldId>, OperatorError> {
     check_arguments(signature, bindings)?;
-    let outer = || signature.arguments.iter().filter(|argument| argument.is_outer);
-    let is_mapped = |argument: &Argument| {
-        let map = |field| bindings.bound(field).basis.map_or(Map::Identity, |basis| basis.map(argument.evaluation));
-        argument.field.is_none_or(|field| map(field) != Map::Identity)
-    };
-    let geometry = signature.with_role(Role::Geometry).next().filter(|_| outer().any(is_mapped));
-    let mut originals: Vec<_> = outer().filter_map(|argument| argument.field).chain(geometry).collect();
-    originals.sort();
-    originals.dedup();
+    let originals = outer_fields(signature, &|field| bindings.bound(field).basis);
     let first = signature.fields.len();
     for &original in &originals {
         signature.fields.push(signature.fields[original].clone());
@@ -27,6 +20,23 @@ pub(super) fn add_fields(signature: &mut Signature, bindings: &dyn Bindings) -> 
         argument.field = argument.field.map(|field| FieldId(first + originals.partition_point(|&id| id < field)));
     }
     Ok(originals)
+}
+
+/// The fields that are read from the neighbours, ascending. The coordinates are among them only if an argument needs those.
+pub(in crate::operator) fn outer_fields<'a>(
+    signature: &Signature,
+    basis: &dyn Fn(FieldId) -> Option<&'a Basis>,
+) -> Vec<FieldId> {
+    let outer = || signature.arguments.iter().filter(|argument| argument.is_outer);
+    let is_mapped = |argument: &Argument| {
+        let map = |field| basis(field).map_or(Map::Identity, |basis| basis.map(argument.evaluation));
+        argument.field.is_none_or(|field| map(field) != Map::Identity)
+    };
+    let geometry = signature.with_role(Role::Geometry).next().filter(|_| outer().any(is_mapped));
+    let mut originals: Vec<_> = outer().filter_map(|argument| argument.field).chain(geometry).collect();
+    originals.sort();
+    originals.dedup();
+    originals
 }
 
 fn check_arguments(signature: &Signature, bindings: &dyn Bindings) -> Result<(), OperatorError> {

@@ -39,7 +39,10 @@ impl<B> Operator<B> {
 impl Composite {
     /// See [`Operator::diagonal`].
     pub fn diagonal(&self) -> Result<Vector> {
-        let mut diagonal = sum(&self.linear_parts()?, Part::Diagonal)?;
+        let mut diagonal = sum(&self.linear_parts_within_rank()?, Part::Diagonal)?;
+        for term in &self.across {
+            term.square_layer()?.add_own(&term.operator.diagonal()?, &mut diagonal)?;
+        }
         self.halo().map_or(Ok(()), |halo| halo.sum_to_owners(&mut diagonal))?;
         Ok(diagonal)
     }

@@ -10,10 +10,12 @@ use ceed_dsl_codegen::signature::{Argument, FieldId, Role, Signature};
 
 use crate::error::OperatorError;
 use crate::form::{Derivative, Field, Form, Function, Physics, Pointwise, Tangent, TangentFunction};
+use crate::operator::across::Across;
 use crate::operator::composite::Summand;
 use crate::operator::fused::Fused;
 use crate::operator::overlap::Overlap;
 use crate::operator::{Composite, Definition, LinearOperator, Operator, bind};
+use crate::parallel::Layer;
 use crate::qfunction::{Extents, Use};
 use crate::{Halo, Result, Vector};
 
@@ -62,21 +64,32 @@ impl Composite {
             }
         };
         let parts = self.summands.iter().filter(|part| part.operator.has_input() == self.has_input());
-        Self::of(parts.map(jacobian), self.overlap.clone())
+        let across = self.across.iter().filter(|term| term.operator.has_input());
+        let across = across.map(|term| Ok(term.with(term.operator.linearize(&term.layer_of(&u)?)?)));
+        let within = Self::of(parts.map(jacobian), self.overlap.clone())?;
+        Ok(Self { across: across.collect::<Result<_>>()?, ..within })
     }
 
-    /// Like [`Operator::linearize_data`], for parts that all have one `function`. `halos` has one for each field.
+    /// Like [`Operator::linearize_data`], for parts that all have one `function`. `halos` has one for each field,
+    /// as has `layers` if there are terms across ranks.
     pub(in crate::operator) fn linearize_data(
         &self,
         field: &str,
         u: &Vector,
         function: &Arc<dyn TangentFunction>,
         halos: &[Halo],
+        layers: &[Option<Arc<Layer>>],
     ) -> Result<Self> {
         let (id, u) = (data_fields(self.summands[0].operator.fused()?, field)?[0], self.with_ghosts(u)?);
         let parts =
             self.parts().map(|part| jacobian(part.fused()?, &u, &data_fields(part.fused()?, field)?, function.clone()));
-        Self::of(parts, self.overlap.as_ref().map(|overlap| Overlap::new(&halos[id], &overlap.output)))
+        Self::of(parts, self.overlap.as_ref().map(|overlap| Overlap::new(&halos[id], &overlap.output)))?.with_across(
+            self,
+            |term| {
+                let jacobian = term.operator.linearize_data(field, &term.layer_of(&u)?, function, halos, &[])?;
+                Across::new(jacobian, layers[id].clone(), term.output.clone())
+            },
+        )
     }
 
     fn with_ghosts(&self, input: &Vector) -> Result<Vector> {

@@ -58,7 +58,8 @@ impl<B> Operator<B> {
 impl Composite {
     /// The sum of the parts, each [precomputed](Operator::precompute).
     pub fn precompute(&self) -> Result<Self> {
-        Self::of(self.parts().map(Operator::precompute), self.overlap.clone())
+        Self::of(self.parts().map(Operator::precompute), self.overlap.clone())?
+            .with_across(self, |term| Ok(term.with(term.operator.precompute()?)))
     }
 }
 

@@ -8,6 +8,7 @@ use ceed_dsl_codegen::signature::Role;
 use super::matrix;
 use crate::backend::vector::SlicedRows;
 use crate::error::OperatorError;
+use crate::operator::across::WithLayers;
 use crate::operator::fused::Fused;
 use crate::operator::overlap::Overlap;
 use crate::operator::{Composite, Distributed, LinearOperator, Operator};
@@ -27,7 +28,13 @@ impl<B> Operator<B> {
 impl Composite {
     /// See [`Operator::assemble`]. The matrix of a distributed sum is distributed too.
     pub fn assemble(&self) -> Result<SparseMatrix> {
-        assemble(&self.linear_parts()?, self.overlap.as_ref())
+        let within = assemble(&self.linear_parts_within_rank()?, self.overlap.as_ref())?;
+        let Some(halos) = self.overlap.as_ref().filter(|_| !self.across.is_empty()) else {
+            return Ok(within);
+        };
+        let across = self.across.iter().map(|term| Ok(term.with(term.operator.assemble()?)));
+        let (across, output) = (across.collect::<Result<_>>()?, halos.output.clone());
+        Ok(SparseMatrix(Arc::new(WithLayers { within, across, output })))
     }
 }
 

@@ -6,6 +6,7 @@ use ceed_dsl_codegen::signature::Role;
 
 use crate::Result;
 use crate::form::{Assembly, Field, Pointwise};
+use crate::operator::across::Across;
 use crate::operator::overlap::Overlap;
 use crate::operator::{Composite, Operator};
 
@@ -30,6 +31,7 @@ impl Composite {
     /// The sum of the parts' [transposes](Operator::transpose).
     pub fn transpose(&self) -> Result<Self> {
         let overlap = self.overlap.as_ref().map(|halos| Overlap::new(&halos.output, &halos.input));
-        Self::of(self.parts().map(Operator::transpose), overlap)
+        Self::of(self.parts().map(Operator::transpose), overlap)?
+            .with_across(self, |term| Across::new(term.operator.transpose()?, term.output.clone(), term.input.clone()))
     }
 }

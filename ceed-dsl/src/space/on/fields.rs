@@ -6,7 +6,8 @@ use ceed_dsl_codegen::signature::{Argument, Evaluation, Field, FieldId, Role, Si
 
 use super::point_values::region_points;
 use crate::error::OperatorError;
-use crate::operator::Placement;
+use crate::form::Share;
+use crate::operator::{FieldElements, PlacedPart, Placement};
 use crate::qfunction::Extents;
 use crate::{Device, Elements, Halo, Quadrature, Region, Result, Space};
 
@@ -26,50 +27,51 @@ impl Fields<'_> {
             self.check_meshes(region)?;
             self.check_shared_vector(Role::Input, "input")?;
             self.check_shared_vector(Role::Output, "output")?;
-            self.check_derivatives(region)?;
             let upload = || mesh.geometry.on_devices.on(device, mesh.coordinates()).map(|x| (geometry, x));
-            Ok((self.elements(region, self.quadrature()?)?, (!has_vector(geometry.0)).then(upload).transpose()?))
+            Ok((self.quadrature()?, (!has_vector(geometry.0)).then(upload).transpose()?))
         };
-        let (of_fields, coordinates) = mesh.ranks().agree(on_this_rank())?;
+        let (quadrature, coordinates) = mesh.ranks().agree(on_this_rank())?;
+        if self.needs_cells(region, quadrature) {
+            return self.place_on_facets(region, quadrature, device, coordinates);
+        }
+        self.check_derivatives(region)?;
+        let of_fields = mesh.ranks().agree(self.elements(region, quadrature))?;
 
         let any = of_fields.iter().flatten().next().expect("a field has a space");
+        let points = region_points(region, any.iter().map(|elements| (&elements.nodes, elements.map.rule().clone())));
         let on_shape = |shape: usize| {
-            let of_field = |(field, elements): (&Field, &Option<Vec<Elements>>)| match (field.role, elements) {
-                (Role::Geometry, _) => Some((any[shape].nodes.clone(), any[shape].map.clone())),
-                (Role::Store, _) | (_, None) => None,
-                (_, Some(own)) => Some((own[shape].dofs.clone(), own[shape].shape.clone())),
+            let of_field = |(field, elements): (&Field, &Option<Vec<Elements>>)| {
+                let (restriction, basis) = match (field.role, elements) {
+                    (Role::Geometry, _) => Some((any[shape].nodes.clone(), any[shape].map.clone())),
+                    (Role::Store, _) | (_, None) => None,
+                    (_, Some(own)) => Some((own[shape].dofs.clone(), own[shape].shape.clone())),
+                }
+                .unzip();
+                FieldElements {
+                    share: basis.is_none().then(|| Share { points: points.clone(), shape }),
+                    restriction,
+                    basis,
+                }
             };
-            fields.iter().zip(&of_fields).map(of_field).collect()
+            PlacedPart { own: fields.iter().zip(&of_fields).map(of_field).collect(), outer: Vec::new(), facets: None }
         };
-        let points = region_points(region, any);
         let halo = |(id, space): (FieldId, &Option<&Space>)| match space {
             Some(space) => space.halo().clone(),
-            None => Halo::without_ghosts(&mesh.ranks(), points.total() * self.reals_at_point(id)),
+            None => Halo::without_ghosts(
+                &mesh.ranks(),
+                points.total() * reals_at_point(self.signature, self.argument_extents, id),
+            ),
         };
-        let halos: Vec<_> = FieldId::enumerate(self.spaces).map(halo).collect();
-        let nothing = Halo::without_ghosts(&mesh.ranks(), 0);
-        let active = |role| self.signature.with_role(role).next().map_or(&nothing, |id| &halos[id]).clone();
-        Ok(Placement {
-            elements: (0..any.len()).map(on_shape).collect(),
-            active_halos: [Role::Input, Role::Output].map(active),
-            points,
-            coordinates,
-            halos,
-        })
+        let halos = FieldId::enumerate(self.spaces).map(halo).collect();
+        Ok(Placement::new(self.signature, (0..any.len()).map(on_shape).collect(), coordinates, halos))
     }
 
-    fn on_spaces(&self) -> impl Iterator<Item = (&Field, &Space)> + Clone {
+    pub(super) fn on_spaces(&self) -> impl Iterator<Item = (&Field, &Space)> + Clone {
         self.signature.fields.iter().zip(self.spaces).filter_map(|(field, space)| Some((field, (*space)?)))
     }
 
-    fn first(&self) -> (&Field, &Space) {
+    pub(super) fn first(&self) -> (&Field, &Space) {
         self.on_spaces().next().expect("a field has a space")
-    }
-
-    /// Of a field with no space.
-    fn reals_at_point(&self, id: FieldId) -> usize {
-        let mut arguments = self.signature.arguments.iter().zip(self.argument_extents);
-        arguments.find(|(argument, _)| argument.field == Some(id)).map_or(0, |(_, extents)| extents.num_reals())
     }
 
     fn check_meshes(&self, region: &Region) -> Result<(), OperatorError> {
@@ -102,7 +104,7 @@ impl Fields<'_> {
         Ok(())
     }
 
-    /// The elements of a region of facets lie in the facets, and know no derivative across them.
+    /// The elements of a region of edges lie in the edges, and know no derivative across them.
     fn check_derivatives(&self, region: &Region) -> Result<(), OperatorError> {
         let is_whole_gradient =
             |argument: &&Argument| argument.evaluation == Evaluation::Grad && !argument.is_tangential;
@@ -153,6 +155,12 @@ impl Fields<'_> {
         }
         Ok(all)
     }
+}
+
+/// Of a field with no space.
+pub(super) fn reals_at_point(signature: &Signature, argument_extents: &[Extents], id: FieldId) -> usize {
+    let mut arguments = signature.arguments.iter().zip(argument_extents);
+    arguments.find(|(argument, _)| argument.field == Some(id)).map_or(0, |(_, extents)| extents.num_reals())
 }
 
 impl Space {

@@ -1,11 +1,15 @@
 //! Operators whose fields are on spaces.
 
+mod facets;
 mod fields;
+mod listed_facets;
 mod operator;
 mod point_values;
 
 use std::convert::Infallible;
 
+pub use listed_facets::{Facet, OnFacets};
+use operator::Domain;
 pub use operator::SpaceOperator;
 
 use crate::{Definition, Device, Region, Result, Space};
@@ -28,7 +32,7 @@ pub trait OnSpaces: Definition {
     /// If the spaces are on different meshes or have conflicting rules, if the inputs or the outputs are on
     /// spaces that share no vector, or if a vector does not fit its field.
     fn on(self, region: &Region, device: &Device) -> Result<SpaceOperator<Self>> {
-        SpaceOperator::new(self, region, device)
+        SpaceOperator::new(self, Self::space_of_field, Domain::Region(region.clone(), Vec::new()), device)
     }
 }
 

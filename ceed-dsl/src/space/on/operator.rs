@@ -2,16 +2,18 @@
 
 use std::fmt;
 use std::ops::Deref;
+use std::sync::Arc;
 
 use ceed_dsl_codegen::signature::Signature;
 
-use super::OnSpaces;
 use super::fields::Fields;
+use super::listed_facets::{self, Bound, Facet};
 use crate::operator::ByShape;
 use crate::qfunction::Extents;
-use crate::{Composite, Device, Halo, LinearOperator, Region, Result, Space, Vector};
+use crate::{Basis, Composite, Definition, Device, Halo, LinearOperator, Region, Restriction, Result, Space, Vector};
 
-/// An operator on spaces and a region, as [`on`](OnSpaces::on) makes it.
+/// An operator on spaces and a region, as [`on`](super::OnSpaces::on) makes it, or on your own facets from
+/// [`build_on`](super::OnFacets::build_on).
 ///
 /// It is a [`Composite`] of one part for each shape of element, and has all the methods of one. It also
 /// keeps its bindings `B`, so it can be [updated](Self::update).
@@ -37,22 +39,30 @@ use crate::{Composite, Device, Halo, LinearOperator, Region, Result, Space, Vect
 #[derive(Clone)]
 pub struct SpaceOperator<B> {
     bindings: B,
+    space_of_field: SpaceOfField<B>,
     placed: Placed,
 }
+
+type SpaceOfField<B> = fn(&B, usize) -> Option<&Space>;
 
 /// What does not depend on the type of the bindings, and so is compiled once.
 #[derive(Clone)]
 struct Placed {
-    region: Region,
-    /// The space of each field, as they were when the shapes were placed.
-    spaces: Vec<Option<Space>>,
+    domain: Domain,
     shapes: ByShape,
 }
 
-impl<B: OnSpaces> SpaceOperator<B> {
-    pub(super) fn new(bindings: B, region: &Region, device: &Device) -> Result<Self> {
-        let placed = Placed { region: region.clone(), spaces: Vec::new(), shapes: ByShape::new(device) };
-        let mut operator = Self { bindings, placed };
+/// Where the operator is, with what its fields had when it was last placed there.
+#[derive(Clone)]
+pub(super) enum Domain {
+    Region(Region, Vec<Option<Space>>),
+    /// With the identities of the restrictions and the bases.
+    Facets(Arc<Vec<Facet>>, Vec<[Option<u64>; 2]>),
+}
+
+impl<B: Definition> SpaceOperator<B> {
+    pub(super) fn new(bindings: B, space_of_field: SpaceOfField<B>, domain: Domain, device: &Device) -> Result<Self> {
+        let mut operator = Self { bindings, space_of_field, placed: Placed { domain, shapes: ByShape::new(device) } };
         operator.update(|_| ())?;
         Ok(operator)
     }
@@ -72,7 +82,8 @@ impl<B: OnSpaces> SpaceOperator<B> {
         self.placed.follow(
             &B::signature(),
             &B::argument_extents(),
-            &|field| bindings.space_of_field(field),
+            &|field| (self.space_of_field)(bindings, field),
+            &|field| (bindings.restriction(field), bindings.basis(field)),
             &has_vector,
         )?;
         self.placed.shapes.bind(&mut self.bindings)?;
@@ -94,22 +105,37 @@ impl<B> SpaceOperator<B> {
 }
 
 impl Placed {
-    /// Takes the region's elements from the spaces, unless they are the same as last time. Collective.
+    /// Takes the elements from the spaces or the restrictions, unless those are the same as last time. Collective.
     fn follow<'a>(
         &mut self,
         signature: &Signature,
         argument_extents: &[Extents],
         space: &dyn Fn(usize) -> Option<&'a Space>,
+        bound: &dyn Fn(usize) -> Bound<'a>,
         has_vector: &dyn Fn(usize) -> bool,
     ) -> Result<()> {
-        let spaces: Vec<_> = (0..signature.fields.len()).map(space).collect();
-        let mut pairs = self.spaces.iter().flatten().zip(spaces.iter().flatten());
-        let have_changed = f64::from(!pairs.all(|(old, new)| old.is(new)));
-        let ranks = self.spaces.iter().flatten().next().map(|space| space.mesh().ranks());
-        if ranks.map_or(Ok([1.0]), |ranks| ranks.max([have_changed]))? != [0.0] {
-            let fields = Fields { signature, spaces: &spaces, argument_extents };
-            self.shapes.place(fields.place(&self.region, self.shapes.sum.device(), has_vector)?);
-            self.spaces = spaces.into_iter().map(Option::<&Space>::cloned).collect();
+        let (fields, device) = (0..signature.fields.len(), self.shapes.sum.device());
+        match &mut self.domain {
+            Domain::Region(region, last) => {
+                let spaces: Vec<_> = fields.map(space).collect();
+                let mut pairs = last.iter().flatten().zip(spaces.iter().flatten());
+                let have_changed = f64::from(!pairs.all(|(old, new)| old.is(new)));
+                let ranks = last.iter().flatten().next().map(|space| space.mesh().ranks());
+                if ranks.map_or(Ok([1.0]), |ranks| ranks.max([have_changed]))? != [0.0] {
+                    let fields = Fields { signature, spaces: &spaces, argument_extents };
+                    self.shapes.place(fields.place(region, device, has_vector)?);
+                    *last = spaces.into_iter().map(Option::<&Space>::cloned).collect();
+                }
+            }
+            Domain::Facets(facets, last) => {
+                let bound: Vec<_> = fields.map(bound).collect();
+                let ids: Vec<_> =
+                    bound.iter().map(|(dofs, shape)| [dofs.map(Restriction::id), shape.map(Basis::id)]).collect();
+                if ids != *last {
+                    self.shapes.place(listed_facets::place(signature, argument_extents, &bound, facets, device)?);
+                    *last = ids;
+                }
+            }
         }
         Ok(())
     }
@@ -164,6 +190,11 @@ impl<B> LinearOperator for SpaceOperator<B> {
 impl<B> fmt::Debug for SpaceOperator<B> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let parts: Vec<_> = self.parts().collect();
-        f.debug_struct("SpaceOperator").field("region", &self.placed.region).field("parts", &parts).finish()
+        let mut fields = f.debug_struct("SpaceOperator");
+        match &self.placed.domain {
+            Domain::Region(region, _) => fields.field("region", region),
+            Domain::Facets(facets, _) => fields.field("num_facets", &facets.len()),
+        };
+        fields.field("parts", &parts).finish()
     }
 }

@@ -3,15 +3,19 @@
 use std::sync::Arc;
 
 use crate::backend::vector::{Layout, RegionPoints};
+use crate::cell::Member;
+use crate::error::MeshError;
 use crate::mesh::evaluate::Evaluator;
-use crate::{Device, Elements, Region, Result, Space, Vector, memory};
+use crate::mesh::numbering::Block;
+use crate::space::elements::restrict;
+use crate::{Components, Device, Region, Restriction, Result, Rule, Space, Vector, memory};
 
 impl Space {
     /// The values of `function` at the points of this space's rule in a region, for a field that has no
     /// space. Coordinates that the mesh lacks are 0.
     ///
-    /// On the host they are `[element][point][component]`, in the order of [`elements`](Self::elements).
-    /// The vector remembers the region and the rule, and an operator with another of either refuses it.
+    /// On the host they are `[element][point][component]`, in the order of [`elements`](Self::elements). On facets each
+    /// visit is an element. The vector remembers the region and the rule, and an operator with another of either refuses it.
     ///
     /// ```
     /// # use ceed_dsl::prelude::*;
@@ -37,21 +41,47 @@ impl Space {
         num_comp: usize,
         push: &mut dyn FnMut([f64; 3], &mut Vec<f64>),
     ) -> Result<Vector> {
-        let shapes = self.elements_or_empty(region)?;
-        let points = region_points(region, &shapes);
-        let (mut values, mut corners) = (memory::with_capacity(points.total().saturating_mul(num_comp))?, Vec::new());
-        for Elements { nodes, map, .. } in &shapes {
-            let mut positions = Evaluator::on_rule(self.mesh.geometry_degree(), map.rule())?;
+        self.check_mesh(region)?;
+        let (geometry, mut corners) = (&self.mesh.geometry, Vec::new());
+        let shapes = self.maps(region)?;
+        let points = region_points(region, shapes.iter().map(|(nodes, rule)| (nodes, rule.clone())));
+        let mut values = memory::with_capacity(points.total().saturating_mul(num_comp))?;
+        for (nodes, rule) in &shapes {
+            let mut positions = Evaluator::on_rule(if region.dim == 0 { 0 } else { geometry.nodes.degree }, rule)?;
             for nodes in nodes.offsets().unwrap_or_default().chunks(nodes.elem_size()) {
-                self.mesh.geometry.gather(nodes, &mut corners);
+                geometry.gather(nodes, &mut corners);
                 positions.values(&corners).iter().for_each(|&x| push(x, &mut values));
             }
         }
         Vector::from_slice(device, &values)?.rearranged(Layout::Region { points, num_comp })
     }
+
+    /// For each shape in a region, the restriction of the coordinates and the rule.
+    fn maps(&self, region: &Region) -> Result<Vec<(Restriction, Rule)>> {
+        let (nodes, is_of_facets) = (&self.mesh.geometry.nodes, region.dim + 1 == self.mesh.dim());
+        if region.dim > 0 {
+            let with_rule = |block: Block| {
+                let rule = self.quadrature.rule(block.topology)?;
+                Ok((block.restriction, if is_of_facets { rule.symmetric()? } else { rule }))
+            };
+            return restrict(nodes, region)?.into_iter().map(with_rule).collect();
+        } else if !is_of_facets {
+            return Err(MeshError::PointRegion.into());
+        }
+        // An end of a line is an element with one node and one point.
+        let end = |end: &Member| nodes.blocks[0].cell(end.cell as usize)[usize::from(end.entity) * nodes.degree];
+        let ends = memory::collect(region.members().iter().map(end))?;
+        Ok(vec![(
+            Restriction::from_offsets(1, 1, nodes.num_nodes, Components::Interleaved, &ends)?,
+            Rule::gauss(1, 1)?,
+        )])
+    }
 }
 
-pub(super) fn region_points(region: &Region, shapes: &[Elements]) -> Arc<RegionPoints> {
-    let shapes = shapes.iter().map(|elements| (elements.nodes.num_elem(), elements.map.rule().clone()));
+pub(super) fn region_points<'a>(
+    region: &Region,
+    shapes: impl Iterator<Item = (&'a Restriction, Rule)>,
+) -> Arc<RegionPoints> {
+    let shapes = shapes.map(|(nodes, rule)| (nodes.num_elem(), rule));
     Arc::new(RegionPoints { region: region.identity(), shapes: shapes.collect() })
 }
