@@ -30,3 +30,4 @@ mod safety;
 mod solver;
 mod stand_in;
 mod vector;
+mod visits;

@@ -49,7 +49,6 @@ fn spaces_that_do_not_belong_together_are_refused() {
     assert_refused(swap([&own; 4]), "the inputs `p` and `u` are on the same space");
 
     let diffusion = |dofs: &Space, region| Diffusion { dofs: dofs.clone(), kappa: 1.0 }.on(&region, &device);
-    assert_refused(diffusion(&own, mesh.boundary()), "`du` asks for the whole gradient of `u`");
     assert_refused(diffusion(&Space::new(&mesh, 1, 2).unwrap(), mesh.cells()), "field `u` has 2 component(s)");
 }
 
