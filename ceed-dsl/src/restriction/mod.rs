@@ -328,6 +328,7 @@ impl Restriction {
     /// Whether two values of the elements lie at the same place in the vector.
     pub(crate) fn has_repeated_index(&self) -> bool {
         *self.0.has_repeated_index.get_or_init(|| match self.offsets() {
+            Some(offsets) if offsets.is_sorted_by(|a, b| a < b) => false,
             Some(offsets) => has_repeat(offsets.iter().map(|&offset| offset as usize)),
             None => self.strides_overlap(),
         })

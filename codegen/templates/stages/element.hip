@@ -19,6 +19,7 @@ struct Launch {
   const signed char *sides;
   const u32 *point_starts, *point_ids;
   const double *point_coords;
+  usize overwrites;
   Zeroing zeroing;
 };
 
@@ -30,6 +31,8 @@ struct Element {
   usize column_index = 0;
   // Threads past the last element repeat it and write nothing, so all reach every barrier.
   bool live;
+  // Whether the output has no sums yet that are to be kept.
+  bool overwrites;
   double *shared;
   // Both flags are the same for all threads, and known when the loops around them unroll.
   bool scratch_in_use = false, needs_barrier = false;
@@ -41,6 +44,7 @@ struct Element {
     first_of_block = launch.first_elem * NUM_COLUMNS + usize(block) * ELEMS_PER_BLOCK;
     const usize wanted = first_of_block + slot, end = launch.end_elem * NUM_COLUMNS;
     live = wanted < end;
+    overwrites = launch.overwrites;
     item = live ? wanted : end - 1;
     index = item / NUM_COLUMNS;
     column = item % NUM_COLUMNS;

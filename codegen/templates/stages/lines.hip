@@ -109,7 +109,11 @@ template <class S, class B> struct BlockLines {
     if (!elem.IsAmongFirst<NODE_LINES>()) return;
     Node nodes[P];
     UNROLL(i, P) nodes[i] = lvec.Locate(elem, B::FIRST_NODE + i * NODE_LINES + elem.thread);
-    UNROLL(g, GROUP) UNROLL(i, P) ScatterAdd(lvec, elem, nodes[i], group * GROUP + g, nodal[g][i]);
+    UNROLL(g, GROUP) {
+      double sums[P];
+      UNROLL(i, P) sums[i] = StartSum(lvec, elem, nodes[i], group * GROUP + g) + nodal[g][i];
+      UNROLL(i, P) FinishSum(lvec, elem, nodes[i], group * GROUP + g, sums[i]);
+    }
   }
 
   template <int TERM> INLINE void ToPoints(Element &elem, double (&lines)[GROUP][LINE]) {

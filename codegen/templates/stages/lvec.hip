@@ -32,14 +32,32 @@ struct Node {
 
 // Here and in every field, `S` is the field's description, which the run time writes.
 template <class S> struct LVec : Binding<typename S::Real> {
-  static constexpr bool IS_INTERLEAVED = S::ADDRESSING == Addressing::OFFSETS && S::NODE_STRIDE > 1;
+  static constexpr bool IS_INTERLEAVED = S::NODE_STRIDE > 1;
+  static constexpr int RUN = AtLeastOne(S::ELEM_SIZE / S::NUM_RUNS);
 
   INLINE Node Locate(const Element &elem, int local) const {
+    return S::NUM_RUNS == 1 ? LocateIn<S::ELEM_SIZE>(elem, 0, local) : LocateIn<RUN>(elem, local / RUN, local % RUN);
+  }
+
+  // A node of one of the element's equal parts, such as its neighbours. If those are the runs, it takes no division.
+  template <int PART_SIZE> INLINE Node LocateIn(const Element &elem, int part, int within) const {
     const RestrictionArgs &r = this->restriction;
+    const int local = part * PART_SIZE + within;
     const bool is_negated = S::ORIENTATION == Orientation::SIGNS && r.orientation[elem.index * S::ELEM_SIZE + local] < 0;
     const unsigned char rotation = S::ORIENTATION == Orientation::ROTATIONS ? r.orientation[elem.index * S::ELEM_SIZE + local] : 0;
-    if (S::ADDRESSING == Addressing::STRIDED) return {local, elem.index * r.elem_stride + local * r.node_stride, is_negated, rotation};
-    return {local, usize(this->offsets[elem.index * S::ELEM_SIZE + local]) * S::NODE_STRIDE, is_negated, rotation};
+    usize offset;
+    if constexpr (S::ADDRESSING == Addressing::STRIDED) {
+      return {local, elem.index * r.elem_stride + local * r.node_stride, is_negated, rotation};
+    } else if constexpr (S::ADDRESSING == Addressing::CONSECUTIVE) {
+      offset = usize(this->offsets[elem.index]) + local;
+    } else if constexpr (S::ADDRESSING == Addressing::PATTERNS) {
+      struct alignas(8) Run { u32 start, pattern; };
+      const Run run = reinterpret_cast<const Run *>(this->offsets)[elem.index * S::NUM_RUNS + (PART_SIZE == RUN ? part : local / RUN)];
+      offset = run.start + (this->offsets + run.pattern)[PART_SIZE == RUN ? within : local % RUN];
+    } else {
+      offset = this->offsets[elem.index * S::ELEM_SIZE + local];
+    }
+    return {local, offset * S::NODE_STRIDE, is_negated, rotation};
   }
 
   INLINE usize Index(Node node, int comp) const {

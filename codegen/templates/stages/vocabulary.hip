@@ -1,9 +1,9 @@
 // The choices by which the constants below describe an operator.
 
-enum class Addressing { OFFSETS, STRIDED, LIBRARY };
+enum class Addressing { OFFSETS, CONSECUTIVE, PATTERNS, STRIDED, LIBRARY };
 enum class Orientation { NONE, SIGNS, TRIDIAGONAL, ROTATIONS };
 enum class Assembly { NONE, MATRIX, DIAGONAL, BLOCK_DIAGONAL };
-enum class Scatter { ATOMIC, PAIRS, E_VECTOR };
+enum class Scatter { EXCLUSIVE, ATOMIC, PAIRS, E_VECTOR };
 
 // How an argument goes from reference to physical space.
 enum class Map {

@@ -13,6 +13,7 @@ pub(super) struct LaunchArgs {
     pub point_starts: u64,
     pub point_ids: u64,
     pub point_coords: u64,
+    pub overwrites: u64,
     pub zeroing: ZeroingArgs,
 }
 

@@ -3,6 +3,7 @@
 use ceed_dsl_codegen::kernel::Names;
 
 use super::block_size::{self, BANKS, BLOCK_THREADS, MAX_BLOCK_THREADS};
+use super::offsets::Offsets;
 use super::registers;
 use super::scatter::{Blocks, Scatter};
 use super::shared_memory::{FieldStages, SharedMemory};
@@ -10,6 +11,7 @@ use super::threads::{ElementThreads, Parallelism};
 use crate::Result;
 use crate::backend::gpu::Limits;
 use crate::engine::recipe::Recipe;
+use crate::form::Field;
 
 /// What tuning varies. A zero leaves the matter to the defaults.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -28,6 +30,8 @@ pub(super) struct KernelConfig {
     pub tuning: Tuning,
     pub threads: ElementThreads,
     pub fields: Vec<FieldStages>,
+    /// For each field.
+    pub offsets: Vec<Offsets>,
     pub scatter: Scatter,
     /// In reals.
     pub shared_per_elem: usize,
@@ -75,7 +79,9 @@ impl KernelConfig {
             (registers, _) => registers.into(),
         };
         let shared_bytes = shared_per_elem * elems_per_block * size_of::<f64>();
+        let offsets = |field: &Field| field.restriction.as_ref().map_or(Offsets::Listed, |r| Offsets::choose(form, r));
         Ok(Self {
+            offsets: form.fields.iter().map(offsets).collect(),
             tuning: Tuning { elems_per_block: elems_per_block as u16, registers: registers as u16, ..tuning },
             min_blocks: registers::min_blocks(limits, threads.count * elems_per_block, shared_bytes, registers),
             unrolls: registers::unrolls(recipe, &fields, threads),

@@ -5,6 +5,7 @@ mod block_size;
 mod config;
 mod factor_lists;
 mod method;
+mod offsets;
 mod registers;
 mod scatter;
 mod shared_memory;
@@ -79,7 +80,7 @@ impl Plan {
         let mut restrictions = Vec::new();
         for &(_, field) in &names.restrictions {
             if let Some(restriction) = &form.fields[field].restriction {
-                let (offsets, mut args) = uploads.restriction(restriction)?;
+                let (offsets, mut args) = uploads.restriction(restriction, config.offsets[field])?;
                 pairs.iter().for_each(|pairs| pairs.place(field, &mut args));
                 restrictions.push((offsets, args));
             }
@@ -148,7 +149,8 @@ impl Plan {
         let mut launch = self.launch(elements.len() * form.num_columns());
         launch.blocks += target.zeroing_blocks;
         let (first_elem, end_elem) = (elements.start as u64, elements.end as u64);
-        let launch_args = LaunchArgs { first_elem, end_elem, zeroing: target.zeroing, ..self.launch_args };
+        let (zeroing, overwrites) = (target.zeroing, target.is_overwritten.into());
+        let launch_args = LaunchArgs { first_elem, end_elem, overwrites, zeroing, ..self.launch_args };
         let mut args = ArrayVec::<*mut c_void, { 4 + 4 * MAX_FIELDS }>::new();
         args.push(argument(&launch_args));
         args.push(run.pointwise.params().as_ptr().cast_mut().cast());

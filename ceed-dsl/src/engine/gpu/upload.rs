@@ -6,6 +6,7 @@ use bytemuck::Pod;
 
 use super::arguments::{LaunchArgs, RestrictionArgs};
 use super::method::Method;
+use super::offsets::Offsets;
 use super::threads::ElementThreads;
 use crate::backend::gpu::{Buffer, Gpu};
 use crate::element::Tabulation;
@@ -58,7 +59,7 @@ impl Uploads {
     }
 
     /// The address of the offsets, and the rest of the restriction.
-    pub fn restriction(&mut self, restriction: &Restriction) -> Result<(u64, RestrictionArgs)> {
+    pub fn restriction(&mut self, restriction: &Restriction, offsets: Offsets) -> Result<(u64, RestrictionArgs)> {
         let at = restriction.addressing();
         let (orientation, matrices): (&[i8], &[f64]) = match restriction.orientation() {
             Orientation::None => (&[], &[]),
@@ -73,7 +74,11 @@ impl Uploads {
             node_stride_or_first_extra: at.node_stride as u64,
             elem_stride_or_extras_comp_stride: at.elem_stride as u64,
         };
-        Ok((self.shared(restriction, restriction.offsets().unwrap_or_default())?, args))
+        let offsets = match offsets.shortened(restriction)? {
+            Some(shortened) => self.own(&shortened)?,
+            None => self.shared(restriction, restriction.offsets().unwrap_or_default())?,
+        };
+        Ok((offsets, args))
     }
 
     /// The tables of a basis in the two orders of `dense.hip`, if its `method` reads them from memory.

@@ -24,7 +24,10 @@ template <class S> INLINE double &InEVector(const LVec<S> &lvec, const Element &
 }
 
 template <class S> INLINE void AddToEntry(const LVec<S> &lvec, const Element &elem, Node node, int comp, double value) {
-  if constexpr (ASSEMBLY == Assembly::NONE) {
+  if constexpr (SCATTER == Scatter::EXCLUSIVE) {
+    double *const sum = SumOf(lvec, node, comp);
+    *sum = elem.overwrites ? value : *sum + value;
+  } else if constexpr (ASSEMBLY == Assembly::NONE) {
     AddAtomically(SumOf(lvec, node, comp), value);
   } else if constexpr (ASSEMBLY == Assembly::MATRIX) {
     AddAtomically(lvec.vector + elem.item * NUM_ROWS + lvec.Unknown(node, comp), value);
@@ -53,4 +56,15 @@ template <class S> INLINE void ScatterAdd(const LVec<S> &lvec, const Element &el
     const double coefficient = lvec.Coefficient(elem, node, k);
     if (coefficient != 0) AddToEntry(lvec, elem, lvec.Locate(elem, node.local + k - 1), comp, coefficient * value);
   }
+}
+
+// `ScatterAdd` in two halves, so that a thread which adds plainly can load several entries before it stores one.
+template <class S> INLINE double StartSum(const LVec<S> &lvec, const Element &elem, Node node, int comp) {
+  if constexpr (SCATTER != Scatter::EXCLUSIVE) return -0.0;
+  else return elem.live && !elem.overwrites ? node.Signed(*SumOf(lvec, node, comp)) : 0;
+}
+
+template <class S> INLINE void FinishSum(const LVec<S> &lvec, const Element &elem, Node node, int comp, double sum) {
+  if constexpr (SCATTER != Scatter::EXCLUSIVE) ScatterAdd(lvec, elem, node, comp, sum);
+  else if (elem.live) *SumOf(lvec, node, comp) = node.Signed(sum);
 }

@@ -4,6 +4,7 @@
 //! of that way, and does what comes before and after the launch.
 
 mod e_vector;
+mod exclusive;
 mod pair_numbering;
 mod pairs;
 mod second_launch;

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use ceed_dsl_codegen::signature::{FieldId, Role};
 
+use super::exclusive;
 use super::pair_numbering::{PairNumbering, SLICE};
 use super::second_launch::{self, SOURCE, THREADS};
 use super::zeroing::Extras;
@@ -78,6 +79,7 @@ impl Pairs {
             && form.assembly == Assembly::None
             && form.result_len() > 0
             && form.with_role(Role::Output).all(suits)
+            && !exclusive::has_one_term_each(form)
     }
 
     /// Also gives the form whose outputs' offsets name pairs. Their strides come from [`Self::place`].

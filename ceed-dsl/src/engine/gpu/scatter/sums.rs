@@ -3,6 +3,7 @@
 use ceed_dsl_codegen::signature::Role;
 
 use super::e_vector::EVector;
+use super::exclusive;
 use super::pairs::Pairs;
 use super::way::Scatter;
 use super::zeroing::{Blocks, Zeroing};
@@ -14,6 +15,7 @@ use crate::form::Form;
 
 /// A [`Scatter`] with its memory. It has a [`Zeroing`] where that pays for the size of the output.
 pub(in crate::engine::gpu) enum Sums {
+    Exclusive { covers_output: bool },
     Atomic(Option<Zeroing>),
     Pairs(Pairs, Option<Zeroing>),
     EVector(EVector),
@@ -23,6 +25,8 @@ pub(in crate::engine::gpu) enum Sums {
 #[derive(Clone, Copy, Default)]
 pub(in crate::engine::gpu) struct Target {
     pub address: u64,
+    /// Whether a term that is the only one of its entry takes the place of what is there.
+    pub is_overwritten: bool,
     pub zeroing: ZeroingArgs,
     /// The blocks that the launch needs beside those with elements.
     pub zeroing_blocks: usize,
@@ -37,6 +41,7 @@ impl Sums {
         };
         let output = form.with_role(Role::Output).find_map(|(_, field)| field.restriction.as_ref());
         Ok(match (scatter, pairs) {
+            (Scatter::Exclusive, _) => Self::Exclusive { covers_output: exclusive::covers_output(form) },
             (Scatter::EVector, _) => Self::EVector(EVector::new(gpu, form, blocks.threads)?),
             (_, Some(pairs)) => {
                 let (output, extras) = pairs.to_zero();
@@ -56,13 +61,14 @@ impl Sums {
     /// # Safety
     /// As for [`crate::engine::Plan::run`].
     pub unsafe fn begin(&mut self, gpu: &Gpu, run: Run) -> Result<Target> {
-        assert!(matches!(self, Self::Atomic(_)) || run.elements().len() == run.form.num_elem);
+        assert!(matches!(self, Self::Exclusive { .. } | Self::Atomic(_)) || run.elements().len() == run.form.num_elem);
         let (output, overwrites) = (run.shared_vector(Role::Output), self.overwrites(run));
         if run.pass.overwrites() && !overwrites {
             // SAFETY: the caller's promise.
             gpu.zero(&unsafe { gpu.borrow(output, run.form.result_len() * size_of::<f64>()) })?;
         }
         let (address, zeroing) = match self {
+            Self::Exclusive { .. } => (output, None),
             Self::Atomic(zeroing) => (output, zeroing.as_ref().filter(|_| overwrites)),
             Self::Pairs(pairs, zeroing) => {
                 let firsts = pairs.firsts(gpu, overwrites.then_some(output));
@@ -74,9 +80,10 @@ impl Sums {
             }
             Self::EVector(e_vector) => (e_vector.zeroed(gpu)?, None),
         };
+        let target = Target { address, is_overwritten: run.pass.overwrites(), ..Target::default() };
         Ok(match zeroing {
-            Some(zeroing) => Target { address, zeroing: zeroing.start(gpu, address)?, zeroing_blocks: zeroing.blocks },
-            None => Target { address, ..Target::default() },
+            Some(zeroing) => Target { zeroing: zeroing.start(gpu, address)?, zeroing_blocks: zeroing.blocks, ..target },
+            None => target,
         })
     }
 
@@ -89,7 +96,7 @@ impl Sums {
         // SAFETY: the caller's promise.
         unsafe {
             match self {
-                Self::Atomic(_) => Ok(()),
+                Self::Exclusive { .. } | Self::Atomic(_) => Ok(()),
                 Self::Pairs(pairs, zeroing) => pairs.finish(gpu, target.address, output, adds, zeroing.is_none()),
                 Self::EVector(e_vector) => e_vector.finish(gpu, output),
             }
@@ -100,6 +107,7 @@ impl Sums {
     fn overwrites(&self, run: Run) -> bool {
         run.pass.overwrites()
             && match self {
+                Self::Exclusive { covers_output } => *covers_output,
                 Self::Atomic(zeroing) => zeroing.is_some(),
                 Self::Pairs(pairs, _) => pairs.fit_output,
                 Self::EVector(_) => false,

@@ -2,6 +2,7 @@
 
 use ceed_dsl_codegen::signature::Role;
 
+use super::exclusive;
 use super::pairs::Pairs;
 use crate::backend::gpu::Limits;
 use crate::engine::gpu::threads::{ElementThreads, Parallelism};
@@ -14,8 +15,10 @@ use crate::form::Assembly;
 /// uses that code only for an output that is too large for the cache.
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::engine::gpu) enum Scatter {
-    /// Each element adds to the output atomically. This is the fastest way and the default, but the order of
-    /// the terms, and so the last bits of a sum, can differ from run to run.
+    /// No entry has two terms, as in a discontinuous space, so each is written [plainly](exclusive), on any device.
+    Exclusive,
+    /// Each element adds to the output atomically. This is the default, but the order of the terms, and so the
+    /// last bits of a sum, can differ from run to run.
     Atomic { zeroes_in_launch: bool },
     /// For a deterministic device. Each element adds atomically to a place that gets no more than two terms,
     /// whose order cannot matter. A second launch sums each node's [pairs](super::pairs).
@@ -30,7 +33,9 @@ impl Scatter {
     pub fn choose(recipe: Recipe, threads: ElementThreads, limits: Limits, flips_zeroing: bool) -> Self {
         let zeroes_in_launch = can_zero(recipe, limits) && gains_by_zeroing(recipe, threads) != flips_zeroing;
         let has_restriction = recipe.form.with_role(Role::Output).any(|(_, field)| field.restriction.is_some());
-        if Pairs::are_needed(recipe) {
+        if exclusive::has_one_term_each(recipe.form) {
+            Self::Exclusive
+        } else if Pairs::are_needed(recipe) {
             Self::Pairs { zeroes_in_launch }
         } else if recipe.device.is_deterministic() && has_restriction {
             Self::EVector

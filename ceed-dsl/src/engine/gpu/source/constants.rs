@@ -25,6 +25,7 @@ pub(super) fn emit(form: &Form, config: &KernelConfig) -> String {
     };
     let scatter = match config.scatter {
         Scatter::Atomic { .. } => "ATOMIC",
+        Scatter::Exclusive => "EXCLUSIVE",
         Scatter::Pairs { .. } => "PAIRS",
         Scatter::EVector => "E_VECTOR",
     };

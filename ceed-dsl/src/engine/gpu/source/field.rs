@@ -8,6 +8,7 @@ use super::table::{listed, table};
 use crate::element::{Factor, Polynomials, Tabulation, Term};
 use crate::engine::gpu::config::KernelConfig;
 use crate::engine::gpu::method::Method;
+use crate::engine::gpu::offsets::Offsets;
 use crate::engine::gpu::scatter::EVectorLayout;
 use crate::engine::gpu::shared_memory::FieldStages;
 use crate::form::{Field, Form};
@@ -15,10 +16,14 @@ use crate::restriction::Orientation;
 
 pub(super) fn emit(form: &Form, id: FieldId, name: &str, config: &KernelConfig, factors: &mut Factors) -> String {
     let (field, stages) = (&form.fields[id], config.fields[id]);
-    let (addressing, node_stride) = match &field.restriction {
-        None => ("LIBRARY", 1),
-        Some(restriction) if restriction.offsets().is_none() => ("STRIDED", 1),
-        Some(restriction) => ("OFFSETS", restriction.addressing().node_stride),
+    let with_offsets = field.restriction.as_ref().filter(|restriction| restriction.offsets().is_some());
+    let node_stride = with_offsets.map_or(1, |restriction| restriction.addressing().node_stride);
+    let (addressing, runs) = match config.offsets[id] {
+        _ if field.restriction.is_none() => ("LIBRARY", 1),
+        _ if with_offsets.is_none() => ("STRIDED", 1),
+        Offsets::Listed => ("OFFSETS", 1),
+        Offsets::Consecutive => ("CONSECUTIVE", 1),
+        Offsets::Patterns { runs } => ("PATTERNS", runs),
     };
     let orientation = match field.orientation() {
         Orientation::None => "NONE",
@@ -36,7 +41,7 @@ pub(super) fn emit(form: &Form, id: FieldId, name: &str, config: &KernelConfig, 
   static constexpr Addressing ADDRESSING = Addressing::{addressing};
   static constexpr Orientation ORIENTATION = Orientation::{orientation};
   static constexpr int NUM_COMP = {num_comp}, ELEM_SIZE = {elem_size}, NODE_STRIDE = {node_stride}, FIRST_UNKNOWN = {first_unknown};
-  static constexpr int NUM_ENTRIES = {num_entries}, GROUP = {group}, SHARED_AT = {shared_at};
+  static constexpr int NUM_ENTRIES = {num_entries}, GROUP = {group}, SHARED_AT = {shared_at}, NUM_RUNS = {runs};
   static constexpr int E_VECTOR_AT = {e_vector_at}, E_VECTOR_SLOTS = {e_vector_slots};
   INLINE static constexpr int RealOf(int comp, int entry) {{
     constexpr int FIRST[] = {{{firsts}}}, STEP[] = {{{steps}}};

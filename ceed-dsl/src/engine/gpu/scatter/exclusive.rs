@@ -1,0 +1,42 @@
+//! Finds out whether each entry of the output has at most one term, so that its thread can write it plainly.
+
+use ceed_dsl_codegen::signature::Role;
+
+use crate::Restriction;
+use crate::form::{Assembly, Field, Form};
+use crate::restriction::Orientation;
+
+/// Whether no two results of a launch go to the same entry.
+pub(super) fn has_one_term_each(form: &Form) -> bool {
+    // Any restriction is like that on a single element, which should not get a kernel of its own for it.
+    if form.assembly != Assembly::None || form.num_elem < 2 {
+        return false;
+    }
+    let outputs = form.with_role(Role::Output).map(|(_, field)| unrepeated(field).map(first_and_last_index));
+    let Some(mut spans) = outputs.collect::<Option<Vec<_>>>().filter(|spans| !spans.is_empty()) else {
+        return false;
+    };
+    spans.sort_unstable();
+    spans.is_sorted_by(|(_, last), (first, _)| last < first)
+}
+
+/// Whether the results, which go to different entries, leave none out.
+pub(super) fn covers_output(form: &Form) -> bool {
+    form.num_elem * form.unknowns_of(Role::Output) == form.result_len()
+}
+
+/// The field's restriction, if it takes each result to one entry of its own.
+fn unrepeated(field: &Field) -> Option<&Restriction> {
+    let sums_over_points = field.basis.is_none() && field.elem_size() == 1;
+    let mixes_results = matches!(field.orientation(), Orientation::Tridiagonal(_) | Orientation::Rotations(_));
+    field.restriction.as_ref().filter(|output| !sums_over_points && !mixes_results && !output.has_repeated_index())
+}
+
+fn first_and_last_index(output: &Restriction) -> (usize, usize) {
+    let (at, last_comp) = (output.addressing(), output.num_comp() - 1);
+    let last = match output.offsets() {
+        Some(_) => at.start + (at.num_nodes - 1) * at.node_stride + last_comp * at.comp_stride,
+        None => output.index(output.num_elem() - 1, output.elem_size() - 1, last_comp),
+    };
+    (at.start, last)
+}
