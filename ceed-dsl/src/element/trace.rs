@@ -66,6 +66,31 @@ fn on_grid(element: &Element, formula: &Formula, trace: &Trace, facet: usize) ->
 }
 
 impl Tabulation {
+    /// This trace on its first facet alone.
+    pub fn on_first_facet(&self) -> Self {
+        let terms = self.terms.iter().filter(|term| term.facet == 0).cloned().collect();
+        Self { num_points: self.num_points / self.num_facets, num_facets: 1, terms, ..*self }
+    }
+
+    /// The trace of one neighbour, if this is the same [for each](Self::for_each_neighbour) of several.
+    pub fn of_one_neighbour(&self) -> Option<Self> {
+        let num_nodes = self.num_nodes / self.num_facets;
+        if self.num_facets == 1 || self.terms.iter().any(|term| term.first_node < term.facet * num_nodes) {
+            return None;
+        }
+        let first = Self { num_nodes, ..self.on_first_facet() };
+        let repeats_first = |facet: usize| {
+            let shifted = |term: &Term| Term { facet, first_node: facet * num_nodes + term.first_node, ..term.clone() };
+            self.terms.iter().filter(|term| term.facet == facet).cloned().eq(first.terms.iter().map(shifted))
+        };
+        (num_nodes > 0 && (1..self.num_facets).all(repeats_first)).then_some(first)
+    }
+
+    /// The neighbours whose nodes it takes, or 1 for a cell's own.
+    pub fn num_parts(&self) -> usize {
+        self.of_one_neighbour().map_or(1, |_| self.num_facets)
+    }
+
     /// This trace on one facet, for `num_facets` neighbours: each gives one facet's points from nodes of its own.
     pub fn for_each_neighbour(&self, num_facets: usize) -> Self {
         let of_neighbour =

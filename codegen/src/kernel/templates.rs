@@ -26,6 +26,8 @@ templates! {
     BLOCKWISE_FIELD = "stages/fields/blockwise.hip";
     COLLOCATED_FIELD = "stages/fields/collocated.hip";
     VERTEX_FIELD = "stages/fields/vertex.hip";
+    TRACE_FIELD = "stages/fields/trace.hip";
+    VERTEX_TRACE_FIELD = "stages/fields/vertex_trace.hip";
     DENSE_FIELD = "stages/fields/dense.hip";
     SINGLE_THREAD_FIELD = "stages/fields/single_thread.hip";
     AT_POINTS_FIELD = "stages/fields/at_points.hip";

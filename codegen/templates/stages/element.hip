@@ -34,8 +34,10 @@ struct Element {
   // Whether the output has no sums yet that are to be kept.
   bool overwrites;
   double *shared;
-  // Both flags are the same for all threads, and known when the loops around them unroll.
-  bool scratch_in_use = false, needs_barrier = false;
+  // Where the rounds are facets, two bits for each: its side, plus one.
+  u32 sides = 0;
+  // These flags are the same for all threads, and known when the loops around them unroll.
+  bool scratch_in_use = false, needs_barrier = false, is_loading = false;
 
   INLINE Element(const Launch &launch, u32 block, double *block_shared) {
     // Neighbouring threads take neighbouring elements, or neighbouring parts of one.
@@ -49,13 +51,19 @@ struct Element {
     index = item / NUM_COLUMNS;
     column = item % NUM_COLUMNS;
     shared = block_shared + slot * SHARED_PER_ELEM;
+    if constexpr (ROUNDS_ARE_FACETS) UNROLL(facet, NUM_FACETS) sides |= u32(launch.sides[index * NUM_FACETS + facet] + 1) << 2 * facet;
   }
+
+  INLINE int Side(int facet) const { return int(sides >> 2 * facet & 3) - 1; }
+
+  // Whether a facet is left out, in a kernel where so many are that it pays to ask between the stages too.
+  INLINE bool Skips(int facet) const { return SKIPS_FACETS && Side(facet) == 0; }
 
   template <int N> INLINE bool IsAmongFirst() const { return N >= THREADS_PER_ELEM || thread < N; }
 
   INLINE void Sync() {
     if (THREADS_PER_ELEM > 1) __syncthreads();
-    needs_barrier = false;
+    needs_barrier = is_loading = false;
   }
 
   // Waits until the previous stage has finished with the scratch memory.

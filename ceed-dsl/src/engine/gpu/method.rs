@@ -1,8 +1,11 @@
 //! Chooses how a field goes between its nodes and the points, from the properties of its factors.
 
+use std::sync::Arc;
+
 use ceed_dsl_codegen::kernel::templates;
 
 use super::threads::{ElementThreads, Parallelism};
+use crate::element::Factor;
 use crate::form::{Field, Form, Sampling};
 
 /// Each is a template in `codegen/templates/stages/fields/`, whose struct has this name and `Field`.
@@ -18,6 +21,10 @@ pub(super) enum Method {
     Collocated,
     /// Values and gradients that are read, if the nodes are the vertices.
     Vertex,
+    /// A sum-factorised basis on the facets of a tensor cell, or of its neighbours.
+    Trace,
+    /// Values and gradients that are read there, if the nodes are the vertices.
+    VertexTrace,
     /// Any basis, multiplied out into tables in memory.
     Dense,
     /// Any basis, multiplied out into the code of the element's one thread.
@@ -40,6 +47,12 @@ impl Method {
         match (threads.parallelism, &form.sampling) {
             (Parallelism::SingleThread, _) => return Self::SingleThread,
             (Parallelism::PrivateSums, _) if is_written => return Self::PrivateSums,
+            (Parallelism::ByFacet, _) => {
+                let one = tabulation.of_one_neighbour().unwrap_or_else(|| tabulation.on_first_facet());
+                let is_multilinear =
+                    one.as_value_and_gradient().is_some_and(|sum| is_read_from_vertices(field, &sum.values));
+                return if is_multilinear { Self::VertexTrace } else { Self::Trace };
+            }
             (_, Sampling::Points(_)) => return Self::AtPoints,
             (_, Sampling::Facets(_)) => return Self::Dense,
             _ if !tabulation.is_sum_factorised => return Self::Dense,
@@ -48,9 +61,8 @@ impl Method {
         let Some(sum) = tabulation.as_value_and_gradient() else {
             return if form.dim() > 1 && tabulation.blocks().len() > 1 { Self::Blockwise } else { Self::Tensor };
         };
-        let nodes_are_vertices = sum.values.iter().all(|factor| *factor.polynomials[0].nodes == [-1.0, 1.0]);
         let points_suffice = sum.values.iter().all(|factor| factor.num_points >= factor.num_nodes);
-        if nodes_are_vertices && !is_written && field.num_comp <= MAX_GROUP {
+        if is_read_from_vertices(field, &sum.values) {
             Self::Vertex
         } else if points_suffice && sum.has_gradient {
             Self::Collocated
@@ -68,10 +80,18 @@ impl Method {
             Self::Blockwise => &[TERMS, LINES, templates::BLOCKWISE_FIELD],
             Self::Collocated => &[TERMS, LINES, templates::COLLOCATED_FIELD],
             Self::Vertex => &[templates::VERTEX_FIELD],
+            Self::Trace => &[TERMS, LINES, templates::TRACE_FIELD],
+            Self::VertexTrace => &[templates::VERTEX_TRACE_FIELD],
             Self::Dense => &[templates::DENSE_FIELD],
             Self::SingleThread => &[templates::SINGLE_THREAD_FIELD],
             Self::AtPoints => &[TERMS, POLYNOMIALS, templates::AT_POINTS_FIELD],
             Self::PrivateSums => &[TERMS, POLYNOMIALS, templates::PRIVATE_SUMS_FIELD],
         }
     }
+}
+
+/// For a field whose `values` are a product of these polynomials.
+fn is_read_from_vertices(field: &Field, values: &[&Arc<Factor>]) -> bool {
+    let nodes_are_vertices = values.iter().all(|factor| *factor.polynomials[0].nodes == [-1.0, 1.0]);
+    nodes_are_vertices && !field.role.is_written() && field.num_comp <= MAX_GROUP
 }

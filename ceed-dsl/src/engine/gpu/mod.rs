@@ -3,7 +3,9 @@
 mod arguments;
 mod block_size;
 mod config;
+mod facet_memory;
 mod factor_lists;
+mod layers;
 mod method;
 mod offsets;
 mod registers;

@@ -19,19 +19,22 @@ fn held_reals(form: &Form, stages: &[FieldStages], threads: ElementThreads) -> u
     let on_side = |is_written: bool| {
         let fields = form.fields.iter().zip(stages).filter(|(field, _)| field.role.is_written() == is_written);
         let held = |(field, stages): (&Field, &FieldStages)| match stages.method {
-            Method::Direct | Method::AtPoints => 0,
+            Method::Direct | Method::AtPoints | Method::VertexTrace => 0,
+            Method::Trace if stages.is_resident => threads.line,
             Method::SingleThread | Method::PrivateSums => field.num_unknowns(),
             Method::Vertex => field.num_comp * 2 * form.dim(),
             Method::Collocated if stages.is_resident => {
                 field.num_comp * (field.num_entries() + 1 - form.dim()) * threads.line
             }
-            Method::Collocated | Method::Blockwise | Method::Tensor | Method::Dense => field.num_reals() * threads.line,
+            Method::Collocated | Method::Blockwise | Method::Tensor | Method::Trace | Method::Dense => {
+                field.num_reals() * threads.line
+            }
         };
         fields.map(held).sum::<usize>()
     };
     match threads.parallelism {
         // What is written at a point takes the place of what was read there.
-        Parallelism::Cooperative => on_side(false).max(on_side(true)),
+        Parallelism::Cooperative | Parallelism::ByFacet => on_side(false).max(on_side(true)),
         Parallelism::SingleThread | Parallelism::PrivateSums => on_side(false) + on_side(true),
     }
 }

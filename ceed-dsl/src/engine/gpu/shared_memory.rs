@@ -9,9 +9,10 @@ use std::collections::BTreeSet;
 use ceed_dsl_codegen::kernel::Names;
 use ceed_dsl_codegen::signature::FieldId;
 
+use super::facet_memory;
 use super::factor_lists::FactorLists;
 use super::method::{MAX_GROUP, Method};
-use super::threads::ElementThreads;
+use super::threads::{ElementThreads, Parallelism};
 use crate::element::Tabulation;
 use crate::error::OperatorError;
 use crate::form::{Field, Form};
@@ -38,6 +39,10 @@ pub(super) struct SharedMemory {
 
 impl SharedMemory {
     pub fn new(form: &Form, names: &Names, threads: ElementThreads, budget: usize) -> Result<Self, OperatorError> {
+        if threads.parallelism == Parallelism::ByFacet {
+            let with_tables = || Self::new(form, names, ElementThreads::cooperative(form), budget);
+            return facet_memory::share_out(form, threads, budget).map_or_else(with_tables, Ok);
+        }
         let fields = form.fields.iter().map(|field| FieldStages::fastest(form, field, threads)).collect();
         let mut memory = Self { threads, fields, len: 0 };
         let writes: Vec<_> = names.writes.iter().rev().copied().collect();
@@ -80,6 +85,7 @@ impl SharedMemory {
         let cube = if dim > 1 { (extent | 1) * extent.pow(dim as u32 - 1) } else { 0 };
         match (stages.method, field.role.is_written()) {
             (Method::Direct | Method::Vertex | Method::SingleThread, _) | (Method::AtPoints, false) => 0,
+            (Method::Trace | Method::VertexTrace, _) => unreachable!("these have memory by facet"),
             (Method::PrivateSums, _) => self.threads.count * (field.num_unknowns() | 1),
             (Method::Tensor, _) => stages.group * cube,
             (Method::Blockwise, _) => num_cubes(field, stages.blocks_go_together) * cube,
@@ -145,6 +151,8 @@ impl FieldStages {
                 Method::Direct
                 | Method::Tensor
                 | Method::Blockwise
+                | Method::Trace
+                | Method::VertexTrace
                 | Method::Dense
                 | Method::SingleThread
                 | Method::PrivateSums => false,

@@ -1,5 +1,6 @@
 //! The ways in which threads can share one element.
 
+use super::layers::Layers;
 use crate::backend::gpu::Vendor;
 use crate::backend::vector::{is_batched_on_gpu, line_length};
 use crate::element::Term;
@@ -29,6 +30,8 @@ pub(super) enum Parallelism {
     SingleThread,
     /// Each thread has some arbitrary points, and sums of its own for all the nodes of a small element.
     PrivateSums,
+    /// On the facets of a quadrilateral or a hexahedron, each thread has one point of every facet.
+    ByFacet,
 }
 
 const MAX_THREADS: usize = 256;
@@ -57,9 +60,10 @@ impl ElementThreads {
             };
             return counts.iter().copied().map(private).chain([cooperative]).collect();
         };
-        let mut all = vec![cooperative];
-        if (2..=64).contains(&cooperative.count) {
-            all.push(Self { interleaves_elements: !cooperative.interleaves_elements, ..cooperative });
+        let first = Self::by_facet(form).unwrap_or(cooperative);
+        let mut all = vec![first];
+        if (2..=64).contains(&first.count) {
+            all.push(Self { interleaves_elements: !first.interleaves_elements, ..first });
         }
         let held = unknowns(|_| true);
         if is_batched_on_gpu(points) && cooperative.count > 1 && held <= MAX_UNKNOWNS_FOR_ONE {
@@ -70,12 +74,32 @@ impl ElementThreads {
                 Vendor::Amd => EASY_UNKNOWNS_FOR_ONE_ON_AMD,
                 Vendor::Nvidia => EASY_UNKNOWNS_FOR_ONE,
             };
-            all.insert(usize::from(held > easy && form.line_rule().is_some()), single);
+            let is_factorised = form.line_rule().is_some() || first.parallelism == Parallelism::ByFacet;
+            all.insert(usize::from(held > easy && is_factorised), single);
         }
         all
     }
 
-    fn cooperative(form: &Form) -> Self {
+    fn by_facet(form: &Form) -> Option<Self> {
+        let (facets, dim) = (form.facets()?, form.dim());
+        let line = facets.own.rule.as_ref()?.line()?.points.len();
+        let is_in_order = facets.num_facets() == 2 * dim
+            && (0..2 * dim).all(|facet| facets.own.direction_and_side(facet) == Some((facet / 2, facet % 2)))
+            && facets.outer.as_ref().is_none_or(|outer| outer.direction_and_side(0) == Some((dim - 1, 0)));
+        let traces = || form.fields.iter().filter_map(Field::tabulation);
+        let extent = traces().flat_map(|trace| &trace.terms).flat_map(Term::extents).fold(line, usize::max);
+        let lines = |extent: usize| extent.pow(dim as u32 - 1);
+        (is_in_order && traces().all(|trace| Layers::new(trace).is_some())).then(|| Self {
+            parallelism: Parallelism::ByFacet,
+            count: lines(extent),
+            at_points: lines(line),
+            line: 2 * dim,
+            extent,
+            interleaves_elements: false,
+        })
+    }
+
+    pub fn cooperative(form: &Form) -> Self {
         let factorised = form.fields.iter().filter_map(Field::tabulation).filter(|sum| sum.is_sum_factorised);
         let blocks = factorised.flat_map(|tabulation| &tabulation.terms).map(Term::extents);
         let interleaves_elements = form.points_per_elem().is_some_and(is_batched_on_gpu);

@@ -86,13 +86,16 @@ impl Uploads {
         if method != Method::Dense {
             return Ok(0);
         }
-        let (dense, nodes) = (tabulation.dense(), tabulation.num_nodes);
+        // All neighbours have one table.
+        let neighbour = tabulation.of_one_neighbour();
+        let one = neighbour.as_ref().unwrap_or(tabulation);
+        let (dense, nodes) = (one.dense(), one.num_nodes);
         let mut tables = Vec::new();
         for (entry, node) in
-            dense.chunks(tabulation.num_points * nodes).flat_map(|entry| (0..nodes).map(move |node| (entry, node)))
+            dense.chunks(one.num_points * nodes).flat_map(|entry| (0..nodes).map(move |node| (entry, node)))
         {
             for i in 0..threads.line {
-                let at = |thread| entry.get((thread * threads.line + i) * nodes + node).copied().unwrap_or(0.0);
+                let at = |thread| entry[(thread * threads.line + i) % one.num_points * nodes + node];
                 tables.extend((0..threads.at_points).map(at));
             }
         }

@@ -1,8 +1,10 @@
 // Any basis, multiplied out into full tables. They stay in global memory whatever their size:
 // [entry][node][i][thread] on the way to the points, then [entry][point][node] for the way back.
+// The nodes of neighbours are NUM_PARTS parts, which each give one facet's points through the same table.
 
 template <class S> struct DenseField : FieldBase<S>, HeldEntries<S> {
   static constexpr int N = S::ELEM_SIZE, GROUP = S::GROUP, PADDED_POINTS = LINE * POINT_THREADS;
+  static constexpr int PART_NODES = N / S::NUM_PARTS, PART_POINTS = NUM_POINTS / S::NUM_PARTS;
   static constexpr int NODES_PER_THREAD = (N + THREADS_PER_ELEM - 1) / THREADS_PER_ELEM;
 
   double nodal[GROUP][NODES_PER_THREAD];
@@ -22,9 +24,10 @@ template <class S> struct DenseField : FieldBase<S>, HeldEntries<S> {
   template <int FIRST, int END> INLINE void Evaluate(const Element &elem, int group) {
     if (FIRST == END || !elem.IsAmongFirst<POINT_THREADS>()) return;
     double sums[GROUP][AtLeastOne(END - FIRST)][LINE] = {};
-    for (int node = 0; node < N; node++) UNROLL(entry, END - FIRST) UNROLL(i, LINE) {
-      const double coefficient = this->lvec.tables[((FIRST + entry) * N + node) * PADDED_POINTS + i * POINT_THREADS + elem.thread];
-      UNROLL(g, GROUP) sums[g][entry][i] += coefficient * Scratch(elem)[g * N + node];
+    for (int node = 0; node < PART_NODES; node++) UNROLL(entry, END - FIRST) UNROLL(i, LINE) {
+      const double coefficient = this->lvec.tables[((FIRST + entry) * PART_NODES + node) * PADDED_POINTS + i * POINT_THREADS + elem.thread];
+      const int part = u32(elem.thread * LINE + i) / PART_POINTS % S::NUM_PARTS;
+      UNROLL(g, GROUP) sums[g][entry][i] += coefficient * Scratch(elem)[g * N + part * PART_NODES + node];
     }
     UNROLL(g, GROUP) UNROLL(entry, END - FIRST) UNROLL(i, LINE) this->held[group * GROUP + g][FIRST + entry][i] = sums[g][entry][i];
   }
@@ -32,7 +35,7 @@ template <class S> struct DenseField : FieldBase<S>, HeldEntries<S> {
   template <int FIRST, int END> INLINE void Integrate(Element &elem, int group) {
     // The evaluations come last to first.
     if (FIRST < END && END == S::NUM_ENTRIES) UNROLL(g, GROUP) UNROLL(n, NODES_PER_THREAD) nodal[g][n] = 0;
-    const double *tables = this->lvec.tables + S::NUM_ENTRIES * N * PADDED_POINTS;
+    const double *tables = this->lvec.tables + S::NUM_ENTRIES * PART_NODES * PADDED_POINTS;
     UNROLL_BY(GROUP_UNROLL, n, END - FIRST) {
       const int entry = FIRST + n;
       elem.scratch_in_use = true;
@@ -42,10 +45,10 @@ template <class S> struct DenseField : FieldBase<S>, HeldEntries<S> {
         if (q < NUM_POINTS) UNROLL(g, GROUP) Scratch(elem)[g * NUM_POINTS + q] = this->held[group * GROUP + g][entry][i];
       }
       elem.Sync();
-      for (int q = 0; q < NUM_POINTS; q++) UNROLL(n, NODES_PER_THREAD) {
-        const int local = n * THREADS_PER_ELEM + elem.thread;
-        const double coefficient = local < N ? tables[(entry * NUM_POINTS + q) * N + local] : 0;
-        UNROLL(g, GROUP) nodal[g][n] += coefficient * Scratch(elem)[g * NUM_POINTS + q];
+      for (int q = 0; q < PART_POINTS; q++) UNROLL(n, NODES_PER_THREAD) {
+        const int local = n * THREADS_PER_ELEM + elem.thread, part = u32(local) / PART_NODES % S::NUM_PARTS;
+        const double coefficient = local < N ? tables[(entry * PART_POINTS + q - part) * PART_NODES + local] : 0;
+        UNROLL(g, GROUP) nodal[g][n] += coefficient * Scratch(elem)[g * NUM_POINTS + part * PART_POINTS + q];
       }
     }
   }

@@ -1,5 +1,6 @@
 // The points of a rule. Each thread takes LINE consecutive ones: an x-line, on a tensor rule.
-// On facets they are [facet][point], and those of a facet that is left out do not exist.
+// On facets they are [facet][point], and those of a facet that is left out do not exist. Where
+// ROUNDS_ARE_FACETS, a thread takes the same point of each facet.
 
 struct Point {
   int i, q, facet = 0, side = 0;
@@ -9,9 +10,13 @@ struct Point {
   INLINE static int Rounds(const Launch &, const Element &) { return LINE; }
 
   INLINE Point(const Launch &launch, const Element &elem, int round)
-      : i(round), q(elem.thread * LINE + round), num_elem(launch.num_elem) {
+      : i(round), q(ROUNDS_ARE_FACETS ? round * POINT_THREADS + elem.thread : elem.thread * LINE + round), num_elem(launch.num_elem) {
     exists = elem.IsAmongFirst<POINT_THREADS>() && (POINT_THREADS * LINE == NUM_POINTS || q < NUM_POINTS);
-    if constexpr (NUM_FACETS > 0) {
+    if constexpr (ROUNDS_ARE_FACETS) {
+      facet = round;
+      side = elem.Side(facet);
+      exists = exists && side != 0;
+    } else if constexpr (NUM_FACETS > 0) {
       facet = q / (NUM_POINTS / AtLeastOne(NUM_FACETS));
       if (exists) side = launch.sides[elem.index * NUM_FACETS + facet];
       exists = side != 0;
@@ -51,8 +56,9 @@ struct Point {
       const u32 width = num_elem - first < STORED_BATCH ? num_elem - first : STORED_BATCH;
       return usize(first) * (NUM_POINTS * num_comp) + lane + (q * num_comp + comp) * width;
     }
-    const int along = STORED_LINE == LINE ? i : q % STORED_LINE;
-    const int across = STORED_LINE == LINE ? elem.thread : q / STORED_LINE;
+    constexpr bool IS_OWN_LINE = STORED_LINE == LINE && !ROUNDS_ARE_FACETS;
+    const int along = IS_OWN_LINE ? i : q % STORED_LINE;
+    const int across = IS_OWN_LINE ? elem.thread : q / STORED_LINE;
     return elem.index * (NUM_POINTS * num_comp) + across + (along * num_comp + comp) * (NUM_POINTS / STORED_LINE);
   }
 };

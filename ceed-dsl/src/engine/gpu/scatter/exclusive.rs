@@ -3,7 +3,7 @@
 use ceed_dsl_codegen::signature::Role;
 
 use crate::Restriction;
-use crate::form::{Assembly, Field, Form};
+use crate::form::{Assembly, Field, Form, Sampling};
 use crate::restriction::Orientation;
 
 /// Whether no two results of a launch go to the same entry.
@@ -22,7 +22,12 @@ pub(super) fn has_one_term_each(form: &Form) -> bool {
 
 /// Whether the results, which go to different entries, leave none out.
 pub(super) fn covers_output(form: &Form) -> bool {
-    form.num_elem * form.unknowns_of(Role::Output) == form.result_len()
+    let writes_all = |(_, field): (_, &Field)| match field.tabulation() {
+        Some(sum) => sum.blocks().iter().map(|terms| terms[0].num_nodes()).sum::<usize>() == sum.num_nodes,
+        // Elsewhere some points do not exist.
+        None => matches!(form.sampling, Sampling::Rule(_) | Sampling::Count(_)),
+    };
+    form.num_elem * form.unknowns_of(Role::Output) == form.result_len() && form.with_role(Role::Output).all(writes_all)
 }
 
 /// The field's restriction, if it takes each result to one entry of its own.

@@ -6,7 +6,7 @@ use super::table::table;
 use crate::backend::vector::{GPU_BATCH, is_batched_on_gpu, line_length};
 use crate::engine::gpu::config::KernelConfig;
 use crate::engine::gpu::scatter::{EVectorLayout, Scatter};
-use crate::engine::gpu::threads::Parallelism;
+use crate::engine::gpu::threads::{ElementThreads, Parallelism};
 use crate::form::{Assembly, Form, num_reals};
 
 pub(super) fn emit(form: &Form, config: &KernelConfig) -> String {
@@ -67,11 +67,11 @@ constexpr int NUM_COLUMNS = {columns}, NUM_ROWS = {rows}, E_VECTOR_PER_ITEM = {p
         text += &table("double LINE_POINTS", line.map_or(&[0.0], |line| &line.points[..]), threads.line);
         text += &table("double LINE_WEIGHTS", line.map_or(&[0.0], |line| &line.weights[..]), threads.line);
     }
-    text + &facets(form)
+    text + &facets(form, threads)
 }
 
 /// What the points know of a cell's facets. Inside a cell there are none.
-fn facets(form: &Form) -> String {
+fn facets(form: &Form, threads: ElementThreads) -> String {
     let (num_facets, num_frames) = form.facets().map_or((0, 0), |on| (on.num_facets(), form.geometries().count()));
     let of_facet = |facet: usize| {
         let traces = form.facets().into_iter().flat_map(move |on| [(Some(&on.own), facet), (on.outer.as_ref(), 0)]);
@@ -80,6 +80,16 @@ fn facets(form: &Form) -> String {
     };
     let covectors: Vec<_> = (0..num_facets).flat_map(of_facet).collect();
     let per_facet = num_frames * form.dim();
-    format!("constexpr int NUM_FACETS = {num_facets}, COVECTOR_REALS = {per_facet};\n")
+    let by_facet = form.facets().filter(|_| threads.parallelism == Parallelism::ByFacet);
+    let line = by_facet.and_then(|on| on.own.rule.as_ref()?.line()).map_or(&[0.0][..], |line| &line.points);
+    // A cell has few facets on a boundary, and most inside.
+    let skips = by_facet.is_some_and(|on| on.outer.is_none());
+    format!(
+        "constexpr int NUM_FACETS = {num_facets}, COVECTOR_REALS = {per_facet}, FACET_LINE = {};
+constexpr bool ROUNDS_ARE_FACETS = {}, SKIPS_FACETS = {skips};
+",
+        line.len(),
+        by_facet.is_some()
+    ) + &table("double FACET_POINTS", line, line.len())
         + &table("double COVECTORS", if covectors.is_empty() { &[0.0] } else { &covectors }, per_facet)
 }

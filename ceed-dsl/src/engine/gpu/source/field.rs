@@ -5,8 +5,10 @@ use ceed_dsl_codegen::signature::{Evaluation, FieldId, Role};
 
 use super::factors::Factors;
 use super::table::{listed, table};
+use super::trace;
 use crate::element::{Factor, Polynomials, Tabulation, Term};
 use crate::engine::gpu::config::KernelConfig;
+use crate::engine::gpu::layers::Layers;
 use crate::engine::gpu::method::Method;
 use crate::engine::gpu::offsets::Offsets;
 use crate::engine::gpu::scatter::EVectorLayout;
@@ -37,11 +39,11 @@ pub(super) fn emit(form: &Form, id: FieldId, name: &str, config: &KernelConfig, 
     format!(
         "{tables}struct Description_{name} {{
   using Real = {constness}double;
-  static constexpr bool IS_INPUT = {is_input}, IS_STORE = {is_store}, RESIDENT = {is_resident}, LOCATES_EARLY = {is_early};
+  static constexpr bool IS_INPUT = {is_input}, IS_STORE = {is_store}, IS_WRITTEN = {is_written}, RESIDENT = {is_resident}, LOCATES_EARLY = {is_early};
   static constexpr Addressing ADDRESSING = Addressing::{addressing};
   static constexpr Orientation ORIENTATION = Orientation::{orientation};
   static constexpr int NUM_COMP = {num_comp}, ELEM_SIZE = {elem_size}, NODE_STRIDE = {node_stride}, FIRST_UNKNOWN = {first_unknown};
-  static constexpr int NUM_ENTRIES = {num_entries}, GROUP = {group}, SHARED_AT = {shared_at}, NUM_RUNS = {runs};
+  static constexpr int NUM_ENTRIES = {num_entries}, GROUP = {group}, SHARED_AT = {shared_at}, NUM_RUNS = {runs}, NUM_PARTS = {parts};
   static constexpr int E_VECTOR_AT = {e_vector_at}, E_VECTOR_SLOTS = {e_vector_slots};
   INLINE static constexpr int RealOf(int comp, int entry) {{
     constexpr int FIRST[] = {{{firsts}}}, STEP[] = {{{steps}}};
@@ -57,6 +59,8 @@ struct Field_{name} : {method:?}Field<Description_{name}> {{
         constness = if field.role.is_written() { "" } else { "const " },
         is_input = field.role == Role::Input,
         is_store = field.role == Role::Store,
+        is_written = field.role.is_written(),
+        parts = field.tabulation().map_or(1, Tabulation::num_parts),
         is_resident = stages.is_resident,
         is_early = field.role == Role::Output && config.scatter.has_pairs() && form.has_input(),
         num_comp = field.num_comp,
@@ -94,6 +98,8 @@ fn basis(
             );
             return (table(&format!("double TABLE_{name}"), &tabulation.dense(), tabulation.num_nodes), reader);
         }
+        (Method::Trace, ..) => trace::emit(&Layers::new(tabulation).expect("it has layers"), stages, factors),
+        (Method::VertexTrace, ..) => value_entries(tabulation.num_entries >= form.dim()),
         (Method::Vertex, Some(sum), _) => value_entries(sum.has_gradient),
         (Method::Collocated, Some(sum), Some(line)) => {
             let values =

@@ -5,6 +5,7 @@ mod factors;
 mod field;
 mod pointwise;
 mod table;
+mod trace;
 
 use std::collections::BTreeSet;
 
