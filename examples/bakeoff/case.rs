@@ -24,7 +24,8 @@ pub struct Case {
     pub shape: Basis,
     pub num_elem: usize,
     pub nodes: Numbering,
-    /// Those of the library's space, which numbers the `nodes` of vector elements.
+    /// The library's space, which numbers the `nodes` of vector and discontinuous elements, and its elements.
+    pub space: Option<Space>,
     pub elements: Option<Elements>,
     pub vertices: Numbering,
     /// `[axis][vertex]`
@@ -50,13 +51,16 @@ impl Case {
         Self::with_cells(problem, degree, dofs, false)
     }
 
-    /// Only the cells of vector elements can be turned.
+    /// Only the cells of a problem with a space can be turned.
     pub fn with_cells(problem: Problem, degree: usize, dofs: usize, are_turned: bool) -> Result<Self> {
         let unknowns_per_node = if problem.has_vector_elements() { 3 } else { problem.num_comp() };
-        let cells = cell_counts(degree, dofs / unknowns_per_node);
+        let cells = match problem.is_discontinuous() {
+            true => cell_counts(degree + 1, 0.0, dofs),
+            false => cell_counts(degree, 1.0, dofs / unknowns_per_node),
+        };
         let are_tets = problem == Problem::Other(Other::Tets);
         let mut vertices = Numbering::new(cells, 1, are_tets)?;
-        if are_turned && problem.has_vector_elements() {
+        if are_turned && problem.has_space() {
             vertices.turn_cells();
         }
         let num_elem = vertices.offsets.len() / vertices.elem_size;
@@ -70,8 +74,8 @@ impl Case {
             }
             stride *= count + 1;
         }
-        let elements = problem.has_vector_elements().then(|| vector_elements(problem, degree, &vertices, &coordinates));
-        let elements = elements.transpose()?;
+        let space = problem.has_space().then(|| space(problem, degree, &vertices, &coordinates)).transpose()?;
+        let elements = space.as_ref().map(Space::cells).transpose()?;
         let nodes = match &elements {
             Some(elements) => Numbering::of(elements)?,
             None => Numbering::new(cells, degree, are_tets)?,
@@ -85,6 +89,7 @@ impl Case {
             shape: problem.basis(degree)?,
             num_elem,
             nodes,
+            space,
             elements,
             vertices,
             coordinates,
@@ -110,28 +115,31 @@ impl Case {
 
     /// What crosses memory if the stored data, the points, the offsets, `u` and `v` each do so once.
     pub fn least_bytes(&self) -> usize {
-        (self.stored_len() + self.points.len() + 2 * self.dofs()) * size_of::<f64>() + size_of_val(&*self.nodes.offsets)
+        let offsets = if self.problem.is_discontinuous() { 0 } else { size_of_val(&*self.nodes.offsets) };
+        (self.stored_len() + self.points.len() + 2 * self.dofs()) * size_of::<f64>() + offsets
     }
 }
 
-fn vector_elements(problem: Problem, degree: usize, vertices: &Numbering, coordinates: &[f64]) -> Result<Elements> {
+fn space(problem: Problem, degree: usize, vertices: &Numbering, coordinates: &[f64]) -> Result<Space> {
     const ANTICLOCKWISE: [usize; 8] = [0, 1, 3, 2, 4, 5, 7, 6];
     let corners = tabulate(vertices.offsets.len(), |n| vertices.offsets[n / 8 * 8 + ANTICLOCKWISE[n % 8]] as usize)?;
     let positions = tabulate(coordinates.len(), |n| coordinates[n % 3 * vertices.num_nodes + n / 3])?;
     let mesh = Mesh::from_arrays(3, &positions, &[ElementBlock::new(Topology::Hex, &corners)])?;
     let space = match problem {
         Problem::Other(Other::CurlCurl) => Space::nedelec(&mesh, degree)?,
+        Problem::Other(Other::Dg) => Space::discontinuous(&mesh, degree, 1)?,
         _ => Space::raviart_thomas(&mesh, degree)?,
     };
-    Ok(space.with_quadrature(Quadrature::Gauss(problem.points_1d(degree)))?.cells()?)
+    Ok(space.with_quadrature(Quadrature::Gauss(problem.points_1d(degree)))?)
 }
 
-/// The cubes along each side of a box that is nearly a cube, with nearly `num_nodes` nodes.
-fn cell_counts(degree: usize, num_nodes: usize) -> [usize; 3] {
+/// The cubes along each side of a box that is nearly a cube, with nearly `num_nodes` nodes. A line has `per_cell`
+/// for each cube, and `more`.
+fn cell_counts(per_cell: usize, more: f64, num_nodes: usize) -> [usize; 3] {
     let mut left = num_nodes as f64;
     [3.0, 2.0, 1.0].map(|sides_left: f64| {
-        let cells = ((left.powf(1.0 / sides_left) - 1.0) / degree as f64).round().max(1.0);
-        left /= cells * degree as f64 + 1.0;
+        let cells = ((left.powf(1.0 / sides_left) - more) / per_cell as f64).round().max(1.0);
+        left /= cells * per_cell as f64 + more;
         cells as usize
     })
 }

@@ -3,6 +3,8 @@
 mod case;
 mod operators;
 mod peer;
+mod penalty;
+mod penalty_reference;
 mod problem;
 mod reference;
 mod report;
@@ -13,7 +15,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use case::Case;
-use ceed_dsl::{Device, Vector};
+use ceed_dsl::{Composite, Device, Vector};
 use ceed_dsl_examples::{DeviceFlags, SAMPLES, Work, copy_bandwidth, default_dofs, median_seconds, parse_count};
 use clap::Parser;
 use operators::Geometry;
@@ -49,7 +51,7 @@ struct Flags {
     /// Where our operator's geometry comes from; the peer always stores it
     #[arg(long, value_enum, default_value = "stored")]
     geometry: Geometry,
-    /// Turn each cell of curl-curl and div-div at random, so that their unknowns have signs as on a mesh from a file
+    /// Turn each cell of curl-curl, div-div and dg at random, so that cells meet as on a mesh from a file
     #[arg(long)]
     turn_cells: bool,
     /// Tune each operator's launch configuration first
@@ -62,7 +64,7 @@ struct Flags {
     #[arg(long)]
     deterministic: bool,
     /// An installed libceed.so, to time in turns with us and compare results with; on the CPU it
-    /// has one thread, and it is not given curl-curl or div-div
+    /// has one thread, and it is not given curl-curl, div-div or dg
     #[arg(long, value_name = "LIBCEED_SO")]
     peer: Option<PathBuf>,
     /// Write each operator's kernel to this folder; on the CPU, as an AMD card would get it
@@ -106,7 +108,7 @@ fn run(flags: &Flags) -> Result<()> {
         let name = format!("{problem} at degree {degree}");
         let case = Case::with_cells(problem, degree, dofs, flags.turn_cells).context(name.clone())?;
         // One case that the peer cannot run should not cost the figures of the others.
-        let theirs = peer.as_ref().filter(|_| !problem.has_vector_elements()).and_then(|peer| {
+        let theirs = peer.as_ref().filter(|_| !problem.has_space()).and_then(|peer| {
             let note = |error| failures.push(format!("{name}: {error:#}"));
             peer.fastest(&case).map_err(note).ok()
         });
@@ -145,14 +147,16 @@ fn measure(
 
     let mut ratios = Vec::new();
     if flags.tune {
-        ratios.push(("tuning_gain", ours.tune(&u)?));
+        ratios.push(("tuning_gain", tune(&ours, &u)?));
     }
     if let Some(folder) = &flags.save_kernels {
-        let file = folder.join(format!("{}-{}.hip", case.problem, case.degree));
-        let source = ours.source()?;
-        std::fs::create_dir_all(folder)
-            .and_then(|()| std::fs::write(&file, source))
-            .with_context(|| file.display().to_string())?;
+        for (n, part) in ours.parts().enumerate() {
+            let suffix = if n == 0 { String::new() } else { format!("-{n}") };
+            let (file, source) = (folder.join(format!("{}-{}{suffix}.hip", case.problem, case.degree)), part.source()?);
+            std::fs::create_dir_all(folder)
+                .and_then(|()| std::fs::write(&file, source))
+                .with_context(|| file.display().to_string())?;
+        }
     }
     let ratio = |work: Work<'_>, unit: Work<'_>| -> Result<f64> {
         let seconds = median_seconds(device, SAMPLES, &mut [&mut || work(), &mut || unit()])?;
@@ -172,12 +176,12 @@ fn measure(
         }
     }
 
-    let bp3 = case.problem.has_vector_elements().then(|| -> Result<_> {
+    let bp3 = case.problem.has_space().then(|| -> Result<_> {
+        let geometry = if case.problem.is_discontinuous() { Geometry::Computed } else { flags.geometry };
         let case = Case::new(Problem::Bp(3), case.degree, case.dofs())?;
-        let (operator, u) =
-            (operators::build(&case, flags.geometry, device)?.0, Vector::from_slice(device, &case.input)?);
+        let (operator, u) = (operators::build(&case, geometry, device)?.0, Vector::from_slice(device, &case.input)?);
         if flags.tune {
-            operator.tune(&u)?;
+            tune(&operator, &u)?;
         }
         Ok((operator, u))
     });
@@ -201,7 +205,11 @@ fn measure(
         })
     };
     let check = |elements| -> Result<_> {
-        let (expected, found) = (reference::rows(case, elements)?, v.to_vec()?);
+        let expected = match case.problem.is_discontinuous() {
+            true => penalty_reference::rows(case)?,
+            false => reference::rows(case, elements)?,
+        };
+        let found = v.to_vec()?;
         let (found, expected): (Vec<_>, Vec<_>) = expected.into_iter().map(|(row, entry)| (found[row], entry)).unzip();
         Ok(difference(&found, &expected))
     };
@@ -218,6 +226,17 @@ fn measure(
         reference_difference: case.elements.as_ref().map(check).transpose()?,
         peer: theirs.map(compare).transpose()?,
     })
+}
+
+/// Tunes each part, and gives the gain of the whole.
+fn tune(operator: &Composite, u: &Vector) -> Result<f64> {
+    let (mut v, mut before, mut after) = (u.clone(), 0.0, 0.0);
+    for part in operator.parts() {
+        let gain = part.tune(u)?;
+        let seconds = median_seconds(operator.device(), SAMPLES, &mut [&mut || Ok(part.apply(u, &mut v)?)])?[0];
+        (before, after) = (before + gain * seconds, after + seconds);
+    }
+    Ok(before / after)
 }
 
 /// The largest difference over the largest of `theirs`. It is NaN if any entry is.

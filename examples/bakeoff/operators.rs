@@ -7,6 +7,7 @@ use ceed_dsl::prelude::*;
 use ceed_dsl_examples::tabulate;
 
 use super::case::{Case, Numbering};
+use super::penalty;
 use super::problem::{LAME, Other, POINTS_IN_A_CELL, Problem};
 
 /// Where an operator's geometry comes from.
@@ -159,11 +160,16 @@ fn div_div(
 }
 
 /// The case's operator, and when its own `build` began, after that of the stored geometry.
-pub fn build(case: &Case, geometry: Geometry, device: &Device) -> Result<(Operator, Instant)> {
-    match case.problem.num_comp() {
-        1 => build_for::<1>(case, geometry, device),
-        _ => build_for::<3>(case, geometry, device),
+pub fn build(case: &Case, geometry: Geometry, device: &Device) -> Result<(Composite, Instant)> {
+    if let Some(space) = case.space.as_ref().filter(|_| case.problem.is_discontinuous()) {
+        let start = Instant::now();
+        return Ok((penalty::laplacian(space, device)?, start));
     }
+    let (operator, start) = match case.problem.num_comp() {
+        1 => build_for::<1>(case, geometry, device)?,
+        _ => build_for::<3>(case, geometry, device)?,
+    };
+    Ok((operator.into(), start))
 }
 
 #[expect(unused_assignments, reason = "only the last `build` is timed")]

@@ -20,6 +20,9 @@ pub enum Other {
     CurlCurl,
     /// Div-div plus mass on Raviart-Thomas elements, likewise
     DivDiv,
+    /// Poisson by interior penalty, cells and facets, with degree + 1 Gauss points and computed geometry, timed in
+    /// turns with BP3 whose geometry is computed too
+    Dg,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,7 +36,21 @@ pub enum Problem {
 pub const LAME: (f64, f64) = (1.5, 1.0);
 pub const POINTS_IN_A_CELL: usize = 27;
 
+/// What the mean of `1/h` is multiplied by in the interior penalty.
+pub fn penalty(degree: usize) -> f64 {
+    4.0 * (degree as f64 + 1.0).powi(2)
+}
+
 impl Problem {
+    pub fn is_discontinuous(self) -> bool {
+        self == Self::Other(Other::Dg)
+    }
+
+    /// Whether the library numbers its unknowns. It is then checked against its definition, and timed beside BP3.
+    pub fn has_space(self) -> bool {
+        self.has_vector_elements() || self.is_discontinuous()
+    }
+
     pub fn is_mass(self) -> bool {
         matches!(self, Self::Bp(1 | 2) | Self::Other(Other::PointsMass))
     }
@@ -65,6 +82,7 @@ impl Problem {
             Self::Other(Other::NeoHookean) => 17,
             Self::Other(Other::CurlCurl) => 6 + 6,
             Self::Other(Other::DivDiv) => 6 + 1,
+            Self::Other(Other::Dg) => 0,
             _ if self.is_mass() => 1,
             _ => 6,
         }
@@ -73,7 +91,11 @@ impl Problem {
     /// The rule's points in each direction. At arbitrary points libCEED goes by way of a rule, and
     /// gets the smallest that loses nothing.
     pub fn points_1d(self, degree: usize) -> usize {
-        degree.saturating_add(if self.is_collocated() || self.is_at_points() { 1 } else { 2 })
+        degree.saturating_add(if self.is_collocated() || self.is_at_points() || self.is_discontinuous() {
+            1
+        } else {
+            2
+        })
     }
 
     /// The basis of the unknowns at `degree`, on this problem's rule.

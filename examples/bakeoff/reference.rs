@@ -53,7 +53,7 @@ fn in_cell(case: &Case, cell: usize, u: &[f64]) -> Vec<f64> {
 }
 
 /// Of the trilinear map, at a `point` of the reference cell.
-fn jacobian(case: &Case, cell: usize, point: &[f64]) -> SMatrix<3, 3> {
+pub fn jacobian(case: &Case, cell: usize, point: &[f64]) -> SMatrix<3, 3> {
     let vertices = &case.vertices.offsets[8 * cell..][..8];
     SMatrix::from_fn(|axis, direction| {
         let term = |(corner, &vertex): (usize, &u32)| {

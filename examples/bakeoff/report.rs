@@ -19,7 +19,7 @@ pub struct Row {
     pub first_apply_seconds: f64,
     /// Further figures, by their names in JSON.
     pub ratios: Vec<(&'static str, f64)>,
-    /// For vector elements: BP3's rate, in turns with this one, and how far some rows are from their definition.
+    /// For a problem with a space: BP3's rate, in turns with this one, and how far some rows are from their definition.
     pub bp3_dofs_per_second: Option<f64>,
     pub reference_difference: Option<f64>,
     pub peer: Option<PeerResult>,

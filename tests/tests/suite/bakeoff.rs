@@ -6,6 +6,10 @@
 mod case;
 #[path = "../../../examples/bakeoff/operators.rs"]
 mod operators;
+#[path = "../../../examples/bakeoff/penalty.rs"]
+mod penalty;
+#[path = "../../../examples/bakeoff/penalty_reference.rs"]
+mod penalty_reference;
 #[path = "../../../examples/bakeoff/problem.rs"]
 mod problem;
 #[path = "../../../examples/bakeoff/reference.rs"]
@@ -50,6 +54,18 @@ fn curl_curl_and_div_div_match_their_definitions() -> Result<()> {
             let found: Vec<_> = rows.iter().map(|&row| all[row]).collect();
             assert_close(&found, &expected, &format!("{} on {device}", case.problem));
         }
+    }
+    Ok(())
+}
+
+#[test]
+fn interior_penalty_matches_its_definition() -> Result<()> {
+    let case = Case::with_cells(Problem::Other(Other::Dg), 2, 27 * 27, true)?;
+    let (rows, expected): (Vec<_>, Vec<_>) = penalty_reference::rows(&case)?.into_iter().unzip();
+    for device in ceed_dsl_tests::devices() {
+        let all = apply(&case, Geometry::Computed, &device, &case.input)?.to_vec()?;
+        let found: Vec<_> = rows.iter().map(|&row| all[row]).collect();
+        assert_close(&found, &expected, &format!("on {device}"));
     }
     Ok(())
 }
