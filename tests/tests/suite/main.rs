@@ -29,5 +29,6 @@ mod restrictions;
 mod safety;
 mod solver;
 mod stand_in;
+mod traces;
 mod vector;
 mod visits;
