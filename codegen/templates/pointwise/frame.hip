@@ -32,6 +32,30 @@ template <int WEIGHT_REAL> struct ReferenceFrame {
   }
 };
 
+// To rounding, for a normal number. CUDA's own functions have a branch for the others, which the scheduler cannot
+// move work across. The hardware's estimate has about 20 bits, and one step of third order triples them.
+INLINE double Reciprocal(double x) {
+#ifdef __CUDA_ARCH__
+  double y;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
+  const double error = fma(-x, y, 1.0);
+  return fma(y, fma(error, error, error), y);
+#else
+  return 1 / x;
+#endif
+}
+
+INLINE double ReciprocalRoot(double x) {
+#ifdef __CUDA_ARCH__
+  double y;
+  asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
+  const double error = fma(-x * y, y, 1.0);
+  return fma(y * error, fma(error, 0.375, 0.5), y);
+#else
+  return rsqrt(x);
+#endif
+}
+
 // An element of D dimensions in a space of S. What a kernel does not use of it folds away.
 // On a facet of the element, COVECTOR_REAL is the place of the facet's reference covector, and otherwise -1.
 template <int S, int D, int JACOBIAN_REAL, int WEIGHT_REAL, bool WEIGHT_IS_VOLUME, int COVECTOR_REAL> struct PhysicalFrame {
@@ -45,7 +69,7 @@ template <int S, int D, int JACOBIAN_REAL, int WEIGHT_REAL, bool WEIGHT_IS_VOLUM
     double det;
     if constexpr (S == D) {
       det = Adjugate(j, adjugate);
-      inverse_scale = inverse_det = 1 / det;
+      inverse_scale = inverse_det = IS_ON_FACET ? Reciprocal(det) : 1 / det;
     } else {
       double metric[D][D] = {}, metric_adjugate[D][D];
       UNROLL(k, D) UNROLL(l, D) UNROLL(a, S) metric[k][l] += j[a][k] * j[a][l];
@@ -63,10 +87,10 @@ template <int S, int D, int JACOBIAN_REAL, int WEIGHT_REAL, bool WEIGHT_IS_VOLUM
       double square = -0.0;
       UNROLL(a, S) {
         outward[a] = -0.0;
-        UNROLL(k, D) outward[a] += adjugate[k][a] * reads[COVECTOR_REAL + k];
+        UNROLL(k, D) if (reads[COVECTOR_REAL + k] != 0) outward[a] += adjugate[k][a] * reads[COVECTOR_REAL + k];
         square += outward[a] * outward[a];
       }
-      const double inverse_length = rsqrt(square);
+      const double inverse_length = ReciprocalRoot(square);
       UNROLL(a, S) outward[a] *= det < 0 ? -inverse_length : inverse_length;
       size = (S == D ? fabs(det) : det * det) * inverse_length;
       weight = reads[WEIGHT_REAL] * (square * inverse_length) * (S == D ? 1 : inverse_det);
