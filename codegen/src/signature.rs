@@ -107,6 +107,8 @@ pub enum Evaluation {
     Div,
     /// `#[curl(f)]`
     Curl,
+    /// `#[hessian(f)]`
+    Hessian,
     /// `#[value(f)]`
     Value,
     /// `#[weight]`
@@ -121,11 +123,12 @@ pub enum Evaluation {
 
 impl Evaluation {
     /// In the order of their discriminants, which is also that of a field's reals and of its stages.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Interp,
         Self::Grad,
         Self::Div,
         Self::Curl,
+        Self::Hessian,
         Self::Value,
         Self::Weight,
         Self::Normal,
@@ -145,6 +148,7 @@ impl Evaluation {
             Self::Grad => "grad",
             Self::Div => "div",
             Self::Curl => "curl",
+            Self::Hessian => "hessian",
             Self::Value => "value",
             Self::Weight => "weight",
             Self::Normal => "normal",

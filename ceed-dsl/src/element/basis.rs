@@ -159,6 +159,11 @@ impl Basis {
         self.sobolev().formula(evaluation, self.dim()).map_or(Map::Identity, |formula| formula.map)
     }
 
+    /// See [`Sobolev::differentiated`]. None for the user's tables, which have no such evaluation.
+    pub(crate) fn differentiated(&self, evaluation: Evaluation) -> Option<Evaluation> {
+        self.sobolev().differentiated(evaluation).filter(|_| !self.0.element.blocks.is_empty())
+    }
+
     /// The same functions on another rule of the same cell. None for the user's tables.
     pub(crate) fn on(&self, rule: &Rule) -> Option<Result<Self>> {
         (!self.0.element.blocks.is_empty()).then(|| Self::new(self.0.element.clone(), rule))

@@ -36,6 +36,7 @@ pub(crate) struct Partial {
 pub(crate) struct Formula {
     /// For each entry of the result, the partial derivatives that it sums, with their signs.
     pub entries: Vec<Vec<(i8, Partial)>>,
+    /// For the gradient of a mapped vector, that of the vector.
     pub map: Map,
 }
 
@@ -48,9 +49,17 @@ impl Sobolev {
         };
         let vector = || (0..dim).map(|k| vec![(1, partial(k, &[]))]).collect();
         let rotation = |a: usize, b: usize| vec![(1, partial(b, &[a])), (-1, partial(a, &[b]))];
+        let vector_gradient = || (0..dim * dim).map(|n| vec![(1, partial(n / dim, &[n % dim]))]).collect();
         let (entries, map) = match (self, evaluation) {
             (Self::H1, Evaluation::Interp) => (vec![vec![(1, partial(0, &[]))]], Map::Identity),
             (Self::H1, Evaluation::Grad) => ((0..dim).map(|k| vec![(1, partial(0, &[k]))]).collect(), Map::Covariant),
+            (Self::H1, Evaluation::Hessian) => {
+                let mixed = [[1, 2], [0, 2], [0, 1]].into_iter().filter(|&[_, l]| l < dim);
+                let in_voigt_order = (0..dim).map(|k| [k, k]).chain(mixed);
+                (in_voigt_order.map(|directions| vec![(1, partial(0, &directions))]).collect(), Map::Covariant)
+            }
+            (Self::Hdiv, Evaluation::Grad) => (vector_gradient(), Map::Contravariant),
+            (Self::Hcurl, Evaluation::Grad) => (vector_gradient(), Map::Covariant),
             (Self::Hdiv, Evaluation::Interp) => (vector(), Map::Contravariant),
             (Self::Hdiv, Evaluation::Div) => (vec![(0..dim).map(|k| (1, partial(k, &[k]))).collect()], Map::Density),
             (Self::Hcurl, Evaluation::Interp) => (vector(), Map::Covariant),
@@ -62,6 +71,15 @@ impl Sobolev {
             _ => return None,
         };
         Some(Formula { entries, map })
+    }
+
+    /// If `evaluation` is the gradient of a vector that the geometry maps, the evaluation that gives that vector.
+    pub fn differentiated(self, evaluation: Evaluation) -> Option<Evaluation> {
+        match (self, evaluation) {
+            (Self::H1, Evaluation::Hessian) => Some(Evaluation::Grad),
+            (Self::Hdiv | Self::Hcurl, Evaluation::Grad) => Some(Evaluation::Interp),
+            _ => None,
+        }
     }
 
     /// The derivative that every element of the space has, unless it is a density.

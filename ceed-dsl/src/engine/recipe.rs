@@ -22,8 +22,8 @@ pub(crate) struct Recipe<'a> {
 
 impl<'a> Recipe<'a> {
     pub fn new(device: &'a Device, form: &'a Form, pointwise: &'a Pointwise, kernel: Option<&'a str>) -> Self {
-        // The macro's text knows nothing of outer fields, so a kernel on facets is written from its form.
-        Self { device, form, pointwise, kernel: kernel.filter(|_| form.facets().is_none()) }
+        // The macro's text lacks outer fields and what a second derivative needs, so those are written from the form.
+        Self { device, form, pointwise, kernel: kernel.filter(|_| form.facets().is_none() && !form.is_second_order()) }
     }
 }
 

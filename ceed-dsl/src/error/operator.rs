@@ -165,6 +165,15 @@ pub enum OperatorError {
     )]
     #[non_exhaustive]
     GradientBesideNormal { argument: String, field: String },
+    #[error("parameter `{argument}` needs the second derivatives of the coordinates, but {cause}")]
+    #[non_exhaustive]
+    NoSecondDerivatives { argument: String, cause: &'static str },
+    #[error(
+        "parameter `{argument}` is the gradient of an H(div) or H(curl) field on a surface, which has only `#[div]` \
+         or `#[curl]`"
+    )]
+    #[non_exhaustive]
+    VectorGradientOnSurface { argument: String },
     #[error("a sum needs at least one operator")]
     NoParts,
     #[error("a part of a composite has {what} {found}, but the others have {expected}")]

@@ -10,13 +10,15 @@ mod slots;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use ceed_dsl_codegen::signature::{self, Argument, FieldId, Role, Signature};
+use ceed_dsl_codegen::signature::{self, Argument, Evaluation, FieldId, Role, Signature};
 
 pub(crate) use destination::Visit;
 pub(crate) use field::{Field, FieldBasis, Share};
 pub(crate) use function::{Derivative, Function, Tangent, TangentFunction};
 pub(crate) use limits::{MAX_ELEMENTS, MAX_FIELDS, MAX_GEOMETRIES, MAX_REALS, MAX_SLOTS, check_size};
-pub(crate) use pointwise::{Columns, Frame, Physics, PhysicsArgument, Pointwise, SYMMETRY_TOLERANCE, Source};
+pub(crate) use pointwise::{
+    Columns, Differentiated, Frame, Physics, PhysicsArgument, Pointwise, SYMMETRY_TOLERANCE, Source,
+};
 pub(crate) use slots::{Slot, num_reals};
 
 use crate::error::OperatorError;
@@ -79,6 +81,11 @@ impl Form {
             None => Err(OperatorError::NoRestriction { field: field.name.clone() }),
         };
         self.fields.iter().filter(|field| field.is_active()).map(restricted).collect()
+    }
+
+    /// Whether an argument needs the second derivatives of the coordinates.
+    pub fn is_second_order(&self) -> bool {
+        self.geometries().any(|(_, x)| x.evaluations().iter().any(|used| used.0 == Evaluation::Hessian))
     }
 
     pub fn has_input(&self) -> bool {

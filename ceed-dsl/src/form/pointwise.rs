@@ -106,6 +106,8 @@ pub(crate) struct Frame {
     pub dim: usize,
     /// The place of `J` among the read slots, and among the reals.
     pub jacobian: (usize, usize),
+    /// That of the second derivatives of the coordinates, if an argument needs them.
+    pub hessian: Option<(usize, usize)>,
     pub weight_is_volume: bool,
     /// On facets, the place of the reference covector.
     pub covector: Option<(usize, usize)>,
@@ -117,12 +119,26 @@ pub(crate) struct Frame {
 pub(crate) struct PhysicsArgument {
     pub source: Source,
     pub map: Map,
+    /// If the argument is the gradient of a vector that `map` maps, that vector.
+    pub differentiated: Option<Differentiated>,
     /// The place among the frames of the one that `map` uses.
     pub frame: usize,
     /// Whether each of its vectors in physical space is projected onto the facet.
     pub is_projected: bool,
     /// The argument's reals, as the function sees it.
     pub len: usize,
+}
+
+/// Another slot of an argument's field: the gradient beside a Hessian, or the values beside a gradient.
+#[derive(Clone, Copy)]
+pub(crate) struct Differentiated {
+    /// Its place among the slots, and among the reals.
+    pub index: usize,
+    pub first_real: usize,
+    /// Whether its gradient is symmetric, and so in Voigt order.
+    pub is_symmetric: bool,
+    /// Whether it has an argument of its own.
+    pub is_shared: bool,
 }
 
 #[derive(Clone, Copy)]

@@ -47,9 +47,14 @@ impl Basis {
         self.operator(Evaluation::Interp, device, batch, num_comp)
     }
 
-    /// The gradients of an H1 basis.
+    /// The gradients. An H(div) or H(curl) basis has one for each direction of its vectors.
     pub fn grad(&self, device: &Device, batch: Batch, num_comp: usize) -> Result<Operator> {
         self.operator(Evaluation::Grad, device, batch, num_comp)
+    }
+
+    /// The second derivatives of an H1 basis, in the order of a [`SymMatrix`](crate::SymMatrix).
+    pub fn hessian(&self, device: &Device, batch: Batch, num_comp: usize) -> Result<Operator> {
+        self.operator(Evaluation::Hessian, device, batch, num_comp)
     }
 
     /// The divergences of an H(div) basis.

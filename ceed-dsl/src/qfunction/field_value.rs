@@ -28,7 +28,14 @@ pub enum Extents {
     Vector(usize),
     /// `SMatrix<R, C>`, `[[f64; C]; R]` or `[SVector<C>; R]`
     Matrix(usize, usize),
-    /// Any other type of this many reals, which only `#[value]` accepts.
+    /// `SymMatrix<D>`, or an array of them.
+    Symmetric {
+        /// How many matrices.
+        count: usize,
+        /// `D`
+        dim: usize,
+    },
+    /// Any other type of this many reals.
     Other(usize),
 }
 
@@ -39,6 +46,7 @@ impl Extents {
             Self::Scalar => 1,
             Self::Vector(len) | Self::Other(len) => len,
             Self::Matrix(rows, columns) => rows * columns,
+            Self::Symmetric { count, dim } => count * dim * (dim + 1) / 2,
         }
     }
 }

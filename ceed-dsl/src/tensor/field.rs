@@ -55,6 +55,7 @@ impl<T: Flat, const N: usize> Flat for [T; N] {
     const EXTENTS: Extents = match T::EXTENTS {
         Extents::Scalar => Extents::Vector(N),
         Extents::Vector(columns) => Extents::Matrix(N, columns),
+        Extents::Symmetric { count, dim } => Extents::Symmetric { count: N * count, dim },
         _ => Extents::Other(N * T::LEN),
     };
     const LEN: usize = N * T::LEN;
@@ -109,7 +110,7 @@ const fn voigt(size: usize, r: usize, c: usize) -> usize {
 }
 
 impl<const D: usize> Flat for SymMatrix<D> {
-    const EXTENTS: Extents = Extents::Other(<Self as Flat>::LEN);
+    const EXTENTS: Extents = Extents::Symmetric { count: 1, dim: D };
     const LEN: usize = D * (D + 1) / 2;
     const ZERO: Self = Self::zeros();
 

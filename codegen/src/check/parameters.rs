@@ -212,7 +212,10 @@ impl Checker<'_> {
         } else if !has_geometry
             && (found.is_tangential
                 || found.is_outer
-                || matches!(found.evaluation, Evaluation::Normal | Evaluation::Size | Evaluation::Side)
+                || matches!(
+                    found.evaluation,
+                    Evaluation::Hessian | Evaluation::Normal | Evaluation::Size | Evaluation::Side
+                )
                 || found.implies_geometry())
         {
             self.errors.at(
@@ -226,7 +229,7 @@ impl Checker<'_> {
     }
 
     fn field_problem(&self, found: &Use, field: &Field) -> Option<String> {
-        use Evaluation::{Curl, Div, Grad, Value};
+        use Evaluation::{Curl, Div, Grad, Hessian, Value};
         let name = &field.name;
         let derivative = |other: &&Use| {
             let basis = other.field.and_then(|other| self.header.fields[other].basis.as_ref());
@@ -255,7 +258,7 @@ impl Checker<'_> {
             (_, _, None) => {
                 format!("`{name}` has no basis; write `#[value({name})]`, or give it `basis = …` in the header")
             }
-            (Div | Curl, Role::Geometry, _) => {
+            (Div | Curl | Hessian, Role::Geometry, _) => {
                 format!("the coordinates have only `#[interp({name})]` and `#[grad({name})]`")
             }
             (_, Role::Geometry, _) if found.is_tangential => {
@@ -340,16 +343,18 @@ fn shape_problem(found: &Use, ty: &Type) -> Option<String> {
         Evaluation::Interp if found.implies_geometry() => (0..=1, "`SVector<D>`, or `f64` in 1D"),
         Evaluation::Grad if found.implies_geometry() => (0..=2, "`SMatrix<D, D>`"),
         Evaluation::Interp => (0..=2, "`f64`, `SVector<C>` or `SMatrix<C, D>`"),
-        Evaluation::Grad => (0..=2, "`SVector<D>`, `SMatrix<C, D>`, or `f64` in 1D"),
+        // An H(div) or H(curl) field with several components has a matrix for each.
+        Evaluation::Grad => (0..=3, "`SVector<D>`, `SMatrix<C, D>`, or `f64` in 1D"),
         Evaluation::Div => (0..=1, "`f64` or `SVector<C>`"),
         Evaluation::Curl => (0..=2, "`f64`, an `SVector` or `SMatrix<C, 3>`"),
+        Evaluation::Hessian => (0..=0, "`SymMatrix<D>`, `[SymMatrix<D>; C]`, or `f64` in 1D"),
         Evaluation::Value => (0..=usize::MAX, "`f64`, a tensor, or an array of them"),
         Evaluation::Weight | Evaluation::Size | Evaluation::Side => (0..=0, "`f64`"),
         Evaluation::Normal => (1..=1, "`SVector<D>`"),
     };
     let fits = match form(ty) {
         Form::Rank(rank) => ranks.contains(&rank),
-        Form::Symmetric => evaluation == Evaluation::Value,
+        Form::Symmetric => matches!(evaluation, Evaluation::Value | Evaluation::Hessian),
         Form::NotReal => errors.count() > 0,
         Form::Unknown => true,
     };

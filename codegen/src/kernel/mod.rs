@@ -15,5 +15,5 @@ use crate::signature::Signature;
 
 /// The HIP text of `Pointwise` and of the kernel that calls it.
 pub fn emit(signature: &Signature) -> String {
-    format!("{}\n{}", emit_pointwise(signature), emit_stages(signature))
+    format!("{}\n{}", emit_pointwise(signature, &[]), emit_stages(signature))
 }

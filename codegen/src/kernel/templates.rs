@@ -33,6 +33,7 @@ templates! {
     AT_POINTS_FIELD = "stages/fields/at_points.hip";
     PRIVATE_SUMS_FIELD = "stages/fields/private_sums.hip";
     FRAME = "pointwise/frame.hip";
+    SECOND_ORDER = "pointwise/second_order.hip";
     COPY = "pointwise/copy.hip";
     COLUMNS = "pointwise/columns.hip";
     ENTRIES = "pointwise/entries.hip";

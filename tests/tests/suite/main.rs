@@ -27,6 +27,7 @@ mod ranks;
 mod regions;
 mod restrictions;
 mod safety;
+mod second_order;
 mod solver;
 mod stand_in;
 mod traces;

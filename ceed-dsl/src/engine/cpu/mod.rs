@@ -10,6 +10,7 @@ mod mask;
 mod pointwise;
 mod restricted;
 mod schedule;
+mod second_order;
 mod steps;
 mod terms_at_points;
 

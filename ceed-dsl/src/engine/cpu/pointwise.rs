@@ -3,9 +3,11 @@
 use arrayvec::ArrayVec;
 
 use super::frame::{GEOMETRY_REALS, Geometry, Transform};
+use super::second_order::SecondOrder;
 use crate::element::Map;
 use crate::form::{
-    Columns, Frame, MAX_GEOMETRIES, MAX_SLOTS, Physics, PhysicsArgument, Pointwise, SYMMETRY_TOLERANCE, Source,
+    Columns, Frame, MAX_FIELDS, MAX_GEOMETRIES, MAX_SLOTS, Physics, PhysicsArgument, Pointwise, SYMMETRY_TOLERANCE,
+    Source,
 };
 use crate::simd::{Arch, Simd, Wide, with_simd};
 
@@ -115,9 +117,15 @@ impl Evaluator {
                 .apply(self.arch, from.0, to);
         };
 
+        let second_order = |argument: &PhysicsArgument, slot| {
+            let (vector, frame) = argument.differentiated.zip(physics.frames.get(argument.frame).copied())?;
+            let (geometry, hessians) = (&geometries[argument.frame], reads[frame.hessian?.0]);
+            Some(SecondOrder { frame, geometry, hessians, map: argument.map, slot, vector })
+        };
+
         let mut arguments = Reads::new();
         let (mut num_written, mut is_direct) = (0, true);
-        for &PhysicsArgument { source, map, frame, is_projected, len } in &physics.arguments {
+        for argument @ &PhysicsArgument { source, map, frame, is_projected, len, .. } in &physics.arguments {
             match (source, matrix(frame, map)) {
                 (Source::Read { index, .. }, None) | (Source::Side { index }, _) => arguments.push(reads[index]),
                 (Source::Read { index, slot }, Some((matrices, rows, cols))) => {
@@ -125,7 +133,10 @@ impl Evaluator {
                     let (num_vectors, strides) = (len / rows, (slot.len, len));
                     let transform =
                         Transform { matrices, is_transposed: false, rows, cols, weights: &[], num_vectors, strides };
-                    transform.apply(self.arch, reads[index], mapped);
+                    match second_order(argument, slot) {
+                        None => transform.apply(self.arch, reads[index], mapped),
+                        Some(map) => map.read(self.arch, reads[index], reads[map.vector.index], mapped),
+                    }
                     arguments.push(mapped);
                 }
                 (Source::Weight, _) => arguments.push(weights),
@@ -151,7 +162,9 @@ impl Evaluator {
         let faults = physics.function.eval(self.arch, self.count, &arguments, written);
         let (mut rest, lanes) = (&*written, self.lanes);
         let num_writes = writes.len() / (self.count * lanes);
-        for &PhysicsArgument { source, map, frame, is_projected, len } in &physics.arguments {
+        // These add to what other arguments write.
+        let mut last = ArrayVec::<_, MAX_FIELDS>::new();
+        for argument @ &PhysicsArgument { source, map, frame, is_projected, len, .. } in &physics.arguments {
             let Source::Write { slot, is_weighted } = source else {
                 continue;
             };
@@ -162,7 +175,9 @@ impl Evaluator {
                 (from, strides.0) = (projected, len);
             }
             let to = &mut writes[slot.first_real * lanes..];
-            if is_weighted {
+            if argument.differentiated.is_some() {
+                last.push((argument, slot, (from, strides.0)));
+            } else if is_weighted {
                 let ((matrices, cols, rows), weights) =
                     matrix(frame, map).map_or(((weights, 1, 1), &[][..]), |matrix| (matrix, weights));
                 let transform =
@@ -172,6 +187,9 @@ impl Evaluator {
                 self.copy(len * lanes, (from, strides.0 * lanes), (to, strides.1 * lanes));
             }
             rest = &rest[len * lanes..];
+        }
+        for &(argument, slot, from) in &last {
+            second_order(argument, slot).expect("it has a geometry").write(self.arch, from, weights, writes);
         }
         faults
     }
@@ -186,7 +204,7 @@ impl Evaluator {
             has_normal || frame.covector.is_some() || arguments().any(|argument| argument.map != Map::Identity);
         let mut take_if = |is_needed, reals| self.take(scratch, if is_needed { reals } else { 0 });
         Geometry {
-            covariant: take_if(uses(Map::Covariant), frame.space_dim * frame.dim),
+            covariant: take_if(uses(Map::Covariant) || frame.hessian.is_some(), frame.space_dim * frame.dim),
             contravariant: take_if(uses(Map::Contravariant), frame.space_dim * frame.dim),
             inverse_det: take_if(divides, 1),
             weight: take_if(physics.weight.is_some() && place == 0, 1),

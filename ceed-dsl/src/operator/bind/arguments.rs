@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use ceed_dsl_codegen::signature::{Argument, Evaluation, FieldId, Role, Signature};
 
+use super::second_order;
 use crate::Restriction;
 use crate::element::Map;
 use crate::error::OperatorError;
-use crate::form::{Field, Form, Frame, Function, MAX_SLOTS, Physics, PhysicsArgument, Sampling, Slot, Source};
+use crate::form::{
+    Differentiated, Field, Form, Frame, Function, MAX_SLOTS, Physics, PhysicsArgument, Sampling, Slot, Source,
+};
 use crate::qfunction::Extents;
 
 type Result<T> = std::result::Result<T, OperatorError>;
@@ -30,6 +33,7 @@ pub(in crate::operator) fn physics(
         space_dim: geometry.num_comp,
         dim: form.dim(),
         jacobian: place(find_slot(&reads, id, Evaluation::Grad)),
+        hessian: slot_of(&reads, id, Evaluation::Hessian).map(place),
         weight_is_volume: matches!(&form.sampling, Sampling::Points(points) if points.weights_are_volumes()),
         covector: supplied(Evaluation::Normal).nth(usize::from(geometry.is_outer)),
         measure: geometry.basis.as_ref().map_or(0.0, |used| used.basis.rule().topology().measure()),
@@ -37,17 +41,30 @@ pub(in crate::operator) fn physics(
     let frames: Vec<_> = form.geometries().map(frame).collect();
     let connect = |(argument, &extents): (&Argument, &Extents)| {
         let frame = argument.field.map_or(usize::from(argument.is_outer), |id| form.fields[id].geometry);
+        let mut differentiated = None;
         let (source, map) = match (argument.field, argument.evaluation) {
             (Some(id), evaluation) => {
                 let (field, frame) = (&form.fields[id], frames.get(frame));
                 let is_written = field.role.is_written();
-                let (index, slot) = find_slot(if is_written { &writes } else { &reads }, id, evaluation);
+                let slots = if is_written { &writes } else { &reads };
+                let (index, slot) = find_slot(slots, id, evaluation);
                 let map = field.basis.as_ref().map_or(Map::Identity, |used| used.basis.map(evaluation));
                 let is_mapped_as_vector = matches!(map, Map::Covariant | Map::Contravariant);
                 // The coordinates' own gradient is the Jacobian, which stays as it is.
                 let mapped_by = frame.filter(|_| field.role != Role::Geometry);
                 let width = mapped_by.filter(|_| is_mapped_as_vector).map_or(slot.num_entries, |frame| frame.space_dim);
-                check_type(argument, extents, field, width, is_mapped_as_vector || width > 1)?;
+                if let Some(vector) = field.basis.as_ref().and_then(|used| used.basis.differentiated(evaluation)) {
+                    let expected = second_order::extents(form, argument, field)?;
+                    if extents != expected && (extents, expected.num_reals()) != (Extents::Scalar, 1) {
+                        return Err(wrong_type(argument, extents, field, expected));
+                    }
+                    let (index, first_real) = place(find_slot(slots, id, vector));
+                    let is_shared = signature.arguments.iter().any(|a| (a.field, a.evaluation) == (Some(id), vector));
+                    let is_symmetric = evaluation == Evaluation::Hessian;
+                    differentiated = Some(Differentiated { index, first_real, is_symmetric, is_shared });
+                } else {
+                    check_type(argument, extents, field, width, is_mapped_as_vector || width > 1)?;
+                }
                 let is_weighted = frame.is_some() && field.basis.is_some();
                 let source =
                     if is_written { Source::Write { slot, is_weighted } } else { Source::Read { index, slot } };
@@ -71,7 +88,7 @@ pub(in crate::operator) fn physics(
             (None, _) => (Source::Weight, Map::Identity),
         };
         let is_projected = argument.is_tangential && form.facets().is_some();
-        Ok(PhysicsArgument { source, map, frame, is_projected, len: extents.num_reals() })
+        Ok(PhysicsArgument { source, map, differentiated, frame, is_projected, len: extents.num_reals() })
     };
     Ok(Physics {
         arguments: signature.arguments.iter().zip(argument_extents).map(connect).collect::<Result<_>>()?,
@@ -84,11 +101,12 @@ pub(in crate::operator) fn physics(
     })
 }
 
+fn slot_of(slots: &[Slot], field: FieldId, evaluation: Evaluation) -> Option<(usize, Slot)> {
+    slots.iter().copied().enumerate().find(|(_, slot)| (slot.field, slot.evaluation) == (Some(field), evaluation))
+}
+
 fn find_slot(slots: &[Slot], field: FieldId, evaluation: Evaluation) -> (usize, Slot) {
-    let mut slots = slots.iter().copied().enumerate();
-    slots
-        .find(|(_, slot)| (slot.field, slot.evaluation) == (Some(field), evaluation))
-        .expect("a form has a slot for each evaluation in its signature")
+    slot_of(slots, field, evaluation).expect("a form has a slot for each evaluation in its signature")
 }
 
 /// `is_vector` says whether each component gives a vector, even if that has one entry.
@@ -109,16 +127,17 @@ fn check_type(argument: &Argument, extents: Extents, field: &Field, width: usize
         (Extents::Matrix(rows, columns), _) => is_vector && (rows, columns) == (num_comp, width),
         _ => extents == expected,
     };
-    if fits {
-        return Ok(());
-    }
-    Err(OperatorError::ArgumentType {
+    if fits { Ok(()) } else { Err(wrong_type(argument, extents, field, expected)) }
+}
+
+fn wrong_type(argument: &Argument, found: Extents, field: &Field, expected: Extents) -> OperatorError {
+    OperatorError::ArgumentType {
         argument: argument.name.clone(),
-        found: describe(extents),
+        found: describe(found),
         field: field.name.clone(),
-        num_comp,
+        num_comp: field.num_comp,
         expected: describe(expected),
-    })
+    }
 }
 
 fn describe(extents: Extents) -> String {
@@ -126,6 +145,8 @@ fn describe(extents: Extents) -> String {
         Extents::Scalar => "an `f64`".to_owned(),
         Extents::Vector(len) => format!("an `SVector<{len}>`"),
         Extents::Matrix(rows, columns) => format!("an `SMatrix<{rows}, {columns}>`"),
+        Extents::Symmetric { count: 1, dim } => format!("a `SymMatrix<{dim}>`"),
+        Extents::Symmetric { count, dim } => format!("a `[SymMatrix<{dim}>; {count}]`"),
         Extents::Other(len) => format!("a type of {len} number(s)"),
     }
 }

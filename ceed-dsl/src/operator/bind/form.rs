@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ceed_dsl_codegen::signature::{Evaluation, FieldId, Role, Signature};
 
+use super::second_order;
 use crate::error::OperatorError;
 use crate::facet_rule::FacetSampling;
 use crate::form::{Assembly, Field, FieldBasis, Form, MAX_ELEMENTS, Sampling, check_size};
@@ -32,11 +33,11 @@ pub(super) fn of_signature(
     let bound = (0..num_own).map(|place| Ok(bindings.bound(FieldId(place)))).chain(outer.iter().map(bound_outer));
     let bound = bound.collect::<Result<Vec<_>, _>>()?;
     let has_outer_geometry = signature.with_role(Role::Geometry).count() > 1;
-    let fields = FieldId::enumerate(&bound).map(|(id, bound)| {
+    let fields = FieldId::enumerate(&bound).map(|(id, own)| {
         let is_outer = id.0 >= num_own;
         let geometry = usize::from(is_outer && has_outer_geometry);
-        let field = Field { is_outer, geometry, ..field(signature, argument_extents, id, bound) };
-        evaluated(field, signature.evaluations(id), bound.basis, bindings.facets())
+        let field = Field { is_outer, geometry, ..field(signature, argument_extents, id, own) };
+        evaluated(field, second_order::evaluations(signature, &bound, num_own, id)?, own.basis, bindings.facets())
     });
     let fields = fields.collect::<Result<Vec<_>>>()?;
     if let Some(facets) = bindings.facets() {

@@ -3,6 +3,7 @@
 mod arguments;
 mod form;
 mod outer;
+mod second_order;
 mod tangling;
 mod user_function;
 

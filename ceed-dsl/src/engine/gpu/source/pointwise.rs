@@ -3,7 +3,7 @@
 use ceed_dsl_codegen::kernel::{self, Names, templates};
 
 use super::table::{listed, table};
-use crate::form::{Columns, Frame, Physics, Pointwise, SYMMETRY_TOLERANCE, Source, num_reals};
+use crate::form::{Columns, Differentiated, Frame, Physics, Pointwise, SYMMETRY_TOLERANCE, Source, num_reals};
 
 /// The user's physics, and the definitions of `Params` and `Pointwise` around it.
 ///
@@ -18,7 +18,9 @@ fn definitions(pointwise: &Pointwise, is_in_kernel: bool, physics: &mut String) 
     match pointwise {
         Pointwise::Physics(function) => {
             let text = arguments(function, physics);
-            if is_in_kernel { text } else { text + "\n" + &kernel::emit_pointwise(&function.signature) }
+            let places = 0..function.arguments.len();
+            let last: Vec<_> = places.filter(|&place| function.arguments[place].differentiated.is_some()).collect();
+            if is_in_kernel { text } else { text + "\n" + &kernel::emit_pointwise(&function.signature, &last) }
         }
         Pointwise::Copy => templates::COPY.to_owned(),
         Pointwise::Entries { matrix, targets } => {
@@ -84,14 +86,21 @@ fn arguments(function: &Physics, physics: &mut String) -> String {
         [] => vec![format!("ReferenceFrame<{weight}>")],
         frames => frames.iter().map(physical).collect(),
     };
+    let second_order = |(frame, name): (&Frame, &String)| {
+        Some(format!("SecondOrderFrame<{name}, {}, {}, {}>", frame.space_dim, frame.dim, frame.hessian?.1))
+    };
+    let second_order: Vec<_> = function.frames.iter().zip(&frames).map(second_order).collect();
+    let all: Vec<_> = frames.iter().chain(second_order.iter().flatten()).collect();
     let measure = function.frames.first().map_or(0.0, |frame| frame.measure);
     let mut text = format!(
-        "constexpr double CELL_MEASURE = {measure:?};\n\n{}\nusing Params = {params};\nusing Frames = FrameList<{}>;\n",
+        "constexpr double CELL_MEASURE = {measure:?};\n\n{}{}\nusing Params = {params};\nusing Frames = FrameList<{}>;\n",
         templates::FRAME,
-        listed(&frames)
+        if all.len() > frames.len() { templates::SECOND_ORDER } else { "" },
+        listed(&all)
     );
     for (name, argument) in names.iter().zip(&function.arguments) {
-        text += &format!("using Frame_{name} = {};\n", frames[argument.frame]);
+        let frame = argument.differentiated.and_then(|_| second_order[argument.frame].as_ref());
+        text += &format!("using Frame_{name} = {};\n", frame.unwrap_or(&frames[argument.frame]));
         let (slot, is_weighted) = match argument.source {
             Source::Read { slot, .. } => (slot, false),
             Source::Write { slot, is_weighted } => (slot, is_weighted),
@@ -100,7 +109,11 @@ fn arguments(function: &Physics, physics: &mut String) -> String {
         let map = format!("{:?}", argument.map).to_uppercase();
         let (first, comps, width) = (slot.first_real, slot.len / slot.num_entries, slot.num_entries);
         let flags = listed([is_weighted, argument.is_projected]);
-        text += &format!("using Argument_{name} = Argument<{first}, {comps}, {width}, Map::{map}, {flags}>;\n");
+        let mut spelling = format!("Argument<{first}, {comps}, {width}, Map::{map}, {flags}>");
+        if let Some(Differentiated { first_real, is_symmetric, is_shared, .. }) = argument.differentiated {
+            spelling = format!("GradientOf<{spelling}, {first_real}, {is_symmetric}, {is_shared}>");
+        }
+        text += &format!("using Argument_{name} = {spelling};\n");
     }
     text
 }
