@@ -119,8 +119,8 @@ pub use mesh::{ElementBlock, Group, Mesh, Region};
 #[cfg(feature = "mpi")]
 pub use mpi;
 pub use operator::{
-    Batch, Composite, Definition, Description, Distributed, FieldDescription, LinearOperator, MatrixPattern, Operator,
-    SparseMatrix, Store, Transfer,
+    Batch, Composite, Definition, Description, Distributed, ElementBlocks, FieldDescription, LinearOperator,
+    MatrixPattern, Operator, SparseMatrix, Store, Transfer,
 };
 pub use parallel::{Halo, Ranks};
 pub use points::Points;

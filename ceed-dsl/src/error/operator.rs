@@ -100,6 +100,11 @@ pub enum OperatorError {
     )]
     #[non_exhaustive]
     NoPointBlocks { field: String },
+    #[error(
+        "the cells of operator `{operator}` share unknowns, so it has no element blocks; those need discontinuous spaces"
+    )]
+    #[non_exhaustive]
+    NoElementBlocks { operator: String },
     #[error("field `{field}` needs a restriction for the operator to be assembled or distributed")]
     #[non_exhaustive]
     NoRestriction { field: String },

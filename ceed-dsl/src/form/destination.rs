@@ -40,7 +40,7 @@ impl Form {
         });
         move |node, comp| match self.assembly {
             Assembly::None => Some(restriction.index(visit.elem, node, comp)),
-            Assembly::Matrix => Some(first_row + comp * size + node),
+            Assembly::Matrix | Assembly::OwnColumns => Some(first_row + comp * size + node),
             Assembly::Diagonal => {
                 column.map(|(index, ..)| index).filter(|&index| index == restriction.index(visit.elem, node, comp))
             }
@@ -60,7 +60,9 @@ impl Form {
         };
         match self.assembly {
             Assembly::None | Assembly::Diagonal => self.len_of(first),
-            Assembly::Matrix => self.num_elem * self.num_columns() * self.unknowns_of(Role::Output),
+            Assembly::Matrix | Assembly::OwnColumns => {
+                self.num_elem * self.num_columns() * self.unknowns_of(Role::Output)
+            }
             Assembly::BlockDiagonal => first.point_blocks_len().unwrap_or(0),
         }
     }

@@ -55,6 +55,8 @@ pub(crate) enum Assembly {
     None,
     /// `[elem][column][row]`
     Matrix,
+    /// The same without the columns of outer fields, which come last.
+    OwnColumns,
     Diagonal,
     BlockDiagonal,
 }
@@ -186,6 +188,11 @@ impl Form {
     pub fn num_columns(&self) -> usize {
         match self.assembly {
             Assembly::None => 1,
+            Assembly::OwnColumns => self
+                .with_role(Role::Input)
+                .filter(|(_, field)| !field.is_outer)
+                .map(|(_, field)| field.num_unknowns())
+                .sum(),
             _ => self.unknowns_of(Role::Input),
         }
     }

@@ -5,9 +5,10 @@ use rayon::prelude::*;
 
 use super::Space;
 use super::sampler::CellMap;
-use crate::backend::vector::{CellMatrices, CellTables, Layout, invert};
+use crate::backend::vector::{CellMatrices, Layout, invert};
 use crate::error::{MeshError, OperatorError, Result};
 use crate::operator::check_vector;
+use crate::simd::MAX_LANES;
 use crate::{Device, Family, Halo, LinearOperator, Rule, Vector, memory};
 
 /// How far apart two numbers may be, relative to their size, and count as equal.
@@ -151,9 +152,9 @@ impl<'a> CellMass<'a> {
         let (space, size, cells) = (self.space, self.size, &self.space.nodes.blocks[self.block]);
         let reference = self.of_reference_cell()?;
         let map = CellMap::new(&space.mesh.geometry, self.block, &self.rule, true)?;
-        let mut tables = CellTables { values: Vec::new(), choices: memory::zeroed(cells.len())? };
+        let (mut tables, mut choices) = (Vec::new(), memory::zeroed(cells.len())?);
         if let Inverse::Full(table) = &reference {
-            tables.values.clone_from(table);
+            tables.clone_from(table);
         }
         let (mut diagonals, mut num_full) = (Vec::new(), 0);
         // Only a few cells' matrices are held twice.
@@ -170,11 +171,11 @@ impl<'a> CellMass<'a> {
                         }
                         diagonals[cell * size..].iter_mut().zip(entries).for_each(|(to, entry)| *to = factor * entry);
                     }
-                    (&Inverse::Scaled(factor), _) => tables.choices[cell] = [0.0, factor],
+                    (&Inverse::Scaled(factor), _) => choices[cell] = [0.0, factor],
                     (Inverse::Full(table), _) => {
-                        tables.choices[cell] = [(tables.values.len() / table.len()) as f64, 1.0];
-                        memory::reserve(&mut tables.values, table.len())?;
-                        tables.values.extend(table);
+                        choices[cell] = [tables.len() as f64, 1.0];
+                        memory::reserve(&mut tables, table.len())?;
+                        tables.extend(table);
                         num_full += 1;
                     }
                 }
@@ -188,7 +189,9 @@ impl<'a> CellMass<'a> {
             );
         }
         let start = if cells.len() > 0 { cells.restriction.index(0, 0, 0) } else { 0 };
-        CellMatrices::new(device, start, [size, space.num_comp], &diagonals, tables)
+        memory::reserve(&mut tables, MAX_LANES)?;
+        tables.extend([0.0; MAX_LANES]);
+        CellMatrices::new(start, [size, space.num_comp], &diagonals, Vector::from_slice(device, &tables)?, &choices)
     }
 
     /// The weights are positive, so a cell's matrix is singular only if this one is.

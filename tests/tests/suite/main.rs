@@ -10,6 +10,7 @@ mod deterministic;
 mod device;
 mod discovery;
 mod disk_cache;
+mod element_blocks;
 mod embedding;
 mod endless_loops;
 mod hard_solves;

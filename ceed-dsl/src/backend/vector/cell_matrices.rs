@@ -3,10 +3,9 @@
 use std::ops::Range;
 
 use super::{Layout, Vector, host, kernels};
+use crate::backend::Backend;
 use crate::backend::cpu::Cpu;
-use crate::backend::{Backend, Device};
 use crate::error::Result;
-use crate::memory;
 use crate::simd::{MAX_LANES, Simd, Wide, with_simd};
 
 /// About as many entries as a thread of the CPU takes at a time.
@@ -20,42 +19,32 @@ pub(crate) struct CellMatrices {
     num_comp: usize,
     /// `[cell][node]`, unless every cell has a table.
     diagonals: Option<Vector>,
-    /// The tables and the choices of [`CellTables`], unless no cell has one.
+    /// The tables and the choices, unless no cell has one.
     tables: Option<[Vector; 2]>,
 }
 
-/// Full matrices, which cells may share.
-pub(crate) struct CellTables {
-    /// `[table][column][row]`
-    pub values: Vec<f64>,
-    /// For each cell, the number of its table and the factor of that. A factor of 0 leaves the cell to its diagonal.
-    pub choices: Vec<[f64; 2]>,
-}
-
 impl CellMatrices {
-    /// The cells' unknowns lie from `start` on. `diagonals` may be empty if every cell has a table.
+    /// The cells' unknowns lie from `start` on.
+    ///
+    /// `tables` holds full matrices, `[column][row]`, which cells may share. The CPU reads whole registers, so
+    /// [`MAX_LANES`] more numbers follow the last. Each cell's choice is where its table starts, and the factor of
+    /// that. A factor of 0 leaves the cell to its diagonal; if no cell has that, `diagonals` may be empty.
     pub fn new(
-        device: &Device,
         start: usize,
         [size, num_comp]: [usize; 2],
         diagonals: &[f64],
-        CellTables { mut values, choices }: CellTables,
+        tables: Vector,
+        choices: &[[f64; 2]],
     ) -> Result<Self> {
         let with_table = || choices.iter().filter(|[_, factor]| *factor != 0.0);
         let (num_cells, num_full) = (choices.len(), with_table().count());
-        assert!(with_table().all(|&[table, _]| (table as usize + 1) * size * size <= values.len()));
+        assert!(with_table().all(|&[table, _]| table as usize + size * size + MAX_LANES <= tables.len));
         assert!(num_full == num_cells || diagonals.len() == num_cells * size);
-        // The CPU reads whole registers, also at the end of the last column.
-        memory::reserve(&mut values, MAX_LANES)?;
-        values.extend([0.0; MAX_LANES]);
-        let upload = |values: &[f64]| Vector::from_slice(device, values);
-        Ok(Self {
-            entries: start..start + num_cells * size * num_comp,
-            size,
-            num_comp,
-            diagonals: (num_full < num_cells).then(|| upload(diagonals)).transpose()?,
-            tables: if num_full > 0 { Some([upload(&values)?, upload(choices.as_flattened())?]) } else { None },
-        })
+        let upload = |values: &[f64]| Vector::from_slice(&tables.device, values);
+        let diagonals = (num_full < num_cells).then(|| upload(diagonals)).transpose()?;
+        let choices = (num_full > 0).then(|| upload(choices.as_flattened())).transpose()?;
+        let entries = start..start + num_cells * size * num_comp;
+        Ok(Self { entries, size, num_comp, diagonals, tables: choices.map(|choices| [tables, choices]) })
     }
 
     /// The entries of a vector that are these cells'.
@@ -105,7 +94,7 @@ impl CellMatrices {
                 from.chunks_exact(cell_len).zip(to.chunks_exact_mut(cell_len)).zip(&choices[start / cell_len..]);
             with_simd!(cpu.arch(), |simd| for ((from, to), &[table, factor]) in cells {
                 if factor != 0.0 {
-                    multiply_cell(simd, &values[table as usize * size * size..], factor, [size, num_comp], from, to);
+                    multiply_cell(simd, &values[table as usize..], factor, [size, num_comp], from, to);
                 }
             });
         });

@@ -9,7 +9,7 @@ use crate::error::Result;
 const SOURCE: &str = include_str!("vector.hip");
 
 // As in the source.
-const THREADS: usize = 256;
+pub(super) const THREADS: usize = 256;
 pub(super) const ENTRIES_PER_THREAD: usize = 4;
 
 /// Past this many blocks, each takes several tiles.

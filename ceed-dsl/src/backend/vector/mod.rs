@@ -1,6 +1,7 @@
 //! Vectors of reals that stay on their device.
 
 mod algebra;
+mod block_matrix;
 mod blocks;
 mod cell_matrices;
 mod copies;
@@ -19,8 +20,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+pub(crate) use block_matrix::{BlockMatrix, BlockProduct};
 pub(crate) use blocks::invert;
-pub(crate) use cell_matrices::{CellMatrices, CellTables};
+pub(crate) use cell_matrices::CellMatrices;
 pub(crate) use copies::DeviceCopies;
 pub(crate) use host::zero as zero_on_host;
 pub use indices::Indices;

@@ -184,7 +184,7 @@ KERNEL vector_cell_product(usize len, double *__restrict__ to, const double *__r
     const double factor = choices[2 * cell + 1];
     if (factor == 0) continue;
     const unsigned row = unsigned(i - cell * size * num_comp) / comps;
-    const double *entries = tables + usize(choices[2 * cell]) * size * size + row, *x = from + (i - row * comps);
+    const double *entries = tables + usize(choices[2 * cell]) + row, *x = from + (i - row * comps);
     double sum = 0;
     _Pragma("unroll 4") for (unsigned column = 0; column < n; column++) sum += entries[column * n] * x[column * comps];
     to[i] = factor * sum;
@@ -219,5 +219,52 @@ KERNEL vector_invert_blocks(usize count, double *blocks, usize size) {
       }
     }
     for (int k = n - 1; k >= 0; k--) for (int r = 0; r < n; r++) swap(r * n + k, r * n + pivots[k]);
+  }
+}
+
+// As in `block_matrix.rs`.
+KERNEL vector_add_to_blocks(usize len, double *to, const double *from, const double *rows, const double *columns,
+                            usize num_rows, usize num_columns) {
+  FOR_EACH(i, len) {
+    const usize item = i / num_rows;
+    const double row = rows[item / num_columns * num_rows + i % num_rows], column = columns[item];
+    if (row >= 0 && column >= 0) to[usize(row + column)] += from[i];
+  }
+}
+
+// The elimination of `vector_invert_blocks`, with all threads of a launch's block on one matrix.
+KERNEL vector_invert_large_blocks(usize threads, double *blocks, unsigned *all_pivots, usize size) {
+  const unsigned n = size, t = threadIdx.x;
+  FOR_EACH(thread, threads) {
+    double *const m = blocks + thread / THREADS * size * size;
+    unsigned *const pivots = all_pivots + thread / THREADS * size;
+    for (unsigned k = 0; k < n; k++) {
+      if (t == 0) {
+        unsigned best = k;
+        for (unsigned r = k + 1; r < n; r++) best = fabs(m[r * n + k]) > fabs(m[best * n + k]) ? r : best;
+        pivots[k] = best;
+      }
+      __syncthreads();
+      const unsigned best = pivots[k];
+      const double pivot = m[best * n + k], scale = pivot == 0 ? 0 : 1 / pivot;
+      __syncthreads();
+      for (unsigned c = t; c < n; c += THREADS) {
+        const double entry = c == k ? 1 : m[best * n + c];
+        m[best * n + c] = m[k * n + c];
+        m[k * n + c] = scale * entry;
+      }
+      __syncthreads();
+      for (unsigned i = t; i < n * n; i += THREADS) {
+        const unsigned r = i / n, c = i - r * n;
+        if (r != k && c != k) m[i] -= m[r * n + k] * m[k * n + c];
+      }
+      __syncthreads();
+      for (unsigned r = t; r < n; r += THREADS) if (r != k) m[r * n + k] *= -scale;
+      __syncthreads();
+    }
+    for (unsigned r = t; r < n; r += THREADS) for (unsigned k = n; k-- > 0;) {
+      const double kept = m[r * n + k];
+      m[r * n + k] = m[r * n + pivots[k]], m[r * n + pivots[k]] = kept;
+    }
   }
 }

@@ -53,7 +53,8 @@ fn colour(form: &Form, len: usize, most: usize) -> Result<Option<Colours>> {
     let ranges = (0..form.num_elem).step_by(len);
     let mut left: Vec<_> = ranges.map(|first| first..form.num_elem.min(first + len)).collect();
     let outputs = form.with_role(Role::Output).filter_map(|(_, field)| field.restriction.as_ref());
-    let outputs: Vec<_> = outputs.filter(|_| form.assembly != Assembly::Matrix).collect();
+    let outputs: Vec<_> =
+        outputs.filter(|_| !matches!(form.assembly, Assembly::Matrix | Assembly::OwnColumns)).collect();
     let mut colours = Vec::new();
     while !left.is_empty() && colours.len() < most {
         let mut used: Vec<u64> = memory::zeroed(outputs.first().map_or(0, |first| first.l_size()))?;

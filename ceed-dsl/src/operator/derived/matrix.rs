@@ -9,7 +9,7 @@ use crate::operator::{Composite, Operator};
 use crate::{Result, Vector, memory};
 
 /// What PETSc and hypre count in their default builds.
-const MAX_ENTRIES: usize = i32::MAX as usize;
+pub(super) const MAX_ENTRIES: usize = i32::MAX as usize;
 
 /// Where the entries of an assembled matrix lie. Entries at the same place are to be summed.
 #[derive(Clone, Debug, PartialEq, Eq)]

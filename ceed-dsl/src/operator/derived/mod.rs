@@ -3,6 +3,7 @@
 //! Each is another form, with another pointwise map around the user's function. The engines run it like any
 //! other. Each file adds its methods to both `Operator` and `Composite`.
 
+mod blocks;
 mod child;
 mod coarsen;
 mod diagonal;
@@ -14,6 +15,7 @@ mod sparse;
 mod transfer;
 mod transpose;
 
+pub use blocks::ElementBlocks;
 pub use matrix::MatrixPattern;
 pub use sparse::SparseMatrix;
 pub use transfer::Transfer;

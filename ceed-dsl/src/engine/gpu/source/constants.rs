@@ -19,7 +19,7 @@ pub(super) fn emit(form: &Form, config: &KernelConfig) -> String {
     let most_groups = form.fields.iter().map(|field| field.num_comp.max(field.num_entries())).max();
     let assembly = match form.assembly {
         Assembly::None => "NONE",
-        Assembly::Matrix => "MATRIX",
+        Assembly::Matrix | Assembly::OwnColumns => "MATRIX",
         Assembly::Diagonal => "DIAGONAL",
         Assembly::BlockDiagonal => "BLOCK_DIAGONAL",
     };
