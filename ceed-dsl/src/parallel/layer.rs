@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use super::rendezvous::Link;
 use super::{Exchange, Halo, Unknown};
 use crate::backend::gpu::lock;
-use crate::{Device, Indices, Result, Vector};
+use crate::{Device, Indices, Result, Vector, memory};
 
 pub(crate) struct Layer {
     len: usize,
@@ -91,6 +91,15 @@ impl Layer {
         let mut layer = Vector::zeros(vector.device(), self.len)?;
         self.fetch(vector, &mut layer, &mut || Ok(()))?;
         Ok(layer)
+    }
+
+    /// For each of its entries, the place in this rank's vector if this rank's cells have it.
+    pub fn own_entries(&self) -> Result<Vec<Option<usize>>> {
+        let mut entries = memory::filled(self.len, None)?;
+        for (&in_layer, &in_vector) in self.own.in_layer.places().iter().zip(self.own.in_vector.places()) {
+            entries[in_layer as usize] = Some(in_vector as usize);
+        }
+        Ok(entries)
     }
 
     /// Adds the entries of this rank's cells to its vector, where some may be ghosts.

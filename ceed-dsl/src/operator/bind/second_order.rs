@@ -44,12 +44,13 @@ pub(super) fn extents(form: &Form, argument: &Argument, field: &Field) -> Result
         return Err(refusal(argument, "the operator has none; declare `geometry(x, restriction = …, basis = …)`"));
     };
     let space_dim = geometry.num_comp;
-    if form.facets().is_none() && geometry.restriction.as_ref().is_some_and(Restriction::is_of_facets) {
+    let is_surface = form.dim() < space_dim;
+    if is_surface && form.facets().is_none() && geometry.restriction.as_ref().is_some_and(Restriction::is_of_facets) {
         return Err(refusal(argument, "elements that lie in facets or edges have none across those"));
     }
     Ok(match (argument.evaluation, field.num_comp) {
         (Evaluation::Hessian, count) => Extents::Symmetric { count, dim: space_dim },
-        _ if form.dim() < space_dim => {
+        _ if is_surface => {
             return Err(OperatorError::VectorGradientOnSurface { argument: argument.name.clone() });
         }
         (_, 1) => Extents::Matrix(space_dim, space_dim),

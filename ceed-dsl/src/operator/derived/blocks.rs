@@ -52,9 +52,14 @@ impl Composite {
     /// If cells share unknowns, as those of a continuous space do.
     pub fn element_block_diagonal(&self) -> Result<ElementBlocks> {
         let on_this_rank = || {
-            let mut parts: Vec<_> =
-                self.linear_parts()?.into_iter().map(|fused| Part { fused, entries: None }).collect();
-            //ACROSS
+            let layers =
+                self.across.iter().map(|term| term.square_layer()?.own_entries()).collect::<Result<Vec<_>>>()?;
+            let within = self.linear_parts_within_rank()?.into_iter();
+            let mut parts: Vec<_> = within.map(|fused| Part { fused, entries: None }).collect();
+            for (term, entries) in self.across.iter().zip(&layers) {
+                let across = term.operator.linear_parts()?.into_iter();
+                parts.extend(across.map(|fused| Part { fused, entries: Some(entries) }));
+            }
             sum(&parts, &mut self.halo().into_iter().flat_map(|halo| halo.ghosts()))
         };
         self.halo().map_or_else(on_this_rank, |halo| halo.ranks().agree(on_this_rank()))

@@ -13,25 +13,49 @@ fn wavy(topology: Topology, count: usize) -> Result<Mesh> {
     })
 }
 
-/// The order of the L2 error at degree 3, between two meshes. `system` gives an operator that is affine in `u`.
+/// Solves with zeros at the `fixed` unknowns. A plate is too badly conditioned for Jacobi, and its matrix has a band.
+fn eliminate(operator: &Composite, mut x: Vec<f64>, fixed: &[usize]) -> Result<Vec<f64>> {
+    let (n, pattern) = (x.len(), operator.matrix_pattern()?);
+    let (mut rows, mut ends) = (vec![vec![0.0; n]; n], vec![0; n]);
+    for ((&r, &c), value) in pattern.rows().iter().zip(pattern.cols()).zip(operator.matrix_values()?.to_vec()?) {
+        rows[r][c] += value;
+        ends[r] = ends[r].max(c + 1);
+    }
+    for &r in fixed {
+        rows[r].fill(0.0);
+        (rows[r][r], x[r]) = (1.0, 0.0);
+    }
+    for k in 0..n {
+        let (pivot, end) = (rows[k].clone(), ends[k]);
+        for r in k + 1..n {
+            let factor = rows[r][k] / pivot[k];
+            if factor != 0.0 {
+                rows[r][k..end].iter_mut().zip(&pivot[k..]).for_each(|(entry, above)| *entry -= factor * above);
+                (ends[r], x[r]) = (ends[r].max(end), x[r] - factor * x[k]);
+            }
+        }
+    }
+    for k in (0..n).rev() {
+        x[k] = (x[k] - (k + 1..ends[k]).map(|c| rows[k][c] * x[c]).sum::<f64>()) / rows[k][k];
+    }
+    Ok(x)
+}
+
+/// The order of the L2 error at degree 3, from `coarse` cells a side to twice as many. `system` gives an operator that is affine in `u`.
 fn order(
-    topology: Topology,
+    (topology, coarse): (Topology, usize),
     exact: fn([f64; 3]) -> [f64; 1],
     system: impl Fn(&Space) -> Result<Composite>,
 ) -> Result<f64> {
     let error = |count: usize| {
         let (device, mesh) = (Device::cpu(), wavy(topology, count)?);
         let space = Space::new(&mesh, 3, 1)?;
-        let (residual, mut u) = (system(&space)?, Vector::zeros(&device, space.num_dofs())?);
-        let (jacobian, mut load) = (residual.linearize(&u)?, residual.applied_to(&u)?);
+        let (residual, zero) = (system(&space)?, Vector::zeros(&device, space.num_dofs())?);
+        let (mut load, fixed) = (residual.applied_to(&zero)?, space.dofs_on(&mesh.boundary())?);
         load.scale(-1.0)?;
-        let walls = Dirichlet::zero(&device, u.len(), &space.dofs_on(&mesh.boundary())?)?;
-        let (matrix, jacobi) = (jacobian.assemble()?, Jacobi::new(jacobian.diagonal()?)?);
-        let solver = Gmres::new(&matrix).preconditioner(&jacobi).restart(u.len()).dirichlet(&walls);
-        solver.tolerance(1e-9).solve(&load, &mut u)?;
-        space.l2_error(&u.to_vec()?, exact)
+        space.l2_error(&eliminate(&residual.linearize(&zero)?, load.to_vec()?, &fixed)?, exact)
     };
-    Ok((error(4)? / error(8)?).log2())
+    Ok((error(coarse)? / error(2 * coarse)?).log2())
 }
 
 const DIFFUSIVITY: f64 = 0.02;
@@ -59,10 +83,9 @@ fn supg(
 fn supg_reaches_order_4_only_with_its_whole_residual() -> Result<()> {
     let order = |share: f64| {
         let system = |s: &Space| Ok(Supg { s: s.clone(), share }.on(&s.mesh().cells(), &Device::cpu())?.into());
-        order(Topology::Quad, |[x, y, _]| [(PI * x).sin() * (PI * y).sin()], system)
+        order((Topology::Quad, 4), |[x, y, _]| [(PI * x).sin() * (PI * y).sin()], system)
     };
     let (whole, part) = (order(1.0)?, order(0.0)?);
-    println!("ORDERS {whole} {part}");
     assert!(whole > 3.8 && part < 2.1, "orders of {whole} and {part}");
     Ok(())
 }
@@ -121,10 +144,9 @@ fn the_c0_interior_penalty_plate_reaches_order_4() -> Result<()> {
         let joined = cells.with(Kinks { s: s.clone() }.on(&mesh.interior_facets(), &device)?)?;
         joined.with(Clamp { s: s.clone() }.on(&mesh.boundary(), &device)?)
     };
-    for topology in [Topology::Quad, Topology::Triangle] {
-        let order = order(topology, |[x, y, _]| [((PI * x).sin() * (PI * y).sin()).powi(2)], system)?;
-        println!("ORDERS {order}");
-        assert!(order > 3.7, "an order of {order} on {topology}");
+    for mesh in [(Topology::Quad, 4), (Topology::Triangle, 8)] {
+        let order = order(mesh, |[x, y, _]| [((PI * x).sin() * (PI * y).sin()).powi(2)], system)?;
+        assert!(order > 3.7, "an order of {order} on {mesh:?}");
     }
     Ok(())
 }
