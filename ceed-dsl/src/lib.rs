@@ -94,7 +94,7 @@ pub use backend::{Device, Indices, Vector};
 ///
 /// | a parameter has | and is |
 /// |---|---|
-/// | `#[interp(f)]`, `#[grad(f)]`, `#[div(f)]`, `#[curl(f)]` | a field through its space or basis; `&mut` if it is written |
+/// | `#[interp(f)]`, `#[grad(f)]`, `#[div(f)]`, `#[curl(f)]`, `#[hessian(f)]` | a field through its space or basis; `&mut` if it is written |
 /// | `#[value(f)]` | a field that has a value at each point |
 /// | `#[position]`, `#[jacobian]` | the point `x`, and the Jacobian of the cell's map there |
 /// | `#[weight]`, `#[normal]` | the quadrature weight, or a boundary's unit normal |
