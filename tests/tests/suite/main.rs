@@ -13,6 +13,7 @@ mod disk_cache;
 mod element_blocks;
 mod embedding;
 mod endless_loops;
+mod facet_points;
 mod hard_solves;
 mod inverse_mass;
 mod meshes;
