@@ -33,7 +33,10 @@ fn assert_gives(inverse: &InverseMass, load: &Vector, expected: &[f64]) {
 fn check<const C: usize>(space: &Space, devices: &[Device]) -> Result<()> {
     let u = entries(space.num_dofs());
     let load = mass_times::<C>(space, &u)?;
-    devices.iter().try_for_each(|device| Ok(assert_gives(&space.inverse_mass(device)?, &load, &u)))
+    for device in devices {
+        assert_gives(&space.inverse_mass(device)?, &load, &u);
+    }
+    Ok(())
 }
 
 /// The cells with `x` below one half stay affine.

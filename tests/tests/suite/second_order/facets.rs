@@ -2,7 +2,7 @@
 
 use ceed_dsl::Result;
 use ceed_dsl::prelude::*;
-use ceed_dsl_tests::devices;
+use ceed_dsl_tests::{devices, on_ranks};
 
 use super::vectors::{SLOPES, linear};
 use super::{assert_near, check_derived, curved};
@@ -67,6 +67,24 @@ fn hessians_are_exact_on_both_sides() -> Result<()> {
     for topology in [Topology::Tet, Topology::Prism, Topology::Pyramid] {
         check_hessians::<3>(topology, &cpu)?;
     }
+    Ok(())
+}
+
+#[test]
+fn the_neighbour_may_be_on_another_rank_or_across_a_rotation() -> Result<()> {
+    let square = Mesh::unit_box(Topology::Quad, &[2, 2])?.mapped(1, |[x, y, z]| [x * (1.0 + x), y * (1.0 + y), z])?;
+    let turned = square.periodic_between("y0", "x0", |[x, y, z]| [-y, x, z])?;
+    // A quarter turn leaves this function as it is, so its Hessian has no jump.
+    let energy = |mesh: &Mesh| -> Result<f64> {
+        let (device, s) = (Device::cpu_with_threads(1)?, Space::discontinuous(mesh, 2, 1)?);
+        let u = Vector::from_slice(&device, &s.interpolate(|[x, y, _]| [x * x * y * y])?)?;
+        let result = BothHessians::<2> { s }.on(&mesh.interior_facets(), &device)?.applied_to(&u)?;
+        Ok(mesh.ranks().sum([result.dot(&u)?])?[0])
+    };
+    // The square of the Hessian is `4 x⁴` on the side `y = 0`, which is 2 long.
+    let expected = energy(&square)? + 2.0 * 3.0 * 4.0 * 32.0 / 5.0;
+    assert_near(energy(&turned)?, expected);
+    on_ranks(3, |ranks| assert_near(energy(&turned.part(&ranks, &[0, 1, 2, 0]).unwrap()).unwrap(), expected));
     Ok(())
 }
 
