@@ -119,7 +119,7 @@ pub use mesh::{ElementBlock, Group, Mesh, Region};
 #[cfg(feature = "mpi")]
 pub use mpi;
 pub use operator::{
-    Batch, Composite, Definition, Description, Distributed, ElementBlocks, FieldDescription, LinearOperator,
+    Batch, Composite, Definition, Description, Distributed, ElementBlockDiagonal, FieldDescription, LinearOperator,
     MatrixPattern, Operator, SparseMatrix, Store, Transfer,
 };
 pub use parallel::{Halo, Ranks};

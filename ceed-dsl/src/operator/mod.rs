@@ -26,7 +26,7 @@ use bind::Handedness;
 pub(crate) use by_shape::{ByShape, FieldElements, PlacedPart, Placement};
 pub use composite::Composite;
 pub use definition::Definition;
-pub use derived::{ElementBlocks, MatrixPattern, SparseMatrix, Transfer};
+pub use derived::{ElementBlockDiagonal, MatrixPattern, SparseMatrix, Transfer};
 pub use describe::{Description, FieldDescription};
 pub use distributed::Distributed;
 pub(crate) use facets::{FacetFields, Source, Values, Visits};

@@ -1,7 +1,7 @@
 //! Preconditioning by the diagonal, or by the blocks on it.
 
 use crate::backend::vector::BlockProduct;
-use crate::{Components, Device, ElementBlocks, LinearOperator, Result, Vector};
+use crate::{Components, Device, ElementBlockDiagonal, LinearOperator, Result, Vector};
 
 /// Divides by an operator's diagonal, its point blocks or its element blocks. Where that is zero, so is the result.
 ///
@@ -39,7 +39,7 @@ impl Jacobi {
 
     /// The preconditioner for an operator on discontinuous spaces with this
     /// [element-block diagonal](crate::Composite::element_block_diagonal).
-    pub fn element_block(blocks: ElementBlocks) -> Result<Self> {
+    pub fn element_block(blocks: ElementBlockDiagonal) -> Result<Self> {
         Ok(Self { inverse: Inverse::ElementBlocks(blocks.matrix.into_inverse()?) })
     }
 

@@ -1,7 +1,7 @@
 //! Element-block diagonals and block Jacobi, against the operator's own action.
 
 use ceed_dsl::prelude::*;
-use ceed_dsl::{ElementBlocks, Result};
+use ceed_dsl::{ElementBlockDiagonal, Result};
 use ceed_dsl_tests::{devices, on_ranks};
 
 use crate::meshes::{assert_refusals, read};
@@ -37,7 +37,7 @@ fn with_fluxes(space: &Space, device: &Device) -> Result<Composite> {
 
 /// Takes a few blocks of one rank after another, and compares each with what the operator does to a vector that is
 /// zero elsewhere. Jacobi must undo that. Collective.
-fn check(operator: &Composite, ranks: &Ranks) -> Result<ElementBlocks> {
+fn check(operator: &Composite, ranks: &Ranks) -> Result<ElementBlockDiagonal> {
     let (device, len, blocks) = (operator.device(), operator.input_len(), operator.element_block_diagonal()?);
     let (values, jacobi) = (blocks.to_vec()?, Jacobi::element_block(blocks.clone())?);
     let (count, mut rest) = (blocks.unknowns().len(), &values[..]);

@@ -17,14 +17,14 @@ use crate::{Result, Vector, memory};
 /// [`element_block_diagonal`](Composite::element_block_diagonal). [`Jacobi::element_block`](crate::Jacobi::element_block)
 /// inverts them.
 #[derive(Clone, Debug)]
-pub struct ElementBlocks {
+pub struct ElementBlockDiagonal {
     /// Those of one block after another.
     unknowns: Vec<usize>,
     sizes: Vec<usize>,
     pub(crate) matrix: BlockMatrix,
 }
 
-impl ElementBlocks {
+impl ElementBlockDiagonal {
     /// The unknowns of each block, ascending. The blocks of one size come together.
     pub fn unknowns(&self) -> impl ExactSizeIterator<Item = &[usize]> {
         let mut rest = &self.unknowns[..];
@@ -39,7 +39,7 @@ impl ElementBlocks {
 
 impl<B> Operator<B> {
     /// See [`Composite::element_block_diagonal`].
-    pub fn element_block_diagonal(&self) -> Result<ElementBlocks> {
+    pub fn element_block_diagonal(&self) -> Result<ElementBlockDiagonal> {
         sum(&[Part { fused: self.linear()?, entries: None }], &mut std::iter::empty())
     }
 }
@@ -50,7 +50,7 @@ impl Composite {
     ///
     /// # Errors
     /// If cells share unknowns, as those of a continuous space do.
-    pub fn element_block_diagonal(&self) -> Result<ElementBlocks> {
+    pub fn element_block_diagonal(&self) -> Result<ElementBlockDiagonal> {
         let on_this_rank = || {
             let layers =
                 self.across.iter().map(|term| term.square_layer()?.own_entries()).collect::<Result<Vec<_>>>()?;
@@ -102,7 +102,7 @@ struct Blocks {
     places: Vec<Option<(u32, u32)>>,
 }
 
-fn sum(parts: &[Part], ghosts: &mut dyn Iterator<Item = usize>) -> Result<ElementBlocks> {
+fn sum(parts: &[Part], ghosts: &mut dyn Iterator<Item = usize>) -> Result<ElementBlockDiagonal> {
     check_square(parts[0].fused)?;
     parts.iter().try_for_each(|part| part.fused.form().active_fields().map(drop))?;
     let (device, len) = (&parts[0].fused.device, parts[0].fused.input_len());
@@ -112,7 +112,7 @@ fn sum(parts: &[Part], ghosts: &mut dyn Iterator<Item = usize>) -> Result<Elemen
     }
     let mut matrix = BlockMatrix::new(device, len, &blocks.unknowns, &blocks.sizes)?;
     parts.iter().try_for_each(|part| blocks.add(part, &mut matrix))?;
-    Ok(ElementBlocks { unknowns: blocks.unknowns, sizes: blocks.sizes, matrix })
+    Ok(ElementBlockDiagonal { unknowns: blocks.unknowns, sizes: blocks.sizes, matrix })
 }
 
 fn shared(form: &Form) -> OperatorError {

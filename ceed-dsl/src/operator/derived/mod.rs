@@ -15,7 +15,7 @@ mod sparse;
 mod transfer;
 mod transpose;
 
-pub use blocks::ElementBlocks;
+pub use blocks::ElementBlockDiagonal;
 pub use matrix::MatrixPattern;
 pub use sparse::SparseMatrix;
 pub use transfer::Transfer;
