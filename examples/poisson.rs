@@ -4,8 +4,11 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use ceed_dsl::Region;
 use ceed_dsl::prelude::*;
-use ceed_dsl_examples::{Flags, Job, Solution, Wave, parse_real, pin_loose_pieces, solve_with_progress, tabulate};
+use ceed_dsl_examples::{
+    Flags, InteriorPenalty, Job, Solution, Wave, parse_real, pin_loose_pieces, solve_with_progress, tabulate,
+};
 use clap::{Parser, ValueEnum};
 
 /// The weak form of `-Δu`.
@@ -35,6 +38,10 @@ pub struct Options {
     #[command(flatten)]
     flags: Flags,
 
+    /// The space, and how it meets the conditions
+    #[arg(long, value_enum, default_value_t = Method::Continuous)]
+    method: Method,
+
     /// The preconditioner of conjugate gradients
     #[arg(long, value_enum, default_value_t = Preconditioner::Jacobi)]
     preconditioner: Preconditioner,
@@ -49,6 +56,14 @@ pub struct Options {
     /// A constant f [default with --dirichlet: 0]
     #[arg(long, value_name = "VALUE", value_parser = parse_real, allow_hyphen_values = true)]
     source: Option<f64>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Method {
+    /// Lagrange elements, with fixed unknowns on the boundary
+    Continuous,
+    /// Discontinuous elements, by the symmetric interior penalty method
+    Dg,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -73,7 +88,10 @@ fn main() -> ExitCode {
 /// Solves the problem that the options describe.
 pub fn run(options: &Options, job: &Job) -> Result<Solution> {
     let start = Instant::now();
-    let space = options.flags.space(job, 1)?;
+    let space = match options.method {
+        Method::Continuous => options.flags.space(job, 1)?,
+        Method::Dg => Space::discontinuous(&options.flags.discontinuous_mesh(job)?, options.flags.degree, 1)?,
+    };
     match space.mesh().space_dim() {
         1 => solve::<1>(options, space, job, start),
         2 => solve::<2>(options, space, job, start),
@@ -87,13 +105,19 @@ fn solve<const D: usize>(options: &Options, space: Space, job: &Job, start: Inst
     let is_posed = !options.dirichlet.is_empty() || options.source.is_some();
     let is_wave = !is_posed && !options.flags.periodic;
 
-    let (conditions, rhs) = if is_wave {
-        (wave_conditions(wave, &space, device)?, wave_load(wave, &space, device)?)
-    } else {
-        let source = options.source.unwrap_or(if is_posed { 0.0 } else { 1.0 });
-        (given_conditions(&space, options, device)?, wave.load(&space, device, source, 0.0)?)
+    let source = (!is_wave).then(|| options.source.unwrap_or(if is_posed { 0.0 } else { 1.0 }));
+    let load =
+        source.map_or_else(|| wave_load(wave, &space, device), |source| wave.load(&space, device, source, 0.0))?;
+    let cells = Diffusion::<D> { s: space.clone() }.on(&mesh.cells(), device)?;
+    let mut rhs = load.clone();
+    let (stiffness, conditions) = match options.method {
+        Method::Continuous if is_wave => (cells.into(), wave_conditions(wave, &space, device)?),
+        Method::Continuous => (cells.into(), given_conditions(&space, options, device)?),
+        Method::Dg => {
+            let facets = facet_terms(InteriorPenalty { space: &space, device }, options, wave, is_wave, &mut rhs)?;
+            (cells.with(facets)?, Dirichlet::zero(device, space.num_dofs(), &[])?)
+        }
     };
-    let stiffness = Diffusion::<D> { s: space.clone() }.on(&mesh.cells(), device)?;
     let (mut jacobi, mut multigrid) = (None, None);
     let cg = Cg::new(&stiffness).dirichlet(&conditions);
     let cg = match options.preconditioner {
@@ -107,7 +131,7 @@ fn solve<const D: usize>(options: &Options, space: Space, job: &Job, start: Inst
 
     let (values, iterations, solve) = solve_with_progress(job, cg, &rhs)?;
     let l2_error = is_wave.then(|| space.l2_error(&values, |x| wave.at(x))).transpose()?;
-    let [energy] = job.ranks.sum([rhs.dot(&Vector::from_slice(device, &values)?)?])?;
+    let [energy] = job.ranks.sum([load.dot(&Vector::from_slice(device, &values)?)?])?;
     Ok(Solution { space, values, measure, iterations, l2_error, energy: Some(energy), setup, solve })
 }
 
@@ -132,14 +156,41 @@ fn wave_conditions<const D: usize>(wave: Wave<D>, space: &Space, device: &Device
     Ok(Dirichlet::new(device, space.num_dofs(), &fixed, &tabulate(fixed.len(), |n| exact[fixed[n]])?)?)
 }
 
-/// The conditions of `--dirichlet`, or else zero on the boundary.
+/// The groups of `--dirichlet` with their values, or else the boundary with zero.
+fn walls(mesh: &Mesh, options: &Options) -> Result<Vec<(Region, f64)>> {
+    let groups = options.dirichlet.iter().map(|(group, value)| Ok((mesh.boundary_group(group)?, *value)));
+    if options.dirichlet.is_empty() { Ok(vec![(mesh.boundary(), 0.0)]) } else { groups.collect() }
+}
+
+/// The interior penalty terms between the cells and on the [`walls`], whose values are added to `rhs`.
+fn facet_terms<const D: usize>(
+    penalty: InteriorPenalty<'_, D>,
+    options: &Options,
+    wave: Wave<D>,
+    is_wave: bool,
+    rhs: &mut Vector,
+) -> Result<Composite> {
+    let mesh = penalty.space.mesh();
+    ensure!(!is_wave || mesh.dim() == D, "on a surface, --method dg needs --source or --dirichlet");
+    // The same meshes have no single solution as with continuous elements.
+    given_conditions(&Space::new(mesh, 1, 1)?, options, penalty.device)?;
+    let mut free = mesh.boundary();
+    for (wall, value) in walls(mesh, options)?.into_iter().rev() {
+        let is_inside =
+            wall.dim() != free.dim() || mesh.ranks().sum([wall.without(&mesh.boundary())?.num_elem() as f64])? != [0.0];
+        ensure!(!is_inside, "--method dg can fix u only on facets of the boundary");
+        let rest = free.without(&wall)?;
+        rhs.axpy(1.0, &penalty.wall_load(&free.without(&rest)?, wave, value, f64::from(is_wave))?)?;
+        free = rest;
+    }
+    Ok(penalty.between_cells()?.with(penalty.on_wall(&mesh.boundary().without(&free)?)?)?)
+}
+
+/// The unknowns on the [`walls`], which must leave the solution no freedom.
 fn given_conditions(space: &Space, options: &Options, device: &Device) -> Result<Dirichlet> {
     let mesh = space.mesh();
-    let groups = options.dirichlet.iter().map(|(group, value)| Ok((mesh.boundary_group(group)?, *value)));
-    let walls =
-        if options.dirichlet.is_empty() { vec![(mesh.boundary(), 0.0)] } else { groups.collect::<Result<_>>()? };
     let (mut conditions, mut fixed) = (Dirichlet::on(space), Vec::new());
-    for (wall, value) in walls {
+    for (wall, value) in walls(mesh, options)? {
         fixed.extend(space.dofs_on(&wall)?);
         conditions = conditions.fix(wall, move |_| [value]);
     }

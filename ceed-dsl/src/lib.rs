@@ -34,7 +34,7 @@
 //! |---|---|
 //! | `vtu` | `Mesh::write_vtu` |
 //! | `mpi` | several ranks in [`Ranks::run`], and `Ranks::from_mpi`; needs an MPI and libclang |
-//! | `faer` | `MatrixPattern::to_faer` and `Multigrid::cholesky` |
+//! | `faer` | `MatrixPattern::to_faer`, `Multigrid::cholesky`, `Lu` and `Newton::direct` |
 //! | `hip-link` | takes ROCm from the linker, for applications that link it themselves |
 
 // The library has operators of its own, and the macros name it.
@@ -126,6 +126,8 @@ pub use parallel::{Halo, Ranks};
 pub use points::Points;
 pub use restriction::{Components, Restriction, Strides};
 pub use rule::Rule;
+#[cfg(feature = "faer")]
+pub use solver::Lu;
 pub use solver::{
     Cg, Chebyshev, Constrained, Convergence, Dirichlet, Gmres, Jacobi, Minres, Multigrid, Newton, NewtonStep, Tie,
 };

@@ -89,6 +89,33 @@ impl Flags {
         if let Some(path) = &self.mesh {
             return job.read_mesh(path, self.periodic);
         }
+        let (topology, dofs) = self.cell_and_dofs();
+        Ok(Mesh::distorted_box_on(&job.ranks, topology, self.degree, dofs / unknowns_at_node)?)
+    }
+
+    /// The same for a scalar discontinuous space.
+    pub fn discontinuous_mesh(&self, job: &Job) -> Result<Mesh> {
+        if self.mesh.is_some() {
+            return self.mesh(job, 1);
+        }
+        let vertices = self.cubes_along_side(1).saturating_add(1).saturating_pow(self.dim as u32);
+        Ok(Mesh::distorted_box_on(&job.ranks, self.cell_and_dofs().0, 1, vertices)?)
+    }
+
+    /// Reads the mesh and joins its periodic sides, or makes a periodic box with curved cells for a
+    /// discontinuous space of `num_comp` components.
+    pub fn periodic_mesh(&self, job: &Job, num_comp: usize) -> Result<Mesh> {
+        if let Some(path) = &self.mesh {
+            return job.read_mesh(path, true);
+        }
+        let counts = vec![self.cubes_along_side(num_comp); self.dim];
+        let wave = |x: f64| (std::f64::consts::TAU * x).sin();
+        let wavy = |x: [f64; 3]| std::array::from_fn(|k| x[k] + 0.02 * wave(x[k]) * wave(x[(k + 1) % self.dim]));
+        let mesh = Mesh::unit_box_on(&job.ranks, self.cell_and_dofs().0, &counts)?;
+        Ok(job.ranks.agree(mesh.mapped(self.degree.min(2), wavy))?.periodic()?)
+    }
+
+    fn cell_and_dofs(&self) -> (Topology, usize) {
         let (topology, dofs) = match (self.dim, self.simplices) {
             (1, _) => (Topology::Line, 1_000),
             (2, false) => (Topology::Quad, 30_000),
@@ -96,7 +123,14 @@ impl Flags {
             (_, false) => (Topology::Hex, 100_000),
             (_, true) => (Topology::Tet, 100_000),
         };
-        Ok(Mesh::distorted_box_on(&job.ranks, topology, self.degree, self.dofs.unwrap_or(dofs) / unknowns_at_node)?)
+        (topology, self.dofs.unwrap_or(dofs))
+    }
+
+    /// For about as many discontinuous unknowns as were asked for. A cube is cut into `dim!` simplices.
+    fn cubes_along_side(&self, num_comp: usize) -> usize {
+        let in_cube: usize = (0..self.dim).map(|k| self.degree + 1 + if self.simplices { k } else { 0 }).product();
+        let cubes = self.cell_and_dofs().1 as f64 / (num_comp * in_cube) as f64;
+        (cubes.powf(1.0 / self.dim as f64).round() as usize).max(1)
     }
 
     /// Reads or makes the mesh, and numbers a Lagrange space on it.

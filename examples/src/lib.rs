@@ -1,6 +1,7 @@
 //! What the example programs share: flags, a known solution, progress and the summary.
 
 mod flags;
+mod interior_penalty;
 mod job;
 mod memory;
 mod pieces;
@@ -11,6 +12,7 @@ mod wave;
 use std::process::ExitCode;
 
 pub use flags::{DeviceFlags, Flags, parse_count, parse_output, parse_real};
+pub use interior_penalty::InteriorPenalty;
 pub use job::{Job, JobFlags, extremes};
 pub use memory::{room_for, tabulate};
 pub use pieces::pin_loose_pieces;

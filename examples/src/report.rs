@@ -87,7 +87,8 @@ impl Solution {
             mesh.write_vtu(path, &fields)?;
         }
         let (cells, dofs) = (job.total(mesh.num_cells())?, space.halo().global_len()?);
-        let summary = if flags.json { self.json(job, cells, dofs) } else { self.table(job, cells, dofs)? };
+        let summary =
+            if flags.json { self.json(job, cells, dofs) } else { self.table(job, cells, dofs, flags.degree)? };
         if job.speaks() {
             writeln!(std::io::stdout(), "{summary}")?;
         }
@@ -112,14 +113,14 @@ impl Solution {
         object.to_string()
     }
 
-    fn table(&self, job: &Job, cells: usize, dofs: u64) -> Result<String> {
+    fn table(&self, job: &Job, cells: usize, dofs: u64, degree: usize) -> Result<String> {
         let shapes: Vec<_> = self.space.mesh().topologies().map(|shape| shape.to_string()).collect();
         let (low, high) = extremes(&job.ranks, self.values[self.space.range()].iter().copied())?;
         let mut rows = vec![("device", job.device.to_string())];
         rows.extend((job.ranks.size() > 1).then(|| ("ranks", job.ranks.size().to_string())));
         rows.extend([
             ("cells", format!("{cells} ({})", shapes.join(", "))),
-            ("unknowns", format!("{dofs} at degree {}", self.space.degree())),
+            ("unknowns", format!("{dofs} at degree {degree}")),
             ("measure", format!("{:.9e}", self.measure)),
             ("set-up", format!("{:.2?}", self.setup)),
             ("solve", format!("{:.2?} for {} iterations", self.solve, self.iterations)),

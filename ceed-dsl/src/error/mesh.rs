@@ -188,6 +188,10 @@ pub enum MeshError {
         "a Raviart-Thomas space needs a surface whose cells all face one way, with at most two at an edge; orient its cells alike"
     )]
     UnorientedSurface,
+    /// A union or a difference of unlike regions.
+    #[error("a region of dimension {first} cannot be combined with one of dimension {second}")]
+    #[non_exhaustive]
+    RegionDimensions { first: usize, second: usize },
     /// A space is joined once.
     #[error("space {space} of those to be joined is joined already; join all the spaces in one call")]
     #[non_exhaustive]

@@ -83,6 +83,13 @@ pub enum SolverError {
         /// The likely cause and its remedy, if the solver found one.
         hint: Option<String>,
     },
+    /// A matrix is singular, or too large to factorise.
+    #[error("the matrix has no LU factorisation, so it is singular or too large: {cause}")]
+    #[non_exhaustive]
+    Lu {
+        /// What stood in the way.
+        cause: String,
+    },
     /// Multigrid's last level could not be factorised.
     #[error("the coarse matrix has no Cholesky factorisation: {cause}")]
     #[non_exhaustive]

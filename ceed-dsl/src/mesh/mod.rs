@@ -25,6 +25,7 @@ mod partition;
 pub(crate) mod periodic;
 mod refine;
 pub(crate) mod region;
+mod region_sets;
 
 use std::fmt;
 use std::sync::Arc;

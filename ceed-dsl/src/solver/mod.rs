@@ -16,6 +16,8 @@ mod free_dofs;
 mod gmres;
 mod jacobi;
 mod krylov;
+#[cfg(feature = "faer")]
+mod lu;
 mod minres;
 mod multigrid;
 mod newton;
@@ -31,6 +33,8 @@ pub use dirichlet::{Constrained, Dirichlet};
 pub use gmres::Gmres;
 pub use jacobi::Jacobi;
 pub use krylov::Convergence;
+#[cfg(feature = "faer")]
+pub use lu::Lu;
 pub use minres::Minres;
 pub use multigrid::Multigrid;
 pub use newton::{Newton, NewtonStep};

@@ -82,3 +82,7 @@ pub fn agree(found: f64, expected: f64, tolerance: f64, scale: f64) -> bool {
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/spaces.md")]
 struct Spaces;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/facets.md")]
+struct Facets;

@@ -8,6 +8,7 @@ mod conditions;
 mod de_rham;
 mod deterministic;
 mod device;
+mod dg;
 mod discovery;
 mod disk_cache;
 mod element_blocks;

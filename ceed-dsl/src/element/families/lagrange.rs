@@ -92,6 +92,14 @@ impl Basis {
         Self::new(Element { nodes, degree, ..Element::new(Sobolev::H1, vec![functions]) }, rule)
     }
 
+    /// Whether it is what [`Basis::lagrange`] makes, or has the same functions at the nodes of a discontinuous space.
+    pub(crate) fn has_symmetric_lattice(&self) -> bool {
+        let is_gauss =
+            |degree| self.nodes() == Some(&grid_points(&vec![LineRule::gauss(degree + 1).points; self.dim()]));
+        let is_open = |degree| !self.rule().topology().is_tensor() || is_gauss(degree);
+        self.has_lobatto_nodes() || (self.sobolev() == Sobolev::H1 && self.degree().is_some_and(is_open))
+    }
+
     /// Whether it is what [`Basis::lagrange`] makes.
     pub(crate) fn has_lobatto_nodes(&self) -> bool {
         let (topology, dim) = (self.rule().topology(), self.dim());

@@ -18,6 +18,8 @@ struct Fine<'a> {
     restriction: &'a Restriction,
     basis: &'a Basis,
     degree: usize,
+    /// Whether each element holds its neighbours, one after another.
+    is_outer: bool,
     /// The fine node that each coarse one is injected into, `[elem][node]`.
     injected: Vec<u32>,
 }
@@ -70,7 +72,7 @@ fn coarsen(parts: &[&Fused], halo: Option<&Halo>) -> Result<Option<(Composite, T
     let bases = spaces.iter().map(|space| Basis::lagrange(injection::coarser(space.degree), space.basis.rule()));
     let bases: Vec<_> = bases.collect::<Result<_>>()?;
     let pair = |place: usize| [(&coarse[place], &bases[place]), (spaces[place].restriction, spaces[place].basis)];
-    let pairs: Vec<_> = (0..spaces.len()).map(pair).collect();
+    let pairs: Vec<_> = (0..spaces.len()).filter(|&place| !spaces[place].is_outer).map(pair).collect();
     let halos = coarse_halo.as_ref().zip(halo).map(<[_; 2]>::from);
     let operator =
         Composite::of(parts.iter().map(coarsen_part), coarse_halo.as_ref().map(|halo| Overlap::new(halo, halo)))?;
@@ -92,19 +94,27 @@ fn coarse_entries(spaces: &[Fine], len: usize, halo: Option<&Halo>) -> Result<Ve
 impl<'a> Fine<'a> {
     fn new(field: &'a Field) -> Result<Self, OperatorError> {
         let restriction = field.restriction.as_ref().filter(|r| r.offsets().is_some() && r.orients_no_nodes());
-        let basis = field.basis.as_ref().map(|used| &used.basis).filter(|basis| basis.has_lobatto_nodes());
+        let basis = field.basis.as_ref().map(|used| &used.basis).filter(|basis| basis.has_symmetric_lattice());
         let basis = basis.and_then(|basis| Some((basis, basis.degree()?)));
         let (restriction, (basis, degree)) = restriction.zip(basis).ok_or(OperatorError::NoCoarseSpace {
             field: field.name.clone(),
-            cause: "it needs a Lagrange basis from `Basis::lagrange`, and a restriction by offsets with no orientation",
+            cause: "it needs a Lagrange or discontinuous space, or a basis from `Basis::lagrange` and a restriction by offsets with no orientation",
         })?;
-        Ok(Self { name: &field.name, restriction, basis, degree, injected: Vec::new() })
+        Ok(Self { name: &field.name, restriction, basis, degree, is_outer: field.is_outer, injected: Vec::new() })
     }
 
     fn serves(&self, field: &Field) -> bool {
         let element = |basis: &Basis| (basis.rule().topology(), basis.degree(), basis.has_lobatto_nodes());
         field.restriction.as_ref().is_some_and(|other| other.same_as(self.restriction))
             && field.basis.as_ref().is_some_and(|used| element(&used.basis) == element(self.basis))
+    }
+
+    fn cells_in_element(&self) -> usize {
+        self.restriction.elem_size() / self.basis.num_nodes()
+    }
+
+    fn num_cells(&self) -> usize {
+        self.restriction.num_elem() * self.cells_in_element()
     }
 
     fn entry(&self, node: usize, comp: usize) -> usize {
@@ -116,8 +126,8 @@ impl<'a> Fine<'a> {
         let candidates = injection::candidates(self.basis.rule().topology(), self.degree);
         // All candidates lie in one entity, so either all have global numbers or none has.
         let rank = |&node: &u32| halo.and_then(|halo| halo.number(self.entry(node as usize, 0))).unwrap_or(node.into());
-        let mut injected = memory::zeroed(self.restriction.num_elem() * candidates.len())?;
-        let elements = self.restriction.offsets().unwrap_or_default().chunks(self.restriction.elem_size());
+        let mut injected = memory::zeroed(self.num_cells() * candidates.len())?;
+        let elements = self.restriction.offsets().unwrap_or_default().chunks(self.basis.num_nodes());
         for (injected, nodes) in injected.chunks_mut(candidates.len()).zip(elements) {
             for (node, candidates) in injected.iter_mut().zip(&candidates) {
                 *node = match candidates[..] {
@@ -149,9 +159,10 @@ impl<'a> Fine<'a> {
         offsets.iter_mut().zip(&self.injected).for_each(|(offset, &node)| *offset = numbers[node as usize]);
         let components = if at.node_stride == num_comp { Components::Interleaved } else { Components::Blocked };
         let candidates = injection::candidates(self.basis.rule().topology(), self.degree);
-        let mut coarse = Restriction::from_offsets(candidates.len(), num_comp, num_nodes, components, &offsets)?;
+        let elem_size = self.cells_in_element() * candidates.len();
+        let mut coarse = Restriction::from_offsets(elem_size, num_comp, num_nodes, components, &offsets)?;
         if let Some(rotations) = self.restriction.rotations() {
-            let firsts = (0..self.restriction.num_elem()).map(|elem| elem * self.restriction.elem_size());
+            let firsts = (0..self.num_cells()).map(|cell| cell * self.basis.num_nodes());
             let places = firsts.flat_map(|first| candidates.iter().map(move |nodes| first + nodes[0]));
             coarse = coarse.rotated(rotations.select(places)?);
         }

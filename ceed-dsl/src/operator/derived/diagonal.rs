@@ -11,7 +11,7 @@ use ceed_dsl_codegen::signature::{FieldId, Role};
 use super::matrix::by_columns;
 use crate::engine::Pass;
 use crate::error::OperatorError;
-use crate::form::{Assembly, Field, FieldBasis, Form, Pointwise};
+use crate::form::{Assembly, Field, FieldBasis, Form, Pointwise, Sampling};
 use crate::operator::fused::Fused;
 use crate::operator::{Composite, LinearOperator, Operator};
 use crate::{Halo, Indices, Restriction, Result, Vector, memory};
@@ -151,7 +151,9 @@ fn point_blocks_len(operators: &[Vec<Field>]) -> Result<usize, OperatorError> {
     let placement = |field: &Field| Some((field.restriction.as_ref()?.addressing(), field.point_blocks_len()?));
     let first = operators.iter().flatten().next().and_then(placement);
     for fields in operators {
-        let fits = |field: &Field| first.is_some() && placement(field) == first && same_restriction(field, &fields[0]);
+        let own = fields.iter().find(|field| !field.is_outer);
+        let is_on_own_nodes = |field: &Field| field.is_outer || own.is_some_and(|own| same_restriction(field, own));
+        let fits = |field: &Field| first.is_some() && placement(field) == first && is_on_own_nodes(field);
         if let Some(field) = fields.iter().find(|field| !fits(field)) {
             return Err(OperatorError::NoPointBlocks { field: field.name.clone() });
         }
@@ -169,7 +171,7 @@ fn couplings(form: &Form) -> Option<Vec<Coupling>> {
     for (i, input) in form.with_role(Role::Input) {
         for (o, output) in form.with_role(Role::Output) {
             let (reads, writes) = (span(input.restriction.as_ref()?), span(output.restriction.as_ref()?));
-            if reads.1 < writes.0 || writes.1 < reads.0 {
+            if reads.1 < writes.0 || writes.1 < reads.0 || are_in_different_cells(form, input, output) {
                 continue;
             }
             if !(same_restriction(input, output) && input.restriction.as_ref()?.keeps_nodes_apart()) {
@@ -180,6 +182,28 @@ fn couplings(form: &Form) -> Option<Vec<Coupling>> {
         }
     }
     Some(couplings)
+}
+
+/// Whether one field is a cell's own and the other its neighbours', with no unknown in common.
+fn are_in_different_cells(form: &Form, a: &Field, b: &Field) -> bool {
+    let [own, outer] = if a.is_outer { [b, a] } else { [a, b] }.map(|field| field.restriction.as_ref());
+    let (Sampling::Facets(facets), Some(own), Some(outer)) = (&form.sampling, own, outer) else {
+        return false;
+    };
+    let (Some(own_nodes), Some(outer_nodes)) = (own.offsets(), outer.offsets()) else {
+        return false;
+    };
+    let is_apart = |(elem, (own_nodes, neighbours)): (usize, (&[u32], &[u32]))| {
+        // A discontinuous space gives each cell a run of numbers, so the ends of that run suffice.
+        let run = own_nodes.iter().fold([u32::MAX, 0], |[low, high], &node| [low.min(node), high.max(node)]);
+        let mut neighbours = neighbours.chunks(outer.elem_size() / facets.num_facets()).enumerate();
+        neighbours.all(|(facet, nodes)| {
+            facets.side(elem, facet) == 0 || nodes.iter().all(|&node| node < run[0] || node > run[1])
+        })
+    };
+    a.is_outer != b.is_outer
+        && own.addressing() == outer.addressing()
+        && own_nodes.chunks(own.elem_size()).zip(outer_nodes.chunks(outer.elem_size())).enumerate().all(is_apart)
 }
 
 /// The first and the last index that a restriction may reach.

@@ -71,6 +71,15 @@ impl<'a> Newton<'a> {
         self.step_solver(|system, step| system.by_multigrid(step))
     }
 
+    /// Solves the steps by an [`Lu`](crate::Lu) factorisation of each Jacobian. It is for small problems on one
+    /// rank, and needs the feature `faer`.
+    #[cfg(feature = "faer")]
+    pub fn direct(self) -> Self {
+        self.step_solver(|system, step| {
+            system.by_gmres_with(&crate::Lu::new(system.jacobian, system.conditions)?, step)
+        })
+    }
+
     /// Solves the steps by `solver(system, step)`, which is given a `step` of zeros and returns its
     /// number of iterations. After a [`SolverError`](crate::SolverError) from it, the search may go back and try a
     /// shorter step; any other error ends the solve.

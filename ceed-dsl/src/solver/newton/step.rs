@@ -5,7 +5,7 @@ use crate::solver::dirichlet::Dirichlet;
 use crate::solver::gmres::Gmres;
 use crate::solver::jacobi::Jacobi;
 use crate::solver::multigrid::Multigrid;
-use crate::{Composite, Result, Vector};
+use crate::{Composite, LinearOperator, Result, Vector};
 
 pub(super) type StepSolver<'a> = dyn Fn(NewtonStep<'_>, &mut Vector) -> Result<usize> + 'a;
 
@@ -29,9 +29,12 @@ impl NewtonStep<'_> {
         // Rows with nothing on the diagonal, such as a pressure's, stay unscaled.
         let mut diagonal = self.jacobian.diagonal()?;
         diagonal.replace_zeros(1.0)?;
-        let jacobi = Jacobi::new(diagonal)?;
+        self.by_gmres_with(&Jacobi::new(diagonal)?, step)
+    }
+
+    pub(super) fn by_gmres_with(&self, inverse: &dyn LinearOperator, step: &mut Vector) -> Result<usize> {
         let gmres = Gmres::new(self.jacobian).dirichlet(self.conditions).tolerance(self.tolerance);
-        Ok(gmres.preconditioner(&jacobi).solve(self.residual, step)?.iterations)
+        Ok(gmres.preconditioner(inverse).solve(self.residual, step)?.iterations)
     }
 
     pub(super) fn by_cg(self, step: &mut Vector) -> Result<usize> {

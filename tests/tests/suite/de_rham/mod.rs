@@ -27,15 +27,15 @@ fn read(name: &str) -> Mesh {
 }
 
 /// The same with curved cells, unless it is periodic.
-fn curved(name: &str) -> Mesh {
+pub fn curved(name: &str) -> Mesh {
     if name.starts_with("periodic") { read(name) } else { read(name).mapped(2, bend).unwrap() }
 }
 
-fn bend([x, y, z]: [f64; 3]) -> [f64; 3] {
+pub fn bend([x, y, z]: [f64; 3]) -> [f64; 3] {
     [x + 0.1 * (2.0 * y + z).sin(), y + 0.1 * (2.0 * x - z).cos(), z + 0.1 * (x + 2.0 * y).sin()]
 }
 
-fn random(space: &Space, device: &Device) -> Vector {
+pub fn random(space: &Space, device: &Device) -> Vector {
     let mut generator = fastrand::Rng::with_seed(space.num_dofs() as u64);
     Vector::from_slice(device, &(0..space.num_dofs()).map(|_| generator.f64() - 0.5).collect::<Vec<_>>()).unwrap()
 }

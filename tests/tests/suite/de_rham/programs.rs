@@ -33,14 +33,14 @@ struct Case {
 fn cases() -> Vec<Case> {
     let mut file: serde_json::Value =
         serde_json::from_slice(&std::fs::read(data_path("spaces/expected.json")).unwrap()).unwrap();
-    let cases: Vec<Case> = serde_json::from_value(file["cases"].take()).unwrap();
-    cases.into_iter().filter(|case| case.problem != "dg").collect()
+    serde_json::from_value(file["cases"].take()).unwrap()
 }
 
 fn solve(case: &Case, job: &Job) -> anyhow::Result<Solution> {
     let (mesh, degree) = (data_path(&format!("spaces/{}", case.mesh)), case.degree.to_string());
     let mut words = vec!["program", "--mesh", mesh.to_str().unwrap(), "--degree", &degree];
     words.extend(case.mesh.starts_with("periodic").then_some("--periodic"));
+    words.extend((case.problem == "dg").then_some("--method=dg"));
     match case.problem.as_str() {
         "maxwell" => maxwell::run(&Parser::parse_from(words), job),
         "darcy" => Ok(darcy::run(&Parser::parse_from(words), job)?.0),
@@ -68,6 +68,11 @@ fn poisson_matches_mfem() {
 }
 
 #[test]
+fn interior_penalty_matches_mfem() {
+    assert_all_match("dg", 40);
+}
+
+#[test]
 fn maxwell_matches_mfem() {
     assert_all_match("maxwell", 36);
 }
@@ -84,6 +89,7 @@ fn gpu_kernels_match_mfem_with_each_kind_of_orientation() {
         ("poisson", "tetrahedra_pyramids_hexahedra.msh", 2),
         ("maxwell", "periodic_tetrahedra.msh", 2),
         ("maxwell", "hexahedra.msh", 2),
+        ("dg", "periodic_quadrilaterals.msh", 2),
         ("darcy", "triangles_quadrilaterals.msh", 2),
     ];
     let cases = cases();

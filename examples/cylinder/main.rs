@@ -1,0 +1,157 @@
+//! Steady flow past a cylinder in a channel: case 2D-1 of Schäfer and Turek, with Taylor-Hood elements.
+
+mod channel;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use ceed_dsl::prelude::*;
+use ceed_dsl_examples::{DeviceFlags, Job, exit_status, parse_count, parse_output};
+use clap::Parser;
+
+const VISCOSITY: f64 = 0.001;
+/// What turns a force into its coefficient: 2 over the diameter and the square of the mean inflow.
+const COEFFICIENT: f64 = 500.0;
+
+/// The Navier-Stokes equations. With the gradient in place of the strain, the natural condition lets the flow leave freely.
+#[operator(input(u, space = velocity), input(p, space = pressure), output(v, space = velocity), output(q, space = pressure))]
+fn navier_stokes(
+    #[interp(u)] u: SVector<2>,
+    #[grad(u)] du: SMatrix<2, 2>,
+    #[interp(p)] p: f64,
+    #[interp(v)] v: &mut SVector<2>,
+    #[grad(v)] dv: &mut SMatrix<2, 2>,
+    #[interp(q)] q: &mut f64,
+) {
+    *v = du * u;
+    *dv = VISCOSITY * du - p * SMatrix::identity();
+    *q = -du.trace();
+}
+
+/// The force of the fluid on a wall.
+#[operator(input(u, space = velocity), input(p, space = pressure), output(v, space = velocity))]
+fn traction(
+    #[grad(u)] du: SMatrix<2, 2>,
+    #[interp(p)] p: f64,
+    #[normal] n: SVector<2>,
+    #[interp(v)] v: &mut SVector<2>,
+) {
+    *v = p * n - VISCOSITY * (du + du.transpose()) * n;
+}
+
+/// Solves the steady flow past a disc in a channel at Reynolds number 20, and reports the forces on the disc.
+///
+/// The published drag, lift and pressure difference are 5.57953523384, 0.010618948146 and 0.11752016697.
+#[derive(Parser)]
+#[command(name = "cylinder")]
+pub struct Options {
+    #[command(flatten)]
+    device: DeviceFlags,
+
+    /// The degree of the velocity; the pressure has one less
+    #[arg(long, value_name = "P", default_value_t = 5, value_parser = clap::value_parser!(u8).range(2..=12))]
+    degree: u8,
+
+    /// A Gmsh file of the channel, with the groups inlet, walls and cylinder, and vertices at the disc's front and back
+    #[arg(long, value_name = "FILE", conflicts_with = "dofs")]
+    mesh: Option<PathBuf>,
+
+    /// The dimension, which can only be 2
+    #[arg(long, value_name = "D", default_value_t = 2, value_parser = clap::value_parser!(u8).range(2..=2))]
+    dim: u8,
+
+    /// About how many unknowns the mesh that is made has, up to a million
+    #[arg(long, value_name = "N", default_value = "8000", value_parser = parse_count)]
+    dofs: usize,
+
+    /// Write the velocity and the pressure for ParaView
+    #[arg(long, value_name = "FILE.vtu", value_parser = parse_output)]
+    output: Option<PathBuf>,
+
+    /// Print the summary as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+/// What the benchmark asks for.
+#[derive(Debug)]
+pub struct Flow {
+    /// Of velocity and pressure together.
+    pub dofs: usize,
+    /// Those of Newton's method.
+    pub steps: usize,
+    /// The coefficient of the force along the channel.
+    pub drag: f64,
+    /// The coefficient of the force across it.
+    pub lift: f64,
+    /// From the front of the disc to its back.
+    pub pressure_difference: f64,
+}
+
+fn main() -> ExitCode {
+    let (options, start) = (Options::parse(), Instant::now());
+    exit_status(options.device.open().and_then(|device| {
+        let Flow { dofs, steps, drag, lift, pressure_difference } = run(&options, &device)?;
+        if options.json {
+            let summary = serde_json::json!({
+                "device": device.kind().to_string(),
+                "dofs": dofs,
+                "steps": steps,
+                "drag": drag,
+                "lift": lift,
+                "pressure_difference": pressure_difference,
+            });
+            println!("{summary}");
+        } else {
+            println!("{dofs} unknowns on {device}: {steps} Newton steps in {:.2?}", start.elapsed());
+            println!("drag                 {drag:.7}\nlift                 {lift:.7}\npressure difference  {pressure_difference:.7}");
+        }
+        Ok(())
+    }))
+}
+
+/// Solves the problem that the options describe, and writes its picture if they ask for one.
+pub fn run(options: &Options, device: &Device) -> Result<Flow> {
+    let (degree, mesh) = (usize::from(options.degree), mesh(options, device)?);
+    let [velocity, pressure] = Space::joined([Space::new(&mesh, degree, 2)?, Space::new(&mesh, degree - 1, 1)?])?;
+    let inflow = |[_, y, _]: [f64; 3]| [1.2 * y * (channel::HEIGHT - y) / channel::HEIGHT.powi(2), 0.0];
+    let conditions =
+        Dirichlet::on(&velocity).fix("inlet", inflow).fix("walls", |_| [0.0; 2]).fix("cylinder", |_| [0.0; 2]);
+
+    let equations =
+        NavierStokes { velocity: velocity.clone(), pressure: pressure.clone() }.on(&mesh.cells(), device)?;
+    let mut state = Vector::zeros(device, velocity.num_dofs())?;
+    let history = Newton::new(equations).direct().dirichlet(&conditions.build(device)?).solve(&mut state)?;
+
+    let traction = Traction { velocity: velocity.clone(), pressure: pressure.clone() };
+    let forces = traction.on(&mesh.boundary_group("cylinder")?, device)?.applied_to(&state)?.to_vec()?;
+    let [drag, lift] = [0, 1].map(|k| COEFFICIENT * forces[velocity.range()].iter().skip(k).step_by(2).sum::<f64>());
+
+    let (values, nodes) = (state.to_vec()?, pressure.positions()?);
+    let pressure_at = |x: f64| {
+        let node = nodes.chunks(2).position(|node| (node[0] - x).hypot(node[1] - 0.2) < 1e-7);
+        node.map(|node| values[pressure.range()][node]).with_context(|| format!("the mesh has no vertex at ({x}, 0.2)"))
+    };
+    let pressure_difference = pressure_at(0.15)? - pressure_at(0.25)?;
+    if let Some(path) = &options.output {
+        mesh.write_vtu(path, &[("velocity", &velocity, &values), ("pressure", &pressure, &values)])?;
+    }
+    Ok(Flow { dofs: values.len(), steps: history.step_lengths.len(), drag, lift, pressure_difference })
+}
+
+fn mesh(options: &Options, device: &Device) -> Result<Mesh> {
+    const MAX_DOFS: usize = 1_000_000;
+    /// The cells of the mesh, over the square of its fineness.
+    const CELLS: f64 = 30.0;
+    if let Some(path) = &options.mesh {
+        let mesh = Job::from(device).read_mesh(path, false)?;
+        ensure!((mesh.dim(), mesh.space_dim()) == (2, 2), "{}: the mesh must lie in the plane", path.display());
+        return Ok(mesh);
+    }
+    ensure!(options.dofs <= MAX_DOFS, "{} unknowns are past the direct solver's limit of {MAX_DOFS}", options.dofs);
+    let degree = f64::from(options.degree);
+    let fineness = (options.dofs as f64 / (CELLS * (2.0 * degree.powi(2) + (degree - 1.0).powi(2)))).sqrt();
+    Ok(channel::mesh((fineness.round() as usize).max(1), options.degree.into())?)
+}
