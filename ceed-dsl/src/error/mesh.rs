@@ -189,9 +189,9 @@ pub enum MeshError {
     )]
     UnorientedSurface,
     /// A union or a difference of unlike regions.
-    #[error("a region of dimension {first} cannot be combined with one of dimension {second}")]
+    #[error("a region of {first} cannot be combined with one of {second}")]
     #[non_exhaustive]
-    RegionDimensions { first: usize, second: usize },
+    UnlikeRegions { first: String, second: String },
     /// A space is joined once.
     #[error("space {space} of those to be joined is joined already; join all the spaces in one call")]
     #[non_exhaustive]

@@ -6,8 +6,8 @@ use super::region::{Member, Region};
 use crate::error::{MeshError, Result};
 use crate::memory;
 
-/// The regions must be of one mesh and one dimension. A facet between two cells is a different element as
-/// seen from each of them.
+/// The regions must be of one mesh and one dimension, and both or neither must visit facets from both sides.
+/// A facet between two cells is a different element as seen from each of them.
 impl Region {
     /// The elements that are in either region, each once.
     pub fn union(&self, other: &Self) -> Result<Self> {
@@ -40,8 +40,12 @@ impl Region {
     fn check_alike(&self, other: &Self) -> Result<(), MeshError> {
         if !Arc::ptr_eq(&self.vertices, &other.vertices) {
             Err(MeshError::OtherMesh { what: "the second region".into() })
-        } else if self.dim != other.dim {
-            Err(MeshError::RegionDimensions { first: self.dim, second: other.dim })
+        } else if (self.dim, self.is_two_sided) != (other.dim, other.is_two_sided) {
+            let [first, second] = [self, other].map(|region| match region.is_two_sided {
+                true => "facets that are visited from both sides".to_owned(),
+                false => format!("elements of dimension {}", region.dim),
+            });
+            Err(MeshError::UnlikeRegions { first, second })
         } else {
             Ok(())
         }
