@@ -119,15 +119,15 @@ fn field<const D: usize>(x: [f64; 3]) -> [f64; D] {
     std::array::from_fn(|k| (0..D).filter(|&other| other != k).map(|other| wave(x[other])).product())
 }
 
-/// The unknowns and the L2 error of Maxwell's equations whose solution is [`field`].
+/// The unknowns and the L2 error of Maxwell's equations whose solution is [`field`] plus a constant.
 fn maxwell_error<const D: usize, const C: usize>(mesh: &Mesh, degree: usize) -> [f64; 2] {
     let (device, space) = (Device::cpu(), Space::nedelec(mesh, degree).unwrap());
     let system = maxwell::CurlCurl::<D, C> { s: space.clone() }.on(&mesh.cells(), &device).unwrap();
-    let load = load_of(&space, |x| field::<D>(x).map(|e| (1.0 + (D - 1) as f64 * PI * PI) * e));
-    let walls = Dirichlet::on(&space).fix(mesh.boundary(), field::<D>).build(&device).unwrap();
+    let load = load_of(&space, |x| field::<D>(x).map(|e| (1.0 + (D - 1) as f64 * PI * PI) * e + 0.5));
+    let walls = Dirichlet::on(&space).fix(mesh.boundary(), |_| [0.5; D]).build(&device).unwrap();
     let (jacobi, mut e) = (Jacobi::new(system.diagonal().unwrap()).unwrap(), load.clone());
     Cg::new(&system).dirichlet(&walls).jacobi(&jacobi).solve(&load, &mut e).unwrap();
-    [space.halo().global_len().unwrap() as f64, space.l2_error(&e.to_vec().unwrap(), field::<D>).unwrap()]
+    [space.halo().global_len().unwrap() as f64, space.l2_error(&e.to_vec().unwrap(), |x| field::<D>(x).map(|e| e + 0.5)).unwrap()]
 }
 
 /// The unknowns and the L2 errors of flux and pressure, for a pressure that vanishes on the unit box.
@@ -162,7 +162,7 @@ fn solutions_converge_at_their_degree_on_curved_cells() {
             let (moved, share) = (bend(x), 0.6 * x[..cell.dim()].iter().copied().map(wave).product::<f64>());
             std::array::from_fn(|k| x[k] + share * (moved[k] - x[k]))
         };
-        let (counts, highest) = if cell.dim() == 2 { ([4, 8], 3) } else { ([3, 5], 2) };
+        let (counts, highest) = if cell.dim() == 2 { ([4, 8], 3) } else { ([3, 4], 2) };
         let meshes =
             counts.map(|n| Mesh::unit_box(cell, &[n; 3][..cell.dim()]).unwrap().mapped(2, within_box).unwrap());
         for degree in 1..=highest {

@@ -361,6 +361,7 @@ fn elements_that_do_not_exist_are_refused() -> Result<()> {
         (Basis::nedelec(13, &square), "at most 12, not 13"),
         (Basis::nedelec(1, &line), "no Nédélec basis on a line"),
         (Basis::raviart_thomas(1, &line), "no Raviart-Thomas basis on a line"),
+        (Basis::raviart_thomas(1, &Rule::pyramid(2)?), "no Raviart-Thomas basis on a pyramid"),
         (Basis::tensor_product(&[open(1); 2], &triangle), "no tensor-product basis on a triangle"),
         (Basis::tensor_product(&[open(1); 3], &square), "`nodes` has 3 entries"),
         (Basis::tensor_product(&[open(usize::MAX)], &line), "at most 12"),
