@@ -127,7 +127,10 @@ fn maxwell_error<const D: usize, const C: usize>(mesh: &Mesh, degree: usize) -> 
     let walls = Dirichlet::on(&space).fix(mesh.boundary(), |_| [0.5; D]).build(&device).unwrap();
     let (jacobi, mut e) = (Jacobi::new(system.diagonal().unwrap()).unwrap(), load.clone());
     Cg::new(&system).dirichlet(&walls).jacobi(&jacobi).solve(&load, &mut e).unwrap();
-    [space.halo().global_len().unwrap() as f64, space.l2_error(&e.to_vec().unwrap(), |x| field::<D>(x).map(|e| e + 0.5)).unwrap()]
+    [
+        space.halo().global_len().unwrap() as f64,
+        space.l2_error(&e.to_vec().unwrap(), |x| field::<D>(x).map(|e| e + 0.5)).unwrap(),
+    ]
 }
 
 /// The unknowns and the L2 errors of flux and pressure, for a pressure that vanishes on the unit box.
