@@ -45,6 +45,14 @@ fn vector_elements_are_checked_and_timed_beside_bp3() {
 }
 
 #[test]
+fn interior_penalty_is_checked_and_timed_beside_bp3() {
+    let [row] = &rows("--other dg --degree 4 --turn-cells --threads 1")[..] else { panic!("one case is one row") };
+    assert!(row["bp"] == "dg" && row["dofs"] == 8 * 125, "{row}");
+    assert!(row["reference_difference"].as_f64().unwrap() < 1e-13, "{row}");
+    assert!(row["ratio_to_bp3"].as_f64().unwrap() > 0.0, "{row}");
+}
+
+#[test]
 fn bad_flags_are_refused_before_any_work() {
     for (flags, status, words) in [
         ("--bp 7", 2, "--bp"),
