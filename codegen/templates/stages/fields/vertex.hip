@@ -23,6 +23,10 @@ template <class S> struct VertexField : FieldBase<S> {
 
   // The work waits for the first point, so that it holds no registers during other fields' stages.
   INLINE void ReadPoint(const Element &elem, const Point &point, double *reads) {
+#ifdef __AMDGCN__
+    // Left alone, AMD's scheduler works on all points of a discontinuous cell at once, and spills on RDNA.
+    if (SCATTER == Scatter::EXCLUSIVE) __builtin_amdgcn_sched_barrier(0);
+#endif
     if (point.i == 0) UNROLL(c, C) FindLine(elem, elem.shared + S::SHARED_AT + c * NUM_VERTICES, along[c]);
     const double x = LINE_POINTS[point.i];
     UNROLL(c, C) {
