@@ -1,5 +1,7 @@
 //! The values of a space's function at points of its cells, in physical space, on the host.
 
+use std::borrow::Cow;
+
 use ceed_dsl_codegen::signature::Evaluation;
 
 use super::Space;
@@ -8,7 +10,20 @@ use crate::error::Result;
 use crate::mesh::evaluate::Evaluator;
 use crate::mesh::geometry::Geometry;
 use crate::mesh::point::{cross, dot};
-use crate::{Restriction, Rule};
+use crate::{Device, Restriction, Rule, Vector};
+
+impl Space {
+    /// A vector whose ghosts have their owners' values, since an operator leaves them zero. Collective.
+    pub(super) fn with_ghosts<'a>(&self, values: &'a [f64]) -> Result<Cow<'a, [f64]>> {
+        let Some(part) = &self.mesh.part else {
+            return Ok(values.into());
+        };
+        let mut vector =
+            part.ranks.agree(Device::cpu_with_threads(1).and_then(|host| Vector::from_slice(&host, values)))?;
+        self.halo.update_ghosts(&mut vector)?;
+        Ok(part.ranks.agree(vector.to_vec())?.into())
+    }
+}
 
 /// The derivatives of the position along the reference axes. A cell of a lower dimension gets unit
 /// vectors across it as the others.

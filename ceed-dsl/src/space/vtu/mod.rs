@@ -52,6 +52,10 @@ impl Mesh {
     fn write_files(&self, path: &Path, fields: &[(&str, &Space, &[f64])]) -> Result<()> {
         let ranks = self.ranks();
         ranks.agree(self.check_fields(fields).map_err(Error::from))?;
+        let values: Vec<_> =
+            fields.iter().map(|(_, space, values)| space.with_ghosts(values)).collect::<Result<_>>()?;
+        let fields: &Vec<_> =
+            &fields.iter().zip(&values).map(|(field, values)| (field.0, field.1, &**values)).collect();
         if ranks.size() == 1 && path.extension() != Some("pvtu".as_ref()) {
             return self.write_piece(path, fields)?.put_in_place();
         }

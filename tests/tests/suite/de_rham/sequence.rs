@@ -165,3 +165,18 @@ fn spaces_that_do_not_belong_together_are_refused() {
         (hcurl.curl(&elsewhere, device).err(), "another mesh"),
     ]);
 }
+
+#[test]
+fn a_derivative_on_several_ranks_has_the_right_error() {
+    let whole = Mesh::unit_box(Topology::Triangle, &[2, 2]).unwrap();
+    let error = |ranks| -> ceed_dsl::Result<f64> {
+        let (device, mesh) = (Device::cpu(), whole.partition(&ranks)?);
+        let [potentials, fields] = Space::joined([Space::new(&mesh, 2, 1)?, Space::nedelec(&mesh, 2)?])?;
+        let potential = Vector::from_slice(&device, &potentials.interpolate(|[x, y, _]| [x * y])?)?;
+        let field = potentials.gradient(&fields, &device)?.applied_to(&potential)?;
+        fields.l2_error(&field.to_vec()?, |[x, y, _]| [y, x])
+    };
+    for error in ceed_dsl_tests::on_ranks(3, error) {
+        assert!(error.unwrap() < 1e-13);
+    }
+}

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use ceed_dsl::Topology::{Hex, Line, Prism, Pyramid, Quad, Tet, Triangle};
-use ceed_dsl::{Mesh, Space};
+use ceed_dsl::{Device, Mesh, Space, Vector};
 use ceed_dsl_tests::data_path;
 use serde_json::Value;
 
@@ -117,10 +117,28 @@ fn a_pipe_is_written_into_and_not_replaced() {
     assert!(reader.join().unwrap().contains("version=\"1.0\""));
 }
 
+/// What VTK and meshio find at some positions in each cell.
+fn samples_of(path: &Path) -> Vec<Value> {
+    let python = std::env::var_os("CEED_DSL_PYTHON").expect("CEED_DSL_PYTHON is not set");
+    let run = Command::new(python).arg(data_path("meshes/sample_vtu.py")).arg(path).output().unwrap();
+    assert!(run.status.success() && run.stderr.is_empty(), "{}", String::from_utf8_lossy(&run.stderr));
+    serde_json::from_slice(&run.stdout).unwrap()
+}
+
+fn position(sample: &Value) -> [f64; 3] {
+    serde_json::from_value(sample["position"].clone()).unwrap()
+}
+
+#[track_caller]
+fn assert_found(sample: &Value, name: &str, expected: &[f64], case: impl std::fmt::Debug) {
+    let got: Vec<f64> = serde_json::from_value(sample["fields"][name].clone()).unwrap();
+    let agree = got.len() == expected.len() && got.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-11);
+    assert!(agree, "{name} on {case:?}: {got:?} is not {expected:?}");
+}
+
 #[test]
 #[ignore = "set CEED_DSL_PYTHON to a Python that has the vtk, meshio and numpy packages"]
 fn vtk_and_meshio_find_the_fields_in_every_cell() {
-    let python = std::env::var_os("CEED_DSL_PYTHON").expect("CEED_DSL_PYTHON is not set");
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("fields.vtu");
     let boxes = [Line, Quad, Hex, Triangle, Tet, Prism].map(|shape| Mesh::distorted_box(shape, 1, 27).unwrap());
@@ -160,21 +178,56 @@ fn vtk_and_meshio_find_the_fields_in_every_cell() {
             &path
         };
 
-        let run = Command::new(&python).arg(data_path("meshes/sample_vtu.py")).arg(path).output().unwrap();
-        assert!(run.status.success() && run.stderr.is_empty(), "{}", String::from_utf8_lossy(&run.stderr));
-        let samples: Vec<Value> = serde_json::from_slice(&run.stdout).unwrap();
+        let samples = samples_of(path);
         // Two inside each cell by VTK, and each cell's first and last node by meshio.
         let is_halved = degree > 1 && mesh.topologies().eq([Pyramid]);
         assert_eq!(samples.len(), (4 * mesh.num_cells()) << usize::from(is_halved));
         for sample in samples {
-            let x = [0, 1, 2].map(|k| sample["position"][k].as_f64().unwrap());
-            let padding = &[0.0][..usize::from(mesh.space_dim() == 2)];
-            for (name, expected) in [(AWKWARD_NAME, scalar(x).to_vec()), ("v", [&pair(x), padding].concat())] {
-                let got: Vec<f64> = serde_json::from_value(sample["fields"][name].clone()).unwrap();
-                assert_eq!(got.len(), expected.len());
-                let agree = got.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-11);
-                assert!(agree, "{mesh:?}, degree {degree}: {got:?} is not {expected:?}");
+            let (x, padding) = (position(&sample), &[0.0][..usize::from(mesh.space_dim() == 2)]);
+            assert_found(&sample, AWKWARD_NAME, &scalar(x), (&mesh, degree));
+            assert_found(&sample, "v", &[&pair(x), padding].concat(), (&mesh, degree));
+        }
+    }
+}
+
+#[test]
+#[ignore = "set CEED_DSL_PYTHON to a Python that has the vtk, meshio and numpy packages"]
+fn vtk_and_meshio_find_fields_that_jump() -> ceed_dsl::Result<()> {
+    // Each lies in its space of degree 2, and has the jump that the space allows across the plane x = 0.5.
+    fn fields([x, y, z]: [f64; 3], dim: usize, is_right: bool) -> [[f64; 3]; 3] {
+        let (jump, depth) = (f64::from(is_right), f64::from(dim == 3));
+        [[x - y + jump, x + z, depth * (y - z)], [x + z, y - x + jump, depth * y], [x * y - z + jump, 0.0, 0.0]]
+    }
+    fn write<const D: usize>(mesh: &Mesh, path: &Path) -> ceed_dsl::Result<()> {
+        let families = [Space::nedelec(mesh, 2)?, Space::raviart_thomas(mesh, 2)?, Space::discontinuous(mesh, 2, 1)?];
+        let [edges, faces, cells] = Space::joined(families)?;
+        let field = |n: usize, x: [f64; 3]| fields(x, D, x[0] > 0.5)[n];
+        let vector = |n| move |x| std::array::from_fn::<_, D, _>(|k| field(n, x)[k]);
+        let parts =
+            [edges.interpolate(vector(0))?, faces.interpolate(vector(1))?, cells.interpolate(|x| [field(2, x)[0]])?];
+        let all: Vec<f64> = (0..cells.num_dofs()).map(|index| parts.iter().map(|part| part[index]).sum()).collect();
+        // As in the result of an operator.
+        let mut all = Vector::from_slice(&Device::cpu(), &all)?;
+        cells.halo().clear_ghosts(&mut all)?;
+        let all = all.to_vec()?;
+        mesh.write_vtu(path, &[("edges", &edges, &all), ("faces", &faces, &all), ("cells", &cells, &all)])
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("fields.pvtu");
+    for (shape, num_ranks) in [(Quad, 1), (Triangle, 2), (Hex, 2), (Tet, 1), (Prism, 1)] {
+        let dim = shape.dim();
+        let mesh = Mesh::unit_box(shape, &[2, 1, 1][..dim])?.mapped(1, |[x, y, z]| [x, 2.0 * y + x, z - 0.3 * y])?;
+        let write = if dim == 2 { write::<2> } else { write::<3> };
+        let written = ceed_dsl_tests::on_ranks(num_ranks, |ranks| write(&mesh.partition(&ranks)?, &path));
+        written.into_iter().try_for_each(|result| result)?;
+        // VTK's come first. They lie inside the cells, so their side of the jump is known.
+        for sample in &samples_of(&path)[..2 * mesh.num_cells()] {
+            let x = position(sample);
+            let [edges, faces, cells] = fields(x, dim, x[0] > 0.5);
+            for (name, expected) in [("edges", &edges[..]), ("faces", &faces), ("cells", &cells[..1])] {
+                assert_found(sample, name, expected, &mesh);
             }
         }
     }
+    Ok(())
 }
