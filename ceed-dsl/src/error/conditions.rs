@@ -7,8 +7,8 @@
 pub enum ConditionsError {
     /// A condition would do nothing.
     #[error(
-        "the space has no unknowns on {place}; a discontinuous space has none on facets, and takes its conditions \
-         through terms of the weak form"
+        "the space has no unknowns on {place}; a Nédélec space has none on points, a Raviart-Thomas space none below \
+         facets, and a discontinuous space none on facets, so it takes its conditions through terms of the weak form"
     )]
     #[non_exhaustive]
     NoUnknowns { place: String },

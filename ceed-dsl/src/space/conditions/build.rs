@@ -140,6 +140,7 @@ impl Condition<'_> {
         }
         match space.vectors() {
             [comps] => Ok(comps.clone()),
+            [] if space.vectors.is_some() => Err("that needs a vector, and `with_scalars` says there is none".into()),
             [] if space.num_comp() == dim => Ok(0..dim),
             [] => Err(format!(
                 "the space has {} components, and a vector needs {dim}; `with_vector` declares one among others",
