@@ -48,7 +48,8 @@ impl Mesh {
 fn warn_of_what_is_unused(mesh: &Mesh, contents: &Contents) {
     if !contents.periodic.is_empty() {
         log::warn!(
-            "the Gmsh file's $Periodic section takes effect only through `Mesh::periodic`, which joins the sides"
+            "the Gmsh file has a $Periodic section: its sides are joined if `Mesh::periodic` is called, and otherwise \
+             keep their own unknowns"
         );
     }
     // A stray point, such as the centre of an arc, is common. A stray facet can mean that cells are missing.
