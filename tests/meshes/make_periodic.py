@@ -6,7 +6,13 @@ from pathlib import Path
 import gmsh
 
 FOLDER = Path(__file__).parent / "periodic"
-FORMATS = {"v41": (4.1, 0), "v41_bin": (4.1, 1), "v40": (4.0, 0), "v22": (2.2, 0), "v22_bin": (2.2, 1)}
+FORMATS = {
+    "v41": (4.1, 0),
+    "v41_bin": (4.1, 1),
+    "v40": (4.0, 0),
+    "v22": (2.2, 0),
+    "v22_bin": (2.2, 1),
+}
 occ = gmsh.model.occ
 
 
@@ -16,19 +22,34 @@ def motion(angle: float = 0, x: float = 0, y: float = 0, z: float = 0) -> list[f
     return [cos, -sin, 0, x, sin, cos, 0, y, 0, 0, 1, z, 0, 0, 0, 1]
 
 
-def save(name: str, dim: int, motions: list[list[float]], size: float, order: int, *formats: str) -> None:
+def save(
+    name: str,
+    dim: int,
+    motions: list[list[float]],
+    size: float,
+    order: int,
+    *formats: str,
+) -> None:
     """Links each two sides of which a motion takes the centre of one to that of the other, and meshes the model."""
     occ.synchronize()
-    centres = {tag: occ.getCenterOfMass(dim - 1, tag) for _, tag in gmsh.model.getEntities(dim - 1)}
+    centres = {
+        tag: occ.getCenterOfMass(dim - 1, tag)
+        for _, tag in gmsh.model.getEntities(dim - 1)
+    }
     walls = set(centres)
     for matrix in motions:
         for master, centre in centres.items():
-            moved = [sum(a * b for a, b in zip(matrix[4 * row :], [*centre, 1])) for row in range(3)]
-            for slave in centres:
-                if slave != master and math.dist(moved, centres[slave]) < 1e-6:
+            moved = [
+                sum(a * b for a, b in zip(matrix[4 * row :], [*centre, 1]))
+                for row in range(3)
+            ]
+            for slave, place in centres.items():
+                if slave != master and math.dist(moved, place) < 1e-6:
                     gmsh.model.mesh.setPeriodic(dim - 1, [slave], [master], matrix)
                     walls -= {master, slave}
-    gmsh.model.addPhysicalGroup(dim, [tag for _, tag in gmsh.model.getEntities(dim)], 1, "domain")
+    gmsh.model.addPhysicalGroup(
+        dim, [tag for _, tag in gmsh.model.getEntities(dim)], 1, "domain"
+    )
     # MSH 2.2 has only the links between entities that are in a group.
     gmsh.model.addPhysicalGroup(dim - 1, sorted(set(centres) - walls), 3, "sides")
     if walls:
