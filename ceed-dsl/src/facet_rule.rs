@@ -46,13 +46,6 @@ impl FacetSampling {
 }
 
 impl Trace {
-    /// All facets of a quadrilateral, a hexahedron or a line, in the order and with the axes that are sum-factorised.
-    #[allow(dead_code)]
-    pub fn of_tensor_cell(cell: Topology, rule: Option<Rule>) -> Self {
-        let corners = |facet: usize| (0..1 << cell.dim()).filter(|c| (c >> (facet / 2)) & 1 == facet % 2).collect();
-        Self { cell, facets: (0..2 * cell.dim()).map(corners).collect(), rule }
-    }
-
     pub fn points_per_facet(&self) -> usize {
         self.rule.as_ref().map_or(1, Rule::num_points)
     }

@@ -283,7 +283,10 @@ impl Batches {
                 _ => &own[..read.slot.len * reals],
             });
         }
-        let faults = self.evaluator.eval(run.pointwise, &reads, writes, scratch);
+        let faults = match run.form.facets() {
+            Some(_) => self.evaluator.eval_in_pieces(run.pointwise, &reads, writes, scratch),
+            None => self.evaluator.eval(run.pointwise, &reads, writes, scratch),
+        };
         mask.clear(writes);
         for (slot, field) in self.direct_writes.iter().filter_map(|slot| Some((slot, slot.field?))) {
             let adds = run.form.fields[field].role == Role::Output;

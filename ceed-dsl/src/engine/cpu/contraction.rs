@@ -64,6 +64,8 @@ impl Matrix {
     /// With a `symmetry` it has at most 16 columns, and `at(rows - 1 - r, cols - 1 - c) == symmetry * at(r, c)`.
     pub fn new(rows: usize, cols: usize, symmetry: Option<i8>, at: impl Fn(usize, usize) -> f64) -> Self {
         match symmetry {
+            // From the two vertices of an edge, even and odd parts save no arithmetic.
+            Some(_) if cols == 2 && (4..=9).contains(&rows) => Self::thin(rows, cols, at),
             Some(sign) => Self::symmetric(rows, cols, sign.into(), &at),
             None => Self::dense(rows, cols, &at),
         }
@@ -244,7 +246,9 @@ unsafe fn small<const ROWS: usize, const COLS: usize>(
 ) {
     // SAFETY: the caller's promise.
     with_simd!(arch, |simd| unsafe {
-        let (lines, table) = (*lines, &matrix.table.as_chunks::<COLS>().0[..ROWS]);
+        // The copy can stay in registers.
+        let (lines, mut table) = (*lines, [[0.0; COLS]; ROWS]);
+        table.as_flattened_mut().copy_from_slice(&matrix.table);
         for_each_line!(simd, lines, from, to, stream, {
             let mut line = [Wide::splat(simd, 0.0); COLS];
             for c in 0..COLS {

@@ -76,6 +76,11 @@ fn fill_points<V: Simd, const S: usize, const D: usize, const IS_ON_FACET: bool>
 ) {
     let zero = Wide::splat(simd, 0.0);
     let len = S * D * V::LANES;
+    // The points of a chunk lie on one facet.
+    let mut covector = [zero; D];
+    for k in 0..if IS_ON_FACET { D } else { 0 } {
+        covector[k] = Wide::load(simd, covectors, k);
+    }
     for (point, jacobian) in jacobians.chunks_exact(len).enumerate() {
         let mut j = [[zero; D]; S];
         for n in 0..S * D {
@@ -96,7 +101,7 @@ fn fill_points<V: Simd, const S: usize, const D: usize, const IS_ON_FACET: bool>
             let (mut lifted, mut outward) = ([zero; D], [zero; S]);
             for n in 0..D * D {
                 let (k, l) = (n / D, n % D);
-                lifted[l] = adjugate[k][l].mul_add(Wide::load(simd, covectors, point * D + k), lifted[l]);
+                lifted[l] = adjugate[k][l].mul_add(covector[k], lifted[l]);
             }
             for n in 0..S * D {
                 let (a, l) = (n / D, n % D);
@@ -248,22 +253,34 @@ fn transform_points<V: Simd, const ROWS: usize, const COLS: usize>(
     to: &mut [f64],
 ) {
     let (zero, lanes) = (Wide::splat(simd, 0.0), V::LANES);
+    let Transform { is_transposed, weights, num_vectors, strides, .. } = *job;
+    let Some(last) = (job.matrices.len() / (ROWS * COLS * lanes)).checked_sub(1) else {
+        return;
+    };
+    assert!((last * strides.0 + num_vectors * COLS) * lanes <= from.len());
+    assert!((last * strides.1 + num_vectors * ROWS) * lanes <= to.len());
     for (point, matrix) in job.matrices.chunks_exact(ROWS * COLS * lanes).enumerate() {
         let mut m = [[zero; COLS]; ROWS];
         for n in 0..ROWS * COLS {
             let (r, c) = (n / COLS, n % COLS);
-            m[r][c] = Wide::load(simd, matrix, if job.is_transposed { c * ROWS + r } else { n });
+            m[r][c] = Wide::load(simd, matrix, if is_transposed { c * ROWS + r } else { n });
         }
-        let weight = if job.weights.is_empty() { Wide::splat(simd, 1.0) } else { Wide::load(simd, job.weights, point) };
-        for vector in 0..job.num_vectors {
-            let from = &from[(point * job.strides.0 + vector * COLS) * lanes..][..COLS * lanes];
-            let to = &mut to[(point * job.strides.1 + vector * ROWS) * lanes..][..ROWS * lanes];
-            for r in 0..ROWS {
-                let mut sum = m[r][0] * Wide::load(simd, from, 0);
-                for c in 1..COLS {
-                    sum = m[r][c].mul_add(Wide::load(simd, from, c), sum);
+        let weight = if weights.is_empty() { Wide::splat(simd, 1.0) } else { Wide::load(simd, weights, point) };
+        for vector in 0..num_vectors {
+            let (first_read, first_written) = (point * strides.0 + vector * COLS, point * strides.1 + vector * ROWS);
+            // SAFETY: the last vector of the last point has been checked.
+            unsafe {
+                let mut read = [zero; COLS];
+                for c in 0..COLS {
+                    read[c] = Wide::read(simd, from.as_ptr(), first_read + c);
                 }
-                (sum * weight).store(to, r);
+                for r in 0..ROWS {
+                    let mut sum = m[r][0] * read[0];
+                    for c in 1..COLS {
+                        sum = m[r][c].mul_add(read[c], sum);
+                    }
+                    (sum * weight).write(to.as_mut_ptr(), first_written + r);
+                }
             }
         }
     }

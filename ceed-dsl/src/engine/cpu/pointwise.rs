@@ -85,6 +85,30 @@ impl Evaluator {
         }
     }
 
+    /// The same, a few points at a time. With two geometries, a whole facet's scratch would leave the first-level cache.
+    pub fn eval_in_pieces(
+        self,
+        pointwise: &Pointwise,
+        reads: &[&[f64]],
+        writes: &mut [f64],
+        scratch: &mut [f64],
+    ) -> u32 {
+        const MOST_POINTS: usize = 16;
+        if self.count <= MOST_POINTS {
+            return self.eval(pointwise, reads, writes, scratch);
+        }
+        let (most, write_len) = (self.count.div_ceil(self.count.div_ceil(MOST_POINTS)), writes.len() / self.count);
+        let lens: ArrayVec<_, MAX_SLOTS> = reads.iter().map(|read| read.len() / self.count).collect();
+        let mut faults = 0;
+        for (piece, writes) in writes.chunks_mut(most * write_len).enumerate() {
+            let count = most.min(self.count - piece * most);
+            let reads: Reads =
+                reads.iter().zip(&lens).map(|(read, len)| &read[piece * most * len..][..count * len]).collect();
+            faults |= Self { count, ..self }.eval(pointwise, &reads, writes, scratch);
+        }
+        faults
+    }
+
     /// Takes room for `reals` at each point from the front of `scratch`.
     fn take<'a>(self, scratch: &mut &'a mut [f64], reals: usize) -> &'a mut [f64] {
         let (taken, rest) = std::mem::take(scratch).split_at_mut(reals * self.count * self.lanes);
@@ -196,21 +220,25 @@ impl Evaluator {
 
     /// Room for the parts of the geometry at `place` that the arguments need.
     fn geometry<'a>(self, physics: &Physics, place: usize, frame: Frame, scratch: &mut &'a mut [f64]) -> Geometry<'a> {
-        let arguments = || physics.arguments.iter().filter(|argument| argument.frame == place);
-        let uses = |map| arguments().any(|argument| argument.map == map);
-        let has_normal = arguments().any(|argument| matches!(argument.source, Source::Normal));
-        let has_size = arguments().any(|argument| matches!(argument.source, Source::Size));
-        let divides =
-            has_normal || frame.covector.is_some() || arguments().any(|argument| argument.map != Map::Identity);
+        let [mut covariant, mut contravariant, mut has_normal, mut has_size, mut projects] = [false; 5];
+        let mut divides = frame.covector.is_some();
+        for argument in physics.arguments.iter().filter(|argument| argument.frame == place) {
+            covariant |= argument.map == Map::Covariant;
+            contravariant |= argument.map == Map::Contravariant;
+            has_normal |= matches!(argument.source, Source::Normal);
+            has_size |= matches!(argument.source, Source::Size);
+            projects |= argument.is_projected;
+            divides |= has_normal || argument.map != Map::Identity;
+        }
         let mut take_if = |is_needed, reals| self.take(scratch, if is_needed { reals } else { 0 });
         Geometry {
-            covariant: take_if(uses(Map::Covariant) || frame.hessian.is_some(), frame.space_dim * frame.dim),
-            contravariant: take_if(uses(Map::Contravariant), frame.space_dim * frame.dim),
+            covariant: take_if(covariant || frame.hessian.is_some(), frame.space_dim * frame.dim),
+            contravariant: take_if(contravariant, frame.space_dim * frame.dim),
             inverse_det: take_if(divides, 1),
             weight: take_if(physics.weight.is_some() && place == 0, 1),
             normal: take_if(has_normal, frame.space_dim),
             size: take_if(has_size, 1),
-            projection: take_if(arguments().any(|argument| argument.is_projected), frame.space_dim.pow(2)),
+            projection: take_if(projects, frame.space_dim.pow(2)),
         }
     }
 
