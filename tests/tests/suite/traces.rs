@@ -129,6 +129,13 @@ fn many_components_go_one_at_a_time() -> Result<()> {
 }
 
 #[test]
+fn fields_that_do_not_fit_shared_memory_together_take_turns() -> Result<()> {
+    let mesh = shuffled("hexahedra", 2)?;
+    let s = Space::discontinuous(&mesh, 2, 2)?.with_quadrature(Quadrature::Gauss(8))?;
+    compare(|device| Gradients::<2, 3> { s: s.clone() }.on(&mesh.interior_facets(), device))
+}
+
+#[test]
 fn vector_elements_have_traces() -> Result<()> {
     let mesh = shuffled("hexahedra", 1)?;
     let s = Space::nedelec(&mesh, 2)?;
