@@ -40,7 +40,7 @@ impl Across {
     /// The one layer of the input and the output. It has all entries of the diagonal among those of this rank's cells.
     pub fn square_layer(&self) -> Result<&Layer, OperatorError> {
         let layers = self.input.as_ref().zip(self.output.as_ref()).filter(|(input, output)| Arc::ptr_eq(input, output));
-        Ok(layers.ok_or(OperatorError::AcrossRanks { what: "diagonal between two spaces" })?.0)
+        Ok(layers.ok_or(OperatorError::AcrossRanks { what: "diagonal or coarse level between two spaces" })?.0)
     }
 }
 

@@ -236,7 +236,7 @@ impl Composite {
     /// All of the sum, which is refused if it has terms across ranks.
     pub(super) fn linear_parts(&self) -> Result<Vec<&Fused>> {
         if !self.across.is_empty() {
-            return Err(OperatorError::AcrossRanks { what: "list of one rank's entries and no coarse levels" }.into());
+            return Err(OperatorError::AcrossRanks { what: "list of one rank's entries" }.into());
         }
         self.linear_parts_within_rank()
     }

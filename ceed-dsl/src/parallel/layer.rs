@@ -9,6 +9,7 @@ use crate::{Device, Indices, Result, Vector, memory};
 
 pub(crate) struct Layer {
     len: usize,
+    vector_len: usize,
     /// The entries that this rank owns.
     owned: Copies,
     /// Those that this rank's cells have, owned or not.
@@ -62,6 +63,7 @@ impl Layer {
         let on_device = || {
             Ok::<_, crate::Error>(Self {
                 len: entries.len(),
+                vector_len: halo.local_len(),
                 owned: Copies::new(device, lens, copies.into_iter().zip(owned))?,
                 own: Copies::new(device, lens, own)?,
                 exchange: Exchange::between(ranks, device, [lens[1], lens[0]], &links)?.into(),
@@ -105,6 +107,24 @@ impl Layer {
     /// Adds the entries of this rank's cells to its vector, where some may be ghosts.
     pub fn add_own(&self, layer: &Vector, vector: &mut Vector) -> Result<()> {
         self.own.add(layer, vector)
+    }
+
+    /// The layer of the vector that has only the entries `kept` and this [`halo`](Halo::of_entries), and which entries of
+    /// this layer it has. Collective.
+    pub fn of_entries(&self, kept: &[usize], halo: &Halo, device: &Device) -> Result<(Self, Vec<usize>)> {
+        let (rank, size) = (halo.ranks().rank(), halo.ranks().size());
+        let mut names = memory::filled(self.vector_len, -1.0)?;
+        kept.iter().enumerate().for_each(|(index, &fine)| names[fine] = (index * size + rank) as f64);
+        let (names, own) = (self.of(&Vector::from_slice(device, &names)?)?.to_vec()?, self.own_entries()?);
+        let places = memory::collect((0..self.len).filter(|&place| names[place] >= 0.0))?;
+        let entry = |&place: &usize| {
+            let name = names[place] as usize;
+            (
+                Unknown { rank: name % size, index: name / size },
+                own[place].and_then(|fine| kept.binary_search(&fine).ok()),
+            )
+        };
+        Ok((Self::new(halo, device, &memory::collect(places.iter().map(entry))?)?, places))
     }
 
     /// Adds every entry to its owner's. Collective.

@@ -3,10 +3,13 @@
 //! The coarse vector is the fine one's entries at the [injected](super::injection) nodes, in their order. So it
 //! has the same fields in the same layouts, and the same owners.
 
+use std::sync::Arc;
+
 use super::transfer::Transfer;
 use super::{diagonal, injection};
 use crate::error::OperatorError;
 use crate::form::Field;
+use crate::operator::across::Across;
 use crate::operator::fused::Fused;
 use crate::operator::overlap::Overlap;
 use crate::operator::{Composite, LinearOperator};
@@ -35,27 +38,79 @@ impl Composite {
 
     /// Also gives the entries of the fine vector that make up the coarse one.
     pub(crate) fn coarsen_with_entries(&self) -> Result<Option<(Self, Transfer, Vec<usize>)>> {
-        let parts = self.linear_parts()?;
+        let parts = self.linear_parts_within_rank()?;
         diagonal::check_square(parts[0])?;
-        coarsen(&parts, self.halo())
+        let Some((within, transfer, entries)) = coarsen(&parts, self.halo())? else {
+            return Ok(None);
+        };
+        let halo = within.halo().cloned();
+        let coarsen_term = |term: &Across| coarsen_across(term, &entries, halo.as_ref().expect("it is distributed"));
+        Ok(Some((within.with_across(self, coarsen_term)?, transfer, entries)))
     }
 }
 
 fn coarsen(parts: &[&Fused], halo: Option<&Halo>) -> Result<Option<(Composite, Transfer, Vec<usize>)>> {
+    let mut spaces = fine_spaces(parts)?;
+    let has_coarser = f64::from(spaces.iter().any(|space| space.degree > 1));
+    if halo.map_or(Ok([has_coarser]), |halo| halo.ranks().sum([has_coarser]))? == [0.0] {
+        return Ok(None);
+    }
+    spaces.iter_mut().try_for_each(|space| {
+        // All candidates lie in one entity, so either all have global numbers or none has.
+        space.inject(&|entry| halo.and_then(|halo| halo.number(entry)).unwrap_or(entry as u64))
+    })?;
+    let entries = coarse_entries(&spaces, parts[0].input_len(), halo)?;
+    let coarse: Vec<_> = spaces.iter().map(|space| space.coarse_restriction(&entries)).collect::<Result<_>>()?;
+
+    let coarse_halo = halo.map(|halo| halo.of_entries(&entries));
+    let bases = spaces.iter().map(|space| Basis::lagrange(injection::coarser(space.degree), space.basis.rule()));
+    let bases: Vec<_> = bases.collect::<Result<_>>()?;
+    let pair = |place: usize| [(&coarse[place], &bases[place]), (spaces[place].restriction, spaces[place].basis)];
+    let pairs: Vec<_> = (0..spaces.len()).filter(|&place| !spaces[place].is_outer).map(pair).collect();
+    let halos = coarse_halo.as_ref().zip(halo).map(<[_; 2]>::from);
+    let operator = coarse_sum(parts, &spaces, &coarse, coarse_halo.as_ref().map(|halo| Overlap::new(halo, halo)))?;
+    Ok(Some((operator, Transfer::between(&parts[0].device, &pairs, halos)?, entries)))
+}
+
+/// The term on the layer of the coarse vector, which has the fine one's `entries` and this `halo`. Collective.
+fn coarsen_across(term: &Across, entries: &[usize], halo: &Halo) -> Result<Across> {
+    let (layer, kept) = term.square_layer()?.of_entries(entries, halo, term.operator.device())?;
+    let on_this_rank = || {
+        let parts = term.operator.linear_parts()?;
+        let (mut spaces, mut coarse) = (fine_spaces(&parts)?, Vec::new());
+        let is_dropped = |entry: usize| kept.binary_search(&entry).is_err();
+        for space in &mut spaces {
+            // The cells' own ranks have chosen among the candidates.
+            space.inject(&|entry| is_dropped(entry).into())?;
+            if space.injected.iter().any(|&node| is_dropped(space.entry(node as usize, 0))) {
+                let cause = "some cells have terms only on facets between ranks";
+                return Err(OperatorError::NoCoarseSpace { field: space.name.to_owned(), cause }.into());
+            }
+            coarse.push(space.coarse_restriction(&kept)?);
+        }
+        let layer = Some(Arc::new(layer));
+        Across::new(coarse_sum(&parts, &spaces, &coarse, None)?, layer.clone(), layer)
+    };
+    halo.ranks().agree(on_this_rank())
+}
+
+fn fine_spaces<'a>(parts: &[&'a Fused]) -> Result<Vec<Fine<'a>>> {
     let mut spaces: Vec<Fine> = Vec::new();
     for field in parts.iter().flat_map(|part| &part.form().fields).filter(|field| field.is_active()) {
         if !spaces.iter().any(|space| space.serves(field)) {
             spaces.push(Fine::new(field)?);
         }
     }
-    let has_coarser = f64::from(spaces.iter().any(|space| space.degree > 1));
-    if halo.map_or(Ok([has_coarser]), |halo| halo.ranks().sum([has_coarser]))? == [0.0] {
-        return Ok(None);
-    }
-    spaces.iter_mut().try_for_each(|space| space.inject(halo))?;
-    let entries = coarse_entries(&spaces, parts[0].input_len(), halo)?;
-    let coarse: Vec<_> = spaces.iter().map(|space| space.coarse_restriction(&entries)).collect::<Result<_>>()?;
+    Ok(spaces)
+}
 
+/// The `parts` with the `coarse` restriction of each of their `spaces`.
+fn coarse_sum(
+    parts: &[&Fused],
+    spaces: &[Fine],
+    coarse: &[Restriction],
+    overlap: Option<Overlap>,
+) -> Result<Composite> {
     let coarsen_part = |part: &&Fused| {
         let mut fields = Vec::new();
         for field in part.form().fields.iter().filter(|field| field.is_active()) {
@@ -68,15 +123,7 @@ fn coarsen(parts: &[&Fused], halo: Option<&Halo>) -> Result<Option<(Composite, T
         let form = part.form_with("coarse", fields);
         Ok(Fused::new(&part.device, form, part.outputs_only(), part.data_vectors())?.into())
     };
-    let coarse_halo = halo.map(|halo| halo.of_entries(&entries));
-    let bases = spaces.iter().map(|space| Basis::lagrange(injection::coarser(space.degree), space.basis.rule()));
-    let bases: Vec<_> = bases.collect::<Result<_>>()?;
-    let pair = |place: usize| [(&coarse[place], &bases[place]), (spaces[place].restriction, spaces[place].basis)];
-    let pairs: Vec<_> = (0..spaces.len()).filter(|&place| !spaces[place].is_outer).map(pair).collect();
-    let halos = coarse_halo.as_ref().zip(halo).map(<[_; 2]>::from);
-    let operator =
-        Composite::of(parts.iter().map(coarsen_part), coarse_halo.as_ref().map(|halo| Overlap::new(halo, halo)))?;
-    Ok(Some((operator, Transfer::between(&parts[0].device, &pairs, halos)?, entries)))
+    Composite::of(parts.iter().map(coarsen_part), overlap)
 }
 
 /// The entries that are injected into on any rank, ascending.
@@ -122,10 +169,10 @@ impl<'a> Fine<'a> {
         at.start + node * at.node_stride + comp * at.comp_stride
     }
 
-    fn inject(&mut self, halo: Option<&Halo>) -> Result<()> {
+    /// Of the candidates, it takes the node whose first entry has the lowest `order`.
+    fn inject(&mut self, order: &dyn Fn(usize) -> u64) -> Result<()> {
         let candidates = injection::candidates(self.basis.rule().topology(), self.degree);
-        // All candidates lie in one entity, so either all have global numbers or none has.
-        let rank = |&node: &u32| halo.and_then(|halo| halo.number(self.entry(node as usize, 0))).unwrap_or(node.into());
+        let rank = |&node: &u32| order(self.entry(node as usize, 0));
         let mut injected = memory::zeroed(self.num_cells() * candidates.len())?;
         let elements = self.restriction.offsets().unwrap_or_default().chunks(self.basis.num_nodes());
         for (injected, nodes) in injected.chunks_mut(candidates.len()).zip(elements) {

@@ -12,6 +12,7 @@ use super::matrix::by_columns;
 use crate::engine::Pass;
 use crate::error::OperatorError;
 use crate::form::{Assembly, Field, FieldBasis, Form, Pointwise, Sampling};
+use crate::operator::across::Across;
 use crate::operator::fused::Fused;
 use crate::operator::{Composite, LinearOperator, Operator};
 use crate::{Halo, Indices, Restriction, Result, Vector, memory};
@@ -49,8 +50,9 @@ impl Composite {
 
     /// See [`Operator::point_block_diagonal`].
     pub fn point_block_diagonal(&self) -> Result<Vector> {
-        let parts = self.linear_parts()?;
+        let parts = self.linear_parts_within_rank()?;
         let mut blocks = sum(&parts, Part::PointBlocks)?;
+        self.across.iter().try_for_each(|term| add_blocks_across(term, parts[0], &mut blocks))?;
         self.halo().map_or(Ok(()), |halo| sum_blocks_to_owners(parts[0], halo, &mut blocks))?;
         Ok(blocks)
     }
@@ -129,10 +131,31 @@ pub(super) fn check_square(fused: &Fused) -> Result<(), OperatorError> {
     Ok(())
 }
 
+/// Adds the point blocks of a term across ranks to those of a part `within` the rank.
+fn add_blocks_across(term: &Across, within: &Fused, blocks: &mut Vector) -> Result<()> {
+    let (own, of_layer) = (term.square_layer()?.own_entries()?, term.operator.point_block_diagonal()?);
+    let [from, to] = [term.operator.linear_parts()?[0], within].map(nodes_of_blocks);
+    let (size, mut places) = (to.num_comp(), [Vec::new(), Vec::new()]);
+    // The components of a space are interleaved, so a row of the blocks is an entry of the space.
+    for (row, entry) in entries_of_rows(from)?.into_iter().enumerate() {
+        for (places, row) in
+            places.iter_mut().zip(own[entry].into_iter().flat_map(|own| [row, own - to.addressing().start]))
+        {
+            places.extend(row * size..(row + 1) * size);
+        }
+    }
+    let values = of_layer.gather(&Indices::new(&within.device, of_layer.len(), &places[0])?)?;
+    blocks.scatter_add(&Indices::new(&within.device, blocks.len(), &places[1])?, &values)
+}
+
+fn nodes_of_blocks(fused: &Fused) -> &Restriction {
+    let nodes = fused.form().with_role(Role::Output).find_map(|(_, field)| field.restriction.as_ref());
+    nodes.expect("point blocks have a restriction")
+}
+
 /// Sums the ranks' point blocks, one column at a time, since a column has the shape of a vector.
 fn sum_blocks_to_owners(fused: &Fused, halo: &Halo, blocks: &mut Vector) -> Result<()> {
-    let nodes = fused.form().with_role(Role::Output).find_map(|(_, field)| field.restriction.as_ref());
-    let nodes = nodes.expect("point blocks have a restriction");
+    let nodes = nodes_of_blocks(fused);
     let (device, size) = (&fused.device, nodes.num_comp());
     let rows = 0..nodes.addressing().num_nodes * size;
     let entries = Indices::new(device, halo.local_len(), &entries_of_rows(nodes)?)?;

@@ -106,14 +106,16 @@ impl Fields<'_> {
 
     /// The elements of a region of edges lie in the edges, and know no derivative across them.
     fn check_derivatives(&self, region: &Region) -> Result<(), OperatorError> {
-        let is_whole_gradient =
-            |argument: &&Argument| argument.evaluation == Evaluation::Grad && !argument.is_tangential;
-        let gradient = self.signature.arguments.iter().find(is_whole_gradient);
-        let Some(argument) = gradient.filter(|_| region.dim() < self.first().1.mesh().dim()) else {
+        let is_whole_derivative = |argument: &&Argument| {
+            matches!(argument.evaluation, Evaluation::Grad | Evaluation::Hessian) && !argument.is_tangential
+        };
+        let derivative = self.signature.arguments.iter().find(is_whole_derivative);
+        let Some(argument) = derivative.filter(|_| region.dim() < self.first().1.mesh().dim()) else {
             return Ok(());
         };
-        let Field { name, role, .. } = &self.signature.fields[argument.field.expect("a gradient has a field")];
+        let Field { name, role, .. } = &self.signature.fields[argument.field.expect("a derivative has a field")];
         let (wanted, advice) = match role {
+            _ if argument.evaluation == Evaluation::Hessian => (format!("the Hessian of `{name}`"), String::new()),
             Role::Geometry => ("the cell's Jacobian".to_owned(), String::new()),
             _ => (
                 format!("the whole gradient of `{name}`"),

@@ -1,8 +1,12 @@
 //! Facets between ranks give what they give on one. The last rank has no cells.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
 use ceed_dsl::Result;
 use ceed_dsl::prelude::*;
-use ceed_dsl_tests::on_ranks;
+use ceed_dsl_tests::{Call, StandIn, on_ranks, on_watched_ranks};
 
 use super::regions::{check_regions, two_materials};
 use super::{VectorFlux, interpolated, mismatches, quadrant, shuffled};
@@ -121,6 +125,57 @@ fn oriented_and_turned_vectors_agree() {
 }
 
 #[test]
+fn coarse_levels_and_point_blocks_have_the_facets_between_ranks() {
+    // Degree 3 becomes 1, and degree 5 becomes 3, whose nodes have several candidates on a triangle.
+    let spaces: [fn(&Mesh) -> Result<Space>; 2] =
+        [|mesh| Space::discontinuous(mesh, 3, 2), |mesh| Space::new(mesh, 5, 2)];
+    for (space, whole) in spaces
+        .into_iter()
+        .zip([shuffled("triangles_quadrilaterals"), Mesh::unit_box(Topology::Triangle, &[2, 2]).unwrap()])
+    {
+        let of_mesh = |mesh: &Mesh| -> Result<_> {
+            let (s, device) = (space(mesh)?, Device::cpu());
+            let sum = crate::multigrid::elastic::<2>(&s, &mesh.cells(), &device)?;
+            let sum = sum.with(VectorFlux::<2> { s: s.clone() }.on(&mesh.interior_facets(), &device)?)?;
+            let (coarse, transfer) = sum.coarsen()?.unwrap();
+            let (mut fine, mut back) =
+                (Vector::zeros(&device, s.num_dofs())?, Vector::zeros(&device, coarse.input_len())?);
+            let u = Vector::from_slice(&device, &(0..back.len()).map(|n| (n as f64).sin()).collect::<Vec<_>>())?;
+            transfer.prolong(&u, &mut fine)?;
+            transfer.restrict(&sum.applied_to(&fine)?, &mut back)?;
+            back.axpy(-1.0, &coarse.applied_to(&u)?)?;
+            assert!(back.norm()? < 1e-10, "the coarse operator is not Tᵀ A T");
+
+            let (blocks, v) = (sum.point_block_diagonal()?.to_vec()?, s.interpolate(wave::<2>(0.7))?);
+            let weighted = blocks.iter().enumerate().map(|(n, entry)| entry * v[n / 2] * (1 + n % 2) as f64);
+            Ok(mesh.ranks().sum([weighted.sum()])?.to_vec())
+        };
+        assert_agree(on_parts(&whole, |mesh| of_mesh(mesh).unwrap()), &of_mesh(&whole).unwrap());
+    }
+}
+
+#[test]
+fn a_gpu_fetches_the_neighbours_once_and_allocates_nothing() {
+    let (cards, exchanges) = ([(); 3].map(|()| StandIn::new()), Arc::new(AtomicUsize::new(0)));
+    let counter = exchanges.clone();
+    on_watched_ranks(3, Arc::new(move || _ = counter.fetch_add(1, Relaxed)), |ranks| {
+        let (card, mesh) = (&cards[ranks.rank()], Mesh::unit_box_on(&ranks, Topology::Quad, &[2, 1]).unwrap());
+        let s = Space::discontinuous(&mesh, 1, 2).unwrap();
+        let [expected, found] = [Device::cpu(), card.device()].map(|device| {
+            let flux = VectorFlux::<2> { s: s.clone() }.on(&mesh.interior_facets(), &device).unwrap();
+            let u = Vector::from_slice(&device, &s.interpolate(wave::<2>(0.3)).unwrap()).unwrap();
+            let (mut v, before) = (flux.applied_to(&u).unwrap(), card.count(Call::Allocation));
+            flux.apply(&u, &mut v).unwrap();
+            assert_eq!(card.count(Call::Allocation), before);
+            v.to_vec().unwrap()
+        });
+        crate::operators::assert_close(&found, &expected, "the flux");
+    });
+    // Three ranks on two devices fetch the coordinates and two inputs. An exchange is watched at its start and its end.
+    assert_eq!(exchanges.load(Relaxed), 3 * 2 * 3 * 2);
+}
+
+#[test]
 fn regions_and_values_at_points_reach_across_ranks() {
     on_ranks(4, |ranks| check_regions(&two_materials().part(&ranks, &[0, 1, 2]).unwrap()));
     on_parts(&shuffled("tetrahedra_pyramids_hexahedra").mapped(1, |x| x).unwrap(), |mesh| {
@@ -134,6 +189,9 @@ fn what_has_no_place_for_the_neighbours_is_refused() {
     on_parts(&Mesh::unit_box(Topology::Quad, &[2, 1]).unwrap(), |mesh| {
         let flux =
             VectorFlux::<2> { s: Space::new(mesh, 2, 2).unwrap() }.on(&mesh.interior_facets(), &Device::cpu()).unwrap();
-        assert_refusals([(flux.matrix_pattern().err(), "across ranks"), (flux.coarsen().err(), "across ranks")]);
+        assert_refusals([
+            (flux.matrix_pattern().err(), "across ranks"),
+            (flux.coarsen().err(), "only on facets between ranks"),
+        ]);
     });
 }
