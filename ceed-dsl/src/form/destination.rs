@@ -36,7 +36,8 @@ impl Form {
         let column = self.with_role(Role::Input).find_map(|(id, field)| {
             let local = visit.column.checked_sub(self.first_unknown(id)).filter(|&n| n < field.num_unknowns())?;
             let (node, comp) = (local % field.elem_size(), local / field.elem_size());
-            Some((field.restriction.as_ref()?.index(visit.elem, node, comp), node, comp))
+            let index = |comp: usize| Some(field.restriction.as_ref()?.index(visit.elem, node, comp));
+            Some((index(comp)?, index(0)?, comp))
         });
         move |node, comp| match self.assembly {
             Assembly::None => Some(restriction.index(visit.elem, node, comp)),
@@ -45,10 +46,11 @@ impl Form {
                 column.map(|(index, ..)| index).filter(|&index| index == restriction.index(visit.elem, node, comp))
             }
             Assembly::BlockDiagonal => {
-                let (_, column_node, column_comp) = column?;
-                let blocks = &restriction.offsets()?[visit.elem * size..];
-                (blocks[node] == blocks[column_node])
-                    .then(|| (blocks[node] as usize * num_comp + comp) * num_comp + column_comp)
+                // The column may be a neighbour's, so its node is known by its first entry.
+                let (_, column_start, column_comp) = column?;
+                let block = restriction.offsets()?[visit.elem * size + node] as usize;
+                (restriction.index(visit.elem, node, 0) == column_start)
+                    .then(|| (block * num_comp + comp) * num_comp + column_comp)
             }
         }
     }

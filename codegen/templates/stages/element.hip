@@ -29,6 +29,7 @@ struct Element {
   usize item, first_of_block, index;
   int column;
   usize column_index = 0;
+  int column_comp = 0;
   // Threads past the last element repeat it and write nothing, so all reach every barrier.
   bool live;
   // Whether the output has no sums yet that are to be kept.

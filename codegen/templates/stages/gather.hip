@@ -27,6 +27,7 @@ template <class S> INLINE double Gather(const LVec<S> &lvec, const Element &elem
 template <class S> INLINE void NoteColumn(const LVec<S> &lvec, Element &elem) {
   const int local = elem.column - S::FIRST_UNKNOWN;
   if (local < 0 || local >= S::NUM_COMP * S::ELEM_SIZE) return;
-  const int comp = ASSEMBLY == Assembly::BLOCK_DIAGONAL ? 0 : local / S::ELEM_SIZE;
+  elem.column_comp = local / S::ELEM_SIZE;
+  const int comp = ASSEMBLY == Assembly::BLOCK_DIAGONAL ? 0 : elem.column_comp;
   elem.column_index = lvec.Index(lvec.Locate(elem, local % S::ELEM_SIZE), comp);
 }

@@ -35,8 +35,7 @@ template <class S> INLINE void AddToEntry(const LVec<S> &lvec, const Element &el
     if (lvec.Index(node, comp) == elem.column_index) AddAtomically(lvec.vector + elem.column_index, value);
   } else if (lvec.Index(node, 0) == elem.column_index) {
     const usize block = node.at / S::NODE_STRIDE;
-    const int column_comp = elem.column / S::ELEM_SIZE % S::NUM_COMP;
-    AddAtomically(lvec.vector + (block * S::NUM_COMP + comp) * S::NUM_COMP + column_comp, value);
+    AddAtomically(lvec.vector + (block * S::NUM_COMP + comp) * S::NUM_COMP + elem.column_comp, value);
   }
 }
 

@@ -4,7 +4,7 @@ use ceed_dsl::Result;
 use ceed_dsl::prelude::*;
 use ceed_dsl_tests::StandIn;
 
-use super::{Jumps, interpolated, largest, mismatches, quadrant, shuffled};
+use super::{Jumps, VectorFlux, interpolated, largest, mismatches, quadrant, shuffled};
 use crate::meshes::{assert_refusals, read};
 
 #[track_caller]
@@ -113,4 +113,25 @@ fn a_gpu_reads_and_stores_values_at_the_visits() {
     let (mesh, stand_in) = (shuffled("quadrilaterals"), StandIn::new());
     let space = Space::discontinuous(&mesh, mesh.geometry_degree(), 1).unwrap();
     assert!(mismatches::<2>(&space, &mesh.interior_facets(), &stand_in.device()).unwrap().0 < 1e-10);
+}
+
+#[test]
+fn point_blocks_count_a_neighbour_that_shares_nodes() {
+    let (mesh, stand_in) = (Mesh::unit_box(Topology::Triangle, &[1, 1]).unwrap(), StandIn::new());
+    let s = Space::new(&mesh, 1, 2).unwrap();
+    let on = |device: &Device| VectorFlux::<2> { s: s.clone() }.on(&mesh.interior_facets(), device).unwrap();
+    let (flux, mut expected) = (on(&Device::cpu()), vec![0.0; 2 * s.num_dofs()]);
+    let pattern = flux.matrix_pattern().unwrap();
+    for ((row, col), value) in
+        pattern.rows().iter().zip(pattern.cols()).zip(flux.matrix_values().unwrap().to_vec().unwrap())
+    {
+        expected[2 * row + col % 2] += if row / 2 == col / 2 { value } else { 0.0 };
+    }
+    for flux in [flux, on(&stand_in.device())] {
+        crate::operators::assert_close(
+            &flux.point_block_diagonal().unwrap().to_vec().unwrap(),
+            &expected,
+            "the blocks",
+        );
+    }
 }

@@ -147,6 +147,8 @@ fn coarse_levels_and_point_blocks_have_the_facets_between_ranks() {
             assert!(back.norm()? < 1e-10, "the coarse operator is not Tᵀ A T");
 
             let (blocks, v) = (sum.point_block_diagonal()?.to_vec()?, s.interpolate(wave::<2>(0.7))?);
+            let diagonal: Vec<_> = (0..v.len()).map(|row| blocks[2 * row + row % 2]).collect();
+            crate::operators::assert_close(&diagonal, &sum.diagonal()?.to_vec()?, "the blocks' diagonal");
             let weighted = blocks.iter().enumerate().map(|(n, entry)| entry * v[n / 2] * (1 + n % 2) as f64);
             Ok(mesh.ranks().sum([weighted.sum()])?.to_vec())
         };
@@ -186,7 +188,7 @@ fn regions_and_values_at_points_reach_across_ranks() {
 
 #[test]
 fn what_has_no_place_for_the_neighbours_is_refused() {
-    on_parts(&Mesh::unit_box(Topology::Quad, &[2, 1]).unwrap(), |mesh| {
+    on_parts(&Mesh::unit_box(Topology::Quad, &[3, 1]).unwrap(), |mesh| {
         let flux =
             VectorFlux::<2> { s: Space::new(mesh, 2, 2).unwrap() }.on(&mesh.interior_facets(), &Device::cpu()).unwrap();
         assert_refusals([
