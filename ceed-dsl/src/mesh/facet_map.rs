@@ -1,6 +1,6 @@
 //! Finds where a point lies on an edge or a face, which may be curved.
 
-use super::point::{difference, distance, dot};
+use crate::cell::point::{difference, distance, dot};
 use crate::cell::{self, Position, Topology};
 
 /// Reference coordinates on a facet. On an edge the second is 0.

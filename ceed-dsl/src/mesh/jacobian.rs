@@ -1,8 +1,8 @@
 //! The size and the handedness of cells.
 
 use super::evaluate::Evaluator;
-use super::point::{cross, dot};
 use crate::Topology;
+use crate::cell::point::{cross, dot};
 use crate::error::{MeshError, Result};
 
 /// Jacobians this far below a cell's largest count as zero. Meshers do make quadrilaterals with a

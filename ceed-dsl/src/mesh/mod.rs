@@ -33,7 +33,6 @@ use std::sync::Arc;
 pub use arrays::ElementBlock;
 pub use region::{Group, Region};
 
-pub(crate) use crate::cell::point;
 use crate::cell::{self, CellNodes, Topology};
 use crate::error::Result;
 use crate::{Ranks, memory};

@@ -1,6 +1,6 @@
 //! Finds the points of a set that lie very near another.
 
-use super::point::{distance, dot};
+use crate::cell::point::{distance, dot};
 use crate::error::Result;
 use crate::memory;
 

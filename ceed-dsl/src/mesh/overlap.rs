@@ -2,8 +2,8 @@
 
 use super::Mesh;
 use super::bounds::Bounds;
-use super::point::{cross, difference, dot};
 use super::region::Member;
+use crate::cell::point::{cross, difference, dot};
 use crate::cell::{self, Topology};
 use crate::error::Result;
 use crate::memory;

@@ -4,11 +4,11 @@ use ceed_dsl_codegen::signature::Evaluation;
 
 use super::Space;
 use super::sampler::CellMap;
+use crate::cell::point::dot;
 use crate::element::{Dof, Family, Map};
 use crate::error::Result;
 use crate::mesh::Region;
 use crate::mesh::geometry::padded;
-use crate::mesh::point::dot;
 use crate::{Rule, memory};
 
 /// The points of one table of the geometry's functions, which keeps that within its limit.

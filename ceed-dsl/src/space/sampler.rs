@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use ceed_dsl_codegen::signature::Evaluation;
 
 use super::Space;
+use crate::cell::point::{cross, dot};
 use crate::element::Map;
 use crate::error::Result;
 use crate::mesh::evaluate::Evaluator;
 use crate::mesh::geometry::Geometry;
-use crate::mesh::point::{cross, dot};
 use crate::{Device, Restriction, Rule, Vector};
 
 impl Space {

@@ -8,11 +8,11 @@ use super::mismatch;
 use super::motion::{self, Matrix, Point, RigidMotion};
 use super::pairs::FacetPairs;
 use crate::cell;
+use crate::cell::point::{cross, distance};
 use crate::error::Result;
 use crate::memory;
 use crate::mesh::entities::{EntityMap, Key};
 use crate::mesh::limit::UNSET;
-use crate::mesh::point::{cross, distance};
 
 /// The corners of an entity that is given by its vertices alone.
 pub(super) const IN_ORDER: [usize; 4] = [0, 1, 2, 3];

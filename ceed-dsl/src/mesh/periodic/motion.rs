@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use crate::mesh::point::{cross, difference, distance, dot};
+use crate::cell::point::{cross, difference, distance, dot};
 
 pub(crate) type Point = [f64; 3];
 /// `[row][column]`

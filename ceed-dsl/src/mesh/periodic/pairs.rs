@@ -5,13 +5,13 @@ use std::array::from_fn;
 use super::motion::{IDENTITY, Point, RigidMotion};
 use super::sides::{Facet, Sides};
 use super::{Link, mismatch};
+use crate::cell::point::distance;
 use crate::cell::{self, CellNodes};
 use crate::error::Result;
 use crate::memory;
 use crate::mesh::Mesh;
 use crate::mesh::limit::UNSET;
 use crate::mesh::nearby::NearbyPoints;
-use crate::mesh::point::distance;
 
 /// The facets of one link.
 pub(super) struct FacetPairs<'a> {

@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use super::geometry::Geometry;
 use super::numbering::Numbering;
-use super::point::distance;
 use super::region::{Group, Member, Region};
 use super::{Mesh, Part, limit};
+use crate::cell::point::distance;
 use crate::cell::{self, DIAGONALS};
 use crate::error::Result;
 use crate::{Topology, memory};

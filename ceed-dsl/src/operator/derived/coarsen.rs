@@ -145,7 +145,7 @@ impl<'a> Fine<'a> {
         let basis = basis.and_then(|basis| Some((basis, basis.degree()?)));
         let (restriction, (basis, degree)) = restriction.zip(basis).ok_or(OperatorError::NoCoarseSpace {
             field: field.name.clone(),
-            cause: "it needs a Lagrange or discontinuous space, or a basis from `Basis::lagrange` and a restriction by offsets with no orientation",
+            cause: "only Lagrange and discontinuous spaces have one; by hand, it needs a basis from `Basis::lagrange`, and offsets with no orientation",
         })?;
         Ok(Self { name: &field.name, restriction, basis, degree, is_outer: field.is_outer, injected: Vec::new() })
     }

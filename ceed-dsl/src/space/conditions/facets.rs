@@ -3,9 +3,9 @@
 use std::array::from_fn;
 use std::ops::Range;
 
+use crate::cell::point::{cross, dot};
 use crate::error::Result;
 use crate::mesh::evaluate::Evaluator;
-use crate::mesh::point::{cross, dot};
 use crate::parallel::{Owners, Unknown};
 use crate::space::{Elements, Quadrature};
 use crate::{Region, Restriction, Space, memory};

@@ -6,8 +6,8 @@
 use std::array::from_fn;
 
 use super::facets::{FacetNode, unit};
+use crate::cell::point::{distance, dot};
 use crate::error::Result;
-use crate::mesh::point::{distance, dot};
 use crate::parallel::Unknown;
 use crate::solver::{Constraints, Equation, Kind, LeakyNode};
 use crate::{Ranks, memory};

@@ -7,6 +7,7 @@ use ceed_dsl::prelude::*;
 use ceed_dsl_examples::{Job, Solution};
 use ceed_dsl_tests::{data_path, devices, on_ranks};
 use clap::Parser;
+use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::{bend, read};
@@ -59,7 +60,8 @@ fn assert_matches(case: &Case, device: &Device) {
 fn assert_all_match(problem: &str, count: usize) {
     let cases: Vec<_> = cases().into_iter().filter(|case| case.problem == problem).collect();
     assert_eq!(cases.len(), count);
-    cases.iter().for_each(|case| assert_matches(case, &devices()[0]));
+    // On a GPU most of the time goes to compiling.
+    cases.par_iter().for_each(|case| assert_matches(case, &devices()[0]));
 }
 
 #[test]

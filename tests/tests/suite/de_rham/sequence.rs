@@ -3,9 +3,10 @@
 //! They give a shared unknown the mean of its cells' values. So they match the derivative within each cell
 //! only if the cells agree on every edge and face, which makes these the tests of conformity too.
 
-use ceed_dsl::Transfer;
 use ceed_dsl::prelude::*;
+use ceed_dsl::{DeviceKind, Transfer};
 use ceed_dsl_tests::devices;
+use rayon::prelude::*;
 
 use super::{SHUFFLED, curved, norm, random};
 use crate::meshes::{assert_near, assert_refusals};
@@ -83,8 +84,8 @@ fn assert_is_a_complex(mesh: &Mesh, degree: usize, device: &Device) {
 
 #[test]
 fn derivatives_are_exact_and_vanish_twice_on_curved_cells_in_every_orientation() {
-    let device = &devices()[0];
-    for mesh in SHUFFLED.map(curved) {
+    SHUFFLED.into_par_iter().for_each(|name| {
+        let (mesh, device) = (curved(name), &devices()[0]);
         let highest = |cell: Topology| match cell {
             Topology::Prism => 4,
             Topology::Tet => 6,
@@ -92,9 +93,9 @@ fn derivatives_are_exact_and_vanish_twice_on_curved_cells_in_every_orientation()
         };
         let highest = mesh.topologies().map(highest).min().unwrap();
         // On a GPU each degree has a dozen kernels of its own to compile.
-        let is_tried = |degree: &usize| *device == Device::cpu() || [2, highest].contains(degree);
+        let is_tried = |degree: &usize| device.kind() == DeviceKind::Cpu || [2, highest].contains(degree);
         (1..=highest).filter(is_tried).for_each(|degree| assert_is_a_complex(&mesh, degree, device));
-    }
+    });
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use ceed_dsl::prelude::*;
 use ceed_dsl_examples::{InteriorPenalty, Wave};
+use ceed_dsl_tests::on_ranks;
 
 use super::laplacian;
 use crate::de_rham::bend;
@@ -98,4 +99,15 @@ fn upwind_advection_has_one_order_more_than_its_degree() {
             s.l2_error(&u.to_vec().unwrap(), |[x, y, _]| [(3.0 * (x * wind[1] - y * wind[0])).sin()]).unwrap()
         });
     }
+}
+
+#[test]
+fn multigrid_solves_across_ranks_as_on_one() {
+    let error = |ranks: Ranks| {
+        let mesh = Mesh::unit_box_on(&ranks, Topology::Quad, &[6, 4]).unwrap().mapped(2, bend).unwrap();
+        let space = Space::discontinuous(&mesh, 4, 1).unwrap();
+        wave_error::<2>(&space, &laplacian::<2>(&space, &Device::cpu()))
+    };
+    let whole = error(Ranks::default());
+    assert!(whole < 1e-5 && on_ranks(3, error).iter().all(|part| (part - whole).abs() < 1e-8), "{whole}");
 }
