@@ -49,7 +49,7 @@ struct Work {
 
 impl Multigrid {
     /// For an [`Operator`](crate::Operator) or a [`Composite`] as it is now, such as a Jacobian, on
-    /// the unknowns that `conditions` leave free. Its inputs and outputs need Lagrange bases.
+    /// the unknowns that `conditions` leave free. Its inputs and outputs need Lagrange or discontinuous spaces.
     ///
     /// It warns through `log` if the operator is not symmetric.
     pub fn new<'a>(operator: impl Into<Composite>, conditions: impl Into<Option<&'a Dirichlet>>) -> Result<Self> {

@@ -167,10 +167,10 @@ fn solutions_converge_at_their_degree_on_curved_cells() {
             let (moved, share) = (bend(x), 0.6 * x[..cell.dim()].iter().copied().map(wave).product::<f64>());
             std::array::from_fn(|k| x[k] + share * (moved[k] - x[k]))
         };
-        let (counts, highest) = if cell.dim() == 2 { ([4, 8], 3) } else { ([3, 4], 2) };
-        let meshes =
-            counts.map(|n| Mesh::unit_box(cell, &[n; 3][..cell.dim()]).unwrap().mapped(2, within_box).unwrap());
-        for degree in 1..=highest {
+        let levels: &[_] = if cell.dim() == 2 { &[[4, 8]; 3] } else { &[[5, 8], [3, 5]] };
+        for (degree, counts) in (1..).zip(levels) {
+            let meshes =
+                counts.map(|n| Mesh::unit_box(cell, &[n; 3][..cell.dim()]).unwrap().mapped(2, within_box).unwrap());
             let (coarse, fine) = (errors(&meshes[0], degree), errors(&meshes[1], degree));
             let orders = [2, 3, 4].map(|n| (coarse[n] / fine[n]).log(counts[1] as f64 / counts[0] as f64));
             assert!(orders.iter().all(|order| *order > degree as f64 - 0.2), "{cell}, degree {degree}: {orders:?}");

@@ -373,8 +373,9 @@ fn elements_that_do_not_exist_are_refused() -> Result<()> {
         let refusal = made.unwrap_err().to_string();
         assert!(refusal.contains(cause), "{refusal}");
     }
-    // The coarse nodes are found by where Lobatto nodes lie.
-    let (map, shape) = (Basis::lagrange(1, &square)?, Basis::tensor_product(&[open(2); 2], &square)?);
+    // The coarse nodes are found by where Lobatto or Gauss nodes lie.
+    let uneven = [Nodes::At(&[-1.0, 0.3, 1.0]); 2];
+    let (map, shape) = (Basis::lagrange(1, &square)?, Basis::tensor_product(&uneven, &square)?);
     let dofs = Restriction::from_offsets(9, 2, 9, Components::Blocked, &[0, 1, 2, 3, 4, 5, 6, 7, 8])?;
     let nodes = Restriction::from_offsets(4, 2, 4, Components::Interleaved, &[0, 1, 2, 3])?;
     let x = Vector::from_slice(&Device::cpu(), map.nodes().unwrap())?;
