@@ -129,7 +129,8 @@ pub use rule::Rule;
 #[cfg(feature = "faer")]
 pub use solver::Lu;
 pub use solver::{
-    Cg, Chebyshev, Constrained, Convergence, Dirichlet, Gmres, Jacobi, Minres, Multigrid, Newton, NewtonStep, Tie,
+    Cg, Chebyshev, Constrained, Convergence, Dirichlet, Gmres, Jacobi, Minres, Multigrid, Newton, NewtonStep,
+    Preconditioner, Report, Tie,
 };
 pub use space::conditions::{DirichletBuilder, Place};
 pub use space::{Elements, Facet, InverseMass, OnFacets, OnSpaces, Quadrature, Space, SpaceOperator};

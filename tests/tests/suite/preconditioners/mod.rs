@@ -1,0 +1,1 @@
+//! The preconditioners, each by the iterations that it takes and the true residual that it leaves.
