@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use super::chebyshev::Chebyshev;
 use super::checks::check_square;
@@ -9,6 +10,8 @@ use super::coarse::CoarseSolver;
 use super::dirichlet::Dirichlet;
 use super::free_dofs::FreeDofs;
 use super::jacobi::Jacobi;
+use super::preconditioner::{Preconditioner, check_refresh};
+use super::report::{Report, Stopwatch};
 use crate::{Composite, Device, Halo, LinearOperator, Ranks, Result, Transfer, Vector, memory};
 
 /// An approximate inverse of an operator that is symmetric and positive definite, with which CG needs
@@ -32,6 +35,7 @@ pub struct Multigrid {
     coarsest: Composite,
     coarsest_conditions: Option<Dirichlet>,
     coarse_solver: CoarseSolver,
+    setup: Duration,
 }
 
 struct Level {
@@ -57,6 +61,8 @@ impl Multigrid {
     }
 
     fn of(mut operator: Composite, conditions: Option<&Dirichlet>) -> Result<Self> {
+        let device = operator.device().clone();
+        let watch = Stopwatch::start(&device)?;
         check_square(&operator)?;
         FreeDofs::new(&operator, conditions).check_ranks()?;
         conditions.map_or(Ok(()), |conditions| conditions.check(&operator))?;
@@ -91,6 +97,7 @@ impl Multigrid {
             coarse_solver: CoarseSolver::iterative(&operator)?,
             coarsest: operator,
             coarsest_conditions: conditions,
+            setup: watch.elapsed()?,
         })
     }
 
@@ -207,6 +214,19 @@ impl LinearOperator for Multigrid {
 
     fn halo(&self) -> Option<&Halo> {
         self.finest().halo()
+    }
+}
+
+impl Preconditioner for Multigrid {
+    fn refresh(&mut self, operator: &Composite) -> Result<()> {
+        check_refresh(self, operator)?;
+        let conditions = self.levels.first().map_or(&self.coarsest_conditions, |level| &level.smoother.conditions);
+        *self = Self::of(operator.clone(), conditions.as_ref())?;
+        Ok(())
+    }
+
+    fn report(&self) -> Result<Report> {
+        Report::of("multigrid", self, self.setup)
     }
 }
 

@@ -1,61 +1,32 @@
 //! Times a Poisson solve by multigrid, and an iteration of Jacobi-CG beside an apply.
 
-use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::Result;
 use ceed_dsl::prelude::*;
 use ceed_dsl::{Error, SolverError};
-use ceed_dsl_examples::{Job, JobFlags, Wave, default_dofs, parse_count};
-use clap::Parser;
+use ceed_dsl_examples::{Job, TOLERANCE, Wave, default_dofs};
 
-#[operator(input(u, space = s), output(v, space = s))]
-fn diffusion(#[grad(u)] du: SVector<3>, #[grad(v)] dv: &mut SVector<3>) {
-    *dv = du;
-}
-
-/// Times the solvers on Poisson's equation in a distorted box, and prints one JSON object.
-///
-/// With the feature `mpi` it runs under mpirun, and shows how the times scale.
-#[derive(Parser)]
-struct Options {
-    #[command(flatten)]
-    job: JobFlags,
-    /// The polynomial degree
-    #[arg(long, value_name = "P", default_value_t = 4)]
-    degree: usize,
-    /// About how many unknowns on all ranks together [default: 1e6 on the CPU, 1e7 on a GPU]
-    #[arg(long, value_name = "N", value_parser = parse_count)]
-    dofs: Option<usize>,
-    /// Store the geometry, which is otherwise computed in every apply
-    #[arg(long)]
-    precompute: bool,
-    /// Leave out the multigrid solve
-    #[arg(long)]
-    no_multigrid: bool,
-}
+use crate::Options;
+use crate::elliptic::Diffusion;
+use crate::frame::seconds_since;
 
 /// Each sample has this many applies or iterations. Every rank must make as many.
 const REPEATS: usize = 10;
 const SAMPLES: usize = 7;
 
-fn main() -> ExitCode {
-    let options = Options::parse();
-    options.job.run(|job| run(&options, job))
-}
-
-fn run(options: &Options, job: &Job) -> Result<()> {
+pub fn run(options: &Options, job: &Job) -> Result<()> {
     let (device, start) = (&job.device, Instant::now());
-    let dofs = options.dofs.unwrap_or(default_dofs(device));
-    let mesh = Mesh::distorted_box_on(&job.ranks, Topology::Hex, options.degree, dofs)?;
-    let space = Space::new(&mesh, options.degree, 1)?;
-    let mut stiffness = Composite::from(Diffusion { s: space.clone() }.on(&mesh.cells(), device)?);
+    let (degree, dofs) = (options.degree.unwrap_or(4), options.dofs.unwrap_or(default_dofs(device)));
+    let mesh = Mesh::distorted_box_on(&job.ranks, Topology::Hex, degree, dofs)?;
+    let space = Space::new(&mesh, degree, 1)?;
+    let mut stiffness = Composite::from(Diffusion::<3> { s: space.clone() }.on(&mesh.cells(), device)?);
     if options.precompute {
         stiffness = stiffness.precompute()?;
     }
     let walls = Dirichlet::on(&space).fix(mesh.boundary(), |_| [0.0]).build(device)?;
     let rhs = Wave::<3>::across(&mesh)?.load(&space, device, 0.0, 1.0)?;
-    let cg = Cg::new(&stiffness).dirichlet(&walls);
+    let cg = Cg::new(&stiffness).dirichlet(&walls).tolerance(options.tolerance.unwrap_or(TOLERANCE));
     let mut u = Vector::zeros(device, space.num_dofs())?;
     let [most_bytes] = job.ranks.max([space.halo().bytes_per_apply() as f64])?;
     let mut summary = serde_json::json!({
@@ -93,13 +64,6 @@ fn run(options: &Options, job: &Job) -> Result<()> {
         println!("{summary}");
     }
     Ok(())
-}
-
-/// Until the slowest rank has finished.
-fn seconds_since(job: &Job, start: Instant) -> Result<f64> {
-    job.device.synchronize()?;
-    job.total(0)?;
-    Ok(start.elapsed().as_secs_f64())
 }
 
 /// Progress is told just after a wait for the device and for all ranks.
