@@ -5,13 +5,35 @@ use bytemuck::Zeroable;
 use crate::device_kind::DeviceKind;
 use crate::error::{DeviceError, Error, Result};
 
+/// In bytes, on most systems.
+pub(crate) const HUGE_PAGE: usize = 2 << 20;
+
 fn out_of_memory<T>(len: usize) -> Error {
     DeviceError::out_of_memory::<T>(DeviceKind::Cpu, len).into()
 }
 
 pub(crate) fn reserve<T>(array: &mut Vec<T>, more: usize) -> Result<()> {
-    let len = array.len().saturating_add(more);
-    array.try_reserve(more).map_err(|_| out_of_memory::<T>(len))
+    if more > array.capacity() - array.len() {
+        let len = array.len().saturating_add(more);
+        array.try_reserve(more).map_err(|_| out_of_memory::<T>(len))?;
+        ask_for_huge_pages(array.as_ptr().addr(), array.capacity() * size_of::<T>());
+    }
+    Ok(())
+}
+
+/// Faulting in a large array's small pages takes longer than most of what is done with it.
+fn ask_for_huge_pages(address: usize, bytes: usize) {
+    // It is asked of whole pages, since an allocation that is split into unlike parts cannot grow without a copy.
+    #[cfg(target_os = "linux")]
+    if bytes >= 2 * HUGE_PAGE {
+        // SAFETY: this advice changes no contents, and the system checks the range. A refusal does no harm.
+        unsafe {
+            let before = address % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+            libc::madvise(std::ptr::without_provenance_mut(address - before), before + bytes, libc::MADV_HUGEPAGE);
+        }
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = (address, bytes);
 }
 
 pub(crate) fn with_capacity<T>(len: usize) -> Result<Vec<T>> {
@@ -27,7 +49,9 @@ pub(crate) fn check_room<T>(len: usize) -> Result<()> {
 
 /// The system hands over the pages only as they are written.
 pub(crate) fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
-    bytemuck::allocation::try_zeroed_vec(len).map_err(|()| out_of_memory::<T>(len))
+    let array = bytemuck::allocation::try_zeroed_vec::<T>(len).map_err(|()| out_of_memory::<T>(len))?;
+    ask_for_huge_pages(array.as_ptr().addr(), size_of_val(&*array));
+    Ok(array)
 }
 
 pub(crate) fn filled<T: Clone>(len: usize, value: T) -> Result<Vec<T>> {

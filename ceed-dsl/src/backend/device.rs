@@ -209,6 +209,14 @@ impl Device {
         &self.backend
     }
 
+    /// The threads for work on the host: the device's own, or beside a GPU the process's default pool.
+    pub(crate) fn host_cpu(&self) -> Cpu {
+        match &self.backend {
+            Backend::Cpu(cpu) => cpu.clone(),
+            Backend::Gpu(_) => Cpu::shared(),
+        }
+    }
+
     /// Runs `work` with this device current, for another library that is to touch its memory.
     pub(crate) fn with_current<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         match &self.backend {

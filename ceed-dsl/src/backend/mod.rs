@@ -4,6 +4,7 @@ pub(crate) mod cpu;
 mod device;
 mod for_tests;
 pub(crate) mod gpu;
+pub(crate) mod sparse;
 pub(crate) mod vector;
 
 pub use device::Device;

@@ -205,6 +205,9 @@ pub enum OperatorError {
     )]
     #[non_exhaustive]
     AcrossRanks { what: &'static str },
+    #[error("the matrix cannot be refreshed, since the operator has other {what} than it was assembled with")]
+    #[non_exhaustive]
+    OtherPattern { what: &'static str },
 }
 
 impl OperatorError {

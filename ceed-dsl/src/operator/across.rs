@@ -8,7 +8,7 @@ use super::{Composite, LinearOperator};
 use crate::backend::gpu::lock;
 use crate::error::OperatorError;
 use crate::parallel::Layer;
-use crate::{Device, Halo, Result, Vector};
+use crate::{Result, Vector};
 
 /// `Lᵀ A L`: an operator of this rank alone, between layers of the input and the output.
 #[derive(Clone)]
@@ -36,15 +36,15 @@ impl Across {
     pub fn layer_of(&self, input: &Vector) -> Result<Vector> {
         self.input.as_ref().map_or_else(|| Vector::zeros(input.device(), 0), |layer| layer.of(input))
     }
+}
 
+impl<A> Across<A> {
     /// The one layer of the input and the output. It has all entries of the diagonal among those of this rank's cells.
     pub fn square_layer(&self) -> Result<&Layer, OperatorError> {
         let layers = self.input.as_ref().zip(self.output.as_ref()).filter(|(input, output)| Arc::ptr_eq(input, output));
         Ok(layers.ok_or(OperatorError::AcrossRanks { what: "diagonal or coarse level between two spaces" })?.0)
     }
-}
 
-impl<A> Across<A> {
     /// Another operator that reads and writes the same unknowns.
     pub fn with<B>(&self, operator: B) -> Across<B> {
         let Self { input, output, writes_outer, buffers, .. } = self;
@@ -81,35 +81,4 @@ pub(super) fn add<A: LinearOperator>(
         }
     }
     run_once(output)
-}
-
-/// A distributed operator plus terms across ranks.
-pub(super) struct WithLayers<A> {
-    pub within: A,
-    pub across: Vec<Across<A>>,
-    pub output: Halo,
-}
-
-impl<A: LinearOperator> LinearOperator for WithLayers<A> {
-    fn apply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
-        self.within.apply(input, output)?;
-        add(&self.across, input, output, &mut |_| Ok(()))?;
-        self.output.sum_to_owners(output)
-    }
-
-    fn halo(&self) -> Option<&Halo> {
-        self.within.halo()
-    }
-
-    fn input_len(&self) -> usize {
-        self.within.input_len()
-    }
-
-    fn output_len(&self) -> usize {
-        self.output.local_len()
-    }
-
-    fn device(&self) -> &Device {
-        self.within.device()
-    }
 }

@@ -32,6 +32,21 @@ impl<A: LinearOperator> Distributed<A> {
         let whole = Mutex::new(Vector::zeros(local.device(), local.input_len())?);
         Ok(Self { whole, local, halo: input.clone(), output_halo: output.clone() })
     }
+
+    /// An apply in which `add` adds more of this rank's terms before the ranks' results are summed.
+    pub(super) fn apply_adding(
+        &self,
+        input: &Vector,
+        output: &mut Vector,
+        add: &dyn Fn(&mut Vector) -> Result<()>,
+    ) -> Result<()> {
+        let mut whole = lock(&self.whole);
+        whole.copy_from(input)?;
+        self.halo.update_ghosts(&mut whole)?;
+        self.local.apply(&whole, output)?;
+        add(output)?;
+        self.output_halo.sum_to_owners(output)
+    }
 }
 
 pub(super) fn check_len(halo: &Halo, len: usize) -> Result<(), OperatorError> {
@@ -55,11 +70,7 @@ impl<A: LinearOperator> LinearOperator for Distributed<A> {
     }
 
     fn apply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
-        let mut whole = lock(&self.whole);
-        whole.copy_from(input)?;
-        self.halo.update_ghosts(&mut whole)?;
-        self.local.apply(&whole, output)?;
-        self.output_halo.sum_to_owners(output)
+        self.apply_adding(input, output, &|_| Ok(()))
     }
 
     fn check_linear(&self) -> Result<()> {

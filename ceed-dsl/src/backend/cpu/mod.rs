@@ -4,7 +4,7 @@ mod array;
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 pub(crate) use array::HostArray;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -88,6 +88,15 @@ impl Cpu {
         }
         let middle = tasks.start + tasks.len() / 2;
         self.join(&mut || self.for_each(tasks.start..middle, work), &mut || self.for_each(middle..tasks.end, work));
+    }
+
+    /// Runs `work` for each of the `items`, such as the pieces of an array, on all threads.
+    pub(crate) fn for_each_item<T>(&self, items: impl ExactSizeIterator<Item = T> + Send, work: &(dyn Fn(T) + Sync)) {
+        let (count, items) = (items.len(), Mutex::new(items));
+        self.for_each(0..count, &|_| {
+            let item = items.lock().unwrap_or_else(PoisonError::into_inner).next();
+            work(item.expect("there is an item for each task"));
+        });
     }
 }
 

@@ -224,7 +224,7 @@ fn next_revision() -> u64 {
     NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
-fn check_len(operation: &'static str, expected: usize, found: usize) -> Result<()> {
+pub(super) fn check_len(operation: &'static str, expected: usize, found: usize) -> Result<()> {
     if expected == found {
         return Ok(());
     }

@@ -54,14 +54,6 @@ impl SlicedRows {
         Ok(Self { device: device.clone(), shape: (num_rows, num_cols), entries })
     }
 
-    pub fn device(&self) -> &Device {
-        &self.device
-    }
-
-    pub fn shape(&self) -> (usize, usize) {
-        self.shape
-    }
-
     pub fn multiply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
         for (vector, len) in [(input, self.shape.1), (&*output, self.shape.0)] {
             self.device.check_same("apply", &vector.device)?;

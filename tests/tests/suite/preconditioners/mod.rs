@@ -1,1 +1,3 @@
 //! The preconditioners, each by the iterations that it takes and the true residual that it leaves.
+
+mod sparse;

@@ -1,0 +1,167 @@
+//! A sparse matrix on the host. No result depends on the number of threads.
+
+use std::ops::Range;
+
+use bytemuck::Pod;
+
+use crate::backend::cpu::Cpu;
+use crate::error::Result;
+use crate::memory;
+
+/// The entries that one thread takes at a time. Fewer are not worth a hand-over.
+pub(super) const ENTRIES_PER_TASK: usize = 1 << 15;
+
+/// Compressed sparse rows.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Csr {
+    pub num_cols: usize,
+    /// Row `r` has the entries `starts[r]..starts[r + 1]`.
+    pub starts: Vec<usize>,
+    /// They ascend within each row.
+    pub columns: Vec<u32>,
+    pub values: Vec<f64>,
+}
+
+type RowUpdate<'a> = dyn Fn(usize, &[u32], &mut [f64]) + Sync + 'a;
+
+impl Csr {
+    pub fn num_rows(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    #[inline]
+    pub fn row(&self, row: usize) -> (&[u32], &[f64]) {
+        let entries = self.starts[row]..self.starts[row + 1];
+        (&self.columns[entries.clone()], &self.values[entries])
+    }
+
+    /// The columns and values of a row.
+    #[inline]
+    pub fn entries(&self, row: usize) -> impl Iterator<Item = (usize, f64)> + Clone {
+        let (columns, values) = self.row(row);
+        columns.iter().zip(values).map(|(&column, &value)| (column as usize, value))
+    }
+
+    pub fn try_clone(&self, cpu: &Cpu) -> Result<Self> {
+        let (starts, columns) = (copied(cpu, &self.starts)?, copied(cpu, &self.columns)?);
+        Ok(Self { num_cols: self.num_cols, starts, columns, values: copied(cpu, &self.values)? })
+    }
+
+    /// It has 0 where a row has no such entry.
+    pub fn diagonal(&self, cpu: &Cpu) -> Result<Vec<f64>> {
+        let (mut diagonal, count) = (memory::zeroed(self.num_rows())?, self.rows_per_task());
+        cpu.for_each_item(diagonal.chunks_mut(count).enumerate(), &|(task, entries)| {
+            for (row, entry) in (task * count..).zip(entries) {
+                let (columns, values) = self.row(row);
+                *entry = columns.binary_search(&(row as u32)).map_or(0.0, |at| values[at]);
+            }
+        });
+        Ok(diagonal)
+    }
+
+    /// Calls `update` with the number, the columns and the values of each row.
+    pub fn update_rows(&mut self, cpu: &Cpu, update: &RowUpdate) {
+        let tasks = ranges(self.num_rows(), self.rows_per_task());
+        let (starts, columns, mut rest) = (&self.starts, &self.columns, &mut self.values[..]);
+        let tasks = tasks.map(|rows| (take(&mut rest, starts[rows.end] - starts[rows.start]), rows));
+        cpu.for_each_item(tasks, &|(mut values, rows)| {
+            for row in rows {
+                let columns = &columns[starts[row]..starts[row + 1]];
+                update(row, columns, take(&mut values, columns.len()));
+            }
+        });
+    }
+
+    /// `self · right`. Entries that come to zero are kept, so its pattern follows from theirs.
+    pub fn product(&self, cpu: &Cpu, right: &Self) -> Result<Self> {
+        assert_eq!(self.num_cols, right.num_rows());
+        Self::from_rows(cpu, [self.num_rows(), right.num_cols], &|row, sums| {
+            for (middle, factor) in self.entries(row) {
+                let (columns, values) = right.row(middle);
+                sums.add_all(columns, &|n| factor * values[n]);
+            }
+        })
+    }
+
+    /// Each thread makes some of the result's rows, and reads only the blocks of rows that reach those columns. So no
+    /// thread needs counters of its own.
+    pub fn transpose(&self, cpu: &Cpu) -> Result<Self> {
+        const BLOCK: usize = 64;
+        assert!(self.num_rows() <= u32::MAX as usize);
+        let mut reaches = memory::zeroed::<[u32; 2]>(self.num_rows().div_ceil(BLOCK))?;
+        cpu.for_each_item(reaches.chunks_mut(BLOCK).enumerate(), &|(task, reaches)| {
+            for (reach, rows) in reaches.iter_mut().zip(ranges(self.num_rows(), BLOCK).skip(task * BLOCK)) {
+                let ends = rows.map(|row| self.row(row).0).filter_map(|columns| columns.first().zip(columns.last()));
+                *reach = ends.fold([u32::MAX, 0], |[low, high], (&first, &last)| [low.min(first), high.max(last)]);
+            }
+        });
+        // The rows that may have entries in the columns `wanted`, each with those entries.
+        let rows_within = |wanted: Range<usize>| {
+            let (low, end) = (wanted.start as u32, wanted.end as u32);
+            let blocks = ranges(self.num_rows(), BLOCK).zip(&reaches);
+            blocks.filter(move |(_, reach)| reach[0] < end && reach[1] >= low).flat_map(|(rows, _)| rows).map(
+                move |row| match self.row(row) {
+                    (columns @ &[first, .., last], values) if first >= low && last < end => (row, columns, values),
+                    (columns, values) => {
+                        let [from, to] = [low, end].map(|bound| columns.partition_point(|&column| column < bound));
+                        (row, &columns[from..to], &values[from..to])
+                    }
+                },
+            )
+        };
+        let num_tasks = cpu.threads().min(self.columns.len() / ENTRIES_PER_TASK).max(1);
+        let share = self.num_cols.div_ceil(num_tasks).max(1);
+
+        // `starts[c + 1]` is the length of row `c`, then its start, and after it has been filled its end.
+        let mut starts = memory::zeroed::<usize>(self.num_cols + 1)?;
+        cpu.for_each_item(ranges(self.num_cols, share).zip(starts[1..].chunks_mut(share)), &|(wanted, counts)| {
+            rows_within(wanted.clone()).for_each(|(_, columns, _)| {
+                columns.iter().for_each(|&column| counts[column as usize - wanted.start] += 1);
+            });
+        });
+        let mut total = 0;
+        starts.iter_mut().for_each(|start| total += std::mem::replace(start, total));
+        let (mut columns, mut values) = (memory::zeroed(total)?, memory::zeroed(total)?);
+        let start_of = |column: usize| starts.get(column + 1).copied().unwrap_or(total);
+        let lens: Vec<_> = ranges(self.num_cols, share).map(|own| start_of(own.end) - start_of(own.start)).collect();
+        let mut rest = (&mut columns[..], &mut values[..]);
+        let pieces = lens.iter().map(|&len| (take(&mut rest.0, len), take(&mut rest.1, len)));
+        let tasks = ranges(self.num_cols, share).zip(starts[1..].chunks_mut(share)).zip(pieces);
+        cpu.for_each_item(tasks, &|((wanted, next), (to_columns, to_values))| {
+            let first = next[0];
+            rows_within(wanted.clone()).for_each(|(row, columns, values)| {
+                for (&column, &value) in columns.iter().zip(values) {
+                    let next = &mut next[column as usize - wanted.start];
+                    (to_columns[*next - first], to_values[*next - first]) = (row as u32, value);
+                    *next += 1;
+                }
+            });
+        });
+        Ok(Self { num_cols: self.num_rows(), starts, columns, values })
+    }
+
+    pub(super) fn rows_per_task(&self) -> usize {
+        (ENTRIES_PER_TASK / (1 + self.columns.len() / self.starts.len())).max(1)
+    }
+}
+
+/// `0..len` in pieces of `each`.
+pub(super) fn ranges(len: usize, each: usize) -> impl ExactSizeIterator<Item = Range<usize>> + Send {
+    (0..len).step_by(each).map(move |first| first..len.min(first + each))
+}
+
+/// Splits off the first `len` items.
+pub(super) fn take<'a, T>(rest: &mut &'a mut [T], len: usize) -> &'a mut [T] {
+    rest.split_off_mut(..len).expect("the pieces add up to the whole")
+}
+
+/// A copy whose pages all threads fault in.
+pub(super) fn copied<T: Pod>(cpu: &Cpu, from: &[T]) -> Result<Vec<T>> {
+    fn copy(cpu: &Cpu, to: &mut [u8], from: &[u8]) {
+        let pieces = to.chunks_mut(memory::HUGE_PAGE).zip(from.chunks(memory::HUGE_PAGE));
+        cpu.for_each_item(pieces, &|(to, from)| to.copy_from_slice(from));
+    }
+    let mut to = memory::zeroed(from.len())?;
+    copy(cpu, bytemuck::cast_slice_mut(&mut to), bytemuck::cast_slice(from));
+    Ok(to)
+}
