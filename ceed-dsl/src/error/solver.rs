@@ -97,6 +97,13 @@ pub enum SolverError {
         /// What stood in the way.
         cause: String,
     },
+    /// A preconditioner was refreshed with an operator that is unlike the one that it was made for.
+    #[error("the preconditioner cannot be refreshed with this operator, since {cause}; make a new one")]
+    #[non_exhaustive]
+    OtherStructure {
+        /// What differs.
+        cause: String,
+    },
     /// Newton's method did not reach its tolerance.
     #[error("Newton's method failed after {} steps, at a residual of {:.2e}: {cause}", history.step_lengths.len(), history.residuals.last().unwrap_or(&f64::NAN))]
     #[non_exhaustive]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ceed_dsl_codegen::signature::{self, Evaluation, Role};
 
+use super::Sampling;
 use crate::backend::vector::RegionPoints;
 use crate::element::Tabulation;
 use crate::error::OperatorError;
@@ -106,6 +107,17 @@ impl FieldBasis {
     pub fn with_basis(&self, field: &str, basis: &Basis) -> Result<Self> {
         let evaluations: Vec<_> = self.evaluations.iter().map(|&(evaluation, _)| evaluation).collect();
         Self::tabulate(field, basis, &evaluations, self.facets.clone())
+    }
+
+    /// The same evaluations at other points of the same cell or facets. The basis must not be made from tables.
+    pub fn sampled(&self, field: &str, sampling: &Sampling) -> Result<Self> {
+        match (sampling, &self.facets) {
+            (Sampling::Facets(facets), Some((_, is_outer))) => {
+                Self { facets: Some((facets.clone(), *is_outer)), ..self.clone() }.with_basis(field, &self.basis)
+            }
+            (Sampling::Rule(rule), None) => self.with_basis(field, &self.basis.on(rule).expect("it has functions")?),
+            _ => unreachable!("the points are of the same kind"),
+        }
     }
 
     /// The basis whose values are the [products](Tabulation::products) of this one's entries with `other`'s.

@@ -94,6 +94,11 @@ impl Form {
         self.with_role(Role::Input).next().is_some()
     }
 
+    /// Whether an input or an output is that of a cell's neighbours.
+    pub fn reads_neighbours(&self) -> bool {
+        self.fields.iter().any(|field| field.is_active() && field.is_outer)
+    }
+
     /// Whether it reads its coefficients at the points of a rule, and computes none from a basis.
     pub fn only_streams(&self) -> bool {
         self.points_per_elem().is_some() && !self.fields.iter().any(|field| field.is_passive() && field.basis.is_some())

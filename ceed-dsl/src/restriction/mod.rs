@@ -6,7 +6,7 @@ mod picks;
 mod rotations;
 
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use layout::{Addressing, Orientation};
@@ -121,6 +121,19 @@ impl Restriction {
             return Err(RestrictionError::TooManyNodes { num_nodes, max: MAX_NODES }.into());
         }
         Ok(Self::new(map))
+    }
+
+    /// Like [`from_offsets`](Self::from_offsets), for the library's own offsets, which it does not copy.
+    pub(crate) fn of_nodes(
+        elem_size: usize,
+        num_comp: usize,
+        num_nodes: usize,
+        components: Components,
+        offsets: Vec<u32>,
+    ) -> Result<Self> {
+        let highest = offsets.iter().fold(0, |highest, &node| node.max(highest));
+        assert!(offsets.len().is_multiple_of(elem_size) && (offsets.is_empty() || (highest as usize) < num_nodes));
+        Ok(Self::new(Map::of_nodes(elem_size, num_comp, num_nodes, components, offsets.into())?))
     }
 
     /// A field with other components at the same nodes, in a vector of its own. The offsets are
@@ -334,22 +347,23 @@ impl Restriction {
         })
     }
 
-    /// Whether each node of an element is one node of the vector that no other of that element is.
-    pub(crate) fn keeps_nodes_apart(&self) -> bool {
+    /// Whether each node of an element is one node of the vector that no other of that element is. `for_each` runs
+    /// some tasks, on any threads.
+    pub(crate) fn keeps_nodes_apart(&self, for_each: &dyn Fn(usize, &(dyn Fn(usize) + Sync))) -> bool {
+        const ELEMENTS_IN_TASK: usize = 1 << 11;
         if matches!(self.orientation(), Orientation::Tridiagonal(_)) {
             return false;
         }
         let Some(offsets) = self.offsets() else {
             return !self.has_repeated_index();
         };
-        let mut elements = offsets.chunks(self.elem_size());
         *self.0.keeps_nodes_apart.get_or_init(|| {
-            let mut sorted = Vec::new();
-            elements.all(|nodes| {
-                nodes.clone_into(&mut sorted);
-                sorted.sort_unstable();
-                sorted.is_sorted_by(|a, b| a < b)
-            })
+            let (task_len, has_repeat) = (ELEMENTS_IN_TASK.saturating_mul(self.elem_size()), AtomicBool::new(false));
+            for_each(offsets.len().div_ceil(task_len), &|task| {
+                let offsets = offsets.chunks(task_len).nth(task).unwrap_or_default();
+                has_repeat.fetch_or(an_element_repeats_a_node(offsets, self.elem_size()), Ordering::Relaxed);
+            });
+            !has_repeat.into_inner()
         })
     }
 
@@ -419,6 +433,21 @@ fn has_repeat(mut indices: impl Iterator<Item = usize>) -> bool {
     indices.any(|index| {
         let (word, bit) = (seen.entry(index / 64).or_default(), 1 << (index % 64));
         std::mem::replace(word, *word | bit) & bit != 0
+    })
+}
+
+fn an_element_repeats_a_node(offsets: &[u32], elem_size: usize) -> bool {
+    // A hash table of places in `offsets`, plus one. Those of earlier elements count as empty.
+    let mut table = vec![0; (4 * elem_size).next_power_of_two()];
+    let (shift, last) = (u64::BITS - table.len().ilog2(), table.len() - 1);
+    (0..offsets.len()).step_by(elem_size).any(|first| {
+        (first..first + elem_size).any(|place| {
+            let mut slot = (u64::from(offsets[place]).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> shift) as usize;
+            while table[slot] > first && offsets[table[slot] - 1] != offsets[place] {
+                slot = (slot + 1) & last;
+            }
+            std::mem::replace(&mut table[slot], place + 1) > first
+        })
     })
 }
 

@@ -174,6 +174,11 @@ impl Dirichlet {
         self.ties().map_or(Ok(()), |ties| (0..2).try_for_each(|_| ties.project_residual(residual)))
     }
 
+    /// The fixed unknowns, ascending.
+    pub(super) fn indices(&self) -> &Indices {
+        &self.indices
+    }
+
     pub(super) fn ties(&self) -> Option<&Ties> {
         self.ties.as_ref()
     }

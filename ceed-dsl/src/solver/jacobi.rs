@@ -1,7 +1,12 @@
 //! Preconditioning by the diagonal, or by the blocks on it.
 
+use std::time::Duration;
+
+use super::free_dofs::FreeDofs;
+use super::preconditioner::{Preconditioner, check_refresh};
+use super::report::{Report, Stopwatch};
 use crate::backend::vector::BlockProduct;
-use crate::{Components, Device, ElementBlockDiagonal, LinearOperator, Result, Vector};
+use crate::{Components, Composite, Device, ElementBlockDiagonal, LinearOperator, Result, Vector};
 
 /// Divides by an operator's diagonal, its point blocks or its element blocks. Where that is zero, so is the result.
 ///
@@ -10,6 +15,8 @@ use crate::{Components, Device, ElementBlockDiagonal, LinearOperator, Result, Ve
 #[derive(Clone, Debug)]
 pub struct Jacobi {
     inverse: Inverse,
+    /// Of the last refresh. Before that the caller has done the work.
+    setup: Duration,
 }
 
 #[derive(Clone, Debug)]
@@ -25,7 +32,7 @@ impl Jacobi {
     pub fn new(diagonal: Vector) -> Result<Self> {
         let mut diagonal = diagonal.into_owned()?;
         diagonal.reciprocal()?;
-        Ok(Self { inverse: Inverse::Diagonal(diagonal) })
+        Ok(Self { inverse: Inverse::Diagonal(diagonal), setup: Duration::ZERO })
     }
 
     /// The preconditioner for an operator with this
@@ -34,18 +41,60 @@ impl Jacobi {
     pub fn point_block(blocks: Vector, num_comp: usize, components: Components) -> Result<Self> {
         let mut blocks = blocks.into_owned()?;
         blocks.invert_blocks(num_comp)?;
-        Ok(Self { inverse: Inverse::PointBlocks(blocks, num_comp, components) })
+        Ok(Self { inverse: Inverse::PointBlocks(blocks, num_comp, components), setup: Duration::ZERO })
     }
 
     /// The preconditioner for an operator on discontinuous spaces with this
     /// [element-block diagonal](crate::Composite::element_block_diagonal).
     pub fn element_block(blocks: ElementBlockDiagonal) -> Result<Self> {
-        Ok(Self { inverse: Inverse::ElementBlocks(blocks.matrix.into_inverse()?) })
+        Ok(Self { inverse: Inverse::ElementBlocks(blocks.matrix.into_inverse()?), setup: Duration::ZERO })
     }
 
     /// The factor of each entry, unless there are blocks. Solvers fuse it into their own passes.
     pub(super) fn weights(&self) -> Option<&Vector> {
         if let Inverse::Diagonal(weights) = &self.inverse { Some(weights) } else { None }
+    }
+
+    /// Sets the factors of the fixed unknowns and the ghosts to zero, unless there are blocks.
+    pub(super) fn keep(&mut self, free: FreeDofs) -> Result<()> {
+        if let Inverse::Diagonal(weights) = &mut self.inverse { free.keep(weights) } else { Ok(()) }
+    }
+}
+
+/// A refresh takes the same kind of diagonal or blocks. Where the new diagonal is zero, the old entry stays, as it must
+/// after [`replace_zeros`](Vector::replace_zeros).
+impl Preconditioner for Jacobi {
+    fn refresh(&mut self, operator: &Composite) -> Result<()> {
+        check_refresh(self, operator)?;
+        let watch = Stopwatch::start(operator.device())?;
+        let fresh = match &self.inverse {
+            Inverse::Diagonal(old) => {
+                let mut weights = operator.diagonal()?;
+                weights.reciprocal()?;
+                let mut at_zeros = weights.clone();
+                at_zeros.replace_zeros(1.0)?;
+                at_zeros.axpy(-1.0, &weights)?;
+                weights.add_product(&at_zeros, old)?;
+                Inverse::Diagonal(weights)
+            }
+            Inverse::PointBlocks(_, size, components) => {
+                Self::point_block(operator.point_block_diagonal()?, *size, *components)?.inverse
+            }
+            Inverse::ElementBlocks(_) => Self::element_block(operator.element_block_diagonal()?)?.inverse,
+        };
+        let fresh = Self { inverse: fresh, setup: watch.elapsed()? };
+        check_refresh(&fresh, operator)?;
+        *self = fresh;
+        Ok(())
+    }
+
+    fn report(&self) -> Result<Report> {
+        let name = match self.inverse {
+            Inverse::Diagonal(_) => "Jacobi",
+            Inverse::PointBlocks(..) => "point-block Jacobi",
+            Inverse::ElementBlocks(_) => "element-block Jacobi",
+        };
+        Report::of(name, self, self.setup)
     }
 }
 

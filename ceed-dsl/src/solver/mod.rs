@@ -25,6 +25,7 @@ mod options;
 mod preconditioner;
 mod report;
 mod rounding;
+mod smoother;
 mod spectrum;
 mod ties;
 mod zero_diagonal;

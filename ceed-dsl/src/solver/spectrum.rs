@@ -2,31 +2,33 @@
 
 use super::checks::{finite, positive};
 use super::free_dofs::FreeDofs;
+use super::jacobi::Jacobi;
 use crate::{LinearOperator, Result, Vector};
-
-/// The largest eigenvalue is the first to settle.
-const STEPS: usize = 15;
 
 /// A Rayleigh quotient of a Jacobi-preconditioned operator that is this small is a zero, up to rounding.
 pub(super) const NULL_EIGENVALUE: f64 = 1e-14;
 
-/// Approaches that of `inverse operator` from below. Zero if no unknown is free.
+/// Approaches that of `inverse operator` from below, in some `steps`: the largest eigenvalue is the first to settle. Zero
+/// if no unknown is free.
 pub(super) fn largest_eigenvalue(
     operator: &dyn LinearOperator,
-    inverse: &dyn LinearOperator,
+    inverse: &Jacobi,
     free: FreeDofs,
+    steps: usize,
 ) -> Result<f64> {
     let (device, len) = (operator.device(), operator.input_len());
     let zeros = || Vector::zeros(device, len);
     // A mean of zero leaves the smooth modes out.
     let (mut r, mut z, mut p, mut q) = (free.noise(device, len)?, zeros()?, zeros()?, zeros()?);
+    // Otherwise the modes of a stiff material would hardly be in the start.
+    inverse.weights().map_or(Ok(()), |weights| r.divide_by_root(weights))?;
     free.project_residual(&mut r)?;
 
     // The coefficients of conjugate gradients give the rows of the tridiagonal matrix.
     let (mut rows, mut last_rz, mut last_alpha, mut first_rz) = (Vec::new(), f64::INFINITY, 1.0, 0.0);
     // `p · p` in the inner product of the matrix that `inverse` inverts.
     let mut p_square = 0.0;
-    for step in 0..STEPS {
+    for step in 0..steps {
         inverse.apply(&r, &mut z)?;
         free.constrain_step(&mut z)?;
         let rz = finite("the preconditioner's result", free.dot(&r, &z)?, step)?;

@@ -194,22 +194,54 @@ impl Vector {
         Ok(())
     }
 
-    /// `step[i] = a * step[i] + b * weights[i] * (rhs[i] - applied[i])`, and then
-    /// `self[i] += step[i]`: one round of a Chebyshev iteration.
+    /// `self[i] = step[i] = a * weights[i] * rhs[i]`: the first round of a Chebyshev iteration from zero.
+    pub(crate) fn relax_from_zero(&mut self, step: &mut Self, a: f64, weights: &Self, rhs: &Self) -> Result<()> {
+        let update = |both: &mut [f64; 2], [weight, rhs]: [f64; 2]| {
+            *both = [a * weight * rhs; 2];
+            []
+        };
+        let pass = Pass("relax", "vector_relax_from_zero", [a, 0.0]);
+        pass.run(Old::Ignored, [self, step], [weights, rhs], update).map(|[]| ())
+    }
+
+    /// `step[i] = a * step[i] + b * weights[i] * (rhs[i] - applied[i])`, and then `self[i] += step[i]`: one round of a
+    /// Chebyshev iteration. If `a` is zero the old step is not read, and after the last round the step is not set.
     pub(crate) fn relax(
         &mut self,
         step: &mut Self,
         [a, b]: [f64; 2],
         weights: &Self,
         [rhs, applied]: [&Self; 2],
+        is_last: bool,
     ) -> Result<()> {
-        let update = |[x, step]: &mut [f64; 2], [weight, rhs, applied]: [f64; 3]| {
-            *step = a * *step + b * weight * (rhs - applied);
+        let update = |[step, x]: &mut [f64; 2], [weight, rhs, applied]: [f64; 3]| {
+            *step = if a == 0.0 { 0.0 } else { a * *step } + b * weight * (rhs - applied);
             *x += *step;
             []
         };
-        let pass = Pass("relax", "vector_relax", [a, b]);
-        pass.run(Old::Read, [self, step], [weights, rhs, applied], update).map(|[]| ())
+        let (kernel, written) = match a {
+            0.0 => ("vector_relax_first", [step, self]),
+            _ if is_last && matches!(self.device.backend(), Backend::Gpu(_)) => ("vector_relax_last", [self, step]),
+            _ => ("vector_relax", [step, self]),
+        };
+        Pass("relax", kernel, [a, b]).run(Old::Read, written, [weights, rhs, applied], update).map(|[]| ())
+    }
+
+    /// `self[i] = weights[i] * (x[i] - self[i])`
+    pub(crate) fn weigh_difference(&mut self, weights: &Self, x: &Self) -> Result<()> {
+        let pass = Pass("weigh_difference", "vector_weigh_difference", [0.0; 2]);
+        pass.assign(Old::Read, self, [weights, x], |y, [weight, x]| weight * (x - y))
+    }
+
+    /// `self[i] += x[i] * y[i]`
+    pub(crate) fn add_product(&mut self, x: &Self, y: &Self) -> Result<()> {
+        Pass("add_product", "vector_add_product", [0.0; 2]).assign(Old::Read, self, [x, y], |sum, [x, y]| sum + x * y)
+    }
+
+    /// `self[i] /= sqrt(|x[i]|)`, or zero where `x[i]` is.
+    pub(crate) fn divide_by_root(&mut self, x: &Self) -> Result<()> {
+        let quotient = |y, [x]: [f64; 1]| if x == 0.0 { 0.0 } else { y / x.abs().sqrt() };
+        Pass("divide_by_root", "vector_divide_by_root", [0.0; 2]).assign(Old::Read, self, [x], quotient)
     }
 
     /// The dot products `self · other` and `self · self`.

@@ -86,7 +86,13 @@ PASS(vector_axpy_squares, 1, 0, 2, 2, v[0] += a * v[1], s[0] += v[0] * v[0], s[1
 PASS(vector_axpy_weighted_squares, 1, 0, 3, 2, v[0] += a * v[1], s[0] += v[0] * v[0], s[1] += v[2] * v[0] * v[0])
 BACKWARD_PASS(vector_step_turn, 2, 0, 3, 0, v[0] += a * v[1], v[1] = v[2] + b * v[1])
 BACKWARD_PASS(vector_step_weighted_turn, 2, 0, 4, 0, v[0] += a * v[1], v[1] = v[3] * v[2] + b * v[1])
-BACKWARD_PASS(vector_relax, 2, 0, 5, 0, v[1] = a * v[1] + b * v[2] * (v[3] - v[4]), v[0] += v[1])
+PASS(vector_relax_from_zero, 2, 2, 4, 0, v[0] = v[1] = a * v[2] * v[3])
+BACKWARD_PASS(vector_relax_first, 2, 1, 5, 0, v[0] = b * v[2] * (v[3] - v[4]), v[1] += v[0])
+BACKWARD_PASS(vector_relax, 2, 0, 5, 0, v[0] = a * v[0] + b * v[2] * (v[3] - v[4]), v[1] += v[0])
+BACKWARD_PASS(vector_relax_last, 1, 0, 5, 0, v[0] += a * v[1] + b * v[2] * (v[3] - v[4]))
+BACKWARD_PASS(vector_weigh_difference, 1, 0, 3, 0, v[0] = v[1] * (v[2] - v[0]))
+BACKWARD_PASS(vector_add_product, 1, 0, 3, 0, v[0] += v[1] * v[2])
+PASS(vector_divide_by_root, 1, 0, 2, 0, v[0] = v[1] == 0.0 ? 0.0 : v[0] / sqrt(fabs(v[1])))
 PASS(vector_three_dots, 0, 0, 3, 3, s[0] += v[0] * v[0], s[1] += v[0] * v[1], s[2] += v[1] * v[2])
 
 KERNEL vector_max(const Operands o) {

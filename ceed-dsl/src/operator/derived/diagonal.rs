@@ -80,7 +80,7 @@ fn sum(operators: &[&Fused], part: Part) -> Result<Vector> {
     let (nothing, mut result) = (Vector::zeros(device, 0)?, None);
     let or_zeros = |result: Option<Vector>| result.map_or_else(|| Vector::zeros(device, len), Ok);
     for fused in operators {
-        let mut couplings = couplings(fused.form());
+        let mut couplings = couplings(fused);
         let is_rotated = |coupling: &mut Coupling| {
             let output = fused.form().fields[coupling.output].restriction.as_ref();
             part == Part::Diagonal && output.is_some_and(|output| output.rotations().is_some())
@@ -189,15 +189,17 @@ fn same_restriction(a: &Field, b: &Field) -> bool {
 }
 
 /// None if a node meets others than itself on the diagonal, or two bases have no products.
-fn couplings(form: &Form) -> Option<Vec<Coupling>> {
-    let mut couplings = Vec::new();
+fn couplings(fused: &Fused) -> Option<Vec<Coupling>> {
+    let (form, cpu, mut couplings) = (fused.form(), fused.device.host_cpu(), Vec::new());
     for (i, input) in form.with_role(Role::Input) {
         for (o, output) in form.with_role(Role::Output) {
             let (reads, writes) = (span(input.restriction.as_ref()?), span(output.restriction.as_ref()?));
             if reads.1 < writes.0 || writes.1 < reads.0 || are_in_different_cells(form, input, output) {
                 continue;
             }
-            if !(same_restriction(input, output) && input.restriction.as_ref()?.keeps_nodes_apart()) {
+            if !(same_restriction(input, output)
+                && input.restriction.as_ref()?.keeps_nodes_apart(&|count, work| cpu.for_each(0..count, work)))
+            {
                 return None;
             }
             let (products, places) = input.basis.as_ref()?.products(output.basis.as_ref()?)?;

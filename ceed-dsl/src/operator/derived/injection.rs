@@ -6,14 +6,18 @@
 
 use crate::cell::{self, Topology};
 
-/// The degree of the next level. Below a ratio of 5 to 3, two coarse nodes could go to one fine node.
-pub(super) fn coarser(degree: usize) -> usize {
+/// The degree of [`Composite::coarsen`](crate::Composite::coarsen).
+pub(super) fn about_half(degree: usize) -> usize {
     if degree > 3 { degree.div_ceil(2) } else { degree.min(1) }
 }
 
 /// For each coarse node of an element, the fine nodes that are equally near. The lowest number decides.
-pub(super) fn candidates(topology: Topology, degree: usize) -> Vec<Vec<usize>> {
-    let coarse_degree = coarser(degree);
+///
+/// The coarse degree is the same, or 2, or at most 3/5 of the fine one. Otherwise two nodes could go to one.
+pub(super) fn candidates(topology: Topology, degree: usize, coarse_degree: usize) -> Vec<Vec<usize>> {
+    if coarse_degree == degree {
+        return (0..cell::num_nodes(topology, degree)).map(|node| vec![node]).collect();
+    }
     let fine = side_distances(topology, degree);
     // Without its base, the sides of a pyramid measure distances in each face as its neighbour's do.
     let num_measured = fine[0].len() - usize::from(topology == Topology::Pyramid);
@@ -43,8 +47,10 @@ mod tests {
     fn no_fine_node_is_a_candidate_of_two_coarse_ones() {
         use Topology::*;
         for topology in [Line, Quad, Hex, Triangle, Tet, Prism, Pyramid] {
-            for degree in 0..=topology.max_degree() {
-                let candidates = candidates(topology, degree);
+            for (degree, coarse) in
+                (0..=topology.max_degree()).map(|degree| (degree, about_half(degree))).chain([(3, 2)])
+            {
+                let candidates = candidates(topology, degree, coarse);
                 assert!(candidates.iter().all(|nodes| !nodes.is_empty()));
                 let mut all = candidates.concat();
                 all.sort_unstable();

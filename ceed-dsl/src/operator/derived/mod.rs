@@ -5,10 +5,16 @@
 
 mod blocks;
 mod child;
+mod coarse_space;
 mod coarsen;
+mod continuous;
+mod cost;
 mod diagonal;
+mod fewer_points;
+mod follow;
 mod injection;
 mod jacobian;
+mod kept_entries;
 mod matrix;
 mod qmatrix;
 mod sparse;
@@ -16,6 +22,7 @@ mod transfer;
 mod transpose;
 
 pub use blocks::ElementBlockDiagonal;
+pub(crate) use coarsen::{Coarsening, Rules};
 pub use matrix::MatrixPattern;
 pub use sparse::SparseMatrix;
 pub use transfer::Transfer;

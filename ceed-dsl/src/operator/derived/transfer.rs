@@ -80,7 +80,7 @@ impl Transfer {
 
     fn of_sums(up: Composite, mut shares: Vector) -> Result<Self> {
         shares.reciprocal()?;
-        let fine_work = Mutex::new(Vector::zeros(up.device(), up.output_len())?);
+        let fine_work = Mutex::new(Vector::unset(up.device(), up.output_len())?);
         Ok(Self { down: up.transpose()?, fine_work, up, shares })
     }
 
@@ -108,6 +108,34 @@ impl Transfer {
         let mut shared = lock(&self.fine_work);
         shared.set_product(&self.shares, fine)?;
         self.down.apply(&shared, coarse)
+    }
+}
+
+/// Multigrid's steps, each with one pass over the fine vectors.
+impl Transfer {
+    /// One over the number of elements at each fine unknown. Those that are set to zero take no part any more.
+    pub(crate) fn shares_mut(&mut self) -> &mut Vector {
+        &mut self.shares
+    }
+
+    /// `coarse = Tᵀ (rhs - operator x)`
+    pub(crate) fn restrict_residual(
+        &self,
+        operator: &dyn LinearOperator,
+        [rhs, x]: [&Vector; 2],
+        coarse: &mut Vector,
+    ) -> Result<()> {
+        let mut residual = lock(&self.fine_work);
+        operator.apply(x, &mut residual)?;
+        residual.weigh_difference(&self.shares, rhs)?;
+        self.down.apply(&residual, coarse)
+    }
+
+    /// `fine += T coarse`
+    pub(crate) fn prolong_add(&self, coarse: &Vector, fine: &mut Vector) -> Result<()> {
+        let mut sums = lock(&self.fine_work);
+        self.up.apply(coarse, &mut sums)?;
+        fine.add_product(&self.shares, &sums)
     }
 }
 

@@ -1,3 +1,4 @@
 //! The preconditioners, each by the iterations that it takes and the true residual that it leaves.
 
+mod levels;
 mod sparse;

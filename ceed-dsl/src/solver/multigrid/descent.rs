@@ -1,0 +1,168 @@
+//! Chooses each level's space and rule.
+
+use super::checks::distance;
+use crate::operator::{Coarsening, Rules};
+use crate::solver::dirichlet::Dirichlet;
+use crate::solver::free_dofs::FreeDofs;
+use crate::{Composite, DeviceKind, Halo, LinearOperator, Ranks, Result, Transfer, Vector, memory};
+
+/// The greatest [`distance`] at which a cheaper operator stands in for the exact one. A coefficient that varies much
+/// within cells exceeds it.
+const TOLERABLE_DISTANCE: f64 = 0.1;
+/// With fewer points a GPU's time goes into the launch, and a smaller rule would only be one more kernel to compile.
+const FEW_POINTS_ON_GPU: f64 = 1e5;
+
+/// A level's equations.
+#[derive(Clone)]
+pub(super) struct System {
+    pub operator: Composite,
+    /// Homogeneous.
+    pub conditions: Option<Dirichlet>,
+    /// Whether the operator differs from the one that it stands for, by its rule or by the terms that it has.
+    is_approximate: bool,
+    /// The operator's, from when it was last compared.
+    diagonal: Option<Vector>,
+}
+
+/// The level below another.
+pub(super) struct Descent {
+    pub system: System,
+    pub transfer: Transfer,
+    /// Whether it has all functions of the level above, which then needs no smoothing.
+    pub has_same_space: bool,
+}
+
+impl System {
+    /// The finest level, on a smaller rule if that is nearly the same operator. Collective.
+    pub fn finest(operator: &Composite, conditions: Option<Dirichlet>) -> Result<Self> {
+        let exact = Self { operator: operator.clone(), conditions, is_approximate: false, diagonal: None };
+        let points = operator.total_points()?;
+        if exact.changes_nodes()? || (operator.device().kind() != DeviceKind::Cpu && points < FEW_POINTS_ON_GPU) {
+            return Ok(exact);
+        }
+        let mut lowered = exact.with(operator.with_fewer_points()?, true);
+        let serves = lowered.operator.total_points()? < points && lowered.is_near(&|u| operator.applied_to(u))?;
+        Ok(if serves { lowered } else { exact })
+    }
+
+    fn with(&self, operator: Composite, is_approximate: bool) -> Self {
+        Self { operator, conditions: self.conditions.clone(), is_approximate, diagonal: None }
+    }
+
+    /// The finest level with the `operator` that it stands for.
+    #[cfg(feature = "faer")]
+    pub fn exact(&self, operator: &Composite) -> Self {
+        self.with(operator.clone(), false)
+    }
+
+    /// The steps of smoothing that solve fastest. Collective.
+    pub fn smoothing(&self) -> Result<usize> {
+        Ok(3)
+    }
+
+    pub fn free(&self) -> FreeDofs<'_> {
+        FreeDofs::new(&self.operator, self.conditions.as_ref())
+    }
+
+    /// Collective.
+    pub fn take_diagonal(&mut self) -> Result<Vector> {
+        self.diagonal.take().map_or_else(|| self.operator.diagonal(), Ok)
+    }
+
+    /// The same level for the `next` operator, where it was made for the `original`.
+    pub fn following(&self, original: &Composite, next: &Composite) -> Result<Self> {
+        Ok(self.with(self.operator.following(original, next)?, self.is_approximate))
+    }
+
+    /// Whether its operator can stand for the `exact` one. Collective.
+    pub fn is_near(&mut self, exact: &dyn Fn(&Vector) -> Result<Vector>) -> Result<bool> {
+        if !self.is_approximate {
+            return Ok(true);
+        }
+        let diagonal = self.operator.diagonal()?;
+        let distance = distance(&self.operator, &diagonal, self.free(), exact)?;
+        log::debug!("a level of {} unknowns is at a distance of {distance:.1e}", self.operator.input_len());
+        self.diagonal = Some(diagonal);
+        Ok(distance <= TOLERABLE_DISTANCE)
+    }
+
+    /// `Tᵀ A T u`
+    pub fn galerkin_product(&self, transfer: &Transfer, u: &Vector) -> Result<Vector> {
+        let mut product = Vector::zeros(u.device(), u.len())?;
+        transfer.restrict(&self.operator.applied_to(&transfer.applied_to(u)?)?, &mut product)?;
+        Ok(product)
+    }
+
+    /// Whether the next level has the same functions, with nodes on the cells' sides. Jumps then depend on few
+    /// unknowns, which lets Jacobi smooth them whatever the penalty. Conditions hold only in their own basis. Collective.
+    fn changes_nodes(&self) -> Result<bool> {
+        let own = self
+            .conditions
+            .as_ref()
+            .is_some_and(|conditions| !conditions.indices().is_empty() || conditions.ties().is_some());
+        Ok(self.operator.has_inner_nodes()?
+            && self.operator.reads_neighbours()?
+            && self.free().sum([own.into()])? == [0.0])
+    }
+
+    /// None for the last level. Collective.
+    pub fn descend(&self) -> Result<Option<Descent>> {
+        let operator = &self.operator;
+        if self.changes_nodes()? {
+            let descent = self.descend_by(&Coarsening::to_degree(operator, |degree| degree)?, true)?;
+            return Ok(descent.map(|descent| Descent { has_same_space: true, ..descent }));
+        }
+        if let Some(continuous) = Coarsening::to_continuous(operator)?
+            && let Some(descent) = self.descend_by(&continuous, false)?
+        {
+            return Ok(Some(descent));
+        }
+        if operator.highest_degree()? <= 1 {
+            return Ok(None);
+        }
+        self.descend_by(&Coarsening::to_degree(operator, next_degree)?, true)
+    }
+
+    /// None if the coarsening lacks terms that count.
+    fn descend_by(&self, coarsening: &Coarsening, has_all_terms: bool) -> Result<Option<Descent>> {
+        let transfer = coarsening.transfer()?;
+        let conditions =
+            self.conditions.as_ref().map(|fine| coarse_conditions(fine, coarsening, &transfer)).transpose()?;
+        for rules in [Rules::Lowered, Rules::Kept] {
+            let operator = coarsening.operator(rules)?;
+            let is_approximate = !has_all_terms || operator.total_points()? < self.operator.total_points()?;
+            let mut system = Self { operator, conditions: conditions.clone(), is_approximate, diagonal: None };
+            if system.is_near(&|u| self.galerkin_product(&transfer, u))? {
+                return Ok(Some(Descent { system, transfer, has_same_space: false }));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn next_degree(degree: usize) -> usize {
+    degree.div_ceil(2)
+}
+
+/// Fixes each coarse unknown whose shape function is not zero at a fixed fine one.
+///
+/// The constraints are those that hold among the fine entries which make up the coarse vector. Asking that every coarse
+/// function satisfy all the fine ones would lock a curved wall.
+fn coarse_conditions(conditions: &Dirichlet, coarsening: &Coarsening, transfer: &Transfer) -> Result<Dirichlet> {
+    /// What a shape function leaves on a side that it does not touch is below this.
+    const ROUNDING: f64 = 1e-9;
+    let (device, len, indices) = (transfer.device(), transfer.coarse_len(), conditions.indices());
+    let (mut at_fixed, mut reach) = (Vector::zeros(device, transfer.output_len())?, Vector::zeros(device, len)?);
+    // Unequal weights keep a shape function's values from cancelling.
+    at_fixed.scatter(indices, &Vector::noise(device, indices.len(), 0.5)?)?;
+    transfer.restrict(&at_fixed, &mut reach)?;
+    coarsening.halo().map_or(Ok(()), |halo| halo.update_ghosts(&mut reach))?;
+    let reach = reach.to_vec()?;
+    let fixed =
+        Dirichlet::zero(device, len, &memory::collect((0..len).filter(|&index| reach[index].abs() > ROUNDING))?)?;
+    let Some((ties, entries)) = conditions.ties().zip(coarsening.entries.as_ref()) else {
+        return Ok(fixed);
+    };
+    let halo = coarsening.halo().cloned().map_or_else(|| Halo::new(&Ranks::default(), len, &[]), Ok)?;
+    fixed.with_constraints(&halo, ties.among(entries)?.into())
+}

@@ -1,0 +1,125 @@
+//! A level above the last: its smoother, and the way to the level below.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use super::descent::System;
+use crate::backend::gpu::lock;
+use crate::solver::jacobi::Jacobi;
+use crate::solver::report::Report;
+use crate::solver::smoother::Smoother;
+use crate::{LinearOperator, Result, SparseMatrix, Transfer, Vector};
+
+/// Fewer than [`Chebyshev`](crate::Chebyshev) takes, since a polynomial of low degree forgives a low estimate.
+const LANCZOS_STEPS: usize = 10;
+/// About how often a solve applies a level's operator.
+const APPLIES: usize = 50;
+
+/// Overwrites its second vector with an approximate solution for the first.
+pub(super) type Solve<'a> = &'a dyn Fn(&Vector, &mut Vector) -> Result<()>;
+
+pub(super) struct Level {
+    pub system: System,
+    /// The operator, if it is faster in this form.
+    matrix: Option<SparseMatrix>,
+    /// None if the level below has the same functions in another basis.
+    pub smoother: Option<Smoother>,
+    /// It leaves the fixed unknowns out. None if the level below has the same unknowns.
+    pub transfer: Option<Transfer>,
+    /// Without that of the levels below.
+    pub setup: Duration,
+    work: Mutex<Work>,
+}
+
+struct Work {
+    coarse_rhs: Vector,
+    coarse_x: Vector,
+    /// Room for what constraints project, if there are any and the level has a transfer.
+    fine: Option<Vector>,
+}
+
+impl Level {
+    /// With `smoothing` steps before and after the correction from below, if any. Collective.
+    pub fn new(mut system: System, smoothing: Option<usize>, mut transfer: Option<Transfer>) -> Result<Self> {
+        let (device, len) = (system.operator.device().clone(), system.operator.input_len());
+        transfer.iter_mut().try_for_each(|transfer| system.free().clear_fixed(transfer.shares_mut()))?;
+        let coarse = || Vector::zeros(&device, transfer.as_ref().map_or(len, Transfer::coarse_len));
+        let fine = system.free().ties().and(transfer.as_ref()).map(|_| Vector::zeros(&device, len)).transpose()?;
+        let work = Work { coarse_rhs: coarse()?, coarse_x: coarse()?, fine }.into();
+        let (mut matrix, mut smoother) = (None, None);
+        if let Some(degree) = smoothing {
+            matrix = system.operator.gains_by_assembly(APPLIES)?.then(|| system.operator.assemble()).transpose()?;
+            let jacobi = Jacobi::new(system.take_diagonal()?)?;
+            let operator = fastest(&system, matrix.as_ref());
+            smoother = Some(Smoother::new(operator, jacobi, system.conditions.as_ref(), degree, LANCZOS_STEPS)?);
+        }
+        Ok(Self { system, matrix, smoother, transfer, setup: Duration::ZERO, work })
+    }
+
+    /// Takes the numbers of its system, which has been replaced by one with the same terms. Collective.
+    pub fn refresh(&mut self) -> Result<()> {
+        self.matrix.iter_mut().try_for_each(|matrix| matrix.refresh(&self.system.operator))?;
+        let Some(smoother) = &mut self.smoother else {
+            return Ok(());
+        };
+        let jacobi = Jacobi::new(self.system.take_diagonal()?)?;
+        smoother.refresh(fastest(&self.system, self.matrix.as_ref()), jacobi, LANCZOS_STEPS)
+    }
+
+    /// Overwrites `x` with the result of one cycle, in which `below` solves for the correction.
+    pub fn cycle(&self, rhs: &Vector, x: &mut Vector, below: Solve) -> Result<()> {
+        let (operator, free) = (fastest(&self.system, self.matrix.as_ref()), self.system.free());
+        let Work { coarse_rhs, coarse_x, fine } = &mut *lock(&self.work);
+        let residual = |x: &Vector, residual: &mut Vector| {
+            operator.apply(x, residual)?;
+            residual.axpby(1.0, rhs, -1.0)?;
+            free.constrain_result(residual)
+        };
+        let Some(smoother) = &self.smoother else {
+            let transfer = self.transfer.as_ref().expect("a level does something");
+            transfer.restrict(rhs, coarse_rhs)?;
+            below(coarse_rhs, coarse_x)?;
+            return transfer.prolong(coarse_x, x);
+        };
+        smoother.start(operator, rhs, x)?;
+        match (&self.transfer, fine) {
+            (Some(transfer), None) => {
+                transfer.restrict_residual(operator, [rhs, x], coarse_rhs)?;
+                below(coarse_rhs, coarse_x)?;
+                transfer.prolong_add(coarse_x, x)?;
+            }
+            (Some(transfer), Some(fine)) => {
+                residual(x, fine)?;
+                transfer.restrict(fine, coarse_rhs)?;
+                below(coarse_rhs, coarse_x)?;
+                transfer.prolong(coarse_x, fine)?;
+                free.constrain_step(fine)?;
+                x.axpy(1.0, fine)?;
+            }
+            (None, _) => {
+                residual(x, coarse_rhs)?;
+                below(coarse_rhs, coarse_x)?;
+                x.axpy(1.0, coarse_x)?;
+            }
+        }
+        smoother.smooth(operator, rhs, x)
+    }
+
+    /// With `below`, which is the report of what solves for its correction. `cycle` runs both. Collective.
+    pub fn report(&self, below: Report, cycle: Solve) -> Result<Report> {
+        let operator = &self.system.operator;
+        let form = match (&self.smoother, &self.matrix) {
+            (None, _) => "change of basis".to_owned(),
+            (Some(smoother), Some(_)) => format!("matrix, {} steps", smoother.degree),
+            (Some(smoother), None) => format!("{} points, {} steps", operator.total_points()?, smoother.degree),
+        };
+        let kind = if operator.reads_neighbours()? { " with facets" } else { "" };
+        let name = format!("degree {}{kind}, {form}", operator.highest_degree()?);
+        let report = Report::of_apply(name, operator, self.setup + below.setup, cycle)?.with_part(below);
+        Ok(self.matrix.iter().fold(report, |report, matrix| report.with_entries(matrix.own().num_entries())))
+    }
+}
+
+fn fastest<'a>(system: &'a System, matrix: Option<&'a SparseMatrix>) -> &'a dyn LinearOperator {
+    matrix.map_or(&system.operator, |matrix| matrix)
+}

@@ -1,0 +1,211 @@
+//! p-multigrid: one V-cycle through ever smaller spaces on the same cells, as a preconditioner.
+//!
+//! `descent` chooses what each level's operator is, `level` smooths it and hands its residual down, and `last_level`
+//! solves on what is left.
+
+mod checks;
+mod descent;
+mod last_level;
+mod level;
+
+use std::fmt;
+
+use descent::{Descent, System};
+use last_level::LastLevel;
+use level::Level;
+
+use super::checks::check_square;
+use super::dirichlet::Dirichlet;
+use super::free_dofs::FreeDofs;
+use super::preconditioner::{Preconditioner, check_refresh};
+use super::report::{Report, Stopwatch};
+use crate::{Composite, Device, Halo, LinearOperator, Result, Vector};
+
+/// An approximate inverse of an operator that is symmetric and positive definite, with which CG needs
+/// about ten iterations at any degree and on any number of elements.
+///
+/// The levels are [derived](Composite::coarsen) from the operator, down to continuous elements of degree 1. Each but the
+/// last is smoothed by [`Chebyshev`](crate::Chebyshev) iteration. The last is assembled, and solved by Jacobi-CG.
+///
+/// The operator may also be singular, as that of a pure Neumann problem is, if the system has a solution.
+///
+/// ```
+/// # use ceed_dsl::prelude::*;
+/// # fn solve(stiffness: &Composite, walls: &Dirichlet, rhs: &Vector, x: &mut Vector) -> ceed_dsl::Result<()> {
+/// let multigrid = Multigrid::new(stiffness, walls)?;
+/// Cg::new(stiffness).dirichlet(walls).preconditioner(&multigrid).solve(rhs, x)?;
+/// # Ok(())
+/// # }
+/// ```
+pub struct Multigrid {
+    /// As it was given. The finest level may run it on a smaller rule.
+    operator: Composite,
+    levels: Vec<Level>,
+    last: LastLevel,
+    /// The degree that the user has chosen for all smoothers.
+    smoothing: Option<usize>,
+}
+
+impl Multigrid {
+    /// For an [`Operator`](crate::Operator) or a [`Composite`] as it is now, such as a Jacobian, on
+    /// the unknowns that `conditions` leave free. Its inputs and outputs need Lagrange or discontinuous spaces.
+    ///
+    /// It warns through `log` if the operator is not symmetric.
+    pub fn new<'a>(operator: impl Into<Composite>, conditions: impl Into<Option<&'a Dirichlet>>) -> Result<Self> {
+        Self::of(operator.into(), conditions.into())
+    }
+
+    fn of(operator: Composite, conditions: Option<&Dirichlet>) -> Result<Self> {
+        check_square(&operator)?;
+        FreeDofs::new(&operator, conditions).check_ranks()?;
+        conditions.map_or(Ok(()), |conditions| conditions.check(&operator))?;
+        let (device, mut levels) = (operator.device().clone(), Vec::new());
+        let mut watch = Stopwatch::start(&device)?;
+        if checks::is_unsymmetric(&operator, FreeDofs::new(&operator, conditions))? {
+            log::warn!(
+                "Multigrid is for symmetric operators, and this one is not symmetric, so the solve may be slow or \
+                 fail; build the Multigrid from the symmetric terms alone, such as the diffusion, and solve with Gmres"
+            );
+        }
+        let mut system = System::finest(&operator, conditions.map(Dirichlet::homogeneous).transpose()?)?;
+        while let Some(Descent { system: coarse, transfer, has_same_space }) = system.descend()? {
+            let smoothing = (!has_same_space).then(|| system.smoothing()).transpose()?;
+            let mut level = Level::new(std::mem::replace(&mut system, coarse), smoothing, Some(transfer))?;
+            (level.setup, watch) = (watch.elapsed()?, Stopwatch::start(&device)?);
+            levels.push(level);
+        }
+        let mut last = LastLevel::new(system)?;
+        last.setup = watch.elapsed()?;
+        Ok(Self { operator, levels, last, smoothing: None })
+    }
+
+    /// The [degree](crate::Chebyshev::degree) of the smoothing before and after each coarse correction.
+    pub fn smoothing(mut self, degree: usize) -> Self {
+        self.set_smoothing(degree);
+        self
+    }
+
+    fn set_smoothing(&mut self, degree: usize) {
+        self.levels.iter_mut().flat_map(|level| &mut level.smoother).for_each(|it| it.degree = degree.max(1));
+        self.smoothing = Some(degree);
+    }
+
+    /// Solves the last level exactly, by a sparse Cholesky factorisation on the host. It is for small
+    /// problems on one rank, and needs the feature `faer`.
+    #[cfg(feature = "faer")]
+    pub fn cholesky(self) -> Result<Self> {
+        let (watch, own) = (Stopwatch::start(self.device())?, &self.last.system);
+        // With no level above it, the result is the inverse itself.
+        let mut last =
+            LastLevel::cholesky(if self.levels.is_empty() { own.exact(&self.operator) } else { own.clone() })?;
+        last.setup = self.last.setup + watch.elapsed()?;
+        Ok(Self { last, ..self })
+    }
+
+    /// The length of each level's vectors, from the finest down to the one that is assembled.
+    pub fn level_lens(&self) -> Vec<usize> {
+        let smoothed = self.levels.iter().filter(|level| level.smoother.is_some()).map(|level| &level.system);
+        smoothed.chain([&self.last.system]).map(|system| system.operator.input_len()).collect()
+    }
+
+    fn systems(&self) -> impl Iterator<Item = &System> {
+        self.levels.iter().map(|level| &level.system).chain([&self.last.system])
+    }
+
+    fn cycle(&self, depth: usize, rhs: &Vector, x: &mut Vector) -> Result<()> {
+        match self.levels.get(depth) {
+            Some(level) => level.cycle(rhs, x, &|rhs, x| self.cycle(depth + 1, rhs, x)),
+            None => self.last.solve(rhs, x),
+        }
+    }
+
+    /// Each level's equations for `operator`. None if one of them is too far from what it stands for. Collective.
+    fn systems_for(&self, operator: &Composite) -> Result<Option<Vec<System>>> {
+        let mut systems: Vec<System> = Vec::new();
+        for old in self.systems() {
+            let mut system = old.following(&self.operator, operator)?;
+            let above = systems.last().map(|above| (above, &self.levels[systems.len() - 1].transfer));
+            let exact = |u: &Vector| match above {
+                Some((above, Some(transfer))) => above.galerkin_product(transfer, u),
+                Some((above, None)) => above.operator.applied_to(u),
+                None => operator.applied_to(u),
+            };
+            if !system.is_near(&exact)? {
+                return Ok(None);
+            }
+            systems.push(system);
+        }
+        Ok(Some(systems))
+    }
+
+    /// Chooses the levels anew, with the same options.
+    fn rebuild(&mut self, operator: &Composite) -> Result<()> {
+        let mut fresh =
+            Self::of(operator.clone(), self.systems().next().and_then(|finest| finest.conditions.as_ref()))?;
+        self.smoothing.inspect(|&degree| fresh.set_smoothing(degree));
+        #[cfg(feature = "faer")]
+        let fresh = if self.last.is_exact() { fresh.cholesky()? } else { fresh };
+        *self = fresh;
+        Ok(())
+    }
+}
+
+impl LinearOperator for Multigrid {
+    fn device(&self) -> &Device {
+        self.operator.device()
+    }
+
+    fn input_len(&self) -> usize {
+        self.operator.input_len()
+    }
+
+    fn output_len(&self) -> usize {
+        self.input_len()
+    }
+
+    fn apply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
+        self.cycle(0, input, output)
+    }
+
+    fn halo(&self) -> Option<&Halo> {
+        self.operator.halo()
+    }
+
+    fn is_fixed_matrix(&self) -> bool {
+        self.last.is_fixed_matrix()
+    }
+}
+
+/// A refresh chooses the levels anew only if the coefficients have become too rough for a level's rule.
+impl Preconditioner for Multigrid {
+    fn refresh(&mut self, operator: &Composite) -> Result<()> {
+        check_refresh(self, operator)?;
+        self.operator.check_same_terms(operator)?;
+        let mut watch = Stopwatch::start(operator.device())?;
+        let Some(mut systems) = self.systems_for(operator)? else {
+            return self.rebuild(operator);
+        };
+        // The levels all follow the new operator, even if one of them refuses its numbers.
+        let last = systems.pop().expect("there is a last level");
+        self.levels.iter_mut().zip(systems).for_each(|(level, system)| level.system = system);
+        (self.operator, self.last.system) = (operator.clone(), last);
+        for level in &mut self.levels {
+            level.refresh()?;
+            (level.setup, watch) = (watch.elapsed()?, Stopwatch::start(operator.device())?);
+        }
+        self.last.refresh()?;
+        self.last.setup = watch.elapsed()?;
+        Ok(())
+    }
+
+    fn report(&self) -> Result<Report> {
+        let above = |below, (depth, level): (usize, &Level)| level.report(below, &|rhs, x| self.cycle(depth, rhs, x));
+        self.levels.iter().enumerate().rev().try_fold(self.last.report()?, above)
+    }
+}
+
+impl fmt::Debug for Multigrid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Multigrid").field(&self.level_lens()).finish()
+    }
+}
