@@ -1,5 +1,7 @@
 //! Why an operator cannot be built, applied or assembled.
 
+use std::ops::Range;
+
 /// Why an operator could not be built, applied or assembled.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -179,6 +181,15 @@ pub enum OperatorError {
     )]
     #[non_exhaustive]
     VectorGradientOnSurface { argument: String },
+    #[error("no part of the operator takes the entries {columns:?} of its input to the entries {rows:?} of its output")]
+    #[non_exhaustive]
+    NoBlock { rows: Range<usize>, columns: Range<usize> },
+    #[error("the block's range {range:?} does not lie in a vector of length {len}")]
+    #[non_exhaustive]
+    BlockRange { range: Range<usize>, len: usize },
+    #[error("a block takes whole fields, and its range has only some of the entries {extent:?} of field `{field}`")]
+    #[non_exhaustive]
+    BlockCutsField { field: String, extent: Range<usize> },
     #[error("a sum needs at least one operator")]
     NoParts,
     #[error("a part of a composite has {what} {found}, but the others have {expected}")]

@@ -20,8 +20,8 @@ pub(crate) enum Pointwise {
     Copy,
     /// Sums each entry `[input][output]` of a matrix into the write that `targets` names for it.
     Entries { matrix: Columns, targets: Vec<Option<usize>> },
-    /// The outputs of a map that has stores too.
-    WithoutStores(Columns),
+    /// Applies a block of a matrix, or its negative: from the input slots that are marked, to the `writes`.
+    Block { matrix: Columns, inputs: Vec<bool>, writes: Vec<Slot>, is_negated: bool },
     /// Applies the transpose of a matrix.
     Transposed(Columns),
     /// Writes zero where a matrix is symmetric, and otherwise something else.
@@ -63,6 +63,15 @@ impl Pointwise {
         self.physics().is_some_and(|physics| physics.function.is_derivative())
     }
 
+    /// Whether it runs the function once at each point, and not once for each column of its matrix.
+    pub fn is_applied_once(&self) -> bool {
+        match self {
+            Self::Physics(_) | Self::Stored { .. } | Self::Copy => true,
+            Self::Block { matrix, .. } => matrix.map.is_applied_once(),
+            Self::Entries { .. } | Self::Transposed(_) | Self::Asymmetry(_) => false,
+        }
+    }
+
     pub fn reads_side(&self) -> bool {
         let is_side = |argument: &PhysicsArgument| matches!(argument.source, Source::Side { .. });
         self.physics().is_some_and(|physics| physics.arguments.iter().any(is_side))
@@ -80,7 +89,7 @@ impl Pointwise {
             Self::Entries { matrix, .. }
             | Self::Transposed(matrix)
             | Self::Asymmetry(matrix)
-            | Self::WithoutStores(matrix) => matrix.map.physics(),
+            | Self::Block { matrix, .. } => matrix.map.physics(),
             Self::Copy | Self::Stored { .. } => None,
         }
     }

@@ -28,14 +28,15 @@ impl Planned {
         Ok(Arc::new(Self { plan: RwLock::new(Plan::new(recipe, tuning)?), form, children: Mutex::default() }))
     }
 
-    /// The plan of a form that its name and its fields' names and sizes tell from its siblings.
+    /// The plan of a form that its name and its fields' names, sizes and places tell from its siblings.
     pub fn child(&self, device: &Device, form: Form, pointwise: &Pointwise) -> Result<Arc<Self>> {
         // An assembly by columns takes far longer than its planning, and its plan can be large.
         if form.assembly != Assembly::None {
             return Self::new(device, form, pointwise, None, None);
         }
-        fn outline(field: &Field) -> (&str, usize) {
-            (&field.name, field.num_comp)
+        fn outline(field: &Field) -> (&str, usize, Option<[usize; 2]>) {
+            let place = field.restriction.as_ref().map(|nodes| [nodes.addressing().start, nodes.l_size()]);
+            (&field.name, field.num_comp, place)
         }
         let is_same = |known: &&Arc<Self>| {
             known.form.name == form.name && known.form.fields.iter().map(outline).eq(form.fields.iter().map(outline))

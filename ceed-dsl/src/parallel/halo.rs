@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use super::rendezvous::{self, Link};
 use super::{Exchange, Ranks};
 use crate::backend::gpu::lock;
 use crate::error::{DeviceError, RanksError, Result};
-use crate::{Device, Vector};
+use crate::{Device, Vector, memory};
 
 /// How vectors are spread over [`Ranks`]. Clones are cheap.
 ///
@@ -36,6 +37,8 @@ struct Pattern {
     numbers: HashMap<usize, u64>,
     /// One for each device that has been used.
     exchanges: Mutex<Vec<Exchange>>,
+    /// Those of the ranges that have been asked for, so that blocks of different operators can be summed.
+    of_ranges: Mutex<Vec<(Range<usize>, Halo)>>,
 }
 
 impl Halo {
@@ -88,6 +91,7 @@ impl Halo {
             numbers: linked.map(|&index| (index, number(index))).collect(),
             links,
             exchanges: Mutex::default(),
+            of_ranges: Mutex::default(),
         }))
     }
 
@@ -98,6 +102,17 @@ impl Halo {
         let link = |link: &Link| Link { rank: link.rank, owned: select(&link.owned), ghosts: select(&link.ghosts) };
         let links = self.0.links.iter().map(link).collect();
         Self::of(self.ranks(), kept.len(), links, &|index| self.0.numbers[&kept[index]])
+    }
+
+    /// The same for the entries in `range`. Each call with that range gives a clone of one halo.
+    pub(crate) fn of_range(&self, range: &Range<usize>) -> Result<Self> {
+        let mut known = lock(&self.0.of_ranges);
+        if let Some((_, halo)) = known.iter().find(|(known, _)| known == range) {
+            return Ok(halo.clone());
+        }
+        let halo = self.of_entries(&memory::collect(range.clone())?);
+        known.push((range.clone(), halo.clone()));
+        Ok(halo)
     }
 
     /// The ranks that the vectors are spread over.

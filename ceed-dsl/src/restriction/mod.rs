@@ -1,5 +1,6 @@
 //! Restrictions: where each element finds its unknowns in a vector.
 
+mod extent;
 mod layout;
 mod orientation;
 mod picks;

@@ -2,10 +2,12 @@
 
 use std::cell::RefCell;
 use std::fmt;
+use std::ops::Range;
 
 use super::checks::{check_part, check_system};
 use super::ties::{Constraints, Tie, Ties, equations_of};
 use crate::error::ConditionsError;
+use crate::operator::check_range;
 use crate::{Device, Halo, Indices, LinearOperator, Ranks, Result, SolverError, Vector, memory};
 
 /// Fixed values for some of the unknowns, and linear constraints among them.
@@ -134,6 +136,25 @@ impl Dirichlet {
         let mut both = Constraints::default();
         halo.ranks().agree(ties().try_for_each(|ties| ties.add_to(&mut both)))?;
         fixed.with_constraints(halo, both)
+    }
+
+    /// The conditions on the entries `range`, for the vectors of that [block](crate::Composite::block). Constraints that
+    /// reach beyond the range are left out. If there are any constraints, this is collective.
+    pub fn block(&self, range: Range<usize>) -> Result<Self> {
+        let fixed = || -> Result<_> {
+            check_range(&range, self.len)?;
+            let (device, places) = (self.values.device(), self.indices.places());
+            let [first, end] = [range.start, range.end].map(|at| places.partition_point(|&place| place < at as u64));
+            let indices = memory::collect(places[first..end].iter().map(|&place| place as usize - range.start))?;
+            let mut values = Vector::zeros(device, indices.len())?;
+            values.copy_range(0, &self.values, first..end)?;
+            Ok(Self { len: range.len(), indices: Indices::new(device, range.len(), &indices)?, values, ties: None })
+        };
+        let Some(ties) = self.ties() else {
+            return fixed();
+        };
+        let fixed = ties.halo().ranks().agree(fixed())?;
+        fixed.with_constraints(&ties.halo().of_range(&range)?, ties.within(&range)?)
     }
 
     /// Sets the fixed unknowns of `x` to their values, and projects it onto the constraints: tied unknowns take their

@@ -39,6 +39,6 @@ templates! {
     ENTRIES = "pointwise/entries.hip";
     TRANSPOSED = "pointwise/transposed.hip";
     ASYMMETRY = "pointwise/asymmetry.hip";
-    WITHOUT_STORES = "pointwise/without_stores.hip";
+    BLOCK = "pointwise/block.hip";
     STORED = "pointwise/stored.hip";
 }

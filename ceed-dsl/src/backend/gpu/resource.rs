@@ -97,10 +97,16 @@ impl Buffer {
 
     /// Overwrites the start of the buffer with another of the same GPU, without waiting.
     pub(crate) fn copy_from(&self, other: &Self) -> Result<()> {
-        assert!(Arc::ptr_eq(&self.driver, &other.driver));
-        let (to, from, bytes) = (self.address, other.address, other.bytes);
+        self.copy_range(0, other, 0..other.bytes)
+    }
+
+    /// The same for the bytes `range` of the other, which go to `start`.
+    pub(crate) fn copy_range(&self, start: usize, other: &Self, range: std::ops::Range<usize>) -> Result<()> {
+        assert!(Arc::ptr_eq(&self.driver, &other.driver) && range.end <= other.bytes);
+        let (to, from, bytes) = (self.address + start as u64, other.address + range.start as u64, range.len());
+        let end = if bytes == 0 { 0 } else { start + bytes };
         // SAFETY: `access` checks the size and makes the GPU current.
-        self.access(bytes, |driver| unsafe { driver.copy(Transfer::Within { to, from, bytes }) })
+        self.access(end, |driver| unsafe { driver.copy(Transfer::Within { to, from, bytes }) })
     }
 
     pub(super) fn zero(&self) -> Result<()> {

@@ -11,6 +11,7 @@ mod indices;
 mod kernels;
 mod layout;
 mod noise;
+mod ranges;
 mod raw;
 mod rearrange;
 mod sparse;

@@ -23,7 +23,7 @@ pub(super) fn scratch_reals(pointwise: &Pointwise) -> usize {
             let copies = |argument: &PhysicsArgument| argument.len * (1 + usize::from(argument.is_projected));
             physics.frames.len() * GEOMETRY_REALS + physics.arguments.iter().map(copies).sum::<usize>()
         }
-        Pointwise::Entries { matrix, .. } | Pointwise::Transposed(matrix) | Pointwise::WithoutStores(matrix) => {
+        Pointwise::Entries { matrix, .. } | Pointwise::Transposed(matrix) | Pointwise::Block { matrix, .. } => {
             for_columns(matrix, 1)
         }
         Pointwise::Asymmetry(matrix) => for_columns(matrix, 1 + matrix.num_inputs),
@@ -67,10 +67,25 @@ impl Evaluator {
                     }
                 })
             }
-            Pointwise::WithoutStores(matrix) => {
+            Pointwise::Block { matrix, inputs, writes: kept, is_negated } => {
+                let dropped = matrix.inputs.iter().zip(inputs).filter(|(_, is_kept)| !**is_kept);
+                let zeros = self.take(&mut scratch, dropped.map(|(slot, _)| slot.len).max().unwrap_or(0));
+                zeros.fill(0.0);
+                let (passive, given) = reads.split_at(matrix.passive.len());
+                let (mut all_reads, mut given): (Reads, _) = (passive.iter().copied().collect(), given.iter().copied());
+                all_reads.extend(matrix.inputs.iter().zip(inputs).filter_map(|(slot, &is_kept)| {
+                    if is_kept { given.next() } else { Some(&zeros[..slot.len * self.count * lanes]) }
+                }));
                 let all = self.take(&mut scratch, matrix.num_writes);
-                let faults = self.eval(&matrix.map, reads, all, scratch);
-                self.copy(point_len, (all, matrix.num_writes * lanes), (writes, point_len));
+                let (faults, mut first) = (self.eval(&matrix.map, &all_reads, all, scratch), 0);
+                for slot in kept {
+                    let from = (&all[slot.first_real * lanes..], matrix.num_writes * lanes);
+                    self.copy(slot.len * lanes, from, (&mut writes[first..], point_len));
+                    first += slot.len * lanes;
+                }
+                if *is_negated {
+                    writes.iter_mut().for_each(|value| *value = -*value);
+                }
                 faults
             }
             Pointwise::Transposed(matrix) => self.for_each_column(matrix, reads, scratch, |input, column| {

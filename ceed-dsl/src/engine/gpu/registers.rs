@@ -5,7 +5,7 @@ use super::shared_memory::FieldStages;
 use super::threads::{ElementThreads, Parallelism};
 use crate::backend::gpu::{Limits, Vendor};
 use crate::engine::recipe::Recipe;
-use crate::form::{Assembly, Field, Form, Pointwise};
+use crate::form::{Assembly, Field, Form};
 
 const REGISTERS_PER_MULTIPROCESSOR: usize = 1 << 16;
 const MAX_BLOCKS_PER_MULTIPROCESSOR: usize = 32;
@@ -61,8 +61,7 @@ pub(super) fn default_registers(form: &Form, stages: &[FieldStages], threads: El
 
 /// Whether it pays to unroll a thread's loops over its points and its groups of components.
 pub(super) fn unrolls(Recipe { form, pointwise, .. }: Recipe, stages: &[FieldStages], threads: ElementThreads) -> bool {
-    let is_applied = form.assembly == Assembly::None
-        && matches!(pointwise, Pointwise::Physics(_) | Pointwise::Stored { .. } | Pointwise::Copy);
+    let is_applied = form.assembly == Assembly::None && pointwise.is_applied_once();
     if threads.parallelism == Parallelism::SingleThread {
         let products = form.fields.iter().map(|field| field.num_reals() * field.elem_size());
         return is_applied

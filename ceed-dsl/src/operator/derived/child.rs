@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use ceed_dsl_codegen::signature::FieldId;
+
 use crate::error::OperatorError;
-use crate::form::{Assembly, Columns, Field, Form, MAX_REALS, Pointwise};
+use crate::form::{Assembly, Columns, Field, Form, MAX_REALS, Pointwise, Slot};
 use crate::operator::fused::Fused;
 use crate::{Result, Vector};
 
@@ -42,10 +44,19 @@ impl Fused {
 
     /// The pointwise map, less what it stores.
     pub(super) fn outputs_only(&self) -> Arc<Pointwise> {
-        match self.stores.is_empty() {
-            true => self.pointwise.clone(),
-            false => Arc::new(Pointwise::WithoutStores(Columns::new(self.form(), &self.pointwise))),
+        self.block_of_pointwise(&|_| true, false)
+    }
+
+    /// The pointwise map from the inputs that `is_kept` names to the outputs that it names, or its negative.
+    pub(super) fn block_of_pointwise(&self, is_kept: &dyn Fn(FieldId) -> bool, is_negated: bool) -> Arc<Pointwise> {
+        let (form, matrix) = (self.form(), Columns::new(self.form(), &self.pointwise));
+        let keeps = |slot: &Slot| slot.field.is_some_and(|id| form.fields[id].is_active() && is_kept(id));
+        let inputs: Vec<_> = matrix.inputs.iter().map(keeps).collect();
+        let writes: Vec<_> = form.write_slots().into_iter().filter(keeps).collect();
+        if !is_negated && !inputs.contains(&false) && writes.len() == form.write_slots().len() {
+            return self.pointwise.clone();
         }
+        Arc::new(Pointwise::Block { matrix, inputs, writes, is_negated })
     }
 
     /// The pointwise map as a matrix.

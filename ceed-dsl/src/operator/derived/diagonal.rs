@@ -193,8 +193,8 @@ fn couplings(fused: &Fused) -> Option<Vec<Coupling>> {
     let (form, cpu, mut couplings) = (fused.form(), fused.device.host_cpu(), Vec::new());
     for (i, input) in form.with_role(Role::Input) {
         for (o, output) in form.with_role(Role::Output) {
-            let (reads, writes) = (span(input.restriction.as_ref()?), span(output.restriction.as_ref()?));
-            if reads.1 < writes.0 || writes.1 < reads.0 || are_in_different_cells(form, input, output) {
+            let (reads, writes) = (input.restriction.as_ref()?.extent(), output.restriction.as_ref()?.extent());
+            if reads.end <= writes.start || writes.end <= reads.start || are_in_different_cells(form, input, output) {
                 continue;
             }
             if !(same_restriction(input, output)
@@ -229,16 +229,6 @@ fn are_in_different_cells(form: &Form, a: &Field, b: &Field) -> bool {
     a.is_outer != b.is_outer
         && own.addressing() == outer.addressing()
         && own_nodes.chunks(own.elem_size()).zip(outer_nodes.chunks(outer.elem_size())).enumerate().all(is_apart)
-}
-
-/// The first and the last index that a restriction may reach.
-fn span(restriction: &Restriction) -> (usize, usize) {
-    let at = restriction.addressing();
-    let nodes = if restriction.offsets().is_some() { at.num_nodes } else { restriction.elem_size() };
-    let axes =
-        [(restriction.num_elem(), at.elem_stride), (nodes, at.node_stride), (restriction.num_comp(), at.comp_stride)];
-    let reach = axes.into_iter().map(|(count, stride)| count.saturating_sub(1).saturating_mul(stride));
-    (at.start, reach.fold(at.start, usize::saturating_add))
 }
 
 /// The operator with no input whose result is the `part` that `couplings` make up.

@@ -18,6 +18,7 @@ mod kept_entries;
 mod matrix;
 mod qmatrix;
 mod sparse;
+mod sub_block;
 mod transfer;
 mod transpose;
 
@@ -25,4 +26,5 @@ pub use blocks::ElementBlockDiagonal;
 pub(crate) use coarsen::{Coarsening, Rules};
 pub use matrix::MatrixPattern;
 pub use sparse::SparseMatrix;
+pub(crate) use sub_block::check_range;
 pub use transfer::Transfer;

@@ -14,6 +14,7 @@ mod tie;
 
 use std::collections::HashMap;
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use balance::Balance;
@@ -117,6 +118,20 @@ impl Ties {
         all.equations.extend(equations.iter().map(|equation| Equation { value: value(equation), ..equation.clone() }));
         all.leaky_nodes.extend_from_slice(leaky_nodes);
         Ok(())
+    }
+
+    /// What this rank was given among the entries `range` alone, for a vector that has only those. Collective.
+    pub fn within(&self, range: &Range<usize>) -> Result<Constraints> {
+        let ranges = self.halo().ranks().all_gather(vec![range.start as u64, range.end as u64])?;
+        let shift = |rank: usize, index: &mut usize| {
+            let [start, end] = [0, 1].map(|side| ranges[rank][side] as usize);
+            (start..end).contains(index).then(|| *index -= start).is_some()
+        };
+        let (mut all, rank) = (Constraints::default(), self.halo().ranks().rank());
+        self.add_to(&mut all)?;
+        all.equations.retain_mut(|equation| equation.terms.iter_mut().all(|(it, _)| shift(it.rank, &mut it.index)));
+        all.leaky_nodes.retain_mut(|node| node.components.iter_mut().all(|(index, ..)| shift(rank, index)));
+        Ok(all)
     }
 
     /// Each dependent unknown, with the independent ones that it follows and their factors. For one rank.

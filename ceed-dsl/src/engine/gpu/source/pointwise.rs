@@ -27,7 +27,20 @@ fn definitions(pointwise: &Pointwise, is_in_kernel: bool, physics: &mut String) 
             let targets: Vec<_> = targets.iter().map(|target| target.map_or(-1, |n| n as isize)).collect();
             columns(matrix, physics) + &table("int TARGETS", &targets, matrix.num_outputs) + templates::ENTRIES
         }
-        Pointwise::WithoutStores(matrix) => columns(matrix, physics) + templates::WITHOUT_STORES,
+        Pointwise::Block { matrix, inputs, writes, is_negated } => {
+            let (mut reads, mut places) = (Vec::new(), 0..);
+            let passive = matrix.passive.iter().map(|slot| (slot, &true));
+            for (slot, &is_kept) in passive.chain(matrix.inputs.iter().zip(inputs)) {
+                reads.extend((0..slot.len).filter_map(|_| if is_kept { places.next() } else { Some(-1_isize) }));
+            }
+            let writes: Vec<_> = writes.iter().flat_map(|slot| slot.first_real..slot.first_real + slot.len).collect();
+            let (count, sign) = (writes.len(), if *is_negated { -1.0 } else { 1.0 });
+            columns(matrix, physics)
+                + &format!("constexpr int NUM_KEPT = {count};\nconstexpr double SIGN = {sign:?};\n")
+                + &table("int READS", &reads, reads.len())
+                + &table("int WRITES", &writes, count)
+                + templates::BLOCK
+        }
         Pointwise::Transposed(matrix) => columns(matrix, physics) + templates::TRANSPOSED,
         Pointwise::Asymmetry(matrix) => {
             let tolerance = format!("constexpr double SYMMETRY_TOLERANCE = {SYMMETRY_TOLERANCE:?};\n");
