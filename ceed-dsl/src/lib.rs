@@ -128,6 +128,7 @@ pub use restriction::{Components, Restriction, Strides};
 pub use rule::Rule;
 #[cfg(feature = "faer")]
 pub use solver::Lu;
+pub use solver::{BlockBuilder, BlockPreconditioner, InnerSolver, NullSpace};
 pub use solver::{
     Cg, Chebyshev, Constrained, Convergence, Dirichlet, Gmres, Jacobi, Minres, Multigrid, Newton, NewtonStep,
     Preconditioner, Report, Tie,

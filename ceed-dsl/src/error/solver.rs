@@ -104,6 +104,30 @@ pub enum SolverError {
         /// What differs.
         cause: String,
     },
+    /// The blocks of a [`BlockPreconditioner`](crate::BlockPreconditioner) do not fit its system.
+    #[error("the block preconditioner cannot be made: {cause}")]
+    #[non_exhaustive]
+    Blocks {
+        /// What is wrong, with the blocks counted from 0.
+        cause: String,
+    },
+    /// The vectors of a [`NullSpace`](crate::NullSpace) are none, or not this system's.
+    #[error("the null space is wrong: {cause}")]
+    #[non_exhaustive]
+    NullSpace {
+        /// What is wrong, with the vectors counted from 0.
+        cause: String,
+    },
+    /// A singular system has no solution. The vector holds the solution for the rest of the load.
+    #[error(
+        "the system has no solution: {share:.1e} of its load lies outside the operator's range, as with a net source, \
+         force or inflow; if that is an error of discretisation, use `NullSpace::removed_from_load`"
+    )]
+    #[non_exhaustive]
+    Unbalanced {
+        /// The norm of that part, over that of the load.
+        share: f64,
+    },
     /// Newton's method did not reach its tolerance.
     #[error("Newton's method failed after {} steps, at a residual of {:.2e}: {cause}", history.step_lengths.len(), history.residuals.last().unwrap_or(&f64::NAN))]
     #[non_exhaustive]

@@ -2,16 +2,16 @@
 
 use super::checks::{finite, positive};
 use super::jacobi::Jacobi;
-use super::krylov::{self, Convergence, KrylovMethod, Run, SINGULAR_HINT, System};
+use super::krylov::{KrylovMethod, Run, SINGULAR_HINT, System, Workspace, solve_methods};
 use super::options::{Options, option_methods};
 use super::spectrum::NULL_EIGENVALUE;
 use crate::{LinearOperator, Result, SolverError, Vector};
 
 /// Conjugate gradients, for an operator that is symmetric and positive definite.
 ///
-/// An iteration applies the operator once, allocates nothing, and waits for the device twice. One more
-/// apply checks the true residual, so `Ok` means that it meets the tolerance or has reached the floor that
-/// rounding sets.
+/// An iteration applies the operator once, allocates nothing, and waits for the device twice, or three times
+/// with a general preconditioner. One more apply checks the true residual, so `Ok` means that it meets the tolerance or
+/// has reached the floor that rounding sets.
 ///
 /// ```
 /// # use ceed_dsl::{Cg, Device, Dirichlet, Jacobi, Vector};
@@ -35,7 +35,8 @@ pub struct Cg<'a> {
     options: Options<'a>,
 }
 
-option_methods!(Cg, relative to "the [right-hand side](Convergence::residual)");
+option_methods!(Cg, relative to "the [right-hand side](crate::Convergence::residual)");
+solve_methods!(Cg);
 
 impl<'a> Cg<'a> {
     /// With no preconditioner, a tolerance of 1e-10 and at most 10,000 iterations.
@@ -56,21 +57,8 @@ impl<'a> Cg<'a> {
         Self { preconditioner: Some(inverse), weights: None, ..self }
     }
 
-    /// Solves `A x = rhs`, starting from `x`.
-    ///
-    /// After [`SolverError::NotConverged`], `x` holds the last iterate.
-    pub fn solve(&self, rhs: &Vector, x: &mut Vector) -> Result<Convergence> {
-        self.solve_with_progress(rhs, x, |_| ())
-    }
-
-    /// Like [`solve`](Self::solve), and calls `progress` at the start and after each iteration.
-    pub fn solve_with_progress(
-        &self,
-        rhs: &Vector,
-        x: &mut Vector,
-        mut progress: impl FnMut(Convergence),
-    ) -> Result<Convergence> {
-        krylov::solve(self, rhs, x, &mut progress)
+    pub(super) fn of(System { operator, preconditioner, options }: System<'a>) -> Self {
+        Self { operator, preconditioner, weights: None, options }
     }
 
     /// Overwrites `x` with a rough solution by Jacobi-CG, for a preconditioner, whose result the outer
@@ -91,7 +79,7 @@ impl<'a> Cg<'a> {
             let mut r = rhs.clone();
             r.scale(1.0 / run.unit)?;
             x.fill(0.0)?;
-            self.recur(&mut run, x, &mut r, Some(NULL_EIGENVALUE))?;
+            self.recur(&mut run, x, &mut r, &mut Workspace::default(), Some(NULL_EIGENVALUE))?;
             Ok(run.has_stalled.then_some(best.0))
         };
         // Going the same way again is rare, and cheaper than copying every best iterate.
@@ -101,11 +89,18 @@ impl<'a> Cg<'a> {
     /// The run stalls at a direction whose Rayleigh quotient is within `null_eigenvalue` of zero.
     ///
     /// Each step of `x` waits for the next update of `p`, so that the two share a pass.
-    fn recur(&self, run: &mut Run, x: &mut Vector, r: &mut Vector, null_eigenvalue: Option<f64>) -> Result<()> {
+    fn recur(
+        &self,
+        run: &mut Run,
+        x: &mut Vector,
+        r: &mut Vector,
+        work: &mut Workspace,
+        null_eigenvalue: Option<f64>,
+    ) -> Result<()> {
         let (system, weights) = (self.system(), self.weights);
-        let (free, mut p, mut q) = (system.free(), system.zeros()?, system.zeros()?);
+        let (free, [p, q]) = (system.free(), system.cleared(&mut work.vectors)?);
         let mut general = match self.preconditioner {
-            Some(inverse) if weights.is_none() => Some((inverse, system.zeros()?)),
+            Some(inverse) if weights.is_none() => Some((inverse, &mut system.cleared::<1>(&mut work.bases[1])?[0])),
             _ => None,
         };
         // With these, the first round takes no step and starts from `p = z`.
@@ -117,35 +112,33 @@ impl<'a> Cg<'a> {
             if last_rr < f64::EPSILON {
                 free.project_residual(r)?;
             }
-            let own_sums = match &mut general {
-                None => r.axpy_and_squares(-alpha, &q, weights).map(|[rr, rz]| [rr, rz, 0.0])?,
-                Some((inverse, z)) => {
-                    r.axpy(-alpha, &q)?;
-                    inverse.apply(r, z)?;
-                    free.keep(z)?;
-                    r.three_dots(z, &q)?
-                }
-            };
-            let [rr, rz, zq] = free.sum(own_sums)?;
+            let [rr, mut rz] = free.sum(r.axpy_and_squares(-alpha, q, weights)?)?;
             if !run.goes_on(alpha * pp.sqrt(), rr.sqrt())? {
-                return x.axpy(alpha * run.unit, &p);
+                return x.axpy(alpha * run.unit, p);
+            }
+            // Waiting for the test above costs less than preconditioning the last residual in vain.
+            let mut zq = 0.0;
+            if let Some((inverse, z)) = &mut general {
+                inverse.apply(r, z)?;
+                free.keep(z)?;
+                [_, rz, zq] = free.sum(r.three_dots(z, q)?)?;
             }
             let iterations = run.iterations;
             positive("the preconditioner", "the preconditioner's result", rz, iterations)?;
 
             let (beta, z) = match &general {
                 // z · (r - the last r), which keeps `p` conjugate to the last one whatever `z` is.
-                Some((_, z)) => (-alpha * zq / last_rz, z),
+                Some((_, z)) => (-alpha * zq / last_rz, &**z),
                 None => (rz / last_rz, &*r),
             };
-            x.step_and_turn(alpha * run.unit, &mut p, beta, z, weights)?;
-            free.project_step(&mut p)?;
+            x.step_and_turn(alpha * run.unit, p, beta, z, weights)?;
+            free.project_step(p)?;
 
-            self.operator.apply(&p, &mut q)?;
-            free.constrain_result(&mut q)?;
+            self.operator.apply(p, q)?;
+            free.constrain_result(q)?;
             let pq;
             // The lengths of the steps serve only to judge the result, which nobody does for a rough solve.
-            [pq, pp] = free.sum(if null_eigenvalue.is_some() { [p.dot(&q)?, 0.0] } else { p.dot_and_square(&q)? })?;
+            [pq, pp] = free.sum(if null_eigenvalue.is_some() { [p.dot(q)?, 0.0] } else { p.dot_and_square(q)? })?;
             p_square = rz + beta * beta * p_square;
             if null_eigenvalue.is_some_and(|null| pq.abs() <= null * p_square) {
                 run.has_stalled = true;
@@ -166,7 +159,7 @@ impl KrylovMethod for Cg<'_> {
         System { operator: self.operator, preconditioner: self.preconditioner, options: self.options }
     }
 
-    fn iterate(&self, run: &mut Run, x: &mut Vector, r: &mut Vector) -> Result<()> {
-        self.recur(run, x, r, None)
+    fn iterate(&self, run: &mut Run, x: &mut Vector, r: &mut Vector, work: &mut Workspace) -> Result<()> {
+        self.recur(run, x, r, work, None)
     }
 }

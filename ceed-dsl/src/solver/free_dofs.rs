@@ -1,6 +1,8 @@
-//! The unknowns that a rank solves for: those that are neither fixed nor ghosts, as far as constraints let them move.
+//! The unknowns that a rank solves for: those that are neither fixed nor ghosts, as far as constraints and a null
+//! space let them move.
 
 use super::dirichlet::Dirichlet;
+use super::null_space::NullSpace;
 use super::ties::Ties;
 use crate::{Device, Halo, LinearOperator, RanksError, Result, Vector};
 
@@ -8,11 +10,25 @@ use crate::{Device, Halo, LinearOperator, RanksError, Result, Vector};
 pub(super) struct FreeDofs<'a> {
     pub conditions: Option<&'a Dirichlet>,
     pub halo: Option<&'a Halo>,
+    null_space: Option<&'a NullSpace>,
 }
 
 impl<'a> FreeDofs<'a> {
     pub fn new(operator: &'a dyn LinearOperator, conditions: Option<&'a Dirichlet>) -> Self {
-        Self { conditions, halo: operator.halo() }
+        Self::of_halo(operator.halo(), conditions)
+    }
+
+    pub fn of_halo(halo: Option<&'a Halo>, conditions: Option<&'a Dirichlet>) -> Self {
+        Self { conditions, halo, null_space: None }
+    }
+
+    /// The same, less the directions of a null space.
+    pub fn without(self, null_space: Option<&'a NullSpace>) -> Self {
+        Self { null_space, ..self }
+    }
+
+    pub fn remove_null_space(self, vector: &mut Vector) -> Result<()> {
+        self.null_space.map_or(Ok(()), |null_space| null_space.remove_from(vector).map(drop))
     }
 
     /// Conditions take collective calls, so all ranks need them or none. Collective.
@@ -35,13 +51,15 @@ impl<'a> FreeDofs<'a> {
         self.clear_ghosts(vector)
     }
 
-    /// Makes a step that is zero at the fixed unknowns keep to the constraints too.
+    /// Makes a step that is zero at the fixed unknowns keep to the constraints too, and off the null space.
     pub fn project_step(self, step: &mut Vector) -> Result<()> {
-        self.ties().map_or(Ok(()), |ties| ties.project_step(step))
+        self.ties().map_or(Ok(()), |ties| ties.project_step(step))?;
+        self.remove_null_space(step)
     }
 
     /// The transpose of that.
     pub fn project_residual(self, residual: &mut Vector) -> Result<()> {
+        self.remove_null_space(residual)?;
         self.ties().map_or(Ok(()), |ties| ties.project_residual(residual))
     }
 
@@ -60,11 +78,18 @@ impl<'a> FreeDofs<'a> {
     /// Leaves of a whole residual what this rank's free unknowns must balance.
     pub fn remove_reactions(self, residual: &mut Vector) -> Result<()> {
         self.conditions.map_or(Ok(()), |conditions| conditions.remove_reactions(residual))?;
-        self.clear_ghosts(residual)
+        self.clear_ghosts(residual)?;
+        // One projection leaves the rounding errors of a large part along the null space.
+        (0..2).filter(|_| self.null_space.is_some()).try_for_each(|_| self.project_residual(residual))
     }
 
     pub fn impose(self, vector: &mut Vector) -> Result<()> {
-        self.conditions.map_or(Ok(()), |conditions| conditions.impose(vector))
+        self.conditions.map_or(Ok(()), |conditions| conditions.impose(vector))?;
+        if self.null_space.is_some() {
+            // Those of a start may hold anything.
+            self.clear_ghosts(vector)?;
+        }
+        self.remove_null_space(vector)
     }
 
     pub fn clear_ghosts(self, vector: &mut Vector) -> Result<()> {

@@ -1,7 +1,7 @@
 //! Restarted, flexible GMRES.
 
 use super::checks::finite;
-use super::krylov::{self, Convergence, KrylovMethod, Run, SINGULAR_HINT, System};
+use super::krylov::{KrylovMethod, Run, SINGULAR_HINT, System, Workspace, solve_methods};
 use super::options::{Options, option_methods};
 use crate::{LinearOperator, Result, Vector};
 
@@ -32,15 +32,8 @@ pub struct Gmres<'a> {
     options: Options<'a>,
 }
 
-option_methods!(Gmres, relative to "the [right-hand side](Convergence::residual)");
-
-/// The vectors of a cycle, whose memory the next one uses again.
-#[derive(Default)]
-struct Bases {
-    orthonormal: Vec<Vector>,
-    /// The preconditioner's result for each of those. For a fixed matrix, only for the last one.
-    preconditioned: Vec<Vector>,
-}
+option_methods!(Gmres, relative to "the [right-hand side](crate::Convergence::residual)");
+solve_methods!(Gmres);
 
 impl<'a> Gmres<'a> {
     /// With no preconditioner, a tolerance of 1e-10, at most 10,000 iterations, and a restart
@@ -63,11 +56,8 @@ impl<'a> Gmres<'a> {
         self
     }
 
-    /// Solves `A x = rhs`, starting from `x`.
-    ///
-    /// After [`SolverError::NotConverged`](crate::SolverError::NotConverged), `x` holds the last iterate.
-    pub fn solve(&self, rhs: &Vector, x: &mut Vector) -> Result<Convergence> {
-        krylov::solve(self, rhs, x, &mut |_| ())
+    pub(super) fn of(System { operator, preconditioner, options }: System<'a>) -> Self {
+        Self { preconditioner, options, ..Self::new(operator) }
     }
 
     /// A step for `residual` that keeps to the conditions.
@@ -81,16 +71,15 @@ impl<'a> Gmres<'a> {
         free.clear_ghosts(step)
     }
 
-    /// The best step for the residual `r / norm` within one restart.
-    fn cycle(&self, run: &mut Run, r: &Vector, norm: f64, bases: &mut Bases) -> Result<Vector> {
-        let (system, Bases { orthonormal, preconditioned }) = (self.system(), bases);
+    /// Leaves the best step for the residual `r / norm` within one restart as the first of the vectors of `work`.
+    /// Returns the share of the residual that it leaves.
+    fn cycle(&self, run: &mut Run, r: &Vector, norm: f64, work: &mut Workspace) -> Result<f64> {
+        // Of a fixed matrix's results, only the last one is kept.
+        let (system, [orthonormal, preconditioned]) = (self.system(), &mut work.bases);
         let free = system.free();
-        let grow = |vectors: &mut Vec<Vector>, len: usize| {
-            (vectors.len()..len).try_for_each(|_| system.zeros().map(|vector| vectors.push(vector)))
-        };
         let is_flexible = self.preconditioner.is_some_and(|inverse| !inverse.is_fixed_matrix());
         let changes_directions = self.preconditioner.is_some() || free.ties().is_some();
-        grow(orthonormal, 1)?;
+        system.grow(orthonormal, 1)?;
         orthonormal[0].copy_from(r)?;
         orthonormal[0].scale(1.0 / norm)?;
 
@@ -98,12 +87,12 @@ impl<'a> Gmres<'a> {
         // The share of the residual that is left and the length of the coefficients, each time that it has halved.
         let mut path = vec![[1.0, 0.0]];
         for k in 0..self.restart.min(run.max_iterations - run.iterations) {
-            grow(orthonormal, k + 2)?;
+            system.grow(orthonormal, k + 2)?;
             let (known, rest) = orthonormal.split_at_mut(k + 1);
             let (next, mut direction) = (&mut rest[0], &known[k]);
             if changes_directions {
                 let place = if is_flexible { k } else { 0 };
-                grow(preconditioned, place + 1)?;
+                system.grow(preconditioned, place + 1)?;
                 self.precondition(direction, &mut preconditioned[place])?;
                 direction = &preconditioned[place];
             }
@@ -126,25 +115,26 @@ impl<'a> Gmres<'a> {
             if left * norm <= run.goal || is_spent || length < f64::MIN_POSITIVE {
                 break;
             }
+            run.tell(left * norm);
             next.scale(1.0 / length)?;
         }
 
         run.has_stalled = left > 1.0 - LEAST_GAIN && run.iterations < run.max_iterations;
 
-        let (coefficients, mut step) = (fit.solve(), system.zeros()?);
+        let (coefficients, [step]) = (fit.solve(), system.cleared(&mut work.vectors)?);
         let directions = if is_flexible { &*preconditioned } else { &*orthonormal };
         for (&coefficient, direction) in coefficients.iter().zip(directions) {
             step.axpy(coefficient, direction)?;
         }
         if changes_directions && !is_flexible {
-            std::mem::swap(&mut step, &mut preconditioned[0]);
-            self.precondition(&preconditioned[0], &mut step)?;
+            std::mem::swap(step, &mut preconditioned[0]);
+            self.precondition(&preconditioned[0], step)?;
         }
         // The steps on the way were never formed, so the coefficients stand in for their lengths.
         path.push([left, length_of(&coefficients)]);
-        let scale = norm * free.norm(&step)? / length_of(&coefficients).max(f64::MIN_POSITIVE);
+        let scale = norm * free.norm(step)? / length_of(&coefficients).max(f64::MIN_POSITIVE);
         path.windows(2).for_each(|pair| run.note(scale * (pair[1][1] - pair[0][1]).abs(), norm * pair[1][0]));
-        Ok(step)
+        Ok(left)
     }
 }
 
@@ -153,14 +143,17 @@ impl KrylovMethod for Gmres<'_> {
         System { operator: self.operator, preconditioner: self.preconditioner, options: self.options }
     }
 
-    fn iterate(&self, run: &mut Run, x: &mut Vector, r: &mut Vector) -> Result<()> {
+    fn iterate(&self, run: &mut Run, x: &mut Vector, r: &mut Vector, work: &mut Workspace) -> Result<()> {
         let (free, first_iteration) = (self.system().free(), run.iterations);
-        let (mut bases, mut norm) = (Bases::default(), 1.0);
+        let mut norm = 1.0;
         while run.goes_on(0.0, norm)? {
-            let step = self.cycle(run, r, norm, &mut bases)?;
-            x.axpy(norm * run.unit, &step)?;
-            let applied = &mut bases.orthonormal[0];
-            self.operator.apply(&step, applied)?;
+            let left = self.cycle(run, r, norm, work)?;
+            let (step, applied) = (&work.vectors[0], &mut work.bases[0][0]);
+            x.axpy(norm * run.unit, step)?;
+            if run.is_rough && (left * norm <= run.goal || run.iterations == run.max_iterations) {
+                return Ok(());
+            }
+            self.operator.apply(step, applied)?;
             free.constrain_result(applied)?;
             r.axpy(-norm, applied)?;
             // Rounding lets in reactions that no step removes.

@@ -37,7 +37,40 @@ pub(super) trait KrylovMethod {
 
     /// Adds a solution for the residual `run.unit * r` to `x`, until [`Run::goes_on`] says no. `r` has
     /// length 1, so that no choice of units overflows its squares.
-    fn iterate(&self, run: &mut Run, x: &mut Vector, r: &mut Vector) -> Result<()>;
+    fn iterate(&self, run: &mut Run, x: &mut Vector, r: &mut Vector, work: &mut Workspace) -> Result<()>;
+}
+
+/// Gives a Krylov method its `solve` methods.
+macro_rules! solve_methods {
+    ($solver:ident) => {
+        impl $solver<'_> {
+            /// Solves `A x = rhs`, starting from `x`.
+            ///
+            /// After [`SolverError::NotConverged`](crate::SolverError::NotConverged), `x` holds the last iterate.
+            pub fn solve(&self, rhs: &Vector, x: &mut Vector) -> Result<crate::Convergence> {
+                super::krylov::solve(self, rhs, x, &mut |_| ())
+            }
+
+            /// Like [`solve`](Self::solve), and calls `progress` at the start and after each iteration.
+            pub fn solve_with_progress(
+                &self,
+                rhs: &Vector,
+                x: &mut Vector,
+                mut progress: impl FnMut(crate::Convergence),
+            ) -> Result<crate::Convergence> {
+                super::krylov::solve(self, rhs, x, &mut progress)
+            }
+        }
+    };
+}
+pub(super) use solve_methods;
+
+/// A method's vectors, which a solver that runs again and again keeps.
+#[derive(Default)]
+pub(super) struct Workspace {
+    pub vectors: Vec<Vector>,
+    /// Those of GMRES: its orthonormal basis, and the preconditioner's results.
+    pub bases: [Vec<Vector>; 2],
 }
 
 /// What a Krylov method was given.
@@ -50,11 +83,23 @@ pub(super) struct System<'a> {
 
 impl<'a> System<'a> {
     pub fn free(&self) -> FreeDofs<'a> {
-        FreeDofs::new(self.operator, self.options.dirichlet)
+        FreeDofs::new(self.operator, self.options.dirichlet).without(self.options.null_space)
     }
 
     pub fn zeros(&self) -> Result<Vector> {
         Vector::zeros(self.operator.device(), self.operator.input_len())
+    }
+
+    /// Allocates what `vectors` lack of `len`.
+    pub fn grow(&self, vectors: &mut Vec<Vector>, len: usize) -> Result<()> {
+        (vectors.len()..len).try_for_each(|_| self.zeros().map(|vector| vectors.push(vector)))
+    }
+
+    /// `N` vectors of zeros, in the memory of `vectors`.
+    pub fn cleared<'v, const N: usize>(&self, vectors: &'v mut Vec<Vector>) -> Result<&'v mut [Vector; N]> {
+        vectors.iter_mut().take(N).try_for_each(|vector| vector.fill(0.0))?;
+        self.grow(vectors, N)?;
+        Ok(vectors.first_chunk_mut().expect("there are as many"))
     }
 
     fn check(&self, rhs: &Vector, x: &Vector) -> Result<()> {
@@ -63,7 +108,8 @@ impl<'a> System<'a> {
         check_part(self.operator, "the solution", x.device(), x.len())?;
         self.preconditioner.map_or(Ok(()), |inverse| check_preconditioner(self.operator, inverse))?;
         self.free().check_ranks()?;
-        self.options.dirichlet.map_or(Ok(()), |conditions| conditions.check(self.operator))
+        self.options.dirichlet.map_or(Ok(()), |conditions| conditions.check(self.operator))?;
+        self.options.null_space.map_or(Ok(()), |null_space| null_space.check(self.operator, self.options.dirichlet))
     }
 
     /// Puts the fixed values in `x`.
@@ -71,7 +117,13 @@ impl<'a> System<'a> {
         let free = self.free();
         let mut lifted = free.conditions.map_or(Ok(rhs.clone()), |conditions| conditions.lift(self.operator, rhs))?;
         free.clear_ghosts(&mut lifted)?;
-        let rhs_norm = finite("the right-hand side", free.norm(&lifted)?, 0)?;
+        let mut rhs_norm = finite("the right-hand side", free.norm(&lifted)?, 0)?;
+        if self.options.null_space.is_some() {
+            free.remove_reactions(&mut lifted)?;
+            // Of a load along the null space, only rounding errors are left.
+            let rest = free.norm(&lifted)?;
+            rhs_norm = if rest > 16.0 * f64::EPSILON * rhs_norm { rest } else { 0.0 };
+        }
         if rhs_norm == 0.0 {
             x.fill(0.0)?;
         }
@@ -100,6 +152,8 @@ pub(super) struct Run<'a> {
     pub hint: Option<String>,
     /// Whether the method has found that it can get no further.
     pub has_stalled: bool,
+    /// Whether an outer solver judges the result, so that the method can spare its own checks.
+    pub is_rough: bool,
     progress: &'a mut dyn FnMut(usize, f64),
     residual: f64,
     /// The lengths of all steps together.
@@ -120,6 +174,7 @@ impl<'a> Run<'a> {
             max_iterations,
             hint: None,
             has_stalled: false,
+            is_rough: false,
             progress,
             residual: 1.0,
             distance: 0.0,
@@ -135,11 +190,16 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// Reports the residual of an iteration after which the method cannot stop.
+    pub fn tell(&mut self, residual: f64) {
+        (self.progress)(self.iterations, residual * self.unit);
+    }
+
     /// Like [`note`](Self::note), for a step after which the method can stop. Says whether to take another.
     pub fn goes_on(&mut self, step_length: f64, residual: f64) -> Result<bool> {
         self.residual = finite("the residual", residual, self.iterations)?;
         self.note(step_length, residual);
-        (self.progress)(self.iterations, residual * self.unit);
+        self.tell(residual);
         Ok(residual > self.goal && self.iterations < self.max_iterations && !self.has_stalled)
     }
 
@@ -164,13 +224,46 @@ pub(super) fn solve(
     system.check(rhs, x)?;
     // Beside a load that the constraints take up, the rest of a residual could be lost to rounding.
     let mut rhs = rhs.clone();
-    system.free().project_residual(&mut rhs)?;
+    system.free().without(None).project_residual(&mut rhs)?;
     let rhs = &rhs;
     let start = system.start(rhs, x)?;
-    run_until_converged(method, rhs, start, x, progress).map_err(|error| match system.preconditioner {
+    let load = start.rhs_norm;
+    let done = run_until_converged(method, rhs, start, x, progress).map_err(|error| match system.preconditioner {
         Some(inverse) => zero_diagonal::explain(error, system.operator, inverse, system.free(), Some(rhs)),
         None => error,
-    })
+    })?;
+    if let Options { null_space: Some(null_space), dirichlet, tolerance, absolute_tolerance, .. } = system.options {
+        let mut residual = system.zeros()?;
+        system.operator.apply(x, &mut residual)?;
+        residual.axpy(-1.0, rhs)?;
+        let accepted = absolute_tolerance.max(tolerance.max(done.residual) * load);
+        null_space.check_balance(residual, [accepted, load], system.operator, dirichlet)?;
+    }
+    Ok(done)
+}
+
+/// Overwrites `x` with what one run makes of the right-hand side `r`, for a preconditioner. Returns the iterations.
+pub(super) fn solve_roughly(
+    method: &dyn KrylovMethod,
+    r: &mut Vector,
+    x: &mut Vector,
+    work: &mut Workspace,
+) -> Result<usize> {
+    let system = method.system();
+    let (free, Options { tolerance, max_iterations, .. }) = (system.free(), system.options);
+    free.remove_reactions(r)?;
+    x.fill(0.0)?;
+    let norm = finite("the right-hand side", free.norm(r)?, 0)?;
+    if norm == 0.0 {
+        return Ok(0);
+    }
+    // At a tolerance of 1 there would be no iteration, and the outer solver no step.
+    let mut silence = |_, _| ();
+    let mut run = Run { is_rough: true, ..Run::new(norm, tolerance.min(0.999) * norm, max_iterations, &mut silence) };
+    r.scale(1.0 / run.unit)?;
+    method.iterate(&mut run, x, r, work)?;
+    free.clear_ghosts(x)?;
+    Ok(run.iterations)
 }
 
 fn run_until_converged(
@@ -188,11 +281,10 @@ fn run_until_converged(
         free.remove_reactions(r)
     };
     let true_residual = |x: &mut Vector, r: &mut Vector, iterations| {
-        match free.ties() {
-            // The steps keep to the constraints only up to rounding.
-            Some(ties) => ties.impose(x)?,
-            None => free.update_ghosts(x)?,
-        }
+        // The steps keep to the constraints, and off the null space, only up to rounding.
+        free.ties().map_or(Ok(()), |ties| ties.impose(x))?;
+        free.remove_null_space(x)?;
+        free.update_ghosts(x)?;
         residual_of(x, r)?;
         let norm = finite("the residual", free.norm(r)?, iterations)?;
         Result::<_>::Ok(if rhs_norm > 0.0 { norm } else { 0.0 })
@@ -228,7 +320,7 @@ fn run_until_converged(
         };
         let mut run = Run { iterations, ..Run::new(norm, goal, max_iterations, &mut tell) };
         r.scale(1.0 / run.unit)?;
-        method.iterate(&mut run, steps.as_mut().unwrap_or(x), &mut r)?;
+        method.iterate(&mut run, steps.as_mut().unwrap_or(x), &mut r, &mut Workspace::default())?;
         steps.map_or(Ok(()), |steps| x.axpy(1.0, &steps))?;
 
         norm = true_residual(x, &mut r, run.iterations)?;

@@ -2,8 +2,9 @@
 //!
 //! Every solver holds the same `options`, and `convergence` alone decides that it has succeeded. A Krylov
 //! method supplies only its recurrence to `krylov`. A preconditioner is any `LinearOperator`.
-//! `free_dofs` keeps their steps and residuals to the fixed values, and to the constraints of `ties`.
+//! `free_dofs` keeps their steps and residuals to the fixed values, to the constraints of `ties`, and off a `null_space`.
 
+mod blocks;
 mod cg;
 mod chebyshev;
 mod checks;
@@ -14,6 +15,7 @@ mod convergence;
 mod dirichlet;
 mod free_dofs;
 mod gmres;
+mod inner;
 mod jacobi;
 mod krylov;
 #[cfg(feature = "faer")]
@@ -21,6 +23,7 @@ mod lu;
 mod minres;
 mod multigrid;
 mod newton;
+mod null_space;
 mod options;
 mod preconditioner;
 mod report;
@@ -30,10 +33,12 @@ mod spectrum;
 mod ties;
 mod zero_diagonal;
 
+pub use blocks::{BlockBuilder, BlockPreconditioner};
 pub use cg::Cg;
 pub use chebyshev::Chebyshev;
 pub use dirichlet::{Constrained, Dirichlet};
 pub use gmres::Gmres;
+pub use inner::InnerSolver;
 pub use jacobi::Jacobi;
 pub use krylov::Convergence;
 #[cfg(feature = "faer")]
@@ -41,6 +46,7 @@ pub use lu::Lu;
 pub use minres::Minres;
 pub use multigrid::Multigrid;
 pub use newton::{Newton, NewtonStep};
+pub use null_space::NullSpace;
 pub use preconditioner::Preconditioner;
 pub use report::Report;
 pub use ties::Tie;

@@ -2,11 +2,13 @@
 
 use super::checks::check_tolerance;
 use super::dirichlet::Dirichlet;
+use super::null_space::NullSpace;
 use crate::Result;
 
 #[derive(Clone, Copy)]
 pub(super) struct Options<'a> {
     pub dirichlet: Option<&'a Dirichlet>,
+    pub null_space: Option<&'a NullSpace>,
     pub tolerance: f64,
     pub absolute_tolerance: f64,
     pub max_iterations: usize,
@@ -14,7 +16,7 @@ pub(super) struct Options<'a> {
 
 impl<'a> Options<'a> {
     pub fn new(max_iterations: usize) -> Self {
-        Self { dirichlet: None, tolerance: 1e-10, absolute_tolerance: 0.0, max_iterations }
+        Self { dirichlet: None, null_space: None, tolerance: 1e-10, absolute_tolerance: 0.0, max_iterations }
     }
 
     pub fn set_dirichlet(&mut self, solver: &str, conditions: &'a Dirichlet) {
@@ -43,6 +45,13 @@ macro_rules! option_methods {
             /// both, pass their [`union`](crate::Dirichlet::union).
             pub fn dirichlet(mut self, conditions: &'a crate::Dirichlet) -> Self {
                 self.options.set_dirichlet(stringify!($solver), conditions);
+                self
+            }
+
+            /// Declares what a singular operator takes to zero. The solution is then orthogonal to that, and a load that
+            /// no solution balances is an error.
+            pub fn null_space(mut self, null_space: impl Into<Option<&'a crate::NullSpace>>) -> Self {
+                self.options.null_space = null_space.into();
                 self
             }
 

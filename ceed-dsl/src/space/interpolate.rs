@@ -57,14 +57,20 @@ impl Space {
     /// ```
     pub fn interpolate<const C: usize>(&self, function: impl Fn([f64; 3]) -> [f64; C]) -> Result<Vec<f64>> {
         self.check_values(C)?;
+        self.interpolate_values(&|x, values| values.copy_from_slice(&function(x)))
+    }
+
+    /// The same for a function that writes [`num_values`](Self::num_values) numbers.
+    pub(super) fn interpolate_values(&self, function: Function) -> Result<Vec<f64>> {
+        self.check_declared()?;
         let mut vector = memory::zeroed(self.num_dofs())?;
-        let (function, cells) = (|x, values: &mut [f64]| values.copy_from_slice(&function(x)), self.mesh.cells());
         if self.family != Family::Lagrange {
-            self.assign(&cells, &function, &mut vector)?;
+            self.assign(&self.mesh.cells(), function, &mut vector)?;
             return Ok(vector);
         }
         // The positions of these nodes come by sum factorisation.
-        for (values, point) in vector[self.range()].chunks_mut(C).zip(self.positions()?.chunks(self.mesh.space_dim())) {
+        let nodes = vector[self.range()].chunks_mut(self.num_comp);
+        for (values, point) in nodes.zip(self.positions()?.chunks(self.mesh.space_dim())) {
             function(padded(point), values);
         }
         self.project_on_axes(&mut vector);

@@ -6,6 +6,7 @@ mod interpolate;
 mod inverse_mass;
 mod joined;
 mod l2_error;
+mod null_space;
 mod on;
 mod orientation;
 mod quadrature;

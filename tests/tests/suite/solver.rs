@@ -222,20 +222,22 @@ fn failures_name_their_cause() -> Result<()> {
 }
 
 #[test]
-fn an_iteration_waits_twice_and_allocates_nothing() -> Result<()> {
+fn an_iteration_waits_two_or_three_times_and_allocates_nothing() -> Result<()> {
     let card = StandIn::new();
     let device = card.device();
     let a = Jacobi::new(vector(&device, diagonal_entry)?)?;
     let inverse = Jacobi::new(vector(&device, |i| 1.0 / (1 + i) as f64)?)?;
     let fixed = Dirichlet::zero(&device, N, &[0])?;
     let cg = Cg::new(&a).dirichlet(&fixed);
-    for (cg, launches) in [(cg.clone(), 5), (cg.clone().jacobi(&inverse), 5), (cg.preconditioner(&inverse), 8)] {
+    for (cg, waits, launches) in
+        [(cg.clone(), 2, 5), (cg.clone().jacobi(&inverse), 2, 5), (cg.preconditioner(&inverse), 3, 8)]
+    {
         let mut counts = Vec::new();
         let count = |_| counts.push([Call::Allocation, Call::Download, Call::Launch].map(|call| card.count(call)));
         cg.solve_with_progress(&rhs(&device, 1.0)?, &mut Vector::zeros(&device, N)?, count)?;
         assert!(counts.len() > 5);
         for pair in counts.windows(2) {
-            assert_eq!(pair[1], [pair[0][0], pair[0][1] + 2, pair[0][2] + launches]);
+            assert_eq!(pair[1], [pair[0][0], pair[0][1] + waits, pair[0][2] + launches]);
         }
     }
     Ok(())

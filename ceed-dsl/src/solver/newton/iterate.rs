@@ -6,7 +6,7 @@ use super::step::{NewtonStep, StepSolver};
 use crate::solver::dirichlet::Dirichlet;
 use crate::solver::free_dofs::FreeDofs;
 use crate::solver::options::Options;
-use crate::{Composite, Error, NewtonHistory, Result, SolverError, Vector};
+use crate::{Composite, Error, NewtonHistory, NullSpace, Result, SolverError, Vector};
 
 /// The loosest relative residual to which an ordinary step is solved by default.
 pub(super) const STEP_TOLERANCE: f64 = 1e-4;
@@ -22,6 +22,8 @@ pub(super) struct Problem<'a> {
     pub conditions: Dirichlet,
     /// The same unknowns, fixed at zero.
     pub step_conditions: Dirichlet,
+    /// Only the last residual has to be balanced.
+    pub null_space: Option<NullSpace>,
     pub step_solver: &'a StepSolver<'a>,
     pub step_tolerance: Option<f64>,
     pub options: Options<'a>,
@@ -37,13 +39,13 @@ pub(super) struct Step {
 
 impl Problem<'_> {
     pub fn free(&self) -> FreeDofs<'_> {
-        FreeDofs::new(self.residual, Some(&self.conditions))
+        FreeDofs::new(self.residual, Some(&self.conditions)).without(self.null_space.as_ref())
     }
 
     pub fn residual_of(&self, u: &Vector, f: &mut Vector) -> Result<()> {
         self.stores_are_stale.set(true);
         self.residual.apply(u, f)?;
-        self.conditions.remove_reactions(f)
+        self.free().remove_reactions(f)
     }
 
     /// The inner error is the step solver's failure, which Newton's method may get around.
@@ -53,10 +55,13 @@ impl Problem<'_> {
         residual: &Vector,
         tolerance: f64,
     ) -> Result<Result<Step, SolverError>> {
-        let system = NewtonStep { jacobian, conditions: &self.step_conditions, residual, tolerance };
+        let (conditions, null_space) = (&self.step_conditions, self.null_space.as_ref());
+        let system = NewtonStep { jacobian, conditions, null_space, residual, tolerance };
         let mut vector = Vector::zeros(residual.device(), residual.len())?;
         match (self.step_solver)(system, &mut vector) {
-            Ok(linear_iterations) => Ok(Ok(Step { vector, linear_iterations })),
+            Ok(linear_iterations) => {
+                self.free().remove_null_space(&mut vector).map(|()| Ok(Step { vector, linear_iterations }))
+            }
             Err(Error::Solver(error)) => Ok(Err(error)),
             Err(error) => Err(error),
         }

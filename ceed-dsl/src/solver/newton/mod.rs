@@ -12,7 +12,7 @@ use step::StepSolver;
 use super::checks::{check_part, check_tolerance};
 use super::dirichlet::Dirichlet;
 use super::options::{Options, option_methods};
-use crate::{Composite, NewtonHistory, Result, Vector};
+use crate::{Composite, NewtonHistory, NullSpace, Result, Vector};
 
 /// Newton's method for `F(u) = 0`, where `F` is an operator and its Jacobian is derived from it.
 ///
@@ -110,7 +110,10 @@ impl<'a> Newton<'a> {
         let conditions =
             self.options.dirichlet.cloned().map_or_else(|| Dirichlet::zero(u.device(), u.len(), &[]), Ok)?;
         conditions.check(&self.residual)?;
+        let null_space = self.options.null_space;
+        null_space.map_or(Ok(()), |null_space| null_space.check(&self.residual, Some(&conditions)))?;
         let problem = Problem {
+            null_space: null_space.map(NullSpace::unchecked),
             residual: &self.residual,
             step_conditions: conditions.homogeneous()?,
             conditions,
@@ -121,6 +124,12 @@ impl<'a> Newton<'a> {
         };
         let mut iterate = Iterate::new(&problem, u)?;
         let start = predictor::impose(&mut iterate)?;
-        search::solve(iterate, start)
+        let history = search::solve(iterate, start)?;
+        if let (Some(null_space), &[first, .., last] | &[first @ last]) = (null_space, &history.residuals[..]) {
+            let accepted = self.options.absolute_tolerance.max(self.options.tolerance * first).max(last);
+            let (residual, jacobian) = (self.residual.applied_to(u)?, self.residual.linearize(u)?);
+            null_space.check_balance(residual, [accepted, first], &jacobian, Some(&problem.conditions))?;
+        }
+        Ok(history)
     }
 }

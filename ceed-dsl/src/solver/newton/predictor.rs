@@ -86,7 +86,7 @@ fn predict(iterate: &Iterate, start: &Vector) -> Result<(f64, Result<Step, Solve
     let (jacobian, mut residual) = (problem.residual.linearize(start)?, Vector::zeros(start.device(), start.len())?);
     problem.residual_of(start, &mut residual)?;
     residual.axpy(-1.0, &jacobian.applied_to(&excess)?)?;
-    problem.conditions.remove_reactions(&mut residual)?;
+    problem.free().remove_reactions(&mut residual)?;
     let norm = problem.free().norm(&residual)?;
     if !norm.is_finite() {
         return Ok((norm, Err(SolverError::NotFinite { part: "the residual", iterations: 0, hint: None })));
@@ -102,6 +102,6 @@ fn predict(iterate: &Iterate, start: &Vector) -> Result<(f64, Result<Step, Solve
 fn arrive(iterate: &mut Iterate, start: &Vector, step: &Step) -> Result<()> {
     iterate.u.copy_from(start)?;
     iterate.u.axpy(-1.0, &step.vector)?;
-    iterate.problem.conditions.impose(iterate.u)?;
+    iterate.problem.free().impose(iterate.u)?;
     iterate.evaluate()
 }

@@ -5,7 +5,7 @@ use crate::solver::dirichlet::Dirichlet;
 use crate::solver::gmres::Gmres;
 use crate::solver::jacobi::Jacobi;
 use crate::solver::multigrid::Multigrid;
-use crate::{Composite, LinearOperator, Result, Vector};
+use crate::{Composite, LinearOperator, NullSpace, Result, Vector};
 
 pub(super) type StepSolver<'a> = dyn Fn(NewtonStep<'_>, &mut Vector) -> Result<usize> + 'a;
 
@@ -17,6 +17,8 @@ pub struct NewtonStep<'a> {
     pub jacobian: &'a Composite,
     /// Zero wherever the solution is fixed, and with its constraints less their constants.
     pub conditions: &'a Dirichlet,
+    /// The one that was [declared](crate::Newton::null_space), to pass on to the linear solver.
+    pub null_space: Option<&'a NullSpace>,
     /// At the current iterate, and zero wherever that is fixed. In a step that moves the fixed values, it
     /// includes what the Jacobian makes of that move.
     pub residual: &'a Vector,
@@ -33,7 +35,8 @@ impl NewtonStep<'_> {
     }
 
     pub(super) fn by_gmres_with(&self, inverse: &dyn LinearOperator, step: &mut Vector) -> Result<usize> {
-        let gmres = Gmres::new(self.jacobian).dirichlet(self.conditions).tolerance(self.tolerance);
+        let gmres =
+            Gmres::new(self.jacobian).dirichlet(self.conditions).null_space(self.null_space).tolerance(self.tolerance);
         Ok(gmres.preconditioner(inverse).solve(self.residual, step)?.iterations)
     }
 
@@ -48,6 +51,6 @@ impl NewtonStep<'_> {
     }
 
     fn cg(&self) -> Cg<'_> {
-        Cg::new(self.jacobian).dirichlet(self.conditions).tolerance(self.tolerance)
+        Cg::new(self.jacobian).dirichlet(self.conditions).null_space(self.null_space).tolerance(self.tolerance)
     }
 }

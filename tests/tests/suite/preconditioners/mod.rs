@@ -1,4 +1,9 @@
 //! The preconditioners, each by the iterations that it takes and the true residual that it leaves.
 
+mod blocks;
+mod flows;
+mod inner_solvers;
 mod levels;
+mod null_spaces;
 mod sparse;
+mod sub_blocks;
