@@ -128,11 +128,11 @@ pub use restriction::{Components, Restriction, Strides};
 pub use rule::Rule;
 #[cfg(feature = "faer")]
 pub use solver::Lu;
-pub use solver::{BlockBuilder, BlockPreconditioner, InnerSolver, NullSpace};
 pub use solver::{
-    Cg, Chebyshev, Constrained, Convergence, Dirichlet, Gmres, Jacobi, Minres, Multigrid, Newton, NewtonStep,
+    Amg, Cg, Chebyshev, Constrained, Convergence, Dirichlet, Gmres, Jacobi, Minres, Multigrid, Newton, NewtonStep,
     Preconditioner, Report, Tie,
 };
+pub use solver::{BlockBuilder, BlockPreconditioner, InnerSolver, NullSpace};
 pub use space::conditions::{DirichletBuilder, Place};
 pub use space::{Elements, Facet, InverseMass, OnFacets, OnSpaces, Quadrature, Space, SpaceOperator};
 pub use tensor::{SMatrix, SVector, SymMatrix};

@@ -21,7 +21,7 @@ mod trace;
 
 pub use basis::Basis;
 pub(crate) use dofs::Dof;
-pub(crate) use evaluations::Map;
+pub(crate) use evaluations::{Map, Sobolev};
 pub(crate) use factor::Factor;
 pub(crate) use families::PyramidLagrange;
 pub use families::{Family, Nodes};

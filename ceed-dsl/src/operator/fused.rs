@@ -8,7 +8,7 @@ use super::planned::Planned;
 use super::store::Store;
 use crate::engine::Recipe;
 use crate::error::OperatorError;
-use crate::form::{Form, Pointwise};
+use crate::form::{Field, Form, Pointwise};
 use crate::{Device, Result, Vector};
 
 #[derive(Clone)]
@@ -24,6 +24,8 @@ pub(super) struct Fused {
     pub stores: Vec<(FieldId, Store)>,
     /// Why the result is not linear in the input, if it is not.
     pub nonlinearity: Option<String>,
+    /// The geometry and the coordinates that went into stored matrices. They still say where the nodes lie.
+    pub precomputed_geometry: Option<Arc<(Field, Vector)>>,
 }
 
 impl Fused {
@@ -36,7 +38,16 @@ impl Fused {
     pub fn on_plan(device: &Device, planned: Arc<Planned>, pointwise: Arc<Pointwise>, data: Vec<Vector>) -> Self {
         let passive = planned.form.fields().filter(|(_, field)| field.is_passive()).map(|(id, _)| id);
         let data = passive.zip(data).collect();
-        Self { device: device.clone(), data, planned, pointwise, kernel: None, stores: Vec::new(), nonlinearity: None }
+        Self {
+            device: device.clone(),
+            data,
+            planned,
+            pointwise,
+            kernel: None,
+            stores: Vec::new(),
+            nonlinearity: None,
+            precomputed_geometry: None,
+        }
     }
 
     pub fn recipe(&self) -> Recipe<'_> {

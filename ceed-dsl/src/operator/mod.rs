@@ -29,6 +29,7 @@ pub use definition::Definition;
 pub(crate) use derived::check_range;
 pub(crate) use derived::{Coarsening, Rules};
 pub use derived::{ElementBlockDiagonal, MatrixPattern, SparseMatrix, Transfer};
+pub(crate) use derived::{NodalField, NodeLayout};
 pub use describe::{Description, FieldDescription};
 pub use distributed::Distributed;
 pub(crate) use facets::{FacetFields, Source, Values, Visits};

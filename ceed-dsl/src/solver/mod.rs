@@ -4,6 +4,7 @@
 //! method supplies only its recurrence to `krylov`. A preconditioner is any `LinearOperator`.
 //! `free_dofs` keeps their steps and residuals to the fixed values, to the constraints of `ties`, and off a `null_space`.
 
+mod amg;
 mod blocks;
 mod cg;
 mod chebyshev;
@@ -33,6 +34,7 @@ mod spectrum;
 mod ties;
 mod zero_diagonal;
 
+pub use amg::Amg;
 pub use blocks::{BlockBuilder, BlockPreconditioner};
 pub use cg::Cg;
 pub use chebyshev::Chebyshev;

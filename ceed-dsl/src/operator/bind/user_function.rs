@@ -43,7 +43,16 @@ impl Fused {
             prepare_store(device, &planned.form, *id, &mut store.lock())?;
         }
         let (device, pointwise) = (device.clone(), Arc::new(pointwise));
-        Ok(Self { device, planned, pointwise, kernel: Some(kernel), data, stores, nonlinearity })
+        Ok(Self {
+            device,
+            planned,
+            pointwise,
+            kernel: Some(kernel),
+            data,
+            stores,
+            nonlinearity,
+            precomputed_geometry: None,
+        })
     }
 }
 

@@ -211,7 +211,9 @@ impl<'a> Terms<'a> {
             }
             let form = part.form_with("coarse", fields);
             let lowered = if rules == Rules::Lowered { fewer_points::lowered(&form)? } else { None };
-            Ok(Fused::new(&part.device, lowered.unwrap_or(form), part.outputs_only(), part.data_vectors())?.into())
+            Ok(Fused::new(&part.device, lowered.unwrap_or(form), part.outputs_only(), part.data_vectors())?
+                .placed_like(part)?
+                .into())
         };
         Composite::of(self.parts.iter().map(coarsen_part), overlap)
     }

@@ -40,14 +40,15 @@ impl Composite {
         let sources = old.into_iter().zip(new).filter(|(old, _)| has_all || !old.form().reads_neighbours());
         let follow = |(part, (old, new)): (&Operator, (&Fused, &Fused))| {
             let (own, device) = (&part.fused()?.planned, &new.device);
-            Ok(Operator::from(if Arc::ptr_eq(own, &old.planned) {
+            let followed = if Arc::ptr_eq(own, &old.planned) {
                 new.clone()
             } else if Arc::ptr_eq(&old.planned, &new.planned) {
                 Fused::on_plan(device, own.clone(), new.outputs_only(), new.data_vectors())
             } else {
                 // An operator that was built anew may have another function, and so needs a kernel of its own.
                 Fused::new(device, own.form.clone(), new.outputs_only(), new.data_vectors())?
-            }))
+            };
+            Ok(Operator::from(followed.placed_like(new)?))
         };
         let terms = self.across.iter().zip(original.across.iter().zip(&next.across));
         let across = terms.map(|(own, (old, new))| Ok(own.with(own.operator.following(&old.operator, &new.operator)?)));

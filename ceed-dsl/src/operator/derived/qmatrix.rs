@@ -51,7 +51,7 @@ impl<B> Operator<B> {
             ..original.clone()
         };
         let pointwise = Arc::new(Pointwise::Stored { sources, num_inputs });
-        Ok(fused.child(form, pointwise, vec![stored])?.into())
+        Ok(fused.child(form, pointwise, vec![stored])?.placed_like(fused)?.into())
     }
 }
 

@@ -135,7 +135,6 @@ impl Ties {
     }
 
     /// Each dependent unknown, with the independent ones that it follows and their factors. For one rank.
-    #[cfg(feature = "faer")]
     pub fn dependencies(&self) -> std::collections::BTreeMap<usize, Vec<(usize, f64)>> {
         let terms = |row: &Row| row.terms.iter().map(|&(unknown, factor)| (unknown.index, factor)).collect();
         self.solved.rows.iter().map(|row| (row.dependent.index, terms(row))).collect()

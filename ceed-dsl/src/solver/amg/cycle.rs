@@ -1,0 +1,90 @@
+//! The levels on the device, and the V-cycle through them.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use super::smoother::Smoother;
+use crate::backend::sparse::DeviceCsr;
+use crate::{Report, Result, Vector};
+
+pub(super) struct Cycle {
+    pub levels: Vec<Level>,
+    /// None if smoothing is all that the last of the `levels` needs.
+    pub dense: Option<DenseLevel>,
+}
+
+pub(super) struct Level {
+    smoother: Smoother,
+    pub transfer: Option<Transfer>,
+    /// A vector of this level, and the right-hand side and the solution of the next.
+    work: Mutex<[Vector; 3]>,
+    setup: Duration,
+}
+
+/// Between a level and the next.
+pub(super) struct Transfer {
+    pub name: &'static str,
+    pub prolongation: DeviceCsr,
+    pub restriction: DeviceCsr,
+}
+
+pub(super) struct DenseLevel {
+    pub inverse: DeviceCsr,
+    pub setup: Duration,
+}
+
+impl Level {
+    pub fn new(smoother: Smoother, transfer: Option<Transfer>, setup: Duration) -> Result<Self> {
+        let zeros = |len| Vector::zeros(smoother.matrix.device(), len);
+        let coarse_len = transfer.as_ref().map_or(0, |transfer| transfer.restriction.shape().0);
+        let work = Mutex::new([zeros(smoother.matrix.shape().0)?, zeros(coarse_len)?, zeros(coarse_len)?]);
+        Ok(Self { smoother, transfer, work, setup })
+    }
+}
+
+impl Cycle {
+    /// The cycle from the level at `depth` down.
+    pub fn apply(&self, depth: usize, rhs: &Vector, x: &mut Vector) -> Result<()> {
+        let Some(Level { smoother, transfer, work, .. }) = self.levels.get(depth) else {
+            return self.dense.as_ref().expect("a transfer leads to a level").inverse.multiply(rhs, x);
+        };
+        let [spare, coarse_rhs, coarse_x] = &mut *work.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut correct = |x: &mut Vector, residual: &mut Vector| {
+            let Some(Transfer { prolongation, restriction, .. }) = transfer else {
+                return Ok(());
+            };
+            smoother.matrix.residual(rhs, x, residual)?;
+            restriction.multiply(residual, coarse_rhs)?;
+            self.apply(depth + 1, coarse_rhs, coarse_x)?;
+            prolongation.multiply_add(coarse_x, x)
+        };
+        smoother.around(&mut correct, rhs, x, spare)
+    }
+
+    /// Has the passes over the matrices read them in single precision. The dense inverse stays as it is.
+    pub fn round_to_single_precision(&mut self) -> Result<()> {
+        for Level { smoother, transfer, .. } in &mut self.levels {
+            let transfers = transfer.iter_mut().flat_map(|it| [&mut it.prolongation, &mut it.restriction]);
+            for matrix in transfers.chain([&mut smoother.matrix]) {
+                *matrix = matrix.in_single_precision()?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn report(&self) -> Result<Report> {
+        let report = |depth, name: &str, matrix: &DeviceCsr, setup| {
+            let report = Report::of_apply(name.to_owned(), matrix, setup, &|rhs, x| self.apply(depth, rhs, x));
+            report.map(|report| report.with_entries(matrix.num_entries()))
+        };
+        let dense = self.dense.as_ref().map(|it| report(self.levels.len(), "dense inverse", &it.inverse, it.setup));
+        let mut below = dense.transpose()?;
+        for (depth, level) in self.levels.iter().enumerate().rev() {
+            let name = level.transfer.as_ref().map_or("smoothing alone", |transfer| transfer.name);
+            let setup = level.setup + below.as_ref().map_or(Duration::ZERO, |below| below.setup);
+            below =
+                Some(below.into_iter().fold(report(depth, name, &level.smoother.matrix, setup)?, Report::with_part));
+        }
+        Ok(below.expect("there is a level"))
+    }
+}
