@@ -11,6 +11,7 @@ use crate::{Error, Jacobi, Result, SolverError, Vector};
 
 /// The estimate of the largest eigenvalue is too low, and one above the bound would be amplified.
 const SAFETY: f64 = 1.1;
+const LANCZOS_STEPS: usize = 10;
 
 /// The inverse of a diagonal matrix that is at least the level's matrix, and zero where that is not free.
 pub(super) struct Weights {
@@ -37,7 +38,12 @@ impl Weights {
         finite("the operator's matrix", on_device.sum()?, 0)?;
         let mut diagonal = on_device.clone();
         diagonal.reciprocal()?;
-        let largest = match spectrum::largest_eigenvalue(matrix, &Jacobi::new(diagonal)?, FreeDofs::new(matrix, None)) {
+        let largest = match spectrum::largest_eigenvalue(
+            matrix,
+            &Jacobi::new(diagonal)?,
+            FreeDofs::new(matrix, None),
+            LANCZOS_STEPS,
+        ) {
             Ok(largest) if largest > 0.0 => largest.min(1.0),
             // Rounding can make a singular matrix indefinite. The bound holds all the same.
             Ok(_) | Err(Error::Solver(SolverError::Breakdown { .. })) => 1.0,
