@@ -56,7 +56,7 @@ pub struct Options {
     #[arg(long, value_name = "T", default_value_t = 0.002, value_parser = parse_real, allow_hyphen_values = true)]
     traction: f64,
     /// The preconditioner of conjugate gradients in each Newton step
-    #[arg(long, value_enum, default_value_t = Preconditioner::Jacobi)]
+    #[arg(long, value_enum, default_value_t = Preconditioner::Multigrid)]
     preconditioner: Preconditioner,
     /// Write the displacement for ParaView; on several ranks as FILE.pvtu, with a piece for each
     #[arg(long, value_name = "FILE.vtu", value_parser = parse_output)]

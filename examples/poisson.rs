@@ -43,7 +43,7 @@ pub struct Options {
     method: Method,
 
     /// The preconditioner of conjugate gradients
-    #[arg(long, value_enum, default_value_t = Preconditioner::Jacobi)]
+    #[arg(long, value_enum, default_value_t = Preconditioner::Multigrid)]
     preconditioner: Preconditioner,
 
     /// Fix u on a boundary group, given by name or tag; a box has x0, x1, y0, y1, z0 and z1
@@ -70,7 +70,7 @@ enum Method {
 enum Preconditioner {
     None,
     Jacobi,
-    /// p-multigrid, which needs about ten iterations whatever the size
+    /// Multigrid, which needs 10 to 20 iterations whatever the size
     Multigrid,
 }
 

@@ -1,5 +1,6 @@
 //! The steps of a Chebyshev iteration, on an operator that the caller keeps.
 
+use std::f64::consts::PI;
 use std::sync::Mutex;
 
 use super::dirichlet::Dirichlet;
@@ -7,7 +8,7 @@ use super::free_dofs::FreeDofs;
 use super::jacobi::Jacobi;
 use super::{spectrum, zero_diagonal};
 use crate::backend::gpu::lock;
-use crate::{LinearOperator, Result, Vector};
+use crate::{LinearOperator, Result, Vector, memory};
 
 /// The estimate of the largest eigenvalue is too low, and one above the bound would be amplified.
 const SAFETY: f64 = 1.1;
@@ -28,7 +29,8 @@ pub(super) struct Smoother {
 
 #[derive(Debug)]
 struct Work {
-    step: Vector,
+    /// Those of the polynomial that was last applied, as shares of the bound on the spectrum.
+    roots: Vec<f64>,
     applied: Vector,
     /// With blocks or constraints, room for the preconditioned residual. Otherwise a step is one pass.
     scaled: Option<Vector>,
@@ -47,7 +49,7 @@ impl Smoother {
             (FreeDofs::new(operator, conditions), || Vector::zeros(operator.device(), operator.input_len()));
         let (jacobi, largest_eigenvalue) = with_largest_eigenvalue(operator, jacobi, free, lanczos_steps)?;
         let is_fused = jacobi.weights().is_some() && free.ties().is_none();
-        let work = Work { step: zeros()?, applied: zeros()?, scaled: (!is_fused).then(zeros).transpose()? };
+        let work = Work { roots: roots(degree)?, applied: zeros()?, scaled: (!is_fused).then(zeros).transpose()? };
         Ok(Self { jacobi, conditions: conditions.cloned(), largest_eigenvalue, degree, work: work.into() })
     }
 
@@ -72,46 +74,59 @@ impl Smoother {
         self.iterate(operator, rhs, x, false)
     }
 
-    /// The share of the last step that this one keeps, and its multiple of the preconditioned residual.
-    fn factors(&self, round: usize) -> [f64; 2] {
-        let (k, bound) = (round as f64, SAFETY * self.largest_eigenvalue);
-        [(2.0 * k - 1.0).max(0.0) / (2.0 * k + 3.0), (8.0 * k + 4.0) / (2.0 * k + 3.0) / bound]
-    }
-
+    /// Each step removes the error at one root of the polynomial. Unlike a recurrence, that keeps no earlier step.
     fn iterate(&self, operator: &dyn LinearOperator, rhs: &Vector, x: &mut Vector, starts_at_zero: bool) -> Result<()> {
-        let Work { step, applied, scaled } = &mut *lock(&self.work);
+        let Work { roots: known, applied, scaled } = &mut *lock(&self.work);
+        if known.len() != self.degree {
+            *known = roots(self.degree)?;
+        }
         let free = FreeDofs::new(operator, self.conditions.as_ref());
-        for round in 0..self.degree {
-            let ([keep, take], is_zero) = (self.factors(round), starts_at_zero && round == 0);
+        for (round, root) in known.iter().enumerate() {
+            let (factor, is_zero) = (1.0 / (root * SAFETY * self.largest_eigenvalue), starts_at_zero && round == 0);
             if !is_zero {
                 operator.apply(x, applied)?;
             }
             let Some(scaled) = scaled else {
                 let weights = self.jacobi.weights().expect("the steps are fused");
                 match is_zero {
-                    true => x.relax_from_zero(step, take, weights, rhs)?,
-                    false => x.relax(step, [keep, take], weights, [rhs, applied], round + 1 == self.degree)?,
+                    true => x.relax_from_zero(factor, weights, rhs)?,
+                    false => x.relax(factor, weights, [rhs, applied])?,
                 }
                 continue;
             };
-            if round == 0 {
-                // What the last call left may not be finite.
-                step.fill(0.0)?;
-            }
             if is_zero {
                 x.fill(0.0)?;
-                applied.fill(0.0)?;
+                applied.copy_from(rhs)?;
+            } else {
+                applied.axpby(1.0, rhs, -1.0)?;
             }
-            applied.axpby(1.0, rhs, -1.0)?;
             free.constrain_result(applied)?;
             self.jacobi.apply(applied, scaled)?;
             free.constrain_step(scaled)?;
-            step.axpby(take, scaled, keep)?;
-            x.axpy(1.0, step)?;
+            x.axpy(factor, scaled)?;
         }
         Ok(())
     }
 }
+
+/// Those of the polynomial on `[0, 1]`, in Leja's order: each is as far as it can be from those before it, which keeps
+/// the iterates and their rounding errors small.
+fn roots(degree: usize) -> Result<Vec<f64>> {
+    let root = |n: usize| (PI * n as f64 / (2.0 * degree as f64 + 1.0)).sin().powi(2);
+    let kind = tune("MG_KIND", 0.0); // TUNE
+    let root = |n: usize| { if kind == 0.0 { return root(n); } let k = degree as f64; let low = kind * 1.69 / (k.powf(1.68) + 2.11 * k + 1.98); low + (1.0 - low) * (PI * (n as f64 - 0.5) / (2.0 * k)).sin().powi(2) }; // TUNE
+    // Each with the logarithm of the product of its distances.
+    let mut roots = memory::collect((1..=degree).rev().map(|n| (root(n), 0.0)))?;
+    for next in 1..degree {
+        let last = roots[next - 1].0;
+        roots[next..].iter_mut().for_each(|(root, distance)| *distance += (*root - last).abs().ln());
+        let farthest = (next..degree).max_by(|&a, &b| f64::total_cmp(&roots[a].1, &roots[b].1));
+        roots.swap(next, farthest.unwrap_or(next));
+    }
+    memory::collect(roots.into_iter().map(|(root, _)| root))
+}
+
+pub(crate) fn tune(name: &str, default: f64) -> f64 { std::env::var(name).map_or(default, |v| v.parse().unwrap()) } // TUNE
 
 fn with_largest_eigenvalue(
     operator: &dyn LinearOperator,

@@ -194,37 +194,16 @@ impl Vector {
         Ok(())
     }
 
-    /// `self[i] = step[i] = a * weights[i] * rhs[i]`: the first round of a Chebyshev iteration from zero.
-    pub(crate) fn relax_from_zero(&mut self, step: &mut Self, a: f64, weights: &Self, rhs: &Self) -> Result<()> {
-        let update = |both: &mut [f64; 2], [weight, rhs]: [f64; 2]| {
-            *both = [a * weight * rhs; 2];
-            []
-        };
+    /// `self[i] = a * weights[i] * rhs[i]`: a Jacobi step from zero.
+    pub(crate) fn relax_from_zero(&mut self, a: f64, weights: &Self, rhs: &Self) -> Result<()> {
         let pass = Pass("relax", "vector_relax_from_zero", [a, 0.0]);
-        pass.run(Old::Ignored, [self, step], [weights, rhs], update).map(|[]| ())
+        pass.assign(Old::Ignored, self, [weights, rhs], |_, [weight, rhs]| a * weight * rhs)
     }
 
-    /// `step[i] = a * step[i] + b * weights[i] * (rhs[i] - applied[i])`, and then `self[i] += step[i]`: one round of a
-    /// Chebyshev iteration. If `a` is zero the old step is not read, and after the last round the step is not set.
-    pub(crate) fn relax(
-        &mut self,
-        step: &mut Self,
-        [a, b]: [f64; 2],
-        weights: &Self,
-        [rhs, applied]: [&Self; 2],
-        is_last: bool,
-    ) -> Result<()> {
-        let update = |[step, x]: &mut [f64; 2], [weight, rhs, applied]: [f64; 3]| {
-            *step = if a == 0.0 { 0.0 } else { a * *step } + b * weight * (rhs - applied);
-            *x += *step;
-            []
-        };
-        let (kernel, written) = match a {
-            0.0 => ("vector_relax_first", [step, self]),
-            _ if is_last && matches!(self.device.backend(), Backend::Gpu(_)) => ("vector_relax_last", [self, step]),
-            _ => ("vector_relax", [step, self]),
-        };
-        Pass("relax", kernel, [a, b]).run(Old::Read, written, [weights, rhs, applied], update).map(|[]| ())
+    /// `self[i] += a * weights[i] * (rhs[i] - applied[i])`: a Jacobi step.
+    pub(crate) fn relax(&mut self, a: f64, weights: &Self, [rhs, applied]: [&Self; 2]) -> Result<()> {
+        let step = |x, [weight, rhs, applied]: [f64; 3]| x + a * weight * (rhs - applied);
+        Pass("relax", "vector_relax", [a, 0.0]).assign(Old::Read, self, [weights, rhs, applied], step)
     }
 
     /// `self[i] = weights[i] * (x[i] - self[i])`

@@ -21,6 +21,7 @@ mod qmatrix;
 mod sparse;
 mod sub_block;
 mod transfer;
+mod transfer_matrix;
 mod transpose;
 
 pub use blocks::ElementBlockDiagonal;

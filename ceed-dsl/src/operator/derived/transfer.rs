@@ -1,14 +1,17 @@
 //! Interpolation of a function, or of its derivative, in another space on the same elements.
 
+use std::fmt;
 use std::sync::Mutex;
 
 use ceed_dsl_codegen::signature::{Evaluation, Role};
 
+use super::transfer_matrix;
 use crate::backend::gpu::lock;
+use crate::backend::sparse::DeviceCsr;
 use crate::error::OperatorError;
 use crate::form::{Field, FieldBasis};
 use crate::operator::{Composite, LinearOperator, Operator, standalone};
-use crate::{Basis, Device, Halo, Restriction, Result, Rule, Vector};
+use crate::{Basis, Device, DeviceKind, Halo, Indices, Restriction, Result, Rule, Vector};
 
 /// A restriction with its basis.
 type Space<'a> = (&'a Restriction, &'a Basis);
@@ -17,7 +20,6 @@ type Space<'a> = (&'a Restriction, &'a Basis);
 ///
 /// [`Space::transfer`](crate::Space::transfer) makes one, and so do the discrete derivatives, such as
 /// [`Space::gradient`](crate::Space::gradient). For those, "coarse" is the space that they start from.
-#[derive(Debug)]
 pub struct Transfer {
     /// Each element's values, summed; and the transpose.
     up: Composite,
@@ -25,6 +27,8 @@ pub struct Transfer {
     /// One over the number of elements at each fine unknown.
     shares: Vector,
     fine_work: Mutex<Vector>,
+    /// `T` and its transpose, where multigrid has found them faster.
+    matrices: Option<[DeviceCsr; 2]>,
 }
 
 impl Transfer {
@@ -81,7 +85,7 @@ impl Transfer {
     fn of_sums(up: Composite, mut shares: Vector) -> Result<Self> {
         shares.reciprocal()?;
         let fine_work = Mutex::new(Vector::unset(up.device(), up.output_len())?);
-        Ok(Self { down: up.transpose()?, fine_work, up, shares })
+        Ok(Self { down: up.transpose()?, fine_work, up, shares, matrices: None })
     }
 
     /// `T coarse`, in a new vector.
@@ -113,9 +117,18 @@ impl Transfer {
 
 /// Multigrid's steps, each with one pass over the fine vectors.
 impl Transfer {
-    /// One over the number of elements at each fine unknown. Those that are set to zero take no part any more.
-    pub(crate) fn shares_mut(&mut self) -> &mut Vector {
-        &mut self.shares
+    /// Leaves the `fixed` fine unknowns out from now on, and gets ready for many cycles.
+    pub(crate) fn prepare_for_cycles(&mut self, fixed: Option<&Indices>) -> Result<()> {
+        fixed.map_or(Ok(()), |fixed| self.shares.fill_at(fixed, 0.0))?;
+        let device = self.up.device();
+        // A GPU would wait longer for the host to make the matrices than a solve saves by them.
+        if device.kind() == DeviceKind::Cpu
+            && let Some(matrix) = transfer_matrix::of(&self.up, self.shares.storage().host())?
+        {
+            let matrix = DeviceCsr::new(device, matrix)?;
+            self.matrices = Some([matrix.clone(), matrix.transpose()?]);
+        }
+        Ok(())
     }
 
     /// `coarse = Tᵀ (rhs - operator x)`
@@ -127,15 +140,28 @@ impl Transfer {
     ) -> Result<()> {
         let mut residual = lock(&self.fine_work);
         operator.apply(x, &mut residual)?;
+        if let Some([_, transpose]) = &self.matrices {
+            residual.axpby(1.0, rhs, -1.0)?;
+            return transpose.multiply(&residual, coarse);
+        }
         residual.weigh_difference(&self.shares, rhs)?;
         self.down.apply(&residual, coarse)
     }
 
     /// `fine += T coarse`
     pub(crate) fn prolong_add(&self, coarse: &Vector, fine: &mut Vector) -> Result<()> {
+        if let Some([matrix, _]) = &self.matrices {
+            return matrix.multiply_add(coarse, fine);
+        }
         let mut sums = lock(&self.fine_work);
         self.up.apply(coarse, &mut sums)?;
         fine.add_product(&self.shares, &sums)
+    }
+}
+
+impl fmt::Debug for Transfer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Transfer").field(&self.up).finish()
     }
 }
 

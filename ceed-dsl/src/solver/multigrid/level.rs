@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::descent::System;
 use crate::backend::gpu::lock;
+use crate::solver::dirichlet::Dirichlet;
 use crate::solver::jacobi::Jacobi;
 use crate::solver::report::Report;
 use crate::solver::smoother::Smoother;
@@ -21,7 +22,7 @@ pub(super) type Solve<'a> = &'a dyn Fn(&Vector, &mut Vector) -> Result<()>;
 pub(super) struct Level {
     pub system: System,
     /// The operator, if it is faster in this form.
-    matrix: Option<SparseMatrix>,
+    matrix: Option<Matrix>,
     /// None if the level below has the same functions in another basis.
     pub smoother: Option<Smoother>,
     /// It leaves the fixed unknowns out. None if the level below has the same unknowns.
@@ -29,6 +30,19 @@ pub(super) struct Level {
     /// Without that of the levels below.
     pub setup: Duration,
     work: Mutex<Work>,
+}
+
+struct Matrix {
+    exact: SparseMatrix,
+    /// In single precision on one rank: a cycle needs few digits, and memory sets a matrix's pace.
+    rounded: SparseMatrix,
+}
+
+impl Matrix {
+    fn new(exact: SparseMatrix) -> Result<Self> {
+        let rounded = if exact.halo().is_some() { exact.clone() } else { exact.own().in_single_precision()?.into() };
+        Ok(Self { exact, rounded })
+    }
 }
 
 struct Work {
@@ -42,13 +56,14 @@ impl Level {
     /// With `smoothing` steps before and after the correction from below, if any. Collective.
     pub fn new(mut system: System, smoothing: Option<usize>, mut transfer: Option<Transfer>) -> Result<Self> {
         let (device, len) = (system.operator.device().clone(), system.operator.input_len());
-        transfer.iter_mut().try_for_each(|transfer| system.free().clear_fixed(transfer.shares_mut()))?;
+        let fixed = system.conditions.as_ref().map(Dirichlet::indices);
+        transfer.iter_mut().try_for_each(|transfer| transfer.prepare_for_cycles(fixed))?;
         let coarse = || Vector::zeros(&device, transfer.as_ref().map_or(len, Transfer::coarse_len));
         let fine = system.free().ties().and(transfer.as_ref()).map(|_| Vector::zeros(&device, len)).transpose()?;
         let work = Work { coarse_rhs: coarse()?, coarse_x: coarse()?, fine }.into();
         let (mut matrix, mut smoother) = (None, None);
         if let Some(degree) = smoothing {
-            matrix = system.operator.gains_by_assembly(APPLIES)?.then(|| system.operator.assemble()).transpose()?;
+            matrix = system.operator.gains_by_assembly(crate::solver::smoother::tune("MG_APPLIES", APPLIES as f64) as usize)?.then(|| Matrix::new(system.operator.assemble()?)).transpose()?;
             let jacobi = Jacobi::new(system.take_diagonal()?)?;
             let operator = fastest(&system, matrix.as_ref());
             smoother = Some(Smoother::new(operator, jacobi, system.conditions.as_ref(), degree, LANCZOS_STEPS)?);
@@ -58,7 +73,10 @@ impl Level {
 
     /// Takes the numbers of its system, which has been replaced by one with the same terms. Collective.
     pub fn refresh(&mut self) -> Result<()> {
-        self.matrix.iter_mut().try_for_each(|matrix| matrix.refresh(&self.system.operator))?;
+        if let Some(matrix) = &mut self.matrix {
+            matrix.exact.refresh(&self.system.operator)?;
+            *matrix = Matrix::new(matrix.exact.clone())?;
+        }
         let Some(smoother) = &mut self.smoother else {
             return Ok(());
         };
@@ -116,10 +134,10 @@ impl Level {
         let kind = if operator.reads_neighbours()? { " with facets" } else { "" };
         let name = format!("degree {}{kind}, {form}", operator.highest_degree()?);
         let report = Report::of_apply(name, operator, self.setup + below.setup, cycle)?.with_part(below);
-        Ok(self.matrix.iter().fold(report, |report, matrix| report.with_entries(matrix.own().num_entries())))
+        Ok(self.matrix.iter().fold(report, |report, matrix| report.with_entries(matrix.exact.own().num_entries())))
     }
 }
 
-fn fastest<'a>(system: &'a System, matrix: Option<&'a SparseMatrix>) -> &'a dyn LinearOperator {
-    matrix.map_or(&system.operator, |matrix| matrix)
+fn fastest<'a>(system: &'a System, matrix: Option<&'a Matrix>) -> &'a dyn LinearOperator {
+    matrix.map_or(&system.operator, |matrix| &matrix.rounded)
 }

@@ -61,15 +61,15 @@ impl Multigrid {
         conditions.map_or(Ok(()), |conditions| conditions.check(&operator))?;
         let (device, mut levels) = (operator.device().clone(), Vec::new());
         let mut watch = Stopwatch::start(&device)?;
-        if checks::is_unsymmetric(&operator, FreeDofs::new(&operator, conditions))? {
+        let mut system = System::finest(&operator, conditions.map(Dirichlet::homogeneous).transpose()?)?;
+        if checks::is_unsymmetric(&system.operator, system.free())? {
             log::warn!(
                 "Multigrid is for symmetric operators, and this one is not symmetric, so the solve may be slow or \
                  fail; build the Multigrid from the symmetric terms alone, such as the diffusion, and solve with Gmres"
             );
         }
-        let mut system = System::finest(&operator, conditions.map(Dirichlet::homogeneous).transpose()?)?;
         while let Some(Descent { system: coarse, transfer, has_same_space }) = system.descend()? {
-            let smoothing = (!has_same_space).then(|| system.smoothing()).transpose()?;
+            let smoothing = (!has_same_space).then(|| system.smoothing(levels.iter().filter(|l: &&Level| l.smoother.is_some()).count())).transpose()?;
             let mut level = Level::new(std::mem::replace(&mut system, coarse), smoothing, Some(transfer))?;
             (level.setup, watch) = (watch.elapsed()?, Stopwatch::start(&device)?);
             levels.push(level);
