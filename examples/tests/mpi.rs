@@ -53,6 +53,8 @@ fn assert_ranks_agree(line: &str, sizes: &[usize], near: (&str, f64), counts: &s
             .map(|count| count.as_u64().unwrap())
             .collect()
     };
+    // Multigrid's last level has another solver on several ranks.
+    let slack = if line.contains("multigrid") { 3 } else { 1 };
     for &size in sizes {
         let parallel = summary(size, line);
         let what = format!("{line}: {parallel}, not {serial}");
@@ -60,7 +62,10 @@ fn assert_ranks_agree(line: &str, sizes: &[usize], near: (&str, f64), counts: &s
         let [found, expected] = [&parallel, &serial].map(|summary| summary[near.0].as_f64().unwrap());
         assert!((found / expected - 1.0).abs() < near.1, "{what}");
         let (found, expected) = (counts(&parallel), counts(&serial));
-        assert!(found.len() == expected.len() && found.iter().zip(expected).all(|(a, b)| a.abs_diff(b) <= 1), "{what}");
+        assert!(
+            found.len() == expected.len() && found.iter().zip(expected).all(|(a, b)| a.abs_diff(b) <= slack),
+            "{what}"
+        );
     }
 }
 
@@ -71,7 +76,12 @@ fn meshes() -> [String; 2] {
 #[test]
 fn poisson_gives_the_serial_results() {
     for mesh in meshes().into_iter().chain(["--dofs 4000".into(), "--dofs 2000 --simplices".into()]) {
-        assert_ranks_agree(&format!("poisson --degree 2 {mesh}"), &[2, 3], ("l2_error", 1e-6), "iterations");
+        assert_ranks_agree(
+            &format!("poisson --degree 2 --preconditioner jacobi {mesh}"),
+            &[2, 3],
+            ("l2_error", 1e-6),
+            "iterations",
+        );
         assert_ranks_agree(
             &format!("poisson --degree 3 --preconditioner multigrid {mesh}"),
             &[3],
@@ -86,7 +96,12 @@ fn elasticity_gives_the_serial_results() {
     let on_meshes = meshes().map(|mesh| format!("--traction 4e-4 {mesh}"));
     let on_beams = ["--traction 4e-4 --cells 2", "--traction 1e-3 --cells 2 --simplices"].map(String::from);
     for problem in on_meshes.into_iter().chain(on_beams) {
-        assert_ranks_agree(&format!("elasticity {problem}"), &[2, 3], ("deflection", 1e-6), "linear_iterations");
+        assert_ranks_agree(
+            &format!("elasticity --preconditioner jacobi {problem}"),
+            &[2, 3],
+            ("deflection", 1e-6),
+            "linear_iterations",
+        );
     }
 }
 
@@ -98,7 +113,7 @@ fn there_can_be_more_ranks_than_elements() {
         assert_ranks_agree(&line, &[5], ("l2_error", 1e-6), "iterations");
     }
     assert_ranks_agree(
-        "poisson --mesh tests/meshes/high-order/sector_quad_o4.msh",
+        "poisson --preconditioner jacobi --mesh tests/meshes/high-order/sector_quad_o4.msh",
         &[3],
         ("l2_error", 1e-6),
         "iterations",

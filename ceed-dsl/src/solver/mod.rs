@@ -11,7 +11,6 @@ mod chebyshev;
 mod checks;
 #[cfg(feature = "faer")]
 mod cholesky;
-mod coarse;
 mod convergence;
 mod dirichlet;
 mod free_dofs;

@@ -113,8 +113,6 @@ impl Smoother {
 /// the iterates and their rounding errors small.
 fn roots(degree: usize) -> Result<Vec<f64>> {
     let root = |n: usize| (PI * n as f64 / (2.0 * degree as f64 + 1.0)).sin().powi(2);
-    let kind = tune("MG_KIND", 0.0); // TUNE
-    let root = |n: usize| { if kind == 0.0 { return root(n); } let k = degree as f64; let low = kind * 1.69 / (k.powf(1.68) + 2.11 * k + 1.98); low + (1.0 - low) * (PI * (n as f64 - 0.5) / (2.0 * k)).sin().powi(2) }; // TUNE
     // Each with the logarithm of the product of its distances.
     let mut roots = memory::collect((1..=degree).rev().map(|n| (root(n), 0.0)))?;
     for next in 1..degree {
@@ -125,8 +123,6 @@ fn roots(degree: usize) -> Result<Vec<f64>> {
     }
     memory::collect(roots.into_iter().map(|(root, _)| root))
 }
-
-pub(crate) fn tune(name: &str, default: f64) -> f64 { std::env::var(name).map_or(default, |v| v.parse().unwrap()) } // TUNE
 
 fn with_largest_eigenvalue(
     operator: &dyn LinearOperator,

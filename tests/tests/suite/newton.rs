@@ -159,7 +159,8 @@ fn failures_carry_the_history_and_keep_the_stores_with_the_iterate() {
 
 #[test]
 fn a_lightly_loaded_beam_bends_as_timoshenko_s() {
-    let options = elasticity::Options::parse_from("elasticity --cells 1 --traction 1e-5".split(' '));
+    let options =
+        elasticity::Options::parse_from("elasticity --cells 1 --traction 1e-5 --preconditioner jacobi".split(' '));
     // 4 t L³ from bending, and 3.12 t L from shear.
     let expected = -1e-5 * (500.0 + 15.6);
     for device in devices() {

@@ -7,7 +7,7 @@ pub mod mass;
 #[path = "../../../examples/poisson.rs"]
 pub mod poisson;
 
-use ceed_dsl::Device;
+use ceed_dsl::{Device, DeviceKind};
 use ceed_dsl_examples::Solution;
 use ceed_dsl_tests::{data_path, devices};
 use clap::Parser;
@@ -23,9 +23,12 @@ fn try_run(line: &str, device: &Device) -> anyhow::Result<Solution> {
         true => data_path(&format!("meshes/generated/{word}")),
         false => word.into(),
     });
+    // Each level of multigrid has kernels of its own to compile.
+    let jacobi =
+        (device.kind() != DeviceKind::Cpu && !line.contains("--preconditioner")).then_some("--preconditioner=jacobi");
     match line.starts_with("mass") {
         true => mass::run(&Parser::try_parse_from(words)?, &device.into()),
-        false => poisson::run(&Parser::try_parse_from(words)?, &device.into()),
+        false => poisson::run(&Parser::try_parse_from(words.chain(jacobi.map(Into::into)))?, &device.into()),
     }
 }
 
@@ -100,7 +103,7 @@ fn the_error_falls_at_order_p_plus_1_at_other_degrees() {
 fn a_users_own_problem_has_its_closed_form() {
     for device in devices() {
         let line = "poisson --dim 2 --degree 2 --dofs 81 --dirichlet x0=-1 --dirichlet 2=3 --source -6";
-        let jacobi = run(line, &device);
+        let jacobi = run(&format!("{line} --preconditioner jacobi"), &device);
         let plain = run(&format!("{line} --preconditioner none"), &device);
         assert!(jacobi.iterations < plain.iterations);
         for solution in [jacobi, plain] {

@@ -156,7 +156,7 @@ fn assert_solves_alike(flags: &str, size: usize, device: &Device) {
 fn boxes_are_solved_as_on_one_rank() {
     for size in [2, 3, 7] {
         for flags in ["--dofs 3000", "--dofs 2000 --simplices", "--dim 2 --dofs 900", "--dim 1 --dofs 40"] {
-            assert_solves_alike(flags, size, &Device::cpu());
+            assert_solves_alike(&format!("{flags} --preconditioner jacobi"), size, &Device::cpu());
         }
     }
 }

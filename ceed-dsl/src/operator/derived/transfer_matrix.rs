@@ -53,7 +53,8 @@ pub(super) fn of(up: &Composite, shares: &[f64]) -> Result<Option<Csr>> {
 impl<'a> Cells<'a> {
     fn of(part: &'a Fused) -> Option<Self> {
         let [input, output] = [Role::Input, Role::Output].map(|role| part.form().with_role(role).next().map(|it| it.1));
-        let (input, output) = input.zip(output).filter(|(input, output)| input.num_entries() == 1 && output.basis.is_none())?;
+        let (input, output) =
+            input.zip(output).filter(|(input, output)| input.num_entries() == 1 && output.basis.is_none())?;
         let (coarse, fine) = input.restriction.as_ref().zip(output.restriction.as_ref())?;
         let is_plain = [coarse, fine].iter().all(|restriction| restriction.orientation() == Orientation::None);
         Some(Self { coarse, fine, table: input.tabulation().filter(|_| is_plain)?.dense() })

@@ -56,8 +56,8 @@ impl System {
     }
 
     /// The steps of smoothing that solve fastest. Collective.
-    pub fn smoothing(&self, depth: usize) -> Result<usize> {
-        Ok(crate::solver::smoother::tune(&format!("MG_K{depth}"), crate::solver::smoother::tune("MG_K", 3.0)) as usize) // TUNE
+    pub fn smoothing(&self) -> Result<usize> {
+        Ok(3)
     }
 
     pub fn free(&self) -> FreeDofs<'_> {
@@ -83,7 +83,7 @@ impl System {
         let distance = distance(&self.operator, &diagonal, self.free(), exact)?;
         log::debug!("a level of {} unknowns is at a distance of {distance:.1e}", self.operator.input_len());
         self.diagonal = Some(diagonal);
-        Ok(distance <= crate::solver::smoother::tune("MG_TOL", TOLERABLE_DISTANCE))
+        Ok(distance <= TOLERABLE_DISTANCE)
     }
 
     /// `Tᵀ A T u`
@@ -141,7 +141,7 @@ impl System {
 }
 
 fn next_degree(degree: usize) -> usize {
-    crate::solver::smoother::tune(&format!("MG_P{degree}"), degree.div_ceil(2) as f64) as usize // TUNE
+    degree.div_ceil(2)
 }
 
 /// Fixes each coarse unknown whose shape function is not zero at a fixed fine one.

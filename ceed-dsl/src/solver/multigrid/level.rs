@@ -63,7 +63,11 @@ impl Level {
         let work = Work { coarse_rhs: coarse()?, coarse_x: coarse()?, fine }.into();
         let (mut matrix, mut smoother) = (None, None);
         if let Some(degree) = smoothing {
-            matrix = system.operator.gains_by_assembly(crate::solver::smoother::tune("MG_APPLIES", APPLIES as f64) as usize)?.then(|| Matrix::new(system.operator.assemble()?)).transpose()?;
+            matrix = system
+                .operator
+                .gains_by_assembly(APPLIES)?
+                .then(|| Matrix::new(system.operator.assemble()?))
+                .transpose()?;
             let jacobi = Jacobi::new(system.take_diagonal()?)?;
             let operator = fastest(&system, matrix.as_ref());
             smoother = Some(Smoother::new(operator, jacobi, system.conditions.as_ref(), degree, LANCZOS_STEPS)?);

@@ -25,7 +25,7 @@ use crate::{Composite, Device, Halo, LinearOperator, Result, Vector};
 /// about ten iterations at any degree and on any number of elements.
 ///
 /// The levels are [derived](Composite::coarsen) from the operator, down to continuous elements of degree 1. Each but the
-/// last is smoothed by [`Chebyshev`](crate::Chebyshev) iteration. The last is assembled, and solved by Jacobi-CG.
+/// last is smoothed by [`Chebyshev`](crate::Chebyshev) iteration. The last goes to [`Amg`](crate::Amg).
 ///
 /// The operator may also be singular, as that of a pure Neumann problem is, if the system has a solution.
 ///
@@ -69,7 +69,7 @@ impl Multigrid {
             );
         }
         while let Some(Descent { system: coarse, transfer, has_same_space }) = system.descend()? {
-            let smoothing = (!has_same_space).then(|| system.smoothing(levels.iter().filter(|l: &&Level| l.smoother.is_some()).count())).transpose()?;
+            let smoothing = (!has_same_space).then(|| system.smoothing()).transpose()?;
             let mut level = Level::new(std::mem::replace(&mut system, coarse), smoothing, Some(transfer))?;
             (level.setup, watch) = (watch.elapsed()?, Stopwatch::start(&device)?);
             levels.push(level);

@@ -46,6 +46,8 @@ fn solve(case: &Case, job: &Job) -> anyhow::Result<Solution> {
         "maxwell" => maxwell::run(&Parser::parse_from(words), job),
         "darcy" => Ok(darcy::run(&Parser::parse_from(words), job)?.0),
         _ => {
+            // Each level of multigrid has kernels of its own to compile.
+            words.extend((job.device.kind() != ceed_dsl::DeviceKind::Cpu).then_some("--preconditioner=jacobi"));
             poisson::run(&Parser::parse_from([words, vec!["--source", "1", "--dirichlet", "boundary=0"]].concat()), job)
         }
     }
