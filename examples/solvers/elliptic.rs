@@ -32,7 +32,7 @@ pub fn diffusion<const D: usize>(#[grad(u)] du: SVector<D>, #[grad(v)] dv: &mut 
 }
 
 #[operator(input(u, space = s), output(v, space = s))]
-fn elasticity(#[grad(u)] du: SMatrix<3, 3>, #[param] lame: (f64, f64), #[grad(v)] stress: &mut SMatrix<3, 3>) {
+pub fn elasticity(#[grad(u)] du: SMatrix<3, 3>, #[param] lame: (f64, f64), #[grad(v)] stress: &mut SMatrix<3, 3>) {
     let (lambda, mu) = lame;
     *stress = mu * (du + du.transpose()) + lambda * du.trace() * SMatrix::identity();
 }

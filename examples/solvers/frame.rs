@@ -42,6 +42,10 @@ impl<'a> Frame<'a> {
         &self.job.device
     }
 
+    pub fn name(&self) -> &str {
+        self.case.name
+    }
+
     pub fn tolerance(&self) -> f64 {
         self.options.tolerance.unwrap_or(1e-8)
     }

@@ -3,6 +3,7 @@
 mod elliptic;
 mod frame;
 mod iteration;
+mod matrices;
 
 use std::process::ExitCode;
 
@@ -15,6 +16,7 @@ use frame::{Case, Frame};
 #[rustfmt::skip]
 const CASES: &[&[Case]] = &[
     elliptic::CASES,
+    matrices::CASES,
 ];
 
 /// Times the set-up and the solve of a case, and prints one JSON object.

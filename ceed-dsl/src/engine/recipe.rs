@@ -34,7 +34,8 @@ pub(crate) enum Pass {
     Overwrite,
     /// All of them, adding.
     Add,
-    /// These, adding. A deterministic plan takes all or none.
+    /// These, adding. Their matrices start where the output does. A deterministic plan takes all or none, unless it
+    /// assembles matrices and [keeps their results apart](Form::keeps_results_apart).
     AddSome(Range<usize>),
 }
 

@@ -216,9 +216,10 @@ pub enum OperatorError {
     )]
     #[non_exhaustive]
     AcrossRanks { what: &'static str },
-    #[error("the matrix cannot be refreshed, since the operator has other {what} than it was assembled with")]
-    #[non_exhaustive]
-    OtherPattern { what: &'static str },
+    #[error(
+        "the matrix cannot be refreshed from an operator with other parts or restrictions than it was assembled from"
+    )]
+    OtherPattern,
 }
 
 impl OperatorError {

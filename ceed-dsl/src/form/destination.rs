@@ -55,6 +55,15 @@ impl Form {
         }
     }
 
+    pub fn assembles_matrices(&self) -> bool {
+        matches!(self.assembly, Assembly::Matrix | Assembly::OwnColumns)
+    }
+
+    /// Whether each entry of an element's matrix is one result of a visit, and not a sum of several.
+    pub fn keeps_results_apart(&self) -> bool {
+        self.with_role(Role::Output).all(|(_, field)| field.keeps_results_apart())
+    }
+
     /// The length of what a run writes to its outputs.
     pub fn result_len(&self) -> usize {
         let Some((_, first)) = self.with_role(Role::Output).next() else {

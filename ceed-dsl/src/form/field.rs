@@ -228,6 +228,12 @@ impl Field {
         }
     }
 
+    /// Whether each of an element's unknowns gets one result, if the field is written.
+    pub fn keeps_results_apart(&self) -> bool {
+        let sums_over_points = self.basis.is_none() && self.elem_size() == 1;
+        !sums_over_points && !matches!(self.orientation(), Orientation::Tridiagonal(_) | Orientation::Rotations(_))
+    }
+
     /// The nodes and components that make up an oriented one, with their coefficients.
     pub fn row(&self, elem: usize, node: usize, comp: usize) -> impl Iterator<Item = (usize, usize, f64)> {
         let oriented = self.restriction.as_ref().filter(|_| self.orientation() != Orientation::None);

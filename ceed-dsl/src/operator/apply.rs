@@ -1,5 +1,6 @@
 //! Hands an operator's vectors to its plan.
 
+use std::ops::Range;
 use std::sync::MutexGuard;
 
 use arrayvec::ArrayVec;
@@ -58,6 +59,15 @@ impl Fused {
         let output = values.storage_mut()?.address_mut() + (start * size_of::<f64>()) as u64;
         // SAFETY: there is room for what is assembled, and an assembly reads no input.
         unsafe { self.run(self.addresses(0)?, output, &Pass::Add) }
+    }
+
+    /// Adds the matrices of some `elements` to the start of `values`.
+    pub fn assemble_some(&self, values: &mut Vector, elements: Range<usize>) -> Result<()> {
+        let form = self.form();
+        assert!(form.assembles_matrices() && elements.len() * (form.result_len() / form.num_elem) <= values.len());
+        assert!(values.device() == &self.device && values.layout() == Layout::Plain);
+        // SAFETY: there is room for what is assembled, and an assembly reads no input.
+        unsafe { self.run(self.addresses(0)?, values.storage_mut()?.address_mut(), &Pass::AddSome(elements)) }
     }
 
     pub fn lay_out_input(&self, input: &Vector) -> Result<Vector> {

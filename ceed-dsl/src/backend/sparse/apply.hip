@@ -70,7 +70,12 @@ KERNEL sparse_multiply_single(const Product p) { Multiply<float>(p); }
 
 KERNEL sparse_diagonal(usize num_rows, double *diagonal, const usize *starts, const u32 *columns, const double *values) {
   FOR_EACH(row, num_rows) {
-    const usize at = LowerBound(columns, starts[row], starts[row + 1], row);
+    usize at = starts[row];
+    for (usize end = starts[row + 1]; at < end;) {
+      const usize middle = (at + end) / 2;
+      if (columns[middle] < row) at = middle + 1;
+      else end = middle;
+    }
     diagonal[row] = at < starts[row + 1] && columns[at] == row ? values[at] : 0;
   }
 }

@@ -103,14 +103,14 @@ impl DeviceCsr {
         };
         match &self.entries {
             Entries::Host(matrix, singles) => {
-                self.on_cpu(matrix, singles.as_ref().map(|singles| (&singles.0[..], singles.1)), operands);
+                self.run_on_cpu(matrix, singles.as_ref().map(|singles| (&singles.0[..], singles.1)), operands);
                 Ok(())
             }
-            Entries::Gpu(matrix, singles) => on_gpu(matrix, singles.as_deref(), operands),
+            Entries::Gpu(matrix, singles) => run_on_gpu(matrix, singles.as_deref(), operands),
         }
     }
 
-    fn on_cpu(&self, matrix: &Csr, singles: Option<(&[f32], f64)>, operands: Operands) {
+    fn run_on_cpu(&self, matrix: &Csr, singles: Option<(&[f32], f64)>, operands: Operands) {
         /// The rows whose sums wait on the stack.
         const BLOCK: usize = 128;
         let Operands { from, to, rhs, weights, step, factors: [keep, take], addend } = operands;
@@ -186,13 +186,13 @@ unsafe fn sum_rows<V: Copy + Into<f64>>(
     }
 }
 
-fn on_gpu(GpuCsr { pattern, values }: &GpuCsr, singles: Option<&(Buffer, f64)>, operands: Operands) -> Result<()> {
+fn run_on_gpu(GpuCsr { pattern, values }: &GpuCsr, singles: Option<&(Buffer, f64)>, operands: Operands) -> Result<()> {
     const MOST_LANES: usize = 32;
     let Operands { from, to, rhs, weights, step, factors, addend } = operands;
     let (gpu, num_rows) = (&pattern.gpu, pattern.num_rows());
     // Most blocks should need one tile, though their rows are longer than the mean. A small matrix is spread thinly.
     let filling = (TILE * 15 / 16 * num_rows) / pattern.num_entries().max(1);
-    let rows_per_block = filling.min(num_rows / (2 * gpu.limits().multiprocessors)).clamp(1, THREADS);
+    let rows_per_block = (num_rows / (2 * gpu.limits().multiprocessors)).clamp(filling / 4, filling).clamp(1, THREADS);
     let (entry, values, scale) = match singles {
         None => ("sparse_multiply", &**values, 1.0),
         Some((singles, scale)) => ("sparse_multiply_single", singles, *scale),

@@ -14,13 +14,3 @@ constexpr int THREADS = 256;
 template <class T> INLINE T Min(T a, T b) { return b < a ? b : a; }
 template <class T> INLINE T Max(T a, T b) { return b > a ? b : a; }
 
-// The first place from `low` on, and before `high`, that has at least `wanted`; or else `high`.
-INLINE usize LowerBound(const u32 *ascending, usize low, usize high, u32 wanted) {
-  while (low < high) {
-    const usize middle = (low + high) / 2;
-    if (ascending[middle] < wanted) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
-

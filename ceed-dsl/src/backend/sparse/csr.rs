@@ -83,63 +83,6 @@ impl Csr {
         })
     }
 
-    /// Each thread makes some of the result's rows, and reads only the blocks of rows that reach those columns. So no
-    /// thread needs counters of its own.
-    pub fn transpose(&self, cpu: &Cpu) -> Result<Self> {
-        const BLOCK: usize = 64;
-        assert!(self.num_rows() <= u32::MAX as usize);
-        let mut reaches = memory::zeroed::<[u32; 2]>(self.num_rows().div_ceil(BLOCK))?;
-        cpu.for_each_item(reaches.chunks_mut(BLOCK).enumerate(), &|(task, reaches)| {
-            for (reach, rows) in reaches.iter_mut().zip(ranges(self.num_rows(), BLOCK).skip(task * BLOCK)) {
-                let ends = rows.map(|row| self.row(row).0).filter_map(|columns| columns.first().zip(columns.last()));
-                *reach = ends.fold([u32::MAX, 0], |[low, high], (&first, &last)| [low.min(first), high.max(last)]);
-            }
-        });
-        // The rows that may have entries in the columns `wanted`, each with those entries.
-        let rows_within = |wanted: Range<usize>| {
-            let (low, end) = (wanted.start as u32, wanted.end as u32);
-            let blocks = ranges(self.num_rows(), BLOCK).zip(&reaches);
-            blocks.filter(move |(_, reach)| reach[0] < end && reach[1] >= low).flat_map(|(rows, _)| rows).map(
-                move |row| match self.row(row) {
-                    (columns @ &[first, .., last], values) if first >= low && last < end => (row, columns, values),
-                    (columns, values) => {
-                        let [from, to] = [low, end].map(|bound| columns.partition_point(|&column| column < bound));
-                        (row, &columns[from..to], &values[from..to])
-                    }
-                },
-            )
-        };
-        let num_tasks = cpu.threads().min(self.columns.len() / ENTRIES_PER_TASK).max(1);
-        let share = self.num_cols.div_ceil(num_tasks).max(1);
-
-        // `starts[c + 1]` is the length of row `c`, then its start, and after it has been filled its end.
-        let mut starts = memory::zeroed::<usize>(self.num_cols + 1)?;
-        cpu.for_each_item(ranges(self.num_cols, share).zip(starts[1..].chunks_mut(share)), &|(wanted, counts)| {
-            rows_within(wanted.clone()).for_each(|(_, columns, _)| {
-                columns.iter().for_each(|&column| counts[column as usize - wanted.start] += 1);
-            });
-        });
-        let mut total = 0;
-        starts.iter_mut().for_each(|start| total += std::mem::replace(start, total));
-        let (mut columns, mut values) = (memory::zeroed(total)?, memory::zeroed(total)?);
-        let start_of = |column: usize| starts.get(column + 1).copied().unwrap_or(total);
-        let lens: Vec<_> = ranges(self.num_cols, share).map(|own| start_of(own.end) - start_of(own.start)).collect();
-        let mut rest = (&mut columns[..], &mut values[..]);
-        let pieces = lens.iter().map(|&len| (take(&mut rest.0, len), take(&mut rest.1, len)));
-        let tasks = ranges(self.num_cols, share).zip(starts[1..].chunks_mut(share)).zip(pieces);
-        cpu.for_each_item(tasks, &|((wanted, next), (to_columns, to_values))| {
-            let first = next[0];
-            rows_within(wanted.clone()).for_each(|(row, columns, values)| {
-                for (&column, &value) in columns.iter().zip(values) {
-                    let next = &mut next[column as usize - wanted.start];
-                    (to_columns[*next - first], to_values[*next - first]) = (row as u32, value);
-                    *next += 1;
-                }
-            });
-        });
-        Ok(Self { num_cols: self.num_rows(), starts, columns, values })
-    }
-
     pub(super) fn rows_per_task(&self) -> usize {
         (ENTRIES_PER_TASK / (1 + self.columns.len() / self.starts.len())).max(1)
     }

@@ -3,14 +3,18 @@
 #![allow(dead_code, reason = "the preconditioners that use the rest are being written")]
 
 mod apply;
+mod assembly;
 mod csr;
 mod for_tests;
 mod kernels;
 mod on_device;
+mod pattern;
 mod products;
 mod rows;
+mod transpose;
 
 pub(crate) use apply::Relaxation;
+pub(crate) use assembly::{Assembler, Elements};
 pub(crate) use csr::Csr;
 pub(crate) use on_device::DeviceCsr;
 pub(crate) use rows::Row;

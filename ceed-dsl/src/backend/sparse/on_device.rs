@@ -7,6 +7,7 @@ use bytemuck::Pod;
 
 use super::csr::{Csr, ENTRIES_PER_TASK};
 use super::kernels::{self, APPLY};
+use super::pattern::GpuPattern;
 use crate::backend::cpu::Cpu;
 use crate::backend::gpu::{Buffer, Gpu};
 use crate::backend::{Backend, Device, Vector};
@@ -35,24 +36,6 @@ pub(super) struct GpuCsr {
     pub values: Arc<Buffer>,
 }
 
-/// As in a [`Csr`], with starts of 64 bits.
-pub(super) struct GpuPattern {
-    pub gpu: Gpu,
-    pub num_cols: usize,
-    pub starts: Buffer,
-    pub columns: Buffer,
-}
-
-impl GpuPattern {
-    pub fn num_rows(&self) -> usize {
-        self.starts.bytes() / size_of::<u64>() - 1
-    }
-
-    pub fn num_entries(&self) -> usize {
-        self.columns.bytes() / size_of::<u32>()
-    }
-}
-
 impl DeviceCsr {
     /// On the CPU this copies nothing.
     pub fn new(device: &Device, matrix: Csr) -> Result<Self> {
@@ -77,11 +60,16 @@ impl DeviceCsr {
             (Backend::Gpu(gpu), matrix) => {
                 assert_eq!(size_of::<usize>(), size_of::<u64>());
                 let (starts, columns) = (gpu.upload(&matrix.starts)?, gpu.upload(&matrix.columns)?);
-                let pattern = GpuPattern { gpu: gpu.clone(), num_cols: matrix.num_cols, starts, columns }.into();
-                Entries::Gpu(GpuCsr { pattern, values: gpu.upload(&matrix.values)?.into() }, None)
+                let longest_row = matrix.starts.windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0);
+                let pattern = GpuPattern { gpu: gpu.clone(), num_cols: matrix.num_cols, starts, columns, longest_row };
+                return Ok(Self::on_gpu(device, pattern.into(), gpu.upload(&matrix.values)?));
             }
         };
         Ok(Self { device: device.clone(), entries })
+    }
+
+    pub(super) fn on_gpu(device: &Device, pattern: Arc<GpuPattern>, values: Buffer) -> Self {
+        Self { device: device.clone(), entries: Entries::Gpu(GpuCsr { pattern, values: values.into() }, None) }
     }
 
     /// On the CPU this copies nothing.
@@ -189,7 +177,7 @@ impl DeviceCsr {
 }
 
 /// All of a buffer.
-pub(super) fn download<T: Pod>(cpu: &Cpu, gpu: &Gpu, buffer: &Buffer) -> Result<Vec<T>> {
+fn download<T: Pod>(cpu: &Cpu, gpu: &Gpu, buffer: &Buffer) -> Result<Vec<T>> {
     fn fill(cpu: &Cpu, gpu: &Gpu, buffer: &Buffer, to: &mut [u8]) -> Result<()> {
         const PAGE: usize = 4096;
         // The driver would fault the pages in on one thread, which takes longer than the transfer.

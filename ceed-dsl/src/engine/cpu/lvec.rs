@@ -17,6 +17,8 @@ pub(super) struct LVec<'a> {
     field: &'a Field,
     restriction: &'a Restriction,
     vector: *mut f64,
+    /// The run's first element, whose matrix comes first.
+    first_elem: usize,
     /// Those of an element's nodes that `nodal` holds.
     nodes: Range<usize>,
     /// The lanes that count, if not all do.
@@ -33,6 +35,7 @@ impl<'a> LVec<'a> {
             field,
             restriction,
             vector: run.host_vector(id),
+            first_elem: run.elements().start,
             nodes: 0..field.elem_size(),
             mask: None,
         })
@@ -91,6 +94,9 @@ impl<'a> LVec<'a> {
             let start = nodal.as_mut_ptr();
             // SAFETY: the caller's promise, and `nodal` has the length just checked.
             return unsafe { self.for_each_entry(visits, lanes, start, |entry, nodal, _| *entry = *nodal) };
+        } else if self.form.assembles_matrices() {
+            // SAFETY: the caller's promise.
+            return unsafe { self.add_to_matrices(visits, lanes, nodal, None) };
         } else if self.is_plain(self.form.assembly != Assembly::None) {
             self.mix(visits, lanes, nodal, true);
             let start = nodal.as_mut_ptr();
@@ -108,6 +114,52 @@ impl<'a> LVec<'a> {
                         // SAFETY: the vector has room for what is assembled.
                         unsafe { *self.vector.add(at) += coefficient * nodal[unknown * lanes + lane] };
                     }
+                }
+            }
+        }
+    }
+
+    /// Adds the first lanes of `nodal[comp][node][lane]` to each visit's column of its element's matrix. Or else they
+    /// are the results of one shape function of an `input`, which is given with its field's first column and its own
+    /// place after that, and the field's orientation says which columns they belong to.
+    ///
+    /// # Safety
+    /// As for `scatter`.
+    pub unsafe fn add_to_matrices(
+        &self,
+        visits: &[Visit],
+        lanes: usize,
+        nodal: &mut [f64],
+        input: Option<(&Field, usize, usize)>,
+    ) {
+        self.mix(visits, lanes, nodal, true);
+        let (size, count) = (self.field.elem_size(), self.nodes.len());
+        let (width, height) = (self.form.num_columns(), self.form.unknowns_of(Role::Output));
+        let first_row = self.form.first_unknown(self.id) + self.nodes.start;
+        for (lane, visit) in self.lanes(visits) {
+            if let Orientation::Signs(signs) = self.field.orientation() {
+                let signs = signs[visit.elem * size..][self.nodes.clone()].iter().cycle();
+                nodal[lane..].iter_mut().step_by(lanes).zip(signs).for_each(|(x, &sign)| *x *= f64::from(sign));
+            }
+            let add = |column: usize, factor: f64| {
+                assert!(column < width);
+                let start = ((visit.elem - self.first_elem) * width + column) * height + first_row;
+                for comp in 0..self.field.num_comp {
+                    // SAFETY: the vector has room for the run's matrices, and no other thread has this element.
+                    let entries =
+                        unsafe { std::slice::from_raw_parts_mut(self.vector.add(start + comp * size), count) };
+                    let results = &nodal[comp * count * lanes + lane..];
+                    entries.iter_mut().enumerate().for_each(|(node, entry)| *entry += factor * results[node * lanes]);
+                }
+            };
+            match input {
+                None => add(visit.column, 1.0),
+                Some((input, first, own)) if input.orientation() == Orientation::None => add(first + own, 1.0),
+                Some((input, first, own)) => {
+                    let (size, elem) = (input.elem_size(), visit.elem);
+                    input
+                        .row(elem, own % size, own / size)
+                        .for_each(|(node, comp, x)| add(first + comp * size + node, x));
                 }
             }
         }

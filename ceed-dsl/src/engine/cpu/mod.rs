@@ -67,20 +67,23 @@ impl Plan {
             // SAFETY: the caller's promise; and tasks that run at once write different entries.
             elements => unsafe { self.run_task(run, elements) },
         };
-        let faults = match &self.schedule {
-            Schedule::Serial => task(&(0..form.num_elem))?,
-            Schedule::Colours(colours) => {
-                let (faults, failure) = (AtomicU32::new(0), OnceLock::new());
-                for ranges in colours {
-                    self.cpu.for_each(0..ranges.len(), &|n| match task(&ranges[n]) {
-                        Ok(bits) => _ = faults.fetch_or(bits, Ordering::Relaxed),
-                        Err(error) => _ = failure.set(error),
-                    });
-                }
-                failure.into_inner().map_or(Ok(faults.into_inner()), Err)?
-            }
+        let (faults, failure) = (AtomicU32::new(0), OnceLock::new());
+        let task = |elements: &Range<usize>| match task(elements) {
+            Ok(bits) => _ = faults.fetch_or(bits, Ordering::Relaxed),
+            Err(error) => _ = failure.set(error),
         };
-        Ok(DeviceError::check_fault(faults)?)
+        match &self.schedule {
+            Schedule::Serial => task(&(0..form.num_elem)),
+            Schedule::Colours(colours) => {
+                colours.iter().for_each(|ranges| self.cpu.for_each(0..ranges.len(), &|n| task(&ranges[n])));
+            }
+            Schedule::Independent => {
+                let each = wanted.len().div_ceil(2 * self.cpu.threads()).max(1).next_multiple_of(self.cpu.lanes());
+                let start = |n: usize| wanted.start + n * each;
+                self.cpu.for_each(0..wanted.len().div_ceil(each), &|n| task(&(start(n)..start(n + 1))));
+            }
+        }
+        failure.into_inner().map_or_else(|| Ok(DeviceError::check_fault(faults.into_inner())?), Err)
     }
 
     /// # Safety

@@ -14,7 +14,7 @@ use crate::form::{Form, Visit};
 use crate::simd::Arch;
 
 pub(super) struct Restricted {
-    id: FieldId,
+    pub id: FieldId,
     pub steps: Steps,
     num_unknowns: usize,
     contiguous: Option<Contiguous>,

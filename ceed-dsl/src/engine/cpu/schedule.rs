@@ -5,7 +5,7 @@ use std::ops::Range;
 use ceed_dsl_codegen::signature::Role;
 
 use crate::backend::cpu::Cpu;
-use crate::form::{Assembly, Form};
+use crate::form::Form;
 use crate::{Restriction, Result, memory};
 
 pub(super) enum Schedule {
@@ -13,6 +13,8 @@ pub(super) enum Schedule {
     Serial,
     /// Colours run one after another; the ranges of elements in one colour share no output entry.
     Colours(Colours),
+    /// Each element writes a matrix of its own, so any range can be cut up.
+    Independent,
 }
 
 type Colours = Vec<Vec<Range<usize>>>;
@@ -34,6 +36,8 @@ impl Schedule {
         let work = form.total_points().saturating_mul(form.num_columns());
         if threads == 1 || work < MIN_PARALLEL_POINTS {
             return Ok(Self::Serial);
+        } else if form.assembles_matrices() {
+            return Ok(Self::Independent);
         }
         let mut batches = form.num_elem.div_ceil(cpu.lanes() * threads * RANGES_PER_THREAD);
         loop {
@@ -52,9 +56,7 @@ impl Schedule {
 fn colour(form: &Form, len: usize, most: usize) -> Result<Option<Colours>> {
     let ranges = (0..form.num_elem).step_by(len);
     let mut left: Vec<_> = ranges.map(|first| first..form.num_elem.min(first + len)).collect();
-    let outputs = form.with_role(Role::Output).filter_map(|(_, field)| field.restriction.as_ref());
-    let outputs: Vec<_> =
-        outputs.filter(|_| !matches!(form.assembly, Assembly::Matrix | Assembly::OwnColumns)).collect();
+    let outputs: Vec<_> = form.with_role(Role::Output).filter_map(|(_, field)| field.restriction.as_ref()).collect();
     let mut colours = Vec::new();
     while !left.is_empty() && colours.len() < most {
         let mut used: Vec<u64> = memory::zeroed(outputs.first().map_or(0, |first| first.l_size()))?;

@@ -153,10 +153,13 @@ impl Plan {
         let (first_elem, end_elem) = (elements.start as u64, elements.end as u64);
         let (zeroing, overwrites) = (target.zeroing, target.is_overwritten.into());
         let launch_args = LaunchArgs { first_elem, end_elem, overwrites, zeroing, ..self.launch_args };
+        // The kernel counts the element matrices from the form's first.
+        let skipped = usize::from(form.assembles_matrices()) * elements.start * form.num_columns();
+        let output = target.address.wrapping_sub((skipped * form.unknowns_of(Role::Output) * size_of::<f64>()) as u64);
         let mut args = ArrayVec::<*mut c_void, { 4 + 4 * MAX_FIELDS }>::new();
         args.push(argument(&launch_args));
         args.push(run.pointwise.params().as_ptr().cast_mut().cast());
-        args.extend([argument(&input), argument(&target.address)]);
+        args.extend([argument(&input), argument(&output)]);
         let own = form.fields.iter().zip(run.vectors).filter(|(field, _)| !field.is_active());
         args.extend(own.map(|(_, vector)| argument(vector)));
         for (offsets, strides) in &self.restrictions {

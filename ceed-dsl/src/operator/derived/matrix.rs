@@ -96,7 +96,7 @@ fn pattern(parts: &[&Fused]) -> Result<MatrixPattern> {
 }
 
 /// The values of the sum of one or more parts.
-pub(super) fn values(parts: &[&Fused]) -> Result<Vector> {
+fn values(parts: &[&Fused]) -> Result<Vector> {
     let counts = count_entries(parts)?;
     let mut values = Vector::zeros(&parts[0].device, counts.iter().sum())?;
     let mut start = 0;

@@ -2,29 +2,34 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use ceed_dsl_codegen::signature::Role;
 
-use super::matrix;
-use crate::backend::sparse::{Csr, DeviceCsr};
+use super::matrix::by_columns;
+use crate::backend::sparse::{Assembler, Csr, DeviceCsr, Elements};
+use crate::engine::RANGE_STEP;
 use crate::error::OperatorError;
+use crate::form::Assembly;
 use crate::operator::across::{self, Across};
 use crate::operator::fused::Fused;
 use crate::operator::{Composite, Distributed, LinearOperator, Operator};
-use crate::{Device, Halo, Result, Vector, memory};
+use crate::{Device, DeviceKind, Halo, Result, Vector};
 
 /// An assembled matrix on a device. At degree 1 it is applied faster than its operator. Clones are cheap.
 #[derive(Clone)]
 pub struct SparseMatrix {
     own: DeviceCsr,
+    /// None if it was not assembled from elements.
+    assembler: Option<Arc<Assembler>>,
     /// None on one rank.
     distributed: Option<Arc<Distributed<DeviceCsr>>>,
     across: Vec<Across<Self>>,
 }
 
 impl<B> Operator<B> {
-    /// The operator's matrix. The element matrices are computed on the device and summed on the host.
+    /// The operator's matrix. It is computed and summed on the device, a batch of elements at a time.
     pub fn assemble(&self) -> Result<SparseMatrix> {
         assemble(&[self.linear()?])
     }
@@ -44,7 +49,7 @@ impl Composite {
 
 impl From<DeviceCsr> for SparseMatrix {
     fn from(own: DeviceCsr) -> Self {
-        Self { own, distributed: None, across: Vec::new() }
+        Self { own, assembler: None, distributed: None, across: Vec::new() }
     }
 }
 
@@ -63,12 +68,35 @@ impl SparseMatrix {
         Ok(diagonal)
     }
 
-    /// Takes the numbers of `operator`, whose parts must have the restrictions of those that were assembled.
+    /// The entries that this rank stores. They include the zeros between unknowns that share an element.
+    pub fn num_entries(&self) -> usize {
+        self.own.num_entries() + self.across.iter().map(|term| term.operator.num_entries()).sum::<usize>()
+    }
+
+    /// Takes the values of `operator`, and keeps the pattern. Clones keep the old values.
+    ///
+    /// The operator's parts must have the restrictions of those that were assembled, in the same order, as each
+    /// Jacobian of one residual has.
     pub fn refresh(&mut self, operator: &Composite) -> Result<()> {
-        if (operator.output_len(), operator.input_len()) != self.own.shape() {
-            return Err(OperatorError::OtherPattern { what: "lengths" }.into());
-        }
-        *self = operator.assemble()?;
+        self.device().check_same("refresh", operator.device())?;
+        let parts = operator.linear_parts_within_rank()?;
+        let elements = elements_of(&parts)?;
+        let has_halos = operator.overlap.is_some() == self.distributed.is_some();
+        let assembler = self.assembler.clone().filter(|it| it.fits(&elements) && has_halos);
+        let assembler =
+            assembler.filter(|_| operator.across.len() == self.across.len()).ok_or(OperatorError::OtherPattern)?;
+        let across = self.across.iter().zip(&operator.across).map(|(old, term)| {
+            let mut matrix = old.operator.clone();
+            matrix.refresh(&term.operator)?;
+            Ok(term.with(matrix))
+        });
+        let across = across.collect::<Result<_>>()?;
+        let own = assembler.assemble_again(&self.own, &elements, &element_matrices(&parts)?)?;
+        let within = Self { own, assembler: Some(assembler), distributed: None, across };
+        *self = match &operator.overlap {
+            Some(halos) => within.between(&halos.input, &halos.output)?,
+            None => within,
+        };
         Ok(())
     }
 }
@@ -101,46 +129,26 @@ impl SparseMatrix {
 
 /// The matrix of the sum of one or more parts.
 fn assemble(parts: &[&Fused]) -> Result<SparseMatrix> {
-    let (device, num_rows, num_cols) = (&parts[0].device, parts[0].output_len(), parts[0].input_len());
-    OperatorError::check_limit("matrix columns", num_cols, u32::MAX as usize)?;
-    let values = matrix::values(parts)?.to_vec()?;
-    let (element_rows, ends) = element_rows(parts, num_rows)?;
-    let matrix = Csr::from_rows(&device.host_cpu(), [num_rows, num_cols], &|row, sums| {
-        for &[part, elem, first] in &element_rows[ends[row]..ends[row + 1]] {
-            let form = parts[part as usize].form();
-            let height = form.unknowns_of(Role::Output);
-            let columns = form.indices(Role::Input, elem as usize).enumerate();
-            columns.for_each(|(n, column)| sums.add(column, values[first as usize + n * height]));
-        }
-    })?;
-    Ok(DeviceCsr::new(device, matrix)?.into())
+    let (shape, elements) = ([parts[0].output_len(), parts[0].input_len()], elements_of(parts)?);
+    let (assembler, own) = Assembler::assemble(&parts[0].device, shape, elements, &element_matrices(parts)?)?;
+    Ok(SparseMatrix { assembler: Some(assembler.into()), ..own.into() })
 }
 
-/// The elements' rows, each as its part, its element and its first value, sorted by the matrix's
-/// row; and where each of those starts.
-fn element_rows(parts: &[&Fused], num_rows: usize) -> Result<(Vec<[u32; 3]>, Vec<usize>)> {
-    let for_each = |visit: &mut dyn FnMut(usize, [usize; 3])| {
-        let mut first = 0;
-        for (part, form) in parts.iter().map(|part| part.form()).enumerate() {
-            let len = form.unknowns_of(Role::Input) * form.unknowns_of(Role::Output);
-            for elem in 0..form.num_elem {
-                let rows = form.indices(Role::Output, elem).enumerate();
-                rows.for_each(|(local, row)| visit(row, [part, elem, first + local]));
-                first += len;
-            }
-        }
+fn elements_of(parts: &[&Fused]) -> Result<Vec<Elements>> {
+    let elements = |part: &&Fused| {
+        let (form, fields) = (part.form(), part.form().active_fields()?);
+        let of = |role| fields.iter().filter(|it| it.role == role).filter_map(|it| it.restriction.clone()).collect();
+        let on_gpu = part.device.kind() != DeviceKind::Cpu;
+        let is_whole = on_gpu && part.device.is_deterministic() && !form.keeps_results_apart();
+        let step = if is_whole { form.num_elem } else { RANGE_STEP };
+        Ok(Elements { count: form.num_elem, rows: of(Role::Output), columns: of(Role::Input), step })
     };
-    let mut starts: Vec<usize> = memory::zeroed(num_rows + 2)?;
-    for_each(&mut |row, _| starts[row + 2] += 1);
-    for row in 2..starts.len() {
-        starts[row] += starts[row - 1];
-    }
-    let mut sorted = memory::zeroed(starts[num_rows + 1])?;
-    for_each(&mut |row, element_row| {
-        sorted[starts[row + 1]] = element_row.map(|n| n as u32);
-        starts[row + 1] += 1;
-    });
-    Ok((sorted, starts))
+    parts.iter().map(elements).collect()
+}
+
+fn element_matrices(parts: &[&Fused]) -> Result<impl Fn(usize, Range<usize>, &mut Vector) -> Result<()> + use<>> {
+    let parts = parts.iter().map(|part| by_columns(part, Assembly::Matrix)).collect::<Result<Vec<_>>>()?;
+    Ok(move |part: usize, elements, values: &mut Vector| parts[part].assemble_some(values, elements))
 }
 
 impl LinearOperator for DeviceCsr {

@@ -1,5 +1,6 @@
 //! The preconditioners, each by the iterations that it takes and the true residual that it leaves.
 
+mod assembly;
 mod blocks;
 mod flows;
 mod inner_solvers;

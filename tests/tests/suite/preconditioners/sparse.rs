@@ -119,3 +119,15 @@ fn single_precision_loses_no_row_to_its_range() -> ceed_dsl::Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_long_row_of_a_product_may_have_columns_far_apart() -> ceed_dsl::Result<()> {
+    let left: Rows = vec![(0..300).map(|n| (n, 1.0)).collect(), vec![(7, 2.0), (8, 3.0)]];
+    let right: Rows = (0..300).map(|n| vec![(n % 50, 1.0), (200_000 + 997 * n, 2.0), (899_999 - n / 2, 3.0)]).collect();
+    for device in devices() {
+        let [a, b] = [(&left, 300), (&right, 900_000)]
+            .map(|(rows, num_cols)| device.test_matrix([rows.len(), num_cols], &|row| rows[row].clone()).unwrap());
+        assert!(a.product(&b)?.rows()? == product(&left, &right));
+    }
+    Ok(())
+}

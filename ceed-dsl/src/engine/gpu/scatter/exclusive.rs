@@ -4,7 +4,6 @@ use ceed_dsl_codegen::signature::Role;
 
 use crate::Restriction;
 use crate::form::{Assembly, Field, Form, Sampling};
-use crate::restriction::Orientation;
 
 /// Whether no two results of a launch go to the same entry.
 pub(super) fn has_one_term_each(form: &Form) -> bool {
@@ -32,9 +31,7 @@ pub(super) fn covers_output(form: &Form) -> bool {
 
 /// The field's restriction, if it takes each result to one entry of its own.
 fn unrepeated(field: &Field) -> Option<&Restriction> {
-    let sums_over_points = field.basis.is_none() && field.elem_size() == 1;
-    let mixes_results = matches!(field.orientation(), Orientation::Tridiagonal(_) | Orientation::Rotations(_));
-    field.restriction.as_ref().filter(|output| !sums_over_points && !mixes_results && !output.has_repeated_index())
+    field.restriction.as_ref().filter(|output| field.keeps_results_apart() && !output.has_repeated_index())
 }
 
 fn first_and_last_index(output: &Restriction) -> (usize, usize) {

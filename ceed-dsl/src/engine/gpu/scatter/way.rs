@@ -24,7 +24,7 @@ pub(in crate::engine::gpu) enum Scatter {
     /// whose order cannot matter. A second launch sums each node's [pairs](super::pairs).
     Pairs { zeroes_in_launch: bool },
     /// For a deterministic device, where results do not go to nodes one for one: a strided, tridiagonal or
-    /// rotated restriction, or an assembly. Each result is written to an [E-vector](super::e_vector), which a second
+    /// rotated restriction, or a diagonal by columns. Each result is written to an [E-vector](super::e_vector), which a second
     /// launch sums in a fixed order. It takes the most memory and time.
     EVector,
 }
@@ -33,11 +33,12 @@ impl Scatter {
     pub fn choose(recipe: Recipe, threads: ElementThreads, limits: Limits, flips_zeroing: bool) -> Self {
         let zeroes_in_launch = can_zero(recipe, limits) && gains_by_zeroing(recipe, threads) != flips_zeroing;
         let has_restriction = recipe.form.with_role(Role::Output).any(|(_, field)| field.restriction.is_some());
+        let has_no_sums = recipe.form.assembles_matrices() && recipe.form.keeps_results_apart();
         if exclusive::has_one_term_each(recipe.form) {
             Self::Exclusive
         } else if Pairs::are_needed(recipe) {
             Self::Pairs { zeroes_in_launch }
-        } else if recipe.device.is_deterministic() && has_restriction {
+        } else if recipe.device.is_deterministic() && has_restriction && !has_no_sums {
             Self::EVector
         } else {
             Self::Atomic { zeroes_in_launch }

@@ -1,9 +1,12 @@
 //! Runs a form on a rule or on facets, with one element in each SIMD lane.
 
+mod matrices;
+
 use std::ops::Range;
 
 use arrayvec::ArrayVec;
 use ceed_dsl_codegen::signature::{Evaluation, FieldId, Role};
+use matrices::PointMatrices;
 
 use super::contraction::Stream;
 use super::mask::Mask;
@@ -38,6 +41,8 @@ pub(super) struct Batches {
     sides: Option<usize>,
     /// On facets, the numbers of each read that comes from the rule.
     of_facets: Vec<Vec<f64>>,
+    /// With these, the inputs are not among the fields that are read.
+    matrices: Option<PointMatrices>,
     arena_len: usize,
 }
 
@@ -78,6 +83,7 @@ impl Batches {
         let places: Vec<_> = (reads.iter().map(|read| (read.slot, read.at, read.slot.len)))
             .chain(write_slots.iter().map(|&slot| (slot, slot.first_real, num_writes)))
             .collect();
+        let matrices = PointMatrices::new(form, &mut arena);
         let mut restricted = |id: FieldId| {
             let column = |comp: usize, entry: usize| {
                 let mut places = places.iter().rev();
@@ -93,7 +99,9 @@ impl Batches {
             Restricted::new(form, id, steps)
         };
         let (mut read_fields, mut written_fields) = (Vec::new(), Vec::new());
-        for (id, field) in form.fields().filter(|&(id, _)| !is_direct(id)) {
+        for (id, field) in
+            form.fields().filter(|&(id, field)| !is_direct(id) && (field.role != Role::Input || matrices.is_none()))
+        {
             if field.role.is_written() { &mut written_fields } else { &mut read_fields }.push(restricted(id)?);
         }
         let steps = read_fields.iter().chain(&written_fields).flat_map(|field| field.steps.of_chunk(0));
@@ -117,6 +125,7 @@ impl Batches {
             read_fields,
             written_fields,
             of_facets: form.facets().map_or_else(Vec::new, |facets| weights_and_covectors(facets)),
+            matrices,
             arena_len: arena.len * cpu.lanes(),
         })
     }
@@ -137,10 +146,16 @@ impl Batches {
         let (mut faults, mut streams) = (0, Streams::new());
         for first in elements.clone().step_by(lanes) {
             let live = lanes.min(elements.end - first);
+            // Spare lanes repeat the last element, so that they meet no fault of their own.
+            let visit = |lane: usize| Visit { elem: first + lane.min(live - 1), column: 0 };
+            let mut visits: ArrayVec<_, MAX_LANES> = (0..lanes).map(visit).collect();
+            if let Some(matrices) = &self.matrices {
+                // SAFETY: the caller's promise.
+                faults |= unsafe { self.assemble_batch(matrices, run, &visits, live, arena) };
+                continue;
+            }
             for column in 0..run.form.num_columns() {
-                // Spare lanes repeat the last element, so that they meet no fault of their own.
-                let visit = |lane: usize| Visit { elem: first + lane.min(live - 1), column };
-                let visits: ArrayVec<_, MAX_LANES> = (0..lanes).map(visit).collect();
+                visits.iter_mut().for_each(|visit| visit.column = column);
                 // SAFETY: the caller's promise.
                 faults |= unsafe { self.run_batch(run, &visits, live, arena, &mut streams) };
             }
@@ -183,46 +198,15 @@ impl Batches {
         streams: &mut Streams,
     ) -> u32 {
         let Evaluator { arch, lanes, .. } = self.evaluator;
-        let run_steps = |steps: &[Step], arena: &mut [f64], chunk, streams: &mut Streams| {
-            for step in steps {
-                if streams.last().is_some_and(Stream::is_spent) {
-                    streams.pop();
-                }
-                let mut none = Stream::EMPTY;
-                let stream = streams.last_mut().unwrap_or(&mut none);
-                // SAFETY: the arena has the length that was reserved.
-                unsafe { step.run(arch, lanes, arena.as_mut_ptr(), chunk, stream) };
-            }
-        };
-        for field in self.read_fields.iter().filter(|field| !field.steps.is_per_facet) {
-            // SAFETY: the caller's promise.
-            unsafe { field.gather(arch, run, visits, 0, arena) };
-            run_steps(&field.steps.whole, arena, 0, streams);
-        }
-        let whole_writes = || self.written_fields.iter().filter(|field| !field.steps.is_per_facet);
-        for field in whole_writes().filter(|field| field.steps.nodes_start_at_zero) {
-            field.nodal(arena, lanes).fill(0.0);
-        }
+        // SAFETY: the caller's promise.
+        unsafe { self.read_whole(run, visits, arena, streams) };
+        self.start_writes(arena);
         let mut faults = 0;
         for chunk in 0..self.chunks.count {
-            let side = |lane: usize| run.form.facets().map_or(1, |facets| facets.side(visits[lane].elem, chunk));
-            let mask = Mask::new(lanes, |lane| side(lane) != 0);
-            if mask.is_empty() {
+            // SAFETY: the caller's promise.
+            let Some(mask) = (unsafe { self.read_chunk(run, visits, chunk, arena, streams) }) else {
                 continue;
-            }
-            for field in &self.read_fields {
-                if field.steps.is_per_facet {
-                    let visits: ArrayVec<_, MAX_LANES> = (0..lanes).map(|lane| visits[mask.stand_in(lane)]).collect();
-                    // SAFETY: the caller's promise.
-                    unsafe { field.gather(arch, run, &visits, chunk, arena) };
-                }
-                run_steps(field.steps.of_chunk(chunk), arena, chunk, streams);
-            }
-            if let Some(at) = self.sides {
-                let (first, rest) = arena[at * lanes..][..self.chunks.points * lanes].split_at_mut(lanes);
-                first.iter_mut().enumerate().for_each(|(lane, entry)| *entry = side(mask.stand_in(lane)).into());
-                rest.chunks_exact_mut(lanes).for_each(|register| register.copy_from_slice(first));
-            }
+            };
             let place = Place { first: visits[0].elem, live, chunk };
             // SAFETY: the caller's promise.
             faults |= unsafe { self.run_chunk(run, place, mask, arena) };
@@ -231,7 +215,7 @@ impl Batches {
                 if field.steps.is_per_facet {
                     field.nodal(arena, lanes).fill(0.0);
                 }
-                run_steps(field.steps.of_chunk(chunk), arena, chunk, streams);
+                self.run_steps(field.steps.of_chunk(chunk), arena, chunk, streams);
                 if field.steps.is_per_facet {
                     let mask = Mask::new(lanes, |lane| lane < live && mask.has(lane));
                     // SAFETY: the caller's promise.
@@ -239,12 +223,77 @@ impl Batches {
                 }
             }
         }
-        for field in whole_writes() {
-            run_steps(&field.steps.whole, arena, 0, streams);
+        for field in self.written_fields.iter().filter(|field| !field.steps.is_per_facet) {
+            self.run_steps(&field.steps.whole, arena, 0, streams);
             // SAFETY: the caller's promise.
             unsafe { field.scatter(arch, run, visits, Mask::new(lanes, |lane| lane < live), 0, arena) };
         }
         faults
+    }
+
+    #[inline(always)]
+    fn run_steps(&self, steps: &[Step], arena: &mut [f64], chunk: usize, streams: &mut Streams) {
+        for step in steps {
+            if streams.last().is_some_and(Stream::is_spent) {
+                streams.pop();
+            }
+            let mut none = Stream::EMPTY;
+            let stream = streams.last_mut().unwrap_or(&mut none);
+            // SAFETY: the arena has the length that was reserved.
+            unsafe { step.run(self.evaluator.arch, self.evaluator.lanes, arena.as_mut_ptr(), chunk, stream) };
+        }
+    }
+
+    /// What is read before the first chunk.
+    ///
+    /// # Safety
+    /// As for `run`.
+    #[inline(always)]
+    unsafe fn read_whole(&self, run: Run, visits: &[Visit], arena: &mut [f64], streams: &mut Streams) {
+        for field in self.read_fields.iter().filter(|field| !field.steps.is_per_facet) {
+            // SAFETY: the caller's promise.
+            unsafe { field.gather(self.evaluator.arch, run, visits, 0, arena) };
+            self.run_steps(&field.steps.whole, arena, 0, streams);
+        }
+    }
+
+    /// Takes the fields that are read to a chunk's points, and returns the lanes that have it, if any do.
+    ///
+    /// # Safety
+    /// As for `run`.
+    #[inline(always)]
+    unsafe fn read_chunk(
+        &self,
+        run: Run,
+        visits: &[Visit],
+        chunk: usize,
+        arena: &mut [f64],
+        streams: &mut Streams,
+    ) -> Option<Mask> {
+        let Evaluator { arch, lanes, .. } = self.evaluator;
+        let side = |lane: usize| run.form.facets().map_or(1, |facets| facets.side(visits[lane].elem, chunk));
+        let mask = Some(Mask::new(lanes, |lane| side(lane) != 0)).filter(|mask| !mask.is_empty())?;
+        for field in &self.read_fields {
+            if field.steps.is_per_facet {
+                let visits: ArrayVec<_, MAX_LANES> = (0..lanes).map(|lane| visits[mask.stand_in(lane)]).collect();
+                // SAFETY: the caller's promise.
+                unsafe { field.gather(arch, run, &visits, chunk, arena) };
+            }
+            self.run_steps(field.steps.of_chunk(chunk), arena, chunk, streams);
+        }
+        if let Some(at) = self.sides {
+            let (first, rest) = arena[at * lanes..][..self.chunks.points * lanes].split_at_mut(lanes);
+            first.iter_mut().enumerate().for_each(|(lane, entry)| *entry = side(mask.stand_in(lane)).into());
+            rest.chunks_exact_mut(lanes).for_each(|register| register.copy_from_slice(first));
+        }
+        Some(mask)
+    }
+
+    #[inline(always)]
+    fn start_writes(&self, arena: &mut [f64]) {
+        for field in self.written_fields.iter().filter(|it| !it.steps.is_per_facet && it.steps.nodes_start_at_zero) {
+            field.nodal(arena, self.evaluator.lanes).fill(0.0);
+        }
     }
 
     /// # Safety
