@@ -1,35 +1,58 @@
 //! A mesh's cells as VTK lists them.
 
-use vtkio::model::{CellType, Cells, VertexNumbers};
-
+use super::xml::Xml;
 use crate::cell::CellNodes;
 use crate::error::Result;
 use crate::mesh::node_order::NodeOrder;
 use crate::mesh::numbering::Numbering;
 use crate::{Topology, memory};
 
-pub(super) fn lagrange_cells(points: &Numbering) -> Result<Cells> {
-    let (mut connectivity, mut offsets, mut types) = (Vec::new(), Vec::new(), Vec::new());
-    for block in &points.blocks {
-        let (kind, pieces) = pieces(block.topology, points.degree);
-        memory::reserve(&mut connectivity, block.len() * pieces.concat().len())?;
-        memory::reserve(&mut offsets, block.len() * pieces.len())?;
-        memory::reserve(&mut types, block.len() * pieces.len())?;
-        for cell in block.cells() {
-            for piece in &pieces {
-                connectivity.extend(piece.iter().map(|&node| u64::from(cell[node])));
-                offsets.push(connectivity.len() as u64);
-            }
-        }
-        types.resize(offsets.len(), kind);
-    }
-    Ok(Cells { cell_verts: VertexNumbers::XML { connectivity, offsets }, types })
+/// The VTK cells that show those of a mesh.
+pub(super) struct Cells<'a> {
+    points: &'a Numbering,
+    /// The [`pieces`] of each block.
+    pieces: Vec<(CellType, Vec<Vec<usize>>)>,
 }
 
-/// How many numbers describe the cells: their nodes, and an offset and a type for each.
-pub(super) fn num_entries(points: &Numbering) -> usize {
-    let of_cell = |topology| pieces(topology, points.degree).1.iter().map(|piece| piece.len() + 2).sum::<usize>();
-    points.blocks.iter().map(|block| block.len() * of_cell(block.topology)).sum()
+/// VTK's numbers.
+#[derive(Clone, Copy)]
+enum CellType {
+    Pyramid = 14,
+    LagrangeCurve = 68,
+    LagrangeTriangle = 69,
+    LagrangeQuadrilateral = 70,
+    LagrangeTetrahedron = 71,
+    LagrangeHexahedron = 72,
+    LagrangeWedge = 73,
+}
+
+impl<'a> Cells<'a> {
+    pub fn new(points: &'a Numbering) -> Self {
+        Self { points, pieces: points.blocks.iter().map(|block| pieces(block.topology, points.degree)).collect() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.points.blocks.iter().zip(&self.pieces).map(|(block, (_, pieces))| block.len() * pieces.len()).sum()
+    }
+
+    pub fn write(&self, xml: &mut Xml<'_>) -> Result<()> {
+        let (mut connectivity, mut offsets) = (Vec::new(), memory::with_capacity(self.len())?);
+        let mut types = memory::with_capacity(self.len())?;
+        for (block, (kind, pieces)) in self.points.blocks.iter().zip(&self.pieces) {
+            memory::reserve(&mut connectivity, block.len() * pieces.len() * pieces[0].len())?;
+            for cell in block.cells() {
+                for piece in pieces {
+                    connectivity.extend(piece.iter().map(|&node| i64::from(cell[node])));
+                    offsets.push(connectivity.len() as i64);
+                }
+            }
+            types.resize(offsets.len(), *kind as u8);
+        }
+        // meshio fails on unsigned numbers of nodes.
+        xml.array("Int64", "connectivity", 1, bytemuck::cast_slice(&connectivity))?;
+        xml.array("Int64", "offsets", 1, bytemuck::cast_slice(&offsets))?;
+        xml.array("UInt8", "types", 1, &types)
+    }
 }
 
 /// The type of the VTK cells that show one of ours, and the nodes of each.

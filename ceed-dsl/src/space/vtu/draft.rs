@@ -1,23 +1,32 @@
 //! Replaces a file only once its new contents are written in full.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
+use tempfile::TempPath;
 
-use crate::error::{Error, MeshError, Result};
+use super::xml::{Xml, cannot_write};
+use crate::error::Result;
 
 /// A file's new contents, which lie beside it. Dropping the draft removes them.
 pub(super) struct Draft {
     path: PathBuf,
     /// The contents and the file that `path` leads to. None for a device or a pipe, which has them already.
-    pending: Option<(NamedTempFile, PathBuf)>,
+    pending: Option<(TempPath, PathBuf)>,
 }
 
 impl Draft {
-    pub fn write(path: &Path, contents: &str) -> Result<Self> {
-        let pending = write_beside(path, contents.as_bytes()).map_err(|cause| cannot_write(path, cause))?;
+    pub fn write(path: &Path, contents: &dyn Fn(&mut Xml<'_>) -> Result<()>) -> Result<Self> {
+        let failed = |cause| cannot_write(path, cause);
+        let (file, pending) = open_beside(path).map_err(failed)?;
+        let mut buffered = BufWriter::new(&file);
+        contents(&mut Xml { path, file: &mut buffered })?;
+        buffered.flush().map_err(failed)?;
+        if pending.is_some() {
+            // A network file system may report a full disk no sooner.
+            file.sync_all().map_err(failed)?;
+        }
         Ok(Self { path: path.into(), pending })
     }
 
@@ -27,15 +36,12 @@ impl Draft {
     }
 }
 
-pub(super) fn cannot_write(path: &Path, cause: io::Error) -> Error {
-    MeshError::Write { path: path.into(), cause }.into()
-}
-
-fn write_beside(path: &Path, contents: &[u8]) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
+/// Where to write, and what is then pending.
+fn open_beside(path: &Path) -> io::Result<(File, Option<(TempPath, PathBuf)>)> {
     // A rename would replace a read-only file too, so ask as a plain write does.
     let old_permissions = match File::options().write(true).open(path) {
         Ok(old) if old.metadata()?.is_file() => Some(old.metadata()?.permissions()),
-        Ok(mut stream) => return stream.write_all(contents).map(|()| None),
+        Ok(stream) => return Ok((stream, None)),
         Err(error) if error.kind() == io::ErrorKind::NotFound => None,
         Err(error) => return Err(error),
     };
@@ -46,12 +52,9 @@ fn write_beside(path: &Path, contents: &[u8]) -> io::Result<Option<(NamedTempFil
     }
     // A temporary file would be private to its owner. This one gets the permissions of any new file.
     let draft = tempfile::Builder::new().make_in(target.parent().unwrap_or(&target), |path| File::create_new(path))?;
-    let mut file = draft.as_file();
+    let (file, draft) = draft.into_parts();
     if let Some(permissions) = old_permissions {
         file.set_permissions(permissions)?;
     }
-    file.write_all(contents)?;
-    // A network file system may report a full disk no sooner.
-    file.sync_all()?;
-    Ok(Some((draft, target)))
+    Ok((file, Some((draft, target))))
 }

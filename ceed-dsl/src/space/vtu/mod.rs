@@ -3,13 +3,12 @@
 mod cells;
 mod draft;
 mod pvtu;
+mod xml;
 
-use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use vtkio::model::{Attribute, Attributes, ByteOrder, DataSet, UnstructuredGridPiece, Version, Vtk};
-use vtkio::xml::VTKFile;
+use quick_xml::escape::escape;
 
 use super::Space;
 use super::sampler::{CellMap, Sampler};
@@ -20,8 +19,8 @@ use crate::memory;
 use crate::mesh::Mesh;
 use crate::mesh::evaluate::equispaced_rule;
 use crate::mesh::numbering::Numbering;
-use cells::lagrange_cells;
-use draft::{Draft, cannot_write};
+use cells::Cells;
+use draft::Draft;
 
 impl Mesh {
     /// Writes the mesh for ParaView, with fields given as name, space and values. It needs the
@@ -66,7 +65,7 @@ impl Mesh {
         let writers: Vec<_> = (0..writers.len()).filter(|&rank| writers[rank] == [1]).collect();
         let arrays: Vec<_> = fields.iter().map(|&(name, space, _)| (name, self.width_of(space))).collect();
         let path = path.with_extension("pvtu");
-        let index = (ranks.rank() == 0).then(|| Draft::write(&path, &pvtu::index(&path, &writers, &arrays)));
+        let index = (ranks.rank() == 0).then(|| Draft::write(&path, &|xml| pvtu::write_index(xml, &writers, &arrays)));
         let index = ranks.agree(index.transpose())?;
         // No file is replaced until all are written, so that a failure leaves the whole old picture.
         [piece, index].into_iter().try_for_each(|draft| ranks.agree(draft.map_or(Ok(()), Draft::put_in_place)))
@@ -87,31 +86,24 @@ impl Mesh {
             let unshared = |topology| DofLayout::unshared(cell::num_nodes(topology, degree));
             self.vertices.with_layouts(degree, &self.topologies().map(unshared).collect::<Vec<_>>())?
         };
-        let mut data = Attributes::new();
-        for &(name, space, values) in fields {
-            let width = self.width_of(space);
-            let values = resample(space, values, &points, width)?;
-            data.point.push(Attribute::scalars(name, width as u32).with_data(values));
-        }
-        let piece = UnstructuredGridPiece {
-            points: self.equispaced_positions(&points)?.into(),
-            cells: lagrange_cells(&points)?,
-            data,
-        };
-        let per_point = 3 + fields.iter().map(|(_, space, _)| self.width_of(space)).sum::<usize>();
-        check_room_to_encode(per_point * points.num_nodes + cells::num_entries(&points))?;
-        let file = Vtk {
-            // The newest that meshio reads. The order of a hexahedron's nodes depends on it.
-            version: Version::XML { major: 1, minor: 0 },
-            title: String::new(),
-            byte_order: ByteOrder::LittleEndian,
-            data: DataSet::inline(piece),
-            file_path: None,
-        };
-        // `Vtk::write_xml` is generic, and would have this crate compile the whole serialiser again.
-        let xml = VTKFile::try_from(file).map_err(|cause| cannot_write(path, io::Error::other(cause)))?;
-        // vtkio always gives the cells as unsigned, on which meshio fails. Their bytes are the same.
-        Draft::write(path, &xml.to_string().replace(" type=\"UInt64\"", " type=\"Int64\""))
+        let cells = Cells::new(&points);
+        Draft::write(path, &|xml| {
+            xml.start("UnstructuredGrid", "")?;
+            xml.line(&format!(r#"<Piece NumberOfPoints="{}" NumberOfCells="{}">"#, points.num_nodes, cells.len()))?;
+            // ParaView colours by this one at first.
+            let scalars = fields.first().map_or(String::new(), |field| format!(r#" Scalars="{}""#, escape(field.0)));
+            xml.line(&format!("<PointData{scalars}>"))?;
+            for &(name, space, values) in fields {
+                let width = self.width_of(space);
+                xml.array("Float64", name, width, bytemuck::cast_slice(&resample(space, values, &points, width)?))?;
+            }
+            xml.line("</PointData>\n<Points>")?;
+            xml.array("Float64", "Points", 3, bytemuck::cast_slice(&self.equispaced_positions(&points)?))?;
+            xml.line("</Points>\n<Cells>")?;
+            cells.write(xml)?;
+            xml.line("</Cells>\n</Piece>")?;
+            xml.finish("UnstructuredGrid")
+        })
     }
 
     /// Where VTK's nodes lie, which are evenly spaced.
@@ -151,13 +143,6 @@ impl Mesh {
         }
         Ok(())
     }
-}
-
-/// vtkio aborts if memory runs out. At worst it holds the base 64 text seven times, in strings that
-/// have doubled: the arrays', an element's, and its parent's, which is still being moved.
-fn check_room_to_encode(numbers: usize) -> Result<()> {
-    const COPIES: usize = (7 * 4_usize).div_ceil(3);
-    memory::check_room::<f64>(COPIES * numbers)
 }
 
 /// A field at VTK's nodes, padded with zeros to `width` components.

@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 
 use quick_xml::escape::escape;
 
+use super::xml::{Xml, array_attributes};
+use crate::error::Result;
+
 /// `picture.vtu` or `picture.pvtu` has the pieces `picture_0.vtu` and so on.
 pub(super) fn piece_path(path: &Path, rank: usize) -> PathBuf {
     let mut name = path.file_stem().unwrap_or_default().to_owned();
@@ -11,26 +14,21 @@ pub(super) fn piece_path(path: &Path, rank: usize) -> PathBuf {
     path.with_file_name(name)
 }
 
-/// The text for the pieces of `ranks`, whose fields have these names and widths.
-pub(super) fn index(path: &Path, ranks: &[usize], fields: &[(&str, usize)]) -> String {
-    let array = |&(name, width): &(&str, usize)| {
-        format!("<PDataArray type=\"Float64\" Name=\"{}\" NumberOfComponents=\"{width}\"/>\n", escape(name))
-    };
-    let piece = |&rank: &usize| {
-        let piece = piece_path(path, rank);
-        format!("<Piece Source=\"{}\"/>\n", escape(&piece.file_name().unwrap_or_default().to_string_lossy()))
-    };
-    format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>
-<VTKFile type=\"PUnstructuredGrid\" version=\"1.0\" byte_order=\"LittleEndian\">
-<PUnstructuredGrid GhostLevel=\"0\">
-<PPointData>\n{}</PPointData>
-<PPoints>\n{}</PPoints>
-{}</PUnstructuredGrid>
-</VTKFile>
-",
-        fields.iter().map(array).collect::<String>(),
-        array(&("Points", 3)),
-        ranks.iter().map(piece).collect::<String>(),
-    )
+/// Lists the pieces of `ranks`, whose fields have these names and widths.
+pub(super) fn write_index(xml: &mut Xml<'_>, ranks: &[usize], fields: &[(&str, usize)]) -> Result<()> {
+    let array = |name, width| format!("<PDataArray {}/>", array_attributes("Float64", name, width));
+    xml.start("PUnstructuredGrid", r#" GhostLevel="0""#)?;
+    xml.line("<PPointData>")?;
+    for &(name, width) in fields {
+        xml.line(&array(name, width))?;
+    }
+    xml.line(&format!("</PPointData>\n<PPoints>\n{}\n</PPoints>", array("Points", 3)))?;
+    for &rank in ranks {
+        let piece = piece_path(xml.path, rank);
+        xml.line(&format!(
+            r#"<Piece Source="{}"/>"#,
+            escape(&piece.file_name().unwrap_or_default().to_string_lossy())
+        ))?;
+    }
+    xml.finish("PUnstructuredGrid")
 }
