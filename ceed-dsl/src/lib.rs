@@ -63,6 +63,7 @@ mod restriction;
 mod rule;
 mod simd;
 mod solver;
+mod sort;
 mod space;
 mod tensor;
 

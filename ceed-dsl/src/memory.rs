@@ -12,16 +12,21 @@ fn out_of_memory<T>(len: usize) -> Error {
     DeviceError::out_of_memory::<T>(DeviceKind::Cpu, len).into()
 }
 
+#[inline]
 pub(crate) fn reserve<T>(array: &mut Vec<T>, more: usize) -> Result<()> {
-    if more > array.capacity() - array.len() {
-        let len = array.len().saturating_add(more);
-        array.try_reserve(more).map_err(|_| out_of_memory::<T>(len))?;
-        ask_for_huge_pages(array.as_ptr().addr(), array.capacity() * size_of::<T>());
-    }
+    if more > array.capacity() - array.len() { grow(array, more) } else { Ok(()) }
+}
+
+#[inline(never)]
+fn grow<T>(array: &mut Vec<T>, more: usize) -> Result<()> {
+    let len = array.len().saturating_add(more);
+    array.try_reserve(more).map_err(|_| out_of_memory::<T>(len))?;
+    ask_for_huge_pages(array.as_ptr().addr(), array.capacity() * size_of::<T>());
     Ok(())
 }
 
 /// Faulting in a large array's small pages takes longer than most of what is done with it.
+#[inline(never)]
 fn ask_for_huge_pages(address: usize, bytes: usize) {
     // It is asked of whole pages, since an allocation that is split into unlike parts cannot grow without a copy.
     #[cfg(target_os = "linux")]
@@ -67,9 +72,10 @@ pub(crate) fn copied<T: Copy>(values: &[T]) -> Result<Vec<T>> {
 }
 
 pub(crate) fn collect<T>(items: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
-    let (mut items, mut all) = (items.into_iter(), Vec::new());
-    while let Some(item) = items.next() {
-        reserve(&mut all, 1 + items.size_hint().0)?;
+    let items = items.into_iter();
+    let mut all = with_capacity(items.size_hint().0)?;
+    for item in items {
+        reserve(&mut all, 1)?;
         all.push(item);
     }
     Ok(all)

@@ -36,7 +36,7 @@ impl DeviceFlags {
             _ => device,
         };
         // Zero is rayon's default. Left to start later, the pool would panic if it could not.
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0));
+        let pool = rayon_core::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0));
         pool.build_global().map_err(|error| anyhow!("cannot start the threads: {error}"))?;
         Ok(device)
     }

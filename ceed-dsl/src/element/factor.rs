@@ -1,6 +1,7 @@
 //! One table of points by nodes, and what is known of it.
 
 use super::polynomials::Polynomials;
+use crate::sort;
 
 /// A table that takes values at nodes to values at points: in one direction, or in the whole element.
 ///
@@ -72,7 +73,7 @@ impl Factor {
     pub fn times(&self, other: &Self) -> Self {
         let entries = self.entries.iter().zip(&other.entries).map(|(a, b)| a * b).collect();
         let mut polynomials = [&self.polynomials[..], &other.polynomials].concat();
-        polynomials.sort_by_key(|polynomials| polynomials.derivative);
+        sort::few_by_key(&mut polynomials, |polynomials| polynomials.derivative);
         if self.polynomials.is_empty() || other.polynomials.is_empty() {
             polynomials.clear();
         }

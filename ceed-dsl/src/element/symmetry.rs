@@ -10,6 +10,7 @@ use super::dofs::Dof;
 use super::evaluations::Sobolev;
 use crate::Rule;
 use crate::cell::Symmetry;
+use crate::sort;
 
 /// How an element's unknowns follow from those that it had before it was turned.
 #[derive(Clone)]
@@ -35,13 +36,13 @@ impl Turn {
     fn of_dofs(dofs: &[Dof], symmetry: &Symmetry, turned: &dyn Fn([f64; 3]) -> [f64; 3]) -> Option<Self> {
         // Sorted along a direction that few pairs of points lie across, those at one point are soon found.
         let height = |point: [f64; 3]| dot(point, [1.0, std::f64::consts::E, std::f64::consts::PI.powi(2)]);
-        let mut sorted: Vec<_> = dofs.iter().map(|dof| height(dof.point)).zip(0..).collect();
-        sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut sorted: Vec<_> = dofs.iter().map(|dof| sort::key_of_real(height(dof.point))).zip(0_usize..).collect();
+        sorted.sort_unstable();
         let terms = |dof: &Dof| {
             let image = Dof { point: symmetry.of_point(dof.point), direction: turned(dof.direction) };
             let level = height(image.point);
-            let near = sorted[sorted.partition_point(|&(own, _)| own < level - 1e-8)..].iter();
-            let near = near.take_while(|&&(own, _)| own < level + 1e-8).map(|&(_, old)| old);
+            let near = sorted[sorted.partition_point(|&(own, _)| own < sort::key_of_real(level - 1e-8))..].iter();
+            let near = near.take_while(|&&(own, _)| own < sort::key_of_real(level + 1e-8)).map(|&(_, old)| old);
             express(image.direction, near.filter(|&old: &usize| dofs[old].shares_point_with(&image)), dofs)
         };
         let terms: Vec<_> = dofs.iter().map(terms).collect::<Option<_>>()?;

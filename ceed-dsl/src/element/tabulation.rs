@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::factor::Factor;
+use crate::sort;
 
 /// What a basis gives at each point: `num_entries` numbers for each component of a field.
 ///
@@ -84,7 +85,7 @@ impl Tabulation {
     /// The terms of each block, in the order of the nodes.
     pub fn blocks(&self) -> Vec<Vec<&Term>> {
         let mut terms: Vec<_> = self.terms.iter().collect();
-        terms.sort_by_key(|term| term.first_node);
+        sort::few_by_key(&mut terms, |term| term.first_node);
         terms.chunk_by(|a, b| a.first_node == b.first_node).map(<[_]>::to_vec).collect()
     }
 

@@ -9,7 +9,7 @@ use super::evaluations::Formula;
 use super::shape_functions::{Element, check_table_size};
 use super::tabulation::{Tabulation, Term};
 use crate::facet_rule::Trace;
-use crate::{Result, Rule};
+use crate::{Result, Rule, sort};
 
 impl Basis {
     /// Whether its functions are known away from its own rule, which those of a user's tables are not.
@@ -35,7 +35,7 @@ impl Basis {
         let of_facets = on_grids.map_or_else(|| (0..num_facets).map(at_points).collect(), Ok)?;
         let numbered = |(facet, terms): (usize, Vec<Term>)| terms.into_iter().map(move |term| Term { facet, ..term });
         let mut terms: Vec<_> = of_facets.into_iter().enumerate().flat_map(numbered).collect();
-        terms.sort_by_key(|term| term.entry);
+        sort::by_key(&mut terms, |term| term.entry as u64)?;
         Ok(Some(Tabulation {
             num_points: num_facets * trace.points_per_facet(),
             num_facets,

@@ -58,8 +58,11 @@ pub enum Tracked {
 pub type Key = Option<&'static str>;
 
 impl Tracked {
-    pub fn split(parts: impl IntoIterator<Item = (String, Self)>, others: Self) -> Self {
-        Self::Split { parts: parts.into_iter().collect(), others: Box::new(others) }
+    pub fn split(named: impl IntoIterator<Item = (String, Self)>, others: Self) -> Self {
+        // `collect` would compile a sort for each caller.
+        let mut parts = BTreeMap::new();
+        parts.extend(named);
+        Self::Split { parts, others: Box::new(others) }
     }
 
     fn into_split(self) -> (BTreeMap<String, Self>, Self) {
@@ -106,7 +109,7 @@ impl Tracked {
         if let Some(key) = *key {
             let old = parts.remove(key).unwrap_or_else(|| others.clone());
             parts.insert(key.to_owned(), old.with(deeper, new));
-            return Self::split(parts, others);
+            return Self::Split { parts, others: Box::new(others) };
         }
         let perhaps = |old: Self| old.clone().join(old.with(deeper, new));
         Self::split(parts.into_iter().map(|(key, old)| (key, perhaps(old))), perhaps(others))

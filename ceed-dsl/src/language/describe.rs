@@ -1,7 +1,7 @@
 //! Gathers a function, and the helpers and types that it uses, into HIP source.
 
 use std::any::TypeId;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use ceed_dsl_codegen::tangent;
 pub use ceed_dsl_codegen::template::Type;
@@ -45,7 +45,8 @@ struct Function {
 /// The definitions that an operator's function needs.
 #[derive(Default)]
 pub struct Program {
-    tuple_lengths: BTreeSet<usize>,
+    /// In ascending order.
+    tuple_lengths: Vec<usize>,
     structs: HashMap<TypeId, Type>,
     /// Each struct's definition, and what walks its members.
     struct_sources: Vec<[String; 2]>,
@@ -176,7 +177,9 @@ impl Program {
     /// The type of a tuple.
     pub fn tuple(&mut self, members: &[Describer]) -> Type {
         if !members.is_empty() {
-            self.tuple_lengths.insert(members.len());
+            if let Err(place) = self.tuple_lengths.binary_search(&members.len()) {
+                self.tuple_lengths.insert(place, members.len());
+            }
         }
         let members: Vec<_> = members.iter().map(|describe| describe(self)).collect();
         Type::tuple(&members)

@@ -3,7 +3,7 @@
 //! Each of those facets has one cell, so they all look like a slit in the mesh, and only the
 //! boundary needs to be searched. A true slit differs in having nodes of its own on each side.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 use arrayvec::ArrayVec;
 
@@ -14,7 +14,7 @@ use super::facet_map::FacetMap;
 use super::region::Member;
 use crate::cell::{self, CellNodes, Topology};
 use crate::error::Result;
-use crate::memory;
+use crate::{memory, sort};
 
 /// A vertex lies on a facet within this share of its size, which allows for coordinates of few digits.
 const SHARE_OF_SIZE: f64 = 1e-4;
@@ -75,7 +75,7 @@ impl<'a> Boundary<'a> {
         let mut boundary = Self { mesh, positions: mesh.vertex_positions()?, incidence: Vec::new() };
         let pairs = |&member: &Member| boundary.vertices(member).into_iter().map(move |vertex| (vertex, member));
         boundary.incidence = memory::collect(members.iter().flat_map(pairs))?;
-        boundary.incidence.sort_unstable();
+        sort::by_key(&mut boundary.incidence, |pair| pair.0.into())?;
         Ok(boundary)
     }
 
@@ -118,7 +118,7 @@ impl<'a> Boundary<'a> {
 
         // Spread from one corner over the facets that lie within this one.
         let start = *corners.iter().min_by_key(|&&corner| self.around(corner).len())?;
-        let (mut reached, mut waiting, mut tried) = (BTreeSet::from([start]), vec![start], BTreeSet::new());
+        let (mut reached, mut waiting, mut tried) = (HashSet::from([start]), vec![start], HashSet::new());
         let (mut covered, mut hanging) = (0.0, None);
         while let Some(vertex) = waiting.pop() {
             for small in self.around(vertex).filter(is_near).filter(|&small| tried.insert(small)) {

@@ -2,7 +2,7 @@
 
 use crate::cell::point::{distance, dot};
 use crate::error::Result;
-use crate::memory;
+use crate::{memory, sort};
 
 /// A direction, of length just under 1, along which the points of no grid line up.
 const SKEW: [f64; 3] = [0.327_190_413, 0.571_843_629, 0.752_284_183];
@@ -13,7 +13,7 @@ pub(super) struct NearbyPoints(Vec<(usize, [f64; 3])>);
 impl NearbyPoints {
     pub fn new(points: impl Iterator<Item = [f64; 3]>) -> Result<Self> {
         let mut points = memory::collect(points.enumerate())?;
-        points.sort_unstable_by(|(_, a), (_, b)| dot(a, &SKEW).total_cmp(&dot(b, &SKEW)));
+        sort::by_key(&mut points, |(_, point)| sort::key_of_real(dot(point, &SKEW)))?;
         Ok(Self(points))
     }
 

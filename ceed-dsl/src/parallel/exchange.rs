@@ -5,7 +5,7 @@ use std::ptr::slice_from_raw_parts_mut;
 use super::rendezvous::Link;
 use super::{Message, Ranks};
 use crate::backend::vector::SlicedRows;
-use crate::{Device, DeviceKind, Indices, Result, Vector};
+use crate::{Device, DeviceKind, Indices, Result, Vector, sort};
 
 pub(crate) struct Exchange {
     ranks: Ranks,
@@ -45,7 +45,7 @@ impl Exchange {
         let ((owned, owner_side), (ghosts, ghost_side)) = (side(|link| &link.owned)?, side(|link| &link.ghosts)?);
 
         let mut order: Vec<usize> = (0..owned.len()).collect();
-        order.sort_unstable_by_key(|&slot| (owned[slot], slot));
+        sort::by_key(&mut order, |&slot| owned[slot] as u64)?;
         let (mut shared, mut starts, mut sources) = (Vec::new(), vec![0], vec![(0, 1.0); owned.len()]);
         for slots in order.chunk_by(|&a, &b| owned[a] == owned[b]) {
             slots.iter().for_each(|&slot| sources[slot].0 = shared.len() as u32);

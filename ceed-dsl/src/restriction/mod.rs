@@ -16,7 +16,7 @@ pub(crate) use picks::Pick;
 pub(crate) use rotations::Rotations;
 
 use crate::error::{RestrictionError, Result};
-use crate::memory;
+use crate::{memory, sort};
 
 /// The longest vector of reals that an address space can hold.
 const MAX_LEN: usize = isize::MAX as usize / size_of::<f64>();
@@ -396,7 +396,7 @@ impl Restriction {
         let at = self.addressing();
         let mut axes =
             [(at.elem_stride, self.num_elem()), (at.node_stride, self.elem_size()), (at.comp_stride, self.num_comp())];
-        axes.sort_unstable();
+        sort::few_by_key(&mut axes, |&axis| axis);
         if self.num_elem() == 0 {
             return false;
         }

@@ -8,7 +8,7 @@ use super::checks::{check_part, check_system};
 use super::ties::{Constraints, Tie, Ties, equations_of};
 use crate::error::ConditionsError;
 use crate::operator::check_range;
-use crate::{Device, Halo, Indices, LinearOperator, Ranks, Result, SolverError, Vector, memory};
+use crate::{Device, Halo, Indices, LinearOperator, Ranks, Result, SolverError, Vector, memory, sort};
 
 /// Fixed values for some of the unknowns, and linear constraints among them.
 /// [`Cg::dirichlet`](super::Cg::dirichlet) solves with them, and [`on`](Self::on) makes them from a mesh's groups.
@@ -47,9 +47,8 @@ impl Dirichlet {
             let (indices, values) = (indices.len(), values.len());
             return Err(SolverError::ValueCount { indices, values }.into());
         }
-        // A stable sort would allocate, with no way to fail.
-        let mut order = memory::collect(0..indices.len())?;
-        order.sort_unstable_by_key(|&k| (indices[k], std::cmp::Reverse(k)));
+        let mut order = memory::collect((0..indices.len()).rev())?;
+        sort::by_key(&mut order, |&k| indices[k] as u64)?;
         order.dedup_by_key(|k| indices[*k]);
         let values = memory::collect(order.iter().map(|&k| values[k]))?;
         let indices = memory::collect(order.iter().map(|&k| indices[k]))?;

@@ -1,10 +1,13 @@
 //! The inverse of the mass matrix of a discontinuous space, which has one block for each cell.
 
+use std::ops::Range;
+use std::sync::OnceLock;
+
 use ceed_dsl_codegen::signature::Evaluation;
-use rayon::prelude::*;
 
 use super::Space;
 use super::sampler::CellMap;
+use crate::backend::cpu::for_each_on_current_pool;
 use crate::backend::vector::{CellMatrices, Layout, invert};
 use crate::error::{MeshError, OperatorError, Result};
 use crate::operator::check_vector;
@@ -158,11 +161,10 @@ impl<'a> CellMass<'a> {
         }
         let (mut diagonals, mut num_full) = (Vec::new(), 0);
         // Only a few cells' matrices are held twice.
-        let batch = rayon::current_num_threads() * (1 << 20) / (size * size).min(1 << 20);
+        let batch = rayon_core::current_num_threads() * (1 << 20) / (size * size).min(1 << 20);
         for first in (0..cells.len()).step_by(batch) {
-            let batch = (first..cells.len().min(first + batch)).into_par_iter();
-            let inverses: Vec<_> = batch.map_init(|| map.clone(), |map, cell| self.of_cell(map, cell)).collect();
-            for (cell, inverse) in (first..).zip(&inverses) {
+            let inverses = self.of_cells(&map, first..cells.len().min(first + batch))?;
+            for (cell, inverse) in (first..).zip(inverses.iter().filter_map(OnceLock::get)) {
                 match (inverse, &reference) {
                     (Inverse::Scaled(_), Inverse::Diagonal(entries)) | (Inverse::Diagonal(entries), _) => {
                         let factor = if let Inverse::Scaled(factor) = inverse { *factor } else { 1.0 };
@@ -192,6 +194,18 @@ impl<'a> CellMass<'a> {
         memory::reserve(&mut tables, MAX_LANES)?;
         tables.extend([0.0; MAX_LANES]);
         CellMatrices::new(start, [size, space.num_comp], &diagonals, Vector::from_slice(device, &tables)?, &choices)
+    }
+
+    fn of_cells(&self, map: &CellMap<'_>, cells: Range<usize>) -> Result<Vec<OnceLock<Inverse>>> {
+        let inverses = memory::collect(cells.clone().map(|_| OnceLock::new()))?;
+        let share = cells.len().div_ceil(8 * rayon_core::current_num_threads());
+        for_each_on_current_pool(0..cells.len().div_ceil(share), &|task| {
+            let mut map = map.clone();
+            for n in task * share..cells.len().min((task + 1) * share) {
+                inverses[n].get_or_init(|| self.of_cell(&mut map, cells.start + n));
+            }
+        });
+        Ok(inverses)
     }
 
     /// The weights are positive, so a cell's matrix is singular only if this one is.

@@ -1,9 +1,10 @@
 //! The distance between a vector of a space and a function of position, on the host.
 
-use rayon::prelude::*;
+use std::sync::OnceLock;
 
 use super::sampler::Sampler;
 use super::{Quadrature, Space};
+use crate::backend::cpu::for_each_on_current_pool;
 use crate::error::Result;
 
 /// The cells that one task adds up. Being fixed, it gives one sum for any number of threads.
@@ -41,8 +42,9 @@ impl Space {
                 }
                 sum
             };
-            let sums: Vec<f64> = (0..block.len()).into_par_iter().step_by(CELLS_IN_A_TASK).map(task).collect();
-            total += sums.iter().sum::<f64>();
+            let sums = vec![OnceLock::new(); block.len().div_ceil(CELLS_IN_A_TASK)];
+            for_each_on_current_pool(0..sums.len(), &|n| _ = sums[n].set(task(n * CELLS_IN_A_TASK)));
+            total += sums.iter().filter_map(OnceLock::get).sum::<f64>();
         }
         self.mesh.ranks().sum([total]).map(|[total]| total)
     }

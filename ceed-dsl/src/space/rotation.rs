@@ -3,7 +3,7 @@
 //! A vector of the space holds a joined node's components as its master sees them. The restriction turns them for the
 //! cells on the other side, so that ranks, solvers and conditions need not know.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::Space;
@@ -122,7 +122,7 @@ impl Space {
         let Some(joined) = self.rotating_sides() else {
             return;
         };
-        let mut spreads = BTreeMap::new();
+        let mut spreads = HashMap::new();
         for (block, vertices) in self.nodes.blocks.iter().zip(&self.mesh.vertices.blocks) {
             joined.for_each_node(vertices, self.degree(), |place, placement| {
                 spreads.extend(joined.placements()[placement].spread().map(|spread| (block.offsets()[place], spread)));

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 pub(crate) use array::HostArray;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 use crate::error::{DeviceError, Result};
 use crate::memory;
@@ -74,7 +74,7 @@ impl Cpu {
         // A thread of the application's own rayon pool would take other jobs while it waited for
         // ours, and one of those could need a `Store` that it has locked.
         let is_foreign =
-            |pool: &ThreadPool| rayon::current_thread_index().is_some() && pool.current_thread_index().is_none();
+            |pool: &ThreadPool| rayon_core::current_thread_index().is_some() && pool.current_thread_index().is_none();
         match &self.pool {
             Some(pool) if !is_foreign(pool) => pool.join(a, b),
             _ => (a(), b()),
@@ -98,6 +98,18 @@ impl Cpu {
             work(item.expect("there is an item for each task"));
         });
     }
+}
+
+/// Runs `work` for each of the `tasks` on rayon's current pool, for work on the host that has no device.
+pub(crate) fn for_each_on_current_pool(tasks: Range<usize>, work: &(dyn Fn(usize) + Sync)) {
+    if tasks.len() < 2 {
+        return tasks.for_each(work);
+    }
+    let middle = tasks.start + tasks.len() / 2;
+    rayon_core::join(
+        || for_each_on_current_pool(tasks.start..middle, work),
+        || for_each_on_current_pool(middle..tasks.end, work),
+    );
 }
 
 fn pool_builder() -> ThreadPoolBuilder {

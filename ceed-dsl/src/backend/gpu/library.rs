@@ -1,6 +1,5 @@
 //! Loading a vendor's shared library, and a table of its functions.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -34,14 +33,16 @@ impl LoadError {
 /// # Safety
 /// The library's initialisers must be sound to run.
 pub(super) unsafe fn load(path: &Path) -> Result<&'static Library, LoadError> {
-    static LOADED: Mutex<BTreeMap<PathBuf, &'static Library>> = Mutex::new(BTreeMap::new());
+    static LOADED: Mutex<Vec<(PathBuf, &'static Library)>> = Mutex::new(Vec::new());
     let mut loaded = lock(&LOADED);
-    if !loaded.contains_key(path) {
-        // SAFETY: the caller's promise.
-        let library = unsafe { Library::new(path) }.map_err(|error| LoadError::new(path, &error))?;
-        loaded.insert(path.into(), Box::leak(Box::new(library)));
+    if let Some(&(_, library)) = loaded.iter().find(|(known, _)| known == path) {
+        return Ok(library);
     }
-    Ok(loaded[path])
+    // SAFETY: the caller's promise.
+    let library = unsafe { Library::new(path) }.map_err(|error| LoadError::new(path, &error))?;
+    let library = Box::leak(Box::new(library));
+    loaded.push((path.into(), library));
+    Ok(library)
 }
 
 /// libloading keeps the system's words, which name the file or the symbol, in the source.

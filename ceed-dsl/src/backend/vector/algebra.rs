@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 
+use super::host::{Operands, Sums};
 use super::{Layout, Vector, host, kernels};
 use crate::backend::Backend;
 use crate::error::Result;
@@ -26,6 +27,19 @@ impl Pass {
         read: [&Vector; R],
         entry: impl Fn(&mut [f64; W], [f64; R]) -> [f64; S] + Sync,
     ) -> Result<[f64; S]> {
+        let sums = self.run_in_chunks(old, &mut written, &read, S, &|span| span.pass(&entry))?;
+        Ok(*sums.first_chunk().expect("a pass has few sums"))
+    }
+
+    /// All that does not depend on the arithmetic, which is then compiled only once.
+    fn run_in_chunks(
+        self,
+        old: Old,
+        written: &mut [&mut Vector],
+        read: &[&Vector],
+        num_sums: usize,
+        on_host: &host::ChunkWork<'_>,
+    ) -> Result<Sums> {
         let Self(operation, kernel, scalars) = self;
         let mut all = written.iter().map(|vector| &**vector).chain(read.iter().copied());
         let first = all.next().expect("a pass has an operand");
@@ -38,11 +52,11 @@ impl Pass {
             (Old::Ignored, Some(source)) => source.layout(),
             _ => first.layout(),
         };
-        let mut read = read.map(Cow::Borrowed);
+        let mut read: Operands<_> = read.iter().copied().map(Cow::Borrowed).collect();
         for vector in read.iter_mut().filter(|vector| vector.layout != layout) {
             *vector = Cow::Owned(vector.rearranged(layout.clone())?);
         }
-        for vector in &mut written {
+        for vector in &mut *written {
             if old == Old::Ignored {
                 vector.storage_for_overwrite()?;
                 vector.retag(layout.clone());
@@ -52,16 +66,16 @@ impl Pass {
             }
         }
 
-        let written = written.map(|vector| vector.storage_mut().expect("it is unshared"));
-        let read = read.each_ref().map(|vector| vector.storage());
+        let written = written.iter_mut().map(|vector| vector.storage_mut().expect("it is unshared"));
+        let read = read.iter().map(|vector| vector.storage());
         match device.backend() {
             Backend::Cpu(cpu) => {
-                let (written, read) = (written.map(|s| s.host_mut()), read.map(|s| s.host()));
-                Ok(host::pass(cpu, len, written, read, &entry))
+                let (written, read) = (written.map(|s| s.host_mut()).collect(), read.map(|s| s.host()).collect());
+                Ok(host::Span { len, written, read }.run(cpu, on_host))
             }
             Backend::Gpu(gpu) => {
-                let (written, read) = (written.map(|s| s.buffer()), read.map(|s| s.buffer()));
-                kernels::pass(gpu, kernel, len, scalars, &written, &read, (0.0, |a, b| a + b))
+                let buffers: Operands<_> = written.map(|s| s.buffer()).chain(read.map(|s| s.buffer())).collect();
+                kernels::pass(gpu, kernel, len, scalars, &buffers, num_sums, (0.0, |a, b| a + b))
             }
         }
     }

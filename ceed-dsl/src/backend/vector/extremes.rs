@@ -35,8 +35,7 @@ impl Vector {
             Backend::Cpu(cpu) => Ok(on_host(cpu, self.storage().host(), sign)),
             Backend::Gpu(gpu) => {
                 let (read, fold) = ([self.storage().buffer()], (f64::NEG_INFINITY, greater as fn(_, _) -> _));
-                let [max] = kernels::pass(gpu, "vector_max", self.len, [sign, fold.0], &[], &read, fold)?;
-                Ok(max)
+                Ok(kernels::pass(gpu, "vector_max", self.len, [sign, fold.0], &read, 1, fold)?[0])
             }
         }
     }

@@ -1,6 +1,10 @@
 //! Vector operations on the CPU.
 
+#![allow(clippy::needless_range_loop, reason = "a closure would be compiled again for each operation")]
+
 use std::array::from_fn;
+
+use arrayvec::ArrayVec;
 
 use super::layout::Toward;
 use crate::backend::cpu::Cpu;
@@ -11,70 +15,94 @@ const CHUNK: usize = 1 << 14;
 /// The sums that run side by side in a chunk. Memory sets the pace, so the narrowest SIMD will do.
 const LANES: usize = 8;
 
-/// Applies `entry` at each of `len` indices, and sums what it returns.
-pub(super) fn pass<const W: usize, const R: usize, const S: usize>(
-    cpu: &Cpu,
-    len: usize,
-    written: [&mut [f64]; W],
-    read: [&[f64]; R],
-    entry: &(impl Fn(&mut [f64; W], [f64; R]) -> [f64; S] + Sync),
-) -> [f64; S] {
-    let mut span = Span { len, written, read, entry };
-    span.run(cpu)
-}
+/// One item for each vector of a pass. The kernels take no more.
+pub(super) type Operands<T> = ArrayVec<T, 5>;
+/// The results of a pass, and then zeros.
+pub(super) type Sums = [f64; 4];
+pub(super) type ChunkWork<'a> = dyn Fn(&mut Span<'_>) -> Sums + Sync + 'a;
 
 /// The same range of each operand.
-struct Span<'a, F, const W: usize, const R: usize> {
+pub(super) struct Span<'a> {
+    pub len: usize,
+    pub written: Operands<&'a mut [f64]>,
+    pub read: Operands<&'a [f64]>,
+}
+
+impl Span<'_> {
+    /// Halves the range down to chunks. The tree of sums depends on the length alone.
+    pub fn run(&mut self, cpu: &Cpu, work: &ChunkWork<'_>) -> Sums {
+        if self.len <= CHUNK {
+            return work(self);
+        }
+        let len = (self.len / 2).next_multiple_of(CHUNK);
+        let inside = "every operand has the span's length";
+        let mut front = Span {
+            len,
+            written: self.written.iter_mut().map(|s| s.split_off_mut(..len).expect(inside)).collect(),
+            read: self.read.iter_mut().map(|s| s.split_off(..len).expect(inside)).collect(),
+        };
+        self.len -= len;
+        let (mut first, mut second) = (Sums::default(), Sums::default());
+        cpu.join(&mut || first = front.run(cpu, work), &mut || second = self.run(cpu, work));
+        from_fn(|sum| first[sum] + second[sum])
+    }
+
+    /// Applies `entry` at each index on this thread, and sums what it returns. It uses the span up.
+    pub fn pass<const W: usize, const R: usize, const S: usize>(
+        &mut self,
+        entry: &impl Fn(&mut [f64; W], [f64; R]) -> [f64; S],
+    ) -> Sums {
+        let (written, read) = (from_fn(|w| std::mem::take(&mut self.written[w])), from_fn(|r| self.read[r]));
+        Chunk { len: self.len, written, read, entry }.run()
+    }
+}
+
+/// A span whose operands the compiler can count.
+struct Chunk<'a, F, const W: usize, const R: usize> {
     len: usize,
     written: [&'a mut [f64]; W],
     read: [&'a [f64]; R],
     entry: &'a F,
 }
 
-impl<F, const W: usize, const R: usize, const S: usize> Span<'_, F, W, R>
+impl<F, const W: usize, const R: usize, const S: usize> Chunk<'_, F, W, R>
 where
-    F: Fn(&mut [f64; W], [f64; R]) -> [f64; S] + Sync,
+    F: Fn(&mut [f64; W], [f64; R]) -> [f64; S],
 {
-    /// Halves the range down to chunks. The tree of sums depends on the length alone.
-    fn run(&mut self, cpu: &Cpu) -> [f64; S] {
-        if self.len <= CHUNK {
-            return self.run_chunk();
-        }
-        let len = (self.len / 2).next_multiple_of(CHUNK);
-        let inside = "every operand has the span's length";
-        let mut front = Span {
-            len,
-            written: self.written.each_mut().map(|s| s.split_off_mut(..len).expect(inside)),
-            read: self.read.each_mut().map(|s| s.split_off(..len).expect(inside)),
-            entry: self.entry,
-        };
-        self.len -= len;
-        let (mut first, mut second) = ([0.0; S], [0.0; S]);
-        cpu.join(&mut || first = front.run(cpu), &mut || second = self.run(cpu));
-        from_fn(|sum| first[sum] + second[sum])
-    }
-
     /// Handles `N` entries from `start`, and returns their terms of each sum. All loads come before
     /// all stores, so the compiler can use SIMD without proving that the operands are apart.
     #[inline(always)]
     fn group<const N: usize>(&mut self, start: usize) -> [[f64; N]; S] {
-        let load = |slice: &[f64]| <[f64; N]>::try_from(&slice[start..start + N]).unwrap();
-        let mut written: [[f64; N]; W] = from_fn(|w| load(self.written[w]));
-        let read: [[f64; N]; R] = from_fn(|r| load(self.read[r]));
-        let mut sums = [[0.0; N]; S];
-        for lane in 0..N {
-            let mut values = from_fn(|w| written[w][lane]);
-            let terms = (self.entry)(&mut values, from_fn(|r| read[r][lane]));
-            (0..W).for_each(|w| written[w][lane] = values[w]);
-            (0..S).for_each(|s| sums[s][lane] = terms[s]);
+        let (mut written, mut read, mut sums) = ([[0.0; N]; W], [[0.0; N]; R], [[0.0; N]; S]);
+        for w in 0..W {
+            written[w].copy_from_slice(&self.written[w][start..start + N]);
         }
-        for (slice, values) in self.written.iter_mut().zip(&written) {
-            slice[start..start + N].copy_from_slice(values);
+        for r in 0..R {
+            read[r].copy_from_slice(&self.read[r][start..start + N]);
+        }
+        for lane in 0..N {
+            let (mut values, mut operands) = ([0.0; W], [0.0; R]);
+            for w in 0..W {
+                values[w] = written[w][lane];
+            }
+            for r in 0..R {
+                operands[r] = read[r][lane];
+            }
+            let terms = (self.entry)(&mut values, operands);
+            for w in 0..W {
+                written[w][lane] = values[w];
+            }
+            for s in 0..S {
+                sums[s][lane] = terms[s];
+            }
+        }
+        for w in 0..W {
+            self.written[w][start..start + N].copy_from_slice(&written[w]);
         }
         sums
     }
 
-    fn run_chunk(&mut self) -> [f64; S] {
+    fn run(&mut self) -> Sums {
         let mut sums = [[0.0; LANES]; S];
         let groups = self.len / LANES;
         for group in 0..groups {
@@ -87,10 +115,16 @@ where
         }
         for index in groups * LANES..self.len {
             let terms = self.group::<1>(index);
-            (0..S).for_each(|s| sums[s][0] += terms[s][0]);
+            for s in 0..S {
+                sums[s][0] += terms[s][0];
+            }
         }
-        sums.map(|lanes| lanes.iter().sum())
+        totals(&sums)
     }
+}
+
+fn totals(sums: &[[f64; LANES]]) -> Sums {
+    from_fn(|s| sums.get(s).map_or(0.0, |lanes| lanes.iter().sum()))
 }
 
 type PieceWork<'a> = dyn Fn(usize, &mut [f64]) + Sync + 'a;

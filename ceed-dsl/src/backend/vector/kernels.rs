@@ -2,6 +2,7 @@
 
 use std::array::from_fn;
 
+use super::host::Sums;
 use super::layout::{GPU_BATCH, Stretch, Toward, is_batched_on_gpu, line_length};
 use crate::backend::gpu::{Buffer, Gpu, Launch, MAX_PARTIAL_SUMS, argument};
 use crate::error::Result;
@@ -34,34 +35,36 @@ fn shape(len: usize, max_blocks: usize, sums: usize) -> Launch {
     }
 }
 
-/// Runs one of the source's passes over vectors of `len` entries, and returns its `S` results. The host puts those
-/// of the blocks together with `combine`, from `start`.
-pub(super) fn pass<const S: usize>(
+/// Runs one of the source's passes over vectors of `len` entries, the written ones first, and returns its results.
+/// The host puts those of the blocks together with `combine`, from `start`.
+pub(super) fn pass(
     gpu: &Gpu,
     entry: &'static str,
     len: usize,
     scalars: [f64; 2],
-    written: &[&Buffer],
-    read: &[&Buffer],
+    buffers: &[&Buffer],
+    num_sums: usize,
     (start, combine): (f64, fn(f64, f64) -> f64),
-) -> Result<[f64; S]> {
+) -> Result<Sums> {
     let kernel = gpu.built_in(SOURCE, entry)?;
     let at_once = SUMMING_BLOCKS_PER_MULTIPROCESSOR * gpu.limits().multiprocessors;
-    let shape = shape(len, if S == 0 { MAX_BLOCKS } else { at_once.min(MAX_SUMMING_BLOCKS) }, S);
-    let mut addresses = written.iter().chain(read).map(|buffer| buffer.address());
+    let shape = shape(len, if num_sums == 0 { MAX_BLOCKS } else { at_once.min(MAX_SUMMING_BLOCKS) }, num_sums);
+    let mut addresses = buffers.iter().map(|buffer| buffer.address());
     let vectors = from_fn(|_| addresses.next().unwrap_or(0));
     let launch = |partial_sums| {
         let len = len as u64;
         let operands = Operands { vectors, scalars, len, partial_sums };
-        // SAFETY: a pass takes `Operands`, and touches `len` entries of each vector and `S` sums
+        // SAFETY: a pass takes `Operands`, and touches `len` entries of each vector and `num_sums` sums
         // for each block.
         unsafe { gpu.launch(&kernel, shape, &mut [argument(&operands)]) }
     };
-    if S == 0 {
-        return launch(0).map(|()| [0.0; S]);
+    if num_sums == 0 {
+        return launch(0).map(|()| Sums::default());
     }
-    gpu.reduce(shape.blocks * S, launch, |partial| {
-        from_fn(|s| partial.chunks(S).fold(start, |sum, block| combine(sum, block[s])))
+    gpu.reduce(shape.blocks * num_sums, launch, |partial| {
+        from_fn(|s| {
+            partial.chunks(num_sums).filter_map(|block| block.get(s)).fold(start, |sum, &term| combine(sum, term))
+        })
     })
 }
 

@@ -1,11 +1,11 @@
 //! A trace on a quadrilateral or a hexahedron as `trace.hip` takes it: one contraction across each facet, and then
 //! contractions along its axes that are the same for all facets.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::factor_lists::place_in;
 use crate::element::{Factor, Tabulation, Term};
+use crate::sort;
 
 /// A layer is one plane of numbers on each facet.
 pub(super) struct Layers {
@@ -44,8 +44,8 @@ pub(super) struct Along {
     pub targets: Vec<(usize, usize)>,
 }
 
-/// For each factor along the first axis, those along the second that follow it, by their places.
-type Tree = BTreeMap<usize, BTreeSet<Option<usize>>>;
+/// Each factor along the first axis with each along the second that follows it, by their places, in order.
+type Tree = Vec<(usize, Option<usize>)>;
 
 /// What one factor across a facet makes of one block.
 struct Plane<'a> {
@@ -75,9 +75,9 @@ impl Layers {
         let is_finished = |plane: &&Plane| plane.is_finished(&factors);
         let num_finished = facets[0].iter().filter(is_finished).count();
         let num_contracted = facets[0].len() - num_finished;
-        let (mut count, mut axes, mut last_layers) = (num_contracted, [Vec::new(), Vec::new()], BTreeMap::new());
+        let (mut count, mut axes, mut last_layers) = (num_contracted, [Vec::new(), Vec::new()], Vec::new());
         let mut contract = |axis: usize, layer: usize, num_lines: usize, mut along: Vec<usize>| {
-            along.sort_by_key(|&factor| !factors[factor].is_identity);
+            sort::few_by_key(&mut along, |&factor| !factors[factor].is_identity);
             let others = count..count + along.len() - 1;
             count = others.end;
             let targets: Vec<_> = along.into_iter().zip([layer].into_iter().chain(others)).collect();
@@ -88,9 +88,10 @@ impl Layers {
         };
         for (layer, plane) in facets[0][..num_contracted].iter().enumerate() {
             let num_rows = plane.terms[0].2.map_or(1, |second| factors[second].num_nodes);
-            for (first, middle) in contract(0, layer, num_rows, plane.tree.keys().copied().collect()) {
-                last_layers.insert((layer, first, None), middle);
-                let seconds: Vec<_> = plane.tree[&first].iter().flatten().copied().collect();
+            let firsts = plane.tree.chunk_by(|a, b| a.0 == b.0).map(|pairs| pairs[0].0).collect();
+            for (first, middle) in contract(0, layer, num_rows, firsts) {
+                last_layers.push(((layer, first, None), middle));
+                let seconds: Vec<_> = plane.tree.iter().filter_map(|pair| pair.1.filter(|_| pair.0 == first)).collect();
                 if !seconds.is_empty() {
                     let targets = contract(1, middle, factors[first].num_points, seconds);
                     last_layers.extend(targets.into_iter().map(|(second, last)| ((layer, first, Some(second)), last)));
@@ -102,7 +103,9 @@ impl Layers {
         for (facet, planes) in facets.iter().enumerate() {
             for (n, plane) in planes.iter().enumerate() {
                 let layer = if n < num_contracted { n } else { count + n - num_contracted };
-                let last = |first, second| last_layers.get(&(n, first, second)).copied().unwrap_or(layer);
+                let last = |first, second| {
+                    last_layers.iter().find(|last| last.0 == (n, first, second)).map_or(layer, |last| last.1)
+                };
                 terms.extend(plane.terms.iter().map(|&(term, first, second)| (term.clone(), last(first, second))));
                 let (first_node, direction) = (plane.terms[0].0.first_node, direction(facet));
                 let block = blocks.partition_point(|block| block[0].first_node < first_node);
@@ -148,16 +151,21 @@ impl Plane<'_> {
 
 /// The planes of a facet that lies across `direction`, in an order that does not depend on the direction.
 fn planes<'a>(trace: &'a Tabulation, facet: usize, direction: usize, factors: &mut Vec<Arc<Factor>>) -> Vec<Plane<'a>> {
-    let mut planes = BTreeMap::new();
+    let (mut planes, mut keys) = (Vec::new(), Vec::new());
     for term in trace.terms.iter().filter(|term| term.facet == facet) {
         let mut along: Vec<_> = term.factors.iter().map(|factor| place_in(factors, factor.clone())).collect();
         let (across, first, second) = (along.remove(direction), along[0], along.get(1).copied());
-        let empty = Plane { across, terms: Vec::new(), tree: Tree::new() };
-        let plane = planes.entry((term.first_node, across)).or_insert(empty);
+        let place = place_in(&mut keys, (term.first_node, across));
+        if place == planes.len() {
+            planes.push(Plane { across, terms: Vec::new(), tree: Tree::new() });
+        }
+        let plane = &mut planes[place];
         plane.terms.push((term, first, second));
-        plane.tree.entry(first).or_default().insert(second);
+        place_in(&mut plane.tree, (first, second));
+        sort::few_by_key(&mut plane.tree, |&pair| pair);
     }
-    let mut planes: Vec<_> = planes.into_values().collect();
-    planes.sort_by_cached_key(|plane| (plane.is_finished(factors), plane.tree.clone()));
+    sort::few_by_key(&mut planes, |plane| {
+        (plane.is_finished(factors), plane.tree.clone(), plane.terms[0].0.first_node, plane.across)
+    });
     planes
 }

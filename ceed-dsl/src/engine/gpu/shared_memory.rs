@@ -4,13 +4,11 @@
 //! qfunction. The written fields take the same memory down in the opposite order. Where that does
 //! not fit, the earliest fields give up their place, and their components go through one at a time.
 
-use std::collections::BTreeSet;
-
 use ceed_dsl_codegen::kernel::Names;
 use ceed_dsl_codegen::signature::FieldId;
 
 use super::facet_memory;
-use super::factor_lists::FactorLists;
+use super::factor_lists::{FactorLists, place_in};
 use super::method::{MAX_GROUP, Method};
 use super::threads::{ElementThreads, Parallelism};
 use crate::element::Tabulation;
@@ -166,7 +164,11 @@ impl FieldStages {
 /// The cubes of `blockwise.hip`: in a block, terms whose factors differ only along x share one.
 fn num_cubes(field: &Field, blocks_go_together: bool) -> usize {
     let of_block = |terms: &Vec<_>| {
-        FactorLists::new(terms).terms.iter().map(|&(_, [_, y, z])| (y, z)).collect::<BTreeSet<_>>().len()
+        let mut cubes = Vec::new();
+        for &(_, [_, y, z]) in &FactorLists::new(terms).terms {
+            place_in(&mut cubes, (y, z));
+        }
+        cubes.len()
     };
     let blocks = field.tabulation().map(Tabulation::blocks).unwrap_or_default();
     let counts = blocks.iter().map(of_block);

@@ -4,8 +4,8 @@ use super::cursor::Cursor;
 use super::model::Model;
 use super::periodic;
 use crate::error::{MeshError, Result};
-use crate::memory;
 use crate::mesh::listing::{Batch, Listing};
+use crate::{memory, sort};
 
 #[derive(Default)]
 pub(super) struct Contents {
@@ -35,7 +35,7 @@ impl Contents {
     /// Sorts the nodes, and replaces the node tags of the elements by their places.
     pub fn resolve_nodes(&mut self) -> Result<()> {
         let nodes = &mut self.listing.nodes;
-        nodes.sort_unstable_by_key(|node| node.0);
+        sort::by_key(nodes, |node| node.0)?;
         // Gmsh writes the whole mesh again with each view that it appends.
         nodes.dedup();
         if let Some(pair) = nodes.windows(2).find(|pair| pair[0].0 == pair[1].0) {

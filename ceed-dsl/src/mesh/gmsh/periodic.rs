@@ -7,7 +7,6 @@ use super::cursor::Cursor;
 use super::model::Model;
 use crate::cell;
 use crate::error::Result;
-use crate::memory;
 use crate::mesh::Mesh;
 use crate::mesh::bounds::Bounds;
 use crate::mesh::geometry::padded;
@@ -17,6 +16,7 @@ use crate::mesh::nearby::NearbyPoints;
 use crate::mesh::periodic::motion::{IDENTITY, Matrix, Point, RigidMotion};
 use crate::mesh::periodic::{Link, Periodicity, TOLERANCE};
 use crate::mesh::region::{Member, Region};
+use crate::{memory, sort};
 
 /// The `$Periodic` sections of a file.
 #[derive(Default)]
@@ -178,7 +178,7 @@ struct Rim {
 
 impl Rim {
     fn new(mesh: &Mesh, mut vertices: Vec<Vertex>) -> Result<Self> {
-        vertices.sort_unstable_by_key(|vertex| vertex.0);
+        sort::by_key(&mut vertices, |vertex| vertex.0.into())?;
         vertices.dedup_by_key(|vertex| vertex.0);
         let (points, space_dim) = (|| vertices.iter().map(|vertex| vertex.1), mesh.space_dim());
         let (nearby, tolerance) = (NearbyPoints::new(points())?, Bounds::of(points()).tolerance(TOLERANCE));
@@ -212,7 +212,7 @@ impl Boundary {
     fn new(mesh: &Mesh) -> Result<Self> {
         let members = mesh.boundary.members.iter().flat_map(|members| members.iter());
         let mut facets = memory::collect(members.filter_map(|&facet| Some((corners(mesh, facet).next()?, facet))))?;
-        facets.sort_unstable();
+        sort::by_key(&mut facets, |facet| facet.0.into())?;
         Ok(Self(facets))
     }
 

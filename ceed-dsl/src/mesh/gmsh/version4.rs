@@ -1,6 +1,6 @@
 //! The sections of MSH 4.0 and 4.1.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{HashMap, HashSet};
 
 use super::contents::Contents;
 use super::cursor::Cursor;
@@ -20,9 +20,9 @@ pub(super) enum Minor {
 #[derive(Default)]
 pub(super) struct Entities {
     /// By dimension and tag.
-    groups: BTreeMap<(usize, i32), Vec<Physical>>,
+    groups: HashMap<(usize, i32), Vec<Physical>>,
     /// The tags of those that hold copies of another partition's cells.
-    ghosts: BTreeSet<i32>,
+    ghosts: HashSet<i32>,
 }
 
 impl Entities {

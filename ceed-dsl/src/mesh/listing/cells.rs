@@ -1,7 +1,6 @@
 //! Turns the listed elements of the highest dimension into sorted, right-handed cells.
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use super::element_type::{ElementType, NodeConversion};
@@ -10,7 +9,6 @@ use super::{Batch, Listing};
 use crate::Topology;
 use crate::cell::CellNodes;
 use crate::error::{MeshError, Result};
-use crate::memory;
 use crate::mesh::bounds::Bounds;
 use crate::mesh::geometry::Geometry;
 use crate::mesh::jacobian::{Jacobians, refuse_inverted};
@@ -18,6 +16,7 @@ use crate::mesh::limit::{self, UNSET};
 use crate::mesh::node_order;
 use crate::mesh::numbering::Numbering;
 use crate::mesh::region::Member;
+use crate::{memory, sort};
 
 /// One listed element.
 #[derive(Clone, Copy)]
@@ -52,8 +51,10 @@ impl<'a> Cells<'a> {
             shapes.push(memory::collect(records.chunk_by(|a, b| source.order(a, b).is_eq()))?);
         }
         if listing.keeps_order {
-            shapes.iter_mut().for_each(|shape| shape.sort_unstable_by_key(|copies| source.tag(&copies[0])));
-            shapes.sort_unstable_by_key(|shape| source.tag(&shape[0][0]));
+            for shape in &mut shapes {
+                sort::by_key(shape, |copies| source.tag(&copies[0]))?;
+            }
+            sort::few_by_key(&mut shapes, |shape| source.tag(&shape[0][0]));
         }
         for (block, shape) in (0..).zip(shapes) {
             let mut cells = memory::with_capacity(shape.len())?;
@@ -132,7 +133,7 @@ struct Source<'a> {
     /// The highest order among the cells.
     degree: usize,
     bounds: Bounds,
-    conversions: BTreeMap<ElementType, NodeConversion>,
+    conversions: Vec<(ElementType, NodeConversion)>,
 }
 
 impl<'a> Source<'a> {
@@ -144,10 +145,10 @@ impl<'a> Source<'a> {
         let batches = || cell_batches(listing, dim);
         let degree = batches().map(|(_, _, batch)| batch.kind.order).fold(1, usize::max);
         limit::check_size(batches().map(|(_, topology, batch)| (topology, batch.tags.len() as f64)), degree)?;
-        let mut conversions = BTreeMap::new();
+        let mut conversions = Vec::new();
         for (_, topology, batch) in batches() {
-            if let Entry::Vacant(entry) = conversions.entry(batch.kind) {
-                entry.insert(NodeConversion::new(topology, batch.kind, degree)?);
+            if conversions.iter().all(|&(kind, _)| kind != batch.kind) {
+                conversions.push((batch.kind, NodeConversion::new(topology, batch.kind, degree)?));
             }
         }
         let used = batches().flat_map(|(_, _, batch)| &batch.nodes);
@@ -172,7 +173,8 @@ impl<'a> Source<'a> {
     fn positions(&self, record: &Record, positions: &mut Vec<[f64; 3]>) {
         let nodes = self.nodes(record);
         let listed = |i: usize| self.listing.nodes[nodes[i] as usize].1;
-        self.conversions[&self.batch(record).kind].apply(listed, positions);
+        let conversion = self.conversions.iter().find(|(kind, _)| *kind == self.batch(record).kind);
+        conversion.expect("each kind of cell has one").1.apply(listed, positions);
         // Noise in a dropped coordinate would tilt the smallest cells.
         if self.space_dim < 3 {
             positions.iter_mut().for_each(|position| position[self.space_dim..].fill(0.0));

@@ -2,11 +2,11 @@
 
 use crate::cell::DofLayout;
 use crate::error::Result;
-use crate::memory;
 use crate::mesh::Part;
 use crate::mesh::entities::Key;
 use crate::mesh::entity_numbers::{Entity, number_entities};
 use crate::mesh::numbering::Numbering;
+use crate::{memory, sort};
 
 /// The part whose vertices are the `points`, which are the nodes of degree 2 on the coarse `vertices`. It changes the
 /// numbers of those that are shared, so that they ascend with their global ones. Collective.
@@ -35,7 +35,7 @@ fn on_shared_vertices(coarse: &Part, vertices: &Numbering, points: &Numbering) -
             }
         }
     }
-    candidates.sort_unstable_by_key(|candidate| candidate.0);
+    sort::by_key(&mut candidates, |candidate| candidate.0.into())?;
     candidates.dedup_by_key(|candidate| candidate.0);
     Ok(candidates)
 }
@@ -43,7 +43,7 @@ fn on_shared_vertices(coarse: &Part, vertices: &Numbering, points: &Numbering) -
 /// Hands the local numbers of the `shared` points out again among them, and gives each point's global number.
 fn renumber(points: &mut Numbering, shared: &[(u32, u64)]) -> Result<Vec<Option<u64>>> {
     let mut by_global = memory::copied(shared)?;
-    by_global.sort_unstable_by_key(|&(_, global)| global);
+    sort::by_key(&mut by_global, |&(_, global)| global)?;
     let (mut locals, mut globals) =
         (memory::collect(0..points.num_nodes as u32)?, memory::filled(points.num_nodes, None)?);
     for (&(old, global), &(new, _)) in by_global.iter().zip(shared) {

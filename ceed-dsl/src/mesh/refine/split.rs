@@ -1,7 +1,5 @@
 //! The tables for one way to cut one shape of cell.
 
-use std::collections::BTreeSet;
-
 use crate::Rule;
 use crate::cell::{self, CellNodes, Position, Topology};
 use crate::error::Result;
@@ -72,11 +70,13 @@ fn nodes_between(topology: Topology, degree: usize, corners: &[&[f64]]) -> Resul
 /// The children's entities of a dimension whose corners are all among the parent's `nodes`. Where children share
 /// one it goes to the first, so that half an edge runs as the whole one did.
 fn tiles(children: &[Child], dim: usize, nodes: &[usize]) -> Vec<(usize, u8)> {
-    let (mut tiles, mut known) = (Vec::new(), BTreeSet::new());
+    let (mut tiles, mut known) = (Vec::new(), Vec::new());
     for (n, child) in children.iter().enumerate() {
         for (entity, corners) in (0..).zip(cell::entities(child.topology, dim)) {
-            let corners: BTreeSet<_> = corners.iter().map(|&corner| child.corners[corner]).collect();
-            if corners.iter().all(|corner| nodes.contains(corner)) && known.insert(corners) {
+            let mut corners: Vec<_> = corners.iter().map(|&corner| child.corners[corner]).collect();
+            corners.sort_unstable();
+            if corners.iter().all(|corner| nodes.contains(corner)) && !known.contains(&corners) {
+                known.push(corners);
                 tiles.push((n, entity));
             }
         }

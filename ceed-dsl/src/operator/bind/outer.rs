@@ -6,6 +6,7 @@ use crate::Basis;
 use crate::element::Map;
 use crate::error::OperatorError;
 use crate::operator::definition::Bindings;
+use crate::sort;
 
 /// Appends the outer fields to `signature`, and points its `outer` arguments at them. Returns the header's field
 /// of each.
@@ -34,7 +35,7 @@ pub(in crate::operator) fn outer_fields<'a>(
     };
     let geometry = signature.with_role(Role::Geometry).next().filter(|_| outer().any(is_mapped));
     let mut originals: Vec<_> = outer().filter_map(|argument| argument.field).chain(geometry).collect();
-    originals.sort();
+    sort::few_by_key(&mut originals, |&field| field);
     originals.dedup();
     originals
 }

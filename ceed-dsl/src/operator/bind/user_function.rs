@@ -13,7 +13,7 @@ use crate::operator::fused::Fused;
 use crate::operator::planned::Planned;
 use crate::operator::store::Store;
 use crate::operator::vectors::{check_points, check_vector, layout, prepare_store};
-use crate::{Device, Points, Result, Vector};
+use crate::{Device, Points, Result, Vector, sort};
 
 /// With the addresses of the fields, these fit the 4 KiB of a kernel's arguments.
 const MAX_PARAM_BYTES: usize = 2048;
@@ -86,7 +86,7 @@ fn data(
 
 fn stores(bindings: &dyn Bindings, form: &Form) -> Result<Vec<(FieldId, Store)>> {
     let mut stores: Vec<_> = form.fields().filter_map(|(id, _)| Some((id, bindings.store(id)?.clone()))).collect();
-    stores.sort_by_key(|(_, store)| store.identity());
+    sort::few_by_key(&mut stores, |(_, store)| store.identity());
     if let Some(pair) = stores.windows(2).find(|pair| pair[0].1.identity() == pair[1].1.identity()) {
         let field = form.fields[pair[1].0].name.clone();
         return Err(OperatorError::Store { field, cause: "shares its `Store` with another field" }.into());

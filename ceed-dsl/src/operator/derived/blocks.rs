@@ -11,7 +11,7 @@ use crate::error::OperatorError;
 use crate::form::{Assembly, Field, Form};
 use crate::operator::fused::Fused;
 use crate::operator::{Composite, LinearOperator, Operator};
-use crate::{Result, Vector, memory};
+use crate::{Result, Vector, memory, sort};
 
 /// The blocks of a matrix that couple each cell's unknowns with each other, from
 /// [`element_block_diagonal`](Composite::element_block_diagonal). [`Jacobi::element_block`](crate::Jacobi::element_block)
@@ -144,9 +144,9 @@ impl Blocks {
         }
         let with_first = |index: usize| leads[index].map(|_| (first_of(&leads, index), index));
         let mut members = memory::collect((0..len).filter_map(with_first))?;
-        members.sort_unstable();
+        sort::by_key(&mut members, |member| member.0 as u64)?;
         let mut blocks = memory::collect(members.chunk_by(|a, b| a.0 == b.0))?;
-        blocks.sort_unstable_by_key(|block| (std::cmp::Reverse(block.len()), block[0]));
+        sort::by_key(&mut blocks, |block| u64::MAX - block.len() as u64)?;
         let sizes = memory::collect(blocks.iter().map(|block| block.len()))?;
         let squares = sizes.iter().map(|size| size.saturating_mul(*size));
         OperatorError::check_limit(

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::equation::{Equation, Kind, Term};
 use crate::parallel::Unknown;
-use crate::{Result, memory};
+use crate::{Result, memory, sort};
 
 /// A sum that is at most this share of its parts is a zero that rounding has spoilt.
 const CANCELLED: f64 = 1e-10;
@@ -133,7 +133,8 @@ impl Triangular {
             constant += factor * row.constant;
             magnitude = magnitude.max((factor * row.constant).abs());
         }
-        all.sort_unstable_by_key(|&(unknown, _)| unknown);
+        sort::by_key(&mut all, |(unknown, _)| unknown.index as u64)?;
+        sort::by_key(&mut all, |(unknown, _)| unknown.rank as u64)?;
         let merged = |alike: &[Term]| {
             let (sum, size) = alike.iter().fold((0.0, 0.0), |(sum, size), term| (sum + term.1, size + term.1.abs()));
             (f64::abs(sum) > CANCELLED * size).then_some((alike[0].0, sum))

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::elimination::Row;
 use super::equation::{Term, connected};
 use crate::parallel::Unknown;
-use crate::{Result, memory};
+use crate::{Result, memory, sort};
 
 /// The most vectors that are made orthogonal. Each then has an entry for every unknown of its set.
 const FEW: usize = 16;
@@ -32,7 +32,7 @@ impl Factors {
     pub fn new(rows: &[Row], num_ranks: usize) -> Result<Self> {
         let sets = connected(rows.iter().map(Row::unknowns))?;
         let mut order = memory::collect(sets.into_iter().zip(0..rows.len()))?;
-        order.sort_unstable();
+        sort::by_key(&mut order, |&(set, _)| set as u64)?;
         let mut factors = Self::default();
         for set in order.chunk_by(|a, b| a.0 == b.0) {
             factors.add_set(&memory::collect(set.iter().map(|&(_, place)| &rows[place]))?, num_ranks)?;

@@ -10,7 +10,7 @@ use crate::cell::point::{distance, dot};
 use crate::error::Result;
 use crate::parallel::Unknown;
 use crate::solver::{Constraints, Equation, Kind, LeakyNode};
-use crate::{Ranks, memory};
+use crate::{Ranks, memory, sort};
 
 /// A shape function whose integral is below this share of that of its magnitude gives no direction. Those at the
 /// corners of a quadratic triangle integrate to zero.
@@ -31,8 +31,11 @@ pub(super) fn add_equations(
     let messages = ranks.deliver(nodes.iter().map(|node| (node.unknown.rank, node.to_message())))?;
     let mut nodes =
         memory::collect(messages.into_iter().map(|message| FacetNode::from_message(ranks.rank(), message)))?;
-    // The order of the facets at a node must not depend on the partition.
-    nodes.sort_unstable_by_key(|node| (node.unknown, node.normal.map(f64::to_bits), node.flux.map(f64::to_bits)));
+    sort::by_key(&mut nodes, |node| node.unknown.index as u64)?;
+    for facets in nodes.chunk_by_mut(|a, b| a.unknown == b.unknown) {
+        // Their order must not depend on the partition.
+        sort::few_by_key(facets, |node| (node.normal.map(f64::to_bits), node.flux.map(f64::to_bits)));
+    }
     let at_nodes = nodes.chunk_by(|a, b| a.unknown == b.unknown);
     for side in at_nodes.flat_map(|facets| smooth_sides(facets, feature_angle.cos())) {
         let (first, area, normal) = (side[0].unknown, sum(&side, |facet| facet.area), nodal_normal(&side));

@@ -11,7 +11,7 @@ use crate::cell::{self, Member, Neighbour, Visit};
 use crate::error::OperatorError;
 use crate::operator::{FacetFields, Placement, Source, Values, Visits};
 use crate::qfunction::Extents;
-use crate::{Basis, Definition, Device, Halo, Ranks, Restriction, Result, Rule, Topology, memory};
+use crate::{Basis, Definition, Device, Halo, Ranks, Restriction, Result, Rule, Topology, memory, sort};
 
 /// A facet of your own mesh, for [`build_on`](OnFacets::build_on).
 ///
@@ -211,7 +211,7 @@ fn visits(facets: &[Facet], nodes: &Restriction, rule: &Rule) -> Result<Visits> 
         let first = listed.len() as u32;
         listed.extend(visits.zip(first..));
     }
-    listed.sort_unstable_by_key(|(visit, _)| visit.own);
+    sort::by_key(&mut listed, |(visit, _)| visit.own.key())?;
     if let Some(pair) = listed.windows(2).find(|pair| pair[0].0.own == pair[1].0.own) {
         return Err(refusal(&format!("a facet of cell {} is listed twice", pair[0].0.own.cell)));
     }

@@ -4,6 +4,7 @@ use ceed_dsl_codegen::signature::Role;
 
 use crate::Restriction;
 use crate::form::{Assembly, Field, Form, Sampling};
+use crate::sort;
 
 /// Whether no two results of a launch go to the same entry.
 pub(super) fn has_one_term_each(form: &Form) -> bool {
@@ -15,7 +16,7 @@ pub(super) fn has_one_term_each(form: &Form) -> bool {
     let Some(mut spans) = outputs.collect::<Option<Vec<_>>>().filter(|spans| !spans.is_empty()) else {
         return false;
     };
-    spans.sort_unstable();
+    sort::few_by_key(&mut spans, |&span| span);
     spans.is_sorted_by(|(_, last), (first, _)| last < first)
 }
 

@@ -7,8 +7,6 @@ mod pointwise;
 mod table;
 mod trace;
 
-use std::collections::BTreeSet;
-
 use ceed_dsl_codegen::kernel::{self, Names, templates};
 use factors::Factors;
 
@@ -16,6 +14,7 @@ use super::config::KernelConfig;
 use super::factor_lists::place_in;
 use crate::engine::recipe::Recipe;
 use crate::form::{Form, Sampling};
+use crate::sort;
 
 pub(super) fn complete(Recipe { form, pointwise, kernel, .. }: Recipe, names: &Names, config: &KernelConfig) -> String {
     let (physics, pointwise) = pointwise::emit(pointwise, kernel.is_some());
@@ -42,7 +41,8 @@ fn stage_templates(form: &Form, config: &KernelConfig) -> Vec<&'static str> {
         _ => templates::RULE_POINTS,
     };
     let mut texts = vec![ZEROING, ELEMENT, points, LVEC, GATHER, SCATTER_ADD, FIELD_BASE];
-    let methods: BTreeSet<_> = config.fields.iter().map(|field| field.method).collect();
+    let mut methods: Vec<_> = config.fields.iter().map(|field| field.method).collect();
+    sort::few_by_key(&mut methods, |&method| method);
     for &template in methods.into_iter().flat_map(|method| method.templates()) {
         place_in(&mut texts, template);
     }
