@@ -133,6 +133,7 @@ pub use solver::{
     Amg, Cg, Chebyshev, Constrained, Convergence, Dirichlet, Gmres, Jacobi, Minres, Multigrid, Newton, NewtonStep,
     Preconditioner, Report, Tie,
 };
+pub use solver::{AuxiliarySpace, Eigenpairs, Lobpcg, Potentials};
 pub use solver::{BlockBuilder, BlockPreconditioner, InnerSolver, NullSpace};
 pub use space::conditions::{DirichletBuilder, Place};
 pub use space::{Elements, Facet, InverseMass, OnFacets, OnSpaces, Quadrature, Space, SpaceOperator};

@@ -1,5 +1,6 @@
 //! Times the solvers, from set-up to solution.
 
+mod de_rham;
 mod elliptic;
 mod frame;
 mod iteration;
@@ -17,6 +18,7 @@ use frame::{Case, Frame};
 const CASES: &[&[Case]] = &[
     elliptic::CASES,
     matrices::CASES,
+    de_rham::CASES,
 ];
 
 /// Times the set-up and the solve of a case, and prints one JSON object.

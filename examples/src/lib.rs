@@ -16,7 +16,9 @@ pub use interior_penalty::InteriorPenalty;
 pub use job::{Job, JobFlags, extremes};
 pub use memory::{room_for, tabulate};
 pub use pieces::pin_loose_pieces;
-pub use report::{Solution, TOLERANCE, iterate_with_progress, measure, progress_bar, solve_with_progress};
+pub use report::{
+    Solution, TOLERANCE, iterate_with_progress, measure, progress_bar, residual_bar, solve_with_progress,
+};
 pub use timing::{SAMPLES, Work, copy_bandwidth, default_dofs, median_seconds};
 pub use wave::Wave;
 

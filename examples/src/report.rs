@@ -12,6 +12,9 @@ use crate::{Flags, Job, extremes};
 /// The relative residual at which the programs stop.
 pub const TOLERANCE: f64 = 1e-10;
 
+/// Numbers, with their name in a summary.
+type List<'a> = (&'a str, &'a [f64]);
+
 /// A solved problem.
 #[derive(Debug)]
 pub struct Solution {
@@ -40,6 +43,17 @@ pub fn progress_bar(job: &Job, steps: u64) -> Result<ProgressBar> {
     Ok(bar.with_style(style).with_finish(ProgressFinish::AndClear))
 }
 
+/// What shows on such a bar how far a solver's residual has come toward `tolerance`.
+pub fn residual_bar(job: &Job, tolerance: f64) -> Result<impl FnMut(Convergence) + use<>> {
+    const STEPS: u64 = 100;
+    let bar = progress_bar(job, STEPS)?;
+    Ok(move |state: Convergence| {
+        // The digits of the residual fall at a roughly steady rate.
+        bar.set_position((STEPS as f64 * state.residual.log(tolerance)) as u64);
+        bar.set_message(format!("iteration {}, residual {:.1e}", state.iterations, state.residual));
+    })
+}
+
 /// Solves from zero, with a bar on the terminal. Gives the unknowns, the iterations and their time.
 pub fn solve_with_progress(job: &Job, cg: Cg<'_>, rhs: &Vector) -> Result<(Vec<f64>, usize, Duration)> {
     iterate_with_progress(job, rhs, |limit, u, progress| {
@@ -53,15 +67,10 @@ pub fn iterate_with_progress(
     rhs: &Vector,
     solve: impl FnOnce(usize, &mut Vector, &mut dyn FnMut(Convergence)) -> ceed_dsl::Result<Convergence>,
 ) -> Result<(Vec<f64>, usize, Duration)> {
-    const STEPS: u64 = 100;
-    let (bar, limit) = (progress_bar(job, STEPS)?, 10_000 + 2 * job.total(rhs.len())?);
+    let (mut progress, limit) = (residual_bar(job, TOLERANCE)?, 10_000 + 2 * job.total(rhs.len())?);
     let start = Instant::now();
     let mut u = Vector::zeros(rhs.device(), rhs.len())?;
-    let done = solve(limit, &mut u, &mut |state| {
-        // The digits of the residual fall at a roughly steady rate.
-        bar.set_position((STEPS as f64 * state.residual.log(TOLERANCE)) as u64);
-        bar.set_message(format!("iteration {}, residual {:.1e}", state.iterations, state.residual));
-    })?;
+    let done = solve(limit, &mut u, &mut progress)?;
     rhs.device().synchronize()?;
     let time = start.elapsed();
     Ok((u.to_vec()?, done.iterations, time))
@@ -81,21 +90,29 @@ impl Solution {
 
     /// The same, with these names and spaces for the `values` in the picture.
     pub fn report_fields(&self, job: &Job, flags: &Flags, fields: &[(&str, &Space)]) -> Result<()> {
+        self.report_with(job, flags, fields, &[])
+    }
+
+    /// The same, with these lists of numbers in the summary too.
+    pub fn report_with(&self, job: &Job, flags: &Flags, fields: &[(&str, &Space)], lists: &[List<'_>]) -> Result<()> {
         let (space, mesh) = (&self.space, self.space.mesh());
         if let Some(path) = &flags.output {
             let fields: Vec<_> = fields.iter().map(|&(name, space)| (name, space, &self.values[..])).collect();
             mesh.write_vtu(path, &fields)?;
         }
         let (cells, dofs) = (job.total(mesh.num_cells())?, space.halo().global_len()?);
-        let summary =
-            if flags.json { self.json(job, cells, dofs) } else { self.table(job, cells, dofs, flags.degree)? };
+        let summary = if flags.json {
+            self.json(job, cells, dofs, lists)
+        } else {
+            self.table(job, cells, dofs, flags.degree, lists)?
+        };
         if job.speaks() {
             writeln!(std::io::stdout(), "{summary}")?;
         }
         Ok(())
     }
 
-    fn json(&self, job: &Job, cells: usize, dofs: u64) -> String {
+    fn json(&self, job: &Job, cells: usize, dofs: u64, lists: &[List<'_>]) -> String {
         let mut object = serde_json::json!({
             "device": job.device.kind().to_string(),
             "ranks": job.ranks.size(),
@@ -110,10 +127,11 @@ impl Solution {
         if let Some(energy) = self.energy {
             object["energy"] = energy.into();
         }
+        lists.iter().for_each(|&(name, values)| object[name] = values.into());
         object.to_string()
     }
 
-    fn table(&self, job: &Job, cells: usize, dofs: u64, degree: usize) -> Result<String> {
+    fn table(&self, job: &Job, cells: usize, dofs: u64, degree: usize, lists: &[List<'_>]) -> Result<String> {
         let shapes: Vec<_> = self.space.mesh().topologies().map(|shape| shape.to_string()).collect();
         let (low, high) = extremes(&job.ranks, self.values[self.space.range()].iter().copied())?;
         let mut rows = vec![("device", job.device.to_string())];
@@ -129,7 +147,13 @@ impl Solution {
         rows.extend(are_values.then(|| ("u", format!("{low:.4e} to {high:.4e}"))));
         rows.extend(self.energy.map(|energy| ("energy", format!("{energy:.9e}"))));
         rows.extend(self.l2_error.map(|error| ("L2 error", format!("{error:.3e}"))));
-        let lines: Vec<_> = rows.iter().map(|(name, value)| format!("{name:10}{value}")).collect();
+        for &(name, values) in lists {
+            rows.extend(
+                values.iter().enumerate().map(|(n, value)| (if n == 0 { name } else { "" }, format!("{value:.11e}"))),
+            );
+        }
+        let width = rows.iter().map(|(name, _)| name.len() + 2).fold(10, usize::max);
+        let lines: Vec<_> = rows.iter().map(|(name, value)| format!("{name:width$}{value}")).collect();
         Ok(lines.join("\n"))
     }
 }

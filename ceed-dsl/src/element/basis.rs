@@ -89,6 +89,11 @@ impl Basis {
         self.0.element.degree
     }
 
+    /// That [`degree`](Self::degree), or the one of a Nédélec or Raviart-Thomas basis.
+    pub(crate) fn highest_degree(&self) -> Option<usize> {
+        self.degree().or(self.0.element.vector_degree)
+    }
+
     /// The reference coordinates of the nodes of a Lagrange basis, `[i][k]`.
     pub fn nodes(&self) -> Option<&[f64]> {
         self.0.element.nodes.as_deref()

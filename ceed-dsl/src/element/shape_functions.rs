@@ -33,11 +33,13 @@ pub(crate) struct Element {
     pub dofs: Vec<Dof>,
     /// The degree of scalar functions that have the same nodes in each direction.
     pub degree: Option<usize>,
+    /// That of the Lagrange space which holds the components of vector functions.
+    pub vector_degree: Option<usize>,
 }
 
 impl Element {
     pub fn new(sobolev: Sobolev, blocks: Vec<Arc<dyn ShapeFunctions>>) -> Self {
-        Self { sobolev, blocks, nodes: None, dofs: Vec::new(), degree: None }
+        Self { sobolev, blocks, nodes: None, dofs: Vec::new(), degree: None, vector_degree: None }
     }
 
     pub fn num_nodes(&self) -> usize {

@@ -44,6 +44,23 @@ pub enum SolverError {
         /// Those of the second set's.
         second: String,
     },
+    /// An operator, a space or conditions that [`AuxiliarySpace`](crate::AuxiliarySpace) or
+    /// [`Potentials`](crate::Potentials) cannot serve.
+    #[error("the problem has no auxiliary spaces: {cause}")]
+    #[non_exhaustive]
+    Auxiliary {
+        /// What stood in the way.
+        cause: String,
+    },
+    /// More eigenvalues were asked for than there are.
+    #[error("{count} eigenvalues were asked for, but the conditions and what is left out leave only {max}")]
+    #[non_exhaustive]
+    EigenvalueCount {
+        /// How many were asked for.
+        count: usize,
+        /// The dimension of the space that is left.
+        max: usize,
+    },
     /// A tolerance that is negative, infinite or NaN.
     #[error("the tolerance must be finite and not negative, and is {tolerance}")]
     #[non_exhaustive]

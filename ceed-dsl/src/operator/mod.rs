@@ -26,6 +26,7 @@ use bind::Handedness;
 pub(crate) use by_shape::{ByShape, FieldElements, PlacedPart, Placement};
 pub use composite::Composite;
 pub use definition::Definition;
+pub(crate) use derived::CellUnknowns;
 pub(crate) use derived::check_range;
 pub(crate) use derived::{Coarsening, Rules};
 pub use derived::{ElementBlockDiagonal, MatrixPattern, SparseMatrix, Transfer};

@@ -102,6 +102,12 @@ impl Ranks {
         self.reduce(Reduction::Sum, values)
     }
 
+    /// Replaces each value by its sum over the ranks. Collective.
+    pub(crate) fn sum_in_place(&self, values: &mut [f64]) -> Result<()> {
+        let transport = self.transport().filter(|_| !values.is_empty());
+        transport.map_or(Ok(()), |transport| transport.reduce(Reduction::Sum, values))
+    }
+
     /// The greatest of each value over the ranks. NaN counts as infinity. Collective.
     pub fn max<const N: usize>(&self, values: [f64; N]) -> Result<[f64; N]> {
         // MPI does not say what its maximum makes of NaN, so ranks might disagree.

@@ -5,6 +5,7 @@
 //! `free_dofs` keeps their steps and residuals to the fixed values, to the constraints of `ties`, and off a `null_space`.
 
 mod amg;
+mod auxiliary;
 mod blocks;
 mod cg;
 mod chebyshev;
@@ -18,6 +19,7 @@ mod gmres;
 mod inner;
 mod jacobi;
 mod krylov;
+mod lobpcg;
 #[cfg(feature = "faer")]
 mod lu;
 mod minres;
@@ -34,6 +36,8 @@ mod ties;
 mod zero_diagonal;
 
 pub use amg::Amg;
+pub use auxiliary::{AuxiliarySpace, Potentials};
+pub(crate) use auxiliary::{DeRhamSpace, SpaceMatrix};
 pub use blocks::{BlockBuilder, BlockPreconditioner};
 pub use cg::Cg;
 pub use chebyshev::Chebyshev;
@@ -42,6 +46,7 @@ pub use gmres::Gmres;
 pub use inner::InnerSolver;
 pub use jacobi::Jacobi;
 pub use krylov::Convergence;
+pub use lobpcg::{Eigenpairs, Lobpcg};
 #[cfg(feature = "faer")]
 pub use lu::Lu;
 pub use minres::Minres;

@@ -142,13 +142,13 @@ impl Space {
     }
 
     /// The unknowns of a block's element, and how its values go to physical space.
-    fn dofs_of(&self, block: usize) -> Result<(Vec<Dof>, Map)> {
+    pub(super) fn dofs_of(&self, block: usize) -> Result<(Vec<Dof>, Map)> {
         let topology = self.nodes.blocks[block].topology;
         let basis = self.family.basis(self.degree(), &Rule::unweighted(topology, &[0.0; 3][..topology.dim()])?)?;
         Ok((basis.dofs(), basis.map(Evaluation::Interp)))
     }
 
-    fn map_at(&self, block: usize, dofs: &[Dof], with_jacobians: bool) -> Result<CellMap<'_>> {
+    pub(super) fn map_at(&self, block: usize, dofs: &[Dof], with_jacobians: bool) -> Result<CellMap<'_>> {
         let topology = self.nodes.blocks[block].topology;
         let points: Vec<_> = dofs.iter().flat_map(|dof| &dof.point[..topology.dim()]).copied().collect();
         CellMap::new(&self.mesh.geometry, block, &Rule::unweighted(topology, &points)?, with_jacobians)

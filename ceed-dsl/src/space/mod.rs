@@ -1,5 +1,6 @@
 //! Finite element spaces on a mesh, and what operators bind from them.
 
+mod auxiliary;
 pub(crate) mod conditions;
 mod elements;
 mod interpolate;

@@ -4,6 +4,7 @@ mod algebra;
 mod block_matrix;
 mod blocks;
 mod cell_matrices;
+mod columns;
 mod copies;
 mod extremes;
 mod host;

@@ -69,6 +69,15 @@ impl Family {
         }
     }
 
+    pub(crate) fn sobolev(self) -> Sobolev {
+        match self {
+            Self::Lagrange | Self::Discontinuous => Sobolev::H1,
+            Self::Nedelec => Sobolev::Hcurl,
+            Self::RaviartThomas => Sobolev::Hdiv,
+            Self::Density => Sobolev::L2,
+        }
+    }
+
     /// Whether each shape function is a vector.
     pub(crate) fn is_vector(self) -> bool {
         matches!(self, Self::Nedelec | Self::RaviartThomas)

@@ -40,7 +40,7 @@ pub(super) trait VectorElement {
         } else {
             vec![Arc::new(Combination::dual_to(&dofs, topology, self.degree(), &|point| self.span(topology, point))?)]
         };
-        Basis::new(Element { dofs, ..Element::new(Self::SOBOLEV, blocks) }, rule)
+        Basis::new(Element { dofs, vector_degree: Some(self.degree()), ..Element::new(Self::SOBOLEV, blocks) }, rule)
     }
 
     fn layout(&self, topology: Topology) -> Result<DofLayout> {

@@ -54,7 +54,7 @@ impl<'a> FineSpace<'a> {
         let basis = basis.and_then(|basis| Some((basis, basis.degree()?)));
         let (restriction, (basis, degree)) = restriction.zip(basis).ok_or(OperatorError::NoCoarseSpace {
             field: field.name.clone(),
-            cause: "only Lagrange and discontinuous spaces have one; by hand, it needs a basis from `Basis::lagrange`, and offsets with no orientation",
+            cause: "only Lagrange and discontinuous spaces have one, so precondition a Nédélec or Raviart-Thomas space by `AuxiliarySpace`; by hand, it needs a basis from `Basis::lagrange`, and offsets with no orientation",
         })?;
         Ok(Self { name: &field.name, restriction, basis, degree, is_outer: field.is_outer })
     }

@@ -65,7 +65,7 @@ pub(super) fn lowered(form: &Form) -> Result<Option<Form>> {
 /// That of a product of two shape functions, or of two derivatives where no values are used.
 fn order(form: &Form, topology: Topology) -> Option<usize> {
     let active = || form.fields.iter().filter(|field| field.is_active());
-    let degree_of = |field: &Field| field.basis.as_ref()?.basis.degree();
+    let degree_of = |field: &Field| field.basis.as_ref()?.basis.highest_degree();
     let degree = active().try_fold(0, |highest, field| Some(degree_of(field)?.max(highest)))?;
     let uses_values = active().flat_map(Field::evaluations).any(|(evaluation, _)| *evaluation == Evaluation::Interp);
     let is_straight = form.geometries().all(|(_, x)| degree_of(x) == Some(1));

@@ -9,6 +9,7 @@ mod coarse_space;
 mod coarsen;
 mod continuous;
 mod cost;
+mod de_rham;
 mod diagonal;
 mod fewer_points;
 mod follow;
@@ -26,6 +27,7 @@ mod transpose;
 
 pub use blocks::ElementBlockDiagonal;
 pub(crate) use coarsen::{Coarsening, Rules};
+pub(crate) use de_rham::CellUnknowns;
 pub use matrix::MatrixPattern;
 pub(crate) use nodes::{NodalField, NodeLayout};
 pub use sparse::SparseMatrix;

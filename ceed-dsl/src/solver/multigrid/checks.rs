@@ -20,7 +20,7 @@ pub(super) fn is_unsymmetric(operator: &Composite, free: FreeDofs) -> Result<boo
 
 /// How far `operator`, which has this `diagonal`, is from the `exact` one: the largest difference in a free row, over
 /// that row's diagonal entry, for entries up to 1/2. Collective.
-pub(super) fn distance(
+pub(in crate::solver) fn distance(
     operator: &Composite,
     diagonal: &Vector,
     free: FreeDofs,

@@ -8,9 +8,9 @@ use crate::{Composite, DeviceKind, Halo, LinearOperator, Ranks, Result, Transfer
 
 /// The greatest [`distance`] at which a cheaper operator stands in for the exact one. A coefficient that varies much
 /// within cells exceeds it.
-const TOLERABLE_DISTANCE: f64 = 0.1;
+pub(in crate::solver) const TOLERABLE_DISTANCE: f64 = 0.1;
 /// With fewer points a GPU's time goes into the launch, and a smaller rule would only be one more kernel to compile.
-const FEW_POINTS_ON_GPU: f64 = 1e5;
+pub(in crate::solver) const FEW_POINTS_ON_GPU: f64 = 1e5;
 
 /// A level's equations.
 #[derive(Clone)]
@@ -144,11 +144,8 @@ fn next_degree(degree: usize) -> usize {
     degree.div_ceil(2)
 }
 
-/// Fixes each coarse unknown whose shape function is not zero at a fixed fine one.
-///
-/// The constraints are those that hold among the fine entries which make up the coarse vector. Asking that every coarse
-/// function satisfy all the fine ones would lock a curved wall.
-fn coarse_conditions(conditions: &Dirichlet, coarsening: &Coarsening, transfer: &Transfer) -> Result<Dirichlet> {
+/// Fixes each coarse unknown whose shape function is not zero at a fixed fine one. Collective.
+pub(in crate::solver) fn fixed_below(conditions: &Dirichlet, transfer: &Transfer) -> Result<Dirichlet> {
     /// What a shape function leaves on a side that it does not touch is below this.
     const ROUNDING: f64 = 1e-9;
     let (device, len, indices) = (transfer.device(), transfer.coarse_len(), conditions.indices());
@@ -156,10 +153,15 @@ fn coarse_conditions(conditions: &Dirichlet, coarsening: &Coarsening, transfer: 
     // Unequal weights keep a shape function's values from cancelling.
     at_fixed.scatter(indices, &Vector::noise(device, indices.len(), 0.5)?)?;
     transfer.restrict(&at_fixed, &mut reach)?;
-    coarsening.halo().map_or(Ok(()), |halo| halo.update_ghosts(&mut reach))?;
+    transfer.halo().map_or(Ok(()), |halo| halo.update_ghosts(&mut reach))?;
     let reach = reach.to_vec()?;
-    let fixed =
-        Dirichlet::zero(device, len, &memory::collect((0..len).filter(|&index| reach[index].abs() > ROUNDING))?)?;
+    Dirichlet::zero(device, len, &memory::collect((0..len).filter(|&index| reach[index].abs() > ROUNDING))?)
+}
+
+/// The constraints are those that hold among the fine entries which make up the coarse vector. Asking that every coarse
+/// function satisfy all the fine ones would lock a curved wall.
+fn coarse_conditions(conditions: &Dirichlet, coarsening: &Coarsening, transfer: &Transfer) -> Result<Dirichlet> {
+    let (fixed, len) = (fixed_below(conditions, transfer)?, transfer.coarse_len());
     let Some((ties, entries)) = conditions.ties().zip(coarsening.entries.as_ref()) else {
         return Ok(fixed);
     };

@@ -10,7 +10,9 @@ mod level;
 
 use std::fmt;
 
+pub(super) use checks::distance;
 use descent::{Descent, System};
+pub(super) use descent::{FEW_POINTS_ON_GPU, TOLERABLE_DISTANCE, fixed_below};
 use last_level::LastLevel;
 use level::Level;
 

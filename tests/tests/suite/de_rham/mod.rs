@@ -1,6 +1,7 @@
 //! Discontinuous, Nédélec and Raviart-Thomas spaces, and the operators between them.
 
 mod interpolation;
+mod modes;
 mod programs;
 mod sequence;
 

@@ -19,7 +19,7 @@ use crate::programs::poisson;
 mod darcy;
 #[expect(dead_code, reason = "the tests call `run`, not `main`")]
 #[path = "../../../../examples/maxwell.rs"]
-mod maxwell;
+pub(super) mod maxwell;
 
 #[derive(Debug, Deserialize)]
 struct Case {
@@ -43,7 +43,7 @@ fn solve(case: &Case, job: &Job) -> anyhow::Result<Solution> {
     words.extend(case.mesh.starts_with("periodic").then_some("--periodic"));
     words.extend((case.problem == "dg").then_some("--method=dg"));
     match case.problem.as_str() {
-        "maxwell" => maxwell::run(&Parser::parse_from(words), job),
+        "maxwell" => Ok(maxwell::run(&Parser::parse_from(words), job)?.0),
         "darcy" => Ok(darcy::run(&Parser::parse_from(words), job)?.0),
         _ => {
             // Each level of multigrid has kernels of its own to compile.
@@ -126,7 +126,7 @@ fn field<const D: usize>(x: [f64; 3]) -> [f64; D] {
 /// The unknowns and the L2 error of Maxwell's equations whose solution is [`field`] plus a constant.
 fn maxwell_error<const D: usize, const C: usize>(mesh: &Mesh, degree: usize) -> [f64; 2] {
     let (device, space) = (Device::cpu(), Space::nedelec(mesh, degree).unwrap());
-    let system = maxwell::CurlCurl::<D, C> { s: space.clone() }.on(&mesh.cells(), &device).unwrap();
+    let system = maxwell::CurlCurl::<D, C> { s: space.clone(), shift: 1.0 }.on(&mesh.cells(), &device).unwrap();
     let load = load_of(&space, |x| field::<D>(x).map(|e| (1.0 + (D - 1) as f64 * PI * PI) * e + 0.5));
     let walls = Dirichlet::on(&space).fix(mesh.boundary(), |_| [0.5; D]).build(&device).unwrap();
     let (jacobi, mut e) = (Jacobi::new(system.diagonal().unwrap()).unwrap(), load.clone());

@@ -8,3 +8,6 @@ mod levels;
 mod null_spaces;
 mod sparse;
 mod sub_blocks;
+
+mod auxiliary;
+mod eigenvalues;
