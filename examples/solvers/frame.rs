@@ -60,6 +60,11 @@ impl<'a> Frame<'a> {
         self.options.dofs.unwrap_or(if self.device().kind() == DeviceKind::Cpu { on_gpu / 10 } else { on_gpu })
     }
 
+    /// A number of cells in a row, after `--refinements`.
+    pub fn halved(&self, cells: usize) -> usize {
+        (0..self.options.refinements).fold(cells, |cells, _| cells.saturating_mul(2))
+    }
+
     /// The mesh after `--refinements`.
     pub fn refined(&self, mesh: Mesh) -> Result<Mesh> {
         Ok((0..self.options.refinements).try_fold(mesh, |mesh, _| mesh.refined())?)

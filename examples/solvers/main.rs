@@ -3,6 +3,7 @@
 mod de_rham;
 mod elliptic;
 mod frame;
+mod hard_cells;
 mod iteration;
 mod matrices;
 
@@ -19,6 +20,7 @@ const CASES: &[&[Case]] = &[
     elliptic::CASES,
     matrices::CASES,
     de_rham::CASES,
+    hard_cells::CASES,
 ];
 
 /// Times the set-up and the solve of a case, and prints one JSON object.

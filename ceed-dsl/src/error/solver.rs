@@ -68,6 +68,13 @@ pub enum SolverError {
         /// What was given.
         tolerance: f64,
     },
+    /// A limit for multigrid's stretched cells that is negative or NaN.
+    #[error("the limit of the cells' aspect ratio must be zero or more, and is {limit}")]
+    #[non_exhaustive]
+    AspectLimit {
+        /// What was given.
+        limit: f64,
+    },
     /// The iterations ran out, or stopped lowering the residual.
     #[error(
         "no convergence in {iterations} iterations: the relative residual is {residual:.2e}, and the tolerance {tolerance:e}{}",

@@ -158,6 +158,13 @@ impl Rule {
         &self.0.weights
     }
 
+    /// The number of the point that is nearest to `place`.
+    pub(crate) fn nearest(&self, place: &[f64]) -> usize {
+        let distance = |point: &[f64]| point.iter().zip(place).map(|(a, b)| (a - b).powi(2)).sum::<f64>();
+        let distances = self.points().chunks(self.dim()).map(distance).enumerate();
+        distances.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(point, _)| point)
+    }
+
     /// The 1D factor of a product rule.
     pub(crate) fn line(&self) -> Option<&LineRule> {
         self.0.line.as_ref()

@@ -9,7 +9,7 @@ use faer::sparse::{SparseColMat, Triplet};
 use super::dirichlet::Dirichlet;
 use super::spectrum::NULL_EIGENVALUE;
 use super::ties::Ties;
-use crate::{Composite, Device, LinearOperator, RanksError, Result, SolverError, Vector, memory};
+use crate::{Device, LinearOperator, RanksError, Result, SolverError, SparseMatrix, Vector, memory};
 
 /// The largest null space that is looked for. A loose solid has six rigid motions, and each costs one or two
 /// factorisations.
@@ -27,12 +27,12 @@ pub(super) struct Cholesky {
 struct Factors(Llt<usize, f64>);
 
 impl Cholesky {
-    pub fn new(operator: &Composite, conditions: Option<&Dirichlet>) -> Result<Self> {
-        if operator.halo().is_some() {
+    pub fn new(matrix: &SparseMatrix, conditions: Option<&Dirichlet>) -> Result<Self> {
+        if matrix.halo().is_some() {
             return Err(RanksError::Serial { what: "the Cholesky coarse solve" }.into());
         }
         let dependencies = conditions.and_then(Dirichlet::ties).map(Ties::dependencies).unwrap_or_default();
-        let (entries, diagonal) = lower_triangle(operator, conditions, &dependencies)?;
+        let (entries, diagonal) = lower_triangle(matrix, conditions, &dependencies)?;
         Ok(Self { factors: Factors::with_springs(entries, &diagonal)?, dependencies })
     }
 
@@ -97,16 +97,16 @@ impl Factors {
 
 /// With its diagonal. Unknowns that are fixed, dependent or in no element get the rows of the identity.
 fn lower_triangle(
-    operator: &Composite,
+    matrix: &SparseMatrix,
     conditions: Option<&Dirichlet>,
     dependencies: &BTreeMap<usize, Vec<(usize, f64)>>,
 ) -> Result<(Vec<Entry>, Vec<f64>)> {
-    let mut own_diagonal = operator.diagonal()?;
+    let mut own_diagonal = matrix.diagonal()?;
     conditions.map_or(Ok(()), |conditions| conditions.clear(&mut own_diagonal))?;
-    let (own_diagonal, pattern) = (own_diagonal.to_vec()?, operator.matrix_pattern()?);
-    let all = pattern.rows().iter().zip(pattern.cols()).zip(operator.matrix_values()?.to_vec()?);
+    let (own_diagonal, matrix) = (own_diagonal.to_vec()?, matrix.to_csr()?);
+    let all = (0..matrix.num_rows()).flat_map(|row| matrix.entries(row).map(move |(col, value)| (row, col, value)));
     let (mut entries, mut diagonal) = (Vec::new(), memory::zeroed::<f64>(own_diagonal.len())?);
-    for ((&row, &col), value) in all.filter(|&((&row, &col), _)| own_diagonal[row] != 0.0 && own_diagonal[col] != 0.0) {
+    for (row, col, value) in all.filter(|&(row, col, _)| own_diagonal[row] != 0.0 && own_diagonal[col] != 0.0) {
         let themselves = [row, col].map(|index| [(index, 1.0)]);
         let [rows, cols] = themselves.each_ref().map(|own| dependencies.get(&own[0].0).map_or(&own[..], Vec::as_slice));
         memory::reserve(&mut entries, rows.len() * cols.len())?;

@@ -18,6 +18,12 @@ pub(super) struct SimplexLagrange {
 
 impl SimplexLagrange {
     pub fn new(dim: usize, degree: usize) -> Self {
+        let lines: Vec<_> = (0..=degree).map(lobatto_nodes).collect();
+        Self::with_nodes(dim, degree, &|index| barycentric_node(index, &lines))
+    }
+
+    /// `node` gives the barycentric coordinates of each multi-index.
+    pub fn with_nodes(dim: usize, degree: usize, node: &dyn Fn(&[usize]) -> Vec<f64>) -> Self {
         let indices: Vec<Vec<usize>> = (0..(degree + 1).pow(dim as u32))
             .filter_map(|index| {
                 let position = [0, 1, 2].map(|k| index / (degree + 1).pow(k) % (degree + 1));
@@ -25,9 +31,7 @@ impl SimplexLagrange {
                 Some([&[rest], &position[..dim]].concat())
             })
             .collect();
-        let lines: Vec<_> = (0..=degree).map(lobatto_nodes).collect();
-        let nodes: Vec<f64> =
-            indices.iter().flat_map(|index| barycentric_node(index, &lines).into_iter().skip(1)).collect();
+        let nodes: Vec<f64> = indices.iter().flat_map(|index| node(index).into_iter().skip(1)).collect();
         let vandermonde = nodes
             .chunks(dim)
             .map(|node| indices.iter().map(|index| bernstein(index, [0; 3], node)).collect())

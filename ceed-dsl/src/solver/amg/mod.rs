@@ -120,6 +120,11 @@ impl Amg {
         Self::of_problem(problem, None, &Stopwatch::start(&device)?)
     }
 
+    /// Whether it is multigrid on vectors with this halo, and not just a Krylov solve.
+    pub(super) fn has_levels_on(halo: Option<&Halo>) -> bool {
+        halo.is_none()
+    }
+
     /// Takes the numbers of a matrix with the same pattern. Collective.
     pub(crate) fn refresh_matrix(&mut self, matrix: SparseMatrix) -> Result<()> {
         check_refresh(self, &matrix)?;

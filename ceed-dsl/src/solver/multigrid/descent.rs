@@ -2,6 +2,7 @@
 
 use super::checks::distance;
 use crate::operator::{Coarsening, Rules};
+use crate::solver::amg::Amg;
 use crate::solver::dirichlet::Dirichlet;
 use crate::solver::free_dofs::FreeDofs;
 use crate::{Composite, DeviceKind, Halo, LinearOperator, Ranks, Result, Transfer, Vector, memory};
@@ -11,6 +12,9 @@ use crate::{Composite, DeviceKind, Halo, LinearOperator, Ranks, Result, Transfer
 pub(in crate::solver) const TOLERABLE_DISTANCE: f64 = 0.1;
 /// With fewer points a GPU's time goes into the launch, and a smaller rule would only be one more kernel to compile.
 pub(in crate::solver) const FEW_POINTS_ON_GPU: f64 = 1e5;
+
+/// A smaller share of stretched cells leaves only some small eigenvalues, which CG removes.
+const FEW_CELLS: f64 = 0.005;
 
 /// A level's equations.
 #[derive(Clone)]
@@ -27,9 +31,12 @@ pub(super) struct System {
 /// The level below another.
 pub(super) struct Descent {
     pub system: System,
-    pub transfer: Transfer,
+    /// None if it has the same unknowns.
+    pub transfer: Option<Transfer>,
     /// Whether it has all functions of the level above, which then needs no smoothing.
     pub has_same_space: bool,
+    /// Whether it is the last level, and stands for the low-order-refined matrix of its system.
+    pub is_refined: bool,
 }
 
 impl System {
@@ -105,8 +112,8 @@ impl System {
             && self.free().sum([own.into()])? == [0.0])
     }
 
-    /// None for the last level. Collective.
-    pub fn descend(&self) -> Result<Option<Descent>> {
+    /// None for the last level. Cells beyond the `aspect_limit` count as stretched. Collective.
+    pub fn descend(&self, aspect_limit: f64) -> Result<Option<Descent>> {
         let operator = &self.operator;
         if self.changes_nodes()? {
             let descent = self.descend_by(&Coarsening::to_degree(operator, |degree| degree)?, true)?;
@@ -119,6 +126,11 @@ impl System {
         }
         if operator.highest_degree()? <= 1 {
             return Ok(None);
+        }
+        let may_refine = aspect_limit.is_finite() && Amg::has_levels_on(operator.halo());
+        if may_refine && operator.share_of_stretched_cells(aspect_limit)? > FEW_CELLS {
+            let (system, transfer) = (self.with(operator.clone(), false), operator.transfer_from_refined()?);
+            return Ok(Some(Descent { system, transfer, has_same_space: false, is_refined: true }));
         }
         self.descend_by(&Coarsening::to_degree(operator, next_degree)?, true)
     }
@@ -133,7 +145,12 @@ impl System {
             let is_approximate = !has_all_terms || operator.total_points()? < self.operator.total_points()?;
             let mut system = Self { operator, conditions: conditions.clone(), is_approximate, diagonal: None };
             if system.is_near(&|u| self.galerkin_product(&transfer, u))? {
-                return Ok(Some(Descent { system, transfer, has_same_space: false }));
+                return Ok(Some(Descent {
+                    system,
+                    transfer: Some(transfer),
+                    has_same_space: false,
+                    is_refined: false,
+                }));
             }
         }
         Ok(None)

@@ -6,10 +6,12 @@ use super::descent::System;
 use crate::solver::amg::Amg;
 #[cfg(feature = "faer")]
 use crate::solver::cholesky::Cholesky;
-use crate::{LinearOperator, Preconditioner, Report, Result, Vector};
+use crate::{LinearOperator, Preconditioner, Report, Result, SparseMatrix, Vector};
 
 pub(super) struct LastLevel {
     pub system: System,
+    /// Whether its matrix is the low-order-refined one of its system's operator.
+    pub is_refined: bool,
     solver: Solver,
     pub setup: Duration,
 }
@@ -22,15 +24,16 @@ enum Solver {
 
 impl LastLevel {
     /// Collective.
-    pub fn new(system: System) -> Result<Self> {
-        let solver = Solver::Amg(Amg::new(&system.operator, system.conditions.as_ref())?.into());
-        Ok(Self { system, solver, setup: Duration::ZERO })
+    pub fn new(system: System, is_refined: bool) -> Result<Self> {
+        let (matrix, nodes) = (matrix(&system, is_refined)?, system.operator.node_layout()?);
+        let solver = Solver::Amg(Amg::of_matrix(matrix, system.conditions.as_ref(), &nodes)?.into());
+        Ok(Self { system, is_refined, solver, setup: Duration::ZERO })
     }
 
     #[cfg(feature = "faer")]
-    pub fn cholesky(system: System) -> Result<Self> {
-        let solver = Solver::Cholesky(Cholesky::new(&system.operator, system.conditions.as_ref())?.into());
-        Ok(Self { system, solver, setup: Duration::ZERO })
+    pub fn cholesky(system: System, is_refined: bool) -> Result<Self> {
+        let solver = Solver::Cholesky(Cholesky::new(&matrix(&system, is_refined)?, system.conditions.as_ref())?.into());
+        Ok(Self { system, is_refined, solver, setup: Duration::ZERO })
     }
 
     #[cfg(feature = "faer")]
@@ -41,10 +44,11 @@ impl LastLevel {
     /// Takes the numbers of its system, which has been replaced by one with the same terms. Collective.
     pub fn refresh(&mut self) -> Result<()> {
         match &mut self.solver {
+            Solver::Amg(amg) if self.is_refined => amg.refresh_matrix(self.system.operator.low_order_refined()?),
             Solver::Amg(amg) => amg.refresh(&self.system.operator),
             #[cfg(feature = "faer")]
             Solver::Cholesky(factors) => {
-                **factors = Cholesky::new(&self.system.operator, self.system.conditions.as_ref())?;
+                **factors = Cholesky::new(&matrix(&self.system, self.is_refined)?, self.system.conditions.as_ref())?;
                 Ok(())
             }
         }
@@ -74,12 +78,18 @@ impl LastLevel {
 
     /// Collective.
     pub fn report(&self) -> Result<Report> {
-        match &self.solver {
-            Solver::Amg(amg) => Ok(Report { setup: self.setup, ..amg.report()? }),
+        let report = match &self.solver {
+            Solver::Amg(amg) => amg.report()?,
             #[cfg(feature = "faer")]
             Solver::Cholesky(_) => {
-                Report::of_apply("Cholesky".into(), &self.system.operator, self.setup, &|rhs, x| self.solve(rhs, x))
+                Report::of_apply("Cholesky".into(), &self.system.operator, self.setup, &|rhs, x| self.solve(rhs, x))?
             }
-        }
+        };
+        let kind = if self.is_refined { "low-order-refined, " } else { "" };
+        Ok(Report { name: format!("{kind}{}", report.name), setup: self.setup, ..report })
     }
+}
+
+fn matrix(system: &System, is_refined: bool) -> Result<SparseMatrix> {
+    if is_refined { system.operator.low_order_refined() } else { system.operator.assemble() }
 }

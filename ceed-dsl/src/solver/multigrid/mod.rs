@@ -11,7 +11,7 @@ mod level;
 use std::fmt;
 
 pub(super) use checks::distance;
-use descent::{Descent, System};
+use descent::System;
 pub(super) use descent::{FEW_POINTS_ON_GPU, TOLERABLE_DISTANCE, fixed_below};
 use last_level::LastLevel;
 use level::Level;
@@ -21,13 +21,14 @@ use super::dirichlet::Dirichlet;
 use super::free_dofs::FreeDofs;
 use super::preconditioner::{Preconditioner, check_refresh};
 use super::report::{Report, Stopwatch};
-use crate::{Composite, Device, Halo, LinearOperator, Result, Vector};
+use crate::{Composite, Device, DeviceKind, Halo, LinearOperator, Result, SolverError, Vector};
 
 /// An approximate inverse of an operator that is symmetric and positive definite, with which CG needs
 /// about ten iterations at any degree and on any number of elements.
 ///
 /// The levels are [derived](Composite::coarsen) from the operator, down to continuous elements of degree 1. Each but the
-/// last is smoothed by [`Chebyshev`](crate::Chebyshev) iteration. The last goes to [`Amg`](crate::Amg).
+/// last is smoothed by [`Chebyshev`](crate::Chebyshev) iteration. The last goes to [`Amg`](crate::Amg). On stretched
+/// cells the last level follows the first, and has cells of degree 1 between the same nodes.
 ///
 /// The operator may also be singular, as that of a pure Neumann problem is, if the system has a solution.
 ///
@@ -46,6 +47,7 @@ pub struct Multigrid {
     last: LastLevel,
     /// The degree that the user has chosen for all smoothers.
     smoothing: Option<usize>,
+    aspect_limit: f64,
 }
 
 impl Multigrid {
@@ -54,10 +56,30 @@ impl Multigrid {
     ///
     /// It warns through `log` if the operator is not symmetric.
     pub fn new<'a>(operator: impl Into<Composite>, conditions: impl Into<Option<&'a Dirichlet>>) -> Result<Self> {
-        Self::of(operator.into(), conditions.into())
+        // Point smoothing takes about four iterations for each unit of the aspect ratio. The host sets up a
+        // low-order-refined level, which a GPU could spend many more iterations waiting for.
+        let operator = operator.into();
+        let aspect_limit = if operator.device().kind() == DeviceKind::Cpu { 12.0 } else { 40.0 };
+        Self::of(operator, conditions.into(), aspect_limit)
     }
 
-    fn of(operator: Composite, conditions: Option<&Dirichlet>) -> Result<Self> {
+    /// Like [`new`](Self::new), with the aspect ratio above which cells count as stretched. That is otherwise 12 on a
+    /// CPU and 40 on a GPU.
+    ///
+    /// The level for stretched cells takes longer to set up and needs more memory. Zero always takes it, where the
+    /// operator has one, and infinity never does.
+    pub fn with_aspect_limit<'a>(
+        operator: impl Into<Composite>,
+        conditions: impl Into<Option<&'a Dirichlet>>,
+        limit: f64,
+    ) -> Result<Self> {
+        if limit.is_nan() || limit < 0.0 {
+            return Err(SolverError::AspectLimit { limit }.into());
+        }
+        Self::of(operator.into(), conditions.into(), limit)
+    }
+
+    fn of(operator: Composite, conditions: Option<&Dirichlet>, aspect_limit: f64) -> Result<Self> {
         check_square(&operator)?;
         FreeDofs::new(&operator, conditions).check_ranks()?;
         conditions.map_or(Ok(()), |conditions| conditions.check(&operator))?;
@@ -70,15 +92,18 @@ impl Multigrid {
                  fail; build the Multigrid from the symmetric terms alone, such as the diffusion, and solve with Gmres"
             );
         }
-        while let Some(Descent { system: coarse, transfer, has_same_space }) = system.descend()? {
-            let smoothing = (!has_same_space).then(|| system.smoothing()).transpose()?;
-            let mut level = Level::new(std::mem::replace(&mut system, coarse), smoothing, Some(transfer))?;
+        // The cells are the same on every level, so only the first looks at them.
+        let (mut is_refined, mut limit) = (false, aspect_limit);
+        while !is_refined && let Some(below) = system.descend(limit)? {
+            let smoothing = (!below.has_same_space).then(|| system.smoothing()).transpose()?;
+            let mut level = Level::new(std::mem::replace(&mut system, below.system), smoothing, below.transfer)?;
+            (is_refined, limit) = (below.is_refined, f64::INFINITY);
             (level.setup, watch) = (watch.elapsed()?, Stopwatch::start(&device)?);
             levels.push(level);
         }
-        let mut last = LastLevel::new(system)?;
+        let mut last = LastLevel::new(system, is_refined)?;
         last.setup = watch.elapsed()?;
-        Ok(Self { operator, levels, last, smoothing: None })
+        Ok(Self { operator, levels, last, smoothing: None, aspect_limit })
     }
 
     /// The [degree](crate::Chebyshev::degree) of the smoothing before and after each coarse correction.
@@ -98,8 +123,8 @@ impl Multigrid {
     pub fn cholesky(self) -> Result<Self> {
         let (watch, own) = (Stopwatch::start(self.device())?, &self.last.system);
         // With no level above it, the result is the inverse itself.
-        let mut last =
-            LastLevel::cholesky(if self.levels.is_empty() { own.exact(&self.operator) } else { own.clone() })?;
+        let system = if self.levels.is_empty() { own.exact(&self.operator) } else { own.clone() };
+        let mut last = LastLevel::cholesky(system, self.last.is_refined)?;
         last.setup = self.last.setup + watch.elapsed()?;
         Ok(Self { last, ..self })
     }
@@ -142,8 +167,11 @@ impl Multigrid {
 
     /// Chooses the levels anew, with the same options.
     fn rebuild(&mut self, operator: &Composite) -> Result<()> {
-        let mut fresh =
-            Self::of(operator.clone(), self.systems().next().and_then(|finest| finest.conditions.as_ref()))?;
+        let mut fresh = Self::of(
+            operator.clone(),
+            self.systems().next().and_then(|finest| finest.conditions.as_ref()),
+            self.aspect_limit,
+        )?;
         self.smoothing.inspect(|&degree| fresh.set_smoothing(degree));
         #[cfg(feature = "faer")]
         let fresh = if self.last.is_exact() { fresh.cholesky()? } else { fresh };

@@ -11,3 +11,4 @@ mod sub_blocks;
 
 mod auxiliary;
 mod eigenvalues;
+mod stretched_cells;
