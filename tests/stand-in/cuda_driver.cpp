@@ -15,6 +15,11 @@ int cuDriverGetVersion(int *version) { return *version = 99000, 0; }
 int cuDeviceGetCount(int *count) { return *count = 1, 0; }
 int cuMemAlloc_v2(unsigned long long *address, size_t) { return *address = 256, 0; }
 
+int cuMemAllocHost_v2() {
+  enum { OUT_OF_MEMORY = 2 };
+  return OUT_OF_MEMORY;
+}
+
 // NVRTC asks any driver that it finds for this.
 int cuGetExportTable() {
   enum { NOT_SUPPORTED = 801 };
@@ -37,6 +42,7 @@ SUCCEEDS(cuDevicePrimaryCtxRelease_v2)
 SUCCEEDS(cuCtxPushCurrent_v2)
 SUCCEEDS(cuCtxPopCurrent_v2)
 SUCCEEDS(cuMemFree_v2)
+SUCCEEDS(cuMemFreeHost)
 SUCCEEDS(cuMemcpyHtoDAsync_v2)
 SUCCEEDS(cuMemcpyDtoHAsync_v2)
 SUCCEEDS(cuMemcpyDtoDAsync_v2)

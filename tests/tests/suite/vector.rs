@@ -229,6 +229,15 @@ fn a_vector_too_large_for_memory_is_refused() {
 }
 
 #[test]
+fn a_copy_that_threads_share_arrives_whole() -> Result<()> {
+    let values: Vec<_> = (0..5_000_003).map(f64::from).collect();
+    for device in devices() {
+        assert!(Vector::from_slice(&device, &values)?.to_vec()? == values);
+    }
+    Ok(())
+}
+
+#[test]
 fn only_the_first_write_to_a_clone_allocates() -> Result<()> {
     let card = StandIn::new();
     let x = Vector::from_slice(&card.device(), &[1.0, 2.0])?;

@@ -8,7 +8,6 @@ use bytemuck::Pod;
 use super::csr::{Csr, ENTRIES_PER_TASK};
 use super::kernels::{self, APPLY};
 use super::pattern::GpuPattern;
-use crate::backend::cpu::Cpu;
 use crate::backend::gpu::{Buffer, Gpu};
 use crate::backend::{Backend, Device, Vector};
 use crate::error::Result;
@@ -77,9 +76,9 @@ impl DeviceCsr {
         match &self.entries {
             Entries::Host(matrix, _) => Ok(Cow::Borrowed(matrix)),
             Entries::Gpu(GpuCsr { pattern, values }, _) => {
-                let (cpu, gpu) = (&self.device.host_cpu(), &pattern.gpu);
-                let (starts, columns) = (download(cpu, gpu, &pattern.starts)?, download(cpu, gpu, &pattern.columns)?);
-                Ok(Cow::Owned(Csr { num_cols: pattern.num_cols, starts, columns, values: download(cpu, gpu, values)? }))
+                let gpu = &pattern.gpu;
+                let (starts, columns) = (download(gpu, &pattern.starts)?, download(gpu, &pattern.columns)?);
+                Ok(Cow::Owned(Csr { num_cols: pattern.num_cols, starts, columns, values: download(gpu, values)? }))
             }
         }
     }
@@ -177,15 +176,8 @@ impl DeviceCsr {
 }
 
 /// All of a buffer.
-fn download<T: Pod>(cpu: &Cpu, gpu: &Gpu, buffer: &Buffer) -> Result<Vec<T>> {
-    fn fill(cpu: &Cpu, gpu: &Gpu, buffer: &Buffer, to: &mut [u8]) -> Result<()> {
-        const PAGE: usize = 4096;
-        // The driver would fault the pages in on one thread, which takes longer than the transfer.
-        let touch = |pages: &mut [u8]| pages.iter_mut().step_by(PAGE).for_each(|byte| *byte = 1);
-        cpu.for_each_item(to.chunks_mut(2 * memory::HUGE_PAGE), &touch);
-        gpu.download(buffer, to)
-    }
+fn download<T: Pod>(gpu: &Gpu, buffer: &Buffer) -> Result<Vec<T>> {
     let mut to = memory::zeroed(buffer.bytes() / size_of::<T>())?;
-    fill(cpu, gpu, buffer, bytemuck::cast_slice_mut(&mut to))?;
+    gpu.download(buffer, &mut to)?;
     Ok(to)
 }

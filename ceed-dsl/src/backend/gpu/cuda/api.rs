@@ -53,6 +53,8 @@ function_table!(Api {
     fn cuCtxPopCurrent_v2(context: *mut Pointer) -> Status;
     fn cuMemAlloc_v2(address: *mut u64, bytes: usize) -> Status;
     fn cuMemFree_v2(address: u64) -> Status;
+    fn cuMemAllocHost_v2(address: *mut Pointer, bytes: usize) -> Status;
+    fn cuMemFreeHost(address: Pointer) -> Status;
     fn cuMemcpyHtoDAsync_v2(to: u64, from: *const c_void, bytes: usize, stream: Pointer) -> Status;
     fn cuMemcpyDtoHAsync_v2(to: Pointer, from: u64, bytes: usize, stream: Pointer) -> Status;
     fn cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: Pointer) -> Status;

@@ -2,6 +2,7 @@
 
 mod api;
 mod compiler;
+mod staging;
 
 use std::ffi::{CStr, c_int, c_void};
 use std::ptr::null_mut;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 use api::{Api, Attribute, FunctionAttribute, NO_DEVICE, OUT_OF_MEMORY, STUB_LIBRARY};
 pub(super) use compiler::Compiler;
+use staging::Stages;
 
 use super::absence::{self, Symptom};
 use super::driver::{Card, Compiled, Driver, Handle, Launch, Limits, Remarks, Transfer, Usage, Vendor, text_of};
@@ -23,6 +25,7 @@ pub(super) struct Cuda {
     /// The primary context, which the CUDA runtime of an application uses too.
     context: Handle,
     stream: Handle,
+    stages: Stages,
 }
 
 impl Cuda {
@@ -50,7 +53,36 @@ impl Cuda {
         let mut context = null_mut();
         // SAFETY: the driver is started, and writes one value. `drop` releases the context.
         unsafe { call!(api, cuDevicePrimaryCtxRetain(&mut context, device))? };
-        Ok(Self { api, compiler, card, device, context: Handle(context), stream: Handle(null_mut()) })
+        Ok(Self {
+            api,
+            compiler,
+            card,
+            device,
+            context: Handle(context),
+            stream: Handle(null_mut()),
+            stages: Stages::default(),
+        })
+    }
+
+    /// # Safety
+    /// As for [`Driver::copy`].
+    unsafe fn copy_directly(&self, transfer: Transfer<'_>) -> Result<()> {
+        let stream = self.stream.0;
+        // SAFETY: the caller's promise. The host's side is borrowed until the wait has ended.
+        unsafe {
+            match transfer {
+                Transfer::Upload { to, from } => {
+                    call!(self.api, cuMemcpyHtoDAsync_v2(to, from.as_ptr().cast(), from.len(), stream))?;
+                }
+                Transfer::Download { to, from } => {
+                    call!(self.api, cuMemcpyDtoHAsync_v2(to.as_mut_ptr().cast(), from, to.len(), stream))?;
+                }
+                Transfer::Within { to, from, bytes } => {
+                    return call!(self.api, cuMemcpyDtoDAsync_v2(to, from, bytes, stream));
+                }
+            }
+            self.synchronize()
+        }
     }
 }
 
@@ -101,6 +133,7 @@ fn describe(api: &Api, device: c_int, ordinal: usize) -> Result<Card> {
 
 impl Drop for Cuda {
     fn drop(&mut self) {
+        self.free_stages();
         // SAFETY: `new` retained it, and every buffer and module held on to `self`.
         unsafe { (self.api.cuDevicePrimaryCtxRelease_v2)(self.device) };
     }
@@ -200,22 +233,8 @@ impl Driver for Cuda {
     }
 
     unsafe fn copy(&self, transfer: Transfer<'_>) -> Result<()> {
-        let stream = self.stream.0;
-        // SAFETY: the trait's conditions. The host's side is borrowed until the wait has ended.
-        unsafe {
-            match transfer {
-                Transfer::Upload { to, from } => {
-                    call!(self.api, cuMemcpyHtoDAsync_v2(to, from.as_ptr().cast(), from.len(), stream))?;
-                }
-                Transfer::Download { to, from } => {
-                    call!(self.api, cuMemcpyDtoHAsync_v2(to.as_mut_ptr().cast(), from, to.len(), stream))?;
-                }
-                Transfer::Within { to, from, bytes } => {
-                    return call!(self.api, cuMemcpyDtoDAsync_v2(to, from, bytes, stream));
-                }
-            }
-            self.synchronize()
-        }
+        // SAFETY: the trait's conditions.
+        unsafe { self.copy_in_stages(transfer) }
     }
 
     unsafe fn zero(&self, address: u64, bytes: usize) -> Result<()> {
