@@ -165,6 +165,7 @@ fn written(vector: &mut Vector, is_read: bool) -> Result<&mut Storage> {
 ///
 /// # Safety
 /// `from` must have an entry for each column.
+#[allow(clippy::needless_range_loop, reason = "counted loops unroll, and inline without fail")]
 unsafe fn sum_rows<V: Copy + Into<f64>>(
     matrix: &Csr,
     (values, scale): (&[V], f64),
@@ -174,14 +175,19 @@ unsafe fn sum_rows<V: Copy + Into<f64>>(
 ) {
     // SAFETY: the caller's promise.
     let term = |column: u32, value: V| value.into() * unsafe { *from.get_unchecked(column as usize) };
-    for (sum, ends) in sums.iter_mut().zip(matrix.starts[first..].windows(2)) {
-        let (columns, last_columns) = matrix.columns[ends[0]..ends[1]].as_chunks::<4>();
-        let (values, last_values) = values[ends[0]..ends[1]].as_chunks::<4>();
-        let mut lanes = [0.0; 4];
-        for (columns, values) in columns.iter().zip(values) {
-            lanes = std::array::from_fn(|lane| lanes[lane] + term(columns[lane], values[lane]));
+    for (row, sum) in sums.iter_mut().enumerate() {
+        let (start, end) = (matrix.starts[first + row], matrix.starts[first + row + 1]);
+        let (columns, last_columns) = matrix.columns[start..end].as_chunks::<4>();
+        let (values, last_values) = values[start..end].as_chunks::<4>();
+        let (mut lanes, mut rest) = ([0.0; 4], 0.0);
+        for n in 0..columns.len() {
+            for lane in 0..4 {
+                lanes[lane] += term(columns[n][lane], values[n][lane]);
+            }
         }
-        let rest = last_columns.iter().zip(last_values).fold(0.0, |sum, (&column, &value)| sum + term(column, value));
+        for n in 0..last_columns.len() {
+            rest += term(last_columns[n], last_values[n]);
+        }
         *sum = scale * ((lanes[0] + lanes[2]) + (lanes[1] + lanes[3]) + rest);
     }
 }

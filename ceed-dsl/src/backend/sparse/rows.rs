@@ -20,13 +20,16 @@ pub(crate) struct Row {
     /// The most entries that this row has had.
     most: usize,
     order: Vec<u64>,
+    /// The length of the row before, if this task built it; and whether this row is a copy of that.
+    previous: Option<usize>,
+    is_copy: bool,
 }
 
 impl Row {
     fn new() -> Self {
         const ROOM: usize = 256;
         let (columns, values, slots) = (vec![0; ROOM], vec![0.0; ROOM], vec![[0; 2]; 4 * ROOM]);
-        Self { columns, values, len: 0, slots, earlier: 0, most: 0, order: Vec::new() }
+        Self { columns, values, len: 0, slots, earlier: 0, most: 0, order: Vec::new(), previous: None, is_copy: false }
     }
 
     /// Adds to the entry in `column`, which starts as zero.
@@ -78,6 +81,12 @@ impl Row {
         }
     }
 
+    /// Makes this row a copy of the one before it, if that is at hand. It then takes no entries.
+    pub fn try_to_repeat(&mut self) -> bool {
+        self.is_copy = self.previous.is_some();
+        self.is_copy
+    }
+
     #[inline]
     fn make_room(&mut self, more: usize) {
         if self.len + more > self.columns.len() {
@@ -100,8 +109,15 @@ impl Row {
         /// Up to this length, counting the smaller columns is faster than a sort, since it has no branches.
         const SHORT: usize = 64;
         let (columns, values, first) = (&self.columns[..self.len], &self.values[..self.len], to_columns.len());
-        memory::reserve(to_columns, self.len)?;
-        memory::reserve(to_values, self.len)?;
+        let len = self.previous.filter(|_| self.is_copy).unwrap_or(self.len);
+        memory::reserve(to_columns, len)?;
+        memory::reserve(to_values, len)?;
+        self.previous = Some(len);
+        if std::mem::take(&mut self.is_copy) {
+            to_columns.extend_from_within(first - len..);
+            to_values.extend_from_within(first - len..);
+            return Ok(());
+        }
         to_columns.extend_from_slice(columns);
         to_values.extend_from_slice(values);
         let mut put =
@@ -115,9 +131,13 @@ impl Row {
                 for (group, own) in groups.iter().enumerate() {
                     let mut places = [0u32; 8];
                     for &other in columns {
-                        places = std::array::from_fn(|lane| places[lane] + u32::from(other < own[lane]));
+                        for lane in 0..8 {
+                            places[lane] += u32::from(other < own[lane]);
+                        }
                     }
-                    (8 * group..self.len).zip(places).for_each(|(n, place)| put(place as usize, n));
+                    for n in 8 * group..self.len.min(8 * group + 8) {
+                        put(places[n % 8] as usize, n);
+                    }
                 }
             }
             false => {
@@ -181,10 +201,10 @@ impl Csr {
             cpu.for_each_item(tasks, &|((Piece { row, columns, values, outcome }, rows), ends)| {
                 columns.clear();
                 values.clear();
+                row.previous = None;
                 *outcome = rows.zip(ends).try_for_each(|(number, end)| {
                     fill(done + number, row);
-                    *end = columns.len() + row.len;
-                    row.finish(columns, values)
+                    row.finish(columns, values).map(|()| *end = columns.len())
                 });
             });
             pieces.iter_mut().try_for_each(|piece| std::mem::replace(&mut piece.outcome, Ok(())))?;

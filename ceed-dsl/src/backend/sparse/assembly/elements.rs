@@ -99,11 +99,12 @@ fn list<'a>(cpu: &Cpu, parts: &'a [Elements], fields: fn(&Elements) -> &[Restric
         let each = ENTRIES_PER_TASK.div_ceil(size);
         cpu.for_each_item(take(&mut rest, count * size).chunks_mut(each * size).enumerate(), &|(task, mut rest)| {
             for elem in task * each..count.min((task + 1) * each) {
-                for (field, comp) in
-                    fields.iter().flat_map(|field| (0..field.num_comp()).map(move |comp| (field, comp)))
-                {
-                    let nodes = take(&mut rest, field.elem_size()).iter_mut().enumerate();
-                    nodes.for_each(|(node, index)| *index = field.index(elem, node, comp) as u32);
+                for field in fields {
+                    for comp in 0..field.num_comp() {
+                        for (node, index) in take(&mut rest, field.elem_size()).iter_mut().enumerate() {
+                            *index = field.index(elem, node, comp) as u32;
+                        }
+                    }
                 }
             }
         });

@@ -14,6 +14,8 @@ use crate::memory;
 
 /// The threads own stripes of this many rows in turn, so that each has some of any batch's.
 const STRIPE: usize = 32;
+/// A row that is this many times as long as an element's is searched sooner than it is compared with another.
+const LONGEST_COMPARED: usize = 32;
 
 /// The matrix with all its entries zero.
 pub(super) fn pattern(cpu: &Cpu, shape: [usize; 2], unknowns: &Unknowns) -> Result<Csr> {
@@ -30,8 +32,17 @@ pub(super) fn pattern(cpu: &Cpu, shape: [usize; 2], unknowns: &Unknowns) -> Resu
     })?;
     let columns = unknowns.columns();
     Csr::from_rows(cpu, shape, &|row, entries| {
+        let of_row = |row: usize| &elements.columns[elements.starts[row]..elements.starts[row + 1]];
+        // The components of a node, and the nodes inside a cell, have the same elements.
+        if row > 0
+            && of_row(row).last() == of_row(row - 1).last()
+            && of_row(row) == of_row(row - 1)
+            && entries.try_to_repeat()
+        {
+            return;
+        }
         let mut part = 0;
-        for &elem in &elements.columns[elements.starts[row]..elements.starts[row + 1]] {
+        for &elem in of_row(row) {
             while firsts[part + 1].elem <= elem as usize {
                 part += 1;
             }
@@ -111,7 +122,8 @@ impl Owner<'_> {
                     continue;
                 }
                 let known = &all_columns[starts[row]..starts[row + 1]];
-                if known.len() != searched.len() || known[0] != searched[0] || known != searched {
+                let is_worth_comparing = known.len() == searched.len() && known.len() <= LONGEST_COMPARED * width;
+                if !(is_worth_comparing && known[0] == searched[0] && known == searched) {
                     find_all(known, columns, &mut places);
                     searched = known;
                 }
@@ -127,11 +139,12 @@ impl Owner<'_> {
 /// Where `ascending` has each of the `wanted`. The searches go side by side and have no branches, so none waits.
 fn find_all(ascending: &[u32], wanted: &[u32], places: &mut [usize]) {
     places.fill(0);
-    let mut left = ascending.len();
+    let (wanted, mut left) = (&wanted[..places.len()], ascending.len());
     while left > 1 {
         let half = left / 2;
-        for (place, &wanted) in places.iter_mut().zip(wanted) {
-            *place = std::hint::select_unpredictable(ascending[*place + half] <= wanted, *place + half, *place);
+        for n in 0..places.len() {
+            let middle = places[n] + half;
+            places[n] = std::hint::select_unpredictable(ascending[middle] <= wanted[n], middle, places[n]);
         }
         left -= half;
     }

@@ -10,13 +10,16 @@ use ceed_dsl_codegen::signature::{FieldId, Role};
 
 use super::{Batches, Place, Streams};
 use crate::engine::cpu::lvec::LVec;
+use crate::engine::cpu::mask::Mask;
 use crate::engine::cpu::steps::{Arena, Chunks};
 use crate::engine::recipe::Run;
 use crate::form::{Assembly, Field, Form, Visit};
 use crate::simd::{Simd, Wide, with_simd};
 
-/// The most numbers in an input's table, and in the matrices at all points of an element.
-const MAX_NUMBERS: usize = 1 << 20;
+/// The most numbers in an input's table.
+const MAX_TABLE: usize = 1 << 20;
+/// The same for the matrices at all points of an element, which each lane of each thread has.
+const MAX_MATRICES: usize = 1 << 17;
 
 pub(super) struct PointMatrices {
     /// Where `[input][chunk][point][output]` lies in the arena.
@@ -37,13 +40,13 @@ impl PointMatrices {
     pub fn new(form: &Form, arena: &mut Arena) -> Option<Self> {
         let num_points = form.points_per_elem()?;
         let len = form.reals_of(Role::Input) * form.reals_of(Role::Output) * num_points;
-        let writes_outer = form.with_role(Role::Output).any(|(_, field)| field.is_outer || field.basis.is_none());
-        if !form.assembles_matrices() || writes_outer || len > MAX_NUMBERS {
+        let writes_own_nodes = form.with_role(Role::Output).all(|(_, field)| !field.is_outer && field.basis.is_some());
+        if !form.assembles_matrices() || !writes_own_nodes || len > MAX_MATRICES {
             return None;
         }
         let input = |(id, field): (FieldId, &Field)| {
             let (size, num_entries) = (field.elem_size(), field.num_entries());
-            let dense = field.tabulation().filter(|_| size * num_points * num_entries <= MAX_NUMBERS)?.dense();
+            let dense = field.tabulation().filter(|_| size * num_points * num_entries <= MAX_TABLE)?.dense();
             let at = |n: usize| {
                 dense[(n % num_entries * num_points + n / num_entries % num_points) * size
                     + n / num_entries / num_points]
@@ -86,35 +89,20 @@ impl Batches {
                 continue;
             };
             present |= 1 << chunk;
-            let is_input = |field: FieldId| run.form.fields[field].role == Role::Input;
-            let inputs = self.reads.iter().filter(|read| read.slot.field.is_some_and(is_input));
-            // The inputs have no steps, so their reads stay zero but for the one real that is set here.
-            inputs.clone().for_each(|read| arena[read.at * lanes..][..points * read.slot.len * lanes].fill(0.0));
-            for (input, (read, real)) in inputs.flat_map(|read| (0..read.slot.len).map(move |n| (read, n))).enumerate()
-            {
-                let set = |arena: &mut [f64], value| {
-                    let (reals, stride) = (&mut arena[(read.at + real) * lanes..], read.slot.len);
-                    with_simd!(arch, |simd| for point in 0..points {
-                        Wide::splat(simd, value).store(reals, point * stride);
-                    });
-                };
-                set(arena, 1.0);
-                // SAFETY: the caller's promise.
-                faults |= unsafe { self.run_chunk(run, Place { first: visits[0].elem, live, chunk }, mask, arena) };
-                arena.copy_within(..chunk_len, matrices.at * lanes + (input * count + chunk) * chunk_len);
-                set(arena, 0.0);
-            }
+            // SAFETY: the caller's promise.
+            faults |=
+                unsafe { self.find_matrices(matrices, run, Place { first: visits[0].elem, live, chunk }, mask, arena) };
         }
 
         for Input { field, table, reals } in &matrices.inputs {
             let (input, first_column) = (&run.form.fields[*field], run.form.first_unknown(*field));
-            let num_entries = input.num_entries();
-            let nodes = || table.chunks(count * points * num_entries);
-            for (column, (reals, of_node)) in
-                reals.chunks(num_entries).flat_map(|it| nodes().map(move |node| (it, node))).enumerate()
-            {
+            let (num_entries, size) = (input.num_entries(), input.elem_size());
+            for column in 0..input.num_unknowns() {
+                let reals = &reals[column / size * num_entries..][..num_entries];
                 self.start_writes(arena);
-                for (chunk, function) in of_node.chunks(points * num_entries).enumerate() {
+                for chunk in 0..count {
+                    let function =
+                        &table[(column % size * count + chunk) * points * num_entries..][..points * num_entries];
                     // A shape function is zero on most facets, above all a neighbour's.
                     let vanishes = run.form.facets().is_some() && function.iter().all(|&entry| entry == 0.0);
                     if vanishes || present >> chunk & 1 == 0 {
@@ -123,9 +111,9 @@ impl Batches {
                     let (writes, rest) = arena.split_at_mut(chunk_len);
                     let at_points = &rest[matrices.at * lanes + chunk * chunk_len - chunk_len..];
                     with_simd!(arch, |simd| multiply(simd, writes, (at_points, count * chunk_len), reals, function));
-                    self.written_fields
-                        .iter()
-                        .for_each(|it| self.run_steps(it.steps.of_chunk(chunk), arena, chunk, streams));
+                    for output in &self.written_fields {
+                        self.run_steps(output.steps.of_chunk(chunk), arena, chunk, streams);
+                    }
                 }
                 for output in &self.written_fields {
                     self.run_steps(&output.steps.whole, arena, 0, streams);
@@ -134,6 +122,44 @@ impl Batches {
                     // SAFETY: the caller's promise.
                     unsafe { lvec.add_to_matrices(&visits[..live], lanes, output.nodal(arena, lanes), column) };
                 }
+            }
+        }
+        faults
+    }
+
+    /// Runs the pointwise map on one unit input after another, and keeps what it writes.
+    ///
+    /// # Safety
+    /// As for `run`.
+    unsafe fn find_matrices(
+        &self,
+        matrices: &PointMatrices,
+        run: Run,
+        place: Place,
+        mask: Mask,
+        arena: &mut [f64],
+    ) -> u32 {
+        let (Chunks { count, points }, arch, lanes) = (self.chunks, self.evaluator.arch, self.evaluator.lanes);
+        let is_input = |field: FieldId| run.form.fields[field].role == Role::Input;
+        let inputs = self.reads.iter().filter(|read| read.slot.field.is_some_and(is_input));
+        // The inputs have no steps, so their reads stay zero but for the one real that is set here.
+        inputs.clone().for_each(|read| arena[read.at * lanes..][..points * read.slot.len * lanes].fill(0.0));
+        let len = points * self.num_writes * lanes;
+        let (mut faults, mut to) = (0, matrices.at * lanes + place.chunk * len);
+        for read in inputs {
+            for real in 0..read.slot.len {
+                let set = |arena: &mut [f64], value| {
+                    let (reals, stride) = (&mut arena[(read.at + real) * lanes..], read.slot.len);
+                    with_simd!(arch, |simd| for point in 0..points {
+                        Wide::splat(simd, value).store(reals, point * stride);
+                    });
+                };
+                set(arena, 1.0);
+                // SAFETY: the caller's promise.
+                faults |= unsafe { self.run_chunk(run, place, mask, arena) };
+                set(arena, 0.0);
+                arena.copy_within(..len, to);
+                to += count * len;
             }
         }
         faults
@@ -155,7 +181,8 @@ fn multiply<S: Simd>(
     let (num_outputs, len, writes) = (writes.len() / (points * S::LANES), writes.len(), writes.as_mut_ptr());
     for first in (0..num_entries).step_by(AT_ONCE) {
         let count = AT_ONCE.min(num_entries - first);
-        let rows = [0, 1, 2].map(|k| matrices[reals[first + k % count] * stride..][..len].as_ptr());
+        let row = |k: usize| matrices[reals[first + k.min(count - 1)] * stride..][..len].as_ptr();
+        let rows = [row(0), row(1), row(2)];
         for point in 0..points {
             let mut factors = [Wide::splat(simd, 0.0); AT_ONCE];
             for k in 0..AT_ONCE {
