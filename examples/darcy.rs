@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use ceed_dsl::Minres;
+use ceed_dsl::BlockPreconditioner;
 use ceed_dsl::prelude::*;
 use ceed_dsl_examples::{Flags, Job, Solution, TOLERANCE, iterate_with_progress, measure};
 use clap::Parser;
@@ -22,23 +22,6 @@ pub fn darcy<const D: usize>(
     *tau = sigma;
     *div_tau = -u;
     *v = -div_sigma;
-}
-
-/// A definite form whose diagonal preconditions the system: the flux's mass, and for the pressure one
-/// that is about as large as the Schur complement.
-#[operator(input(sigma, space = flux), input(u, space = pressure), output(tau, space = flux), output(v, space = pressure))]
-pub fn scales<const D: usize>(
-    #[jacobian] j: SMatrix<D, D>,
-    #[interp(sigma)] sigma: SVector<D>,
-    #[interp(u)] u: f64,
-    #[grad(u)] du: SVector<D>,
-    #[interp(tau)] tau: &mut SVector<D>,
-    #[interp(v)] v: &mut f64,
-    #[grad(v)] dv: &mut SVector<D>,
-) {
-    *tau = sigma;
-    *v = j.inverse().norm_squared() * u;
-    *dv = du;
 }
 
 #[operator(output(v, space = pressure))]
@@ -69,24 +52,17 @@ fn main() -> ExitCode {
 pub fn run(Options { flags }: &Options, job: &Job) -> Result<(Solution, Space)> {
     let (start, device) = (Instant::now(), &job.device);
     let mesh = flags.mesh(job, flags.dim + 1)?;
-    let [flux, pressure] = Space::joined([
-        Space::raviart_thomas(&mesh, flags.degree)?,
-        Space::discontinuous(&mesh, flags.degree - 1, 1)?,
-    ])?;
+    let spaces = spaces(&mesh, flags.degree)?;
     ensure!(mesh.dim() == mesh.space_dim(), "the mesh is a surface in space; give a plane or a solid one");
     ensure!(job.total(mesh.boundary().num_elem())? > 0, "every side is periodic, so nothing fixes u");
-
-    let (system, diagonal) = match mesh.dim() {
-        2 => system_and_diagonal::<2>(&flux, &pressure, device)?,
-        _ => system_and_diagonal::<3>(&flux, &pressure, device)?,
-    };
-    let load = Source { pressure: pressure.clone() }.on(&mesh.cells(), device)?.evaluate()?;
-    let jacobi = Jacobi::new(diagonal)?;
+    let (system, load) = system_and_load(&spaces, device)?;
+    let [flux, pressure] = spaces;
+    let blocks = BlockPreconditioner::mixed_poisson(&system, None, flux.range(), pressure.range())?;
     let (measure, setup) = (measure(&mesh)?, start.elapsed());
 
-    let minres = Minres::new(&system).preconditioner(&jacobi).tolerance(TOLERANCE);
+    let gmres = Gmres::new(&system).preconditioner(&blocks).restart(100).tolerance(TOLERANCE);
     let (values, iterations, solve) = iterate_with_progress(job, &load, |limit, x, progress| {
-        minres.max_iterations(limit).solve_with_progress(&load, x, progress)
+        gmres.max_iterations(limit).solve_with_progress(&load, x, progress)
     })?;
     let [energy] = job.ranks.sum([-load.dot(&Vector::from_slice(device, &values)?)?])?;
     Ok((
@@ -95,9 +71,19 @@ pub fn run(Options { flags }: &Options, job: &Job) -> Result<(Solution, Space)> 
     ))
 }
 
-fn system_and_diagonal<const D: usize>(flux: &Space, pressure: &Space, device: &Device) -> Result<(Composite, Vector)> {
-    let cells = flux.mesh().cells();
-    let system = Darcy::<D> { flux: flux.clone(), pressure: pressure.clone() }.on(&cells, device)?;
-    let scales = Scales::<D> { flux: flux.clone(), pressure: pressure.clone() }.on(&cells, device)?;
-    Ok((system.into(), scales.diagonal()?))
+/// Those of the flux and of the pressure.
+pub fn spaces(mesh: &Mesh, degree: usize) -> Result<[Space; 2]> {
+    let flux = Space::raviart_thomas(mesh, degree)?;
+    Ok(Space::joined([flux, Space::discontinuous(mesh, degree - 1, 1)?])?)
+}
+
+/// The two sides of the equations.
+pub fn system_and_load([flux, pressure]: &[Space; 2], device: &Device) -> Result<(Composite, Vector)> {
+    let (cells, flux, pressure) = (flux.mesh().cells(), flux.clone(), pressure.clone());
+    let load = Source { pressure: pressure.clone() }.on(&cells, device)?.evaluate()?;
+    let system = match flux.mesh().dim() {
+        2 => Darcy::<2> { flux, pressure }.on(&cells, device)?.into(),
+        _ => Darcy::<3> { flux, pressure }.on(&cells, device)?.into(),
+    };
+    Ok((system, load))
 }

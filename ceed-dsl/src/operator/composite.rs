@@ -11,7 +11,7 @@ use super::overlap::Overlap;
 use super::{Definition, LinearOperator, Operator, distributed};
 use crate::engine::Pass;
 use crate::error::OperatorError;
-use crate::form::{Field, TangentFunction};
+use crate::form::{Field, Sampling, TangentFunction};
 use crate::{Device, Halo, Result, Vector};
 
 /// A sum of operators on the same vectors: volume plus boundary, or quadrilaterals plus triangles.
@@ -177,6 +177,12 @@ impl Composite {
     fn restricts(&self, role: Role) -> bool {
         let forms = self.parts().filter_map(|part| part.fused.as_ref().map(Fused::form));
         forms.flat_map(|form| form.with_role(role)).any(|(_, field)| field.restriction.is_some())
+    }
+
+    /// Whether no part of this rank has a rule on other elements than lines, quadrilaterals and hexahedra.
+    pub(crate) fn is_on_tensor_elements(&self) -> bool {
+        let mut forms = self.parts().filter_map(|part| part.fused.as_ref().map(Fused::form));
+        !forms.any(|form| matches!(&form.sampling, Sampling::Rule(rule) if !rule.topology().is_tensor()))
     }
 
     /// A rank with no elements has an input too, of length 0.

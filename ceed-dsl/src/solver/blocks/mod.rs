@@ -1,6 +1,8 @@
 //! Block-diagonal and block-triangular preconditioners over joined spaces.
 
 mod builder;
+mod condensed;
+mod mixed_poisson;
 mod signs;
 
 use std::fmt;
@@ -170,13 +172,13 @@ impl LinearOperator for BlockPreconditioner {
 impl Preconditioner for BlockPreconditioner {
     fn refresh(&mut self, system: &Composite) -> Result<()> {
         check_refresh(self, system)?;
+        self.system.check_same_terms(system)?;
         let watch = Stopwatch::start(system.device())?;
-        for (number, Block { range, origin, inverse, .. }) in self.blocks.iter_mut().enumerate() {
+        for Block { range, origin, inverse, .. } in &mut self.blocks {
             match *origin {
-                Origin::DiagonalBlock { is_negated } => match system.signed_block(range, range, is_negated)? {
-                    Some(block) => inverse.refresh(&block)?,
-                    None => return refusal(format!("the system of the refresh has no terms in block {number}")),
-                },
+                Origin::DiagonalBlock { is_negated } => {
+                    system.signed_block(range, range, is_negated)?.map_or(Ok(()), |block| inverse.refresh(&block))?;
+                }
                 Origin::WholeSystem => inverse.refresh(system)?,
                 Origin::OtherOperator => {}
             }

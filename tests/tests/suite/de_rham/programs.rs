@@ -2,7 +2,6 @@
 
 use std::f64::consts::PI;
 
-use ceed_dsl::Minres;
 use ceed_dsl::prelude::*;
 use ceed_dsl_examples::{Job, Solution};
 use ceed_dsl_tests::{data_path, devices, on_ranks};
@@ -141,14 +140,12 @@ fn maxwell_error<const D: usize, const C: usize>(mesh: &Mesh, degree: usize) -> 
 fn darcy_errors<const D: usize>(mesh: &Mesh, degree: usize) -> [f64; 3] {
     let u = |x: [f64; 3]| [x[..D].iter().copied().map(wave).product::<f64>()];
     let sigma = |x: [f64; 3]| std::array::from_fn::<_, D, _>(|k| -PI * (PI * x[k]).cos() * field::<D>(x)[k]);
-    let spaces = [Space::raviart_thomas(mesh, degree), Space::discontinuous(mesh, degree - 1, 1)];
-    let [flux, pressure] = Space::joined(spaces.map(Result::unwrap)).unwrap();
-    let (device, cells) = (Device::cpu(), mesh.cells());
-    let system = darcy::Darcy::<D> { flux: flux.clone(), pressure: pressure.clone() }.on(&cells, &device).unwrap();
-    let scales = darcy::Scales::<D> { flux: flux.clone(), pressure: pressure.clone() }.on(&cells, &device).unwrap();
-    let load = load_of(&pressure, |x| u(x).map(|u| -(D as f64) * PI * PI * u));
-    let (jacobi, mut x) = (Jacobi::new(scales.diagonal().unwrap()).unwrap(), load.clone());
-    Minres::new(&system).preconditioner(&jacobi).solve(&load, &mut x).unwrap();
+    let spaces @ [flux, pressure] = &darcy::spaces(mesh, degree).unwrap();
+    let (system, _) = darcy::system_and_load(spaces, &Device::cpu()).unwrap();
+    let load = load_of(pressure, |x| u(x).map(|u| -(D as f64) * PI * PI * u));
+    let blocks = ceed_dsl::BlockPreconditioner::mixed_poisson(&system, None, flux.range(), pressure.range()).unwrap();
+    let mut x = load.clone();
+    Gmres::new(&system).preconditioner(&blocks).solve(&load, &mut x).unwrap();
     let x = x.to_vec().unwrap();
     [flux.halo().global_len().unwrap() as f64, flux.l2_error(&x, sigma).unwrap(), pressure.l2_error(&x, u).unwrap()]
 }

@@ -94,7 +94,7 @@ fn exact_blocks_invert_a_triangular_system_of_three_spaces_before_and_after_a_re
 
     let report = blocks.report()?;
     assert_eq!(report.parts.iter().map(|part| part.unknowns).collect::<Vec<_>>(), [81, 25, 25]);
-    assert_refused(blocks.refresh(&scalar(a, [1.0; 3], &device)?), "no terms in block 1");
+    assert_refused(blocks.refresh(&scalar(a, [1.0; 3], &device)?), "cannot be refreshed");
     Ok(())
 }
 
