@@ -6,6 +6,7 @@ mod frame;
 mod hard_cells;
 mod iteration;
 mod matrices;
+mod saddle_points;
 
 use std::process::ExitCode;
 
@@ -21,6 +22,7 @@ const CASES: &[&[Case]] = &[
     matrices::CASES,
     de_rham::CASES,
     hard_cells::CASES,
+    saddle_points::CASES,
 ];
 
 /// Times the set-up and the solve of a case, and prints one JSON object.

@@ -6,6 +6,7 @@ mod flows;
 mod inner_solvers;
 mod levels;
 mod null_spaces;
+mod saddle_points;
 mod sparse;
 mod sub_blocks;
 
