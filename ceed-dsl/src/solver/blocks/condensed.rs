@@ -30,8 +30,8 @@ pub(super) struct CondensedJacobi {
 
 pub(super) struct ChangeOfBasis {
     /// Each column is a new function, within this rank's cells.
-    pub matrix: DeviceCsr,
-    transposed: DeviceCsr,
+    matrix: DeviceCsr,
+    pub transposed: DeviceCsr,
     work: Mutex<[Vector; 2]>,
 }
 

@@ -20,7 +20,7 @@ use crate::solver::preconditioner::Preconditioner;
 use crate::solver::report::{Report, Stopwatch};
 use crate::{Amg, Composite, Device, Halo, LinearOperator, Result, SparseMatrix, Vector, memory};
 
-/// An entry of `B` that is this much smaller than the largest of its row is a zero that rounding has spoilt. On
+/// An entry of `Bᵀ` that is this much smaller than the largest of its row is a zero that rounding has spoilt. On
 /// hexahedra most are.
 const ROUNDING: f64 = 1e-12;
 
@@ -96,28 +96,29 @@ fn assemble(
     let (device, cpu) = (system.device(), system.device().host_cpu());
     let mut is_free = memory::filled(pressure.len(), true)?;
     conditions.indices().places().iter().for_each(|&index| is_free[index as usize] = false);
-    let free_rows = |block: &Composite| {
+    let with_free_columns = |block: &Composite| {
         let assembled = block.assemble()?;
         let all = assembled.to_csr()?;
         Csr::from_rows(&cpu, [all.num_rows(), all.num_cols], &|row, kept| {
             let least = ROUNDING * all.entries(row).fold(0.0, |largest, (_, value)| value.abs().max(largest));
-            let counts = |(_, value): &(usize, f64)| is_free[row] && value.abs() > least;
+            let counts = |&(column, value): &(usize, f64)| is_free[column] && value.abs() > least;
             all.entries(row).filter(counts).for_each(|(column, value)| kept.push(column, value));
         })
     };
-    let Some(divergence) = system.signed_block(pressure, flux, false)? else {
+    // An assembly goes column by column, and `Bᵀ` has fewer than `B`.
+    let Some(gradient) = system.signed_block(flux, pressure, false)? else {
         return refusal("the system does not couple the pressure to the flux".into());
     };
-    let own_block = signs::positive_block(system, pressure, conditions)?.map(|it| free_rows(&it.0)).transpose()?;
-    let mut rows = free_rows(&divergence)?;
+    let own_block =
+        signs::positive_block(system, pressure, conditions)?.map(|it| with_free_columns(&it.0)).transpose()?;
+    let mut columns = with_free_columns(&gradient)?;
     if let Some(basis) = &of_flux.basis {
-        rows = rows.product(&cpu, &*basis.matrix.to_host()?)?;
+        columns = basis.transposed.to_host()?.product(&cpu, &columns)?;
     }
-    let (mut columns, mut halo) = (rows.transpose(&cpu)?, None);
-    if let Some(whole) = system.halo() {
-        halo = Some(gather_columns(&mut columns, [&whole.of_range(flux)?, &whole.of_range(pressure)?], device)?);
-        rows = columns.transpose(&cpu)?;
-    }
+    let gather =
+        |whole: &Halo| gather_columns(&mut columns, [&whole.of_range(flux)?, &whole.of_range(pressure)?], device);
+    let halo = system.halo().map(gather).transpose()?;
+    let rows = columns.transpose(&cpu)?;
 
     let weights = of_flux.weights.to_vec()?;
     let matrix = Csr::from_rows(&cpu, [rows.num_rows(); 2], &|row, sums| {
@@ -125,8 +126,9 @@ fn assemble(
             let ((indices, values), factor) = (columns.row(middle), factor * weights[middle]);
             sums.add_all(indices, &|n| factor * values[n]);
         }
-        let own = own_block.iter().filter(|_| row < pressure.len()).flat_map(|block| block.entries(row));
-        own.filter(|&(column, _)| is_free[column]).for_each(|(column, value)| sums.add(column, value));
+        if let Some(block) = own_block.as_ref().filter(|_| is_free.get(row) == Some(&true)) {
+            block.entries(row).for_each(|(column, value)| sums.add(column, value));
+        }
     })?;
     let matrix = SparseMatrix::from(DeviceCsr::new(device, matrix)?);
     halo.map_or(Ok(matrix.clone()), |halo| matrix.between(&halo, &halo))
