@@ -135,6 +135,7 @@ pub use solver::{
 };
 pub use solver::{AuxiliarySpace, Eigenpairs, Lobpcg, Potentials};
 pub use solver::{BlockBuilder, BlockPreconditioner, InnerSolver, NullSpace};
+pub use solver::{Ilu, Krylov, NewtonProgress};
 pub use space::conditions::{DirichletBuilder, Place};
 pub use space::{Elements, Facet, InverseMass, OnFacets, OnSpaces, Quadrature, Space, SpaceOperator};
 pub use tensor::{SMatrix, SVector, SymMatrix};

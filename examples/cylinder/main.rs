@@ -8,7 +8,8 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use ceed_dsl::prelude::*;
-use ceed_dsl_examples::{DeviceFlags, Job, exit_status, parse_count, parse_output};
+use ceed_dsl::{Ilu, Krylov};
+use ceed_dsl_examples::{DeviceFlags, Job, exit_status, parse_count, parse_output, solve_nonlinear_with_progress};
 use clap::Parser;
 
 const VISCOSITY: f64 = 0.001;
@@ -82,6 +83,8 @@ pub struct Flow {
     pub dofs: usize,
     /// Those of Newton's method.
     pub steps: usize,
+    /// Those of GMRES, in all steps together.
+    pub iterations: usize,
     /// The coefficient of the force along the channel.
     pub drag: f64,
     /// The coefficient of the force across it.
@@ -93,19 +96,21 @@ pub struct Flow {
 fn main() -> ExitCode {
     let (options, start) = (Options::parse(), Instant::now());
     exit_status(options.device.open().and_then(|device| {
-        let Flow { dofs, steps, drag, lift, pressure_difference } = run(&options, &device)?;
+        let Flow { dofs, steps, iterations, drag, lift, pressure_difference } = run(&options, &device)?;
         if options.json {
             let summary = serde_json::json!({
                 "device": device.kind().to_string(),
                 "dofs": dofs,
                 "steps": steps,
+                "iterations": iterations,
                 "drag": drag,
                 "lift": lift,
                 "pressure_difference": pressure_difference,
             });
             println!("{summary}");
         } else {
-            println!("{dofs} unknowns on {device}: {steps} Newton steps in {:.2?}", start.elapsed());
+            let time = start.elapsed();
+            println!("{dofs} unknowns on {device}: {steps} Newton steps with {iterations} iterations in {time:.2?}");
             println!("drag                 {drag:.7}\nlift                 {lift:.7}\npressure difference  {pressure_difference:.7}");
         }
         Ok(())
@@ -123,7 +128,11 @@ pub fn run(options: &Options, device: &Device) -> Result<Flow> {
     let equations =
         NavierStokes { velocity: velocity.clone(), pressure: pressure.clone() }.on(&mesh.cells(), device)?;
     let mut state = Vector::zeros(device, velocity.num_dofs())?;
-    let history = Newton::new(equations).direct().dirichlet(&conditions.build(device)?).solve(&mut state)?;
+    let conditions = conditions.build(device)?;
+    let newton = Newton::new(equations)
+        .dirichlet(&conditions)
+        .preconditioner(Krylov::Gmres, |jacobian, conditions| Ilu::multigrid(jacobian, conditions));
+    let history = solve_nonlinear_with_progress(&Job::from(device), &newton, &mut state)?;
 
     let traction = Traction { velocity: velocity.clone(), pressure: pressure.clone() };
     let forces = traction.on(&mesh.boundary_group("cylinder")?, device)?.applied_to(&state)?.to_vec()?;
@@ -138,7 +147,8 @@ pub fn run(options: &Options, device: &Device) -> Result<Flow> {
     if let Some(path) = &options.output {
         mesh.write_vtu(path, &[("velocity", &velocity, &values), ("pressure", &pressure, &values)])?;
     }
-    Ok(Flow { dofs: values.len(), steps: history.step_lengths.len(), drag, lift, pressure_difference })
+    let (steps, iterations) = (history.step_lengths.len(), history.linear_iterations.iter().sum());
+    Ok(Flow { dofs: values.len(), steps, iterations, drag, lift, pressure_difference })
 }
 
 fn mesh(options: &Options, device: &Device) -> Result<Mesh> {
@@ -150,7 +160,7 @@ fn mesh(options: &Options, device: &Device) -> Result<Mesh> {
         ensure!((mesh.dim(), mesh.space_dim()) == (2, 2), "{}: the mesh must lie in the plane", path.display());
         return Ok(mesh);
     }
-    ensure!(options.dofs <= MAX_DOFS, "{} unknowns are past the direct solver's limit of {MAX_DOFS}", options.dofs);
+    ensure!(options.dofs <= MAX_DOFS, "{} unknowns are past the limit of {MAX_DOFS}", options.dofs);
     let degree = f64::from(options.degree);
     let fineness = (options.dofs as f64 / (CELLS * (2.0 * degree.powi(2) + (degree - 1.0).powi(2)))).sqrt();
     Ok(channel::mesh((fineness.round() as usize).max(1), options.degree.into())?)

@@ -23,6 +23,7 @@ pub struct Frame<'a> {
     case: &'a Case,
     options: &'a Options,
     pub job: &'a Job,
+    more_keys: &'a [(&'a str, serde_json::Value)],
 }
 
 /// `operator x = rhs`, on the unknowns that `conditions` leave free.
@@ -35,7 +36,12 @@ pub struct System<'a> {
 
 impl<'a> Frame<'a> {
     pub fn new(case: &'a Case, options: &'a Options, job: &'a Job) -> Self {
-        Self { case, options, job }
+        Self { case, options, job, more_keys: &[] }
+    }
+
+    /// The same, and it prints these keys too.
+    pub fn with_keys(&self, more_keys: &'a [(&'a str, serde_json::Value)]) -> Self {
+        Self { more_keys, ..*self }
     }
 
     pub fn device(&self) -> &'a Device {
@@ -101,7 +107,7 @@ impl<'a> Frame<'a> {
         let done = solve(&preconditioner, &mut x)?;
         let solve_seconds = seconds_since(job, start)?;
 
-        let summary = serde_json::json!({
+        let mut summary = serde_json::json!({
             "case": self.case.name,
             "device": self.device().to_string(),
             "ranks": job.ranks.size(),
@@ -111,6 +117,7 @@ impl<'a> Frame<'a> {
             "setup_seconds": setup_seconds,
             "solve_seconds": solve_seconds,
         });
+        self.more_keys.iter().for_each(|(key, value)| summary[*key] = value.clone());
         let report = self.options.report.then(|| preconditioner.report()).transpose()?;
         if job.speaks() {
             report.inspect(|report| eprintln!("{report}"));

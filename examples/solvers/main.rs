@@ -1,5 +1,6 @@
 //! Times the solvers, from set-up to solution.
 
+mod advection;
 mod de_rham;
 mod elliptic;
 mod frame;
@@ -7,6 +8,7 @@ mod hard_cells;
 mod iteration;
 mod matrices;
 mod saddle_points;
+mod transport;
 
 use std::process::ExitCode;
 
@@ -23,6 +25,7 @@ const CASES: &[&[Case]] = &[
     de_rham::CASES,
     hard_cells::CASES,
     saddle_points::CASES,
+    advection::CASES,
 ];
 
 /// Times the set-up and the solve of a case, and prints one JSON object.

@@ -17,7 +17,8 @@ pub use job::{Job, JobFlags, extremes};
 pub use memory::{room_for, tabulate};
 pub use pieces::pin_loose_pieces;
 pub use report::{
-    Solution, TOLERANCE, iterate_with_progress, measure, progress_bar, residual_bar, solve_with_progress,
+    Solution, TOLERANCE, iterate_with_progress, measure, progress_bar, residual_bar, solve_nonlinear_with_progress,
+    solve_with_progress,
 };
 pub use timing::{SAMPLES, Work, copy_bandwidth, default_dofs, median_seconds};
 pub use wave::Wave;

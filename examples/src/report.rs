@@ -4,7 +4,7 @@ use std::io::Write;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use ceed_dsl::{Cg, Convergence, Family, Mesh, Space, Vector};
+use ceed_dsl::{Cg, Convergence, Family, Mesh, Newton, NewtonHistory, Space, Vector};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::{Flags, Job, extremes};
@@ -74,6 +74,18 @@ pub fn iterate_with_progress(
     rhs.device().synchronize()?;
     let time = start.elapsed();
     Ok((u.to_vec()?, done.iterations, time))
+}
+
+/// Solves from `u`, with a bar on the terminal.
+pub fn solve_nonlinear_with_progress(job: &Job, newton: &Newton<'_>, u: &mut Vector) -> Result<NewtonHistory> {
+    const STEPS: u64 = 100;
+    let (bar, mut first) = (progress_bar(job, STEPS)?, None);
+    Ok(newton.solve_with_progress(u, |state| {
+        let share = state.residual / *first.get_or_insert(state.residual);
+        let linear = state.linear.map_or("set-up".into(), |linear| format!("iteration {}", linear.iterations));
+        bar.set_position((STEPS as f64 * share.log(TOLERANCE)) as u64);
+        bar.set_message(format!("step {}, residual {share:.1e}, {linear}", state.steps + 1));
+    })?)
 }
 
 /// The length, area or volume of a mesh.

@@ -91,7 +91,7 @@ impl Restriction {
     }
 
     /// The components in the vector that make up one of a node of an element, with their factors.
-    pub(super) fn turned(&self, elem: usize, node: usize, comp: usize) -> impl Iterator<Item = (usize, f64)> {
+    pub(crate) fn turned(&self, elem: usize, node: usize, comp: usize) -> impl Iterator<Item = (usize, f64)> {
         let (first, row) = match self.rotations().map(|all| (all, all.indices[elem * self.elem_size() + node])) {
             None | Some((_, 0)) => (comp, &[1.0][..]),
             Some((all, index)) => (0, &all.matrix(index)[comp * all.num_comp..][..all.num_comp]),
@@ -100,7 +100,7 @@ impl Restriction {
     }
 
     /// The transpose of [`turned`](Self::turned): the components of an element's node that make up one in the vector.
-    pub(super) fn turned_back(&self, elem: usize, node: usize, comp: usize) -> impl Iterator<Item = (usize, f64)> {
+    pub(crate) fn turned_back(&self, elem: usize, node: usize, comp: usize) -> impl Iterator<Item = (usize, f64)> {
         let rows = if self.rotations().is_some() { 0..self.num_comp() } else { comp..comp + 1 };
         rows.filter_map(move |row| self.turned(elem, node, row).find(|term| term.0 == comp).map(|term| (row, term.1)))
     }

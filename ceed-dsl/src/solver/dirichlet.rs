@@ -203,6 +203,15 @@ impl Dirichlet {
         self.ties.as_ref()
     }
 
+    /// Whether both fix the same unknowns of this rank, and have their constraints from one source.
+    pub(super) fn frees_the_same(&self, other: &Self) -> bool {
+        let ties_match = match (self.ties(), other.ties()) {
+            (Some(own), Some(other)) => own.is(other),
+            (own, other) => own.is_none() && other.is_none(),
+        };
+        ties_match && self.indices.places() == other.indices.places()
+    }
+
     /// The same conditions, with zero for every value and constant.
     pub(super) fn homogeneous(&self) -> Result<Self> {
         let values = Vector::zeros(self.values.device(), self.values.len())?;

@@ -9,7 +9,7 @@ use super::checks::{check_part, check_preconditioner, check_square};
 use super::dirichlet::Dirichlet;
 use super::free_dofs::FreeDofs;
 use super::gmres::Gmres;
-use super::krylov::{self, System, Workspace};
+use super::krylov::{self, Krylov, System, Workspace};
 use super::minres::Minres;
 use super::null_space::NullSpace;
 use super::options::Options;
@@ -32,7 +32,7 @@ use crate::{Composite, Device, Halo, LinearOperator, Result, Vector};
 /// }
 /// ```
 pub struct InnerSolver {
-    method: Method,
+    method: Krylov,
     operator: Composite,
     conditions: Option<Dirichlet>,
     null_space: Option<NullSpace>,
@@ -40,13 +40,6 @@ pub struct InnerSolver {
     tolerance: f64,
     max_iterations: usize,
     work: Mutex<Work>,
-}
-
-#[derive(Clone, Copy, Debug)]
-enum Method {
-    Cg,
-    Minres,
-    Gmres,
 }
 
 struct Work {
@@ -63,7 +56,7 @@ impl InnerSolver {
         conditions: impl Into<Option<&'a Dirichlet>>,
         preconditioner: impl Preconditioner + Send + Sync + 'static,
     ) -> Result<Self> {
-        Self::new(Method::Cg, operator.into(), conditions.into(), Box::new(preconditioner))
+        Self::new(Krylov::Cg, operator.into(), conditions.into(), Box::new(preconditioner))
     }
 
     /// The same with MINRES.
@@ -72,7 +65,7 @@ impl InnerSolver {
         conditions: impl Into<Option<&'a Dirichlet>>,
         preconditioner: impl Preconditioner + Send + Sync + 'static,
     ) -> Result<Self> {
-        Self::new(Method::Minres, operator.into(), conditions.into(), Box::new(preconditioner))
+        Self::new(Krylov::Minres, operator.into(), conditions.into(), Box::new(preconditioner))
     }
 
     /// The same with GMRES, which restarts after 50 iterations.
@@ -81,11 +74,11 @@ impl InnerSolver {
         conditions: impl Into<Option<&'a Dirichlet>>,
         preconditioner: impl Preconditioner + Send + Sync + 'static,
     ) -> Result<Self> {
-        Self::new(Method::Gmres, operator.into(), conditions.into(), Box::new(preconditioner))
+        Self::new(Krylov::Gmres, operator.into(), conditions.into(), Box::new(preconditioner))
     }
 
     fn new(
-        method: Method,
+        method: Krylov,
         operator: Composite,
         conditions: Option<&Dirichlet>,
         preconditioner: Box<dyn Preconditioner + Send + Sync>,
@@ -157,9 +150,9 @@ impl LinearOperator for InnerSolver {
         let Work { residual, of_method, iterations } = &mut *lock(&self.work);
         residual.copy_from(input)?;
         *iterations = match self.method {
-            Method::Cg => krylov::solve_roughly(&Cg::of(system), residual, output, of_method),
-            Method::Minres => krylov::solve_roughly(&Minres::of(system), residual, output, of_method),
-            Method::Gmres => krylov::solve_roughly(&Gmres::of(system), residual, output, of_method),
+            Krylov::Cg => krylov::solve_roughly(&Cg::of(system), residual, output, of_method),
+            Krylov::Minres => krylov::solve_roughly(&Minres::of(system), residual, output, of_method),
+            Krylov::Gmres => krylov::solve_roughly(&Gmres::of(system), residual, output, of_method),
         }?;
         Ok(())
     }

@@ -26,6 +26,18 @@ pub struct Convergence {
     pub residual: f64,
 }
 
+/// One of the linear solvers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Krylov {
+    /// [`Cg`](crate::Cg), for an operator that is symmetric and positive definite.
+    Cg,
+    /// [`Minres`](crate::Minres), for one that is symmetric.
+    Minres,
+    /// [`Gmres`](crate::Gmres), for any.
+    Gmres,
+}
+
 /// The runs that may fail to halve the true residual before a solve gives up.
 const MAX_FRUITLESS_RUNS: usize = 2;
 

@@ -12,9 +12,11 @@ mod pattern;
 mod products;
 mod rows;
 mod transpose;
+mod triangular;
 
 pub(crate) use apply::Relaxation;
 pub(crate) use assembly::{Assembler, Elements};
 pub(crate) use csr::Csr;
 pub(crate) use on_device::DeviceCsr;
 pub(crate) use rows::Row;
+pub(crate) use triangular::{FactorPattern, Schedule, TriangularSolver};

@@ -3,6 +3,7 @@
 //! Each is another form, with another pointwise map around the user's function. The engines run it like any
 //! other. Each file adds its methods to both `Operator` and `Composite`.
 
+mod algebraic;
 mod blocks;
 mod child;
 mod coarse_space;

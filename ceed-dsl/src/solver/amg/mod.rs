@@ -21,6 +21,7 @@ use std::time::Duration;
 
 use hierarchy::Hierarchy;
 use iterative::Iterative;
+pub(super) use unknowns::per_row;
 
 use super::checks::{check_part, check_square, finite};
 use super::dirichlet::Dirichlet;

@@ -70,7 +70,7 @@ impl Unknowns {
 }
 
 /// The `value` of each of `len` rows, from all threads.
-pub(super) fn per_row(cpu: &Cpu, len: usize, value: &(dyn Fn(usize) -> f64 + Sync)) -> Result<Vec<f64>> {
+pub(crate) fn per_row(cpu: &Cpu, len: usize, value: &(dyn Fn(usize) -> f64 + Sync)) -> Result<Vec<f64>> {
     let mut values = memory::zeroed(len)?;
     cpu.for_each_item(values.chunks_mut(ROWS_PER_TASK).enumerate(), &|(task, values)| {
         (task * ROWS_PER_TASK..).zip(values).for_each(|(row, entry)| *entry = value(row));

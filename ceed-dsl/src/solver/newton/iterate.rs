@@ -6,7 +6,7 @@ use super::step::{NewtonStep, StepSolver};
 use crate::solver::dirichlet::Dirichlet;
 use crate::solver::free_dofs::FreeDofs;
 use crate::solver::options::Options;
-use crate::{Composite, Error, NewtonHistory, NullSpace, Result, SolverError, Vector};
+use crate::{Composite, Convergence, Error, NewtonHistory, NullSpace, Result, SolverError, Vector};
 
 /// The loosest relative residual to which an ordinary step is solved by default.
 pub(super) const STEP_TOLERANCE: f64 = 1e-4;
@@ -17,6 +17,19 @@ pub(super) fn shorter_lengths() -> impl Iterator<Item = f64> {
     (1..=MAX_HALVINGS).map(|halvings| 0.5_f64.powi(halvings))
 }
 
+/// How far Newton's method has come.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct NewtonProgress {
+    /// The steps that have been taken.
+    pub steps: usize,
+    /// `‖F(u)‖` after them, as in the [history](NewtonHistory::residuals).
+    pub residual: f64,
+    /// How far the solve for the next step has come. None before its preconditioner is ready, and for a
+    /// [step solver](crate::Newton::step_solver) of your own.
+    pub linear: Option<Convergence>,
+}
+
 pub(super) struct Problem<'a> {
     pub residual: &'a Composite,
     pub conditions: Dirichlet,
@@ -25,6 +38,7 @@ pub(super) struct Problem<'a> {
     /// Only the last residual has to be balanced.
     pub null_space: Option<NullSpace>,
     pub step_solver: &'a StepSolver<'a>,
+    pub progress: &'a dyn Fn(NewtonProgress),
     pub step_tolerance: Option<f64>,
     pub options: Options<'a>,
     /// Whether the last residual was evaluated elsewhere than at the iterate.
@@ -46,25 +60,6 @@ impl Problem<'_> {
         self.stores_are_stale.set(true);
         self.residual.apply(u, f)?;
         self.free().remove_reactions(f)
-    }
-
-    /// The inner error is the step solver's failure, which Newton's method may get around.
-    pub fn solve_step(
-        &self,
-        jacobian: &Composite,
-        residual: &Vector,
-        tolerance: f64,
-    ) -> Result<Result<Step, SolverError>> {
-        let (conditions, null_space) = (&self.step_conditions, self.null_space.as_ref());
-        let system = NewtonStep { jacobian, conditions, null_space, residual, tolerance };
-        let mut vector = Vector::zeros(residual.device(), residual.len())?;
-        match (self.step_solver)(system, &mut vector) {
-            Ok(linear_iterations) => {
-                self.free().remove_null_space(&mut vector).map(|()| Ok(Step { vector, linear_iterations }))
-            }
-            Err(Error::Solver(error)) => Ok(Err(error)),
-            Err(error) => Err(error),
-        }
     }
 }
 
@@ -91,6 +86,29 @@ impl<'a> Iterate<'a> {
         self.problem.stores_are_stale.set(false);
         self.norm = free.norm(&self.f)?;
         Ok(())
+    }
+
+    /// The inner error is the step solver's failure, which Newton's method may get around.
+    pub fn solve_step(
+        &self,
+        jacobian: &Composite,
+        residual: &Vector,
+        tolerance: f64,
+    ) -> Result<Result<Step, SolverError>> {
+        let (problem, steps) = (self.problem, self.history.step_lengths.len());
+        let (conditions, null_space) = (&problem.step_conditions, problem.null_space.as_ref());
+        let system = NewtonStep { jacobian, conditions, null_space, residual, tolerance };
+        let norm = self.history.residuals.last().copied().unwrap_or(self.norm);
+        let tell = |linear| (problem.progress)(NewtonProgress { steps, residual: norm, linear });
+        tell(None);
+        let mut vector = Vector::zeros(residual.device(), residual.len())?;
+        match (problem.step_solver)(system, &mut vector, &mut |linear| tell(Some(linear))) {
+            Ok(linear_iterations) => {
+                problem.free().remove_null_space(&mut vector).map(|()| Ok(Step { vector, linear_iterations }))
+            }
+            Err(Error::Solver(error)) => Ok(Err(error)),
+            Err(error) => Err(error),
+        }
     }
 
     /// Goes to `from - length * step`.

@@ -1,18 +1,23 @@
 //! Newton's method, with a predictor for Dirichlet values and a backtracking line search.
 
 mod iterate;
+mod kept;
 mod predictor;
 mod search;
 mod step;
 
+use std::cell::RefCell;
+
+pub use iterate::NewtonProgress;
 use iterate::{Iterate, Problem};
+use kept::Kept;
 pub use step::NewtonStep;
 use step::StepSolver;
 
 use super::checks::{check_part, check_tolerance};
 use super::dirichlet::Dirichlet;
 use super::options::{Options, option_methods};
-use crate::{Composite, NewtonHistory, NullSpace, Result, Vector};
+use crate::{Composite, Krylov, Multigrid, NewtonHistory, NullSpace, Preconditioner, Result, Vector};
 
 /// Newton's method for `F(u) = 0`, where `F` is an operator and its Jacobian is derived from it.
 ///
@@ -54,7 +59,7 @@ impl<'a> Newton<'a> {
     pub fn new(residual: impl Into<Composite>) -> Self {
         Self {
             residual: residual.into(),
-            step_solver: Box::new(|system, step| system.by_gmres(step)),
+            step_solver: Box::new(|system, step, progress| system.by_jacobi_gmres(step, progress)),
             step_tolerance: None,
             options: Options::new(50),
         }
@@ -62,29 +67,67 @@ impl<'a> Newton<'a> {
 
     /// Solves the steps by Jacobi-preconditioned CG, for Jacobians that are symmetric and positive definite.
     pub fn symmetric(self) -> Self {
-        self.step_solver(|system, step| system.by_cg(step))
+        Self { step_solver: Box::new(|system, step, progress| system.by_jacobi_cg(step, progress)), ..self }
     }
 
-    /// Like [`symmetric`](Self::symmetric), with a [`Multigrid`](crate::Multigrid) of each Jacobian in place
-    /// of Jacobi.
+    /// Like [`symmetric`](Self::symmetric), with a [`Multigrid`] in place of Jacobi, which is
+    /// [refreshed](Self::preconditioner) for each Jacobian.
     pub fn multigrid(self) -> Self {
-        self.step_solver(|system, step| system.by_multigrid(step))
+        self.preconditioner(Krylov::Cg, |jacobian, conditions| Multigrid::new(jacobian, conditions))
     }
 
-    /// Solves the steps by an [`Lu`](crate::Lu) factorisation of each Jacobian. It is for small problems on one
-    /// rank, and needs the feature `faer`.
+    /// Solves the steps by an [`Lu`](crate::Lu) factorisation of each Jacobian, with one symbolic factorisation. It is
+    /// for small problems on one rank, and needs the feature `faer`.
     #[cfg(feature = "faer")]
     pub fn direct(self) -> Self {
-        self.step_solver(|system, step| {
-            system.by_gmres_with(&crate::Lu::new(system.jacobian, system.conditions)?, step)
-        })
+        self.preconditioner(Krylov::Gmres, |jacobian, conditions| crate::Lu::new(jacobian, conditions))
+    }
+
+    /// Solves the steps by `method`, with the preconditioner that `make` builds from the first Jacobian and the steps'
+    /// conditions. It is [refreshed](Preconditioner::refresh) for each later Jacobian, in later solves too.
+    ///
+    /// It is made anew if other unknowns are fixed, or if a linear solve with a refreshed one fails.
+    ///
+    /// ```
+    /// # use ceed_dsl::prelude::*;
+    /// # use ceed_dsl::{Ilu, Krylov};
+    /// # fn solve(navier_stokes: &Composite, walls: &Dirichlet, state: &mut Vector) -> ceed_dsl::Result<()> {
+    /// Newton::new(navier_stokes)
+    ///     .dirichlet(walls)
+    ///     .preconditioner(Krylov::Gmres, |jacobian, conditions| Ilu::multigrid(jacobian, conditions))
+    ///     .solve(state)?;
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn preconditioner<P: Preconditioner + 'a>(
+        self,
+        method: Krylov,
+        make: impl Fn(&Composite, &Dirichlet) -> Result<P> + 'a,
+    ) -> Self {
+        self.keeping(Kept::new(method, Box::new(move |jacobian, conditions| Ok(Box::new(make(jacobian, conditions)?)))))
+    }
+
+    fn keeping(self, kept: Kept<'a>) -> Self {
+        Self { step_solver: Box::new(move |system, step, progress| kept.solve(&system, step, progress)), ..self }
+    }
+
+    /// Solves the steps by `method` with a preconditioner that you keep, as over load steps or time steps. It is
+    /// refreshed for each Jacobian, so make it from one of them, with conditions that fix the same unknowns.
+    pub fn refreshing(self, method: Krylov, inverse: &'a mut dyn Preconditioner) -> Self {
+        let inverse = RefCell::new(inverse);
+        let step_solver: Box<StepSolver> = Box::new(move |system, step, progress| {
+            let mut inverse = inverse.borrow_mut();
+            inverse.refresh(system.jacobian)?;
+            system.by(method, &**inverse, step, progress)
+        });
+        Self { step_solver, ..self }
     }
 
     /// Solves the steps by `solver(system, step)`, which is given a `step` of zeros and returns its
     /// number of iterations. After a [`SolverError`](crate::SolverError) from it, the search may go back and try a
     /// shorter step; any other error ends the solve.
     pub fn step_solver(mut self, solver: impl Fn(NewtonStep<'_>, &mut Vector) -> Result<usize> + 'a) -> Self {
-        self.step_solver = Box::new(solver);
+        self.step_solver = Box::new(move |system, step, _| solver(system, step));
         self
     }
 
@@ -102,6 +145,16 @@ impl<'a> Newton<'a> {
     /// Solves from `u`. After [`SolverError::Newton`](crate::SolverError::Newton), `u` and the stores hold
     /// the best iterate.
     pub fn solve(&self, u: &mut Vector) -> Result<NewtonHistory> {
+        self.run(u, &|_| ())
+    }
+
+    /// Like [`solve`](Self::solve), and calls `progress` before each linear solve and after each of its iterations.
+    pub fn solve_with_progress(&self, u: &mut Vector, progress: impl FnMut(NewtonProgress)) -> Result<NewtonHistory> {
+        let progress = RefCell::new(progress);
+        self.run(u, &|state| progress.borrow_mut()(state))
+    }
+
+    fn run(&self, u: &mut Vector, progress: &dyn Fn(NewtonProgress)) -> Result<NewtonHistory> {
         self.options.check()?;
         self.step_tolerance.map_or(Ok(()), check_tolerance)?;
         check_part(&self.residual, "the solution", u.device(), u.len())?;
@@ -118,6 +171,7 @@ impl<'a> Newton<'a> {
             step_conditions: conditions.homogeneous()?,
             conditions,
             step_solver: &*self.step_solver,
+            progress,
             step_tolerance: self.step_tolerance,
             options: self.options,
             stores_are_stale: false.into(),

@@ -91,7 +91,7 @@ fn predict(iterate: &Iterate, start: &Vector) -> Result<(f64, Result<Step, Solve
     if !norm.is_finite() {
         return Ok((norm, Err(SolverError::NotFinite { part: "the residual", iterations: 0, hint: None })));
     }
-    let mut step = problem.solve_step(&jacobian, &residual, problem.step_tolerance.unwrap_or(STEP_TOLERANCE))?;
+    let mut step = iterate.solve_step(&jacobian, &residual, problem.step_tolerance.unwrap_or(STEP_TOLERANCE))?;
     if let Ok(step) = &mut step {
         step.vector.axpy(1.0, &excess)?;
     }

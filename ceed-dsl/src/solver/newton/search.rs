@@ -54,7 +54,7 @@ pub(super) fn solve(mut iterate: Iterate, mut start: Option<Vector>) -> Result<N
         }
 
         let tolerance = step_tolerance(&iterate, test.goal(), floor);
-        let step = match problem.solve_step(&problem.residual.linearize(iterate.u)?, &iterate.f, tolerance)? {
+        let step = match iterate.solve_step(&problem.residual.linearize(iterate.u)?, &iterate.f, tolerance)? {
             Ok(step) => Some(step),
             Err(_) if anchor.is_some() => None,
             Err(error) => break format!("the linear solve failed: {error}"),

@@ -1,13 +1,17 @@
 //! The linear system of a Newton step, and the solvers that the library has for it.
 
-use crate::solver::cg::Cg;
-use crate::solver::dirichlet::Dirichlet;
-use crate::solver::gmres::Gmres;
-use crate::solver::jacobi::Jacobi;
-use crate::solver::multigrid::Multigrid;
-use crate::{Composite, LinearOperator, NullSpace, Result, Vector};
+use crate::solver::krylov::{self, System};
+use crate::solver::options::Options;
+use crate::{
+    Cg, Composite, Convergence, Dirichlet, Gmres, Jacobi, Krylov, LinearOperator, Minres, NullSpace, Result, Vector,
+};
 
-pub(super) type StepSolver<'a> = dyn Fn(NewtonStep<'_>, &mut Vector) -> Result<usize> + 'a;
+/// As the linear solvers have by default.
+const MAX_ITERATIONS: usize = 10_000;
+
+/// What a linear solver calls after each iteration.
+pub(super) type Progress<'a> = dyn FnMut(Convergence) + 'a;
+pub(super) type StepSolver<'a> = dyn Fn(NewtonStep<'_>, &mut Vector, &mut Progress) -> Result<usize> + 'a;
 
 /// The linear system of one step, `jacobian step = residual`, for a [step solver](crate::Newton::step_solver).
 #[derive(Clone, Debug)]
@@ -27,30 +31,38 @@ pub struct NewtonStep<'a> {
 }
 
 impl NewtonStep<'_> {
-    pub(super) fn by_gmres(self, step: &mut Vector) -> Result<usize> {
+    pub(super) fn by_jacobi_gmres(self, step: &mut Vector, progress: &mut Progress) -> Result<usize> {
         // Rows with nothing on the diagonal, such as a pressure's, stay unscaled.
         let mut diagonal = self.jacobian.diagonal()?;
         diagonal.replace_zeros(1.0)?;
-        self.by_gmres_with(&Jacobi::new(diagonal)?, step)
+        self.by(Krylov::Gmres, &Jacobi::new(diagonal)?, step, progress)
     }
 
-    pub(super) fn by_gmres_with(&self, inverse: &dyn LinearOperator, step: &mut Vector) -> Result<usize> {
-        let gmres =
-            Gmres::new(self.jacobian).dirichlet(self.conditions).null_space(self.null_space).tolerance(self.tolerance);
-        Ok(gmres.preconditioner(inverse).solve(self.residual, step)?.iterations)
-    }
-
-    pub(super) fn by_cg(self, step: &mut Vector) -> Result<usize> {
+    pub(super) fn by_jacobi_cg(self, step: &mut Vector, progress: &mut Progress) -> Result<usize> {
         let jacobi = Jacobi::new(self.jacobian.diagonal()?)?;
-        Ok(self.cg().jacobi(&jacobi).solve(self.residual, step)?.iterations)
+        let cg = Cg::of(self.system(None)).jacobi(&jacobi);
+        Ok(krylov::solve(&cg, self.residual, step, progress)?.iterations)
     }
 
-    pub(super) fn by_multigrid(self, step: &mut Vector) -> Result<usize> {
-        let multigrid = Multigrid::new(self.jacobian, self.conditions)?;
-        Ok(self.cg().preconditioner(&multigrid).solve(self.residual, step)?.iterations)
+    pub(super) fn by(
+        &self,
+        method: Krylov,
+        inverse: &dyn LinearOperator,
+        step: &mut Vector,
+        progress: &mut Progress,
+    ) -> Result<usize> {
+        let system = self.system(Some(inverse));
+        let done = match method {
+            Krylov::Cg => krylov::solve(&Cg::of(system), self.residual, step, progress),
+            Krylov::Minres => krylov::solve(&Minres::of(system), self.residual, step, progress),
+            Krylov::Gmres => krylov::solve(&Gmres::of(system), self.residual, step, progress),
+        };
+        Ok(done?.iterations)
     }
 
-    fn cg(&self) -> Cg<'_> {
-        Cg::new(self.jacobian).dirichlet(self.conditions).null_space(self.null_space).tolerance(self.tolerance)
+    fn system<'a>(&'a self, preconditioner: Option<&'a dyn LinearOperator>) -> System<'a> {
+        let Self { jacobian: operator, conditions, null_space, tolerance, .. } = *self;
+        let options = Options { dirichlet: Some(conditions), null_space, tolerance, ..Options::new(MAX_ITERATIONS) };
+        System { operator, preconditioner, options }
     }
 }

@@ -105,6 +105,11 @@ impl Ties {
         &self.solved.halo
     }
 
+    /// Whether both come from one value, homogeneous or not.
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.solved, &other.solved)
+    }
+
     pub fn homogeneous(&self) -> Self {
         Self { is_homogeneous: true, ..self.clone() }
     }
@@ -134,10 +139,11 @@ impl Ties {
         Ok(all)
     }
 
-    /// Each dependent unknown, with the independent ones that it follows and their factors. For one rank.
+    /// Each dependent unknown, with the independent ones that it follows and their factors, if all are this rank's.
     pub fn dependencies(&self) -> std::collections::BTreeMap<usize, Vec<(usize, f64)>> {
+        let is_own = |row: &&Row| row.unknowns().all(|unknown| unknown.rank == self.halo().ranks().rank());
         let terms = |row: &Row| row.terms.iter().map(|&(unknown, factor)| (unknown.index, factor)).collect();
-        self.solved.rows.iter().map(|row| (row.dependent.index, terms(row))).collect()
+        self.solved.rows.iter().filter(is_own).map(|row| (row.dependent.index, terms(row))).collect()
     }
 
     pub fn project_step(&self, step: &mut Vector) -> Result<()> {

@@ -1,7 +1,5 @@
 //! Whole methods with facet terms: their orders, their matrices and their programs.
 
-#[cfg(feature = "faer")]
-mod cylinder;
 mod euler;
 mod matrices;
 mod orders;

@@ -2,9 +2,12 @@
 
 mod assembly;
 mod blocks;
+mod cylinder;
 mod flows;
+mod ilu;
 mod inner_solvers;
 mod levels;
+mod newton;
 mod null_spaces;
 mod saddle_points;
 mod sparse;
