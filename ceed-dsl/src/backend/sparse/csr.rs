@@ -60,6 +60,7 @@ impl Csr {
     }
 
     /// Calls `update` with the number, the columns and the values of each row.
+    #[cfg_attr(not(feature = "faer"), allow(dead_code, reason = "only the direct solvers change values in place"))]
     pub fn update_rows(&mut self, cpu: &Cpu, update: &RowUpdate) {
         let tasks = ranges(self.num_rows(), self.rows_per_task());
         let (starts, columns, mut rest) = (&self.starts, &self.columns, &mut self.values[..]);

@@ -1,7 +1,5 @@
 //! Sparse matrices in compressed rows, on the host and on a device.
 
-#![allow(dead_code, reason = "the preconditioners that use the rest are being written")]
-
 mod apply;
 mod assembly;
 mod csr;

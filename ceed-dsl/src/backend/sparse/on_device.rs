@@ -38,33 +38,23 @@ pub(super) struct GpuCsr {
 impl DeviceCsr {
     /// On the CPU this copies nothing.
     pub fn new(device: &Device, matrix: Csr) -> Result<Self> {
-        Self::of(device, Cow::Owned(matrix))
-    }
-
-    pub fn from_host(device: &Device, matrix: &Csr) -> Result<Self> {
-        Self::of(device, Cow::Borrowed(matrix))
-    }
-
-    fn of(device: &Device, matrix: Cow<Csr>) -> Result<Self> {
         // The products stay inside their arrays only if these hold.
-        let Csr { num_cols, starts, columns, values } = &*matrix;
+        let Csr { num_cols, starts, columns, values } = &matrix;
         assert!(starts[0] == 0 && starts.is_sorted() && starts[starts.len() - 1] == columns.len());
         assert_eq!(columns.len(), values.len());
         device.host_cpu().for_each_item(columns.chunks(8 * ENTRIES_PER_TASK), &|columns| {
             assert!((columns.iter().fold(0, |last, &column| column.max(last)) as usize) < *num_cols);
         });
-        let entries = match (device.backend(), matrix) {
-            (Backend::Cpu(_), Cow::Owned(matrix)) => Entries::Host(matrix.into(), None),
-            (Backend::Cpu(cpu), Cow::Borrowed(matrix)) => Entries::Host(matrix.try_clone(cpu)?.into(), None),
-            (Backend::Gpu(gpu), matrix) => {
+        match device.backend() {
+            Backend::Cpu(_) => Ok(Self { device: device.clone(), entries: Entries::Host(matrix.into(), None) }),
+            Backend::Gpu(gpu) => {
                 assert_eq!(size_of::<usize>(), size_of::<u64>());
                 let (starts, columns) = (gpu.upload(&matrix.starts)?, gpu.upload(&matrix.columns)?);
                 let longest_row = matrix.starts.windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0);
                 let pattern = GpuPattern { gpu: gpu.clone(), num_cols: matrix.num_cols, starts, columns, longest_row };
-                return Ok(Self::on_gpu(device, pattern.into(), gpu.upload(&matrix.values)?));
+                Ok(Self::on_gpu(device, pattern.into(), gpu.upload(&matrix.values)?))
             }
-        };
-        Ok(Self { device: device.clone(), entries })
+        }
     }
 
     pub(super) fn on_gpu(device: &Device, pattern: Arc<GpuPattern>, values: Buffer) -> Self {

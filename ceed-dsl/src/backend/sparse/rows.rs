@@ -2,7 +2,7 @@
 
 use super::csr::{Csr, ENTRIES_PER_TASK, ranges, take};
 use crate::backend::cpu::Cpu;
-use crate::error::{OperatorError, Result};
+use crate::error::{Error, OperatorError, Result};
 use crate::memory;
 
 /// The entries of the row that is being built, in any order.
@@ -23,13 +23,25 @@ pub(crate) struct Row {
     /// The length of the row before, if this task built it; and whether this row is a copy of that.
     previous: Option<usize>,
     is_copy: bool,
+    failure: Option<Error>,
 }
 
 impl Row {
     fn new() -> Self {
         const ROOM: usize = 256;
         let (columns, values, slots) = (vec![0; ROOM], vec![0.0; ROOM], vec![[0; 2]; 4 * ROOM]);
-        Self { columns, values, len: 0, slots, earlier: 0, most: 0, order: Vec::new(), previous: None, is_copy: false }
+        Self {
+            columns,
+            values,
+            len: 0,
+            slots,
+            earlier: 0,
+            most: 0,
+            order: Vec::new(),
+            previous: None,
+            is_copy: false,
+            failure: None,
+        }
     }
 
     /// Adds to the entry in `column`, which starts as zero.
@@ -41,7 +53,9 @@ impl Row {
     /// Adds `value(n)` to the entry in each `columns[n]`.
     #[inline]
     pub fn add_all(&mut self, columns: &[u32], value: &impl Fn(usize) -> f64) {
-        self.make_room(columns.len());
+        if !self.make_room(columns.len()) {
+            return;
+        }
         let (slots, earlier, mut len) = (&mut self.slots[..], self.earlier, self.len);
         let (own_columns, values) = (&mut self.columns[..], &mut self.values[..]);
         for (n, &column) in columns.iter().enumerate() {
@@ -60,9 +74,10 @@ impl Row {
     /// Appends an entry without a search. The row must get no other in that column.
     #[inline]
     pub fn push(&mut self, column: usize, value: f64) {
-        self.make_room(1);
-        (self.columns[self.len], self.values[self.len]) = (column as u32, value);
-        self.len += 1;
+        if self.make_room(1) {
+            (self.columns[self.len], self.values[self.len]) = (column as u32, value);
+            self.len += 1;
+        }
     }
 
     /// The columns so far, and their values.
@@ -87,27 +102,30 @@ impl Row {
         self.is_copy
     }
 
+    /// If the memory runs out, `finish` says so.
     #[inline]
-    fn make_room(&mut self, more: usize) {
-        if self.len + more > self.columns.len() {
-            self.grow((self.len + more).next_power_of_two());
-        }
+    fn make_room(&mut self, more: usize) -> bool {
+        self.len + more <= self.columns.len()
+            || self.grow((self.len + more).next_power_of_two()).map_err(|error| self.failure = Some(error)).is_ok()
     }
 
     #[cold]
-    fn grow(&mut self, room: usize) {
-        self.columns.resize(room, 0);
-        self.values.resize(room, 0.0);
-        (self.slots, self.earlier) = (vec![[0; 2]; 4 * room], 0);
-        for (count, &column) in (1..).zip(&self.columns[..self.len]) {
-            *find(&mut self.slots, 0, column) = [column, count];
+    fn grow(&mut self, room: usize) -> Result<()> {
+        let (mut columns, mut values, mut slots) =
+            (memory::zeroed(room)?, memory::zeroed(room)?, memory::zeroed(4 * room)?);
+        for n in 0..self.len {
+            (columns[n], values[n]) = (self.columns[n], self.values[n]);
+            *find(&mut slots, 0, columns[n]) = [columns[n], n as u32 + 1];
         }
+        (self.columns, self.values, self.slots, self.earlier) = (columns, values, slots, 0);
+        Ok(())
     }
 
     /// Moves the entries, in the order of their columns, to the end of two arrays.
     fn finish(&mut self, to_columns: &mut Vec<u32>, to_values: &mut Vec<f64>) -> Result<()> {
         /// Up to this length, counting the smaller columns is faster than a sort, since it has no branches.
         const SHORT: usize = 64;
+        self.failure.take().map_or(Ok(()), Err)?;
         let (columns, values, first) = (&self.columns[..self.len], &self.values[..self.len], to_columns.len());
         let len = self.previous.filter(|_| self.is_copy).unwrap_or(self.len);
         memory::reserve(to_columns, len)?;
@@ -142,6 +160,7 @@ impl Row {
             }
             false => {
                 self.order.clear();
+                memory::reserve(&mut self.order, self.len)?;
                 self.order.extend((0..).zip(columns).map(|(n, &column): (u64, _)| u64::from(column) << 32 | n));
                 self.order.sort_unstable();
                 self.order.iter().enumerate().for_each(|(place, &key)| put(place, key as u32 as usize));
@@ -150,7 +169,7 @@ impl Row {
         debug_assert!(to_columns[first..].is_sorted_by(|a, b| a < b), "a column was pushed twice");
         self.earlier += std::mem::take(&mut self.most).max(std::mem::take(&mut self.len)) as u32;
         if self.earlier > u32::MAX / 2 {
-            self.grow(self.columns.len());
+            self.grow(self.columns.len())?;
         }
         Ok(())
     }
@@ -211,8 +230,6 @@ impl Csr {
             let added = matrix.append(cpu, pieces, done..done + count, each)?;
             (done, each) = (done + count, (ENTRIES_PER_TASK / (1 + added / count)).min(4 * each));
         }
-        matrix.columns.shrink_to_fit();
-        matrix.values.shrink_to_fit();
         Ok(matrix)
     }
 

@@ -99,13 +99,6 @@ impl SparseMatrix {
         };
         Ok(())
     }
-}
-
-#[allow(dead_code, reason = "the preconditioners that use these are being written")]
-impl SparseMatrix {
-    pub(crate) fn from_csr(device: &Device, matrix: &Csr) -> Result<Self> {
-        Ok(DeviceCsr::from_host(device, matrix)?.into())
-    }
 
     /// The sum over all ranks of their own matrices, between vectors that are spread as the halos say.
     pub(crate) fn between(self, input: &Halo, output: &Halo) -> Result<Self> {

@@ -19,6 +19,8 @@ use crate::memory;
 /// Adds the matrices of some elements of one part to the start of a vector, as `[elem][column][row]`.
 pub(crate) type ElementMatrices<'a> = dyn Fn(usize, Range<usize>, &mut Vector) -> Result<()> + 'a;
 
+type AddBatch<'a> = dyn FnMut(usize, Range<usize>, &Vector) -> Result<()> + 'a;
+
 /// What is kept of an assembly, so that the next finds only the values.
 pub(crate) struct Assembler {
     parts: Vec<Elements>,
@@ -68,12 +70,7 @@ impl Assembler {
 }
 
 /// Hands `add` the matrices of one batch of elements after another, with the number of their part.
-fn for_each_batch(
-    device: &Device,
-    parts: &[Elements],
-    matrices: &ElementMatrices,
-    add: &mut dyn FnMut(usize, Range<usize>, &Vector) -> Result<()>,
-) -> Result<()> {
+fn for_each_batch(device: &Device, parts: &[Elements], matrices: &ElementMatrices, add: &mut AddBatch) -> Result<()> {
     /// Each thread's share stays in its cache until it has been added.
     const REALS_PER_THREAD: usize = 1 << 15;
     /// Each batch costs a GPU a look at all rows, so there are few, unless they would take gigabytes.
