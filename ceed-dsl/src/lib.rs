@@ -27,7 +27,7 @@
 //! |---|---|
 //! | apply, assemble or differentiate | [`SpaceOperator`], which is a [`Composite`] of [`Operator`]s |
 //! | use your own mesh code or elements | [`Restriction`], [`Basis`], [`Operator`] |
-//! | solve | [`Cg`], [`Minres`], [`Gmres`], [`Multigrid`], [`Newton`] |
+//! | solve | [`Cg`], [`Minres`], [`Gmres`], [`Multigrid`], [`AuxiliarySpace`], [`Newton`], [`Lobpcg`] |
 //! | run on many processes | [`Ranks`], [`Halo`] |
 //!
 //! | feature | adds |

@@ -19,6 +19,12 @@ pub(crate) struct CellUnknowns {
     pub halo: Halo,
 }
 
+impl CellUnknowns {
+    pub fn has(&self, shape: Topology) -> bool {
+        self.shapes.iter().any(|(topology, _)| *topology == shape)
+    }
+}
+
 impl Composite {
     /// `Tᵀ A T` for the transfer `T` from the `coarse` space into the operator's `own`, with the same rule and data.
     /// Collective.

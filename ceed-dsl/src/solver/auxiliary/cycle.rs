@@ -14,7 +14,8 @@ use crate::operator::CellUnknowns;
 use crate::solver::report::Stopwatch;
 use crate::solver::smoother::Smoother;
 use crate::{
-    Composite, Device, Dirichlet, Halo, Jacobi, LinearOperator, Preconditioner, Report, Result, SparseMatrix, Vector,
+    Composite, Device, Dirichlet, Halo, Jacobi, LinearOperator, Preconditioner, Report, Result, SparseMatrix, Topology,
+    Vector,
 };
 
 const LANCZOS_STEPS: usize = 10;
@@ -65,18 +66,17 @@ impl Level {
         let (prolongation, below) = match &matrix {
             Some(matrix) if own.degree == 1 => {
                 let interpolation = space.interpolation(device)?;
-                let solver = NodalSolver::new(matrix, &interpolation, conditions)?;
+                let solver = NodalSolver::new(matrix, &own, &interpolation, conditions)?;
                 (Prolongation::assembled(&interpolation, conditions, device)?.0, Below::Vertices(solver.into()))
             }
             _ => {
-                let degree = if own.degree > 3 { own.degree.div_ceil(2) } else { 1 };
-                let (lower, transfer) = space.lowered(degree, device)?;
+                let (lower, transfer) = space.lowered(own.degree.div_ceil(2), device)?;
                 let (prolongation, conditions) = Prolongation::matrix_free(transfer, conditions)?;
                 let coarse = chosen.operator.on_lower_degree(&own, &lower.unknowns())?;
                 (prolongation, Below::LowerDegree(lower.unknowns(), cycle(&coarse, &*lower, &conditions)?))
             }
         };
-        let steps = if own.degree == 1 { 2 } else { 3 };
+        let steps = smoothing(&own);
         let jacobi = jacobi(&mut chosen, matrix.as_ref())?;
         let smoother =
             Smoother::new(fastest(&chosen.operator, &matrix), jacobi, Some(conditions), steps, LANCZOS_STEPS)?;
@@ -99,6 +99,15 @@ impl Level {
             Below::LowerDegree(_, cycle) => cycle,
             Below::Vertices(solver) => &solver.amg,
         }
+    }
+}
+
+/// The steps before and after the correction. On tetrahedra and prisms the diagonal serves less well as the degree rises.
+fn smoothing(space: &CellUnknowns) -> usize {
+    match space.degree {
+        1 => 2,
+        degree if space.has(Topology::Tet) || space.has(Topology::Prism) => degree + 1,
+        _ => 3,
     }
 }
 

@@ -1,32 +1,61 @@
 //! The lowest-order problem among the interpolants `Π z` of vectors at the vertices, by algebraic multigrid.
 
 use super::spaces::{SpaceMatrix, fixed};
-use crate::backend::sparse::DeviceCsr;
-use crate::operator::NodeLayout;
-use crate::{Amg, Dirichlet, Halo, LinearOperator, Result, SparseMatrix};
+use crate::backend::sparse::{Csr, DeviceCsr};
+use crate::operator::{CellUnknowns, NodeLayout};
+use crate::{Amg, Dirichlet, Halo, LinearOperator, Result, SparseMatrix, Topology};
 
 pub(super) struct NodalSolver {
-    /// For `Πᵀ A Π`.
     pub amg: Amg,
+    projection: Projection,
+}
+
+/// The way to the matrix `Πᵀ A Π`.
+struct Projection {
     /// `Π` without the fixed rows. With the ghosts' rows, each rank's own matrix gives its own share of the product.
     interpolation: DeviceCsr,
     halo: Halo,
+    num_comp: usize,
+    adds_laplacian: bool,
 }
 
 impl NodalSolver {
-    pub fn new(matrix: &SparseMatrix, map: &SpaceMatrix, conditions: &Dirichlet) -> Result<Self> {
-        let (device, halo) = (matrix.device(), map.from.clone());
+    pub fn new(matrix: &SparseMatrix, space: &CellUnknowns, map: &SpaceMatrix, conditions: &Dirichlet) -> Result<Self> {
+        let (device, halo, num_comp) = (matrix.device(), map.from.clone(), map.num_comp);
         let interpolation = DeviceCsr::new(device, map.without_rows(&mut fixed(conditions), device)?)?;
-        let nodes = NodeLayout::interleaved(halo.local_len() / map.num_comp, map.num_comp);
-        let amg = Amg::of_matrix(galerkin(matrix, &interpolation, &halo)?, None, &nodes)?;
-        Ok(Self { amg, interpolation, halo })
+        let nodes = NodeLayout::interleaved(halo.local_len() / num_comp, num_comp);
+        let projection = Projection { interpolation, halo, num_comp, adds_laplacian: space.has(Topology::Quad) };
+        Ok(Self { amg: Amg::of_matrix(projection.of(matrix)?, None, &nodes)?, projection })
     }
 
     pub fn refresh(&mut self, matrix: &SparseMatrix) -> Result<()> {
-        self.amg.refresh_matrix(galerkin(matrix, &self.interpolation, &self.halo)?)
+        self.amg.refresh_matrix(self.projection.of(matrix)?)
     }
 }
 
-fn galerkin(matrix: &SparseMatrix, interpolation: &DeviceCsr, halo: &Halo) -> Result<SparseMatrix> {
-    SparseMatrix::from(interpolation.transpose()?.product(matrix.own())?.product(interpolation)?).between(halo, halo)
+impl Projection {
+    fn of(&self, matrix: &SparseMatrix) -> Result<SparseMatrix> {
+        let product = self.interpolation.transpose()?.product(matrix.own())?.product(&self.interpolation)?;
+        let own = if self.adds_laplacian { with_laplacian(&product, self.num_comp)? } else { product };
+        SparseMatrix::from(own).between(&self.halo, &self.halo)
+    }
+}
+
+/// Adds to each component's own block a share of the sum of all those blocks, which is a Laplacian.
+///
+/// On quadrilaterals a component is otherwise stiff along one axis alone. Where the mesh does not follow the axes, coarse
+/// levels then serve ever less well.
+fn with_laplacian(matrix: &DeviceCsr, num_comp: usize) -> Result<DeviceCsr> {
+    const SHARE: f64 = 0.2;
+    let (device, whole) = (matrix.device(), matrix.to_host()?);
+    let sum = Csr::from_rows(&device.host_cpu(), [whole.num_cols; 2], &|number, row| {
+        whole.entries(number).for_each(|(column, entry)| row.add(column, entry));
+        let own = number % num_comp;
+        for comp in 0..num_comp {
+            for (column, entry) in whole.entries(number - own + comp).filter(|(column, _)| column % num_comp == comp) {
+                row.add(column - comp + own, SHARE * entry);
+            }
+        }
+    })?;
+    DeviceCsr::new(device, sum)
 }

@@ -168,7 +168,9 @@ pub(in crate::solver) fn fixed_below(conditions: &Dirichlet, transfer: &Transfer
     let (device, len, indices) = (transfer.device(), transfer.coarse_len(), conditions.indices());
     let (mut at_fixed, mut reach) = (Vector::zeros(device, transfer.output_len())?, Vector::zeros(device, len)?);
     // Unequal weights keep a shape function's values from cancelling.
-    at_fixed.scatter(indices, &Vector::noise(device, indices.len(), 0.5)?)?;
+    // Each rank draws the same noise, so each shifts it by an amount of its own.
+    let shift = transfer.halo().map_or(0.0, |halo| (halo.ranks().rank() as f64 * std::f64::consts::SQRT_2).fract());
+    at_fixed.scatter(indices, &Vector::noise(device, indices.len(), 0.5 + shift)?)?;
     transfer.restrict(&at_fixed, &mut reach)?;
     transfer.halo().map_or(Ok(()), |halo| halo.update_ghosts(&mut reach))?;
     let reach = reach.to_vec()?;

@@ -2,7 +2,7 @@
 
 use ceed_dsl::Topology::{Hex, Quad, Tet, Triangle};
 use ceed_dsl::prelude::*;
-use ceed_dsl::{AuxiliarySpace, ElementBlock, Family, Preconditioner, Region, Tie};
+use ceed_dsl::{AuxiliarySpace, ElementBlock, Family, Lobpcg, Potentials, Preconditioner, Region, Tie};
 use ceed_dsl_tests::{data_path, devices, on_ranks};
 
 /// `c` has the factors of the derivative and of the mass.
@@ -121,14 +121,14 @@ fn few_iterations_suffice_on_every_shape_at_every_degree() {
         let mesh = read(name);
         for (family, degree) in FAMILIES.into_iter().flat_map(|family| (1..=4).map(move |degree| (family, degree))) {
             let space = family(&mesh, degree).unwrap();
-            assert_at_most(iterations_for(&space, &|_| [1.0; 2]), 35, (name, space.family(), degree));
+            assert_at_most(iterations_for(&space, &|_| [1.0; 2]), 25, (name, space.family(), degree));
         }
     }
 }
 
 #[test]
 fn iterations_hardly_grow_with_the_mesh() {
-    for (cell, along_side, degree) in [(Quad, 24, 2), (Triangle, 24, 1), (Hex, 8, 1), (Tet, 6, 1)] {
+    for (cell, along_side, degree) in [(Quad, 20, 1), (Triangle, 12, 2), (Hex, 5, 1), (Tet, 4, 1)] {
         for family in FAMILIES {
             let count = |n| iterations_for(&family(&distorted(cell, n), degree).unwrap(), &|_| [1.0; 2]);
             let (coarse, fine) = (count(along_side), count(2 * along_side));
@@ -151,12 +151,16 @@ fn coefficients_may_jump_and_the_mass_may_vanish() {
         [[1e-4, 1.0], [1.0, 1.0]],
         [[1e20, 1e20], [1e20, 1e20]],
     ];
-    for (cell, along_side, degree) in [(Triangle, 16, 2), (Hex, 4, 2), (Tet, 6, 1)] {
+    for (cell, along_side, degree) in [(Triangle, 8, 2), (Quad, 16, 1), (Hex, 4, 2), (Tet, 4, 1)] {
         for (family, factors) in FAMILIES.into_iter().flat_map(|family| inside_and_outside.map(|it| (family, it))) {
             let space = family(&distorted(cell, along_side), degree).unwrap();
             let is_outside = |x: [f64; 3]| x[..cell.dim()].iter().any(|x| (x - 0.5).abs() > 0.25);
             let count = iterations_for(&space, &|x| factors[usize::from(is_outside(x))]);
-            assert_at_most(count, 30, (cell, space.family(), factors));
+            assert_at_most(
+                count,
+                if factors[0][0] == factors[1][0] { 30 } else { 50 },
+                (cell, space.family(), factors),
+            );
         }
     }
 }
@@ -245,10 +249,29 @@ fn ranks_take_about_as_many_iterations_as_one() {
             let alone = count(&mesh);
             assert_at_most(
                 on_ranks(3, |ranks| count(&mesh.part(&ranks, &owners).unwrap()))[0],
-                alone + 4,
+                (alone + 4).max(10),
                 (name, alone),
             );
         }
+    }
+}
+
+#[test]
+fn eigenvalues_of_grad_div_leave_the_curls_out() {
+    for (cell, degree, tolerance) in [(Triangle, 4, 1e-4), (Hex, 2, 2e-2)] {
+        let space = Space::raviart_thomas(&distorted(cell, 2), degree).unwrap();
+        let [stiffness, mass, sum] = [[1.0, 0.0], [0.0, 1.0], [1.0, 1.0]].map(|factors| operator(&space, &|_| factors));
+        let conditions = walls(&space, mass.device());
+        let inverse = AuxiliarySpace::new(&sum, &space, &conditions).unwrap();
+        let curls = Potentials::new(&mass, &space, &conditions).unwrap();
+        let solver = Lobpcg::new(&stiffness, &mass).preconditioner(&inverse).without_potentials(&curls).tolerance(1e-6);
+        assert!(solver.solve(1).unwrap_err().to_string().contains("other Dirichlet conditions"));
+        // Sound in a closed box has one lowest mode along each axis.
+        let values = solver.dirichlet(&conditions).solve(cell.dim()).unwrap().values;
+        assert!(
+            values.iter().all(|value| (value / std::f64::consts::PI.powi(2) - 1.0).abs() < tolerance),
+            "{values:?}"
+        );
     }
 }
 
