@@ -34,6 +34,7 @@
 //! |---|---|
 //! | `vtu` | `Mesh::write_vtu` |
 //! | `mpi` | several ranks in [`Ranks::run`], and `Ranks::from_mpi`; needs an MPI and libclang |
+//! | `hypre` | `mpi`, and hypre's multigrid on several ranks, in [`Amg`] and what is built on it |
 //! | `faer` | `MatrixPattern::to_faer`, `Multigrid::cholesky`, `Lu` and `Newton::direct` |
 //! | `hip-link` | takes ROCm from the linker, for applications that link it themselves |
 

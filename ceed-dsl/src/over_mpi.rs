@@ -181,6 +181,17 @@ impl Transport for Mpi {
         meanwhile();
         check(pending.wait())
     }
+
+    #[cfg(feature = "hypre")]
+    fn is_mpi(&self) -> bool {
+        true
+    }
+
+    #[cfg(feature = "hypre")]
+    fn with_communicator(&self, work: &mut dyn FnMut(ffi::MPI_Comm) -> Result<()>) -> Result<()> {
+        let _permit = self.permit()?;
+        work(self.communicator.as_raw())
+    }
 }
 
 fn check(status: c_int) -> Result<()> {

@@ -1,36 +1,26 @@
 //! The programs under `mpirun`. It needs the feature `mpi`, and fails if there is no `mpirun`.
 
+mod launcher;
 mod programs;
 
-use std::process::{Command, Output};
+use std::process::Output;
 
 use ceed_dsl::mpi::Threading;
-use ceed_dsl::mpi::environment::Universe;
 use ceed_dsl::mpi::topology::SimpleCommunicator;
 use ceed_dsl::mpi::traits::*;
 use ceed_dsl::prelude::*;
 use ceed_dsl::{Halo, mpi};
 use ceed_dsl_tests::warnings_of;
-use programs::{MESHES, ROOT, built};
+use launcher::{mpirun, start_inside};
+use programs::{MESHES, built};
 use serde_json::Value;
 
-/// A job that takes longer than this hangs.
-const SECONDS: &str = "300";
-
-fn mpirun(size: usize) -> Command {
-    let mut command = Command::new("timeout");
-    command.current_dir(ROOT).args([SECONDS, "mpirun", "-n", &size.to_string()]);
-    // Open MPI's settings for a container with few cores. Other MPIs ignore them.
-    command.envs(
-        ["OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "OMPI_MCA_rmaps_base_oversubscribe"]
-            .map(|name| (name, "1")),
-    );
-    command
-}
+/// The programs share the library that this test was built with.
+const FEATURE: &str = if cfg!(feature = "hypre") { "hypre" } else { "mpi" };
 
 fn start(size: usize, line: &str) -> Output {
     let (program, flags) = line.split_once(' ').unwrap();
-    mpirun(size).arg(built(program, "mpi")).args(flags.split(' ')).output().unwrap()
+    mpirun(size).arg(built(program, FEATURE)).args(flags.split(' ')).output().unwrap()
 }
 
 fn summary(size: usize, line: &str) -> Value {
@@ -142,7 +132,7 @@ fn an_error_on_any_rank_ends_the_job_with_its_message() {
     assert_fails_once(&start(3, &format!("poisson --mesh {bad}")), "cell 390 is inverted");
 
     // The last rank alone gets other flags.
-    let poisson = built("poisson", "mpi");
+    let poisson = built("poisson", FEATURE);
     let apart = |most: &[&str], last: &[&str]| {
         mpirun(2).arg(&poisson).args(most).args([":", "-n", "1"]).arg(&poisson).args(last).output().unwrap()
     };
@@ -156,7 +146,7 @@ fn the_manual_s_program_works_and_ends_when_one_rank_fails() {
     let (_, program) = include_str!("../ranks.rs").split_once("\n\n").unwrap();
     assert!(include_str!("../../docs/mpi.md").contains(&format!("```rust\n{program}```")));
 
-    let (program, mesh) = (built("ranks", "mpi"), format!("{MESHES}/cube_hex_o1.msh"));
+    let (program, mesh) = (built("ranks", FEATURE), format!("{MESHES}/cube_hex_o1.msh"));
     let with_last = |last: &[&str]| mpirun(2).args([&program, &mesh, ":", "-n", "1"]).args(last).output().unwrap();
     let output = with_last(&[&program, &mesh]);
     assert!(output.status.success() && output.stdout == b"volume 1.000000\n", "{output:?}");
@@ -179,25 +169,9 @@ fn the_readme_s_program_runs_unchanged_on_a_mixed_mesh() {
             "{output:?}"
         );
     }
-    let (program, mesh) = (built("laplace", "mpi"), format!("{MESHES}/cube_hex_o1.msh"));
+    let (program, mesh) = (built("laplace", FEATURE), format!("{MESHES}/cube_hex_o1.msh"));
     let output = mpirun(2).args([&program, &mesh, ":", "-n", "1", &program, "missing.msh"]).output().unwrap();
     assert_fails_once(&output, "error: on rank 2: ");
-}
-
-/// Starts MPI, if this is one of the `size` ranks; or else runs the calling test on that many.
-fn start_inside(size: usize, threading: Threading) -> Option<Universe> {
-    const INSIDE: &str = "CEED_DSL_INSIDE_MPIRUN";
-    if std::env::var_os(INSIDE).is_some() {
-        let (universe, provided) = mpi::initialize_with_threading(threading).unwrap();
-        assert_eq!(provided, threading);
-        return Some(universe);
-    }
-    let mut command = mpirun(size);
-    command.env(INSIDE, "1").arg(std::env::current_exe().unwrap());
-    let output = command.args(["--exact", std::thread::current().name().unwrap()]).output().unwrap();
-    let passes = String::from_utf8_lossy(&output.stdout).matches(" 1 passed").count();
-    assert!(output.status.success() && passes == size, "{output:?}");
-    None
 }
 
 fn on_another_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
@@ -260,4 +234,14 @@ fn an_application_s_own_communicator_is_used() {
     assert!(on_another_thread(|| ranks.sum([1.0])).unwrap_err().to_string().contains("main thread only"));
     drop(universe);
     assert!(ranks.sum([1.0]).unwrap_err().to_string().contains("finalized"));
+}
+
+#[cfg(feature = "hypre")]
+#[test]
+fn a_file_that_is_not_hypre_is_refused_on_all_ranks() {
+    for (file, words) in [("/absent/libHYPRE.so", "does not load"), ("libm.so.6", "has no function HYPRE_")] {
+        let mut command = mpirun(2);
+        command.env("CEED_DSL_HYPRE", file).arg(built("poisson", FEATURE)).args(["--dofs", "1000"]);
+        assert_fails_once(&command.output().unwrap(), words);
+    }
 }

@@ -48,4 +48,11 @@ pub enum RanksError {
         /// What was asked for.
         what: &'static str,
     },
+    /// hypre could not be loaded, or has failed.
+    #[error("hypre cannot be used: {cause}")]
+    #[non_exhaustive]
+    Hypre {
+        /// What stands in the way.
+        cause: String,
+    },
 }

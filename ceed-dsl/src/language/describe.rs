@@ -176,10 +176,10 @@ impl Program {
 
     /// The type of a tuple.
     pub fn tuple(&mut self, members: &[Describer]) -> Type {
-        if !members.is_empty() {
-            if let Err(place) = self.tuple_lengths.binary_search(&members.len()) {
-                self.tuple_lengths.insert(place, members.len());
-            }
+        if !members.is_empty()
+            && let Err(place) = self.tuple_lengths.binary_search(&members.len())
+        {
+            self.tuple_lengths.insert(place, members.len());
         }
         let members: Vec<_> = members.iter().map(|describe| describe(self)).collect();
         Type::tuple(&members)

@@ -28,6 +28,16 @@ pub trait Transport: Send + Sync {
     /// # Safety
     /// The messages' reals must be valid and otherwise unused until it returns.
     unsafe fn exchange(&self, sends: &[Message], receives: &[Message], meanwhile: &mut dyn FnMut()) -> Result<()>;
+    /// Whether the messages go over MPI.
+    #[cfg(feature = "hypre")]
+    fn is_mpi(&self) -> bool {
+        false
+    }
+    /// Runs `work`, which alone may call MPI meanwhile, with the communicator.
+    #[cfg(feature = "hypre")]
+    fn with_communicator(&self, _work: &mut dyn FnMut(mpi::ffi::MPI_Comm) -> Result<()>) -> Result<()> {
+        Err(RanksError::Mpi { cause: "these ranks have another transport" }.into())
+    }
 }
 
 /// How the ranks' values become one.
@@ -192,6 +202,17 @@ impl Ranks {
     #[cfg(feature = "mpi")]
     pub(crate) fn broadcast(&self, values: &mut [u32]) -> Result<()> {
         self.transport().map_or(Ok(()), |transport| transport.broadcast(values))
+    }
+
+    #[cfg(feature = "hypre")]
+    pub(crate) fn is_mpi(&self) -> bool {
+        self.transport().is_some_and(Transport::is_mpi)
+    }
+
+    /// For ranks that are [MPI's](Self::is_mpi). `work` must make no call on them.
+    #[cfg(feature = "hypre")]
+    pub(crate) fn with_communicator(&self, work: &mut dyn FnMut(mpi::ffi::MPI_Comm) -> Result<()>) -> Result<()> {
+        self.transport().expect("the ranks are MPI's").with_communicator(work)
     }
 
     fn first_failure(&self, own: Option<String>) -> Result<()> {

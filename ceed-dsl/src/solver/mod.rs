@@ -16,6 +16,8 @@ mod convergence;
 mod dirichlet;
 mod free_dofs;
 mod gmres;
+#[cfg(feature = "hypre")]
+mod hypre;
 mod ilu;
 mod inner;
 mod jacobi;

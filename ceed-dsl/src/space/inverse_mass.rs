@@ -201,8 +201,8 @@ impl<'a> CellMass<'a> {
         let share = cells.len().div_ceil(8 * rayon_core::current_num_threads());
         for_each_on_current_pool(0..cells.len().div_ceil(share), &|task| {
             let mut map = map.clone();
-            for n in task * share..cells.len().min((task + 1) * share) {
-                inverses[n].get_or_init(|| self.of_cell(&mut map, cells.start + n));
+            for (cell, inverse) in cells.clone().zip(&inverses).skip(task * share).take(share) {
+                inverse.get_or_init(|| self.of_cell(&mut map, cell));
             }
         });
         Ok(inverses)

@@ -28,6 +28,9 @@ pub struct SparseMatrix {
     across: Vec<Across<Self>>,
 }
 
+#[cfg(feature = "hypre")]
+type TermVisitor<'a> = dyn FnMut(&Csr, &[f64], &[f64]) -> Result<()> + 'a;
+
 impl<B> Operator<B> {
     /// The operator's matrix. It is computed and summed on the device, a batch of elements at a time.
     pub fn assemble(&self) -> Result<SparseMatrix> {
@@ -109,6 +112,21 @@ impl SparseMatrix {
     /// This rank's own entries, unsummed and with its ghosts, and without the terms on facets between ranks.
     pub(crate) fn own(&self) -> &DeviceCsr {
         &self.own
+    }
+
+    /// Visits the matrices that this rank adds to a square sum, with the entries of `labels` at their rows and at their
+    /// columns. Those are the owners' entries. Collective.
+    #[cfg(feature = "hypre")]
+    pub(crate) fn for_each_term(&self, mut labels: Vector, visit: &mut TermVisitor<'_>) -> Result<()> {
+        self.halo().map_or(Ok(()), |halo| halo.update_ghosts(&mut labels))?;
+        let own = labels.to_vec()?;
+        visit(&*self.own.to_host()?, &own, &own)?;
+        for term in &self.across {
+            if let (Some(output), Some(input)) = (&term.output, &term.input) {
+                visit(&*term.operator.own.to_host()?, &output.of(&labels)?.to_vec()?, &input.of(&labels)?.to_vec()?)?;
+            }
+        }
+        Ok(())
     }
 
     /// [`own`](Self::own) on the host, which is refused if that leaves terms out.

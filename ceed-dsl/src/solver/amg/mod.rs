@@ -15,6 +15,8 @@ mod near_null;
 mod smoother;
 mod strength;
 mod unknowns;
+#[cfg(feature = "hypre")]
+mod with_hypre;
 
 use std::fmt;
 use std::time::Duration;
@@ -26,6 +28,8 @@ pub(super) use unknowns::per_row;
 use super::checks::{check_part, check_square, finite};
 use super::dirichlet::Dirichlet;
 use super::free_dofs::FreeDofs;
+#[cfg(feature = "hypre")]
+use super::hypre::{self, Hypre};
 use super::preconditioner::{Preconditioner, check_refresh};
 use super::report::{Report, Stopwatch};
 use crate::error::OperatorError;
@@ -42,7 +46,8 @@ const MAX_NEAR_NULL_VECTORS: usize = 32;
 /// a coefficient. For a solid it finds the rigid-body modes from the operator's own geometry. An apply is one V-cycle,
 /// which is a fixed symmetric matrix and never waits for the device.
 ///
-/// On several ranks an apply is a rough solve by Jacobi-CG instead.
+/// On several ranks an apply is a cycle of hypre's BoomerAMG with the feature `hypre`, and else a rough solve by
+/// Jacobi-CG.
 ///
 /// ```
 /// # use ceed_dsl::prelude::*;
@@ -75,6 +80,9 @@ enum Method {
     Hierarchy(Hierarchy),
     /// On several ranks.
     Iterative(Iterative),
+    /// On several ranks of MPI.
+    #[cfg(feature = "hypre")]
+    Hypre(Hypre),
 }
 
 impl Amg {
@@ -123,6 +131,10 @@ impl Amg {
 
     /// Whether it is multigrid on vectors with this halo, and not just a Krylov solve.
     pub(super) fn has_levels_on(halo: Option<&Halo>) -> bool {
+        #[cfg(feature = "hypre")]
+        if halo.is_some_and(hypre::serves) {
+            return true;
+        }
         halo.is_none()
     }
 
@@ -136,6 +148,8 @@ impl Amg {
 
     fn of_problem(problem: Problem, previous: Option<&Method>, watch: &Stopwatch) -> Result<Self> {
         let method = match (problem.matrix.halo(), previous) {
+            #[cfg(feature = "hypre")]
+            (Some(halo), _) if hypre::serves(halo) => Method::Hypre(with_hypre::levels(&problem, halo)?),
             (Some(_), _) => Method::Iterative(Iterative::new(&problem)?),
             (None, Some(Method::Hierarchy(previous))) => Method::Hierarchy(Hierarchy::new(&problem, Some(previous))?),
             (None, _) => Method::Hierarchy(Hierarchy::new(&problem, None)?),
@@ -165,6 +179,8 @@ impl Preconditioner for Amg {
             Method::Hierarchy(hierarchy) => {
                 Ok(Report::of("algebraic multigrid", self, self.setup)?.with_part(hierarchy.cycle.report()?))
             }
+            #[cfg(feature = "hypre")]
+            Method::Hypre(hypre) => Ok(Report::of("BoomerAMG", self, self.setup)?.with_entries(hypre.num_entries)),
             Method::Iterative(_) => {
                 Ok(Report::of("Jacobi-CG", self, self.setup)?.with_entries(self.problem.matrix.own().num_entries()))
             }
@@ -190,6 +206,8 @@ impl LinearOperator for Amg {
         check_part(self, "the output", output.device(), output.len())?;
         match &self.method {
             Method::Hierarchy(hierarchy) => hierarchy.apply(input, output),
+            #[cfg(feature = "hypre")]
+            Method::Hypre(hypre) => hypre.apply(input, output),
             Method::Iterative(iterative) => iterative.apply(&self.problem, input, output),
         }
     }
@@ -199,7 +217,7 @@ impl LinearOperator for Amg {
     }
 
     fn is_fixed_matrix(&self) -> bool {
-        matches!(self.method, Method::Hierarchy(_))
+        !matches!(self.method, Method::Iterative(_))
     }
 }
 

@@ -40,7 +40,7 @@ pub(super) struct Displacement<'a> {
     field: &'a NodalField,
     first_comp: usize,
     /// Whether the solid turns where a Jacobian's state has moved it, as at finite strains, or where it was.
-    is_deformed: bool,
+    pub is_deformed: bool,
 }
 
 /// The displacements among the fields of `matrix`, to which no conditions have been applied.

@@ -33,6 +33,10 @@ pub(super) fn cycle(operator: &Composite, space: &dyn DeRhamSpace, conditions: &
 /// The solve at degree 1, for the matrix `operator.assemble()`, which may be singular. The `space` gives the matrices of
 /// its interpolation and of the derivative into it. The result may leave the fields that have a potential alone.
 fn lowest_order(operator: &Composite, space: &dyn DeRhamSpace, conditions: &Dirichlet) -> Result<Inverse> {
+    #[cfg(feature = "hypre")]
+    if operator.halo().is_some_and(crate::solver::hypre::serves) {
+        return Ok(Box::new(super::with_hypre::Ams::new(operator, space, conditions)?));
+    }
     Ok(Box::new(Level::new(operator, space, conditions)?))
 }
 

@@ -8,6 +8,8 @@ mod nodal;
 mod potentials;
 mod rules;
 mod spaces;
+#[cfg(feature = "hypre")]
+mod with_hypre;
 
 use std::fmt;
 use std::time::Duration;

@@ -146,6 +146,20 @@ impl Ties {
         self.solved.rows.iter().filter(is_own).map(|row| (row.dependent.index, terms(row))).collect()
     }
 
+    /// The place of each dependent unknown that this rank owns, with an independent one that it follows and its factor.
+    /// One that follows none has itself, with the factor zero.
+    #[cfg(feature = "hypre")]
+    pub fn own_dependencies(&self) -> Result<Vec<(usize, Unknown, f64)>> {
+        let (rank, mut all) = (self.halo().ranks().rank(), Vec::new());
+        for row in self.solved.rows.iter().filter(|row| row.dependent.rank == rank) {
+            let none = [(row.dependent, 0.0)];
+            let terms = if row.terms.is_empty() { &none[..] } else { &row.terms };
+            memory::reserve(&mut all, terms.len())?;
+            all.extend(terms.iter().map(|&(unknown, factor)| (row.dependent.index, unknown, factor)));
+        }
+        Ok(all)
+    }
+
     pub fn project_step(&self, step: &mut Vector) -> Result<()> {
         self.solved.projection.apply(step)?;
         self.balance(step)
