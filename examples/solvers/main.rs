@@ -6,6 +6,7 @@ mod elliptic;
 mod frame;
 mod hard_cells;
 mod iteration;
+mod jumps;
 mod matrices;
 mod saddle_points;
 mod transport;
@@ -21,6 +22,7 @@ use frame::{Case, Frame};
 #[rustfmt::skip]
 const CASES: &[&[Case]] = &[
     elliptic::CASES,
+    jumps::CASES,
     matrices::CASES,
     de_rham::CASES,
     hard_cells::CASES,

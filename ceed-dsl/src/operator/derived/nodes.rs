@@ -11,11 +11,11 @@ use crate::operator::fused::Fused;
 use crate::restriction::Addressing;
 use crate::{Restriction, Result, Rule, Vector, memory};
 
-/// The fields of a vector. Entries that none of them has are one more scalar field.
+/// The fields of a vector. Entries that none of them has are one more scalar field. Clones are cheap.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct NodeLayout {
     /// Those with the most components come first. An entry that several have belongs to the first.
-    pub fields: Vec<NodalField>,
+    pub fields: Arc<Vec<NodalField>>,
 }
 
 #[derive(Clone, Debug)]
@@ -40,7 +40,7 @@ impl NodeLayout {
     /// One field, `[node][component]`, whose nodes have no places.
     pub fn interleaved(num_nodes: usize, num_comp: usize) -> Self {
         let at = Addressing { start: 0, node_stride: num_comp, comp_stride: 1, elem_stride: 0, num_nodes };
-        Self { fields: vec![NodalField::new(at, usize::MAX, num_comp)] }
+        Self { fields: vec![NodalField::new(at, usize::MAX, num_comp)].into() }
     }
 }
 
@@ -112,7 +112,7 @@ impl Composite {
                 }
             }
         }
-        Ok(NodeLayout { fields })
+        Ok(NodeLayout { fields: fields.into() })
     }
 }
 

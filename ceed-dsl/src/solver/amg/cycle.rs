@@ -1,4 +1,4 @@
-//! The levels on the device, and the V-cycle through them.
+//! The levels on the device, and the cycle through them.
 
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -18,6 +18,8 @@ pub(super) struct Level {
     pub transfer: Option<Transfer>,
     /// A vector of this level, and the right-hand side and the solution of the next.
     work: Mutex<[Vector; 3]>,
+    /// If the cycle from here down runs twice, the residual of the first run and the result of the second.
+    repeat: Option<Mutex<[Vector; 2]>>,
     setup: Duration,
 }
 
@@ -38,13 +40,24 @@ impl Level {
         let zeros = |len| Vector::zeros(smoother.matrix.device(), len);
         let coarse_len = transfer.as_ref().map_or(0, |transfer| transfer.restriction.shape().0);
         let work = Mutex::new([zeros(smoother.matrix.shape().0)?, zeros(coarse_len)?, zeros(coarse_len)?]);
-        Ok(Self { smoother, transfer, work, setup })
+        Ok(Self { smoother, transfer, work, repeat: None, setup })
     }
 }
 
 impl Cycle {
     /// The cycle from the level at `depth` down.
     pub fn apply(&self, depth: usize, rhs: &Vector, x: &mut Vector) -> Result<()> {
+        self.apply_once(depth, rhs, x)?;
+        let Some(Level { smoother, repeat: Some(work), .. }) = self.levels.get(depth) else {
+            return Ok(());
+        };
+        let [residual, correction] = &mut *work.lock().unwrap_or_else(PoisonError::into_inner);
+        smoother.matrix.residual(rhs, x, residual)?;
+        self.apply_once(depth, residual, correction)?;
+        x.axpy(1.0, correction)
+    }
+
+    fn apply_once(&self, depth: usize, rhs: &Vector, x: &mut Vector) -> Result<()> {
         let Some(Level { smoother, transfer, work, .. }) = self.levels.get(depth) else {
             return self.dense.as_ref().expect("a transfer leads to a level").inverse.multiply(rhs, x);
         };
@@ -59,6 +72,21 @@ impl Cycle {
             prolongation.multiply_add(coarse_x, x)
         };
         smoother.around(&mut correct, rhs, x, spare)
+    }
+
+    /// Has the cycle run twice from each level that is far smaller than the last one that does. That costs little, and
+    /// keeps the errors of many levels from adding up.
+    pub fn repeat_small_levels(&mut self) -> Result<()> {
+        const SHRINKAGE: usize = 8;
+        let mut last = None;
+        for Level { smoother, repeat, .. } in &mut self.levels {
+            let (matrix, entries) = (&smoother.matrix, smoother.matrix.num_entries());
+            if SHRINKAGE * entries <= *last.get_or_insert(entries) {
+                let zeros = || Vector::zeros(matrix.device(), matrix.shape().0);
+                (*repeat, last) = (Some(Mutex::new([zeros()?, zeros()?])), Some(entries));
+            }
+        }
+        Ok(())
     }
 
     /// Has the passes over the matrices read them in single precision. The dense inverse stays as it is.

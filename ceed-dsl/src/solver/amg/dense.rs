@@ -23,7 +23,8 @@ pub(super) fn invert(cpu: &Cpu, matrix: &Csr, unknowns: &Unknowns) -> Result<Inv
     let free = memory::collect((0..matrix.num_rows()).filter(|&index| unknowns.is_free[index]))?;
     let len = free.len();
     // The upper triangle of what elimination leaves of the matrix, and a lower triangle of directions.
-    let [mut rest, mut directions, mut inverse] = [(); 3].map(|()| vec![0.0; len * len]);
+    let square = || memory::zeroed::<f64>(len * len);
+    let (mut rest, mut directions, mut inverse) = (square()?, square()?, square()?);
     for (row, &index) in free.iter().enumerate() {
         directions[row * len + row] = 1.0;
         for (column, entry) in matrix.entries(index).filter(|&(column, _)| unknowns.is_free[column]) {

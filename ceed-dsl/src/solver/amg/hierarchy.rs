@@ -17,7 +17,7 @@ use crate::{Dirichlet, LinearOperator, Result, Vector};
 /// A refresh keeps a level's coarsening unless more than this share of its rows no longer reach the next level.
 pub(super) const MISFITS: f64 = 0.05;
 
-/// A level that keeps more than this share of the unknowns is not worth its cost.
+/// Coarsening ends where it would keep more than this share of the nodes.
 const STALLED: f64 = 0.9;
 
 /// Single precision puts an error of 1e-7 on a vector, whose energy must stay far below the vector's own.
@@ -50,6 +50,8 @@ struct Coarsened {
     coarsening: Coarsening,
     /// Whether the coarsening is the previous one.
     is_kept: bool,
+    /// The next level's nodes over this one's. Small aggregates may keep all their unknowns, and still be a step ahead.
+    share: f64,
 }
 
 impl Hierarchy {
@@ -88,11 +90,11 @@ impl Hierarchy {
             let weights = Weights::new(&matrix, &on_host, &unknowns)?;
             let kept =
                 previous.and_then(|it| it.coarsenings.get(depth).zip(it.cycle.levels.get(depth)?.transfer.as_ref()));
-            let Coarsened { prolongation, errors: coarse_errors, coarsening, is_kept } =
+            let Coarsened { prolongation, errors: coarse_errors, coarsening, is_kept, share } =
                 errors.coarsen(cpu, (&on_host, &unknowns, &weights), kept)?;
             drop(on_host);
             let smoother = Smoother::new(matrix.clone(), weights, errors.smoothing())?;
-            if prolongation.num_cols == 0 || prolongation.num_cols as f64 > STALLED * num_free as f64 {
+            if prolongation.num_cols == 0 || share > STALLED {
                 cycle.levels.push(Level::new(smoother, None, watch.elapsed()?)?);
                 break;
             }
@@ -106,6 +108,7 @@ impl Hierarchy {
             coarsenings.push(coarsening);
             (errors, previous, watch) = (coarse_errors, previous.filter(|_| is_kept), Stopwatch::start(device)?);
         }
+        cycle.repeat_small_levels()?;
         if softest >= SOFTEST_IN_SINGLE_PRECISION {
             cycle.round_to_single_precision()?;
         }
@@ -168,17 +171,20 @@ impl SmoothErrors {
                 let is_kept = kept.is_some();
                 let (prolongation, splitting) = kept.map_or_else(|| classical::coarsen(cpu, &strength), Ok)?;
                 let errors = Self::Constants(splitting.select(components)?);
-                Ok(Coarsened { prolongation, errors, coarsening: Coarsening::Classical(splitting), is_kept })
+                let share = prolongation.num_cols as f64 / unknowns.num_free() as f64;
+                Ok(Coarsened { prolongation, errors, coarsening: Coarsening::Classical(splitting), is_kept, share })
             }
             Self::NearNull(near_null) => {
                 let previous = match previous {
                     Some((Coarsening::Aggregation(aggregates), _)) => Some(aggregates),
                     _ => None,
                 };
+                let num_nodes = near_null.fields.len();
                 let aggregation::Coarsened { prolongation, near_null, aggregates, is_kept } =
                     aggregation::coarsen(cpu, level, near_null, previous)?;
+                let share = near_null.fields.len() as f64 / num_nodes as f64;
                 let (errors, coarsening) = (Self::NearNull(near_null), Coarsening::Aggregation(aggregates));
-                Ok(Coarsened { prolongation, errors, coarsening, is_kept })
+                Ok(Coarsened { prolongation, errors, coarsening, is_kept, share })
             }
         }
     }

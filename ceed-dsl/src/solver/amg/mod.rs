@@ -43,7 +43,7 @@ const MAX_NEAR_NULL_VECTORS: usize = 32;
 /// of degree 1. [`Multigrid`](crate::Multigrid) serves any degree, and has this as its last level.
 ///
 /// It assembles the operator, and finds its coarse levels from the matrix, so it follows stretched cells and jumps in
-/// a coefficient. For a solid it finds the rigid-body modes from the operator's own geometry. An apply is one V-cycle,
+/// a coefficient. For a solid it finds the rigid-body modes from the operator's own geometry. An apply is one cycle,
 /// which is a fixed symmetric matrix and never waits for the device.
 ///
 /// On several ranks an apply is a cycle of hypre's BoomerAMG with the feature `hypre`, and else a rough solve by

@@ -1,7 +1,6 @@
 //! The errors that smoothing leaves on the finest level: the constants of each component, a solid's rotations, and the
 //! user's own.
 
-use super::unknowns::per_row;
 use crate::backend::cpu::Cpu;
 use crate::backend::sparse::Csr;
 use crate::operator::{NodalField, NodeLayout};
@@ -81,8 +80,6 @@ impl Displacement<'_> {
     /// The forces that a rotation about each node puts on it, as a share of those of a shear. Most are zero either way,
     /// so it is the surface that tells the two apart.
     fn resistance_to_rotation(&self, cpu: &Cpu, matrix: &Csr) -> Result<f64> {
-        /// About so many nodes are asked.
-        const SAMPLES: usize = 1 << 14;
         let (dim, num_nodes) = (self.field.dim, self.field.num_nodes());
         let mut owners = memory::filled(matrix.num_rows(), None)?;
         for (node, axis) in (0..num_nodes).flat_map(|node| (0..dim).map(move |axis| (node, axis))) {
@@ -107,15 +104,18 @@ impl Displacement<'_> {
             }
             squares.map(|square: f64| square.sqrt() / uncancelled)
         };
+        // Even in the plane, this many nodes have a hundred on the surface.
+        let count = num_nodes.min(32 * num_nodes.isqrt());
         // Multiples of the golden ratio fall in step with no numbering.
-        let count = num_nodes.min(SAMPLES);
         let sample = |n: usize| match count == num_nodes {
             true => n,
             false => ((n as f64 * 0.618_033_988_749_895).fract() * num_nodes as f64) as usize,
         };
-        let shears = per_row(cpu, count, &|n| forces(sample(n))[1])?;
-        let rotations = per_row(cpu, count, &|n| forces(sample(n))[0].min(shears[n]))?;
-        Ok(rotations.iter().sum::<f64>() / shears.iter().sum::<f64>())
+        let mut samples = memory::zeroed::<[f64; 2]>(count)?;
+        cpu.for_each_item(samples.iter_mut().enumerate(), &|(n, own)| *own = forces(sample(n)));
+        let add = |sums: [f64; 2], &[rotation, shear]: &[f64; 2]| [sums[0] + rotation.min(shear), sums[1] + shear];
+        let [rotations, shears] = samples.iter().fold([0.0; 2], add);
+        Ok(rotations / shears)
     }
 }
 
@@ -127,7 +127,7 @@ impl NearNull {
         let num_vectors = num_constants + num_rotations + given.len();
         let mut values = memory::zeroed(len.saturating_mul(num_vectors))?;
         let (mut nodes, mut fields) = (memory::filled(len, NONE)?, Vec::new());
-        for (number, field) in (1..).zip(&layout.fields) {
+        for (number, field) in (1..).zip(layout.fields.iter()) {
             memory::reserve(&mut fields, field.num_nodes())?;
             for node in 0..field.num_nodes() {
                 for (comp, entry) in (0..field.num_comp).map(|comp| (comp, field.entry(node, comp))) {

@@ -76,15 +76,24 @@ impl<'a> Strength<'a> {
         self.matrix.entries(row).zip(links).map(|((column, entry), &link)| (column, entry, Link(link)))
     }
 
+    /// The same without the values.
+    #[inline]
+    pub fn links(&self, row: usize) -> impl Iterator<Item = (usize, Link)> {
+        let entries = self.matrix.starts[row]..self.matrix.starts[row + 1];
+        let pairs = self.matrix.columns[entries.clone()].iter().zip(&self.links[entries]);
+        pairs.map(|(&column, &link)| (column as usize, Link(link)))
+    }
+
     /// Whether the row depends strongly on any other. If not, smoothing alone serves it.
     pub fn is_dependent(&self, row: usize) -> bool {
-        self.row(row).any(|(.., link)| link.depends())
+        self.links(row).any(|(_, link)| link.depends())
     }
 
     /// Whether it has far more neighbours than the others, as the one unknown of an electrode has. A few of them cannot
     /// stand for it, so it goes to the next level as it is.
+    #[inline]
     pub fn is_hub(&self, row: usize) -> bool {
-        self.matrix.row(row).0.len() > self.longest_row
+        self.matrix.starts[row + 1] - self.matrix.starts[row] > self.longest_row
     }
 }
 
@@ -94,8 +103,8 @@ impl<'a> Strength<'a> {
 /// and puts as much again, with a positive sign, on the weak edges. So the positive entries first cancel the smallest
 /// negative ones. Fixed neighbours count too: a row that they hold has no strong connection.
 fn threshold(matrix: &Csr, components: &[u32], row: usize) -> f64 {
-    /// The classes that are always weak, and those that can be. A spread entry is at most half of the true one.
-    const WEAK: [usize; 2] = [4, 10];
+    /// How many classes are always weak, and how many can be. A spread entry is at most half of the true one.
+    const WEAK: [usize; 2] = [5, 10];
     /// Where the negative entries come to less than this share of the diagonal, smoothing leaves no error.
     const DOMINATED: f64 = 0.1;
     let alike = matrix.entries(row).filter(|&(column, _)| components[column] == components[row]);

@@ -1,5 +1,6 @@
 //! The preconditioners, each by the iterations that it takes and the true residual that it leaves.
 
+mod amg;
 mod assembly;
 mod blocks;
 mod cylinder;

@@ -42,15 +42,23 @@ pub(super) fn coarsen(
     near_null.nodes.iter().zip(&unknowns.is_free).for_each(|(&node, &own)| is_free[node as usize] |= own);
     let nodal = nodal_matrix(cpu, matrix, near_null)?;
     let strength = Strength::new(cpu, &nodal, &is_free, &near_null.fields)?;
+    let neighbourhoods = aggregates::neighbourhoods(cpu, &strength)?;
     let still_fits = |Aggregates(of_nodes): &&Aggregates| {
         let misfits = (0..num_nodes).filter(|&node| of_nodes[node] == NO_AGGREGATE && strength.is_dependent(node));
         of_nodes.len() == num_nodes && misfits.count() as f64 <= MISFITS * num_nodes as f64
     };
     let kept = previous.filter(still_fits).cloned();
     let is_kept = kept.is_some();
-    let aggregates = kept.map_or_else(|| aggregates::aggregate(&strength).map(|it| Aggregates(it.into())), Ok)?;
+    let aggregates =
+        kept.map_or_else(|| aggregates::aggregate(&strength, &neighbourhoods).map(|it| Aggregates(it.into())), Ok)?;
     let (tentative, coarse) = prolongation::tentative(cpu, near_null, &unknowns.is_free, &aggregates.0)?;
-    let smoothing = prolongation::Smoothing { matrix, weights, strength: &strength, aggregates: &aggregates.0 };
+    let smoothing = prolongation::Smoothing {
+        matrix,
+        weights,
+        strength: &strength,
+        neighbourhoods: &neighbourhoods,
+        aggregates: &aggregates.0,
+    };
     let prolongation = smoothing.of(cpu, &tentative, [near_null, &coarse])?;
     Ok(Coarsened { prolongation, near_null: coarse, aggregates, is_kept })
 }

@@ -8,11 +8,10 @@ use crate::solver::amg::dense::add_multiple;
 use crate::solver::amg::near_null::NearNull;
 use crate::solver::amg::smoother::Weights;
 use crate::solver::amg::strength::Strength;
-use crate::solver::amg::unknowns::per_row;
 use crate::{Result, memory};
 
-/// Times the inverse of the largest eigenvalue, it gives the columns the least energy.
-const DAMPING: f64 = 4.0 / 3.0;
+/// The length of the Jacobi step, times the largest eigenvalue. The usual 4/3 is for the plain diagonal as weights.
+const DAMPING: f64 = 1.6;
 
 /// The prolongation with orthonormal columns, and the next level's vectors, which it takes to this one's.
 pub(super) fn tentative(cpu: &Cpu, fine: &NearNull, is_free: &[bool], aggregates: &[u32]) -> Result<(Csr, NearNull)> {
@@ -60,31 +59,31 @@ pub(super) struct Smoothing<'a> {
     pub weights: &'a Weights,
     /// Between the nodes.
     pub strength: &'a Strength<'a>,
+    /// As [`neighbourhoods`](super::aggregates::neighbourhoods) gives them.
+    pub neighbourhoods: &'a Csr,
     pub aggregates: &'a [u32],
 }
 
 impl Smoothing<'_> {
-    /// A row reaches only the aggregates that its node depends on strongly, or else the levels of stretched cells would
+    /// A row reaches only the aggregates of its node's strong neighbours, or else the levels of stretched cells would
     /// fill up. What it leaves out is made up for, so that it still gives the near-null vectors.
     pub fn of(&self, cpu: &Cpu, tentative: &Csr, [fine, coarse]: [&NearNull; 2]) -> Result<Csr> {
-        let Self { matrix, weights, strength, aggregates } = *self;
+        let Self { matrix, weights, strength, neighbourhoods, aggregates } = *self;
         let reach = Csr::from_rows(cpu, [aggregates.len(), coarse.fields.len()], &|node, row| {
             let strong = strength.row(node).filter(|(.., link)| link.depends()).map(|(other, ..)| other);
-            let reached = strong.chain([node]).map(|node| aggregates[node]).filter(|&it| it != NO_AGGREGATE);
+            let reached = strong
+                .chain(neighbourhoods.entries(node).map(|(other, _)| other))
+                .chain([node])
+                .map(|node| aggregates[node])
+                .filter(|&it| it != NO_AGGREGATE);
             reached.for_each(|aggregate| row.add(aggregate as usize, 0.0));
         })?;
-        let dampings = per_row(cpu, aggregates.len(), &|node| {
-            // Weak connections that cancel each other have made the weights smaller than the strong ones need.
-            let sizes = strength.row(node).map(|(_, entry, _)| entry.abs()).sum::<f64>();
-            let uncancelled = 2.0 * strength.row(node).filter(|&(other, ..)| other == node).map(|it| it.1).sum::<f64>();
-            let factor = if uncancelled > 0.0 { (sizes / uncancelled).max(1.0) } else { 1.0 };
-            if strength.is_hub(node) { 0.0 } else { factor * DAMPING / weights.largest }
-        })?;
+        let damping = DAMPING / weights.largest;
         Csr::from_rows(cpu, [matrix.num_rows(), tentative.num_cols], &|unknown, row| {
             let (node, (columns, values)) = (fine.nodes[unknown] as usize, tentative.row(unknown));
             row.add_all(columns, &|n| values[n]);
-            let step = -dampings[node] * weights.values[unknown];
-            if step == 0.0 {
+            let step = -damping * weights.values[unknown];
+            if step == 0.0 || strength.is_hub(node) {
                 return;
             }
             for (other, entry) in matrix.entries(unknown) {
@@ -110,13 +109,15 @@ impl Smoothing<'_> {
 
 /// Changes the weights as little as it can, so that they give `lost` more of each vector.
 fn make_up_for(lost: &mut [f64], coarse: &NearNull, row: &mut Row) {
+    /// As a multiple of the weights themselves.
+    const MOST_CHANGE: f64 = 1e3;
     let (columns, weights) = row.entries_mut();
     let (Orthonormal { basis, coefficients, sources }, size) =
         (Orthonormal::new(coarse, columns), dot(weights, weights).sqrt());
     for (column, (coefficients, source)) in coefficients.chunks(lost.len()).zip(sources).enumerate() {
         let change = lost[source] / coefficients[source];
         // A vector that these unknowns can hardly tell from the others would take huge weights.
-        if change.abs() <= size {
+        if change.abs() <= MOST_CHANGE * size {
             add_multiple(weights, change, &basis[column * columns.len()..]);
             add_multiple(lost, -change, coefficients);
         }

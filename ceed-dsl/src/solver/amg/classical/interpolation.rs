@@ -62,7 +62,7 @@ fn truncate(weights: &mut Row, sum: f64) {
     /// A row keeps this many, and those that are nearly as large as the last of them, so that a symmetric row stays so.
     const USUAL: usize = 4;
     const NEARLY: f64 = 0.9;
-    const MOST: usize = 8;
+    const MOST: usize = 6;
     /// As a share of the largest.
     const NEGLIGIBLE: f64 = 0.1;
     let mut largest = [0.0; MOST];

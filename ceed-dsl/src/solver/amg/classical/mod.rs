@@ -20,7 +20,7 @@ const NOT_COARSE: u32 = u32::MAX;
 
 /// The prolongation, and the splitting that it is for.
 pub(super) fn coarsen(cpu: &Cpu, strength: &Strength) -> Result<(Csr, Splitting)> {
-    let splitting = Splitting(splitting::split(cpu, strength)?.into());
+    let splitting = Splitting(splitting::split(strength)?.into());
     Ok((interpolation::interpolate(cpu, strength, &splitting.0, None)?.0, splitting))
 }
 

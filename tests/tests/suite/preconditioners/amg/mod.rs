@@ -1,0 +1,6 @@
+//! Algebraic multigrid.
+
+mod interface;
+mod problems;
+mod scalar;
+mod systems;
