@@ -76,6 +76,7 @@ struct Problem {
     near_null: Vec<Vector>,
 }
 
+#[allow(clippy::large_enum_variant, reason = "a preconditioner has one")]
 enum Method {
     Hierarchy(Hierarchy),
     /// On several ranks.

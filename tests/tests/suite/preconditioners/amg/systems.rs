@@ -16,6 +16,12 @@ fn finite_strain(#[grad(u)] du: SMatrix<2, 2>, #[grad(v)] dv: &mut SMatrix<2, 2>
     *dv = deformation * (deformation.transpose() * deformation - SMatrix::<2, 2>::identity());
 }
 
+/// Elasticity in reference space, which is right on square cells.
+#[operator(input(u, restriction = dofs, basis = shape), output(v, restriction = dofs, basis = shape))]
+fn on_squares(#[grad(u)] du: SMatrix<2, 2>, #[weight] w: f64, #[grad(v)] dv: &mut SMatrix<2, 2>) {
+    *dv = w * (du + du.transpose());
+}
+
 /// The method of the finest level, and the iterations.
 fn solve(operator: &Composite, conditions: &Dirichlet) -> Result<(String, usize)> {
     let amg = Amg::new(operator, conditions)?;
@@ -107,16 +113,16 @@ fn joined_fields_of_unlike_sizes_share_the_levels() -> Result<()> {
     Ok(())
 }
 
-/// The cells are so sheared that a linear function along the plate has hardly any energy.
 #[test]
-fn the_users_near_null_vectors_are_held_by_the_coarse_levels() -> Result<()> {
-    let mesh = Mesh::distorted_box(Hex, 1, 4000)?.mapped(1, |[x, y, z]| [x, y, 0.01 * z])?;
-    let (device, space) = (Device::cpu(), Space::new(&mesh, 1, 1)?);
-    let (operator, wall) = (conduction_on(&space, &device, 1.0, 0.0)?, zero_on(&space, "x0", &device)?);
-    let along = |axis: usize| Vector::from_slice(&device, &space.interpolate(|x| [x[axis]])?);
+fn a_solid_with_no_geometry_takes_its_rotation_from_the_user() -> Result<()> {
+    let (device, space) = (Device::cpu(), strip(1, 8)?);
+    let Elements { dofs, shape, .. } = space.elements(&space.mesh().cells())?.remove(0);
+    let (operator, clamp) =
+        (Composite::from(OnSquares { dofs, shape }.build(&device)?), zero_on(&space, "x0", &device)?);
+    let rotation = Vector::from_slice(&device, &space.interpolate(|[x, y, _]| [-y, x])?)?;
     // A vector that repeats another is dropped.
-    let amg = Amg::with_near_null_space(&operator, &wall, &[along(0)?, along(1)?, along(0)?])?;
-    let (with, without) = (iterations_with(&amg, &operator, &wall)?, iterations(&operator, &wall)?);
-    assert!(3 * with <= 2 * without, "{with} with them, and {without} without");
+    let amg = Amg::with_near_null_space(&operator, &clamp, &[rotation.clone(), rotation])?;
+    let (with, (method, without)) = (iterations_with(&amg, &operator, &clamp)?, solve(&operator, &clamp)?);
+    assert!(method == CLASSICAL && with <= 14 && with < without, "{with} with it, and {without} by {method}");
     Ok(())
 }
