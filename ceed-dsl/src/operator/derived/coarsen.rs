@@ -17,7 +17,7 @@ use crate::operator::fused::Fused;
 use crate::operator::overlap::Overlap;
 use crate::operator::{Composite, LinearOperator};
 use crate::parallel::Layer;
-use crate::{Basis, Halo, Result};
+use crate::{Basis, Halo, Result, Topology};
 
 /// An operator's spaces, each with a coarser one.
 pub(crate) struct Coarsening<'a> {
@@ -69,6 +69,11 @@ impl Composite {
     /// Whether a term on any rank reads a cell's neighbours. Collective.
     pub(crate) fn reads_neighbours(&self) -> Result<bool> {
         Ok(self.greatest_of_spaces(&|space| space.is_outer.into())? > 0)
+    }
+
+    /// The greatest value that `of` gives for a space's shape, its degree, and whether it is the neighbours'. Collective.
+    pub(crate) fn greatest_of_elements(&self, of: &dyn Fn(Topology, usize, bool) -> usize) -> Result<usize> {
+        self.greatest_of_spaces(&|space| of(space.basis.rule().topology(), space.degree, space.is_outer))
     }
 
     fn greatest_of_spaces(&self, of: &dyn Fn(&FineSpace) -> usize) -> Result<usize> {

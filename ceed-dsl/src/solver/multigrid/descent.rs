@@ -9,7 +9,7 @@ use crate::{Composite, DeviceKind, Halo, LinearOperator, Ranks, Result, Transfer
 
 /// The greatest [`distance`] at which a cheaper operator stands in for the exact one. A coefficient that varies much
 /// within cells exceeds it.
-pub(in crate::solver) const TOLERABLE_DISTANCE: f64 = 0.1;
+pub(in crate::solver) const TOLERABLE_DISTANCE: f64 = 0.25;
 /// With fewer points a GPU's time goes into the launch, and a smaller rule would only be one more kernel to compile.
 pub(in crate::solver) const FEW_POINTS_ON_GPU: f64 = 1e5;
 
@@ -64,7 +64,16 @@ impl System {
 
     /// The steps of smoothing that solve fastest. Collective.
     pub fn smoothing(&self) -> Result<usize> {
-        Ok(3)
+        // Jacobi smooths the worse the higher the degree, most of all on tetrahedra and beside a penalty.
+        self.operator.greatest_of_elements(&|topology, degree, reads_neighbours| {
+            let is_like_tet = topology.dim() == 3 && !topology.is_tensor();
+            match (is_like_tet, reads_neighbours) {
+                (false, false) => (1 + degree / 2).max(2),
+                (false, true) => (1 + degree / 2).max(3),
+                (true, false) => degree.max(2),
+                (true, true) => degree.max(5),
+            }
+        })
     }
 
     pub fn free(&self) -> FreeDofs<'_> {
@@ -157,6 +166,7 @@ impl System {
     }
 }
 
+/// Longer leaps cost more iterations than their levels would cost time.
 fn next_degree(degree: usize) -> usize {
     degree.div_ceil(2)
 }

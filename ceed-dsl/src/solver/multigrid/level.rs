@@ -11,10 +11,10 @@ use crate::solver::report::Report;
 use crate::solver::smoother::Smoother;
 use crate::{LinearOperator, Result, SparseMatrix, Transfer, Vector};
 
-/// Fewer than [`Chebyshev`](crate::Chebyshev) takes, since a polynomial of low degree forgives a low estimate.
-const LANCZOS_STEPS: usize = 10;
-/// About how often a solve applies a level's operator.
-const APPLIES: usize = 50;
+/// About how many cycles a solve takes.
+const CYCLES: usize = 12;
+/// A matrix is so much cheaper than the solver's own operator that more steps, and so fewer cycles, pay.
+const LEAST_STEPS_WITH_MATRIX: usize = 4;
 
 /// Overwrites its second vector with an approximate solution for the first.
 pub(super) type Solve<'a> = &'a dyn Fn(&Vector, &mut Vector) -> Result<()>;
@@ -62,15 +62,14 @@ impl Level {
         let fine = system.free().ties().and(transfer.as_ref()).map(|_| Vector::zeros(&device, len)).transpose()?;
         let work = Work { coarse_rhs: coarse()?, coarse_x: coarse()?, fine }.into();
         let (mut matrix, mut smoother) = (None, None);
-        if let Some(degree) = smoothing {
-            matrix = system
-                .operator
-                .gains_by_assembly(APPLIES)?
-                .then(|| Matrix::new(system.operator.assemble()?))
-                .transpose()?;
+        if let Some(mut degree) = smoothing {
+            if system.operator.gains_by_assembly(2 * degree * CYCLES + lanczos_steps(degree))? {
+                (matrix, degree) =
+                    (Some(Matrix::new(system.operator.assemble()?)?), degree.max(LEAST_STEPS_WITH_MATRIX));
+            }
             let jacobi = Jacobi::new(system.take_diagonal()?)?;
-            let operator = fastest(&system, matrix.as_ref());
-            smoother = Some(Smoother::new(operator, jacobi, system.conditions.as_ref(), degree, LANCZOS_STEPS)?);
+            let (operator, conditions) = (fastest(&system, matrix.as_ref()), system.conditions.as_ref());
+            smoother = Some(Smoother::new(operator, jacobi, conditions, degree, lanczos_steps(degree))?);
         }
         Ok(Self { system, matrix, smoother, transfer, setup: Duration::ZERO, work })
     }
@@ -85,7 +84,7 @@ impl Level {
             return Ok(());
         };
         let jacobi = Jacobi::new(self.system.take_diagonal()?)?;
-        smoother.refresh(fastest(&self.system, self.matrix.as_ref()), jacobi, LANCZOS_STEPS)
+        smoother.refresh(fastest(&self.system, self.matrix.as_ref()), jacobi, lanczos_steps(smoother.degree))
     }
 
     /// Overwrites `x` with the result of one cycle, in which `below` solves for the correction.
@@ -144,4 +143,9 @@ impl Level {
 
 fn fastest<'a>(system: &'a System, matrix: Option<&'a Matrix>) -> &'a dyn LinearOperator {
     matrix.map_or(&system.operator, |matrix| &matrix.rounded)
+}
+
+/// The lower a polynomial's degree, the further above the estimate an eigenvalue may lie without being amplified.
+fn lanczos_steps(degree: usize) -> usize {
+    6 + 2 * degree.min(5)
 }
