@@ -197,15 +197,19 @@ fn fill_on_facet<V: Simd, const S: usize, const D: usize>(
 #[inline(always)]
 fn adjugate<V: Simd, const D: usize>(simd: V, m: &[[Wide<V>; D]; D]) -> ([[Wide<V>; D]; D], Wide<V>) {
     let mut out = [[Wide::splat(simd, 1.0); D]; D];
-    for n in 0..D * D {
-        let (r, c) = (n / D, n % D);
-        let (r1, r2, c1, c2) = ((r + 1) % D, (r + 2) % D, (c + 1) % D, (c + 2) % D);
-        match D {
-            1 => {}
-            2 => out[r][c] = if r == c { m[r1][c1] } else { -m[r][c] },
-            _ => out[r][c] = m[c1][r1].mul_add(m[c2][r2], -(m[c1][r2] * m[c2][r1])),
-        }
+    // The compiler does not unroll a loop over all nine, whose indices would then cost more than the entries.
+    macro_rules! entries {
+        ($($n:literal)*) => {$(
+            let (r, c) = ($n / D % D, $n % D);
+            let (r1, r2, c1, c2) = ((r + 1) % D, (r + 2) % D, (c + 1) % D, (c + 2) % D);
+            match D {
+                1 => {}
+                2 => out[r][c] = if r == c { m[r1][c1] } else { -m[r][c] },
+                _ => out[r][c] = m[c1][r1].mul_add(m[c2][r2], -(m[c1][r2] * m[c2][r1])),
+            }
+        )*};
     }
+    entries!(0 1 2 3 4 5 6 7 8);
     let mut det = m[0][0] * out[0][0];
     for k in 1..D {
         det = m[0][k].mul_add(out[k][0], det);
