@@ -26,6 +26,21 @@ impl Composite {
             .with_across(self, |term| Ok(term.with(term.operator.with_fewer_points()?)))
     }
 
+    /// Whether a coefficient may vary within a cell on some rank. It cannot on straight simplices, unless the function
+    /// reads the position or data at more than one place. Collective.
+    pub(crate) fn varies_within_cells(&self) -> Result<bool> {
+        let is_constant = |field: &Field| match &field.basis {
+            Some(used) => {
+                let is_linear = used.basis.rule().topology().is_simplex() && used.basis.degree() == Some(1);
+                is_linear && field.evaluations().iter().all(|(evaluation, _)| *evaluation == Evaluation::Grad)
+            }
+            None => field.elem_size() == 1,
+        };
+        let varies = |part: &&Fused| part.form().fields.iter().any(|field| field.is_passive() && !is_constant(field));
+        let own = [f64::from(self.all_parts()?.iter().any(varies))];
+        Ok(self.halo().map_or(Ok(own), |halo| halo.ranks().max(own))? != [0.0])
+    }
+
     /// The points of all parts on all ranks. Collective.
     pub(crate) fn total_points(&self) -> Result<f64> {
         let own = [self.all_parts()?.iter().map(|part| part.form().total_points() as f64).sum()];

@@ -5,7 +5,7 @@ use crate::operator::{Coarsening, Rules};
 use crate::solver::amg::Amg;
 use crate::solver::dirichlet::Dirichlet;
 use crate::solver::free_dofs::FreeDofs;
-use crate::{Composite, DeviceKind, Halo, LinearOperator, Ranks, Result, Transfer, Vector, memory};
+use crate::{Composite, DeviceKind, Halo, LinearOperator, Ranks, Result, SparseMatrix, Transfer, Vector, memory};
 
 /// The greatest [`distance`] at which a cheaper operator stands in for the exact one. A coefficient that varies much
 /// within cells exceeds it.
@@ -47,7 +47,7 @@ impl System {
         if exact.changes_nodes()? || (operator.device().kind() != DeviceKind::Cpu && points < FEW_POINTS_ON_GPU) {
             return Ok(exact);
         }
-        let mut lowered = exact.with(operator.with_fewer_points()?, true);
+        let mut lowered = exact.with(operator.with_fewer_points()?, operator.varies_within_cells()?);
         let serves = lowered.operator.total_points()? < points && lowered.is_near(&|u| operator.applied_to(u))?;
         Ok(if serves { lowered } else { exact })
     }
@@ -80,9 +80,13 @@ impl System {
         FreeDofs::new(&self.operator, self.conditions.as_ref())
     }
 
-    /// Collective.
-    pub fn take_diagonal(&mut self) -> Result<Vector> {
-        self.diagonal.take().map_or_else(|| self.operator.diagonal(), Ok)
+    /// The operator's, from its `matrix` if there is one. Collective.
+    pub fn take_diagonal(&mut self, matrix: Option<&SparseMatrix>) -> Result<Vector> {
+        match (self.diagonal.take(), matrix) {
+            (Some(known), _) => Ok(known),
+            (None, Some(matrix)) => matrix.diagonal(),
+            (None, None) => self.operator.diagonal(),
+        }
     }
 
     /// The same level for the `next` operator, where it was made for the `original`.
@@ -151,7 +155,8 @@ impl System {
             self.conditions.as_ref().map(|fine| coarse_conditions(fine, coarsening, &transfer)).transpose()?;
         for rules in [Rules::Lowered, Rules::Kept] {
             let operator = coarsening.operator(rules)?;
-            let is_approximate = !has_all_terms || operator.total_points()? < self.operator.total_points()?;
+            let has_fewer_points = operator.total_points()? < self.operator.total_points()?;
+            let is_approximate = !has_all_terms || (has_fewer_points && operator.varies_within_cells()?);
             let mut system = Self { operator, conditions: conditions.clone(), is_approximate, diagonal: None };
             if system.is_near(&|u| self.galerkin_product(&transfer, u))? {
                 return Ok(Some(Descent {

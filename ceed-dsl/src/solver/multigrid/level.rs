@@ -67,7 +67,7 @@ impl Level {
                 (matrix, degree) =
                     (Some(Matrix::new(system.operator.assemble()?)?), degree.max(LEAST_STEPS_WITH_MATRIX));
             }
-            let jacobi = Jacobi::new(system.take_diagonal()?)?;
+            let jacobi = Jacobi::new(system.take_diagonal(matrix.as_ref().map(|it| &it.exact))?)?;
             let (operator, conditions) = (fastest(&system, matrix.as_ref()), system.conditions.as_ref());
             smoother = Some(Smoother::new(operator, jacobi, conditions, degree, lanczos_steps(degree))?);
         }
@@ -83,7 +83,7 @@ impl Level {
         let Some(smoother) = &mut self.smoother else {
             return Ok(());
         };
-        let jacobi = Jacobi::new(self.system.take_diagonal()?)?;
+        let jacobi = Jacobi::new(self.system.take_diagonal(self.matrix.as_ref().map(|it| &it.exact))?)?;
         smoother.refresh(fastest(&self.system, self.matrix.as_ref()), jacobi, lanczos_steps(smoother.degree))
     }
 
