@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use ceed_dsl::NewtonHistory;
 use ceed_dsl::prelude::*;
+use ceed_dsl::{Krylov, NewtonHistory};
 use ceed_dsl_examples::{Job, JobFlags, parse_count, parse_output, parse_real, progress_bar};
 use clap::{Parser, ValueEnum};
 
@@ -159,16 +159,23 @@ pub fn run(options: &Options, job: &Job) -> Result<Summary> {
     let integrals = load.evaluate()?;
 
     let increments = (options.traction.abs() / INCREMENT).ceil().clamp(1.0, MAX_INCREMENTS);
-    let bar = progress_bar(job, increments as u64)?.with_message("increments of the load");
+    let bar = progress_bar(job, increments as u64)?;
     let (mut u, mut history) = (Vector::zeros(device, space.num_dofs())?, NewtonHistory::default());
+    let mut multigrid = match options.preconditioner {
+        Preconditioner::Jacobi => None,
+        Preconditioner::Multigrid => Some(Multigrid::new(solid.linearize(&u)?, &clamp)?),
+    };
     for increment in bar.wrap_iter(1..=increments as u32) {
         load.update(|bindings| bindings.force = downward(options.traction * f64::from(increment) / increments))?;
         let newton = Newton::new(solid.with(&load)?).dirichlet(&clamp).tolerance(TOLERANCE).step_tolerance(TOLERANCE);
-        history = match options.preconditioner {
-            Preconditioner::Jacobi => newton.symmetric(),
-            Preconditioner::Multigrid => newton.multigrid(),
-        }
-        .solve(&mut u)?;
+        let newton = match &mut multigrid {
+            Some(multigrid) => newton.refreshing(Krylov::Cg, multigrid),
+            None => newton.symmetric(),
+        };
+        history = newton.solve_with_progress(&mut u, |state| {
+            let (step, iterations) = (state.steps + 1, state.linear.map_or(0, |linear| linear.iterations));
+            bar.set_message(format!("increment {increment} of the load, step {step}, iteration {iterations}"));
+        })?;
     }
 
     if let Some(path) = &options.output {
