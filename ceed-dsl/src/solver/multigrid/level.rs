@@ -68,7 +68,7 @@ impl Level {
                     (Some(Matrix::new(system.operator.assemble()?)?), degree.max(LEAST_STEPS_WITH_MATRIX));
             }
             let jacobi = Jacobi::new(system.take_diagonal(matrix.as_ref().map(|it| &it.exact))?)?;
-            let (operator, conditions) = (fastest(&system, matrix.as_ref()), system.conditions.as_ref());
+            let (operator, conditions) = (unrounded(&system, matrix.as_ref()), system.conditions.as_ref());
             smoother = Some(Smoother::new(operator, jacobi, conditions, degree, lanczos_steps(degree))?);
         }
         Ok(Self { system, matrix, smoother, transfer, setup: Duration::ZERO, work })
@@ -84,7 +84,7 @@ impl Level {
             return Ok(());
         };
         let jacobi = Jacobi::new(self.system.take_diagonal(self.matrix.as_ref().map(|it| &it.exact))?)?;
-        smoother.refresh(fastest(&self.system, self.matrix.as_ref()), jacobi, lanczos_steps(smoother.degree))
+        smoother.refresh(unrounded(&self.system, self.matrix.as_ref()), jacobi, lanczos_steps(smoother.degree))
     }
 
     /// Overwrites `x` with the result of one cycle, in which `below` solves for the correction.
@@ -143,6 +143,11 @@ impl Level {
 
 fn fastest<'a>(system: &'a System, matrix: Option<&'a Matrix>) -> &'a dyn LinearOperator {
     matrix.map_or(&system.operator, |matrix| &matrix.rounded)
+}
+
+/// For the estimate of the spectrum, which would refuse the negative eigenvalues that rounding makes of zeros.
+fn unrounded<'a>(system: &'a System, matrix: Option<&'a Matrix>) -> &'a dyn LinearOperator {
+    matrix.map_or(&system.operator, |matrix| &matrix.exact)
 }
 
 /// The lower a polynomial's degree, the further above the estimate an eigenvalue may lie without being amplified.
