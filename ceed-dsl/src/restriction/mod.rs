@@ -23,6 +23,9 @@ const MAX_LEN: usize = isize::MAX as usize / size_of::<f64>();
 /// As many as offsets can name.
 const MAX_NODES: u64 = 1 << u32::BITS;
 
+/// Runs some number of tasks, on any threads.
+type ForEach<'a> = &'a dyn Fn(usize, &(dyn Fn(usize) + Sync));
+
 /// The map from the unknowns of a whole mesh, an L-vector, to those of each element. Cloning
 /// shares the offsets.
 ///
@@ -348,9 +351,8 @@ impl Restriction {
         })
     }
 
-    /// Whether each node of an element is one node of the vector that no other of that element is. `for_each` runs
-    /// some tasks, on any threads.
-    pub(crate) fn keeps_nodes_apart(&self, for_each: &dyn Fn(usize, &(dyn Fn(usize) + Sync))) -> bool {
+    /// Whether each node of an element is one node of the vector that no other of that element is.
+    pub(crate) fn keeps_nodes_apart(&self, for_each: ForEach) -> bool {
         const ELEMENTS_IN_TASK: usize = 1 << 11;
         if matches!(self.orientation(), Orientation::Tridiagonal(_)) {
             return false;

@@ -64,15 +64,14 @@ impl System {
 
     /// The steps of smoothing that solve fastest. Collective.
     pub fn smoothing(&self) -> Result<usize> {
-        // Jacobi smooths the worse the higher the degree, most of all on tetrahedra and beside a penalty.
-        self.operator.greatest_of_elements(&|topology, degree, reads_neighbours| {
-            let is_like_tet = topology.dim() == 3 && !topology.is_tensor();
-            match (is_like_tet, reads_neighbours) {
-                (false, false) => (1 + degree / 2).max(2),
-                (false, true) => (1 + degree / 2).max(3),
-                (true, false) => degree.max(2),
-                (true, true) => degree.max(5),
-            }
+        // Two would save a tenth of a plain solve at low degree, but add iterations to a costlier outer solver.
+        const LEAST: usize = 3;
+        // Jacobi smooths the worse the higher the degree, most of all on tetrahedra and beside their penalty.
+        self.operator.greatest_of_elements(&|topology, degree, reads_neighbours| match topology.dim() == 3
+            && !topology.is_tensor()
+        {
+            false => (1 + degree / 2).max(LEAST),
+            true => degree.max(if reads_neighbours { 5 } else { LEAST }),
         })
     }
 

@@ -1,10 +1,12 @@
 //! Multigrid's levels: their spaces and their rules, and how they follow a new operator.
 
+use std::f64::consts::PI;
+
 use ceed_dsl::Topology::{Hex, Line, Prism, Pyramid, Quad, Tet, Triangle};
 use ceed_dsl::prelude::*;
 use ceed_dsl::{Chebyshev, Preconditioner, Ranks, Result, SpaceOperator};
 use ceed_dsl_examples::InteriorPenalty;
-use ceed_dsl_tests::{data_path, devices, on_ranks};
+use ceed_dsl_tests::{Call, StandIn, data_path, devices, on_ranks};
 
 /// The conductivity is 1, and `stripes.0` in stripes of which there are `stripes.1` to the unit length.
 #[operator(input(u, space = s), output(v, space = s))]
@@ -152,11 +154,13 @@ fn points(multigrid: &Multigrid) -> Result<String> {
 }
 
 #[test]
-fn a_level_takes_a_smaller_rule_unless_its_coefficient_jumps_within_cells() -> Result<()> {
+fn a_level_takes_a_smaller_rule_unless_it_stores_data_at_points_or_its_coefficient_jumps_within_cells() -> Result<()> {
     let (space, device) = (Space::new(&distorted(Quad, 4)?, 4, 1)?, Device::cpu());
     let (fixed, mut operator) = (walls(&space, &device)?, conduction::<2>(&space, UNIFORM, &device)?);
     let mut multigrid = Multigrid::new(&operator, &fixed)?.smoothing(4);
     assert_eq!(points(&multigrid)?, format!("{} points", 16 * 5 * 5));
+
+    assert_eq!(points(&Multigrid::new(operator.precompute()?, &fixed)?)?, format!("{} points", 16 * 6 * 6));
 
     operator.update(|bindings| bindings.stripes = (100.0, 5.0))?;
     multigrid.refresh(&operator)?;
@@ -213,7 +217,8 @@ fn a_refresh_refuses_other_terms_and_other_elements() -> Result<()> {
 fn jacobi_and_chebyshev_refresh_and_report() -> Result<()> {
     let (space, device) = (Space::discontinuous(&distorted(Quad, 2)?, 1, 1)?, Device::cpu());
     let [first, next] = [UNIFORM, (3.0, 2.0)].map(|stripes| interior_penalty::<2>(&space, stripes, &device).unwrap());
-    let kinds: [fn(&Composite) -> Result<Box<dyn Preconditioner>>; 4] = [
+    type New = fn(&Composite) -> Result<Box<dyn Preconditioner>>;
+    let kinds: [New; 4] = [
         |a| Ok(Box::new(Jacobi::new(a.diagonal()?)?)),
         |a| Ok(Box::new(Jacobi::point_block(a.point_block_diagonal()?, 1, Components::Interleaved)?)),
         |a| Ok(Box::new(Jacobi::element_block(a.element_block_diagonal()?)?)),
@@ -237,5 +242,39 @@ fn jacobi_and_chebyshev_refresh_and_report() -> Result<()> {
     let mut jacobi = Jacobi::new(diagonal.clone())?;
     jacobi.refresh(&nothing)?;
     assert_eq!(apply(&jacobi, &diagonal)?.to_vec()?, [1.0; 16]);
+    Ok(())
+}
+
+#[test]
+fn a_cycle_is_a_fixed_symmetric_matrix_that_neither_allocates_nor_waits() -> Result<()> {
+    let card = StandIn::new();
+    for (device, topology) in [(card.device(), Quad), (Device::cpu(), Triangle)] {
+        let space = Space::new(&distorted(topology, 3)?, 2, 1)?;
+        let multigrid = Multigrid::new(conduction::<2>(&space, UNIFORM, &device)?, &walls(&space, &device)?)?;
+        let (u, v) = (field(&space, &device, 7.0)?, field(&space, &device, 3.0)?);
+        let (mut of_u, of_v) = (apply(&multigrid, &v)?, apply(&multigrid, &v)?);
+        let calls = || [Call::Allocation, Call::Download].map(|call| card.count(call));
+        let before = calls();
+        multigrid.apply(&u, &mut of_u)?;
+        assert_eq!(calls(), before);
+        assert!(multigrid.is_fixed_matrix() && (v.dot(&of_u)? / u.dot(&of_v)? - 1.0).abs() < 1e-12);
+    }
+    Ok(())
+}
+
+/// With the roots in a bad order, the rounding errors of so many steps would swamp the result.
+#[test]
+fn chebyshev_stays_accurate_at_a_high_degree() -> Result<()> {
+    const DEGREE: usize = 300;
+    let (device, space) = (Device::cpu(), Space::new(&Mesh::unit_box(Line, &[12])?, 1, 1)?);
+    let (operator, ends) = (conduction::<1>(&space, UNIFORM, &device)?, walls(&space, &device)?);
+    let smoother = Chebyshev::new(&operator, Jacobi::new(operator.diagonal()?)?, &ends)?.degree(DEGREE);
+    // The lowest mode, whose error the polynomial of the fourth kind multiplies by a known factor.
+    let mode = Vector::from_slice(&device, &space.interpolate(|[x, ..]| [(PI * x).sin()])?)?;
+    let angle = ((1.0 - (PI / 12.0).cos()) / (1.1 * smoother.largest_eigenvalue())).sqrt().asin();
+    let order = (2 * DEGREE + 1) as f64;
+    let mut difference = apply(&smoother, &operator.applied_to(&mode)?)?;
+    difference.axpy((order * angle).sin() / (order * angle.sin()) - 1.0, &mode)?;
+    assert!(difference.norm()? < 1e-9, "{:e}", difference.norm()?);
     Ok(())
 }
