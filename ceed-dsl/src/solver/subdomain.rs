@@ -29,11 +29,24 @@ impl Subdomain {
         conditions.map_or(Ok(()), |conditions| conditions.clear(&mut is_free))?;
         let (is_free, cpu) = (is_free.to_vec()?, &device.host_cpu());
         let dependencies = conditions.and_then(Dirichlet::ties).map(|ties| ties.dependencies()).unwrap_or_default();
+        // An unknown of no element counts if others are tied to it.
+        let mut has_equation = memory::collect((0..len).map(|row| !matrix.row(row).0.is_empty()))?;
+        for (&dependent, terms) in &dependencies {
+            if !matrix.row(dependent).0.is_empty() {
+                terms.iter().for_each(|&(independent, _)| has_equation[independent] = true);
+            }
+        }
         let (extension, entries) =
             without_empty_columns(Csr::from_rows(cpu, [len; 2], &|row, entries| match dependencies.get(&row) {
-                _ if is_free[row] == 0.0 || matrix.row(row).0.is_empty() => {}
-                Some(terms) => terms.iter().for_each(|&(column, factor)| entries.add(column, factor)),
-                None => entries.push(row, 1.0),
+                Some(terms) => {
+                    let counts = |column: usize| is_free[column] != 0.0 && has_equation[column];
+                    terms
+                        .iter()
+                        .filter(|term| counts(term.0))
+                        .for_each(|&(column, factor)| entries.add(column, factor));
+                }
+                None if is_free[row] != 0.0 && has_equation[row] => entries.push(row, 1.0),
+                None => {}
             })?)?;
         let with_room = |halo: &Halo| Result::<_>::Ok((halo.clone(), Vector::zeros(device, len)?.into()));
         Ok(Self {

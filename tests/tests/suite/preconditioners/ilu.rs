@@ -4,7 +4,7 @@ use std::f64::consts::FRAC_PI_2;
 
 use ceed_dsl::Topology::{Quad, Triangle};
 use ceed_dsl::prelude::*;
-use ceed_dsl::{Ilu, Preconditioner, Result};
+use ceed_dsl::{Ilu, Preconditioner, Result, Tie};
 use ceed_dsl_tests::{devices, on_ranks};
 use problems::{Problem, hot_wall, tracer};
 
@@ -103,6 +103,51 @@ fn units_signs_and_a_little_compressibility_change_nothing() -> Result<()> {
         let operator = flow.stokes(viscosity, compliance, sign)?;
         assert_at_most(by_multigrid(&Problem { operator, conditions: flow.channel()?, rhs: flow.zeros()? })?, 8);
     }
+    Ok(())
+}
+
+/// `mass u - viscosity Δu + ∇p` and `mass p + div u - stabilisation Δp`, with the pressure as the third component.
+#[operator(input(u, space = s), output(v, space = s))]
+fn acoustics(
+    #[interp(u)] u: SVector<3>,
+    #[grad(u)] du: SMatrix<3, 2>,
+    #[param] factors: (f64, f64, f64),
+    #[interp(v)] v: &mut SVector<3>,
+    #[grad(v)] dv: &mut SMatrix<3, 2>,
+) {
+    let (mass, viscosity, stabilisation) = factors;
+    *v = mass * u + SVector::new([0.0, 0.0, du[0][0] + du[1][1]]);
+    *dv = viscosity * du;
+    for k in 0..2 {
+        dv[k][k] -= u[2];
+        dv[2][k] = stabilisation * du[2][k];
+    }
+}
+
+#[test]
+fn components_of_one_space_may_be_a_wave_or_a_stabilised_flow() -> Result<()> {
+    let device = Device::cpu();
+    for (degree, factors, most) in [(1, (4.0, 0.0, 0.0), 30), (2, (4.0, 0.0, 0.0), 36), (1, (0.0, 1.0, 1e-4), 10)] {
+        let mesh = square(Quad, 32 / degree)?;
+        let space = Space::new(&mesh, degree, 3)?;
+        let walls = Dirichlet::on(&space).fix_component("x0", 0, |_| 1.0).fix_component("y0", 1, |_| 0.0);
+        let operator = Acoustics { s: space.clone(), factors }.on(&mesh.cells(), &device)?.into();
+        let rhs = Vector::from_slice(&device, &space.interpolate(|[x, y, _]| [1e-3 * y, 0.0, 1e-3 * x])?)?;
+        assert_at_most(by_multigrid(&Problem { operator, conditions: walls.build(&device)?, rhs })?, most);
+    }
+    Ok(())
+}
+
+#[test]
+fn an_unknown_of_no_element_may_be_tied_to() -> Result<()> {
+    let (device, mesh) = (Device::cpu(), square(Quad, 4)?);
+    let [space, apart] = Space::joined([Space::new(&mesh, 1, 1)?, Space::discontinuous(&mesh, 0, 1)?])?;
+    let side = space.dofs_on(&mesh.boundary_group("x1")?)?;
+    let ties: Vec<_> = side.into_iter().map(|unknown| Tie::new(unknown).plus(1.0, apart.range().start)).collect();
+    let (conditions, rhs) =
+        (Dirichlet::tied(&device, space.num_dofs(), &ties)?, space.interpolate(|[x, y, _]| [x + y])?);
+    let (operator, rhs) = (scalar(&space, [1.0; 3], &device)?, Vector::from_slice(&device, &rhs)?);
+    assert_at_most(by_one_level(&Problem { operator, conditions, rhs })?, 1);
     Ok(())
 }
 

@@ -143,10 +143,13 @@ fn every_method_tells_each_linear_iteration() -> Result<()> {
 fn faer_solves_each_step_at_once_with_constraints_too() -> Result<()> {
     let flow = flow()?;
     let conditions = Dirichlet::on(&flow.velocity).slip("y0").tie("x1", 1).fix("y1", |_| [0.0; 2]);
-    let conditions = conditions.fix("x0", |[_, y, _]| [1.0 - y * y, 0.0]).build(&flow.device)?;
+    let conditions = conditions.fix("x0", |[_, y, _]| [1.0 - y, 0.0]).build(&flow.device)?;
     let (equations, mut state) = (flow.navier_stokes(0.0)?, flow.zeros()?);
     let history = Newton::new(&equations).dirichlet(&conditions).direct().solve(&mut state)?;
-    assert!(history.linear_iterations.len() >= 3 && history.linear_iterations.iter().all(|&count| count <= 2));
+    assert!(
+        history.linear_iterations.len() >= 3 && history.linear_iterations.iter().all(|&count| count <= 2),
+        "{history:?}"
+    );
     let mut iterated = flow.zeros()?;
     let newton = Newton::new(&equations).dirichlet(&conditions);
     newton.preconditioner(Krylov::Gmres, |a, c| Ilu::multigrid(a, c)).solve(&mut iterated)?;
