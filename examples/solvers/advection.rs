@@ -23,7 +23,7 @@ pub const CASES: &[Case] = &[
 
 const DOFS: usize = 1_000_000;
 /// After this many iterations, a solve for comparison reports how far it came.
-const PATIENCE: usize = 2000;
+const PATIENCE: usize = 1000;
 
 fn hot_wall<const D: usize>(frame: &Frame<'_>, shape: Topology, degree: usize, nu: f64, is_supg: bool) -> Result<()> {
     let degree = frame.degree_or(degree);

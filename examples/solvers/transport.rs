@@ -33,7 +33,7 @@ fn advection_diffusion<const D: usize>(
     #[grad(v)] dv: &mut SVector<D>,
 ) {
     let wind = vortex::<D>(x);
-    let tau = length * length / (2.0 * wind.norm() * length).hypot(12.0 * nu);
+    let tau = length * length / (4.0 * wind.dot(wind) * length * length + 144.0 * nu * nu).sqrt();
     *v = wind.dot(du);
     *dv = nu * du + tau * wind.dot(du) * wind;
 }
