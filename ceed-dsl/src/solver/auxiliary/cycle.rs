@@ -140,7 +140,10 @@ impl LinearOperator for Level {
         let (operator, [coarse_rhs, coarse_x]) = (fastest(&self.operator, &self.matrix), &mut *lock(&self.work));
         self.smoother.start(operator, rhs, x)?;
         self.prolongation.restrict_residual(operator, [rhs, x], coarse_rhs)?;
-        self.next().apply(coarse_rhs, coarse_x)?;
+        match &self.below {
+            Below::LowerDegree(_, cycle) => cycle.apply(coarse_rhs, coarse_x)?,
+            Below::Vertices(solver) => solver.solve(coarse_rhs, coarse_x)?,
+        }
         self.prolongation.prolong_add(coarse_x, x)?;
         self.smoother.smooth(operator, rhs, x)
     }

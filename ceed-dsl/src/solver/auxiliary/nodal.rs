@@ -1,13 +1,19 @@
 //! The lowest-order problem among the interpolants `Π z` of vectors at the vertices, by algebraic multigrid.
 
+use std::sync::Mutex;
+
 use super::spaces::{SpaceMatrix, fixed};
+use crate::backend::gpu::lock;
 use crate::backend::sparse::{Csr, DeviceCsr};
 use crate::operator::{CellUnknowns, NodeLayout};
-use crate::{Amg, Dirichlet, Halo, LinearOperator, Result, SparseMatrix, Topology};
+use crate::{Amg, Dirichlet, Halo, LinearOperator, Result, SparseMatrix, Topology, Vector};
 
 pub(super) struct NodalSolver {
     pub amg: Amg,
+    matrix: SparseMatrix,
     projection: Projection,
+    /// A residual and its correction.
+    work: Mutex<[Vector; 2]>,
 }
 
 /// The way to the matrix `Πᵀ A Π`.
@@ -25,11 +31,30 @@ impl NodalSolver {
         let interpolation = DeviceCsr::new(device, map.without_rows(&mut fixed(conditions), device)?)?;
         let nodes = NodeLayout::interleaved(halo.local_len() / num_comp, num_comp);
         let projection = Projection { interpolation, halo, num_comp, adds_laplacian: space.has(Topology::Quad) };
-        Ok(Self { amg: Amg::of_matrix(projection.of(matrix)?, None, &nodes)?, projection })
+        let (matrix, zeros) = (projection.of(matrix)?, || Vector::zeros(device, map.matrix.num_cols));
+        let (amg, work) = (Amg::of_matrix(matrix.clone(), None, &nodes)?, [zeros()?, zeros()?].into());
+        Ok(Self { amg, matrix, projection, work })
     }
 
     pub fn refresh(&mut self, matrix: &SparseMatrix) -> Result<()> {
-        self.amg.refresh_matrix(self.projection.of(matrix)?)
+        self.matrix = self.projection.of(matrix)?;
+        self.amg.refresh_matrix(self.matrix.clone())
+    }
+
+    /// Two cycles. The matrix has many errors of little energy, and one cycle leaves more of them as the mesh grows.
+    pub fn solve(&self, rhs: &Vector, x: &mut Vector) -> Result<()> {
+        /// The second goes further for the errors that are left. An error that one cycle scales by `1 - t` is scaled by
+        /// `(1 - t) (1 - WEIGHT t)`, so none grows.
+        const WEIGHT: f64 = 2.5;
+        self.amg.apply(rhs, x)?;
+        if !self.amg.is_fixed_matrix() {
+            return Ok(());
+        }
+        let [residual, correction] = &mut *lock(&self.work);
+        self.matrix.apply(x, residual)?;
+        residual.axpby(1.0, rhs, -1.0)?;
+        self.amg.apply(residual, correction)?;
+        x.axpy(WEIGHT, correction)
     }
 }
 
