@@ -1,4 +1,4 @@
-//! Chooses the coarse unknowns, so that each of the others depends strongly on one.
+//! Chooses the coarse unknowns, so that each of the others reaches one by at most two strong connections.
 //!
 //! One thread goes through the rows in their order, and reads only those that become coarse. A numbering that follows
 //! the mesh then gives a regular pattern. Choosing in blocks or at random leaves gaps, which cost half as many
@@ -11,6 +11,8 @@ use crate::{Result, memory};
 const UNDECIDED: u8 = 0;
 const COARSE: u8 = 1;
 const FINE: u8 = 2;
+/// A fine unknown that depends on the coarse one just chosen.
+const JUST_SERVED: u8 = 3;
 
 /// The number of each unknown on the next level, or [`NOT_COARSE`].
 pub(super) fn split(strength: &Strength) -> Result<Vec<u32>> {
@@ -33,6 +35,7 @@ pub(super) fn split(strength: &Strength) -> Result<Vec<u32>> {
             }
             if serves || !must_serve {
                 states[row] = COARSE;
+                serve_weak_neighbours(strength, row, &mut states);
             }
         }
     }
@@ -43,4 +46,39 @@ pub(super) fn split(strength: &Strength) -> Result<Vec<u32>> {
         next += u32::from(is_coarse);
     }
     Ok(numbers)
+}
+
+/// Makes fine each neighbour of `coarse` that depends on two of the unknowns which depend on it.
+///
+/// Even on regular cells some neighbours are not connected strongly: the nearest ones on hexahedra, and those across a
+/// diagonal on tetrahedra. Left to become coarse themselves, they would double the entries of all the coarse levels.
+fn serve_weak_neighbours(strength: &Strength, coarse: usize, states: &mut [u8]) {
+    /// Positive entries beyond this share of the diagonal come from stretched cells, where weak neighbours are far.
+    const STRETCHED: f64 = 0.3;
+    let mut excess = 0.0;
+    for (column, entry, link) in strength.row(coarse) {
+        let weight = if column == coarse { -STRETCHED } else { f64::from(link.is_peer()) };
+        excess += weight * entry.max(0.0);
+    }
+    if excess > 0.0 {
+        return;
+    }
+    let relabel = |states: &mut [u8], from, to| {
+        for (column, link) in strength.links(coarse) {
+            if link.influences() && states[column] == from {
+                states[column] = to;
+            }
+        }
+    };
+    relabel(states, FINE, JUST_SERVED);
+    for (column, link) in strength.links(coarse) {
+        if link.is_peer() && states[column] == UNDECIDED {
+            let mut ways =
+                strength.links(column).filter(|&(other, link)| link.depends() & (states[other] == JUST_SERVED));
+            if ways.nth(1).is_some() {
+                states[column] = FINE;
+            }
+        }
+    }
+    relabel(states, JUST_SERVED, FINE);
 }

@@ -13,7 +13,7 @@ fn iterations_hardly_grow_on_any_shape_or_with_a_jump() -> Result<()> {
         let coarse = Mesh::distorted_box(shape, 1, nodes)?;
         let spaces = [Space::new(&coarse, 1, 1)?, Space::new(&coarse.refined()?, 1, 1)?];
         // The jump cuts through the cells, and differently on each mesh.
-        for (jump, most, growth) in [(1.0, 10, 2), (1e6, 20, 5)] {
+        for (jump, most, growth) in [(1.0, 12, 2), (1e6, 20, 5)] {
             let solve = |space| iterations(&conduction_on(space, &device, jump, 0.0)?, &zero_on(space, "", &device)?);
             let (before, after) = (solve(&spaces[0])?, solve(&spaces[1])?);
             assert!(after <= most && after <= before + growth, "{shape} with {jump}: {before} and then {after}");
