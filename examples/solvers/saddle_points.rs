@@ -1,5 +1,4 @@
-//! Stokes' equations, nearly incompressible elasticity and Darcy's equations, by GMRES with a block-triangular
-//! preconditioner.
+//! Stokes' equations, nearly incompressible elasticity and Darcy's equations, by GMRES with a block preconditioner.
 
 #[expect(dead_code, reason = "the cases take only its spaces and its system")]
 #[path = "../darcy.rs"]
@@ -46,6 +45,12 @@ fn mixed<const D: usize>(
     *q = -du.trace() - compliance * p;
 }
 
+/// With no slip on any side it is within a factor of 2 of the viscous block, and its multigrid needs no rotations.
+#[operator(input(u, space = vector), output(v, space = vector))]
+fn laplacian<const D: usize>(#[grad(u)] du: SMatrix<D, D>, #[param] mu: f64, #[grad(v)] dv: &mut SMatrix<D, D>) {
+    *dv = 2.0 * mu * du;
+}
+
 #[operator(input(p, space = pressure), output(q, space = pressure))]
 fn mass(#[interp(p)] p: f64, #[param] scale: f64, #[interp(q)] q: &mut f64) {
     *q = scale * p;
@@ -63,7 +68,10 @@ fn force<const D: usize>(#[position] x: SVector<D>, #[interp(v)] v: &mut SVector
 fn stokes<const D: usize>(frame: &Frame<'_>, topology: Topology) -> Result<()> {
     let spaces @ [velocity, pressure] = &taylor_hood::<D>(frame, topology)?;
     let walls = Dirichlet::on(velocity).fix(velocity.mesh().boundary(), |_| [0.0; D]).build(frame.device())?;
-    time_mixed::<D>(frame, spaces, [1.0, 0.0], &walls, Some(&NullSpace::constants(pressure, frame.device())?))
+    let laplacian =
+        Laplacian::<D> { vector: velocity.clone(), mu: 1.0 }.on(&velocity.mesh().cells(), frame.device())?;
+    let constants = NullSpace::constants(pressure, frame.device())?;
+    time_mixed::<D>(frame, spaces, [1.0, 0.0], &walls, Some(&constants), Some(&laplacian))
 }
 
 /// Young's modulus 1.
@@ -71,7 +79,7 @@ fn rubber<const D: usize>(frame: &Frame<'_>, topology: Topology) -> Result<()> {
     const NU: f64 = 0.4999;
     let spaces = taylor_hood::<D>(frame, topology)?;
     let clamp = Dirichlet::on(&spaces[0]).fix("x0", |_| [0.0; D]).build(frame.device())?;
-    time_mixed::<D>(frame, &spaces, [0.5 / (1.0 + NU), (1.0 + NU) * (1.0 - 2.0 * NU) / NU], &clamp, None)
+    time_mixed::<D>(frame, &spaces, [0.5 / (1.0 + NU), (1.0 + NU) * (1.0 - 2.0 * NU) / NU], &clamp, None, None)
 }
 
 fn taylor_hood<const D: usize>(frame: &Frame<'_>, topology: Topology) -> Result<[Space; 2]> {
@@ -81,12 +89,14 @@ fn taylor_hood<const D: usize>(frame: &Frame<'_>, topology: Topology) -> Result<
     Ok(Space::joined([Space::new(&mesh, degree, D)?, Space::new(&mesh, degree - 1, 1)?])?)
 }
 
+/// Multigrid takes `simpler` in place of the system, if there is one.
 fn time_mixed<const D: usize>(
     frame: &Frame<'_>,
     [vector, pressure]: &[Space; 2],
     [mu, compliance]: [f64; 2],
     conditions: &Dirichlet,
     null_space: Option<&NullSpace>,
+    simpler: Option<&Composite>,
 ) -> Result<()> {
     let (cells, device) = (vector.mesh().cells(), frame.device());
     let system =
@@ -95,7 +105,7 @@ fn time_mixed<const D: usize>(
     time_gmres(frame, System { operator: &system, conditions, rhs: &load }, null_space, &|| {
         let mass = Mass { pressure: pressure.clone(), scale: 0.5 / mu + compliance }.on(&cells, device)?;
         BlockPreconditioner::triangular(&system, conditions)
-            .block(vector.range(), |stiffness, walls| Multigrid::new(stiffness, walls))
+            .block_of(simpler.unwrap_or(&system), vector.range(), |stiffness, walls| Multigrid::new(stiffness, walls))
             .block_of(mass, pressure.range(), |mass, _| {
                 Chebyshev::new(mass.clone(), Jacobi::new(mass.diagonal()?)?, None)
             })
