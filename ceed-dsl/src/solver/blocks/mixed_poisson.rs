@@ -10,7 +10,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use super::condensed::CondensedJacobi;
-use super::{BlockPreconditioner, refusal, signs};
+use super::{BlockBuilder, BlockPreconditioner, Shape, refusal, signs};
 use crate::backend::gpu::lock;
 use crate::backend::sparse::{Csr, DeviceCsr};
 use crate::operator::NodeLayout;
@@ -25,7 +25,7 @@ use crate::{Amg, Composite, Device, Halo, LinearOperator, Result, SparseMatrix, 
 const ROUNDING: f64 = 1e-12;
 
 impl BlockPreconditioner {
-    /// The triangular preconditioner of a saddle point `[A Bᵀ; B -C]` whose `A` is a mass matrix, as that of Darcy's
+    /// An approximate block factorisation of a saddle point `[A Bᵀ; B -C]` whose `A` is a mass matrix, as that of Darcy's
     /// equations is. The [ranges](crate::Space::range) of the `flux` and of the scalar `pressure` cover its vector.
     /// Collective.
     ///
@@ -47,7 +47,7 @@ fn of_mixed_poisson(
     ranges: [Range<usize>; 2],
 ) -> Result<BlockPreconditioner> {
     let (of_flux, [flux, pressure]) = (OnceCell::new(), ranges.clone());
-    BlockPreconditioner::triangular(system, conditions)
+    BlockBuilder::new(Shape::Full, system, conditions)
         .block(flux, |mass, conditions| {
             CondensedJacobi::new(mass, conditions).map(|it| of_flux.get_or_init(|| it).clone())
         })

@@ -50,6 +50,8 @@ pub struct BlockPreconditioner {
 enum Shape {
     Diagonal,
     Triangular,
+    /// Both triangles, as in a block LDU factorisation. It preconditions each block but the last twice.
+    Full,
 }
 
 struct Block {
@@ -60,7 +62,7 @@ struct Block {
     inverse: Box<dyn Preconditioner + Send + Sync>,
     /// Whether the result of `inverse` is negated.
     is_negated: bool,
-    /// The negatives of the system's blocks in this row, each with the later block that is its column.
+    /// The negatives of the system's blocks in this row, each with the block that is its column.
     couplings: Vec<(usize, Composite)>,
 }
 
@@ -90,12 +92,17 @@ impl BlockPreconditioner {
         BlockBuilder::new(Shape::Triangular, system.into(), conditions.into())
     }
 
-    /// Takes the blocks above the diagonal from the system.
+    /// Takes the blocks off the diagonal from the system.
     fn couple(&mut self) -> Result<()> {
-        for row in (0..self.blocks.len()).filter(|_| self.shape == Shape::Triangular) {
+        for row in 0..self.blocks.len() {
             let mut couplings = Vec::new();
-            for (column, later) in self.blocks.iter().enumerate().skip(row + 1) {
-                let coupling = self.system.signed_block(&self.blocks[row].range, &later.range, true)?;
+            let is_used = |column| match self.shape {
+                Shape::Diagonal => false,
+                Shape::Triangular => column > row,
+                Shape::Full => column != row,
+            };
+            for (column, other) in self.blocks.iter().enumerate().filter(|&(column, _)| is_used(column)) {
+                let coupling = self.system.signed_block(&self.blocks[row].range, &other.range, true)?;
                 couplings.extend(coupling.map(|coupling| (column, coupling)));
             }
             self.blocks[row].couplings = couplings;
@@ -106,13 +113,16 @@ impl BlockPreconditioner {
     /// Applies the preconditioner of the first `count` blocks, and leaves the rest of `output` as it is.
     fn apply_first(&self, count: usize, input: &Vector, output: &mut Vector) -> Result<()> {
         let [residuals, solutions] = &mut *lock(&self.work);
-        for (row, block) in self.blocks[..count].iter().enumerate().rev() {
-            let residual = &mut residuals[row];
-            residual.copy_range(0, input, block.range.clone())?;
-            for (column, coupling) in block.couplings.iter().filter(|(column, _)| *column < count) {
-                coupling.apply_add(&solutions[*column], residual)?;
+        for (row, block) in self.blocks[..count].iter().enumerate() {
+            residuals[row].copy_range(0, input, block.range.clone())?;
+            block.subtract_couplings(0..row, solutions, &mut residuals[row])?;
+            if self.shape == Shape::Full && row + 1 < count {
+                block.solve(&mut residuals[row], &mut solutions[row])?;
             }
-            block.solve(residual, &mut solutions[row])?;
+        }
+        for (row, block) in self.blocks[..count].iter().enumerate().rev() {
+            block.subtract_couplings(row + 1..count, solutions, &mut residuals[row])?;
+            block.solve(&mut residuals[row], &mut solutions[row])?;
             output.copy_range(block.range.start, &solutions[row], 0..block.range.len())?;
         }
         Ok(())
@@ -122,6 +132,11 @@ impl BlockPreconditioner {
 impl Block {
     fn free(&self) -> FreeDofs<'_> {
         FreeDofs::of_halo(self.halo.as_ref(), Some(&self.conditions))
+    }
+
+    fn subtract_couplings(&self, columns: Range<usize>, solutions: &[Vector], residual: &mut Vector) -> Result<()> {
+        let mut couplings = self.couplings.iter().filter(|(column, _)| columns.contains(column));
+        couplings.try_for_each(|(column, negated)| negated.apply_add(&solutions[*column], residual))
     }
 
     /// `inverse` need not know the conditions, as a `Jacobi` does not.
@@ -190,7 +205,11 @@ impl Preconditioner for BlockPreconditioner {
     }
 
     fn report(&self) -> Result<Report> {
-        let name = if self.shape == Shape::Diagonal { "block diagonal" } else { "block triangular" };
+        let name = match self.shape {
+            Shape::Diagonal => "block diagonal",
+            Shape::Triangular => "block triangular",
+            Shape::Full => "block LDU",
+        };
         let mut report = Report::of(name, self, self.setup)?;
         for (number, block) in self.blocks.iter().enumerate() {
             let part = block.inverse.report()?;

@@ -32,8 +32,8 @@ pub(super) fn positive_block(
     Ok(operator.signed_block(range, range, true)?.map(|negated| (negated, true)))
 }
 
-/// Gives each block of a triangular preconditioner the sign of its Schur complement, and makes each of a diagonal one
-/// positive. Collective.
+/// Gives each block the sign of its Schur complement, or makes it positive if the preconditioner is diagonal.
+/// Collective.
 pub(super) fn choose(all: &mut BlockPreconditioner) -> Result<()> {
     let mut are_negative = Vec::new();
     for number in 0..all.blocks.len() {

@@ -85,7 +85,7 @@ fn darcy_takes_few_iterations_at_any_degree_and_on_a_finer_mesh() -> Result<()> 
             aquifer.iterations(&system, &walls, &aquifer.blocks(&system, &walls)?, None)
         };
         let (coarse, fine) = (count(cells)?, count(2 * cells)?);
-        assert!(fine <= 50 && 5 * fine <= 6 * coarse, "{topology} of degree {degree}: {coarse} and {fine}");
+        assert!(fine <= 30 && 5 * fine <= 6 * coarse, "{topology} of degree {degree}: {coarse} and {fine}");
     }
     Ok(())
 }
