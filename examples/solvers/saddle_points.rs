@@ -68,10 +68,11 @@ fn force<const D: usize>(#[position] x: SVector<D>, #[interp(v)] v: &mut SVector
 fn stokes<const D: usize>(frame: &Frame<'_>, topology: Topology) -> Result<()> {
     let spaces @ [velocity, pressure] = &taylor_hood::<D>(frame, topology)?;
     let walls = Dirichlet::on(velocity).fix(velocity.mesh().boundary(), |_| [0.0; D]).build(frame.device())?;
-    let laplacian =
-        Laplacian::<D> { vector: velocity.clone(), mu: 1.0 }.on(&velocity.mesh().cells(), frame.device())?;
+    // In 2D the iterations on the viscous block grow with the mesh. In 3D they hardly do, and are fewer.
+    let laplacian = Laplacian::<2> { vector: velocity.clone(), mu: 1.0 };
+    let laplacian = (D == 2).then(|| laplacian.on(&velocity.mesh().cells(), frame.device())).transpose()?;
     let constants = NullSpace::constants(pressure, frame.device())?;
-    time_mixed::<D>(frame, spaces, [1.0, 0.0], &walls, Some(&constants), Some(&laplacian))
+    time_mixed::<D>(frame, spaces, [1.0, 0.0], &walls, Some(&constants), laplacian.as_deref())
 }
 
 /// Young's modulus 1.
