@@ -65,6 +65,10 @@ pub(super) fn solve(solver: &Lobpcg<'_>, count: usize, progress: &mut dyn FnMut(
         }
         let mut products = state.products()?;
         let Products { values, norms, .. } = &products;
+        // An earlier approximation's floor can be far too high, as that of the random start is beside a penalty.
+        if projected_at < iterations && norms.iter().zip(&floors).any(|([norm, _], floor)| norm <= floor) {
+            floors = state.rounding_floors()?;
+        }
         let least_scale = LEAST_SCALE * values[..count].iter().fold(0.0, |most, value| value.abs().max(most));
         let relative = |n: usize| match norms[n] {
             [0.0, _] => 0.0,

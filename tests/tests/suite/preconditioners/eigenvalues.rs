@@ -157,6 +157,19 @@ fn small_clustered_and_badly_scaled_problems_are_solved() {
 }
 
 #[test]
+fn a_large_penalty_does_not_pass_as_rounding() {
+    let space = Space::new(&Mesh::unit_box(Quad, &[6, 6]).unwrap(), 2, 1).unwrap();
+    let [stiffness, mass, _] = operators(&space);
+    for penalty in [1e16, 1e20] {
+        let rim = Helmholtz { s: space.clone(), factors: (0.0, penalty) }.on(&space.mesh().boundary(), mass.device());
+        let held = stiffness.clone().with(rim.unwrap()).unwrap();
+        let multigrid = Multigrid::new(&held, None).unwrap();
+        let modes = Lobpcg::new(&held, &mass).preconditioner(&multigrid).tolerance(1e-6).solve(2).unwrap();
+        assert_values(&modes, &[2.0 * PI * PI, 5.0 * PI * PI], 2e-3);
+    }
+}
+
+#[test]
 fn a_gpu_finds_the_same_as_the_cpu() {
     // These many vectors take several tiles of each kernel, and these many entries several blocks.
     let (gpu, values) = (devices().pop().unwrap(), || (1..600).map(|n| if n < 12 { f64::from(n) } else { 1e6 }));
