@@ -1,8 +1,8 @@
 //! Runs a level's operator on a smaller rule, where that changes it little.
 
 use crate::solver::free_dofs::FreeDofs;
-use crate::solver::multigrid::{FEW_POINTS_ON_GPU, TOLERABLE_DISTANCE, distance};
-use crate::{Composite, DeviceKind, Dirichlet, Result, Vector};
+use crate::solver::multigrid::{TOLERABLE_DISTANCE, distance, gains_by_fewer_points};
+use crate::{Composite, Dirichlet, Result, Vector};
 
 /// An operator on its own rule, and on the smallest one.
 pub(super) struct Rules {
@@ -23,7 +23,7 @@ impl Rules {
     /// Collective.
     pub fn new(operator: &Composite) -> Result<Self> {
         let (points, mut lowered) = (operator.total_points()?, None);
-        if operator.device().kind() == DeviceKind::Cpu || points >= FEW_POINTS_ON_GPU {
+        if gains_by_fewer_points(operator, points)? {
             let candidate = operator.with_fewer_points()?;
             lowered = (candidate.total_points()? < points).then_some(candidate);
         }

@@ -10,8 +10,6 @@ use crate::{Composite, DeviceKind, Halo, LinearOperator, Ranks, Result, SparseMa
 /// The greatest [`distance`] at which a cheaper operator stands in for the exact one. A coefficient that varies much
 /// within cells exceeds it.
 pub(in crate::solver) const TOLERABLE_DISTANCE: f64 = 0.25;
-/// With fewer points a GPU's time goes into the launch, and a smaller rule would only be one more kernel to compile.
-pub(in crate::solver) const FEW_POINTS_ON_GPU: f64 = 1e5;
 
 /// A smaller share of stretched cells leaves only some small eigenvalues, which CG removes.
 const FEW_CELLS: f64 = 0.005;
@@ -44,7 +42,7 @@ impl System {
     pub fn finest(operator: &Composite, conditions: Option<Dirichlet>) -> Result<Self> {
         let exact = Self { operator: operator.clone(), conditions, is_approximate: false, diagonal: None };
         let points = operator.total_points()?;
-        if exact.changes_nodes()? || (operator.device().kind() != DeviceKind::Cpu && points < FEW_POINTS_ON_GPU) {
+        if exact.changes_nodes()? || !gains_by_fewer_points(operator, points)? {
             return Ok(exact);
         }
         let mut lowered = exact.with(operator.with_fewer_points()?, operator.varies_within_cells()?);
@@ -168,6 +166,15 @@ impl System {
         }
         Ok(None)
     }
+}
+
+/// Whether a smaller rule can pay for an operator with this many `points`. All ranks get one answer, though only some
+/// may have a GPU. Collective.
+pub(in crate::solver) fn gains_by_fewer_points(operator: &Composite, points: f64) -> Result<bool> {
+    /// With fewer, a GPU's time goes into the launch, and a smaller rule would only be one more kernel to compile.
+    const FEW_POINTS_ON_GPU: f64 = 1e5;
+    let is_cpu = operator.device().kind() == DeviceKind::Cpu;
+    Ok(points >= FEW_POINTS_ON_GPU || FreeDofs::new(operator, None).sum([is_cpu.into()])? != [0.0])
 }
 
 /// Longer leaps cost more iterations than their levels would cost time.

@@ -12,7 +12,7 @@ use std::fmt;
 
 pub(super) use checks::distance;
 use descent::System;
-pub(super) use descent::{FEW_POINTS_ON_GPU, TOLERABLE_DISTANCE, fixed_below};
+pub(super) use descent::{TOLERABLE_DISTANCE, fixed_below, gains_by_fewer_points};
 use last_level::LastLevel;
 use level::Level;
 

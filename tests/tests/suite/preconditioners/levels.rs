@@ -134,6 +134,18 @@ fn discontinuous_nodes_join_between_ranks() -> Result<()> {
 }
 
 #[test]
+fn ranks_choose_alike_though_only_some_have_a_gpu() {
+    let devices = devices();
+    let solve = |ranks: Ranks| {
+        let device = if ranks.rank() == 0 { &devices[devices.len() - 1] } else { &Device::cpu() };
+        let space = Space::new(&distorted(Quad, 3)?.partition(&ranks)?, 1, 1)?;
+        let (operator, fixed) = (conduction::<2>(&space, UNIFORM, device)?, walls(&space, device)?);
+        iterations(&space, &operator, Some(&fixed), &Multigrid::new(&operator, &fixed)?)
+    };
+    assert!(on_ranks(2, |ranks| solve(ranks).unwrap()).into_iter().all(|count| count <= 10));
+}
+
+#[test]
 fn a_space_stays_discontinuous_for_a_term_that_is_no_jump_and_keeps_its_conditions() -> Result<()> {
     let (mesh, device) = (distorted(Quad, 4)?, Device::cpu());
     let space = Space::discontinuous(&mesh, 2, 1)?;
