@@ -52,7 +52,7 @@ impl<'a> Cg<'a> {
     /// Preconditions by an approximate inverse that is positive definite.
     ///
     /// The iteration is then flexible CG, so the inverse need not be quite symmetric or quite one
-    /// linear map. It may have an iterative solve inside, as [`Multigrid`](crate::Multigrid) has.
+    /// linear map. It may have an iterative solve inside, as an [`InnerSolver`](crate::InnerSolver) has.
     pub fn preconditioner(self, inverse: &'a dyn LinearOperator) -> Self {
         Self { preconditioner: Some(inverse), weights: None, ..self }
     }
