@@ -12,6 +12,11 @@ impl Mask {
         Self { bits: (0..lanes).fold(0, |bits, lane| bits | u8::from(takes_part(lane)) << lane), lanes }
     }
 
+    /// The first `count` of the lanes.
+    pub fn first(count: usize, lanes: usize) -> Self {
+        Self { bits: ((1u32 << count) - 1) as u8, lanes }
+    }
+
     pub fn has(self, lane: usize) -> bool {
         self.bits >> lane & 1 == 1
     }
@@ -21,7 +26,7 @@ impl Mask {
     }
 
     pub fn is_full(self) -> bool {
-        self.bits.count_ones() as usize == self.lanes
+        self == Self::first(self.lanes, self.lanes)
     }
 
     /// The lane itself if it takes part, and otherwise the one that it repeats, so that it meets no fault of its own.

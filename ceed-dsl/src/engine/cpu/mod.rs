@@ -2,6 +2,7 @@
 
 mod at_points;
 mod batch;
+mod by_offsets;
 mod contiguous;
 mod contraction;
 mod frame;

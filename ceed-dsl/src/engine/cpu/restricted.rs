@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use ceed_dsl_codegen::signature::FieldId;
 
+use super::by_offsets::ByOffsets;
 use super::contiguous::Contiguous;
 use super::lvec::LVec;
 use super::mask::Mask;
@@ -18,13 +19,20 @@ pub(super) struct Restricted {
     pub steps: Steps,
     num_unknowns: usize,
     contiguous: Option<Contiguous>,
+    by_offsets: Option<ByOffsets>,
 }
 
 impl Restricted {
     pub fn new(form: &Form, id: FieldId, steps: Steps) -> Result<Self> {
         let field = &form.fields[id];
         let contiguous = Contiguous::new(form, field, steps.num_nodes)?;
-        Ok(Self { id, num_unknowns: field.num_comp * steps.num_nodes, steps, contiguous })
+        Ok(Self {
+            id,
+            num_unknowns: field.num_comp * steps.num_nodes,
+            steps,
+            contiguous,
+            by_offsets: ByOffsets::new(form, field),
+        })
     }
 
     pub fn nodal<'a>(&self, arena: &'a mut [f64], lanes: usize) -> &'a mut [f64] {
@@ -43,6 +51,8 @@ impl Restricted {
         unsafe {
             if let Some(stretches) = self.contiguous.as_ref().and_then(|all| all.stretches(vector, visits, block)) {
                 stretches.gather(arch, nodal);
+            } else if let Some(batch) = self.by_offsets.as_ref().and_then(|all| all.of_batch(visits)) {
+                batch.gather(vector, nodal);
             } else if let Some(lvec) = LVec::new(run, self.id) {
                 lvec.of_nodes(self.nodes(block)).gather(visits, nodal);
             }
@@ -61,6 +71,8 @@ impl Restricted {
         unsafe {
             if let Some(stretches) = contiguous.and_then(|all| all.stretches(vector, visits, block)) {
                 stretches.scatter(arch, nodal);
+            } else if let Some(batch) = self.by_offsets.as_ref().and_then(|all| all.of_batch(visits)) {
+                batch.scatter(vector, nodal);
             } else if let Some(lvec) = LVec::new(run, self.id) {
                 lvec.of_nodes(self.nodes(block)).in_lanes(mask).scatter(visits, visits.len(), nodal);
             }

@@ -226,7 +226,7 @@ impl Batches {
         for field in self.written_fields.iter().filter(|field| !field.steps.is_per_facet) {
             self.run_steps(&field.steps.whole, arena, 0, streams);
             // SAFETY: the caller's promise.
-            unsafe { field.scatter(arch, run, visits, Mask::new(lanes, |lane| lane < live), 0, arena) };
+            unsafe { field.scatter(arch, run, visits, Mask::first(live, lanes), 0, arena) };
         }
         faults
     }
@@ -272,7 +272,10 @@ impl Batches {
     ) -> Option<Mask> {
         let Evaluator { arch, lanes, .. } = self.evaluator;
         let side = |lane: usize| run.form.facets().map_or(1, |facets| facets.side(visits[lane].elem, chunk));
-        let mask = Some(Mask::new(lanes, |lane| side(lane) != 0)).filter(|mask| !mask.is_empty())?;
+        let mask = match run.form.facets() {
+            Some(_) => Some(Mask::new(lanes, |lane| side(lane) != 0)).filter(|mask| !mask.is_empty())?,
+            None => Mask::first(lanes, lanes),
+        };
         for field in &self.read_fields {
             if field.steps.is_per_facet {
                 let visits: ArrayVec<_, MAX_LANES> = (0..lanes).map(|lane| visits[mask.stand_in(lane)]).collect();
@@ -298,6 +301,7 @@ impl Batches {
 
     /// # Safety
     /// As for `run`.
+    #[inline(always)]
     unsafe fn run_chunk(&self, run: Run, place: Place, mask: Mask, arena: &mut [f64]) -> u32 {
         let (lanes, live) = (self.evaluator.lanes, place.live);
         let reals = self.chunks.points * lanes;
@@ -336,7 +340,9 @@ impl Batches {
             Some(_) => self.evaluator.eval_in_pieces(run.pointwise, &reads, writes, scratch),
             None => self.evaluator.eval(run.pointwise, &reads, writes, scratch),
         };
-        mask.clear(writes);
+        if !mask.is_full() {
+            mask.clear(writes);
+        }
         for (slot, field) in self.direct_writes.iter().filter_map(|slot| Some((slot, slot.field?))) {
             let adds = run.form.fields[field].role == Role::Output;
             // SAFETY: no other task has these elements.
