@@ -6,7 +6,7 @@ use super::descent::System;
 use crate::solver::amg::Amg;
 #[cfg(feature = "faer")]
 use crate::solver::cholesky::Cholesky;
-use crate::{LinearOperator, Preconditioner, Report, Result, SparseMatrix, Vector};
+use crate::{LinearOperator, Preconditioner, Report, Result, Vector};
 
 pub(super) struct LastLevel {
     pub system: System,
@@ -25,15 +25,16 @@ enum Solver {
 impl LastLevel {
     /// Collective.
     pub fn new(system: System, is_refined: bool) -> Result<Self> {
-        let (matrix, nodes) = (matrix(&system, is_refined)?, system.operator.node_layout()?);
+        let matrix = if is_refined { system.operator.low_order_refined()? } else { system.operator.assemble()? };
+        let nodes = system.operator.node_layout()?;
         let solver = Solver::Amg(Amg::of_matrix(matrix, system.conditions.as_ref(), &nodes)?.into());
         Ok(Self { system, is_refined, solver, setup: Duration::ZERO })
     }
 
     #[cfg(feature = "faer")]
-    pub fn cholesky(system: System, is_refined: bool) -> Result<Self> {
-        let solver = Solver::Cholesky(Cholesky::new(&matrix(&system, is_refined)?, system.conditions.as_ref())?.into());
-        Ok(Self { system, is_refined, solver, setup: Duration::ZERO })
+    pub fn cholesky(system: System) -> Result<Self> {
+        let solver = Solver::Cholesky(Cholesky::new(&system.operator.assemble()?, system.conditions.as_ref())?.into());
+        Ok(Self { system, is_refined: false, solver, setup: Duration::ZERO })
     }
 
     #[cfg(feature = "faer")]
@@ -48,7 +49,7 @@ impl LastLevel {
             Solver::Amg(amg) => amg.refresh(&self.system.operator),
             #[cfg(feature = "faer")]
             Solver::Cholesky(factors) => {
-                **factors = Cholesky::new(&matrix(&self.system, self.is_refined)?, self.system.conditions.as_ref())?;
+                **factors = Cholesky::new(&self.system.operator.assemble()?, self.system.conditions.as_ref())?;
                 Ok(())
             }
         }
@@ -88,8 +89,4 @@ impl LastLevel {
         let kind = if self.is_refined { "low-order-refined, " } else { "" };
         Ok(Report { name: format!("{kind}{}", report.name), setup: self.setup, ..report })
     }
-}
-
-fn matrix(system: &System, is_refined: bool) -> Result<SparseMatrix> {
-    if is_refined { system.operator.low_order_refined() } else { system.operator.assemble() }
 }

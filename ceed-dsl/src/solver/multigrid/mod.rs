@@ -118,13 +118,18 @@ impl Multigrid {
     }
 
     /// Solves the last level exactly, by a sparse Cholesky factorisation on the host. It is for small
-    /// problems on one rank, and needs the feature `faer`.
+    /// problems on one rank, and needs the feature `faer`. That level has degree 1, on stretched cells too.
     #[cfg(feature = "faer")]
-    pub fn cholesky(self) -> Result<Self> {
+    pub fn cholesky(mut self) -> Result<Self> {
+        // A low-order-refined matrix has all the operator's unknowns, which could be far too many to factorise.
+        self.aspect_limit = f64::INFINITY;
+        if self.last.is_refined {
+            self.rebuild(&self.operator.clone())?;
+        }
         let (watch, own) = (Stopwatch::start(self.device())?, &self.last.system);
         // With no level above it, the result is the inverse itself.
         let system = if self.levels.is_empty() { own.exact(&self.operator) } else { own.clone() };
-        let mut last = LastLevel::cholesky(system, self.last.is_refined)?;
+        let mut last = LastLevel::cholesky(system)?;
         last.setup = self.last.setup + watch.elapsed()?;
         Ok(Self { last, ..self })
     }
