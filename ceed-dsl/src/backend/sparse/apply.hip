@@ -14,8 +14,7 @@ struct Product {
   double *to;
   // Each of these may be null.
   const double *rhs, *weights, *addend;
-  double *step;
-  double keep, take;
+  double factor;
 };
 
 // A block takes consecutive rows. Its threads read their entries side by side, whatever the rows' lengths, and leave
@@ -55,11 +54,10 @@ template <class Value> INLINE void Multiply(const Product &p) {
     }
     if (own < last) {
       const double rhs = p.rhs ? p.rhs[own] : 0, weight = p.weights ? p.weights[own] : 0;
-      const double step = p.step && p.keep != 0 ? p.step[own] : 0, addend = p.addend ? p.addend[own] : 0;
+      const double addend = p.addend ? p.addend[own] : 0;
       sum *= p.scale;
       if (p.rhs) sum = rhs - sum;
-      if (p.weights) sum = p.keep * step + p.take * weight * sum;
-      if (p.step) p.step[own] = sum;
+      if (p.weights) sum *= p.factor * weight;
       p.to[own] = addend + sum;
     }
   }

@@ -11,16 +11,6 @@ use crate::error::Result;
 /// As in `apply.hip`.
 const TILE: usize = 8 * THREADS;
 
-/// A step of Jacobi's or Chebyshev's iteration: `step = keep * step + take * weights * (rhs - A x)`.
-pub(crate) struct Relaxation<'a> {
-    pub rhs: &'a Vector,
-    pub weights: &'a Vector,
-    pub keep: f64,
-    pub take: f64,
-    /// It is not read if `keep` is zero. With none, the last step counts as zero and this one is not kept.
-    pub step: Option<&'a mut Vector>,
-}
-
 /// What a row's result is added to.
 #[derive(Clone, Copy, PartialEq)]
 enum Addend {
@@ -35,8 +25,8 @@ struct Operands<'a> {
     to: &'a mut Storage,
     rhs: Option<&'a Storage>,
     weights: Option<&'a Storage>,
-    step: Option<&'a mut Storage>,
-    factors: [f64; 2],
+    /// That of the weights.
+    factor: f64,
     addend: Addend,
 }
 
@@ -48,31 +38,30 @@ struct ProductArgs {
     num_rows: u64,
     rows_per_block: u32,
     lane_bits: u32,
-    vectors: [u64; 6],
-    factors: [f64; 2],
+    vectors: [u64; 5],
+    factor: f64,
 }
 
 impl DeviceCsr {
     /// `output = A input`
     pub fn multiply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
-        self.run(input, output, [None; 2], None, [0.0; 2], Addend::Nothing)
+        self.run(input, output, [None; 2], 0.0, Addend::Nothing)
     }
 
     /// `output += A input`
     pub fn multiply_add(&self, input: &Vector, output: &mut Vector) -> Result<()> {
-        self.run(input, output, [None; 2], None, [0.0; 2], Addend::Output)
+        self.run(input, output, [None; 2], 0.0, Addend::Output)
     }
 
     /// `residual = rhs - A x`
     pub fn residual(&self, rhs: &Vector, x: &Vector, residual: &mut Vector) -> Result<()> {
-        self.run(x, residual, [Some(rhs), None], None, [0.0; 2], Addend::Nothing)
+        self.run(x, residual, [Some(rhs), None], 0.0, Addend::Nothing)
     }
 
-    /// `next = x + step`, with the step that `relaxation` describes.
-    pub fn relax(&self, x: &Vector, relaxation: Relaxation, next: &mut Vector) -> Result<()> {
-        let Relaxation { rhs, weights, keep, take, step } = relaxation;
+    /// A Jacobi step: `next = x + factor * weights * (rhs - A x)`.
+    pub fn relax(&self, [x, rhs, weights]: [&Vector; 3], factor: f64, next: &mut Vector) -> Result<()> {
         check_len("relax", x.len(), next.len())?;
-        self.run(x, next, [Some(rhs), Some(weights)], step, [keep, take], Addend::Input)
+        self.run(x, next, [Some(rhs), Some(weights)], factor, Addend::Input)
     }
 
     fn run(
@@ -80,12 +69,11 @@ impl DeviceCsr {
         input: &Vector,
         output: &mut Vector,
         [rhs, weights]: [Option<&Vector>; 2],
-        step: Option<&mut Vector>,
-        factors: [f64; 2],
+        factor: f64,
         addend: Addend,
     ) -> Result<()> {
         let (num_rows, num_cols) = self.shape();
-        let of_rows = [Some(&*output), rhs, weights, step.as_deref()].into_iter().flatten();
+        let of_rows = [Some(&*output), rhs, weights].into_iter().flatten();
         for (vector, len) in std::iter::once((input, num_cols)).chain(of_rows.map(|vector| (vector, num_rows))) {
             self.device.check_same("apply", vector.device())?;
             check_len("apply", len, vector.len())?;
@@ -97,8 +85,7 @@ impl DeviceCsr {
             to: written(output, addend == Addend::Output)?,
             rhs: rhs.as_ref().map(Vector::storage),
             weights: weights.as_ref().map(Vector::storage),
-            step: step.map(|step| written(step, factors[0] != 0.0)).transpose()?,
-            factors,
+            factor,
             addend,
         };
         match &self.entries {
@@ -113,12 +100,10 @@ impl DeviceCsr {
     fn run_on_cpu(&self, matrix: &Csr, singles: Option<(&[f32], f64)>, operands: Operands) {
         /// The rows whose sums wait on the stack.
         const BLOCK: usize = 128;
-        let Operands { from, to, rhs, weights, step, factors: [keep, take], addend } = operands;
+        let Operands { from, to, rhs, weights, factor, addend } = operands;
         let (from, rhs, weights) = (from.host(), rhs.map(Storage::host), weights.map(Storage::host));
         let count = matrix.rows_per_task();
-        let mut steps = step.map(|step| step.host_mut().chunks_mut(count));
-        let tasks = to.host_mut().chunks_mut(count).map(|to| (to, steps.as_mut().and_then(Iterator::next)));
-        self.device.host_cpu().for_each_item(tasks.enumerate(), &|(task, (to, mut step))| {
+        self.device.host_cpu().for_each_item(to.host_mut().chunks_mut(count).enumerate(), &|(task, to)| {
             for (block, to) in to.chunks_mut(BLOCK).enumerate() {
                 let (first, sums) = (task * count + block * BLOCK, &mut [0.0; BLOCK][..to.len()]);
                 // SAFETY: the columns were checked when the matrix was made, and the input has its length.
@@ -132,13 +117,7 @@ impl DeviceCsr {
                     sums.iter_mut().zip(&rhs[first..]).for_each(|(sum, rhs)| *sum = rhs - *sum);
                 }
                 if let Some(weights) = weights {
-                    sums.iter_mut().zip(&weights[first..]).for_each(|(sum, weight)| *sum *= take * weight);
-                }
-                if let Some(step) = &mut step {
-                    for (sum, step) in sums.iter_mut().zip(&mut step[block * BLOCK..]) {
-                        *sum += if keep == 0.0 { 0.0 } else { keep * *step };
-                        *step = *sum;
-                    }
+                    sums.iter_mut().zip(&weights[first..]).for_each(|(sum, weight)| *sum *= factor * weight);
                 }
                 match addend {
                     Addend::Nothing => {}
@@ -194,7 +173,7 @@ unsafe fn sum_rows<V: Copy + Into<f64>>(
 
 fn run_on_gpu(GpuCsr { pattern, values }: &GpuCsr, singles: Option<&(Buffer, f64)>, operands: Operands) -> Result<()> {
     const MOST_LANES: usize = 32;
-    let Operands { from, to, rhs, weights, step, factors, addend } = operands;
+    let Operands { from, to, rhs, weights, factor, addend } = operands;
     let (gpu, num_rows) = (&pattern.gpu, pattern.num_rows());
     // Most blocks should need one tile, though their rows are longer than the mean. A small matrix is spread thinly.
     let filling = (TILE * 15 / 16 * num_rows) / pattern.num_entries().max(1);
@@ -214,9 +193,8 @@ fn run_on_gpu(GpuCsr { pattern, values }: &GpuCsr, singles: Option<&(Buffer, f64
         num_rows: num_rows as u64,
         rows_per_block: rows_per_block as u32,
         lane_bits: (THREADS / rows_per_block).min(MOST_LANES).ilog2(),
-        vectors: [Some(from), Some(&*to), rhs, weights, addend, step.as_deref()]
-            .map(|it| it.map_or(0, Storage::address)),
-        factors,
+        vectors: [Some(from), Some(&*to), rhs, weights, addend].map(|it| it.map_or(0, Storage::address)),
+        factor,
     };
     let blocks = num_rows.div_ceil(rows_per_block).min(MAX_BLOCKS);
     let shape = Launch { blocks, threads: THREADS, shared_bytes: TILE * size_of::<f64>() };

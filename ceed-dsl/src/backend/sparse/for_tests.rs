@@ -1,6 +1,6 @@
 //! What this project's tests and benchmarks ask of the library's sparse matrices, beyond the API.
 
-use super::{Csr, DeviceCsr, Relaxation};
+use super::{Csr, DeviceCsr};
 use crate::backend::{Device, Vector};
 use crate::error::Result;
 
@@ -56,12 +56,7 @@ impl TestMatrix {
         self.0.residual(rhs, x, residual)
     }
 
-    pub fn relax(
-        &self,
-        [x, rhs, weights]: [&Vector; 3],
-        [keep, take]: [f64; 2],
-        [step, next]: [&mut Vector; 2],
-    ) -> Result<()> {
-        self.0.relax(x, Relaxation { rhs, weights, keep, take, step: Some(step) }, next)
+    pub fn relax(&self, vectors: [&Vector; 3], factor: f64, next: &mut Vector) -> Result<()> {
+        self.0.relax(vectors, factor, next)
     }
 }

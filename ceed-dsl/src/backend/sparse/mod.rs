@@ -12,7 +12,6 @@ mod rows;
 mod transpose;
 mod triangular;
 
-pub(crate) use apply::Relaxation;
 pub(crate) use assembly::{Assembler, Elements};
 pub(crate) use csr::Csr;
 pub(crate) use on_device::DeviceCsr;

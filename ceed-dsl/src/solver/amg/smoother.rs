@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use super::unknowns::{Unknowns, per_row};
-use crate::backend::sparse::{Csr, DeviceCsr, Relaxation};
+use crate::backend::sparse::{Csr, DeviceCsr};
 use crate::solver::checks::finite;
 use crate::solver::free_dofs::FreeDofs;
 use crate::solver::spectrum;
@@ -89,11 +89,7 @@ impl Smoother {
             if step == self.factors.len() {
                 correct(current, next)?;
             }
-            self.matrix.relax(
-                current,
-                Relaxation { rhs, weights: &self.weights, keep: 0.0, take, step: None },
-                next,
-            )?;
+            self.matrix.relax([current, rhs, &self.weights], take, next)?;
             std::mem::swap(&mut current, &mut next);
         }
         Ok(())

@@ -37,7 +37,6 @@ fn four_modes_match_mfem() {
 }
 
 #[test]
-#[ignore = "takes about 15 s"]
 fn four_modes_match_mfem_in_the_larger_cases() {
     assert_all_match(false, 10);
 }

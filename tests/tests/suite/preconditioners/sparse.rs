@@ -69,27 +69,21 @@ fn products_with_vectors_give_residuals_and_steps_in_either_precision() -> ceed_
     for (device, [size, _], len) in cases().into_iter().chain(devices().into_iter().map(|it| (it, [8, 8], 9))) {
         let rows = random_rows(3, [size, size], len);
         let matrix = device.test_matrix([size, size], &|row| rows[row].clone())?;
-        let [x, rhs, weights, old] =
-            [3, 5, 7, 11].map(|k| (0..size).map(|n| (n * k % 13) as f64 - 6.0).collect::<Vec<_>>());
+        let [x, rhs, weights] = [3, 5, 7].map(|k| (0..size).map(|n| (n * k % 13) as f64 - 6.0).collect::<Vec<_>>());
         let ax: Vec<f64> = rows.iter().map(|row| row.iter().map(|&(column, value)| value * x[column]).sum()).collect();
         let vector = |values: &[f64]| Vector::from_slice(&device, values).unwrap();
         let check = |got: &Vector, expected: &dyn Fn(usize) -> f64| {
             assert!(got.to_vec().unwrap() == (0..size).map(expected).collect::<Vec<_>>(), "{size} rows on {device}");
         };
-        for (matrix, keep) in [(matrix.in_single_precision()?, 0.0), (matrix, 2.0)] {
-            let (mut result, mut step) = (vector(&vec![f64::NAN; size]), vector(&old));
-            if keep == 0.0 {
-                step.fill(f64::NAN)?;
-            }
+        for matrix in [matrix.in_single_precision()?, matrix] {
+            let mut result = vector(&vec![f64::NAN; size]);
             matrix.multiply(&vector(&x), &mut result, false)?;
             matrix.multiply(&vector(&x), &mut result, true)?;
             check(&result, &|n| 2.0 * ax[n]);
             matrix.residual(&vector(&rhs), &vector(&x), &mut result)?;
             check(&result, &|n| rhs[n] - ax[n]);
-            matrix.relax([&vector(&x), &vector(&rhs), &vector(&weights)], [keep, 0.5], [&mut step, &mut result])?;
-            let expected = |n: usize| keep * old[n] + 0.5 * weights[n] * (rhs[n] - ax[n]);
-            check(&step, &expected);
-            check(&result, &|n| x[n] + expected(n));
+            matrix.relax([&vector(&x), &vector(&rhs), &vector(&weights)], 0.5, &mut result)?;
+            check(&result, &|n| x[n] + 0.5 * weights[n] * (rhs[n] - ax[n]));
         }
     }
     Ok(())
