@@ -7,6 +7,10 @@ use super::smoother::Smoother;
 use crate::backend::sparse::DeviceCsr;
 use crate::{Report, Result, Vector};
 
+/// What the result of a second run is multiplied by. An error that one run scales by `1 - t` is then scaled by
+/// `(1 - t) (1 - 1.5 t)`, which leaves less of the slow ones and overshoots by 1/24 at most.
+const SECOND_WEIGHT: f64 = 1.5;
+
 pub(super) struct Cycle {
     pub levels: Vec<Level>,
     /// None if smoothing is all that the last of the `levels` needs.
@@ -42,6 +46,13 @@ impl Level {
         let work = Mutex::new([zeros(smoother.matrix.shape().0)?, zeros(coarse_len)?, zeros(coarse_len)?]);
         Ok(Self { smoother, transfer, work, repeat: None, setup })
     }
+
+    fn run_twice(&mut self) -> Result<()> {
+        let matrix = &self.smoother.matrix;
+        let zeros = || Vector::zeros(matrix.device(), matrix.shape().0);
+        self.repeat = Some(Mutex::new([zeros()?, zeros()?]));
+        Ok(())
+    }
 }
 
 impl Cycle {
@@ -54,7 +65,7 @@ impl Cycle {
         let [residual, correction] = &mut *work.lock().unwrap_or_else(PoisonError::into_inner);
         smoother.matrix.residual(rhs, x, residual)?;
         self.apply_once(depth, residual, correction)?;
-        x.axpy(1.0, correction)
+        x.axpy(SECOND_WEIGHT, correction)
     }
 
     fn apply_once(&self, depth: usize, rhs: &Vector, x: &mut Vector) -> Result<()> {
@@ -79,14 +90,19 @@ impl Cycle {
     pub fn repeat_small_levels(&mut self) -> Result<()> {
         const SHRINKAGE: usize = 8;
         let mut last = None;
-        for Level { smoother, repeat, .. } in &mut self.levels {
-            let (matrix, entries) = (&smoother.matrix, smoother.matrix.num_entries());
+        for level in &mut self.levels {
+            let entries = level.smoother.matrix.num_entries();
             if SHRINKAGE * entries <= *last.get_or_insert(entries) {
-                let zeros = || Vector::zeros(matrix.device(), matrix.shape().0);
-                (*repeat, last) = (Some(Mutex::new([zeros()?, zeros()?])), Some(entries));
+                level.run_twice()?;
+                last = Some(entries);
             }
         }
         Ok(())
+    }
+
+    /// Has the whole cycle run twice, unless it is only the dense inverse.
+    pub fn repeat_all(&mut self) -> Result<()> {
+        self.levels.first_mut().map_or(Ok(()), Level::run_twice)
     }
 
     /// Has the passes over the matrices read them in single precision. The dense inverse stays as it is.

@@ -109,6 +109,9 @@ impl Hierarchy {
             (errors, previous, watch) = (coarse_errors, previous.filter(|_| is_kept), Stopwatch::start(device)?);
         }
         cycle.repeat_small_levels()?;
+        if problem.cycles_twice {
+            cycle.repeat_all()?;
+        }
         if softest >= SOFTEST_IN_SINGLE_PRECISION {
             cycle.round_to_single_precision()?;
         }

@@ -74,6 +74,7 @@ struct Problem {
     nodes: NodeLayout,
     /// The user's.
     near_null: Vec<Vector>,
+    cycles_twice: bool,
 }
 
 #[allow(clippy::large_enum_variant, reason = "a preconditioner has one")]
@@ -116,7 +117,8 @@ impl Amg {
         let near_null = vectors.iter().map(checked).collect::<Result<_>>()?;
         let watch = Stopwatch::start(operator.device())?;
         let conditions = conditions.map(Dirichlet::homogeneous).transpose()?;
-        let problem = Problem { matrix: operator.assemble()?, conditions, nodes: operator.node_layout()?, near_null };
+        let (matrix, nodes) = (operator.assemble()?, operator.node_layout()?);
+        let problem = Problem { matrix, conditions, nodes, near_null, cycles_twice: false };
         Self::of_problem(problem, None, &watch)
     }
 
@@ -126,8 +128,17 @@ impl Amg {
     pub(crate) fn of_matrix(matrix: SparseMatrix, conditions: Option<&Dirichlet>, nodes: &NodeLayout) -> Result<Self> {
         check(&matrix, conditions)?;
         let (device, conditions) = (matrix.device().clone(), conditions.map(Dirichlet::homogeneous).transpose()?);
-        let problem = Problem { matrix, conditions, nodes: nodes.clone(), near_null: Vec::new() };
+        let problem = Problem { matrix, conditions, nodes: nodes.clone(), near_null: Vec::new(), cycles_twice: false };
         Self::of_problem(problem, None, &Stopwatch::start(&device)?)
+    }
+
+    /// Makes an apply on one rank two cycles, also after a refresh.
+    pub(super) fn cycle_twice(&mut self) -> Result<()> {
+        self.problem.cycles_twice = true;
+        if let Method::Hierarchy(hierarchy) = &mut self.method {
+            hierarchy.cycle.repeat_all()?;
+        }
+        Ok(())
     }
 
     /// Whether it is multigrid on vectors with this halo, and not just a Krylov solve.

@@ -23,12 +23,16 @@ enum Solver {
 }
 
 impl LastLevel {
-    /// Collective.
-    pub fn new(system: System, is_refined: bool) -> Result<Self> {
+    /// One that `is_coarse` has far fewer unknowns than the operator, so a second cycle costs little, and keeps the
+    /// iterations from growing with the mesh. Collective.
+    pub fn new(system: System, is_refined: bool, is_coarse: bool) -> Result<Self> {
         let matrix = if is_refined { system.operator.low_order_refined()? } else { system.operator.assemble()? };
         let nodes = system.operator.node_layout()?;
-        let solver = Solver::Amg(Amg::of_matrix(matrix, system.conditions.as_ref(), &nodes)?.into());
-        Ok(Self { system, is_refined, solver, setup: Duration::ZERO })
+        let mut amg = Amg::of_matrix(matrix, system.conditions.as_ref(), &nodes)?;
+        if is_coarse {
+            amg.cycle_twice()?;
+        }
+        Ok(Self { system, is_refined, solver: Solver::Amg(amg.into()), setup: Duration::ZERO })
     }
 
     #[cfg(feature = "faer")]

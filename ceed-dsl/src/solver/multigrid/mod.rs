@@ -101,7 +101,8 @@ impl Multigrid {
             (level.setup, watch) = (watch.elapsed()?, Stopwatch::start(&device)?);
             levels.push(level);
         }
-        let mut last = LastLevel::new(system, is_refined)?;
+        let is_coarse = !is_refined && levels.iter().any(|level| level.smoother.is_some());
+        let mut last = LastLevel::new(system, is_refined, is_coarse)?;
         last.setup = watch.elapsed()?;
         Ok(Self { operator, levels, last, smoothing: None, aspect_limit })
     }

@@ -1,8 +1,8 @@
 //! Chooses the coarse unknowns, so that each of the others reaches one by at most two strong connections.
 //!
-//! One thread goes through the rows in their order, and reads only those that become coarse. A numbering that follows
-//! the mesh then gives a regular pattern. Choosing in blocks or at random leaves gaps, which cost half as many
-//! iterations again.
+//! One thread goes through the unknowns breadth first, so each coarse one is chosen beside the earlier ones, and the
+//! pattern is regular however the mesh is numbered. Choosing in blocks, at random or in the order of a refined mesh's
+//! rows leaves gaps, which cost up to half as many iterations again.
 
 use super::NOT_COARSE;
 use crate::solver::amg::strength::Strength;
@@ -18,27 +18,27 @@ const JUST_SERVED: u8 = 3;
 pub(super) fn split(strength: &Strength) -> Result<Vec<u32>> {
     let len = strength.matrix.num_rows();
     let mut states = memory::zeroed::<u8>(len)?;
-    // An unknown that would serve no other waits for the second pass, since it may yet be served itself.
-    for must_serve in [true, false] {
-        for row in 0..len {
-            if states[row] != UNDECIDED || strength.is_hub(row) {
-                continue;
-            } else if !strength.is_dependent(row) {
-                states[row] = FINE;
-                continue;
-            }
-            let mut serves = false;
-            for (column, link) in strength.links(row) {
-                let is_served = link.influences() & (states[column] == UNDECIDED);
-                states[column] |= u8::from(is_served) * FINE;
-                serves |= is_served;
-            }
-            if serves || !must_serve {
-                states[row] = COARSE;
-                serve_weak_neighbours(strength, row, &mut states);
-            }
+    let mut decide = |row: usize, must_serve: bool| {
+        if states[row] != UNDECIDED || strength.is_hub(row) {
+            return;
+        } else if !strength.is_dependent(row) {
+            states[row] = FINE;
+            return;
         }
-    }
+        let mut serves = false;
+        for (column, link) in strength.links(row) {
+            let is_served = link.influences() & (states[column] == UNDECIDED);
+            states[column] |= u8::from(is_served) * FINE;
+            serves |= is_served;
+        }
+        if serves || !must_serve {
+            states[row] = COARSE;
+            serve_weak_neighbours(strength, row, &mut states);
+        }
+    };
+    // An unknown that would serve no other waits for the second pass, since it may yet be served itself.
+    breadth_first(strength, &mut |row| decide(row, true))?;
+    (0..len).for_each(|row| decide(row, false));
     let (mut numbers, mut next) = (memory::zeroed(len)?, 0);
     for row in 0..len {
         let is_coarse = states[row] == COARSE || (strength.is_hub(row) && strength.is_dependent(row));
@@ -46,6 +46,30 @@ pub(super) fn split(strength: &Strength) -> Result<Vec<u32>> {
         next += u32::from(is_coarse);
     }
     Ok(numbers)
+}
+
+/// Visits every row, in fronts that spread from the first row of each connected part.
+fn breadth_first(strength: &Strength, visit: &mut dyn FnMut(usize)) -> Result<()> {
+    let len = strength.matrix.num_rows();
+    let (mut is_queued, mut queue) = (memory::zeroed::<bool>(len)?, memory::with_capacity::<u32>(len)?);
+    let mut first = 0;
+    for place in 0..len {
+        if place == queue.len() {
+            while std::mem::replace(&mut is_queued[first], true) {
+                first += 1;
+            }
+            queue.push(first as u32);
+        }
+        let row = queue[place] as usize;
+        for (column, link) in strength.links(row) {
+            if link.is_peer() & !is_queued[column] {
+                is_queued[column] = true;
+                queue.push(column as u32);
+            }
+        }
+        visit(row);
+    }
+    Ok(())
 }
 
 /// Makes fine each neighbour of `coarse` that depends on two of the unknowns which depend on it.

@@ -23,6 +23,18 @@ fn iterations_hardly_grow_on_any_shape_or_with_a_jump() -> Result<()> {
 }
 
 #[test]
+fn the_numbering_of_refined_tetrahedra_costs_no_iterations() -> Result<()> {
+    let (device, coarse) = (Device::cpu(), Mesh::distorted_box(Tet, 1, 4000)?);
+    let solve = |mesh: Mesh| {
+        let space = Space::new(&mesh, 1, 1)?;
+        iterations(&conduction_on(&space, &device, 1.0, 0.0)?, &zero_on(&space, "", &device)?)
+    };
+    let (refined, regular) = (solve(coarse.refined()?)?, solve(Mesh::distorted_box(Tet, 1, 30_000)?)?);
+    assert!(refined <= regular + 1, "{refined} on the refined mesh, and {regular} on a box of its size");
+    Ok(())
+}
+
+#[test]
 fn stretched_cells_are_coarsened_along_their_short_sides() -> Result<()> {
     let device = Device::cpu();
     let graded = |[x, y, z]: [f64; 3]| [x, (9.0 * y).exp_m1() / 9f64.exp_m1(), z];
