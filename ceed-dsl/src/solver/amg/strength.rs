@@ -3,6 +3,7 @@
 use super::unknowns::{ROWS_PER_TASK, per_row};
 use crate::backend::cpu::Cpu;
 use crate::backend::sparse::Csr;
+use crate::simd::prefetch;
 use crate::{Result, memory};
 
 /// A row's negative entries are sorted into this many classes by their size. It is a prime, so that the simple ratios
@@ -82,6 +83,18 @@ impl<'a> Strength<'a> {
         let entries = self.matrix.starts[row]..self.matrix.starts[row + 1];
         let pairs = self.matrix.columns[entries.clone()].iter().zip(&self.links[entries]);
         pairs.map(|(&column, &link)| (column as usize, Link(link)))
+    }
+
+    /// Brings into the cache what [`links`](Self::links) will read for the `next` row, and where the `later` one starts.
+    #[inline]
+    pub fn prefetch(&self, next: usize, later: usize) {
+        const LINE: usize = 64;
+        let Csr { starts, columns, .. } = self.matrix;
+        prefetch(starts.as_ptr().wrapping_add(later).cast());
+        for entry in (starts[next]..starts[next + 1] + LINE / 4 - 1).step_by(LINE / 4) {
+            prefetch(columns.as_ptr().wrapping_add(entry).cast());
+            prefetch(self.links.as_ptr().wrapping_add(entry).cast());
+        }
     }
 
     /// Whether the row depends strongly on any other. If not, smoothing alone serves it.

@@ -1,8 +1,8 @@
 //! Chooses the coarse unknowns, so that each of the others reaches one by at most two strong connections.
 //!
-//! One thread goes through the unknowns breadth first, so each coarse one is chosen beside the earlier ones, and the
-//! pattern is regular however the mesh is numbered. Choosing in blocks, at random or in the order of a refined mesh's
-//! rows leaves gaps, which cost up to half as many iterations again.
+//! One thread goes through the unknowns in turn, so that each coarse one is chosen beside the earlier ones. Choosing in
+//! blocks or at random leaves gaps, which cost up to half as many iterations again. On an irregular mesh the order of the
+//! rows does too, so there it goes breadth first, which takes several times as long.
 
 use super::NOT_COARSE;
 use crate::solver::amg::strength::Strength;
@@ -37,7 +37,10 @@ pub(super) fn split(strength: &Strength) -> Result<Vec<u32>> {
         }
     };
     // An unknown that would serve no other waits for the second pass, since it may yet be served itself.
-    breadth_first(strength, &mut |row| decide(row, true))?;
+    match is_regular(&strength.matrix.starts) {
+        true => (0..len).for_each(|row| decide(row, true)),
+        false => breadth_first(strength, &mut |row| decide(row, true))?,
+    }
     (0..len).for_each(|row| decide(row, false));
     let (mut numbers, mut next) = (memory::zeroed(len)?, 0);
     for row in 0..len {
@@ -48,8 +51,14 @@ pub(super) fn split(strength: &Strength) -> Result<Vec<u32>> {
     Ok(numbers)
 }
 
+/// Whether three rows in four have as many entries as the one before.
+fn is_regular(starts: &[usize]) -> bool {
+    4 * starts.windows(3).filter(|ends| ends[2] - ends[1] != ends[1] - ends[0]).count() < starts.len()
+}
+
 /// Visits every row, in fronts that spread from the first row of each connected part.
 fn breadth_first(strength: &Strength, visit: &mut dyn FnMut(usize)) -> Result<()> {
+    const AHEAD: usize = 8;
     let len = strength.matrix.num_rows();
     let (mut is_queued, mut queue) = (memory::zeroed::<bool>(len)?, memory::with_capacity::<u32>(len)?);
     let mut first = 0;
@@ -60,9 +69,11 @@ fn breadth_first(strength: &Strength, visit: &mut dyn FnMut(usize)) -> Result<()
             }
             queue.push(first as u32);
         }
-        let row = queue[place] as usize;
+        // A front's rows lie far apart in memory.
+        let [row, next, later] = [0, AHEAD, 2 * AHEAD].map(|step| queue[(place + step).min(queue.len() - 1)] as usize);
+        strength.prefetch(next, later);
         for (column, link) in strength.links(row) {
-            if link.is_peer() & !is_queued[column] {
+            if !is_queued[column] && link.is_peer() {
                 is_queued[column] = true;
                 queue.push(column as u32);
             }
