@@ -55,7 +55,8 @@ pub(super) trait KrylovMethod {
 /// Gives a Krylov method its `solve` methods.
 macro_rules! solve_methods {
     ($solver:ident) => {
-        impl $solver<'_> {
+        #[allow(clippy::needless_lifetimes, reason = "the release check compares signatures as text")]
+        impl<'a> $solver<'a> {
             /// Solves `A x = rhs`, starting from `x`.
             ///
             /// After [`SolverError::NotConverged`](crate::SolverError::NotConverged), `x` holds the last iterate.

@@ -21,7 +21,7 @@ fn main() -> Result<()> {
         _ => false,
     };
     for item in api.items() {
-        let line = item.to_string();
+        let line = without_private_tuple(item.to_string());
         // No program can rely on a trait that it cannot name, or on the absence of one.
         if is_hidden_impl(item.id())
             || item.parent_id().is_some_and(is_hidden_impl)
@@ -44,6 +44,16 @@ fn main() -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// No program can tell whether a struct's fields have names if all are private.
+fn without_private_tuple(line: String) -> String {
+    match line.strip_suffix(')').and_then(|start| start.rsplit_once('(')) {
+        Some((name, fields)) if line.contains("pub struct ") && fields.split(", ").all(|field| field == "_") => {
+            name.to_owned()
+        }
+        _ => line,
+    }
 }
 
 fn is_ours(summary: &ItemSummary) -> bool {
