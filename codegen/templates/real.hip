@@ -1,6 +1,6 @@
 // A function's reals where nothing is differentiated. `dual.hip` takes this file's place otherwise.
 
-using Real = double;
+using Real = Scalar;
 
 template <class T> INLINE T Detach(T x) { return x; }
 template <class T> INLINE bool HasTangent(T) { return false; }

@@ -33,18 +33,18 @@ template <class A, class B> INLINE void operator*=(A &a, B b) { a = a * b; }
 
 // `x as T` and `T::from(x)`.
 template <class T> INLINE void Assign(T &to, T x) { to = x; }
-INLINE void Assign(double &to, i32 x) { to = x.value; }
-INLINE void Assign(double &to, usize x) { to = x; }
-INLINE void Assign(double &to, bool x) { to = x; }
-INLINE void Assign(i32 &to, double x) { to = i32(x != x ? 0 : (int)fmin(fmax(x, -0x1p31), 0x1p31 - 1)); }
+INLINE void Assign(Scalar &to, i32 x) { to = x.value; }
+INLINE void Assign(Scalar &to, usize x) { to = x; }
+INLINE void Assign(Scalar &to, bool x) { to = x; }
+INLINE void Assign(i32 &to, Scalar x) { to = i32(x != x ? 0 : x >= Scalar(0x1p31) ? 0x7fffffff : (int)fmax(x, Scalar(-0x1p31))); }
 INLINE void Assign(i32 &to, usize x) { to = i32((u32)x); }
 INLINE void Assign(i32 &to, bool x) { to = i32(x); }
-INLINE void Assign(usize &to, double x) { to = x >= 0x1p64 ? ~0ull : x > 0 ? (usize)x : 0; }
+INLINE void Assign(usize &to, Scalar x) { to = x >= Scalar(0x1p64) ? ~0ull : x > 0 ? (usize)x : 0; }
 INLINE void Assign(usize &to, i32 x) { to = x.value; }
 INLINE void Assign(usize &to, bool x) { to = x; }
 template <class To, class From> INLINE To As(From x) { To to; Assign(to, x); return to; }
 
-INLINE double FromBits(usize bits) {
+INLINE Scalar FromBits(usize bits) {
   union { usize bits; double real; } both = {bits};
   return both.real;
 }
@@ -71,7 +71,7 @@ INLINE i32 Divide(u32 &fault, i32 a, i32 b) {
   return IsZeroDivisor(fault, b) ? b : b.value == -1 ? -a : i32(a.value / b.value);
 }
 template <class T> INLINE T Rem(u32 &fault, T a, T b) { return IsZeroDivisor(fault, b) ? b : a - Divide(fault, a, b) * b; }
-INLINE double Rem(u32 &, double a, double b) { return fmod(a, b); }
+INLINE Scalar Rem(u32 &, Scalar a, Scalar b) { return fmod(a, b); }
 
 template <class T> INLINE T BitAnd(T a, T b) { return a & b; }
 template <class T> INLINE T BitOr(T a, T b) { return a | b; }
@@ -85,10 +85,10 @@ template <class T> INLINE T Abs(T a) { return a < T(0) ? -a : a; }
 template <class T> INLINE T Signum(T a) { return T((a > T(0)) - (a < T(0))); }
 template <class T> INLINE T Min(T a, T b) { return b < a ? b : a; }
 template <class T> INLINE T Max(T a, T b) { return b > a ? b : a; }
-INLINE double Abs(double x) { return fabs(x); }
-INLINE double Signum(double x) { return x != x ? x : copysign(1.0, x); }
-INLINE double Min(double x, double y) { return fmin(x, y); }
-INLINE double Max(double x, double y) { return fmax(x, y); }
+INLINE Scalar Abs(Scalar x) { return fabs(x); }
+INLINE Scalar Signum(Scalar x) { return x != x ? x : copysign(Scalar(1), x); }
+INLINE Scalar Min(Scalar x, Scalar y) { return fmin(x, y); }
+INLINE Scalar Max(Scalar x, Scalar y) { return fmax(x, y); }
 template <class T> INLINE T Clamp(u32 &fault, T x, T low, T high) {
   if (low <= high) return x < low ? low : x > high ? high : x;
   fault |= FAULT_CLAMP;
@@ -107,49 +107,50 @@ template <class T> INLINE usize DistanceInclusive(T start, T last) {
 INLINE usize Strides(u32 &fault, usize len, usize step) { return Divide(fault, len, step) + (Rem(fault, len, step) != 0); }
 template <class T> INLINE T Advance(T start, usize steps) { return start + As<T>(steps); }
 
-INLINE double Sqrt(double x) { return sqrt(x); }
-INLINE double Cbrt(double x) { return cbrt(x); }
-INLINE double Powf(double x, double y) { return pow(x, y); }
-INLINE double Powi(double x, i32 n) {
-  double power = 1;
+INLINE Scalar Sqrt(Scalar x) { return sqrt(x); }
+INLINE Scalar Cbrt(Scalar x) { return cbrt(x); }
+INLINE Scalar Powf(Scalar x, Scalar y) { return pow(x, y); }
+INLINE Scalar Powi(Scalar x, i32 n) {
+  Scalar power = 1;
   for (u32 bits = Abs(n).value; bits; bits /= 2, x *= x)
     if (bits & 1) power *= x;
   return n.value < 0 ? 1 / power : power;
 }
-INLINE double Hypot(double x, double y) { return hypot(x, y); }
-INLINE double Recip(double x) { return 1 / x; }
-INLINE double MulAdd(double x, double y, double z) { return fma(x, y, z); }
-INLINE double Exp(double x) { return exp(x); }
-INLINE double Exp2(double x) { return exp2(x); }
-INLINE double ExpM1(double x) { return expm1(x); }
-INLINE double Ln(double x) { return log(x); }
-INLINE double Ln1p(double x) { return log1p(x); }
-INLINE double Log2(double x) { return log2(x); }
-INLINE double Log10(double x) { return log10(x); }
-INLINE double Log(double x, double base) { return log(x) / log(base); }
-INLINE double Sin(double x) { return sin(x); }
-INLINE double Cos(double x) { return cos(x); }
-INLINE double Tan(double x) { return tan(x); }
-INLINE double Asin(double x) { return asin(x); }
-INLINE double Acos(double x) { return acos(x); }
-INLINE double Atan(double x) { return atan(x); }
-INLINE double Atan2(double y, double x) { return atan2(y, x); }
-INLINE double ToDegrees(double x) { return x * (180 / 3.141592653589793); }
-INLINE double ToRadians(double x) { return x * (3.141592653589793 / 180); }
-INLINE double Sinh(double x) { return sinh(x); }
-INLINE double Cosh(double x) { return cosh(x); }
-INLINE double Tanh(double x) { return tanh(x); }
-INLINE double Asinh(double x) { return asinh(x); }
-INLINE double Acosh(double x) { return acosh(x); }
-INLINE double Atanh(double x) { return atanh(x); }
-INLINE double Copysign(double x, double y) { return copysign(x, y); }
-INLINE double Floor(double x) { return floor(x); }
-INLINE double Ceil(double x) { return ceil(x); }
-INLINE double Round(double x) { return round(x); }
-INLINE double RoundTiesEven(double x) { return rint(x); }
-INLINE double Trunc(double x) { return trunc(x); }
-INLINE double Fract(double x) { return x - trunc(x); }
-INLINE bool IsNan(double x) { return x != x; }
-INLINE bool IsFinite(double x) { return fabs(x) <= 1.7976931348623157e308; }
-INLINE bool IsInfinite(double x) { return fabs(x) > 1.7976931348623157e308; }
+INLINE Scalar Hypot(Scalar x, Scalar y) { return hypot(x, y); }
+INLINE Scalar Recip(Scalar x) { return 1 / x; }
+INLINE Scalar MulAdd(Scalar x, Scalar y, Scalar z) { return fma(x, y, z); }
+INLINE Scalar Exp(Scalar x) { return exp(x); }
+INLINE Scalar Exp2(Scalar x) { return exp2(x); }
+INLINE Scalar ExpM1(Scalar x) { return expm1(x); }
+INLINE Scalar Ln(Scalar x) { return log(x); }
+INLINE Scalar Ln1p(Scalar x) { return log1p(x); }
+INLINE Scalar Log2(Scalar x) { return log2(x); }
+INLINE Scalar Log10(Scalar x) { return log10(x); }
+INLINE Scalar Log(Scalar x, Scalar base) { return log(x) / log(base); }
+INLINE Scalar Sin(Scalar x) { return sin(x); }
+INLINE Scalar Cos(Scalar x) { return cos(x); }
+INLINE Scalar Tan(Scalar x) { return tan(x); }
+INLINE Scalar Asin(Scalar x) { return asin(x); }
+INLINE Scalar Acos(Scalar x) { return acos(x); }
+INLINE Scalar Atan(Scalar x) { return atan(x); }
+INLINE Scalar Atan2(Scalar y, Scalar x) { return atan2(y, x); }
+INLINE Scalar ToDegrees(Scalar x) { return x * Scalar(180 / 3.141592653589793); }
+INLINE Scalar ToRadians(Scalar x) { return x * Scalar(3.141592653589793 / 180); }
+INLINE Scalar Sinh(Scalar x) { return sinh(x); }
+INLINE Scalar Cosh(Scalar x) { return cosh(x); }
+INLINE Scalar Tanh(Scalar x) { return tanh(x); }
+INLINE Scalar Asinh(Scalar x) { return asinh(x); }
+INLINE Scalar Acosh(Scalar x) { return acosh(x); }
+INLINE Scalar Atanh(Scalar x) { return atanh(x); }
+INLINE Scalar Copysign(Scalar x, Scalar y) { return copysign(x, y); }
+INLINE Scalar Floor(Scalar x) { return floor(x); }
+INLINE Scalar Ceil(Scalar x) { return ceil(x); }
+INLINE Scalar Round(Scalar x) { return round(x); }
+INLINE Scalar RoundTiesEven(Scalar x) { return rint(x); }
+INLINE Scalar Trunc(Scalar x) { return trunc(x); }
+INLINE Scalar Fract(Scalar x) { return x - trunc(x); }
+INLINE bool IsNan(Scalar x) { return x != x; }
+constexpr Scalar LARGEST_FINITE = IS_SINGLE ? 3.4028234663852886e38 : 1.7976931348623157e308;
+INLINE bool IsFinite(Scalar x) { return fabs(x) <= LARGEST_FINITE; }
+INLINE bool IsInfinite(Scalar x) { return fabs(x) > LARGEST_FINITE; }
 template <class Pair, class T> INLINE Pair SinCos(T x) { return {Sin(x), Cos(x)}; }

@@ -61,7 +61,7 @@ template <class T> INLINE Real NormSquared(T a) { return Ddot(a, a); }
 template <class T> INLINE Real Norm(T a) { return Sqrt(NormSquared(a)); }
 template <class T> INLINE Real Trace(T a) { Real sum = -0.0; UNROLL(i, T::LEN) sum += a[i][i]; return sum; }
 template <int D> INLINE SymMatrix<D> Sym(SMatrix<D, D> a) {
-  SMatrix<D, D> mean = (a + Transpose(a)) * 0.5;
+  SMatrix<D, D> mean = (a + Transpose(a)) * Scalar(0.5);
   UNROLL(i, D) mean[i][i] = a[i][i];
   return FromUpper(mean);
 }
@@ -143,16 +143,16 @@ template <int D> INLINE SMatrix<D, D> operator-(SymMatrix<D> a, SMatrix<D, D> b)
 template <int D> INLINE SMatrix<D, D> operator-(SMatrix<D, D> a, SymMatrix<D> b) { return a - Full(b); }
 
 // A field's reals lie row by row, and those of a SymMatrix in Voigt order. Each function returns their number.
-INLINE int Unflatten(const double *reals, Real &x) { x = *reals; return 1; }
-INLINE int Flatten(const Real &x, double *reals) { *reals = double(x); return 1; }
-template <class T> INLINE int Unflatten(const double *reals, T &x) { int n = 0; UNROLL(i, T::LEN) n += Unflatten(reals + n, x[i]); return n; }
-template <class T> INLINE int Flatten(const T &x, double *reals) { int n = 0; UNROLL(i, T::LEN) n += Flatten(x[i], reals + n); return n; }
+INLINE int Unflatten(const Scalar *reals, Real &x) { x = *reals; return 1; }
+INLINE int Flatten(const Real &x, Scalar *reals) { *reals = Scalar(x); return 1; }
+template <class T> INLINE int Unflatten(const Scalar *reals, T &x) { int n = 0; UNROLL(i, T::LEN) n += Unflatten(reals + n, x[i]); return n; }
+template <class T> INLINE int Flatten(const T &x, Scalar *reals) { int n = 0; UNROLL(i, T::LEN) n += Flatten(x[i], reals + n); return n; }
 INLINE int Voigt(int size, int r, int c) { return r == c ? r : size * (size + 1) / 2 - (r * size - r * (r + 1) / 2 + c - r); }
-template <int D> INLINE int Unflatten(const double *reals, SymMatrix<D> &s) {
+template <int D> INLINE int Unflatten(const Scalar *reals, SymMatrix<D> &s) {
   UNROLL(r, D) UNROLL(c, D) s[r][c] = reals[c < r ? Voigt(D, c, r) : Voigt(D, r, c)];
   return D * (D + 1) / 2;
 }
-template <int D> INLINE int Flatten(const SymMatrix<D> &s, double *reals) {
-  UNROLL(r, D) UNROLL(c, D) if (r <= c) reals[Voigt(D, r, c)] = double(s[r][c]);
+template <int D> INLINE int Flatten(const SymMatrix<D> &s, Scalar *reals) {
+  UNROLL(r, D) UNROLL(c, D) if (r <= c) reals[Voigt(D, r, c)] = Scalar(s[r][c]);
   return D * (D + 1) / 2;
 }

@@ -136,7 +136,7 @@ unsafe impl QValue for f64 {
     }
 
     fn initializer(&self) -> String {
-        if self.is_finite() { format!("{self:?}") } else { format!("FromBits({:#x}ull)", self.to_bits()) }
+        if self.is_finite() { format!("Scalar({self:?})") } else { format!("FromBits({:#x}ull)", self.to_bits()) }
     }
 }
 

@@ -11,8 +11,8 @@ use super::lanes::{LaneCount, Point};
 /// - `struct Params`, the `#[param]` values as [`QFunction::write_params`] lays them out;
 /// - `void qfunction(u32 &fault, const Params &params, …)` over the signature's arguments, reads
 ///   by value and writes by reference;
-/// - for each argument type `T`, `void Unflatten(const double *, T &)` and
-///   `void Flatten(const T &, double *)`, in [`FieldValue`](super::FieldValue)'s order. `T{}` is zero.
+/// - for each argument type `T`, `void Unflatten(const Scalar *, T &)` and
+///   `void Flatten(const T &, Scalar *)`, in [`FieldValue`](super::FieldValue)'s order. `T{}` is zero.
 pub struct HipQFunction {
     /// The definitions, and all that they use.
     pub source: String,

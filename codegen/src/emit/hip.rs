@@ -273,12 +273,11 @@ impl<'a> Writer<'a> {
     }
 
     fn expr(&self, expr: &Expr) -> (String, Precedence) {
-        use Precedence::{And, Atom, Comparison, Or, Prefix, Select};
+        use Precedence::{And, Atom, Comparison, Or, Select};
         let atom = match expr {
             Expr::Unit => "Unit{}".to_owned(),
             Expr::Bool(truth) => truth.to_string(),
-            Expr::Real(value) if value.is_sign_negative() => return (format!("{value:?}"), Prefix),
-            Expr::Real(value) => format!("{value:?}"),
+            Expr::Real(value) => format!("Scalar({value:?})"),
             Expr::Integer(probe, value, _) => Hole::Integer(*probe, &value.to_string()).to_string(),
             Expr::Blank(probe) => format!("{}{{}}", Hole::Type(*probe)),
             Expr::Local(local) => self.names.get(local).cloned().unwrap_or_default(),

@@ -29,7 +29,7 @@ pub fn emit_pointwise(signature: &Signature, last: &[usize]) -> String {
     }
     let after = after.concat();
     format!(
-        "INLINE void Pointwise(u32 &fault, const Params &params, const double *reads, double *writes) {{\n  \
+        "INLINE void Pointwise(u32 &fault, const Params &params, const Scalar *reads, Scalar *writes) {{\n  \
          const Frames frames(reads);\n\
          {before}  physics::qfunction(fault, params{call});\n\
          {after}}}\n"

@@ -15,7 +15,7 @@ pub fn emit_stages(signature: &Signature) -> String {
     format!(
         "extern \"C\" __global__ void __launch_bounds__(THREADS_PER_ELEM * ELEMS_PER_BLOCK, MIN_BLOCKS)
 {entry}({parameters}) {{
-  extern __shared__ double shared[];
+  extern __shared__ Scalar shared[];
   Zeroer zeroer(launch.zeroing);
   if (zeroer.has_chunk) return zeroer.ZeroChunk();
   Element elem(launch, zeroer.block, shared);
@@ -25,7 +25,7 @@ pub fn emit_stages(signature: &Signature) -> String {
   const int rounds = Point::Rounds(launch, elem);
   UNROLL_BY(POINT_UNROLL, round, rounds) {{
     const Point point(launch, elem, round);
-    double reads[AtLeastOne(NUM_READS)], writes[NUM_WRITES] = {{}};
+    Scalar reads[AtLeastOne(NUM_READS)], writes[NUM_WRITES] = {{}};
     if (point.exists) {{
 {read_points}      if (WEIGHT_REAL >= 0) point.Supply(launch, elem, reads + (WEIGHT_REAL >= 0 ? WEIGHT_REAL : 0));
       ::Pointwise(fault, params, reads, writes);
@@ -58,14 +58,14 @@ impl Kernel<'_> {
     fn parameters(&self) -> String {
         let mut lines = vec![
             "const Launch launch, const Params params".to_owned(),
-            "const double *__restrict__ input, double *__restrict__ output".to_owned(),
+            "const Scalar *__restrict__ input, Scalar *__restrict__ output".to_owned(),
         ];
         for (field, name) in self.signature.fields.iter().zip(&self.names.fields) {
             match field.role {
                 Role::Input | Role::Output => {}
-                Role::Store => lines.push(format!("double *__restrict__ vector_{name}")),
+                Role::Store => lines.push(format!("Scalar *__restrict__ vector_{name}")),
                 Role::Data | Role::Geometry => {
-                    lines.push(format!("const double *__restrict__ vector_{name}"));
+                    lines.push(format!("const Scalar *__restrict__ vector_{name}"));
                 }
             }
         }
@@ -74,7 +74,7 @@ impl Kernel<'_> {
         }
         for (field, name) in self.signature.fields.iter().zip(&self.names.fields) {
             if field.basis.is_some() {
-                lines.push(format!("const double *__restrict__ tables_{name}"));
+                lines.push(format!("const Scalar *__restrict__ tables_{name}"));
             }
         }
         lines.join(",\n    ")

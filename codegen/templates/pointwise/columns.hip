@@ -3,8 +3,8 @@
 
 using Params = inner::Params;
 
-INLINE void Column(u32 &fault, const Params &params, const double *passive, int input, double (&column)[NUM_INNER_WRITES]) {
-  double reads[NUM_PASSIVE + NUM_INPUTS];
+INLINE void Column(u32 &fault, const Params &params, const Scalar *passive, int input, Scalar (&column)[NUM_INNER_WRITES]) {
+  Scalar reads[NUM_PASSIVE + NUM_INPUTS];
   UNROLL(n, NUM_PASSIVE) reads[n] = passive[n];
   UNROLL(n, NUM_INPUTS) reads[NUM_PASSIVE + n] = n == input;
   inner::Pointwise(fault, params, reads, column);

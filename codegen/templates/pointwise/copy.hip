@@ -2,6 +2,6 @@
 
 struct Params {};
 
-INLINE void Pointwise(u32 &, const Params &, const double *reads, double *writes) {
+INLINE void Pointwise(u32 &, const Params &, const Scalar *reads, Scalar *writes) {
   UNROLL(n, NUM_WRITES) writes[n] = reads[n];
 }

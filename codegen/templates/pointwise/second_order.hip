@@ -16,11 +16,11 @@ template <int N, bool IS_SYMMETRIC> INLINE constexpr int PlaceOf(int r, int c) {
 // It serves only such arguments. What it has in common with the `Frame` of the others is computed once.
 template <class Frame, int S, int D, int HESSIAN_REAL> struct SecondOrderFrame {
   Frame frame;
-  double christoffel[D][D][D];
+  Scalar christoffel[D][D][D];
 
-  INLINE explicit SecondOrderFrame(const double *reads) : frame(reads) {
+  INLINE explicit SecondOrderFrame(const Scalar *reads) : frame(reads) {
     UNROLL(m, D) UNROLL(k, D) UNROLL(l, D) {
-      double sum = -0.0;
+      Scalar sum = -0.0;
       UNROLL(a, S) sum += frame.adjugate[m][a] * reads[HESSIAN_REAL + a * (D * (D + 1) / 2) + PlaceOf<D, true>(k, l)];
       christoffel[m][k][l] = frame.inverse_scale * sum;
     }
@@ -32,14 +32,14 @@ template <class Frame, int S, int D, int HESSIAN_REAL> struct SecondOrderFrame {
   template <class A> INLINE Flat<A> Read() const {
     Flat<A> flat;
     UNROLL(c, A::NUM_COMP) {
-      const double *derivatives = frame.reads + A::FIRST_REAL + c * A::WIDTH, *vector = frame.reads + A::VECTOR_REAL + c * D;
-      double reference[D][D], physical[S][S];
+      const Scalar *derivatives = frame.reads + A::FIRST_REAL + c * A::WIDTH, *vector = frame.reads + A::VECTOR_REAL + c * D;
+      Scalar reference[D][D], physical[S][S];
       UNROLL(k, D) UNROLL(l, D) {
         reference[k][l] = derivatives[PlaceOf<D, A::IS_SYMMETRIC>(k, l)];
         UNROLL(m, D) reference[k][l] += Connection<A>(k, l, m) * vector[m];
       }
       UNROLL(a, S) {
-        double row[D];
+        Scalar row[D];
         UNROLL(l, D) {
           row[l] = -0.0;
           UNROLL(k, D) row[l] += Entry<A>(a, k) * reference[k][l];
@@ -56,23 +56,23 @@ template <class Frame, int S, int D, int HESSIAN_REAL> struct SecondOrderFrame {
     return flat;
   }
 
-  template <class A> INLINE void Write(const Flat<A> &flat, double *writes) const {
+  template <class A> INLINE void Write(const Flat<A> &flat, Scalar *writes) const {
     UNROLL(c, A::NUM_COMP) {
-      double *derivatives = writes + A::FIRST_REAL + c * A::WIDTH, *vector = writes + A::VECTOR_REAL + c * D;
-      double physical[S][S];
+      Scalar *derivatives = writes + A::FIRST_REAL + c * A::WIDTH, *vector = writes + A::VECTOR_REAL + c * D;
+      Scalar physical[S][S];
       UNROLL(a, S) UNROLL(b, S)
         physical[a][b] = frame.weight * Scale<A>() * flat.at[c * LEN<A> + PlaceOf<S, A::IS_SYMMETRIC>(a, b)];
       if constexpr (A::IS_PROJECTED) Project(physical);
       UNROLL(n, A::WIDTH) derivatives[n] = -0.0;
       if (!A::IS_SHARED) UNROLL(m, D) vector[m] = -0.0;
       UNROLL(k, D) {
-        double row[S];
+        Scalar row[S];
         UNROLL(b, S) {
           row[b] = -0.0;
           UNROLL(a, S) row[b] += Entry<A>(a, k) * physical[a][b];
         }
         UNROLL(l, D) {
-          double reference = -0.0;
+          Scalar reference = -0.0;
           UNROLL(b, S) reference += frame.adjugate[l][b] * row[b];
           derivatives[PlaceOf<D, A::IS_SYMMETRIC>(k, l)] += reference;
           UNROLL(m, D) vector[m] += Connection<A>(k, l, m) * reference;
@@ -83,24 +83,24 @@ template <class Frame, int S, int D, int HESSIAN_REAL> struct SecondOrderFrame {
 
 private:
   // What component m of the vector adds to the derivative of component k along l.
-  template <class A> INLINE double Connection(int k, int l, int m) const {
+  template <class A> INLINE Scalar Connection(int k, int l, int m) const {
     if (A::MAP == Map::COVARIANT) return -christoffel[m][k][l];
-    double sum = christoffel[k][l][m];
+    Scalar sum = christoffel[k][l][m];
     if (k == m) UNROLL(n, D) sum -= christoffel[n][n][l];
     return sum;
   }
 
-  template <class A> INLINE double Entry(int a, int k) const {
+  template <class A> INLINE Scalar Entry(int a, int k) const {
     return A::MAP == Map::COVARIANT ? frame.adjugate[k][a] : frame.j[a][k];
   }
 
-  template <class A> INLINE double Scale() const {
+  template <class A> INLINE Scalar Scale() const {
     return frame.inverse_scale * (A::MAP == Map::COVARIANT ? frame.inverse_scale : frame.inverse_det);
   }
 
-  INLINE void Project(double (&rows)[S][S]) const {
+  INLINE void Project(Scalar (&rows)[S][S]) const {
     UNROLL(a, S) {
-      double along = -0.0;
+      Scalar along = -0.0;
       UNROLL(b, S) along += frame.outward[b] * rows[a][b];
       UNROLL(b, S) rows[a][b] -= along * frame.outward[b];
     }

@@ -2,9 +2,9 @@
 
 struct Params {};
 
-INLINE void Pointwise(u32 &, const Params &, const double *reads, double *writes) {
+INLINE void Pointwise(u32 &, const Params &, const Scalar *reads, Scalar *writes) {
   UNROLL(output, NUM_OUTPUTS) {
-    double sum = -0.0;
+    Scalar sum = -0.0;
     UNROLL(input, NUM_INPUTS) sum += reads[SOURCES[input * NUM_OUTPUTS + output]] * reads[NUM_STORED + input];
     writes[output] = sum;
   }

@@ -1,8 +1,8 @@
 // Applies the transposed matrix.
 
-INLINE void Pointwise(u32 &fault, const Params &params, const double *reads, double *writes) {
+INLINE void Pointwise(u32 &fault, const Params &params, const Scalar *reads, Scalar *writes) {
   UNROLL_BY(COLUMN_UNROLL, input, NUM_INPUTS) {
-    double column[NUM_INNER_WRITES], sum = -0.0;
+    Scalar column[NUM_INNER_WRITES], sum = -0.0;
     Column(fault, params, reads, input, column);
     UNROLL(output, NUM_OUTPUTS) sum += column[output] * reads[NUM_PASSIVE + output];
     writes[input] = sum;

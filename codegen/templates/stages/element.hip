@@ -14,11 +14,11 @@ struct Launch {
   // The launch takes the elements from `first_elem` up to `end_elem`.
   usize num_elem, first_elem, end_elem;
   u32 *fault;
-  const double *weights;
+  const Scalar *weights;
   // On facets, [elem][facet]: 1, -1, or 0 for one that is left out.
   const signed char *sides;
   const u32 *point_starts, *point_ids;
-  const double *point_coords;
+  const Scalar *point_coords;
   usize overwrites;
   Zeroing zeroing;
 };
@@ -34,13 +34,13 @@ struct Element {
   bool live;
   // Whether the output has no sums yet that are to be kept.
   bool overwrites;
-  double *shared;
+  Scalar *shared;
   // Where the rounds are facets, two bits for each: its side, plus one.
   u32 sides = 0;
   // These flags are the same for all threads, and known when the loops around them unroll.
   bool scratch_in_use = false, needs_barrier = false, is_loading = false;
 
-  INLINE Element(const Launch &launch, u32 block, double *block_shared) {
+  INLINE Element(const Launch &launch, u32 block, Scalar *block_shared) {
     // Neighbouring threads take neighbouring elements, or neighbouring parts of one.
     const int slot = INTERLEAVES_ELEMS ? threadIdx.x % ELEMS_PER_BLOCK : threadIdx.x / THREADS_PER_ELEM;
     thread = THREADS_PER_ELEM == 1 ? 0 : INTERLEAVES_ELEMS ? threadIdx.x / ELEMS_PER_BLOCK : threadIdx.x % THREADS_PER_ELEM;

@@ -1,23 +1,23 @@
 // From a field's vector to the unknowns of one element.
 
 // An assembly feeds each element a unit vector in place of the input.
-template <class S> INLINE double Entry(const LVec<S> &lvec, const Element &elem, Node node, int comp) {
+template <class S> INLINE Scalar Entry(const LVec<S> &lvec, const Element &elem, Node node, int comp) {
   if (S::IS_INPUT && ASSEMBLY != Assembly::NONE) return lvec.Unknown(node, comp) == elem.column;
   return lvec.vector[lvec.Index(node, comp)];
 }
 
-template <class S> INLINE double Gather(const LVec<S> &lvec, const Element &elem, Node node, int comp) {
+template <class S> INLINE Scalar Gather(const LVec<S> &lvec, const Element &elem, Node node, int comp) {
   if (S::ORIENTATION == Orientation::NONE) return Entry(lvec, elem, node, comp);
   if (S::ORIENTATION == Orientation::SIGNS) return node.Signed(Entry(lvec, elem, node, comp));
-  double sum = 0;
+  Scalar sum = 0;
   if constexpr (S::ORIENTATION == Orientation::ROTATIONS) {
     if (node.rotation == 0) return Entry(lvec, elem, node, comp);
-    const double *row = lvec.RotationRow(node, comp);
+    const Scalar *row = lvec.RotationRow(node, comp);
     UNROLL_BY(1, k, S::NUM_COMP) if (row[k] != 0) sum += row[k] * Entry(lvec, elem, node, k);
     return sum;
   }
   UNROLL(k, 3) {
-    const double coefficient = lvec.Coefficient(elem, node, k);
+    const Scalar coefficient = lvec.Coefficient(elem, node, k);
     if (coefficient != 0) sum += coefficient * Entry(lvec, elem, lvec.Locate(elem, node.local + k - 1), comp);
   }
   return sum;

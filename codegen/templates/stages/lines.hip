@@ -6,11 +6,11 @@
 template <class M> struct Transposed {
   static constexpr int ROWS = M::COLS, COLS = M::ROWS, SYMMETRY = M::SYMMETRY;
   static constexpr bool IS_IDENTITY = M::IS_IDENTITY;
-  INLINE static double At(int row, int col) { return M::At(col, row); }
+  INLINE static Scalar At(int row, int col) { return M::At(col, row); }
 };
 
 // out = M in. With a symmetry it is split into even and odd parts: half the multiplications.
-template <class M> INLINE void Contract(const double *in, double *out) {
+template <class M> INLINE void Contract(const Scalar *in, Scalar *out) {
   constexpr int R = M::ROWS, C = M::COLS, HALF = C / 2;
   if constexpr (M::IS_IDENTITY) {
     UNROLL(r, R) out[r] = in[r];
@@ -20,17 +20,17 @@ template <class M> INLINE void Contract(const double *in, double *out) {
       UNROLL(c, C) out[r] += M::At(r, c) * in[c];
     }
   } else {
-    double even[AtLeastOne(HALF)], odd[AtLeastOne(HALF)];
+    Scalar even[AtLeastOne(HALF)], odd[AtLeastOne(HALF)];
     UNROLL(c, HALF) {
       even[c] = in[c] + in[C - 1 - c];
       odd[c] = in[c] - in[C - 1 - c];
     }
     UNROLL(r, (R + 1) / 2) {
-      double e = -0.0, o = -0.0;  // -0.0 + x folds to x; 0.0 + x may not
+      Scalar e = -0.0, o = -0.0;  // -0.0 + x folds to x; 0.0 + x may not
       UNROLL(c, HALF) {
-        const double left = M::At(r, c), right = M::At(r, C - 1 - c);
-        e += 0.5 * (left + right) * even[c];
-        o += 0.5 * (left - right) * odd[c];
+        const Scalar left = M::At(r, c), right = M::At(r, C - 1 - c);
+        e += Scalar(0.5) * (left + right) * even[c];
+        o += Scalar(0.5) * (left - right) * odd[c];
       }
       if (C % 2) e += M::At(r, HALF) * in[HALF];
       if (2 * r + 1 == R) {
@@ -49,31 +49,31 @@ constexpr int ROW = EXTENT | 1, PLANE = ROW * EXTENT, CUBE = DIM == 3 ? PLANE * 
 // The line along DIRECTION that a thread takes, where the faster of the other two has WIDTH lines.
 template <int DIRECTION, int WIDTH> struct Line {
   static constexpr int STRIDE = DIRECTION == 0 ? 1 : DIRECTION == 1 ? ROW : PLANE;
-  double *start;
+  Scalar *start;
 
-  INLINE Line(const Element &elem, double *cube) {
+  INLINE Line(const Element &elem, Scalar *cube) {
     const int fast = DIM == 3 ? elem.thread % WIDTH : elem.thread, slow = DIM == 3 ? elem.thread / WIDTH : 0;
     start = cube + fast * (DIRECTION == 0 ? ROW : 1) + slow * (DIRECTION == 2 ? ROW : PLANE);
   }
 
-  INLINE double &operator[](int i) const { return start[i * STRIDE]; }
+  INLINE Scalar &operator[](int i) const { return start[i * STRIDE]; }
 
-  template <int N> INLINE void Store(const double *values) const { UNROLL(i, N) (*this)[i] = values[i]; }
+  template <int N> INLINE void Store(const Scalar *values) const { UNROLL(i, N) (*this)[i] = values[i]; }
 
-  template <class M> INLINE void ContractTo(double *out) const {
-    double in[M::COLS];
+  template <class M> INLINE void ContractTo(Scalar *out) const {
+    Scalar in[M::COLS];
     UNROLL(i, M::COLS) in[i] = (*this)[i];
     Contract<M>(in, out);
   }
 
-  template <class M> INLINE void StoreContracted(const double *in) const {
-    double out[M::ROWS];
+  template <class M> INLINE void StoreContracted(const Scalar *in) const {
+    Scalar out[M::ROWS];
     Contract<M>(in, out);
     Store<M::ROWS>(out);
   }
 
   template <class M> INLINE void ContractInto(Line target) const {
-    double out[M::ROWS];
+    Scalar out[M::ROWS];
     ContractTo<M>(out);
     target.template Store<M::ROWS>(out);
   }
@@ -93,9 +93,9 @@ template <class S, class B> struct BlockLines {
   template <int TERM> using Middle = typename B::template Along<TERM, 1>;
   template <int TERM> using Slow = typename B::template Along<TERM, DIM - 1>;
 
-  double nodal[GROUP][P];
+  Scalar nodal[GROUP][P];
 
-  INLINE static double *Cube(const Element &elem, int n) { return elem.shared + S::SHARED_AT + n * CUBE; }
+  INLINE static Scalar *Cube(const Element &elem, int n) { return elem.shared + S::SHARED_AT + n * CUBE; }
 
   INLINE void ReadNodes(const LVec<S> &lvec, const Element &elem, int group) {
     if (!elem.IsAmongFirst<NODE_LINES>()) return;
@@ -110,13 +110,13 @@ template <class S, class B> struct BlockLines {
     Node nodes[P];
     UNROLL(i, P) nodes[i] = lvec.Locate(elem, B::FIRST_NODE + i * NODE_LINES + elem.thread);
     UNROLL(g, GROUP) {
-      double sums[P];
+      Scalar sums[P];
       UNROLL(i, P) sums[i] = StartSum(lvec, elem, nodes[i], group * GROUP + g) + nodal[g][i];
       UNROLL(i, P) FinishSum(lvec, elem, nodes[i], group * GROUP + g, sums[i]);
     }
   }
 
-  template <int TERM> INLINE void ToPoints(Element &elem, double (&lines)[GROUP][LINE]) {
+  template <int TERM> INLINE void ToPoints(Element &elem, Scalar (&lines)[GROUP][LINE]) {
     if constexpr (DIM == 1) {
       UNROLL(g, GROUP) Contract<Fast<TERM>>(nodal[g], lines[g]);
     } else {
@@ -132,7 +132,7 @@ template <class S, class B> struct BlockLines {
     }
   }
 
-  template <int TERM> INLINE void AddToNodes(Element &elem, const double (&lines)[GROUP][LINE], bool is_first) {
+  template <int TERM> INLINE void AddToNodes(Element &elem, const Scalar (&lines)[GROUP][LINE], bool is_first) {
     if constexpr (DIM > 1) {
       if (elem.IsAmongFirst<POINT_THREADS>())
         UNROLL(g, GROUP) PointLine(elem, Cube(elem, g)).template StoreContracted<Transposed<Fast<TERM>>>(lines[g]);
@@ -144,7 +144,7 @@ template <class S, class B> struct BlockLines {
       }
     }
     if (elem.IsAmongFirst<NODE_LINES>()) UNROLL(g, GROUP) {
-      double part[P];
+      Scalar part[P];
       if constexpr (DIM == 1) Contract<Transposed<Fast<TERM>>>(lines[g], part);
       else NodeLine(elem, Cube(elem, g)).template ContractTo<Transposed<Slow<TERM>>>(part);
       UNROLL(i, P) nodal[g][i] = is_first ? part[i] : nodal[g][i] + part[i];

@@ -5,7 +5,7 @@ struct RestrictionArgs {
   const signed char *orientation;
   // The offsets of a deterministic operator's pairs go on past its last node, into these. An output with
   // rotations has no pairs.
-  union { double *extras; const double *rotations; };
+  union { Scalar *extras; const Scalar *rotations; };
   // Offsets need neither stride, and a kernel's arguments have no room to spare.
   union { usize node_stride, first_extra; };
   union { usize elem_stride, extras_comp_stride; };
@@ -15,7 +15,7 @@ template <class Real> struct Binding {
   Real *vector;
   const u32 *offsets;
   RestrictionArgs restriction;
-  const double *tables;
+  const Scalar *tables;
 };
 
 // One node of the element, found once for all its components.
@@ -27,7 +27,7 @@ struct Node {
   // Which matrix mixes its components; 0 for none.
   unsigned char rotation;
 
-  INLINE double Signed(double value) const { return is_negated ? -value : value; }
+  INLINE Scalar Signed(Scalar value) const { return is_negated ? -value : value; }
 };
 
 // Here and in every field, `S` is the field's description, which the run time writes.
@@ -68,12 +68,12 @@ template <class S> struct LVec : Binding<typename S::Real> {
   INLINE static int Unknown(Node node, int comp) { return S::FIRST_UNKNOWN + comp * S::ELEM_SIZE + node.local; }
 
   // The factors of a node's components in the vector for its component `comp`.
-  INLINE const double *RotationRow(Node node, int comp) const {
+  INLINE const Scalar *RotationRow(Node node, int comp) const {
     return this->restriction.rotations + (usize(node.rotation) * S::NUM_COMP + comp) * S::NUM_COMP;
   }
 
   // The `k`th of the three numbers in a node's row of a tridiagonal matrix.
-  INLINE double Coefficient(const Element &elem, Node node, int k) const {
+  INLINE Scalar Coefficient(const Element &elem, Node node, int k) const {
     return this->restriction.orientation[(elem.index * S::ELEM_SIZE + node.local) * 3 + k];
   }
 };

@@ -10,23 +10,23 @@ template <class S, class B> struct BlockAtPoints {
   static constexpr int RECORD = (TERMS_AT + C * NUM_TERMS) | 1;
 
   // This thread's x-line of nodes, on the way back.
-  double nodal[C][PX] = {};
+  Scalar nodal[C][PX] = {};
 
-  INLINE static void AddToPoint(const LVec<S> &lvec, const Element &elem, const Point &point, double *reads) {
+  INLINE static void AddToPoint(const LVec<S> &lvec, const Element &elem, const Point &point, Scalar *reads) {
     const FactorRows<B> rows(point);
     UNROLL(c, C) {
-      double sums[NUM_TERMS];
+      Scalar sums[NUM_TERMS];
       UNROLL(term, NUM_TERMS) sums[term] = -0.0;
       UNROLL_BY(Z_UNROLL, z, PZ) {
         // Those that no term uses fold away.
-        double planes[B::NUM_X][B::NUM_Y];
+        Scalar planes[B::NUM_X][B::NUM_Y];
         UNROLL(fx, B::NUM_X) UNROLL(fy, B::NUM_Y) planes[fx][fy] = -0.0;
         UNROLL_BY(Y_UNROLL, y, PY) {
-          double lines[B::NUM_X];
+          Scalar lines[B::NUM_X];
           UNROLL(fx, B::NUM_X) lines[fx] = -0.0;
           UNROLL(x, PX) {
             const int local = B::FIRST_NODE + (z * PY + y) * PX + x;
-            const double u = S::RESIDENT ? elem.shared[S::SHARED_AT + c * S::ELEM_SIZE + local]
+            const Scalar u = S::RESIDENT ? elem.shared[S::SHARED_AT + c * S::ELEM_SIZE + local]
                                          : Gather(lvec, elem, lvec.Locate(elem, local), c);
             UNROLL(fx, B::NUM_X) lines[fx] += rows.x[fx][x] * u;
           }
@@ -39,11 +39,11 @@ template <class S, class B> struct BlockAtPoints {
   }
 
   // The round's points go to shared memory, and each owner of a line sums over them: no atomics.
-  INLINE void AddToNodes(Element &elem, const Point &point, const double *writes) {
-    double *const records = elem.shared + S::SHARED_AT;
+  INLINE void AddToNodes(Element &elem, const Point &point, const Scalar *writes) {
+    Scalar *const records = elem.shared + S::SHARED_AT;
     elem.Sync();
     if (point.exists) {
-      double *const record = records + elem.thread * RECORD;
+      Scalar *const record = records + elem.thread * RECORD;
       const FactorRows<B> rows(point);
       UNROLL(f, B::NUM_X) UNROLL(i, PX) record[f * PX + i] = rows.x[f][i];
       if (DIM > 1) UNROLL(f, B::NUM_Y) UNROLL(i, PY) record[Y_AT + f * PY + i] = rows.y[f][i];
@@ -63,12 +63,12 @@ template <class S, class B> struct BlockAtPoints {
   }
 
 private:
-  INLINE void AddRecord(const Element &elem, const double *record) {
+  INLINE void AddRecord(const Element &elem, const Scalar *record) {
     UNROLL(fx, B::NUM_X) {
-      double sums[C];
+      Scalar sums[C];
       UNROLL(c, C) sums[c] = -0.0;
       UNROLL(term, NUM_TERMS) if (B::FactorOf(term, 0) == fx) {
-        double across = 1;
+        Scalar across = 1;
         if (DIM > 1) across *= record[Y_AT + B::FactorOf(term, 1) * PY + elem.thread % PY];
         if (DIM > 2) across *= record[Z_AT + B::FactorOf(term, 2) * PZ + elem.thread / PY];
         UNROLL(c, C) sums[c] += across * record[TERMS_AT + c * NUM_TERMS + term];
@@ -93,12 +93,12 @@ template <class S, class... Blocks> struct AtPointsField<S, List<Blocks...>> : F
     elem.needs_barrier = true;
   }
 
-  INLINE void ReadPoint(const Element &elem, const Point &point, double *reads) const {
+  INLINE void ReadPoint(const Element &elem, const Point &point, Scalar *reads) const {
     UNROLL(c, S::NUM_COMP) UNROLL(entry, S::NUM_ENTRIES) reads[S::RealOf(c, entry)] = -0.0;
     (BlockAtPoints<S, Blocks>::AddToPoint(this->lvec, elem, point, reads), ...);
   }
 
-  INLINE void WritePoint(Element &elem, const Point &point, const double *writes) {
+  INLINE void WritePoint(Element &elem, const Point &point, const Scalar *writes) {
     (BlockAtPoints<S, Blocks>::AddToNodes(elem, point, writes), ...);
   }
 

@@ -25,7 +25,7 @@ template <class B> struct SharedCubes {
 template <class S, class B> struct BlockTerms : BlockLines<S, B> {
   using Lines = BlockLines<S, B>;
   using Cubes = SharedCubes<B>;
-  using Entries = double[S::NUM_ENTRIES][LINE];
+  using Entries = Scalar[S::NUM_ENTRIES][LINE];
   static constexpr int NUM_CUBES = Cubes::OwnersBefore(B::NUM_TERMS);
 
   template <int DIRECTION> INLINE void Forward(const Element &elem, int first_cube, Entries &entries) {
@@ -44,17 +44,17 @@ private:
     return elem.IsAmongFirst<DIRECTION == 0 ? POINT_THREADS : DIRECTION == DIM - 1 ? Lines::NODE_LINES : B::PX * LINE>();
   }
 
-  template <int DIRECTION, int TERM> INLINE static LineAlong<DIRECTION> LineOf(const Element &elem, double *cubes) {
+  template <int DIRECTION, int TERM> INLINE static LineAlong<DIRECTION> LineOf(const Element &elem, Scalar *cubes) {
     constexpr int PLACE = Cubes::OwnersBefore(TERM);
     return {elem, cubes + PLACE * CUBE};
   }
 
   // Fetches each distinct line that the slower directions left, once.
   template <int DIRECTION, int TERM>
-  INLINE static void ForwardFrom(const Element &elem, double *cubes, const double *nodal, Entries &entries) {
+  INLINE static void ForwardFrom(const Element &elem, Scalar *cubes, const Scalar *nodal, Entries &entries) {
     if constexpr (TERM < B::NUM_TERMS) {
       if constexpr (Cubes::FirstLike(TERM, DIRECTION + 1) == TERM) {
-        double line[NODES<DIRECTION>];
+        Scalar line[NODES<DIRECTION>];
         UNROLL(i, NODES<DIRECTION>) line[i] = DIRECTION == DIM - 1 ? nodal[i] : LineOf<DIRECTION, TERM>(elem, cubes)[i];
         Branch<DIRECTION, TERM, TERM>(elem, cubes, line, entries);
       }
@@ -64,11 +64,11 @@ private:
 
   // Contracts the line of SOURCE with each factor that comes next in some term.
   template <int DIRECTION, int SOURCE, int TERM>
-  INLINE static void Branch(const Element &elem, double *cubes, const double *line, Entries &entries) {
+  INLINE static void Branch(const Element &elem, Scalar *cubes, const Scalar *line, Entries &entries) {
     if constexpr (TERM < B::NUM_TERMS) {
       if constexpr (Follows(DIRECTION, SOURCE, TERM)) {
         constexpr int ENTRY = B::EntryOf(TERM), SIGN = B::SignOf(TERM);
-        double part[LINE];
+        Scalar part[LINE];
         Contract<typename B::template Along<TERM, DIRECTION>>(line, part);
         if constexpr (DIRECTION == 0) UNROLL(i, LINE) entries[ENTRY][i] += SIGN * part[i];
         else LineOf<DIRECTION, TERM>(elem, cubes).template Store<LINE>(part);
@@ -78,10 +78,10 @@ private:
   }
 
   template <int DIRECTION, int TERM>
-  INLINE static void BackFrom(const Element &elem, double *cubes, double *nodal, const Entries &entries) {
+  INLINE static void BackFrom(const Element &elem, Scalar *cubes, Scalar *nodal, const Entries &entries) {
     if constexpr (TERM < B::NUM_TERMS) {
       if constexpr (Cubes::FirstLike(TERM, DIRECTION + 1) == TERM) {
-        double sum[NODES<DIRECTION>];
+        Scalar sum[NODES<DIRECTION>];
         UNROLL(i, NODES<DIRECTION>) sum[i] = -0.0;
         Merge<DIRECTION, TERM, TERM>(elem, cubes, sum, entries);
         UNROLL(i, NODES<DIRECTION>) (DIRECTION == DIM - 1 ? nodal[i] : LineOf<DIRECTION, TERM>(elem, cubes)[i]) = sum[i];
@@ -91,12 +91,12 @@ private:
   }
 
   template <int DIRECTION, int SOURCE, int TERM>
-  INLINE static void Merge(const Element &elem, double *cubes, double *sum, const Entries &entries) {
+  INLINE static void Merge(const Element &elem, Scalar *cubes, Scalar *sum, const Entries &entries) {
     if constexpr (TERM < B::NUM_TERMS) {
       if constexpr (Follows(DIRECTION, SOURCE, TERM)) {
         using Factor = Transposed<typename B::template Along<TERM, DIRECTION>>;
         constexpr int ENTRY = B::EntryOf(TERM), SIGN = DIRECTION == 0 ? B::SignOf(TERM) : 1;
-        double part[NODES<DIRECTION>];
+        Scalar part[NODES<DIRECTION>];
         if constexpr (DIRECTION == 0) Contract<Factor>(entries[ENTRY], part);
         else LineOf<DIRECTION, TERM>(elem, cubes).template ContractTo<Factor>(part);
         UNROLL(i, NODES<DIRECTION>) sum[i] += SIGN * part[i];

@@ -21,7 +21,7 @@ template <class S> struct CollocatedField : FieldBase<S>, ValueLines<S>, HeldEnt
   static constexpr bool Z_AT_NODES = DIM == 3 && POINTS_ARE_NODES;
   using ZLine = Line<2, LINE>;
 
-  double values[GROUP][LINE];
+  Scalar values[GROUP][LINE];
 
   INLINE CollocatedField(Element &elem, const Binding<typename S::Real> &binding) : FieldBase<S>(elem, binding) {}
 
@@ -62,14 +62,14 @@ template <class S> struct CollocatedField : FieldBase<S>, ValueLines<S>, HeldEnt
     }
   }
 
-  INLINE void ReadPoint(const Element &elem, const Point &point, double *reads) const {
+  INLINE void ReadPoint(const Element &elem, const Point &point, Scalar *reads) const {
     Held::ReadPoint(elem, point, reads);
     if (S::RESIDENT) UNROLL(c, S::NUM_COMP) UNROLL(k, DIM - 1)
       reads[S::RealOf(c, DX + k + 1)] = PointLine(elem, CubeOf(elem, c, k + 1))[point.i];
   }
 
   // The cubes may be an input's: this thread has read all that it needs of them at this point.
-  INLINE void WritePoint(const Element &elem, const Point &point, const double *writes) {
+  INLINE void WritePoint(const Element &elem, const Point &point, const Scalar *writes) {
     Held::WritePoint(elem, point, writes);
     if (S::RESIDENT && point.exists) UNROLL(c, S::NUM_COMP) UNROLL(k, DIM - 1)
       PointLine(elem, CubeOf(elem, c, k + 1))[point.i] = writes[S::RealOf(c, DX + k + 1)];
@@ -109,7 +109,7 @@ template <class S> struct CollocatedField : FieldBase<S>, ValueLines<S>, HeldEnt
 
 private:
   // The cube of direction 1 also carries the values, before and after the derivatives.
-  INLINE static double *CubeOf(const Element &elem, int g, int direction) {
+  INLINE static Scalar *CubeOf(const Element &elem, int g, int direction) {
     return Lines::Cube(elem, (direction - 1) * GROUP + g);
   }
 };

@@ -7,7 +7,7 @@ template <class S> struct DenseField : FieldBase<S>, HeldEntries<S> {
   static constexpr int PART_NODES = N / S::NUM_PARTS, PART_POINTS = NUM_POINTS / S::NUM_PARTS;
   static constexpr int NODES_PER_THREAD = (N + THREADS_PER_ELEM - 1) / THREADS_PER_ELEM;
 
-  double nodal[GROUP][NODES_PER_THREAD];
+  Scalar nodal[GROUP][NODES_PER_THREAD];
 
   INLINE DenseField(Element &elem, const Binding<typename S::Real> &binding) : FieldBase<S>(elem, binding) {}
 
@@ -23,9 +23,9 @@ template <class S> struct DenseField : FieldBase<S>, HeldEntries<S> {
 
   template <int FIRST, int END> INLINE void Evaluate(const Element &elem, int group) {
     if (FIRST == END || !elem.IsAmongFirst<POINT_THREADS>()) return;
-    double sums[GROUP][AtLeastOne(END - FIRST)][LINE] = {};
+    Scalar sums[GROUP][AtLeastOne(END - FIRST)][LINE] = {};
     for (int node = 0; node < PART_NODES; node++) UNROLL(entry, END - FIRST) UNROLL(i, LINE) {
-      const double coefficient = this->lvec.tables[((FIRST + entry) * PART_NODES + node) * PADDED_POINTS + i * POINT_THREADS + elem.thread];
+      const Scalar coefficient = this->lvec.tables[((FIRST + entry) * PART_NODES + node) * PADDED_POINTS + i * POINT_THREADS + elem.thread];
       const int part = u32(elem.thread * LINE + i) / PART_POINTS % S::NUM_PARTS;
       UNROLL(g, GROUP) sums[g][entry][i] += coefficient * Scratch(elem)[g * N + part * PART_NODES + node];
     }
@@ -35,7 +35,7 @@ template <class S> struct DenseField : FieldBase<S>, HeldEntries<S> {
   template <int FIRST, int END> INLINE void Integrate(Element &elem, int group) {
     // The evaluations come last to first.
     if (FIRST < END && END == S::NUM_ENTRIES) UNROLL(g, GROUP) UNROLL(n, NODES_PER_THREAD) nodal[g][n] = 0;
-    const double *tables = this->lvec.tables + S::NUM_ENTRIES * PART_NODES * PADDED_POINTS;
+    const Scalar *tables = this->lvec.tables + S::NUM_ENTRIES * PART_NODES * PADDED_POINTS;
     UNROLL_BY(GROUP_UNROLL, n, END - FIRST) {
       const int entry = FIRST + n;
       elem.scratch_in_use = true;
@@ -47,7 +47,7 @@ template <class S> struct DenseField : FieldBase<S>, HeldEntries<S> {
       elem.Sync();
       for (int q = 0; q < PART_POINTS; q++) UNROLL(n, NODES_PER_THREAD) {
         const int local = n * THREADS_PER_ELEM + elem.thread, part = u32(local) / PART_NODES % S::NUM_PARTS;
-        const double coefficient = local < N ? tables[(entry * PART_POINTS + q - part) * PART_NODES + local] : 0;
+        const Scalar coefficient = local < N ? tables[(entry * PART_POINTS + q - part) * PART_NODES + local] : 0;
         UNROLL(g, GROUP) nodal[g][n] += coefficient * Scratch(elem)[g * NUM_POINTS + part * PART_POINTS + q];
       }
     }
@@ -63,5 +63,5 @@ template <class S> struct DenseField : FieldBase<S>, HeldEntries<S> {
   }
 
 private:
-  INLINE static double *Scratch(const Element &elem) { return elem.shared + S::SHARED_AT; }
+  INLINE static Scalar *Scratch(const Element &elem) { return elem.shared + S::SHARED_AT; }
 };

@@ -3,7 +3,7 @@
 template <class S> struct DirectField : FieldBase<S> {
   INLINE DirectField(Element &elem, const Binding<typename S::Real> &binding) : FieldBase<S>(elem, binding) {}
 
-  INLINE void ReadPoint(Element &elem, const Point &point, double *reads) const {
+  INLINE void ReadPoint(Element &elem, const Point &point, Scalar *reads) const {
     const LVec<S> &lvec = this->lvec;
     if constexpr (S::ADDRESSING == Addressing::LIBRARY) {
       UNROLL(c, S::NUM_COMP) reads[S::RealOf(c, 0)] = point.Load(lvec.vector + point.StoredAt(elem, S::NUM_COMP, c));
@@ -13,12 +13,12 @@ template <class S> struct DirectField : FieldBase<S> {
     }
   }
 
-  INLINE void WritePoint(const Element &elem, const Point &point, const double *writes) const {
+  INLINE void WritePoint(const Element &elem, const Point &point, const Scalar *writes) const {
     if (!point.exists || !elem.live) return;
     const LVec<S> &lvec = this->lvec;
     if constexpr (S::ADDRESSING == Addressing::LIBRARY) {
       UNROLL(c, S::NUM_COMP) {
-        double &entry = lvec.vector[point.StoredAt(elem, S::NUM_COMP, c)];
+        Scalar &entry = lvec.vector[point.StoredAt(elem, S::NUM_COMP, c)];
         entry = S::IS_STORE ? writes[S::RealOf(c, 0)] : entry + writes[S::RealOf(c, 0)];
       }
     } else {

@@ -6,16 +6,16 @@ template <class S, class = typename S::Blocks> struct PrivateSumsField;
 template <class S, class... Blocks> struct PrivateSumsField<S, List<Blocks...>> : FieldBase<S> {
   static constexpr int C = S::NUM_COMP, N = S::ELEM_SIZE, RECORD = (C * N) | 1;
 
-  double nodal[C][N] = {};
+  Scalar nodal[C][N] = {};
 
   INLINE PrivateSumsField(Element &elem, const Binding<typename S::Real> &binding) : FieldBase<S>(elem, binding) {}
 
-  INLINE void WritePoint(const Element &, const Point &point, const double *writes) {
+  INLINE void WritePoint(const Element &, const Point &point, const Scalar *writes) {
     if (point.exists) (AddToNodes<Blocks>(point, writes), ...);
   }
 
   INLINE void WriteLVec(Element &elem, int) {
-    double *const records = elem.shared + S::SHARED_AT;
+    Scalar *const records = elem.shared + S::SHARED_AT;
     elem.ClaimScratch();
     UNROLL(c, C) UNROLL(n, N) records[elem.thread * RECORD + c * N + n] = nodal[c][n];
     elem.Sync();
@@ -24,7 +24,7 @@ template <class S, class... Blocks> struct PrivateSumsField<S, List<Blocks...>> 
       if (local >= N) continue;
       const Node node = this->lvec.Locate(elem, local);
       UNROLL(c, C) {
-        double sum = -0.0;
+        Scalar sum = -0.0;
         UNROLL(thread, THREADS_PER_ELEM) sum += records[thread * RECORD + c * N + local];
         ScatterAdd(this->lvec, elem, node, c, sum);
       }
@@ -33,13 +33,13 @@ template <class S, class... Blocks> struct PrivateSumsField<S, List<Blocks...>> 
 
 private:
   // Terms that have the same factors in the faster directions are summed before they go on.
-  template <class B> INLINE void AddToNodes(const Point &point, const double *writes) {
+  template <class B> INLINE void AddToNodes(const Point &point, const Scalar *writes) {
     const FactorRows<B> rows(point);
     UNROLL(c, C) UNROLL(z, B::PZ) UNROLL(fx, B::NUM_X) {
-      double line[B::PY];
+      Scalar line[B::PY];
       UNROLL(y, B::PY) line[y] = -0.0;
       UNROLL(fy, B::NUM_Y) {
-        double plane = -0.0;
+        Scalar plane = -0.0;
         bool has_term = false;
         UNROLL(term, B::NUM_TERMS) if (B::FactorOf(term, 0) == fx && B::FactorOf(term, 1) == fy) {
           plane += rows.z[B::FactorOf(term, 2)][z] * (B::SignOf(term) * writes[S::RealOf(c, B::EntryOf(term))]);

@@ -4,7 +4,7 @@
 template <class S> struct SingleThreadField : FieldBase<S> {
   static constexpr int N = S::ELEM_SIZE, C = S::NUM_COMP;
 
-  double nodal[C][N];
+  Scalar nodal[C][N];
   // The offsets of a deterministic operator's pairs are not its input's, so they are fetched beside those.
   Node early[N];
 
@@ -20,19 +20,19 @@ template <class S> struct SingleThreadField : FieldBase<S> {
     }
   }
 
-  INLINE void ReadPoint(const Element &, const Point &point, double *reads) const {
+  INLINE void ReadPoint(const Element &, const Point &point, Scalar *reads) const {
     UNROLL(entry, S::NUM_ENTRIES) {
       UNROLL(c, C) reads[S::RealOf(c, entry)] = -0.0;
       UNROLL(n, N) {
-        const double coefficient = S::Table(entry, point.q, n);
+        const Scalar coefficient = S::Table(entry, point.q, n);
         if (POINT_UNROLL == 1 || coefficient != 0) UNROLL(c, C) reads[S::RealOf(c, entry)] += coefficient * nodal[c][n];
       }
     }
   }
 
-  INLINE void WritePoint(const Element &, const Point &point, const double *writes) {
+  INLINE void WritePoint(const Element &, const Point &point, const Scalar *writes) {
     UNROLL(entry, S::NUM_ENTRIES) UNROLL(n, N) {
-      const double coefficient = S::Table(entry, point.q, n);
+      const Scalar coefficient = S::Table(entry, point.q, n);
       if (POINT_UNROLL == 1 || coefficient != 0) UNROLL(c, C) nodal[c][n] += coefficient * writes[S::RealOf(c, entry)];
     }
   }

@@ -26,7 +26,7 @@ private:
     if constexpr (TERM < B::NUM_TERMS) {
       constexpr int ENTRY = B::EntryOf(TERM), SIGN = B::SignOf(TERM);
       if constexpr (FIRST <= ENTRY && ENTRY < END) {
-        double lines[GROUP][LINE];
+        Scalar lines[GROUP][LINE];
         BlockLines<S, B>::template ToPoints<TERM>(elem, lines);
         UNROLL(g, GROUP) UNROLL(i, LINE) this->held[group * GROUP + g][ENTRY][i] += SIGN * lines[g][i];
       }
@@ -40,7 +40,7 @@ private:
       constexpr int ENTRY = B::EntryOf(TERM), SIGN = B::SignOf(TERM);
       if constexpr (FIRST <= ENTRY && ENTRY < END) {
         constexpr bool IS_FIRST = B::EntryOf(B::NUM_TERMS - 1) < END && (TERM == 0 || B::EntryOf(AtLeastOne(TERM) - 1) < FIRST);
-        double lines[GROUP][LINE];
+        Scalar lines[GROUP][LINE];
         UNROLL(g, GROUP) UNROLL(i, LINE) lines[g][i] = SIGN * this->held[group * GROUP + g][ENTRY][i];
         elem.ClaimScratch();
         BlockLines<S, B>::template AddToNodes<TERM>(elem, lines, IS_FIRST);

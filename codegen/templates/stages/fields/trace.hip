@@ -52,7 +52,7 @@ template <class S> struct TraceField : FieldBase<S> {
   // Each point then has a line of its neighbour's nodes to itself, and nothing needs to be kept.
   static constexpr bool READS_AT_POINTS = IS_OUTER && !S::IS_WRITTEN && !HAS_FIRST_AXIS && !HAS_SECOND_AXIS;
 
-  double held[S::NUM_COMP][S::NUM_LAYERS][NUM_FACETS];
+  Scalar held[S::NUM_COMP][S::NUM_LAYERS][NUM_FACETS];
 
   // The loads of all resident fields come before the first barrier, so that they are under way together.
   INLINE TraceField(Element &elem, const Binding<typename S::Real> &binding) : FieldBase<S>(elem, binding) {
@@ -85,13 +85,13 @@ template <class S> struct TraceField : FieldBase<S> {
     }
   }
 
-  INLINE void ReadPoint(const Element &elem, const Point &point, double *reads) {
+  INLINE void ReadPoint(const Element &elem, const Point &point, Scalar *reads) {
     UNROLL(c, S::NUM_COMP) {
-      double layers[S::NUM_LAYERS];
+      Scalar layers[S::NUM_LAYERS];
       if constexpr (READS_AT_POINTS) {
         ForEach(typename S::Lines{}, WITH(lines) {
           using L = decltype(lines);
-          double line[L::LENGTH];
+          Scalar line[L::LENGTH];
           UNROLL(k, L::LENGTH) line[k] = Gather(this->lvec, elem, NodeOf<L>(elem, point.i, k), c);
           ForEach(typename L::Ends{}, WITH(end) { layers[decltype(end)::LAYER] = AtEnd<decltype(end)>(line); });
         });
@@ -107,9 +107,9 @@ template <class S> struct TraceField : FieldBase<S> {
   }
 
   // The layers may be an input's: this thread has read all that it needs of them at this point.
-  INLINE void WritePoint(const Element &elem, const Point &point, const double *writes) {
+  INLINE void WritePoint(const Element &elem, const Point &point, const Scalar *writes) {
     if (elem.IsAmongFirst<POINT_THREADS>()) UNROLL(c, S::NUM_COMP) {
-      double layers[S::NUM_LAYERS];
+      Scalar layers[S::NUM_LAYERS];
       UNROLL(layer, S::NUM_LAYERS) layers[layer] = -0.0;
       ForEach(typename S::Terms{}, WITH(term) {
         using T = decltype(term);
@@ -120,7 +120,7 @@ template <class S> struct TraceField : FieldBase<S> {
   }
 
   INLINE void WriteLVec(Element &elem, int group) {
-    double sums[S::NUM_BLOCKS][GROUP][EXTENT];
+    Scalar sums[S::NUM_BLOCKS][GROUP][EXTENT];
     if constexpr (!IS_OUTER) ForEach(typename S::Lines{}, WITH(lines) {
       using L = decltype(lines);
       if (L::DIRECTION == SLOWEST && elem.IsAmongFirst<L::NUM_LINES>()) UNROLL(g, GROUP) UNROLL(k, L::LENGTH)
@@ -141,8 +141,8 @@ template <class S> struct TraceField : FieldBase<S> {
     ForEach(typename S::Lines{}, WITH(lines) {
       using L = decltype(lines);
       if (L::DIRECTION == SLOWEST && elem.IsAmongFirst<L::NUM_LINES>()) UNROLL(part, S::NUM_PARTS) UNROLL(g, GROUP) {
-        double line[L::LENGTH];
-        UNROLL(k, L::LENGTH) line[k] = IS_OUTER ? -0.0 : sums[L::BLOCK][g][k] + InCube<L>(elem, g, k);
+        Scalar line[L::LENGTH];
+        UNROLL(k, L::LENGTH) line[k] = IS_OUTER ? Scalar(-0.0) : sums[L::BLOCK][g][k] + InCube<L>(elem, g, k);
         AddEnds<L>(elem, part, group, g, line);
         UNROLL(k, L::LENGTH) {
           if (IS_OUTER) ScatterAdd(this->lvec, elem, NodeOf<L>(elem, part, k), group * GROUP + g, line[k]);
@@ -153,7 +153,7 @@ template <class S> struct TraceField : FieldBase<S> {
   }
 
 private:
-  INLINE static double *Plane(const Element &elem, int layer, int g, int facet) {
+  INLINE static Scalar *Plane(const Element &elem, int layer, int g, int facet) {
     return elem.shared + S::SHARED_AT + ((layer * GROUP + g) * NUM_FACETS + facet) * FACET_PLANE;
   }
 
@@ -162,13 +162,13 @@ private:
     return DIM == 2 || WIDTH == FACET_ROW ? elem.thread : elem.thread + u32(elem.thread) / WIDTH * (FACET_ROW - WIDTH);
   }
 
-  INLINE double &AtPoint(const Element &elem, const Point &point, int layer, int c) {
+  INLINE Scalar &AtPoint(const Element &elem, const Point &point, int layer, int c) {
     const bool is_shared = S::RESIDENT && layer < S::NUM_SHARED_LAYERS;
     return is_shared ? Plane(elem, layer, c, point.i)[Place<FACET_LINE>(elem)] : held[c][layer][point.i];
   }
 
   // The number at one end of this thread's line.
-  template <class L, class E> INLINE double &OnFacet(const Element &elem, int part, int group, int g) {
+  template <class L, class E> INLINE Scalar &OnFacet(const Element &elem, int part, int group, int g) {
     if constexpr (E::LAYER < S::NUM_SHARED_LAYERS) return Plane(elem, E::LAYER, g, part + E::FACET)[Place<L::WIDTH>(elem)];
     else return held[group * GROUP + g][E::LAYER][part + E::FACET];
   }
@@ -179,29 +179,29 @@ private:
   }
 
   // The cell's nodes lie where the layers will that are made along the facets.
-  template <class L> INLINE static double &InCube(const Element &elem, int g, int k) {
+  template <class L> INLINE static Scalar &InCube(const Element &elem, int g, int k) {
     constexpr int STRIDES[] = {1, FACET_ROW, FACET_PLANE}, D = L::DIRECTION;
     const int a = DIM == 3 ? u32(elem.thread) % L::WIDTH : elem.thread, b = DIM == 3 ? u32(elem.thread) / L::WIDTH : 0;
-    double *const cube = Plane(elem, S::NUM_END_LAYERS, 0, (L::BLOCK * GROUP + g) * EXTENT);
+    Scalar *const cube = Plane(elem, S::NUM_END_LAYERS, 0, (L::BLOCK * GROUP + g) * EXTENT);
     return cube[a * STRIDES[D == 0 ? 1 : 0] + b * STRIDES[D == 2 ? 1 : 2] + k * STRIDES[D]];
   }
 
   // With nodes on the facet, the zeros of a row spare the loads of all other nodes.
-  template <class E> INLINE static double AtEnd(const double *line) {
-    double sum = -0.0;
+  template <class E> INLINE static Scalar AtEnd(const Scalar *line) {
+    Scalar sum = -0.0;
     UNROLL(k, E::Factor::COLS) if (E::Factor::At(0, k) != 0) sum += E::Factor::At(0, k) * line[k];
     return sum;
   }
 
-  template <class L> INLINE void SetEnds(const Element &elem, int part, int group, int g, const double *line) {
+  template <class L> INLINE void SetEnds(const Element &elem, int part, int group, int g, const Scalar *line) {
     ForEach(typename L::Ends{}, WITH(end) { OnFacet<L, decltype(end)>(elem, part, group, g) = AtEnd<decltype(end)>(line); });
   }
 
-  template <class L> INLINE void AddEnds(const Element &elem, int part, int group, int g, double *line) {
+  template <class L> INLINE void AddEnds(const Element &elem, int part, int group, int g, Scalar *line) {
     ForEach(typename L::Ends{}, WITH(end) {
       using E = decltype(end);
       if (elem.Skips(part + E::FACET)) return;
-      const double value = OnFacet<L, E>(elem, part, group, g);
+      const Scalar value = OnFacet<L, E>(elem, part, group, g);
       UNROLL(k, L::LENGTH) if (E::Factor::At(0, k) != 0) line[k] += E::Factor::At(0, k) * value;
     });
   }
@@ -210,7 +210,7 @@ private:
     ForEach(typename S::Lines{}, WITH(lines) {
       using L = decltype(lines);
       if (L::DIRECTION == SLOWEST && elem.IsAmongFirst<L::NUM_LINES>()) UNROLL(part, S::NUM_PARTS) UNROLL(g, GROUP) {
-        double line[L::LENGTH];
+        Scalar line[L::LENGTH];
         UNROLL(k, L::LENGTH) line[k] = Gather(this->lvec, elem, NodeOf<L>(elem, part, k), group * GROUP + g);
         if (!IS_OUTER) UNROLL(k, L::LENGTH) InCube<L>(elem, g, k) = line[k];
         SetEnds<L>(elem, part, group, g, line);
@@ -222,7 +222,7 @@ private:
   template <class L> INLINE void FromCube(const Element &elem, int group) {
     if (elem.Skips(2 * L::DIRECTION) && elem.Skips(2 * L::DIRECTION + 1)) return;
     if (elem.IsAmongFirst<L::NUM_LINES>()) UNROLL(g, GROUP) {
-      double line[L::LENGTH];
+      Scalar line[L::LENGTH];
       UNROLL(k, L::LENGTH) line[k] = InCube<L>(elem, g, k);
       SetEnds<L>(elem, 0, group, g, line);
     }
@@ -232,8 +232,8 @@ private:
     ForEach(typename S::Lines{}, WITH(lines) {
       using L = decltype(lines);
       if (L::DIRECTION == DIRECTION && elem.IsAmongFirst<L::NUM_LINES>()) UNROLL(g, GROUP) {
-        double line[L::LENGTH];
-        UNROLL(k, L::LENGTH) line[k] = DIRECTION == 0 ? -0.0 : InCube<L>(elem, g, k);
+        Scalar line[L::LENGTH];
+        UNROLL(k, L::LENGTH) line[k] = DIRECTION == 0 ? Scalar(-0.0) : InCube<L>(elem, g, k);
         AddEnds<L>(elem, 0, group, g, line);
         UNROLL(k, L::LENGTH) InCube<L>(elem, g, k) = line[k];
       }
@@ -251,7 +251,7 @@ private:
     }
   }
 
-  template <int AXIS> INLINE static double &InLine(double *start, int layer, int k) {
+  template <int AXIS> INLINE static Scalar &InLine(Scalar *start, int layer, int k) {
     return start[layer * GROUP * NUM_FACETS * FACET_PLANE + k * (AXIS == 0 ? 1 : FACET_ROW)];
   }
 
@@ -259,11 +259,11 @@ private:
     ForEach(steps, WITH(step) {
       using A = decltype(step);
       ForEachLine<AXIS, A::NUM_LINES>(elem, WITH(start) {
-        double nodal[A::NUM_NODES];
+        Scalar nodal[A::NUM_NODES];
         UNROLL(k, A::NUM_NODES) nodal[k] = InLine<AXIS>(start, A::LAYER, k);
         ForEach(typename A::Targets{}, WITH(target) {
           using T = decltype(target);
-          double values[FACET_LINE];
+          Scalar values[FACET_LINE];
           Contract<typename T::Factor>(nodal, values);
           if (!T::Factor::IS_IDENTITY || T::LAYER != A::LAYER) UNROLL(k, FACET_LINE) InLine<AXIS>(start, T::LAYER, k) = values[k];
         });
@@ -275,11 +275,11 @@ private:
     ForEach(steps, WITH(step) {
       using A = decltype(step);
       ForEachLine<AXIS, A::NUM_LINES>(elem, WITH(start) {
-        double nodal[A::NUM_NODES];
+        Scalar nodal[A::NUM_NODES];
         UNROLL(k, A::NUM_NODES) nodal[k] = -0.0;
         ForEach(typename A::Targets{}, WITH(target) {
           using T = decltype(target);
-          double values[FACET_LINE], part[A::NUM_NODES];
+          Scalar values[FACET_LINE], part[A::NUM_NODES];
           UNROLL(k, FACET_LINE) values[k] = InLine<AXIS>(start, T::LAYER, k);
           Contract<Transposed<typename T::Factor>>(values, part);
           UNROLL(k, A::NUM_NODES) nodal[k] += part[k];

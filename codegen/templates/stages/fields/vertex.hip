@@ -6,8 +6,8 @@ template <class S> struct VertexField : FieldBase<S> {
 
   // Along this thread's line, the value and each derivative across it are `middle + slope * x`.
   struct Affine {
-    double middle, slope;
-    INLINE double At(double x) const { return middle + slope * x; }
+    Scalar middle, slope;
+    INLINE Scalar At(Scalar x) const { return middle + slope * x; }
   } along[C][DIM];
 
   INLINE VertexField(Element &elem, const Binding<typename S::Real> &binding) : FieldBase<S>(elem, binding) {}
@@ -22,13 +22,13 @@ template <class S> struct VertexField : FieldBase<S> {
   }
 
   // The work waits for the first point, so that it holds no registers during other fields' stages.
-  INLINE void ReadPoint(const Element &elem, const Point &point, double *reads) {
+  INLINE void ReadPoint(const Element &elem, const Point &point, Scalar *reads) {
 #ifdef __AMDGCN__
     // Left alone, AMD's scheduler works on all points of a discontinuous cell at once, and spills on RDNA.
     if (SCATTER == Scatter::EXCLUSIVE) __builtin_amdgcn_sched_barrier(0);
 #endif
     if (point.i == 0) UNROLL(c, C) FindLine(elem, elem.shared + S::SHARED_AT + c * NUM_VERTICES, along[c]);
-    const double x = LINE_POINTS[point.i];
+    const Scalar x = LINE_POINTS[point.i];
     UNROLL(c, C) {
       if (S::VALUE_ENTRIES) reads[S::RealOf(c, 0)] = along[c][0].At(x);
       if (S::NUM_ENTRIES > S::VALUE_ENTRIES)
@@ -37,11 +37,11 @@ template <class S> struct VertexField : FieldBase<S> {
   }
 
 private:
-  INLINE static Affine Through(double low, double high) { return {0.5 * (high + low), 0.5 * (high - low)}; }
+  INLINE static Affine Through(Scalar low, Scalar high) { return {Scalar(0.5) * (high + low), Scalar(0.5) * (high - low)}; }
 
-  INLINE static void FindLine(const Element &elem, const double *vertices, Affine *line) {
-    const double y = LINE_POINTS[elem.thread % LINE], z = LINE_POINTS[elem.thread / LINE];
-    double ends[3][2];
+  INLINE static void FindLine(const Element &elem, const Scalar *vertices, Affine *line) {
+    const Scalar y = LINE_POINTS[elem.thread % LINE], z = LINE_POINTS[elem.thread / LINE];
+    Scalar ends[3][2];
     UNROLL(x, 2) {
       if constexpr (DIM == 2) {
         const Affine edge = Through(vertices[x], vertices[x + 2]);

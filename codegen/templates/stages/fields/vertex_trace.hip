@@ -7,7 +7,7 @@ template <class S> struct VertexTraceField : FieldBase<S> {
   static constexpr bool IS_OUTER = S::NUM_PARTS > 1;
 
   // This thread's point along the axes of every facet.
-  double a, b;
+  Scalar a, b;
 
   INLINE VertexTraceField(Element &elem, const Binding<typename S::Real> &binding) : FieldBase<S>(elem, binding) {
     a = FACET_POINTS[u32(elem.thread) % FACET_LINE];
@@ -19,7 +19,7 @@ template <class S> struct VertexTraceField : FieldBase<S> {
       const u32 n = is_needed ? wanted : 0;
       const Node node = this->lvec.Locate(elem, n);
       UNROLL(c, C) {
-        const double value = Gather(this->lvec, elem, node, c);
+        const Scalar value = Gather(this->lvec, elem, node, c);
         if (is_needed) Coefficient(elem, n / NUM_VERTICES * C + c, n % NUM_VERTICES) = value;
       }
     }
@@ -31,10 +31,10 @@ template <class S> struct VertexTraceField : FieldBase<S> {
     UNROLL(pass, (NUM_POLYNOMIALS + THREADS_PER_ELEM - 1) / THREADS_PER_ELEM) {
       const int polynomial = pass * THREADS_PER_ELEM + elem.thread;
       if (polynomial >= NUM_POLYNOMIALS) continue;
-      double terms[NUM_VERTICES];
-      UNROLL(n, NUM_VERTICES) terms[n] = Coefficient(elem, polynomial, n) * (1.0 / NUM_VERTICES);
+      Scalar terms[NUM_VERTICES];
+      UNROLL(n, NUM_VERTICES) terms[n] = Coefficient(elem, polynomial, n) * Scalar(1.0 / NUM_VERTICES);
       UNROLL(k, DIM) UNROLL(n, NUM_VERTICES) if (!(n >> k & 1)) {
-        const double low = terms[n], high = terms[n | 1 << k];
+        const Scalar low = terms[n], high = terms[n | 1 << k];
         // A neighbour is only seen from one facet, so its last coordinate starts there.
         terms[n] = IS_OUTER && k == DIM - 1 ? low + low : low + high;
         terms[n | 1 << k] = high - low;
@@ -44,11 +44,11 @@ template <class S> struct VertexTraceField : FieldBase<S> {
     elem.needs_barrier = true;
   }
 
-  INLINE void ReadPoint(const Element &elem, const Point &point, double *reads) const {
+  INLINE void ReadPoint(const Element &elem, const Point &point, Scalar *reads) const {
     const int across = IS_OUTER ? DIM - 1 : point.i / 2, first = across == 0 ? 1 : 0, second = across == 2 ? 1 : 2;
     UNROLL(c, C) {
       // The coefficients of 1, a, b and ab: in the values on the facet, and in their derivative across it.
-      double values[4], slopes[4];
+      Scalar values[4], slopes[4];
       UNROLL(n, NUM_VERTICES / 2) {
         const int polynomial = IS_OUTER ? point.i * C + c : c, term = (n & 1) << first | (n >> 1) << second;
         slopes[n] = Coefficient(elem, polynomial, term | 1 << across);
@@ -57,7 +57,7 @@ template <class S> struct VertexTraceField : FieldBase<S> {
       }
       if (S::VALUE_ENTRIES) reads[S::RealOf(c, 0)] = At(values);
       if (S::NUM_ENTRIES > S::VALUE_ENTRIES) UNROLL(k, DIM) {
-        double &derivative = reads[S::RealOf(c, S::VALUE_ENTRIES + k)];
+        Scalar &derivative = reads[S::RealOf(c, S::VALUE_ENTRIES + k)];
         if constexpr (DIM == 2) derivative = k == across ? At(slopes) : values[1];
         else derivative = k == across ? At(slopes) : k == first ? values[1] + values[3] * b : values[2] + values[3] * a;
       }
@@ -65,11 +65,11 @@ template <class S> struct VertexTraceField : FieldBase<S> {
   }
 
 private:
-  INLINE static double &Coefficient(const Element &elem, int polynomial, int n) {
+  INLINE static Scalar &Coefficient(const Element &elem, int polynomial, int n) {
     return elem.shared[S::SHARED_AT + n * NUM_POLYNOMIALS + polynomial];
   }
 
-  INLINE double At(const double *terms) const {
+  INLINE Scalar At(const Scalar *terms) const {
     if constexpr (DIM == 2) return terms[0] + terms[1] * a;
     else return terms[0] + terms[1] * a + (terms[2] + terms[3] * a) * b;
   }

@@ -6,7 +6,7 @@ struct Point {
   int count;
   bool exists;
   usize id = 0;
-  double coords[DIM] = {};
+  Scalar coords[DIM] = {};
 
   // If rounds hold barriers, the whole block makes as many as its fullest element needs.
   INLINE static int Rounds(const Launch &launch, const Element &elem) {
@@ -31,11 +31,11 @@ struct Point {
     }
   }
 
-  INLINE void Supply(const Launch &launch, const Element &elem, double *reads) const { reads[0] = Weight(launch, elem); }
+  INLINE void Supply(const Launch &launch, const Element &elem, Scalar *reads) const { reads[0] = Weight(launch, elem); }
 
-  INLINE double Weight(const Launch &launch, const Element &) const { return launch.weights[id]; }
+  INLINE Scalar Weight(const Launch &launch, const Element &) const { return launch.weights[id]; }
 
-  INLINE static double Load(const double *stored) { return *stored; }
+  INLINE static Scalar Load(const Scalar *stored) { return *stored; }
 
   INLINE usize StoredAt(const Element &, int num_comp, int comp) const { return id * num_comp + comp; }
 };

@@ -5,8 +5,8 @@
 template <class Nodes, int DERIVATIVE> struct Polynomials {
   static constexpr int COLS = Nodes::COUNT, ORDERS = DERIVATIVE + 1;
 
-  INLINE static void Row(double x, double *row) {
-    double lefts[COLS][ORDERS], left[ORDERS] = {1}, right[ORDERS] = {1};
+  INLINE static void Row(Scalar x, Scalar *row) {
+    Scalar lefts[COLS][ORDERS], left[ORDERS] = {1}, right[ORDERS] = {1};
     UNROLL(i, COLS) {
       UNROLL(k, ORDERS) lefts[i][k] = left[k] * Nodes::Scale(i);
       Multiply(left, i, x - Nodes::At(i));
@@ -22,7 +22,7 @@ template <class Nodes, int DERIVATIVE> struct Polynomials {
 
 private:
   // Knowing the `degree` so far spares the products with zero and one, which the compiler may not drop.
-  INLINE static void Multiply(double (&coefficients)[ORDERS], int degree, double distance) {
+  INLINE static void Multiply(Scalar (&coefficients)[ORDERS], int degree, Scalar distance) {
     UNROLL(n, DERIVATIVE) {
       const int k = DERIVATIVE - n;
       coefficients[k] = k > degree ? coefficients[k - 1] : coefficients[k] * distance + coefficients[k - 1];
@@ -35,8 +35,8 @@ private:
 template <class Left, class Right> struct Product {
   static constexpr int COLS = Left::COLS;
 
-  INLINE static void Row(double x, double *row) {
-    double right[COLS];
+  INLINE static void Row(Scalar x, Scalar *row) {
+    Scalar right[COLS];
     Left::Row(x, row);
     Right::Row(x, right);
     UNROLL(i, COLS) row[i] *= right[i];
@@ -45,7 +45,7 @@ template <class Left, class Right> struct Product {
 
 // The rows of all factors of a block at one point. The compiler finds what they have in common.
 template <class B> struct FactorRows {
-  double x[B::NUM_X][B::PX], y[B::NUM_Y][B::PY], z[B::NUM_Z][B::PZ];
+  Scalar x[B::NUM_X][B::PX], y[B::NUM_Y][B::PY], z[B::NUM_Z][B::PZ];
 
   INLINE explicit FactorRows(const Point &point) {
     Fill(typename B::template Factors<0>(), point.coords[0], x);
@@ -54,7 +54,7 @@ template <class B> struct FactorRows {
   }
 
 private:
-  template <class... Factors, int COLS> INLINE static void Fill(List<Factors...>, double at, double (*rows)[COLS]) {
+  template <class... Factors, int COLS> INLINE static void Fill(List<Factors...>, Scalar at, Scalar (*rows)[COLS]) {
     (Factors::Row(at, *rows++), ...);
   }
 };

@@ -24,7 +24,7 @@ struct Point {
   }
 
   // The reads that belong to no field: the weight, and on facets the side and the covector of each geometry.
-  INLINE void Supply(const Launch &launch, const Element &elem, double *reads) const {
+  INLINE void Supply(const Launch &launch, const Element &elem, Scalar *reads) const {
     reads[0] = Weight(launch, elem);
     if constexpr (NUM_FACETS > 0) {
       reads[1] = side;
@@ -32,16 +32,16 @@ struct Point {
     }
   }
 
-  INLINE double Weight(const Launch &launch, const Element &elem) const {
+  INLINE Scalar Weight(const Launch &launch, const Element &elem) const {
     if (!IS_TENSOR_RULE) return launch.weights[q];
-    double across = 1;
+    Scalar across = 1;
     if (DIM > 1) across = LINE_WEIGHTS[elem.thread % LINE];
     if (DIM > 2) across *= LINE_WEIGHTS[elem.thread / LINE];
     return across * LINE_WEIGHTS[i];
   }
 
   // What is stored at points is read once, and should not push the vectors out of the cache.
-  INLINE static double Load(const double *stored) {
+  INLINE static Scalar Load(const Scalar *stored) {
 #ifdef __CUDA_ARCH__
     return __ldcs(stored);
 #else
@@ -65,13 +65,13 @@ struct Point {
 
 // A field's entries at this thread's points, held in registers.
 template <class S, int NUM_HELD = S::NUM_ENTRIES> struct HeldEntries {
-  double held[S::NUM_COMP][NUM_HELD][LINE];
+  Scalar held[S::NUM_COMP][NUM_HELD][LINE];
 
-  INLINE void ReadPoint(const Element &, const Point &point, double *reads) const {
+  INLINE void ReadPoint(const Element &, const Point &point, Scalar *reads) const {
     UNROLL(c, S::NUM_COMP) UNROLL(entry, NUM_HELD) reads[S::RealOf(c, entry)] = held[c][entry][point.i];
   }
 
-  INLINE void WritePoint(const Element &, const Point &point, const double *writes) {
+  INLINE void WritePoint(const Element &, const Point &point, const Scalar *writes) {
     UNROLL(c, S::NUM_COMP) UNROLL(entry, NUM_HELD) held[c][entry][point.i] = writes[S::RealOf(c, entry)];
   }
 };

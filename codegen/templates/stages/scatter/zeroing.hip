@@ -7,7 +7,7 @@
 // what it waits for. So it only ever waits for a thread that is already writing the zeros.
 
 struct Zeroing {
-  double *vector;
+  Scalar *vector;
   // How many chunks of each group are done, in a cache line each. Null if nothing is to be zeroed.
   u32 *done;
   // Whether each chunk has been claimed.
@@ -15,7 +15,7 @@ struct Zeroing {
   // A chunk is the same stretch of each segment, such as a blocked component.
   usize segment_len;
   // A deterministic operator's extra pairs, in as many segments, and where each chunk's start.
-  double *extras;
+  Scalar *extras;
   const usize *extra_starts;
   usize extras_segment_len;
   u32 segments, chunk_len, lead, period_shift;
@@ -86,7 +86,7 @@ private:
     }
   }
 
-  template <u32 THREADS, class Len> INLINE static void Fill(double *reals, Len len, u32 thread) {
+  template <u32 THREADS, class Len> INLINE static void Fill(Scalar *reals, Len len, u32 thread) {
     // A lone thread has its element's results in its registers, and none to spare.
     if constexpr (THREADS == 1) _Pragma("unroll 1") for (Len i = 0; i < len; i++) reals[i] = 0;
     else for (Len i = thread; i < len; i += THREADS) reals[i] = 0;

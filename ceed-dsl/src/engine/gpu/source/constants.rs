@@ -64,8 +64,8 @@ constexpr int NUM_COLUMNS = {columns}, NUM_ROWS = {rows}, E_VECTOR_PER_ITEM = {p
     if has_rule {
         let line = form.line_rule().filter(|_| threads.parallelism != Parallelism::SingleThread);
         text += &format!("constexpr bool IS_TENSOR_RULE = {};\n", line.is_some());
-        text += &table("double LINE_POINTS", line.map_or(&[0.0], |line| &line.points[..]), threads.line);
-        text += &table("double LINE_WEIGHTS", line.map_or(&[0.0], |line| &line.weights[..]), threads.line);
+        text += &table("Scalar LINE_POINTS", line.map_or(&[0.0], |line| &line.points[..]), threads.line);
+        text += &table("Scalar LINE_WEIGHTS", line.map_or(&[0.0], |line| &line.weights[..]), threads.line);
     }
     text + &facets(form, threads)
 }
@@ -90,6 +90,6 @@ constexpr bool ROUNDS_ARE_FACETS = {}, SKIPS_FACETS = {skips};
 ",
         line.len(),
         by_facet.is_some()
-    ) + &table("double FACET_POINTS", line, line.len())
-        + &table("double COVECTORS", if covectors.is_empty() { &[0.0] } else { &covectors }, per_facet)
+    ) + &table("Scalar FACET_POINTS", line, line.len())
+        + &table("Scalar COVECTORS", if covectors.is_empty() { &[0.0] } else { &covectors }, per_facet)
 }

@@ -48,7 +48,7 @@ impl Factors {
                 "struct Factor_{n} {{
   static constexpr int ROWS = {num_points}, COLS = {num_nodes}, SYMMETRY = {symmetry};
   static constexpr bool IS_IDENTITY = {is_identity};
-  INLINE static double At(int row, int col) {{ return NUMBERS_{n}[row * COLS + col]; }}
+  INLINE static Scalar At(int row, int col) {{ return NUMBERS_{n}[row * COLS + col]; }}
 }};"
             )
         });
@@ -61,8 +61,8 @@ impl Factors {
             format!(
                 "struct Nodes_{n} {{
   static constexpr int COUNT = {count};
-  INLINE static double At(int i) {{ return NUMBERS_{n}[i]; }}
-  INLINE static double Scale(int i) {{ return NUMBERS_{n}[COUNT + i]; }}
+  INLINE static Scalar At(int i) {{ return NUMBERS_{n}[i]; }}
+  INLINE static Scalar Scale(int i) {{ return NUMBERS_{n}[COUNT + i]; }}
 }};"
             )
         });
@@ -74,7 +74,7 @@ impl Factors {
         let num_known = self.known.len();
         let place = place_in(&mut self.known, (width, numbers));
         if place == num_known {
-            let numbers = table(&format!("double NUMBERS_{place}"), &self.known[place].1, width);
+            let numbers = table(&format!("Scalar NUMBERS_{place}"), &self.known[place].1, width);
             self.definitions += &format!("{numbers}{}\n\n", reader(place));
         }
         place

@@ -38,7 +38,7 @@ pub(super) fn emit(form: &Form, id: FieldId, name: &str, config: &KernelConfig, 
     let e_vector = EVectorLayout { form, threads: config.threads };
     format!(
         "{tables}struct Description_{name} {{
-  using Real = {constness}double;
+  using Real = {constness}Scalar;
   static constexpr bool IS_INPUT = {is_input}, IS_STORE = {is_store}, IS_WRITTEN = {is_written}, RESIDENT = {is_resident}, LOCATES_EARLY = {is_early};
   static constexpr Addressing ADDRESSING = Addressing::{addressing};
   static constexpr Orientation ORIENTATION = Orientation::{orientation};
@@ -52,7 +52,7 @@ pub(super) fn emit(form: &Form, id: FieldId, name: &str, config: &KernelConfig, 
 {basis}}};
 
 struct Field_{name} : {method:?}Field<Description_{name}> {{
-  INLINE Field_{name}(Element &elem, const Binding<{constness}double> &binding) : {method:?}Field(elem, binding) {{}}
+  INLINE Field_{name}(Element &elem, const Binding<{constness}Scalar> &binding) : {method:?}Field(elem, binding) {{}}
 {named_stages}}};
 
 ",
@@ -94,9 +94,9 @@ fn basis(
         (Method::Direct | Method::Dense, ..) => String::new(),
         (Method::SingleThread, ..) => {
             let reader = format!(
-                "  INLINE static double Table(int entry, int q, int node) {{ return TABLE_{name}[(entry * NUM_POINTS + q) * ELEM_SIZE + node]; }}\n"
+                "  INLINE static Scalar Table(int entry, int q, int node) {{ return TABLE_{name}[(entry * NUM_POINTS + q) * ELEM_SIZE + node]; }}\n"
             );
-            return (table(&format!("double TABLE_{name}"), &tabulation.dense(), tabulation.num_nodes), reader);
+            return (table(&format!("Scalar TABLE_{name}"), &tabulation.dense(), tabulation.num_nodes), reader);
         }
         (Method::Trace, ..) => trace::emit(&Layers::new(tabulation).expect("it has layers"), stages, factors),
         (Method::VertexTrace, ..) => value_entries(tabulation.num_entries >= form.dim()),

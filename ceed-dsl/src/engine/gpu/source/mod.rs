@@ -23,7 +23,7 @@ pub(super) fn complete(Recipe { form, pointwise, kernel, .. }: Recipe, names: &N
     let fields: String =
         form.fields().map(|(id, _)| field::emit(form, id, &names.fields[id], config, &mut factors)).collect();
     let sections = [
-        ("Dialect", [templates::DIALECT, templates::VOCABULARY].join("\n")),
+        ("Dialect", ["using Scalar = double;\n", templates::DIALECT, templates::VOCABULARY].join("\n")),
         ("Physics", physics),
         ("Constants", constants::emit(form, config)),
         ("Stages", stage_templates(form, config).join("\n")),

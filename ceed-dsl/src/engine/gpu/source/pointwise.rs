@@ -36,14 +36,14 @@ fn definitions(pointwise: &Pointwise, is_in_kernel: bool, physics: &mut String) 
             let writes: Vec<_> = writes.iter().flat_map(|slot| slot.first_real..slot.first_real + slot.len).collect();
             let (count, sign) = (writes.len(), if *is_negated { -1.0 } else { 1.0 });
             columns(matrix, physics)
-                + &format!("constexpr int NUM_KEPT = {count};\nconstexpr double SIGN = {sign:?};\n")
+                + &format!("constexpr int NUM_KEPT = {count};\nconstexpr Scalar SIGN = {sign:?};\n")
                 + &table("int READS", &reads, reads.len())
                 + &table("int WRITES", &writes, count)
                 + templates::BLOCK
         }
         Pointwise::Transposed(matrix) => columns(matrix, physics) + templates::TRANSPOSED,
         Pointwise::Asymmetry(matrix) => {
-            let tolerance = format!("constexpr double SYMMETRY_TOLERANCE = {SYMMETRY_TOLERANCE:?};\n");
+            let tolerance = format!("constexpr Scalar SYMMETRY_TOLERANCE = {SYMMETRY_TOLERANCE:?};\n");
             columns(matrix, physics) + &tolerance + templates::ASYMMETRY
         }
         Pointwise::Stored { sources, num_inputs } => {
@@ -106,7 +106,7 @@ fn arguments(function: &Physics, physics: &mut String) -> String {
     let all: Vec<_> = frames.iter().chain(second_order.iter().flatten()).collect();
     let measure = function.frames.first().map_or(0.0, |frame| frame.measure);
     let mut text = format!(
-        "constexpr double CELL_MEASURE = {measure:?};\n\n{}{}\nusing Params = {params};\nusing Frames = FrameList<{}>;\n",
+        "constexpr Scalar CELL_MEASURE = {measure:?};\n\n{}{}\nusing Params = {params};\nusing Frames = FrameList<{}>;\n",
         templates::FRAME,
         if all.len() > frames.len() { templates::SECOND_ORDER } else { "" },
         listed(&all)
