@@ -1,7 +1,7 @@
 //! One problem at one degree, as plain arrays that both libraries are given.
 
 use anyhow::{Result, ensure};
-use ceed_dsl::{Basis, ElementBlock, Elements, Mesh, Quadrature, Space, Topology};
+use ceed_dsl::{Basis, ElementBlock, Elements, Mesh, Quadrature, Restriction, Space, Topology};
 use ceed_dsl_examples::{room_for, tabulate};
 
 use super::problem::{Other, POINTS_IN_A_CELL, Problem};
@@ -24,13 +24,13 @@ pub struct Case {
     pub shape: Basis,
     pub num_elem: usize,
     pub nodes: Numbering,
-    /// The library's space, which numbers the `nodes` of vector and discontinuous elements, and its elements.
+    /// The library's space, if that numbers the `nodes`, and its elements.
     pub space: Option<Space>,
     pub elements: Option<Elements>,
     pub vertices: Numbering,
     /// `[axis][vertex]`
     pub coordinates: Vec<f64>,
-    /// `[component][node]`
+    /// `[component][node]`, but on a space `[node][component]`
     pub input: Vec<f64>,
     /// The displacement at which a Jacobian is taken, like `input`; otherwise empty.
     pub state: Vec<f64>,
@@ -51,8 +51,11 @@ impl Case {
         Self::with_cells(problem, degree, dofs, false)
     }
 
-    /// Only the cells of a problem with a space can be turned.
+    /// Only the cells of vector and discontinuous elements can be turned.
     pub fn with_cells(problem: Problem, degree: usize, dofs: usize, are_turned: bool) -> Result<Self> {
+        if let Some(shape) = problem.lagrange_cells() {
+            return Self::on_distorted_box(problem, shape, degree, dofs);
+        }
         let unknowns_per_node = if problem.has_vector_elements() { 3 } else { problem.num_comp() };
         let cells = match problem.is_discontinuous() {
             true => cell_counts(degree + 1, 0.0, dofs),
@@ -77,7 +80,7 @@ impl Case {
         let space = problem.has_space().then(|| space(problem, degree, &vertices, &coordinates)).transpose()?;
         let elements = space.as_ref().map(Space::cells).transpose()?;
         let nodes = match &elements {
-            Some(elements) => Numbering::of(elements)?,
+            Some(elements) => Numbering::of(&elements.dofs)?,
             None => Numbering::new(cells, degree, are_tets)?,
         };
         let dofs = problem.num_comp() * nodes.num_nodes;
@@ -96,6 +99,28 @@ impl Case {
             input: noise(dofs, 1.0)?,
             state: noise(usize::from(has_state) * dofs, STRAIN * closest_nodes / 3.0)?,
             points: noise(usize::from(problem.is_at_points()) * num_elem * POINTS_IN_A_CELL * 3, 1.0)?,
+        })
+    }
+
+    fn on_distorted_box(problem: Problem, shape: Topology, degree: usize, dofs: usize) -> Result<Self> {
+        let mesh = Mesh::distorted_box(shape, degree, dofs / problem.num_comp())?;
+        let space = Space::new(&mesh, degree, problem.num_comp())?;
+        let elements = space.cells()?;
+        let (vertices, positions) = (Numbering::of(&elements.nodes)?, mesh.coordinates());
+        let mut random = fastrand::Rng::with_seed(1);
+        Ok(Self {
+            problem,
+            degree,
+            shape: elements.shape.clone(),
+            num_elem: mesh.num_cells(),
+            nodes: Numbering::of(&elements.dofs)?,
+            coordinates: tabulate(positions.len(), |n| positions[n % vertices.num_nodes * 3 + n / vertices.num_nodes])?,
+            vertices,
+            input: tabulate(space.num_dofs(), |_| 2.0 * random.f64() - 1.0)?,
+            space: Some(space),
+            elements: Some(elements),
+            state: Vec::new(),
+            points: Vec::new(),
         })
     }
 
@@ -148,11 +173,11 @@ fn cell_counts(per_cell: usize, more: f64, num_nodes: usize) -> [usize; 3] {
 const TETS: [[usize; 3]; 6] = [[1, 3, 7], [3, 2, 7], [2, 6, 7], [6, 4, 7], [4, 5, 7], [5, 1, 7]];
 
 impl Numbering {
-    fn of(Elements { dofs, .. }: &Elements) -> Result<Self> {
+    fn of(dofs: &Restriction) -> Result<Self> {
         let offsets = dofs.offsets().unwrap_or_default();
         Ok(Self {
             elem_size: dofs.elem_size(),
-            num_nodes: dofs.l_size(),
+            num_nodes: dofs.l_size() / dofs.num_comp(),
             offsets: tabulate(offsets.len(), |n| offsets[n])?,
         })
     }

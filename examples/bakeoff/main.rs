@@ -1,6 +1,7 @@
 //! The CEED bake-off problems: how fast an operator is applied, beside the memory floor and libCEED.
 
 mod case;
+mod on_spaces;
 mod operators;
 mod peer;
 mod penalty;
@@ -64,7 +65,7 @@ struct Flags {
     #[arg(long)]
     deterministic: bool,
     /// An installed libceed.so, to time in turns with us and compare results with; on the CPU it
-    /// has one thread, and it is not given curl-curl, div-div or dg
+    /// has one thread, and it is not given curl-curl, div-div, dg, tets-computed or elasticity
     #[arg(long, value_name = "LIBCEED_SO")]
     peer: Option<PathBuf>,
     /// Write each operator's kernel to this folder; on the CPU, as an AMD card would get it
@@ -89,7 +90,7 @@ fn run(flags: &Flags) -> Result<()> {
     Case::check_size(dofs)?;
     let bp = if flags.bp.is_empty() && flags.other.is_empty() { &vec![1, 3] } else { &flags.bp };
     let mut plan = Vec::new();
-    for problem in bp.iter().copied().map(Problem::Bp).chain(flags.other.iter().copied().map(Problem::Other)) {
+    for problem in bp.iter().copied().map(Problem::Bp).chain(flags.other.iter().flat_map(|other| other.problems())) {
         for &degree in &flags.degree {
             ensure!(degree > 0, "--degree 0 has no continuous space");
             problem.basis(degree)?;
@@ -176,7 +177,7 @@ fn measure(
         }
     }
 
-    let bp3 = case.problem.has_space().then(|| -> Result<_> {
+    let bp3 = case.problem.is_timed_beside_bp3().then(|| -> Result<_> {
         let geometry = if case.problem.is_discontinuous() { Geometry::Computed } else { flags.geometry };
         let case = Case::new(Problem::Bp(3), case.degree, case.dofs())?;
         let (operator, u) = (operators::build(&case, geometry, device)?.0, Vector::from_slice(device, &case.input)?);

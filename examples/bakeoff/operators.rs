@@ -7,8 +7,8 @@ use ceed_dsl::prelude::*;
 use ceed_dsl_examples::tabulate;
 
 use super::case::{Case, Numbering};
-use super::penalty;
 use super::problem::{LAME, Other, POINTS_IN_A_CELL, Problem};
+use super::{on_spaces, penalty};
 
 /// Where an operator's geometry comes from.
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -161,9 +161,10 @@ fn div_div(
 
 /// The case's operator, and when its own `build` began, after that of the stored geometry.
 pub fn build(case: &Case, geometry: Geometry, device: &Device) -> Result<(Composite, Instant)> {
-    if let Some(space) = case.space.as_ref().filter(|_| case.problem.is_discontinuous()) {
+    if let Some(space) = case.space.as_ref().filter(|_| !case.problem.has_vector_elements()) {
+        let on = if case.problem.is_discontinuous() { penalty::laplacian } else { on_spaces::stiffness };
         let start = Instant::now();
-        return Ok((penalty::laplacian(space, device)?, start));
+        return Ok((on(space, device)?, start));
     }
     let (operator, start) = match case.problem.num_comp() {
         1 => build_for::<1>(case, geometry, device)?,

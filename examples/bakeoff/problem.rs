@@ -3,7 +3,7 @@
 use std::fmt;
 
 use anyhow::{Context, Result};
-use ceed_dsl::{Basis, Rule};
+use ceed_dsl::{Basis, Rule, Topology};
 
 /// The problems beyond the bake-off's six.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -23,6 +23,23 @@ pub enum Other {
     /// Poisson by interior penalty, cells and facets, with degree + 1 Gauss points and computed geometry, timed in
     /// turns with BP3 whose geometry is computed too
     Dg,
+    /// Poisson on a space on distorted tetrahedra, with computed geometry and the rule that `on` picks
+    TetsComputed,
+    /// Linear elasticity, likewise, on both of the next two shapes
+    Elasticity,
+    /// Linear elasticity on hexahedra
+    ElasticityHex,
+    /// Linear elasticity on tetrahedra
+    ElasticityTet,
+}
+
+impl Other {
+    pub fn problems(self) -> Vec<Problem> {
+        match self {
+            Self::Elasticity => [Self::ElasticityHex, Self::ElasticityTet].map(Problem::Other).into(),
+            _ => vec![Problem::Other(self)],
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,7 +49,7 @@ pub enum Problem {
     Other(Other),
 }
 
-/// Lamé's parameters of the neo-Hookean solid.
+/// Lamé's parameters of the linear and the neo-Hookean solid.
 pub const LAME: (f64, f64) = (1.5, 1.0);
 pub const POINTS_IN_A_CELL: usize = 27;
 
@@ -46,9 +63,22 @@ impl Problem {
         self == Self::Other(Other::Dg)
     }
 
-    /// Whether the library numbers its unknowns. It is then checked against its definition, and timed beside BP3.
+    /// Whether the library numbers its unknowns. It is then checked against its definition, and not against the peer.
     pub fn has_space(self) -> bool {
+        self.is_timed_beside_bp3() || self.lagrange_cells().is_some()
+    }
+
+    pub fn is_timed_beside_bp3(self) -> bool {
         self.has_vector_elements() || self.is_discontinuous()
+    }
+
+    /// The cells of a problem on a Lagrange space, whose mesh is the library's distorted box.
+    pub fn lagrange_cells(self) -> Option<Topology> {
+        match self {
+            Self::Other(Other::TetsComputed | Other::ElasticityTet) => Some(Topology::Tet),
+            Self::Other(Other::ElasticityHex) => Some(Topology::Hex),
+            _ => None,
+        }
     }
 
     pub fn is_mass(self) -> bool {
@@ -71,7 +101,7 @@ impl Problem {
 
     pub fn num_comp(self) -> usize {
         match self {
-            Self::Bp(2 | 4 | 6) | Self::Other(Other::NeoHookean) => 3,
+            Self::Bp(2 | 4 | 6) | Self::Other(Other::NeoHookean | Other::ElasticityHex | Other::ElasticityTet) => 3,
             _ => 1,
         }
     }
@@ -82,7 +112,7 @@ impl Problem {
             Self::Other(Other::NeoHookean) => 17,
             Self::Other(Other::CurlCurl) => 6 + 6,
             Self::Other(Other::DivDiv) => 6 + 1,
-            Self::Other(Other::Dg) => 0,
+            _ if self.is_discontinuous() || self.lagrange_cells().is_some() => 0,
             _ if self.is_mass() => 1,
             _ => 6,
         }
@@ -101,7 +131,9 @@ impl Problem {
     /// The basis of the unknowns at `degree`, on this problem's rule.
     pub fn basis(self, degree: usize) -> Result<Basis> {
         let rule = match self {
-            Self::Other(Other::Tets) => Rule::simplex(3, degree.saturating_mul(2)),
+            Self::Other(Other::Tets | Other::TetsComputed | Other::ElasticityTet) => {
+                Rule::simplex(3, degree.saturating_mul(2))
+            }
             _ if self.is_collocated() => Rule::lobatto(3, self.points_1d(degree)),
             _ => Rule::gauss(3, self.points_1d(degree)),
         };

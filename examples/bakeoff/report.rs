@@ -19,8 +19,9 @@ pub struct Row {
     pub first_apply_seconds: f64,
     /// Further figures, by their names in JSON.
     pub ratios: Vec<(&'static str, f64)>,
-    /// For a problem with a space: BP3's rate, in turns with this one, and how far some rows are from their definition.
+    /// BP3's rate, if it was timed in turns with this one.
     pub bp3_dofs_per_second: Option<f64>,
+    /// For a problem with a space, how far some rows are from their definition.
     pub reference_difference: Option<f64>,
     pub peer: Option<PeerResult>,
 }
@@ -86,8 +87,11 @@ impl Row {
             let theirs = dofs_per_second / 1e6;
             write!(out, " {theirs:10.1} {:9.2} {difference:11.1e}  {backend}", rate / theirs)?;
         }
-        if let (Some(ratio), Some(difference)) = (self.ratio_to_bp3(), self.reference_difference) {
-            write!(out, "  {ratio:.2} times BP3's {:.1}, difference {difference:.1e}", rate / ratio)?;
+        if let Some(ratio) = self.ratio_to_bp3() {
+            write!(out, "  {ratio:.2} times BP3's {:.1}", rate / ratio)?;
+        }
+        if let Some(difference) = self.reference_difference {
+            write!(out, "  difference {difference:.1e}")?;
         }
         for (name, ratio) in &self.ratios {
             write!(out, "  {name} {ratio:.2}")?;

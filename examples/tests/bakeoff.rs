@@ -53,6 +53,18 @@ fn interior_penalty_is_checked_and_timed_beside_bp3() {
 }
 
 #[test]
+fn operators_on_lagrange_spaces_are_checked() {
+    let rows = rows("--other tets-computed,elasticity --degree 3 --threads 1");
+    assert_eq!(rows.len(), 3);
+    for (row, (name, dofs)) in
+        rows.iter().zip([("tets-computed", 1000), ("elasticity-hex", 1029), ("elasticity-tet", 1029)])
+    {
+        assert!(row["bp"] == name && row["dofs"] == dofs, "{row}");
+        assert!(row["reference_difference"].as_f64().unwrap() < 1e-13, "{row}");
+    }
+}
+
+#[test]
 fn bad_flags_are_refused_before_any_work() {
     for (flags, status, words) in [
         ("--bp 7", 2, "--bp"),

@@ -4,6 +4,8 @@
 
 #[path = "../../../examples/bakeoff/case.rs"]
 mod case;
+#[path = "../../../examples/bakeoff/on_spaces.rs"]
+mod on_spaces;
 #[path = "../../../examples/bakeoff/operators.rs"]
 mod operators;
 #[path = "../../../examples/bakeoff/penalty.rs"]
@@ -66,6 +68,35 @@ fn interior_penalty_matches_its_definition() -> Result<()> {
         let all = apply(&case, Geometry::Computed, &device, &case.input)?.to_vec()?;
         let found: Vec<_> = rows.iter().map(|&row| all[row]).collect();
         assert_close(&found, &expected, &format!("on {device}"));
+    }
+    Ok(())
+}
+
+/// The distorted box fills the unit cube, so the energy of a linear field is its energy density.
+#[test]
+fn stiffness_on_spaces_matches_its_definition_and_an_exact_energy() -> Result<()> {
+    let (lambda, mu) = problem::LAME;
+    let stretch_and_shear = |[x, y, _]: [f64; 3]| [2.0 * x + y, 0.0, 0.0];
+    let of_solid = 4.0 * lambda + 9.0 * mu;
+    for (other, energy) in
+        [(Other::TetsComputed, 5.0), (Other::ElasticityHex, of_solid), (Other::ElasticityTet, of_solid)]
+    {
+        let case = Case::new(Problem::Other(other), 3, 1000)?;
+        let space = case.space.as_ref().unwrap();
+        let (rows, expected): (Vec<_>, Vec<_>) =
+            reference::rows(&case, case.elements.as_ref().unwrap())?.into_iter().unzip();
+        let linear = match space.num_comp() {
+            1 => space.interpolate(|x| [stretch_and_shear(x)[0]])?,
+            _ => space.interpolate(stretch_and_shear)?,
+        };
+        let force = apply(&case, Geometry::Computed, &Device::cpu(), &linear)?.to_vec()?;
+        let found = force.iter().zip(&linear).map(|(force, u)| force * u).sum();
+        assert_close(&[found], &[energy], &format!("the energy of {}", case.problem));
+        for device in ceed_dsl_tests::devices() {
+            let all = apply(&case, Geometry::Computed, &device, &case.input)?.to_vec()?;
+            let found: Vec<_> = rows.iter().map(|&row| all[row]).collect();
+            assert_close(&found, &expected, &format!("{} on {device}", case.problem));
+        }
     }
     Ok(())
 }
