@@ -90,6 +90,7 @@ pub use backend::{Device, Indices, Vector};
 /// |---|---|
 /// | `input(f, …)`, `output(f, …)` | read from the vector given to `apply`, or summed into its result |
 /// | `data(f, …)`, `store(f, …)` | read from a [`Vector`] of its own, or written to a [`Store`] |
+/// | `state(f)` | read from a [`State`] and changed in place; [`commit`](Composite::commit) keeps the change |
 /// | `space = s` in a field | its [`Space`]; the function then works in physical space, and weights are applied for it |
 /// | `restriction = r, basis = b` in a field | a [`Restriction`] and a [`Basis`] of your own; the struct then has `build` in place of [`on`](OnSpaces::on) |
 /// | `geometry(f)`, `geometry(f, restriction = r, basis = b)` | coordinates of your own |
@@ -120,9 +121,10 @@ pub use mesh::{ElementBlock, Group, Mesh, Region};
 /// The version of the `mpi` crate that [`Ranks::from_mpi`] takes communicators of.
 #[cfg(feature = "mpi")]
 pub use mpi;
+pub use num_complex::{Complex, Complex64};
 pub use operator::{
     Batch, Composite, Definition, Description, Distributed, ElementBlockDiagonal, FieldDescription, LinearOperator,
-    MatrixPattern, Operator, SparseMatrix, Store, Transfer,
+    MatrixPattern, Operator, SparseMatrix, State, Store, Transfer,
 };
 pub use parallel::{Halo, Ranks};
 pub use points::Points;
@@ -139,7 +141,7 @@ pub use solver::{BlockBuilder, BlockPreconditioner, InnerSolver, NullSpace};
 pub use solver::{Ilu, Krylov, NewtonProgress};
 pub use space::conditions::{DirichletBuilder, Place};
 pub use space::{Elements, Facet, InverseMass, OnFacets, OnSpaces, Quadrature, Space, SpaceOperator};
-pub use tensor::{SMatrix, SVector, SymMatrix};
+pub use tensor::{CMatrix, CVector, Methods, SMatrix, SVector, SymMatrix};
 
 /// What the macros' output refers to. Not part of the API.
 #[doc(hidden)]
@@ -147,7 +149,7 @@ pub mod __private {
     pub use ceed_dsl_codegen::signature::{Argument, Evaluation, Field, FieldId, Role, Signature};
 
     pub use crate::language::*;
-    pub use crate::operator::Definition;
+    pub use crate::operator::{Definition, StateVectors};
     pub use crate::parallel::{Message, Reduction, Transport};
     pub use crate::qfunction::*;
     pub use crate::space::BuildsWithoutRegion;

@@ -38,7 +38,7 @@ pub enum Spelling {
     SinCos,
 }
 
-use Algebra::{MulAdd, Nonlinear, Product, Quotient, Sum};
+use Algebra::{LeftQuotient, MulAdd, Nonlinear, Product, Quotient, Selection, Sum, Update};
 use Spelling::{Call, Divide, Faulting, Infix, Length, Make, Negate, Not, SinCos};
 
 const fn builtin(name: &'static str, arity: usize, spelling: Spelling, algebra: Algebra) -> Builtin {
@@ -75,6 +75,21 @@ pub const DISTANCE_INCLUSIVE: Builtin = builtin("distance_inclusive", 2, Call, N
 pub const STRIDES: Builtin = builtin("strides", 2, Faulting, Nonlinear);
 pub const ADVANCE: Builtin = builtin("advance", 2, Call, Nonlinear);
 
+/// `s.set(r, c, x)`. It gives the changed matrix, which lowering assigns to the receiver.
+pub const SET: Builtin = builtin("set", 4, Faulting, Update);
+
+/// What `Type::name(…)` means with so many arguments. Its first operand names the type.
+pub fn constructor(name: &str, num_args: usize) -> Option<Builtin> {
+    Some(match (name, num_args) {
+        ("from_diagonal", 1) => builtin("from_diagonal", 2, Make("FromDiagonal"), Sum),
+        ("new", 2) => builtin("pair", 3, Make("Pair"), Sum),
+        ("i", 0) => builtin("imaginary_unit", 1, Make("ImaginaryUnit"), Nonlinear),
+        ("from_polar", 2) => builtin("from_polar", 3, Make("FromPolar"), Nonlinear),
+        ("cis", 1) => builtin("cis", 2, Make("Cis"), Nonlinear),
+        _ => return None,
+    })
+}
+
 /// The free functions that steer differentiation. All but `detach` serve `derivative = …`.
 pub fn steering(name: &str) -> Option<Builtin> {
     Some(match name {
@@ -89,9 +104,9 @@ pub fn steering(name: &str) -> Option<Builtin> {
 const UNARY_FUNCTIONS: &str = "sqrt cbrt recip exp exp2 exp_m1 ln ln_1p log2 log10 \
     sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh abs signum \
     floor ceil round round_ties_even trunc fract is_nan is_finite is_infinite \
-    norm norm_squared det inverse";
+    norm norm_squared det inverse normalize cofactor norm_sqr arg inv";
 const BINARY_FUNCTIONS: &str = "powf powi hypot log atan2 copysign min max";
-const LINEAR_FUNCTIONS: &str = "to_degrees to_radians transpose trace sym";
+const LINEAR_FUNCTIONS: &str = "to_degrees to_radians transpose trace sym dev skew conj re im";
 const PRODUCTS: &str = "dot cross outer ddot";
 
 /// Every method, by the name that it has in Rust.
@@ -104,6 +119,9 @@ pub fn methods() -> impl Iterator<Item = (&'static str, Builtin)> {
         builtin("clamp", 3, Faulting, Nonlinear),
         builtin("rem_euclid", 2, Faulting, Nonlinear),
         builtin("sin_cos", 1, SinCos, Nonlinear),
+        builtin("column", 2, Faulting, Selection),
+        builtin("solve", 2, Call, LeftQuotient),
+        SET,
         LEN,
     ];
     // Integer operators wrap anyway. These spellings also wrap in the plain function's debug build.

@@ -12,6 +12,12 @@ pub enum Algebra {
     Product,
     /// Linear in the first operand only.
     Quotient,
+    /// The second operand over the first, as in a linear solve.
+    LeftQuotient,
+    /// The part of the first operand that the second picks.
+    Selection,
+    /// The first operand, with the last in the place that the others pick.
+    Update,
     /// `a * b + c`
     MulAdd,
     /// None of these.

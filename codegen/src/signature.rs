@@ -164,6 +164,11 @@ impl Signature {
         argument.field.is_some_and(|field| self.fields[field].role.is_written())
     }
 
+    /// Whether a field is a `store`, or has the old values of a `state`, which are data with the name of a store.
+    pub fn is_stored(&self, field: FieldId) -> bool {
+        self.with_role(Role::Store).any(|store| self.fields[store].name == self.fields[field].name)
+    }
+
     /// The fields with this role.
     pub fn with_role(&self, role: Role) -> impl Iterator<Item = FieldId> {
         FieldId::enumerate(&self.fields).filter(move |(_, field)| field.role == role).map(|(id, _)| id)

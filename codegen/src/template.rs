@@ -10,11 +10,13 @@ const SCALAR: &str = include_str!("../templates/scalar.hip");
 const REAL: &str = include_str!("../templates/real.hip");
 const DUAL: &str = include_str!("../templates/dual.hip");
 const TENSOR: &str = include_str!("../templates/tensor.hip");
+const METHODS: &str = include_str!("../templates/methods.hip");
+const COMPLEX: &str = include_str!("../templates/complex.hip");
 pub(crate) const TANGENT: &str = include_str!("../templates/tangent.hip");
 
 /// All that a function's text may stand beside.
 #[cfg(feature = "expand")]
-pub(crate) const SUPPORT: [&str; 5] = [SCALAR, REAL, DUAL, TENSOR, TANGENT];
+pub(crate) const SUPPORT: &[&str] = &[SCALAR, REAL, DUAL, TENSOR, METHODS, COMPLEX, TANGENT];
 
 /// A gap in a function's text. Numbers are places in the lists of [`Answers`].
 #[derive(Clone, Copy)]
@@ -215,8 +217,11 @@ pub fn unique_name(wanted: &str, taken: &mut HashSet<String>) -> String {
 
 /// The definition of a struct, from the name and the type of each member.
 pub fn structure(name: &str, members: impl Iterator<Item = (String, String)>) -> String {
-    let members: String = members.map(|(name, ty)| format!("  {ty} {name};\n")).collect();
-    format!("struct {name} {{\n{members}}};\n")
+    let (members, visits): (String, String) =
+        members.map(|(name, ty)| (format!("  {ty} {name};\n"), format!(" visitor(x.{name});"))).unzip();
+    let each =
+        format!("template <class T, class Visitor> static INLINE void Each(T &x, Visitor &visitor) {{{visits} }}");
+    format!("struct {name} {{\n{members}  {each}\n}};\n")
 }
 
 /// The definition of the tuples of this length.
@@ -231,7 +236,9 @@ pub fn tuple(len: usize) -> String {
 /// The user's structs and helpers have a namespace of their own, where no local can hide them.
 pub fn physics(is_dual: bool, tuples: &[String], user: &[String], operator: &str) -> String {
     let mut parts = vec!["namespace physics {\n"];
-    parts.extend([SCALAR, if is_dual { DUAL } else { REAL }, TENSOR]);
+    parts.extend([SCALAR, if is_dual { DUAL } else { REAL }, TENSOR, METHODS]);
+    let is_named = |name| operator.contains(name) || user.iter().any(|text| text.contains(name));
+    parts.extend(["Complex", "CVector", "CMatrix"].into_iter().any(is_named).then_some(COMPLEX));
     parts.extend(tuples.iter().map(String::as_str));
     if !user.is_empty() {
         parts.push("namespace user {\n");

@@ -10,18 +10,20 @@ template <class T, int N> struct Array { ITEMS(T, N) };
 template <int N> struct SVector { ITEMS(Real, N) };
 template <int R, int C> struct SMatrix { ITEMS(SVector<C>, R) };
 template <int D> struct SymMatrix { ITEMS(SVector<D>, D) };
-#undef ITEMS
 
 template <class T> INLINE usize Len(const T &) { return T::LEN; }
 template <class T, class Item> INLINE T Repeat(Item x) { T all; UNROLL(i, T::LEN) all[i] = x; return all; }
 template <class T> INLINE T Zeros() { return T{}; }
-template <class T> INLINE T Identity() { T m{}; UNROLL(i, T::LEN) m[i][i] = 1; return m; }
+template <class T> INLINE T Identity() { T m{}; UNROLL(i, T::LEN) Assign(m[i][i], Real(1)); return m; }
 template <class To, class From> INLINE auto Assign(To &to, From x) -> decltype(void(To::LEN + From::LEN)) {
   UNROLL(i, To::LEN) Assign(to[i], x[i]);
 }
 template <int N> INLINE void Assign(SVector<N> &to, SVector<N> x) { to = x; }
 template <int R, int C> INLINE void Assign(SMatrix<R, C> &to, SMatrix<R, C> x) { to = x; }
 template <int D> INLINE void Assign(SymMatrix<D> &to, SymMatrix<D> x) { to = x; }
+
+// `SymMatrix::from_fn`
+template <int D> INLINE void Assign(SymMatrix<D> &to, Array<Array<Real, D>, D> x) { UNROLL(r, D) UNROLL(c, D) to[r][c] = c < r ? x[c][r] : x[r][c]; }
 
 template <int D> INLINE SMatrix<D, D> Full(SymMatrix<D> s) { return As<SMatrix<D, D>>(s); }
 template <int D> INLINE SymMatrix<D> FromUpper(SMatrix<D, D> m) {
@@ -145,8 +147,14 @@ template <int D> INLINE SMatrix<D, D> operator-(SMatrix<D, D> a, SymMatrix<D> b)
 // A field's reals lie row by row, and those of a SymMatrix in Voigt order. Each function returns their number.
 INLINE int Unflatten(const Scalar *reals, Real &x) { x = *reals; return 1; }
 INLINE int Flatten(const Real &x, Scalar *reals) { *reals = Scalar(x); return 1; }
-template <class T> INLINE int Unflatten(const Scalar *reals, T &x) { int n = 0; UNROLL(i, T::LEN) n += Unflatten(reals + n, x[i]); return n; }
-template <class T> INLINE int Flatten(const T &x, Scalar *reals) { int n = 0; UNROLL(i, T::LEN) n += Flatten(x[i], reals + n); return n; }
+INLINE int Unflatten(const Scalar *reals, i32 &x) { x = As<i32>(*reals); return 1; }
+INLINE int Unflatten(const Scalar *reals, usize &x) { x = As<usize>(*reals); return 1; }
+INLINE int Unflatten(const Scalar *reals, bool &x) { x = *reals != 0; return 1; }
+INLINE int Flatten(const i32 &x, Scalar *reals) { *reals = As<Scalar>(x); return 1; }
+INLINE int Flatten(const usize &x, Scalar *reals) { *reals = As<Scalar>(x); return 1; }
+INLINE int Flatten(const bool &x, Scalar *reals) { *reals = As<Scalar>(x); return 1; }
+template <class T> INLINE int Unflatten(const Scalar *reals, T &x);
+template <class T> INLINE int Flatten(const T &x, Scalar *reals);
 INLINE int Voigt(int size, int r, int c) { return r == c ? r : size * (size + 1) / 2 - (r * size - r * (r + 1) / 2 + c - r); }
 template <int D> INLINE int Unflatten(const Scalar *reals, SymMatrix<D> &s) {
   UNROLL(r, D) UNROLL(c, D) s[r][c] = reals[c < r ? Voigt(D, c, r) : Voigt(D, r, c)];
@@ -156,3 +164,19 @@ template <int D> INLINE int Flatten(const SymMatrix<D> &s, Scalar *reals) {
   UNROLL(r, D) UNROLL(c, D) if (r <= c) reals[Voigt(D, r, c)] = Scalar(s[r][c]);
   return D * (D + 1) / 2;
 }
+
+// An array has items, and a struct has members, which its `Each` hands over in their order.
+struct Unflattener {
+  const Scalar *reals;
+  int count;
+  template <class T> INLINE void operator()(T &x) { count += Unflatten(reals + count, x); }
+};
+struct Flattener {
+  Scalar *reals;
+  int count;
+  template <class T> INLINE void operator()(const T &x) { count += Flatten(x, reals + count); }
+};
+template <class T, class Visitor> INLINE auto VisitParts(T &x, Visitor &visitor) -> decltype(void(T::LEN)) { UNROLL(i, T::LEN) visitor(x[i]); }
+template <class T, class Visitor> INLINE auto VisitParts(T &x, Visitor &visitor) -> decltype(T::Each(x, visitor)) { T::Each(x, visitor); }
+template <class T> INLINE int Unflatten(const Scalar *reals, T &x) { Unflattener parts = {reals, 0}; VisitParts(x, parts); return parts.count; }
+template <class T> INLINE int Flatten(const T &x, Scalar *reals) { Flattener parts = {reals, 0}; VisitParts(x, parts); return parts.count; }

@@ -50,6 +50,26 @@ pub enum OperatorError {
     )]
     #[non_exhaustive]
     ArgumentType { argument: String, found: String, field: String, num_comp: usize, expected: String },
+    #[error(
+        "parameter `{argument}` has an integer or a `bool` in it, which only the `#[value]` of a `data`, `store` or `state` \
+         field can hold"
+    )]
+    #[non_exhaustive]
+    DiscreteMember { argument: String },
+    #[error(
+        "parameter `{argument}` is complex, but field `{field}` has {num_comp} real component(s), and a complex one takes \
+         two; put it on `space.complex()?`"
+    )]
+    #[non_exhaustive]
+    NotComplex { argument: String, field: String, num_comp: usize },
+    #[error("the state `{field}` was left as it was, since its new values are not all finite")]
+    #[non_exhaustive]
+    StateNotFinite { field: String },
+    #[error("operator `{operator}` has no `state` field to commit")]
+    #[non_exhaustive]
+    NoState { operator: String },
+    #[error("the state has no values yet, since no operator has said where its points are")]
+    UnboundState,
     #[error("parameter `{argument}` is {found}, but the weight, the size and the side are each an `f64`")]
     #[non_exhaustive]
     WeightType { argument: String, found: String },

@@ -11,7 +11,7 @@ use std::ops::{BitAnd, BitOr, BitXor, Not};
 use super::number::{Integer, Number, Primitive};
 use super::value::Indexed;
 use super::{Edit, Local, Real};
-use crate::qfunction::fault::{CLAMP, DIVISION};
+use crate::qfunction::fault::{CLAMP, DIVISION, INDEX};
 use crate::tensor::{SMatrix, SVector, SymMatrix};
 
 /// One overload of a builtin.
@@ -35,6 +35,8 @@ names! {
     cast convert new zeros identity repeat len distance distance_inclusive strides advance
     abs signum min max clamp rem_euclid powi sin_cos is_nan is_finite is_infinite
     dot cross outer norm norm_squared transpose trace det inverse sym ddot
+    dev skew cofactor normalize column solve set from_diagonal
+    pair imaginary_unit from_polar cis conj re im inv norm_sqr arg
     detach has_tangent tangent_of with_tangent
 }
 
@@ -55,6 +57,8 @@ macro_rules! overloads {
     )*};
 }
 
+pub(super) use overloads;
+
 /// The value, or zero with a fault raised.
 #[inline(always)]
 fn or_fault<T: Local>(fault: &Cell<u32>, bit: u32, value: Option<T>) -> T {
@@ -65,6 +69,11 @@ fn or_fault<T: Local>(fault: &Cell<u32>, bit: u32, value: Option<T>) -> T {
             T::BLANK
         }
     }
+}
+
+#[inline(always)]
+fn within(fault: &Cell<u32>, index: usize, end: usize) -> usize {
+    or_fault(fault, INDEX, if index < end { Some(index) } else { None })
 }
 
 #[inline(always)]
@@ -81,6 +90,15 @@ overloads! { fault;
     [] strides(count: usize, step: usize) -> usize =
         or_fault(fault, DIVISION, if step == 0 { None } else { Some(count.div_ceil(step)) });
     [T: Number] clamp(x: T, low: T, high: T) -> T = or_fault(fault, CLAMP, clamped(x, low, high));
+
+    [const R: usize, const C: usize, S: Real]
+        column(a: SMatrix<R, C, S>, c: usize) -> SVector<R, S> = a.column(within(fault, c, C));
+    [const D: usize, S: Real] column(a: SymMatrix<D, S>, c: usize) -> SVector<D, S> = a.column(within(fault, c, D));
+    [const D: usize, S: Real] set(a: SymMatrix<D, S>, r: usize, c: usize, x: S) -> SymMatrix<D, S> = {
+        let mut changed = a;
+        changed.set(within(fault, r, D), within(fault, c, D), x);
+        changed
+    };
 }
 
 overloads! { _fault;
@@ -156,6 +174,7 @@ macro_rules! tensor_functions {
             $generics div(a: $T, s: S) -> $T = a / s;
             $generics norm(a: $T) -> S = a.norm();
             $generics norm_squared(a: $T) -> S = a.norm_squared();
+            $generics normalize(a: $T) -> $T = a.normalize();
         }
     };
 }
@@ -170,6 +189,11 @@ macro_rules! square_functions {
             [const D: usize, S: Real] trace(a: $T) -> S = a.trace();
             [const D: usize, S: Real] det(a: $T) -> S = a.det();
             [const D: usize, S: Real] inverse(a: $T) -> $T = a.inverse();
+            [const D: usize, S: Real] dev(a: $T) -> $T = a.dev();
+            [const D: usize, S: Real] cofactor(a: $T) -> $T = a.cofactor();
+            [const D: usize, S: Real] solve(a: $T, b: SVector<D, S>) -> SVector<D, S> = a.solve(b);
+            [const D: usize, S: Real] from_diagonal(_to: $T, d: SVector<D, S>) -> $T = <$T>::with_diagonal(d);
+            [const D: usize, S: Real] from_diagonal(_to: $T, d: [S; D]) -> $T = <$T>::with_diagonal(SVector(d));
         }
     };
 }
@@ -188,6 +212,7 @@ overloads! { _fault;
     [const R: usize, const C: usize, S: Real]
         ddot(a: SMatrix<R, C, S>, b: SMatrix<R, C, S>) -> S = a.ddot(b);
     [const D: usize, S: Real] sym(a: SMatrix<D, D, S>) -> SymMatrix<D, S> = a.sym();
+    [const D: usize, S: Real] skew(a: SMatrix<D, D, S>) -> SMatrix<D, D, S> = a.skew();
     [const D: usize, S: Real] identity(_to: SMatrix<D, D, S>) -> SMatrix<D, D, S> = SMatrix::IDENTITY;
     [const R: usize, const C: usize, S: Real]
         mul(a: SMatrix<R, C, S>, b: SVector<C, S>) -> SVector<R, S> = a * b;
@@ -223,4 +248,7 @@ overloads! { _fault;
         convert(_to: [[S; C]; R], a: SMatrix<R, C, S>) -> [[S; C]; R] = a.into_rows();
     [const D: usize, S: Real]
         convert(_to: SMatrix<D, D, S>, a: SymMatrix<D, S>) -> SMatrix<D, D, S> = a.0;
+    // Only `from_fn` comes here, since plain Rust has no such conversion.
+    [const D: usize, S: Real]
+        convert(_to: SymMatrix<D, S>, a: [[S; D]; D]) -> SymMatrix<D, S> = SymMatrix::from_upper(SMatrix::from_rows(a));
 }

@@ -38,6 +38,11 @@ impl Dependence {
             (Algebra::MulAdd, [a, b, c]) => a.clone().times(b.clone()).join(c.clone()),
             (Algebra::Quotient, [a, b]) if !b.varies() => a.clone(),
             (Algebra::Quotient, _) => NotLinear("it divides by a value that depends on the input".to_owned()),
+            (Algebra::LeftQuotient, [a, b]) => Self::of(Algebra::Quotient, name, vec![b.clone(), a.clone()]),
+            (Algebra::Selection, [whole, index]) if !index.varies() => whole.clone(),
+            (Algebra::Update, [whole, indices @ .., entry]) if !indices.iter().any(Self::varies) => {
+                whole.clone().join(entry.clone())
+            }
             _ => match operands.into_iter().find(Self::varies) {
                 None => Independent,
                 Some(Linear) => NotLinear(format!("it applies `{name}` to a value that depends on the input")),

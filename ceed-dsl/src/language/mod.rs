@@ -6,6 +6,7 @@
 //! text with the types that rustc inferred for it, so both languages type every value alike.
 
 pub mod builtin;
+mod complex;
 mod context;
 mod dependence;
 mod describe;
@@ -22,4 +23,4 @@ pub use edit::Edit;
 pub use tangent::{__has_tangent, __tangent_of, __with_tangent, detach, seeded, tangents};
 pub use value::{Layout, Lifted, Local, QValue};
 
-pub use crate::tensor::{Dual, Real};
+pub use crate::tensor::{Dual, Flat, Real};

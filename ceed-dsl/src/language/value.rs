@@ -1,10 +1,11 @@
 //! The types that a body can hold.
 
 use ceed_dsl_codegen::template::Constant;
+use num_complex::{Complex, Complex64};
 
 use super::describe::DescribeConstant;
 use super::{Edit, Program, Real, Type};
-use crate::tensor::{SMatrix, SVector, SymMatrix, tabulate};
+use crate::tensor::{CMatrix, CVector, SMatrix, SVector, SymMatrix, tabulate};
 
 /// A type that an operator can take as a `#[param]`, name as a `const` and hold in a local.
 ///
@@ -310,6 +311,46 @@ macro_rules! tensor {
 tensor!(SVector<N>, [f64; N], S);
 tensor!(SMatrix<R, C>, [SVector<C>; R], SVector<C, S>);
 tensor!(SymMatrix<D>, SMatrix<D, D>, SVector<D, S>);
+tensor!(CVector<N>, [Complex64; N], Complex<S>);
+tensor!(CMatrix<R, C>, [CVector<C>; R], CVector<C, S>);
+
+impl<S: Real> Local for Complex<S> {
+    const BLANK: Self = Self::new(S::ZERO, S::ZERO);
+
+    #[inline(always)]
+    fn edit(&mut self, edit: Edit, from: &Self) -> bool {
+        self.re.edit(edit, &from.re) | self.im.edit(edit, &from.im)
+    }
+
+    fn describe(_: &mut Program) -> Type {
+        Type::named("Complex")
+    }
+}
+
+#[diagnostic::do_not_recommend]
+// SAFETY: the C++ type is a struct of two reals, as a pair is.
+unsafe impl QValue for Complex64 {
+    type Lifted<S: Real> = Complex<S>;
+    const LAYOUT: Layout = <(f64, f64)>::LAYOUT;
+
+    #[inline(always)]
+    fn lower<S: Real>(lifted: &Complex<S>) -> Self {
+        Self::new(lifted.re.value(), lifted.im.value())
+    }
+
+    #[inline(always)]
+    fn lift<S: Real>(&self) -> Complex<S> {
+        Complex::new(self.re.lift(), self.im.lift())
+    }
+
+    fn write(&self, bytes: &mut [u8]) {
+        (self.re, self.im).write(bytes);
+    }
+
+    fn initializer(&self) -> String {
+        (self.re, self.im).initializer()
+    }
+}
 
 macro_rules! tuples {
     ($(($($T:ident $i:tt)*))*) => {$(

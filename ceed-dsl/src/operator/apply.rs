@@ -17,6 +17,7 @@ use crate::{Result, Vector};
 struct Addresses<'a> {
     of_fields: ArrayVec<u64, MAX_FIELDS>,
     _stores: ArrayVec<MutexGuard<'a, Option<Vector>>, MAX_FIELDS>,
+    _states: Vec<Vector>,
 }
 
 impl Fused {
@@ -106,7 +107,13 @@ impl Fused {
             of_fields[*id] = prepare_store(&self.device, self.form(), *id, &mut lock)?.storage_mut()?.address_mut();
             stores.push(lock);
         }
-        Ok(Addresses { of_fields, _stores: stores })
+        let mut states = Vec::new();
+        for (id, state) in &self.states {
+            let old = state.old_values();
+            of_fields[*id] = old.storage().address();
+            states.push(old);
+        }
+        Ok(Addresses { of_fields, _stores: stores, _states: states })
     }
 
     /// # Safety

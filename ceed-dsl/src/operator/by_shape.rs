@@ -12,7 +12,7 @@ use super::fused::Fused;
 use super::overlap::Overlap;
 use super::planned::Planned;
 use super::vectors::check_vector;
-use super::{Composite, Definition, Operator, Store};
+use super::{Composite, Definition, Operator, StateVectors, Store};
 use crate::error::DeviceError;
 use crate::facet_rule::FacetSampling;
 use crate::form::{Function, Share, Tangent, TangentFunction};
@@ -227,6 +227,10 @@ impl Bindings for OnShape<'_> {
 
     fn store(&self, field: FieldId) -> Option<&Store> {
         self.bindings.store(field)
+    }
+
+    fn state(&self, field: FieldId) -> Option<&StateVectors> {
+        self.bindings.state(field)
     }
 
     fn linearity(&self, active: &[bool]) -> Linearity {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ceed_dsl_codegen::signature::{Argument, FieldId, Role, Signature};
 
+use super::state::StateVectors;
 use super::store::Store;
 use crate::facet_rule::FacetSampling;
 use crate::form::{Function, Share};
@@ -37,6 +38,11 @@ pub unsafe trait Definition: QFunction + Clone + 'static {
     /// The vector of a `store` field.
     #[doc(hidden)]
     fn store(&self, field: usize) -> Option<&Store>;
+    /// The `state` whose old values a field has.
+    #[doc(hidden)]
+    fn old_values(&self, _field: usize) -> Option<&StateVectors> {
+        None
+    }
 }
 
 /// A [`Definition`] of any type, so that a user's crate compiles as little as possible for each.
@@ -45,6 +51,7 @@ pub(super) trait Bindings {
     fn bound(&self, field: FieldId) -> Bound<'_>;
     fn vector_mut(&mut self, field: FieldId) -> Option<&mut Vector>;
     fn store(&self, field: FieldId) -> Option<&Store>;
+    fn state(&self, field: FieldId) -> Option<&StateVectors>;
     fn linearity(&self, active: &[bool]) -> Linearity;
     /// A copy of the function, with its parameters as they are now.
     fn function(&self) -> Arc<dyn Function>;
@@ -98,7 +105,7 @@ impl<B: Definition> Bindings for B {
         Bound {
             restriction: self.restriction(field.0),
             basis: self.basis(field.0),
-            len: self.vector(field.0).map(Vector::len),
+            len: self.vector(field.0).map(Vector::len).or_else(|| self.old_values(field.0)?.len()),
             share: None,
         }
     }
@@ -109,6 +116,10 @@ impl<B: Definition> Bindings for B {
 
     fn store(&self, field: FieldId) -> Option<&Store> {
         Definition::store(self, field.0)
+    }
+
+    fn state(&self, field: FieldId) -> Option<&StateVectors> {
+        self.old_values(field.0)
     }
 
     fn linearity(&self, active: &[bool]) -> Linearity {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ceed_dsl_codegen::signature::{FieldId, Role};
 
 use super::planned::Planned;
+use super::state::StateVectors;
 use super::store::Store;
 use crate::engine::Recipe;
 use crate::error::OperatorError;
@@ -20,6 +21,8 @@ pub(super) struct Fused {
     pub kernel: Option<&'static str>,
     /// The vectors of the `data` and `geometry` fields, each with its field.
     pub data: Vec<(FieldId, Vector)>,
+    /// The data fields that have the old values of a state, and so are not among `data`.
+    pub states: Vec<(FieldId, StateVectors)>,
     /// In the order in which they are locked.
     pub stores: Vec<(FieldId, Store)>,
     /// Why the result is not linear in the input, if it is not.
@@ -44,6 +47,7 @@ impl Fused {
             planned,
             pointwise,
             kernel: None,
+            states: Vec::new(),
             stores: Vec::new(),
             nonlinearity: None,
             precomputed_geometry: None,
@@ -61,6 +65,12 @@ impl Fused {
     /// The vector of a `data` or `geometry` field.
     pub fn data_of(&self, field: FieldId) -> Option<&Vector> {
         self.data.iter().find(|(id, _)| *id == field).map(|(_, vector)| vector)
+    }
+
+    /// Like [`Self::data_of`], also for the old values of a state as they are now.
+    pub fn current_data_of(&self, field: FieldId) -> Option<Vector> {
+        let state = || self.states.iter().find(|(id, _)| *id == field).map(|(_, state)| state.old_values());
+        self.data_of(field).cloned().or_else(state)
     }
 
     /// Whether the library made it, and so knows it to be linear.

@@ -15,6 +15,7 @@ mod linear;
 mod overlap;
 mod planned;
 mod standalone;
+mod state;
 mod store;
 mod tune;
 mod vectors;
@@ -37,6 +38,7 @@ pub(crate) use facets::{FacetFields, Source, Values, Visits};
 use fused::Fused;
 pub use linear::LinearOperator;
 pub use standalone::Batch;
+pub use state::{State, StateVectors};
 pub use store::Store;
 pub(crate) use vectors::check_vector;
 
@@ -49,7 +51,7 @@ use crate::{Device, Points, Result, Vector};
 ///
 /// `B` is the struct that `#[operator]` generates, whose `build` makes one of these. Operators that
 /// the library derives, such as a transpose, have no bindings, and are snapshots: later changes to
-/// the original do not reach them. Clones are cheap, and share only their [`Store`]s.
+/// the original do not reach them. Clones are cheap, and share only their [`Store`]s and [`State`]s.
 ///
 /// ```
 /// use ceed_dsl::prelude::*;

@@ -1,11 +1,11 @@
 //! The types in which a function takes and gives its fields.
 
-/// The type of a parameter that holds a field: reals only, in a fixed flat order.
+/// The type of a parameter that holds a field, as reals in a fixed flat order.
 ///
-/// Matrices and nested arrays are flat row by row.
+/// Matrices and nested arrays are flat row by row, and structs member by member.
 #[diagnostic::on_unimplemented(
     message = "a field cannot be evaluated as `{Self}`",
-    label = "write `f64`, a tensor, or an array of them"
+    label = "write a real, a tensor, or an array or a `#[derive(QValue)]` struct of them"
 )]
 pub trait FieldValue: Copy {
     /// What `build` compares with the field's restriction and basis.
@@ -17,7 +17,12 @@ pub trait FieldValue: Copy {
     fn from_flat(real: impl Fn(usize) -> f64) -> Self;
     /// Hands over each real with its flat index.
     fn to_flat(self, put: impl FnMut(usize, f64));
+    /// The name and the number of reals of each member, in the flat order. A type that is no struct is its one member.
+    fn members(name: &str) -> Members;
 }
+
+/// Names, each with a number of reals.
+pub type Members = Vec<(String, usize)>;
 
 /// The extents of a [`FieldValue`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,16 +40,36 @@ pub enum Extents {
         /// `D`
         dim: usize,
     },
+    /// Complex components, each of which takes two of the field's.
+    Complex {
+        /// How many.
+        count: usize,
+        /// The entries of each, if it is a vector.
+        width: Option<usize>,
+    },
+    /// A struct, or a type with an integer or a `bool` in it.
+    Record {
+        /// The number of reals that stand for it.
+        len: usize,
+        /// Whether it has only reals in it.
+        is_real: bool,
+    },
     /// Any other type of this many reals.
     Other(usize),
 }
 
 impl Extents {
+    /// Whether the type has no integer and no `bool` in it.
+    pub const fn is_real(self) -> bool {
+        !matches!(self, Self::Record { is_real: false, .. })
+    }
+
     /// The number of reals.
     pub fn num_reals(self) -> usize {
         match self {
             Self::Scalar => 1,
-            Self::Vector(len) | Self::Other(len) => len,
+            Self::Vector(len) | Self::Other(len) | Self::Record { len, .. } => len,
+            Self::Complex { count, width } => 2 * count * width.unwrap_or(1),
             Self::Matrix(rows, columns) => rows * columns,
             Self::Symmetric { count, dim } => count * dim * (dim + 1) / 2,
         }

@@ -5,7 +5,7 @@ mod field_value;
 mod lanes;
 
 pub use contract::{Dependence, HipQFunction, Linearity, QFunction, Use};
-pub use field_value::{Extents, FieldValue};
+pub use field_value::{Extents, FieldValue, Members};
 pub use lanes::{LaneCount, Point};
 
 pub use crate::error::fault;

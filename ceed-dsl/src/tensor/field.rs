@@ -1,12 +1,19 @@
 //! The flat order of the types that can hold a field.
 
-use super::{SMatrix, SVector, SymMatrix};
-use crate::qfunction::{Extents, FieldValue};
+use num_complex::Complex64;
+
+use super::{CMatrix, CVector, SMatrix, SVector, SymMatrix};
+use crate::qfunction::{Extents, FieldValue, Members};
 
 /// A [`FieldValue`] that can start anywhere among the reals.
 ///
 /// Passing an offset down, instead of wrapping the closure at each level, leaves one closure to
 /// inline however deeply arrays nest.
+#[diagnostic::on_unimplemented(
+    message = "a field cannot hold a `{Self}`",
+    label = "write a real, a tensor, or an array or a `#[derive(QValue)]` struct of them"
+)]
+#[allow(missing_docs)]
 pub trait Flat: Copy {
     const EXTENTS: Extents;
     const LEN: usize;
@@ -14,6 +21,11 @@ pub trait Flat: Copy {
 
     fn load(&mut self, start: usize, real: &impl Fn(usize) -> f64);
     fn save(&self, start: usize, put: &mut impl FnMut(usize, f64));
+
+    /// As [`FieldValue::members`].
+    fn name_members(name: &str, members: &mut Members) {
+        members.push((name.to_owned(), Self::LEN));
+    }
 }
 
 #[diagnostic::do_not_recommend]
@@ -31,6 +43,12 @@ impl<T: Flat> FieldValue for T {
     #[inline(always)]
     fn to_flat(self, mut put: impl FnMut(usize, f64)) {
         self.save(0, &mut put);
+    }
+
+    fn members(name: &str) -> Members {
+        let mut members = Vec::new();
+        T::name_members(name, &mut members);
+        members
     }
 }
 
@@ -50,12 +68,78 @@ impl Flat for f64 {
     }
 }
 
+macro_rules! discrete {
+    ($($T:ty: $zero:expr, |$real:ident| $from_real:expr, |$value:ident| $to_real:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl Flat for $T {
+            const EXTENTS: Extents = Extents::Record { len: 1, is_real: false };
+            const LEN: usize = 1;
+            const ZERO: Self = $zero;
+
+            #[inline(always)]
+            fn load(&mut self, start: usize, real: &impl Fn(usize) -> f64) {
+                let $real = (*real)(start);
+                *self = $from_real;
+            }
+
+            #[inline(always)]
+            fn save(&self, start: usize, put: &mut impl FnMut(usize, f64)) {
+                let $value = *self;
+                (*put)(start, $to_real);
+            }
+        }
+    )*};
+}
+
+discrete! {
+    i32: 0, |x| x as i32, |n| n.into();
+    usize: 0, |x| x as usize, |n| n as f64;
+    bool: false, |x| x != 0.0, |truth| truth.into();
+}
+
+impl Flat for Complex64 {
+    const EXTENTS: Extents = Extents::Complex { count: 1, width: None };
+    const LEN: usize = 2;
+    const ZERO: Self = Self::new(0.0, 0.0);
+
+    #[inline(always)]
+    fn load(&mut self, start: usize, real: &impl Fn(usize) -> f64) {
+        *self = Self::new((*real)(start), (*real)(start + 1));
+    }
+
+    #[inline(always)]
+    fn save(&self, start: usize, put: &mut impl FnMut(usize, f64)) {
+        [self.re, self.im].save(start, put);
+    }
+}
+
+/// It is the gradient, or the vector, of two real components, so all its real parts come first.
+impl<const N: usize> Flat for CVector<N> {
+    const EXTENTS: Extents = Extents::Complex { count: 1, width: Some(N) };
+    const LEN: usize = 2 * N;
+    const ZERO: Self = Self::zeros();
+
+    #[inline(always)]
+    fn load(&mut self, start: usize, real: &impl Fn(usize) -> f64) {
+        for i in 0..N {
+            self[i] = Complex64::new((*real)(start + i), (*real)(start + N + i));
+        }
+    }
+
+    #[inline(always)]
+    fn save(&self, start: usize, put: &mut impl FnMut(usize, f64)) {
+        [self.re(), self.im()].save(start, put);
+    }
+}
+
 #[allow(clippy::needless_range_loop)] // Counted loops are the ones that reliably unroll.
 impl<T: Flat, const N: usize> Flat for [T; N] {
     const EXTENTS: Extents = match T::EXTENTS {
         Extents::Scalar => Extents::Vector(N),
         Extents::Vector(columns) => Extents::Matrix(N, columns),
         Extents::Symmetric { count, dim } => Extents::Symmetric { count: N * count, dim },
+        Extents::Complex { count, width } => Extents::Complex { count: N * count, width },
+        Extents::Record { len, is_real } => Extents::Record { len: N * len, is_real },
         _ => Extents::Other(N * T::LEN),
     };
     const LEN: usize = N * T::LEN;
@@ -98,6 +182,7 @@ macro_rules! flat_like_array {
 
 flat_like_array!(SVector<N>, [f64; N]);
 flat_like_array!(SMatrix<R, C>, [SVector<C>; R]);
+flat_like_array!(CMatrix<R, C>, [CVector<C>; R]);
 
 /// The place of entry `[r][c]`: the diagonal, then the upper triangle by rows, backwards.
 #[inline(always)]

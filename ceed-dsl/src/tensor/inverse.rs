@@ -1,13 +1,27 @@
-//! Determinants and inverses: by cofactors up to 3 by 3, and by elimination above.
+//! Determinants, inverses and solves: by cofactors up to 3 by 3, and by elimination above.
 
-use super::{Real, SMatrix, sum, tabulate};
+use super::{Real, SMatrix, SVector, sum, tabulate};
+
+/// Up to 3 by 3. Over dual numbers a loop is too long for the compiler to unroll, and then the whole function stays out
+/// of SIMD.
+macro_rules! for_each_entry {
+    (|$r:ident, $c:ident| $step:expr) => {
+        for_each_entry!(|$r, $c| $step; 0 1 2 3 4 5 6 7 8)
+    };
+    (|$r:ident, $c:ident| $step:expr; $($n:literal)*) => {{$(
+        if $n < D * D {
+            let ($r, $c) = ($n / D, $n % D);
+            $step;
+        }
+    )*}};
+}
 
 impl<const D: usize, S: Real> SMatrix<D, D, S> {
     /// The determinant.
     #[inline(always)]
     pub fn det(self) -> S {
         if D <= 3 {
-            return sum!(D, |c| self[0][c] * self.cofactor(0, c));
+            return sum!(D, |c| self[0][c] * self.signed_minor(0, c));
         }
         // Elimination has no slope at a pivot of zero. The determinant is linear in each row, so its
         // tangent is the sum of those with one row replaced by that row's tangents.
@@ -30,23 +44,53 @@ impl<const D: usize, S: Real> SMatrix<D, D, S> {
         if D > 3 {
             return self.eliminate().1;
         }
-        let scale = S::ONE / self.det();
-        let mut inverse = Self::ZERO;
-        // Over dual numbers a loop here is too long for the compiler to unroll, and then the whole
-        // function stays out of SIMD.
-        macro_rules! entries {
-            ($($n:literal)*) => {$(
-                if $n < D * D {
-                    inverse[$n / D][$n % D] = self.cofactor($n % D, $n / D) * scale;
-                }
-            )*};
-        }
-        entries!(0 1 2 3 4 5 6 7 8);
+        let (mut inverse, scale) = (Self::ZERO, S::ONE / self.det());
+        for_each_entry!(|r, c| inverse[r][c] = self.signed_minor(c, r) * scale);
         inverse
     }
 
     #[inline(always)]
-    fn cofactor(&self, r: usize, c: usize) -> S {
+    pub(super) fn cofactors(self) -> Self {
+        let mut all = Self::ZERO;
+        if D > 3 {
+            for (r, c) in (0..D * D).map(|n| (n / D, n % D)) {
+                let mut replaced = self;
+                replaced[r] = Self::IDENTITY[c];
+                all[r][c] = replaced.det();
+            }
+            return all;
+        }
+        for_each_entry!(|r, c| all[r][c] = self.signed_minor(r, c));
+        all
+    }
+
+    /// By Gaussian elimination with row pivoting.
+    #[inline(always)]
+    pub(super) fn solution(mut self, mut rhs: SVector<D, S>) -> SVector<D, S> {
+        for k in 0..D {
+            for r in k + 1..D {
+                if self[r][k].abs() > self[k][k].abs() {
+                    self.0.swap(r, k);
+                    rhs.0.swap(r, k);
+                }
+            }
+            for r in k + 1..D {
+                let factor = self[r][k] / self[k][k];
+                self[r] = self[r] - self[k] * factor;
+                rhs[r] = rhs[r] - rhs[k] * factor;
+            }
+        }
+        for k in (0..D).rev() {
+            for c in k + 1..D {
+                rhs[k] = rhs[k] - self[k][c] * rhs[c];
+            }
+            rhs[k] = rhs[k] / self[k][k];
+        }
+        rhs
+    }
+
+    #[inline(always)]
+    fn signed_minor(&self, r: usize, c: usize) -> S {
         let (r1, r2, c1, c2) = ((r + 1) % D, (r + 2) % D, (c + 1) % D, (c + 2) % D);
         match D {
             1 => S::ONE,

@@ -42,6 +42,12 @@ impl<const D: usize> SMatrix<D, D> {
     pub const fn identity() -> Self {
         Self::IDENTITY
     }
+
+    /// The matrix with this diagonal, which is an array or a vector.
+    #[inline(always)]
+    pub fn from_diagonal(diagonal: impl Diagonal<D>) -> Self {
+        Self::with_diagonal(diagonal.vector())
+    }
 }
 
 impl<const R: usize, const C: usize, S: Real> SMatrix<R, C, S> {
@@ -99,6 +105,15 @@ impl<const D: usize, S: Real> SMatrix<D, D, S> {
         matrix
     };
 
+    #[inline(always)]
+    pub(crate) fn with_diagonal(diagonal: SVector<D, S>) -> Self {
+        let mut matrix = Self::ZERO;
+        for i in 0..D {
+            matrix[i][i] = diagonal[i];
+        }
+        matrix
+    }
+
     /// The sum of the diagonal.
     #[inline(always)]
     pub fn trace(self) -> S {
@@ -154,5 +169,31 @@ impl<const R: usize, const C: usize> From<SMatrix<R, C>> for [[f64; C]; R] {
     #[inline(always)]
     fn from(matrix: SMatrix<R, C>) -> Self {
         matrix.into_rows()
+    }
+}
+
+/// An array or a vector, or a reference to one: whatever a program's own `from_diagonal` may have taken.
+pub trait Diagonal<const D: usize>: Copy {
+    fn vector(self) -> SVector<D>;
+}
+
+impl<const D: usize> Diagonal<D> for SVector<D> {
+    #[inline(always)]
+    fn vector(self) -> Self {
+        self
+    }
+}
+
+impl<const D: usize> Diagonal<D> for [f64; D] {
+    #[inline(always)]
+    fn vector(self) -> SVector<D> {
+        SVector(self)
+    }
+}
+
+impl<const D: usize, T: Diagonal<D>> Diagonal<D> for &T {
+    #[inline(always)]
+    fn vector(self) -> SVector<D> {
+        T::vector(*self)
     }
 }

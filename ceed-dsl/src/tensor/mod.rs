@@ -3,16 +3,22 @@
 //! `tensor.hip` holds the same operations, in the same order of arithmetic, for the GPU.
 
 mod arithmetic;
+pub(crate) mod complex;
+mod complex_tensors;
 mod dual;
 mod field;
 mod inverse;
 mod matrix;
+mod methods;
 mod real;
 mod symmetric;
 mod vector;
 
+pub use complex_tensors::{CMatrix, CVector};
 pub use dual::Dual;
+pub use field::Flat;
 pub use matrix::SMatrix;
+pub use methods::Methods;
 pub use real::Real;
 pub use symmetric::SymMatrix;
 pub use vector::SVector;

@@ -2,18 +2,19 @@
 
 use std::ops::Index;
 
+use super::matrix::Diagonal;
 use super::{Real, SMatrix, SVector};
 
-/// A symmetric `D` by `D` matrix. `s[r][c]` reads an entry; [`SMatrix::sym`] makes one.
+/// A symmetric `D` by `D` matrix. `s[r][c]` reads an entry, and `s.set(r, c, x)` writes one.
 ///
 /// As a field it takes `D * (D + 1) / 2` reals in Voigt order, unscaled: `00 11 01` in 2D and
 /// `00 11 22 12 02 01` in 3D.
 ///
 /// ```
-/// use ceed_dsl::{SMatrix, SymMatrix};
+/// use ceed_dsl::SMatrix;
 ///
 /// let strain = SMatrix::from([[1.0, 4.0], [0.0, 3.0]]).sym();
-/// let deviator = strain - strain.trace() / 2.0 * SymMatrix::identity();
+/// let deviator = strain.dev();
 /// assert_eq!(SMatrix::from(deviator), SMatrix::from([[-1.0, 2.0], [2.0, 1.0]]));
 /// ```
 // Stable Rust cannot size an array by `D * (D + 1) / 2`, so both triangles are held.
@@ -32,6 +33,19 @@ impl<const D: usize> SymMatrix<D> {
     pub const fn identity() -> Self {
         Self(SMatrix::IDENTITY)
     }
+
+    /// The matrix with this diagonal, which is an array or a vector.
+    #[inline(always)]
+    pub fn from_diagonal(diagonal: impl Diagonal<D>) -> Self {
+        Self::with_diagonal(diagonal.vector())
+    }
+
+    /// The matrix whose entries `[r][c]` and `[c][r]` are `entry(r, c)`, for `r <= c`. What it gives below the diagonal
+    /// is dropped.
+    #[inline(always)]
+    pub fn from_fn(entry: impl FnMut(usize, usize) -> f64) -> Self {
+        Self::from_upper(SMatrix::from_fn(entry))
+    }
 }
 
 impl<const D: usize, S: Real> SymMatrix<D, S> {
@@ -46,6 +60,11 @@ impl<const D: usize, S: Real> SymMatrix<D, S> {
             }
         }
         Self(matrix)
+    }
+
+    #[inline(always)]
+    pub(crate) fn with_diagonal(diagonal: SVector<D, S>) -> Self {
+        Self(SMatrix::with_diagonal(diagonal))
     }
 
     /// The matrix itself.

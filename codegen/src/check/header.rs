@@ -8,11 +8,13 @@ use syn::{Token, parenthesized};
 use crate::errors::{Errors, suggest};
 use crate::signature::{self, FieldId, Role};
 
-const ROLES: [(&str, Role); 5] = [
+/// A `state` is a store, beside which the old values become a `data` field.
+const ROLES: [(&str, Role); 6] = [
     ("input", Role::Input),
     ("output", Role::Output),
     ("data", Role::Data),
     ("store", Role::Store),
+    ("state", Role::Store),
     ("geometry", Role::Geometry),
 ];
 
@@ -33,6 +35,18 @@ impl Header {
 
     pub fn geometry(&self) -> Option<FieldId> {
         self.fields.iter().position(|field| field.role == Role::Geometry).map(FieldId)
+    }
+
+    /// The implied field with the old values of `field`, if that is a state.
+    pub fn old_values_of(&self, field: FieldId) -> Option<FieldId> {
+        let is_old = |other: &Field| other.is_state && other.is_implied && other.name == self.fields[field].name;
+        self.fields.iter().position(is_old).map(FieldId)
+    }
+
+    fn expand_states(&mut self) {
+        let old = |new: &Field| Field { is_state: true, is_implied: true, ..Field::bare(new.name.clone(), Role::Data) };
+        let added: Vec<_> = self.fields.iter().filter(|field| field.is_state).map(old).collect();
+        self.fields.extend(added);
     }
 
     /// Spells out what spaces stand for: a restriction and a basis for each field on one, and the mesh's geometry.
@@ -65,18 +79,20 @@ pub struct Field {
     pub restriction: Option<Ident>,
     pub basis: Option<Ident>,
     pub space: Option<Ident>,
-    /// Whether it is the geometry that comes with spaces, which the header does not name.
+    /// Whether the header does not name it: the geometry that comes with spaces, or the old values of a state.
     pub is_implied: bool,
+    /// Whether it has the new or the old values of a `state`.
+    pub is_state: bool,
 }
 
 impl Field {
     fn bare(name: Ident, role: Role) -> Self {
-        Self { name, role, restriction: None, basis: None, space: None, is_implied: false }
+        Self { name, role, restriction: None, basis: None, space: None, is_implied: false, is_state: false }
     }
 
     /// The word that declares it.
     pub fn keyword(&self) -> &'static str {
-        ROLES.iter().find(|role| role.1 == self.role).map_or("", |role| role.0)
+        if self.is_state { "state" } else { ROLES.iter().find(|role| role.1 == self.role).map_or("", |role| role.0) }
     }
 
     /// Whether it has a vector or a store of its own, and so a member of the struct.
@@ -121,6 +137,7 @@ pub fn parse(tokens: TokenStream, errors: &mut Errors) -> Header {
         check_restrictions_and_bases(&header, errors);
     }
     check_together(&header, errors);
+    header.expand_states();
     header
 }
 
@@ -129,7 +146,7 @@ fn name(input: ParseStream, expected: &str) -> syn::Result<Ident> {
 }
 
 fn entry(input: ParseStream, header: &mut Header, errors: &mut Errors) -> syn::Result<()> {
-    const CHOICES: &str = "`input(…)`, `output(…)`, `data(…)`, `store(…)`, `geometry(…)` or `name = …`";
+    const CHOICES: &str = "`input(…)`, `output(…)`, `data(…)`, `store(…)`, `state(…)`, `geometry(…)` or `name = …`";
     let keyword = name(input, CHOICES)?;
     if keyword == "name" {
         input.parse::<Token![=]>()?;
@@ -149,7 +166,7 @@ fn entry(input: ParseStream, header: &mut Header, errors: &mut Errors) -> syn::R
         let message = format!("the field's name comes first, as in `{keyword}(u, {field_name} = …)`");
         return Err(syn::Error::new(field_name.span(), message));
     }
-    let mut field = Field::bare(field_name, role);
+    let mut field = Field { is_state: keyword == "state", ..Field::bare(field_name, role) };
     while !content.is_empty() {
         content.parse::<Token![,]>()?;
         if !content.is_empty() {
@@ -213,6 +230,9 @@ fn check_restrictions_and_bases(header: &Header, errors: &mut Errors) {
     for field in &header.fields {
         let name = &field.name;
         match (field.role, &field.restriction, &field.basis) {
+            (_, Some(extra), _) | (_, _, Some(extra)) if field.is_state => {
+                errors.at(extra, "a `state` has a value at each point, and the library lays it out; remove this")
+            }
             (Role::Store, _, Some(basis)) => errors.at(
                 basis,
                 "a `store` is written point by point, so it has no basis; remove it, or declare an `output`",

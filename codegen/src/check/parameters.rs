@@ -175,7 +175,7 @@ impl Checker<'_> {
                 return Err(syn::Error::new(option.span(), format!("`{option}` is given twice; remove one")));
             }
         }
-        // An implied geometry comes last, so the others keep their places.
+        // Implied fields come last, so the others keep their places.
         let named = self.header.fields.iter().filter(|field| !field.is_implied);
         let names: Vec<_> = named.map(|field| text(&field.name)).collect();
         found.field = names.iter().position(|known| *known == text(name)).map(FieldId);
@@ -238,6 +238,9 @@ impl Checker<'_> {
                 && other.evaluation != found.evaluation
         };
         Some(match (found.evaluation, field.role, &field.basis) {
+            _ if field.is_state && found.is_outer => {
+                format!("a `state` has no `outer`; read the neighbour's `{name}` from a `data` field with its vector")
+            }
             (_, Role::Output | Role::Store, _) if found.is_outer => format!(
                 "a facet writes only its own cell's `{name}`, and the neighbour's visit writes the other side; remove `outer`"
             ),
@@ -251,7 +254,7 @@ impl Checker<'_> {
                 "`{name}` is on a space; write `#[interp({name})]`, or remove its `space` if it holds values at the points"
             ),
             (Value, _, Some(_)) => format!("`{name}` has a basis; write `#[interp({name})]`"),
-            (_, Role::Store, None) => format!("a `store` has no basis; write `#[value({name})]`"),
+            (_, Role::Store, None) => format!("a `{}` has no basis; write `#[value({name})]`", field.keyword()),
             (_, _, None) if self.header.is_on_spaces() => {
                 format!("`{name}` is on no space; write `#[value({name})]`, or give it `space = …` in the header")
             }
@@ -279,6 +282,7 @@ impl Checker<'_> {
         for (id, field) in FieldId::enumerate(&self.header.fields) {
             if !self.is_partial
                 && field.role != Role::Geometry
+                && !field.is_implied
                 && !self.uses.iter().any(|found| found.field == Some(id))
             {
                 let (name, word) = (&field.name, if field.basis.is_some() { "interp" } else { "value" });
@@ -311,6 +315,8 @@ enum Form {
     /// Reals with this many indices.
     Rank(usize),
     Symmetric,
+    /// Integers or `bool`s.
+    Discrete,
     NotReal,
     /// An alias, perhaps. rustc and `build` check it.
     Unknown,
@@ -323,7 +329,7 @@ fn form(ty: &Type) -> Form {
             Some("SVector") => Form::Rank(1),
             Some("SMatrix") => Form::Rank(2),
             Some("SymMatrix") => Form::Symmetric,
-            Some("i32" | "usize" | "bool") => Form::NotReal,
+            Some("i32" | "usize" | "bool") => Form::Discrete,
             _ => Form::Unknown,
         },
         Type::Array(array) => match form(&array.elem) {
@@ -348,14 +354,15 @@ fn shape_problem(found: &Use, ty: &Type) -> Option<String> {
         Evaluation::Div => (0..=1, "`f64` or `SVector<C>`"),
         Evaluation::Curl => (0..=2, "`f64`, an `SVector` or `SMatrix<C, 3>`"),
         Evaluation::Hessian => (0..=0, "`SymMatrix<D>`, `[SymMatrix<D>; C]`, or `f64` in 1D"),
-        Evaluation::Value => (0..=usize::MAX, "`f64`, a tensor, or an array of them"),
+        Evaluation::Value => (0..=usize::MAX, "`f64`, a tensor, or an array or a struct of them"),
         Evaluation::Weight | Evaluation::Size | Evaluation::Side => (0..=0, "`f64`"),
         Evaluation::Normal => (1..=1, "`SVector<D>`"),
     };
     let fits = match form(ty) {
         Form::Rank(rank) => ranks.contains(&rank),
         Form::Symmetric => matches!(evaluation, Evaluation::Value | Evaluation::Hessian),
-        Form::NotReal => errors.count() > 0,
+        Form::Discrete if evaluation == Evaluation::Value => true,
+        Form::Discrete | Form::NotReal => errors.count() > 0,
         Form::Unknown => true,
     };
     (!fits).then(|| format!("`#[{word}]` cannot have this type; write {expected}"))

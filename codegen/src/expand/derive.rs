@@ -42,7 +42,10 @@ pub fn derive_qvalue(item: TokenStream) -> TokenStream {
     let mut generics_without_defaults = item.generics.clone();
     generics_without_defaults.const_params_mut().for_each(|size| size.default = None);
     let gate = gate(&generics_without_defaults, fields.iter().map(|field| check_value(&field.ty)).collect());
+    let flat = super::flat::flat_struct(&item);
     quote! {
+        #flat
+
         #quiet
         const _: () = {
             #gate

@@ -2,8 +2,10 @@
 
 mod derivative;
 mod derive;
+mod flat;
 mod operator;
 mod qfunction;
+mod state;
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};

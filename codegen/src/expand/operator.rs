@@ -4,6 +4,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 
+use super::state::with_old_values;
 use super::{check_value, failure, function_gate, helpers_assign, in_body_scope, parse_function, plain};
 use crate::check::assigned::at_returns;
 use crate::check::header::{self, Field, Header, text};
@@ -24,11 +25,12 @@ pub fn operator(header: TokenStream, item: TokenStream) -> TokenStream {
     };
     let mut errors = Errors::default();
     let header = header::parse(header, &mut errors);
-    let parameters = parameters::parse(&mut source, &header, &mut errors);
+    let mut parameters = parameters::parse(&mut source, &header, &mut errors);
+    let extended = with_old_values(&source, &header, &mut parameters, &mut errors);
     let members = members(&header, &parameters, &mut errors);
     let name = struct_name(&header, &source.sig.ident, &mut errors);
     let earlier = errors.count();
-    let function = lower(&source, &mut errors);
+    let function = lower(&extended, &mut errors);
     let signature = Signature {
         name: text(&source.sig.ident),
         fields: header.fields.iter().map(Field::plain).collect(),
@@ -39,7 +41,7 @@ pub fn operator(header: TokenStream, item: TokenStream) -> TokenStream {
             })
             .collect(),
     };
-    let operator = Operator { source: &source, header, parameters, members, name, function, signature };
+    let operator = Operator { source: &extended, header, parameters, members, name, function, signature };
     // A body with a mistake has lost statements, which may be the ones that assign.
     let store_checks = (errors.count() == earlier).then(|| operator.check_stores(&mut errors));
     if errors.count() > 0 {
@@ -81,7 +83,7 @@ fn members(header: &Header, parameters: &[Parameter], errors: &mut Errors) -> Ve
             ),
         ),
     };
-    for field in &header.fields {
+    for (id, field) in FieldId::enumerate(&header.fields) {
         let of = |what: &str| format!("The {what} of `{}`.", text(&field.name));
         if let Some(name) = &field.space {
             add(name, quote!(::ceed_dsl::Space), "a space", of("space"));
@@ -93,7 +95,12 @@ fn members(header: &Header, parameters: &[Parameter], errors: &mut Errors) -> Ve
             add(name, quote!(::ceed_dsl::Basis), "a basis", of("basis"));
         }
         if field.is_member() {
-            let ty = if field.role == Role::Store { quote!(::ceed_dsl::Store) } else { quote!(::ceed_dsl::Vector) };
+            let is_own = |it: &&Parameter| matches!(&it.kind, Kind::Argument(argument) if argument.field == Some(id));
+            let ty = match (field.role, parameters.iter().find(is_own)) {
+                (_, Some(Parameter { ty, .. })) if field.is_state => quote!(::ceed_dsl::State<#ty>),
+                (Role::Store, _) => quote!(::ceed_dsl::Store),
+                _ => quote!(::ceed_dsl::Vector),
+            };
             add(&field.name, ty, "a field", of("values"));
         }
     }
@@ -292,7 +299,10 @@ impl Operator<'_> {
                 start.push(quote!(let mut #value = #private::Local::BLANK;));
                 arguments.push(quote!(&mut #value));
                 if !is_dual || role == Some(Role::Output) {
-                    let result = if is_dual { quote!(#private::tangents::<#ty>(&#value)) } else { quote!(#value) };
+                    let result = match is_dual {
+                        true => quote!(#private::tangents::<#ty>(&#value)),
+                        false => quote!(<#ty as ::ceed_dsl::QValue>::lower::<#scalar>(&#value)),
+                    };
                     before.push(quote!(let mut #source = #point.writer::<#ty>();));
                     end.push(quote!(#source.set(#lane, #result);));
                 }
@@ -306,7 +316,7 @@ impl Operator<'_> {
                 arguments.push(quote!(&#private::seeded::<#ty>(#source.0.get(#lane), #source.1.get(#lane), #varies)));
             } else {
                 before.push(quote!(let #source = #point.reader::<#ty>();));
-                arguments.push(quote!(&#source.get(#lane)));
+                arguments.push(quote!(&<#ty as ::ceed_dsl::QValue>::lift::<#scalar>(&#source.get(#lane))));
             }
             index += 1;
         }
@@ -339,10 +349,15 @@ impl Operator<'_> {
         let (name, sizes, size_names) = (&self.name, rust::sizes(self.source), self.size_names());
         let (kernel, signature) = (kernel::emit(&self.signature), signature_tokens(&self.signature));
         let lookup = |function: &str, access: TokenStream, ty: &str, member: fn(&Field) -> Option<&Ident>| {
-            let (function, ty, field) = (format_ident!("{function}"), format_ident!("{ty}"), hidden("field"));
+            let (function, ty, field) = (format_ident!("{function}"), ty.parse::<TokenStream>().ok(), hidden("field"));
             let arms = self.header.fields.iter().enumerate().filter_map(|(i, field)| {
                 let member = member(field)?;
-                Some(quote!(#i => ::core::option::Option::Some(#access self.#member),))
+                let place = match field.role {
+                    _ if !field.is_state || *member != field.name => quote!(self.#member),
+                    Role::Store => quote!(*self.#member.__vectors.store()),
+                    _ => quote!(self.#member.__vectors),
+                };
+                Some(quote!(#i => ::core::option::Option::Some(#access #place),))
             });
             quote! {
                 fn #function(#access self, #field: ::core::primitive::usize) -> ::core::option::Option<#access ::ceed_dsl::#ty> {
@@ -366,6 +381,9 @@ impl Operator<'_> {
             lookup("vector", quote!(&), "Vector", vector),
             lookup("vector_mut", quote!(&mut), "Vector", vector),
             lookup("store", quote!(&), "Store", |field| (field.role == Role::Store).then_some(&field.name)),
+            lookup("old_values", quote!(&), "__private::StateVectors", |field| {
+                (field.is_state && field.is_implied).then_some(&field.name)
+            }),
         ];
         let on_spaces = is_on_spaces.then(|| {
             let space = lookup("space_of_field", quote!(&), "Space", |field| field.space.as_ref());

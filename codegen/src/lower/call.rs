@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 
 use super::expr::{bare, is_capitalized};
 use super::types::advice_against;
-use super::{ExitKind, Lowering, value_type};
+use super::{ExitKind, Lowering, Piece, value_type};
 use crate::builtins::{self as op, Builtin, methods};
 use crate::errors::suggest;
 use crate::ir::{Expr, LocalId, Probe, ProbeId, Stmt, Storage};
@@ -24,6 +24,9 @@ impl Lowering<'_> {
         let Some(builtin) = builtin else {
             return Expr::Unit;
         };
+        if builtin == op::SET {
+            return self.set_entry(receiver, call);
+        }
         let mut pieces = vec![receiver];
         pieces.extend(call.args.iter().map(|arg| self.piece(|this| this.value(arg))));
         let mut operands = self.sequence(pieces);
@@ -33,6 +36,19 @@ impl Lowering<'_> {
         let target = self.inferred();
         operands.insert(0, Expr::Blank(target));
         Expr::Typed(target, Box::new(self.checked_apply(builtin, operands, &call.method)))
+    }
+
+    /// `place.set(…)` is `place = set(place, …)`.
+    fn set_entry(&mut self, receiver: Piece, call: &syn::ExprMethodCall) -> Expr {
+        self.block.extend(receiver.block);
+        if receiver.value.root().is_none() {
+            return self.refuse(&call.receiver, "`set` changes a matrix in place; put this one in a variable first");
+        }
+        let place = self.pin(receiver.value);
+        let operands = [place.clone()].into_iter().chain(self.values(&call.args)).collect();
+        let changed = self.checked_apply(op::SET, operands, &call.method);
+        self.block.push(Stmt::Assign(place, changed));
+        Expr::Unit
     }
 
     fn method(&mut self, name: &syn::Ident) -> Option<Builtin> {
@@ -101,6 +117,10 @@ impl Lowering<'_> {
 
     /// `Type::name(…)`
     fn associated_call(&mut self, owner: ProbeId, name: &syn::Ident, call: &syn::ExprCall) -> Expr {
+        if let Some(builtin) = op::constructor(&name.unraw().to_string(), call.args.len()) {
+            let operands = [Expr::Blank(owner)].into_iter().chain(self.values(&call.args)).collect();
+            return self.checked_apply(builtin, operands, name);
+        }
         let constructor = match name.unraw().to_string().as_str() {
             "zeros" => op::ZEROS,
             "identity" => op::IDENTITY,

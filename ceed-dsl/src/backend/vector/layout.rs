@@ -65,6 +65,10 @@ pub(super) struct Stretch {
 }
 
 impl Layout {
+    pub fn region_points(&self) -> Option<&Arc<RegionPoints>> {
+        if let Self::Region { points, .. } | Self::Visits { points, .. } = self { Some(points) } else { None }
+    }
+
     /// Whether it is an order of `len` entries.
     pub(super) fn fits(&self, len: usize) -> bool {
         match self {

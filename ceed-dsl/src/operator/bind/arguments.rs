@@ -112,8 +112,13 @@ fn find_slot(slots: &[Slot], field: FieldId, evaluation: Evaluation) -> (usize, 
 /// `is_vector` says whether each component gives a vector, even if that has one entry.
 fn check_type(argument: &Argument, extents: Extents, field: &Field, width: usize, is_vector: bool) -> Result<()> {
     let num_comp = field.num_comp;
+    if !extents.is_real() && (field.is_active() || argument.evaluation != Evaluation::Value) {
+        return Err(OperatorError::DiscreteMember { argument: argument.name.clone() });
+    }
+    let is_complex = matches!(extents, Extents::Complex { .. }) && num_comp.is_multiple_of(2);
     let expected = match (is_vector, num_comp) {
         _ if argument.evaluation == Evaluation::Value => Extents::Other(num_comp),
+        _ if is_complex => Extents::Complex { count: num_comp / 2, width: is_vector.then_some(width) },
         (false, 1) => Extents::Scalar,
         (false, _) => Extents::Vector(num_comp),
         (true, 1) => Extents::Vector(width),
@@ -123,11 +128,19 @@ fn check_type(argument: &Argument, extents: Extents, field: &Field, width: usize
     let fits = match (extents, expected) {
         (_, Extents::Other(len)) => extents.num_reals() == len,
         (Extents::Scalar, _) => expected.num_reals() == 1,
+        (Extents::Complex { count, width: own }, _) => (2 * count, own.unwrap_or(1)) == (num_comp, width),
+        (Extents::Record { len, .. }, _) => !is_vector && len == num_comp,
         (Extents::Vector(1), Extents::Scalar) => true,
         (Extents::Matrix(rows, columns), _) => is_vector && (rows, columns) == (num_comp, width),
         _ => extents == expected,
     };
-    if fits { Ok(()) } else { Err(wrong_type(argument, extents, field, expected)) }
+    match extents {
+        _ if fits => Ok(()),
+        Extents::Complex { .. } if !is_complex => {
+            Err(OperatorError::NotComplex { argument: argument.name.clone(), field: field.name.clone(), num_comp })
+        }
+        _ => Err(wrong_type(argument, extents, field, expected)),
+    }
 }
 
 fn wrong_type(argument: &Argument, found: Extents, field: &Field, expected: Extents) -> OperatorError {
@@ -147,7 +160,11 @@ fn describe(extents: Extents) -> String {
         Extents::Matrix(rows, columns) => format!("an `SMatrix<{rows}, {columns}>`"),
         Extents::Symmetric { count: 1, dim } => format!("a `SymMatrix<{dim}>`"),
         Extents::Symmetric { count, dim } => format!("a `[SymMatrix<{dim}>; {count}]`"),
-        Extents::Other(len) => format!("a type of {len} number(s)"),
+        Extents::Complex { count: 1, width: None } => "a `Complex64`".to_owned(),
+        Extents::Complex { count, width: None } => format!("a `[Complex64; {count}]`"),
+        Extents::Complex { count: 1, width: Some(len) } => format!("a `CVector<{len}>`"),
+        Extents::Complex { count, width: Some(len) } => format!("a `CMatrix<{count}, {len}>`"),
+        Extents::Other(len) | Extents::Record { len, .. } => format!("a type of {len} number(s)"),
     }
 }
 

@@ -39,6 +39,9 @@ impl Fused {
             Some(previous) if form.shares_plan_with(&previous.form) => previous,
             _ => Planned::new(device, form, &pointwise, Some(kernel), None)?,
         };
+        let states: Vec<_> =
+            planned.form.fields().filter_map(|(id, _)| Some((id, bindings.state(id)?.clone()))).collect();
+        states.iter().try_for_each(|(id, state)| state.bind(device, &planned.form, *id))?;
         for (id, store) in &stores {
             prepare_store(device, &planned.form, *id, &mut store.lock())?;
         }
@@ -49,6 +52,7 @@ impl Fused {
             pointwise,
             kernel: Some(kernel),
             data,
+            states,
             stores,
             nonlinearity,
             precomputed_geometry: None,

@@ -39,7 +39,7 @@ impl Fused {
     }
 
     pub(super) fn data_vectors(&self) -> Vec<Vector> {
-        self.data.iter().map(|(_, vector)| vector.clone()).collect()
+        self.form().fields().filter_map(|(id, _)| self.current_data_of(id)).collect()
     }
 
     /// The pointwise map, less what it stores.

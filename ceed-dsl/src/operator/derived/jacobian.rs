@@ -158,6 +158,6 @@ fn jacobian(fused: &Fused, u: &Vector, varied: &[FieldId], function: Arc<dyn Tan
     let pointwise = Pointwise::Physics(bind::physics(&form, signature, &argument_extents, function)?);
 
     let passive = remaining.iter().filter(|&&id| !original.fields[id].role.is_written());
-    let data = passive.map(|&id| fused.data_of(id).unwrap_or(&u).clone());
+    let data = passive.map(|&id| fused.current_data_of(id).unwrap_or_else(|| u.clone()));
     Ok(fused.child(form, Arc::new(pointwise), data.collect())?.into())
 }

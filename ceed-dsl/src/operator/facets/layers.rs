@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use ceed_dsl_codegen::signature::Role;
+use ceed_dsl_codegen::signature::FieldId;
 
 use super::parts::{Cutter, Part};
 use super::{FacetFields, Restrictions, Source};
@@ -69,7 +69,9 @@ impl FacetFields<'_> {
         let nodes = |source: &Source| (source.restrictions[0].addressing(), source.num_comp());
         let section_of: Vec<_> =
             sources.iter().map(|own| first(&|other| other.halo.is(&own.halo) && nodes(other) == nodes(own))).collect();
-        let is_stored = |source: usize| self.signature.with_role(Role::Store).any(|id| self.source_of[id] == source);
+        let is_stored = |source: usize| {
+            FieldId::enumerate(&self.source_of).any(|(id, &own)| own == source && self.signature.is_stored(id))
+        };
 
         let mut sections: Vec<Section> = sources.iter().map(|_| Section::default()).collect();
         let mut restrictions: Vec<Restrictions> = vec![Vec::new(); parts.len()];

@@ -8,7 +8,7 @@ mod parts;
 mod source;
 mod visits;
 
-use ceed_dsl_codegen::signature::{FieldId, Role, Signature};
+use ceed_dsl_codegen::signature::{FieldId, Signature};
 
 pub(crate) use source::{Source, Values};
 pub(crate) use visits::Visits;
@@ -83,11 +83,11 @@ impl FacetFields<'_> {
         Ok(())
     }
 
-    /// A part that `is_on_layers` has only its stores in the whole region's vectors.
+    /// A part that `is_on_layers` has only its stores and states in the whole region's vectors.
     fn placed(&self, part: &Part, restrictions: &Restrictions, is_on_layers: bool) -> PlacedPart {
         let elements = |id: FieldId, restriction: &Restriction, block: usize| {
             let source = &self.sources[self.source_of[id]];
-            let share = source.share().filter(|_| !is_on_layers || self.signature.fields[id].role == Role::Store);
+            let share = source.share().filter(|_| !is_on_layers || self.signature.is_stored(id));
             FieldElements {
                 restriction: Some(restriction.clone()),
                 basis: source.basis(block).cloned(),

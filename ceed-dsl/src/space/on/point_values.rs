@@ -7,6 +7,7 @@ use crate::cell::Member;
 use crate::error::MeshError;
 use crate::mesh::evaluate::Evaluator;
 use crate::mesh::numbering::Block;
+use crate::qfunction::FieldValue;
 use crate::space::elements::restrict;
 use crate::{Components, Device, Region, Restriction, Result, Rule, Space, Vector, memory};
 
@@ -32,6 +33,20 @@ impl Space {
         function: impl Fn([f64; 3]) -> [f64; C],
     ) -> Result<Vector> {
         self.tabulate(region, device, C, &mut |x, values| values.extend(function(x)))
+    }
+
+    /// Like [`at_points`](Self::at_points), for values of any type that a field can hold, such as a struct.
+    pub fn values_at_points<T: FieldValue>(
+        &self,
+        region: &Region,
+        device: &Device,
+        function: impl Fn([f64; 3]) -> T,
+    ) -> Result<Vector> {
+        self.tabulate(region, device, T::LEN, &mut |x, values| {
+            let start = values.len();
+            values.resize(start + T::LEN, 0.0);
+            function(x).to_flat(|place, real| values[start + place] = real);
+        })
     }
 
     fn tabulate(
