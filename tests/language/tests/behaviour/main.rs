@@ -23,6 +23,7 @@ macro_rules! agrees {
     };
 }
 
+mod complex;
 mod control;
 mod derivatives;
 mod faults;
@@ -36,7 +37,7 @@ mod values;
 
 use ceed_dsl::__private::Definition;
 use ceed_dsl::Restriction;
-use ceed_dsl_language_tests::{agree, map_rows};
+use ceed_dsl_language_tests::{agree, central_difference, map_rows, slopes_of_rows};
 
 fn compare<B: Definition, const IN: usize, const OUT: usize>(
     inputs: &[[f64; IN]],
@@ -54,6 +55,31 @@ fn compare<B: Definition, const IN: usize, const OUT: usize>(
                     agree(found, expected, 1e-13, expected.abs().max(1.0)),
                     "on {device}, result {k} of {input:?} is {found}, not {expected}"
                 );
+            }
+        }
+    }
+}
+
+/// Compares the Jacobian with differences of the plain function.
+fn compare_slopes<B: Definition, const IN: usize, const OUT: usize>(
+    inputs: &[[f64; IN]],
+    plain: impl Fn([f64; IN], &mut [f64; OUT]),
+    bind: impl Fn(Restriction, Restriction) -> B,
+) {
+    let along: Vec<[f64; IN]> = scattered(2 * inputs.len()).split_off(inputs.len());
+    let value = |input| {
+        let mut output = [0.0; OUT];
+        plain(input, &mut output);
+        output
+    };
+    for device in ceed_dsl_tests::devices() {
+        let slopes: Vec<[f64; OUT]> = slopes_of_rows(&device, inputs, &along, &bind).unwrap();
+        for ((at, along), found) in inputs.iter().zip(&along).zip(slopes) {
+            for (k, (found, expected)) in
+                found.into_iter().zip(central_difference(value, *at, *along, 1e-6)).enumerate()
+            {
+                let is_close = agree(found, expected, 1e-6, expected.abs().max(1.0));
+                assert!(is_close, "on {device}, slope {k} at {at:?} is {found}, not {expected}");
             }
         }
     }
