@@ -58,6 +58,7 @@ mod operator;
 mod over_mpi;
 mod parallel;
 mod points;
+mod precision;
 pub mod prelude;
 mod qfunction;
 mod restriction;
@@ -128,6 +129,7 @@ pub use operator::{
 };
 pub use parallel::{Halo, Ranks};
 pub use points::Points;
+pub use precision::Precision;
 pub use restriction::{Components, Restriction, Strides};
 pub use rule::Rule;
 #[cfg(feature = "faer")]

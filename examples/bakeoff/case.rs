@@ -1,7 +1,7 @@
 //! One problem at one degree, as plain arrays that both libraries are given.
 
 use anyhow::{Result, ensure};
-use ceed_dsl::{Basis, ElementBlock, Elements, Mesh, Quadrature, Restriction, Space, Topology};
+use ceed_dsl::{Basis, ElementBlock, Elements, Mesh, Precision, Quadrature, Restriction, Space, Topology};
 use ceed_dsl_examples::{room_for, tabulate};
 
 use super::problem::{Other, POINTS_IN_A_CELL, Problem};
@@ -139,9 +139,9 @@ impl Case {
     }
 
     /// What crosses memory if the stored data, the points, the offsets, `u` and `v` each do so once.
-    pub fn least_bytes(&self) -> usize {
+    pub fn least_bytes(&self, precision: Precision) -> usize {
         let offsets = if self.problem.is_discontinuous() { 0 } else { size_of_val(&*self.nodes.offsets) };
-        (self.stored_len() + self.points.len() + 2 * self.dofs()) * size_of::<f64>() + offsets
+        (self.stored_len() + self.points.len() + 2 * self.dofs()) * precision.bytes() + offsets
     }
 }
 

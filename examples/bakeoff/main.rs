@@ -16,8 +16,10 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use case::Case;
-use ceed_dsl::{Composite, Device, Vector};
-use ceed_dsl_examples::{DeviceFlags, SAMPLES, Work, copy_bandwidth, default_dofs, median_seconds, parse_count};
+use ceed_dsl::{Composite, Device, Precision, Vector};
+use ceed_dsl_examples::{
+    DeviceFlags, SAMPLES, Work, copy_bandwidth, default_dofs, median_seconds, parse_count, parse_precision,
+};
 use clap::Parser;
 use operators::Geometry;
 use peer::Peer;
@@ -26,6 +28,7 @@ use report::{PeerResult, Row};
 
 /// Results that differ by more than this are not the same operator's.
 const MAX_DIFFERENCE: f64 = 1e-10;
+const MAX_DIFFERENCE_IN_F32: f64 = 1e-4;
 
 /// Times `v = A u` for the CEED bake-off problems, on a box of distorted hexahedra.
 ///
@@ -52,6 +55,9 @@ struct Flags {
     /// Where our operator's geometry comes from; the peer always stores it
     #[arg(long, value_enum, default_value = "stored")]
     geometry: Geometry,
+    /// Our operator's precision; one in f32 is also timed in turns with ours in f64, and the peer stays in f64
+    #[arg(long, value_name = "f32|f64", default_value = "f64", value_parser = parse_precision)]
+    precision: Precision,
     /// Turn each cell of curl-curl, div-div and dg at random, so that cells meet as on a mesh from a file
     #[arg(long)]
     turn_cells: bool,
@@ -100,6 +106,8 @@ fn run(flags: &Flags) -> Result<()> {
     let peer = flags.peer.as_deref().map(|path| Peer::open(path, &device)).transpose()?;
 
     let bandwidth = copy_bandwidth(&device, dofs)?;
+    let device = device.with_precision(flags.precision);
+    let max_difference = if flags.precision == Precision::F32 { MAX_DIFFERENCE_IN_F32 } else { MAX_DIFFERENCE };
     let mut out = std::io::stdout().lock();
     if !flags.json {
         report::heading(&mut out, &device, bandwidth, peer.is_some())?;
@@ -115,7 +123,7 @@ fn run(flags: &Flags) -> Result<()> {
         });
         let row = measure(flags, &device, &case, theirs, bandwidth).context(name.clone())?;
         let difference = row.peer.as_ref().map(|peer| peer.difference).or(row.reference_difference);
-        if difference.is_some_and(|difference| !(0.0..=MAX_DIFFERENCE).contains(&difference)) {
+        if difference.is_some_and(|difference| !(0.0..=max_difference).contains(&difference)) {
             failures.push(format!("{name}: the results differ"));
         }
         match flags.json {
@@ -177,6 +185,18 @@ fn measure(
         }
     }
 
+    let mut from_double = None;
+    if flags.precision != Precision::F64 {
+        let (mut single, u) = (ours.applied_to(&u)?, [u.clone(), u.to_precision(Precision::F64)?]);
+        let (double, mut v) = (operators::build(case, flags.geometry, u[1].device())?.0, u[1].clone());
+        if flags.tune {
+            tune(&double, &u[1])?;
+        }
+        let gain = ratio(&mut || Ok(double.apply(&u[1], &mut v)?), &mut || Ok(ours.apply(&u[0], &mut single)?))?;
+        ratios.push(("speed_up_over_f64", gain));
+        from_double = Some(difference(&single.to_vec()?, &v.to_vec()?));
+    }
+
     let bp3 = case.problem.is_timed_beside_bp3().then(|| -> Result<_> {
         let geometry = if case.problem.is_discontinuous() { Geometry::Computed } else { flags.geometry };
         let case = Case::new(Problem::Bp(3), case.degree, case.dofs())?;
@@ -219,12 +239,12 @@ fn measure(
         degree: case.degree,
         dofs: case.dofs(),
         dofs_per_second: dofs / seconds[0],
-        floor_dofs_per_second: dofs * bandwidth / case.least_bytes() as f64,
+        floor_dofs_per_second: dofs * bandwidth / case.least_bytes(flags.precision) as f64,
         setup_seconds: setup.as_secs_f64(),
         first_apply_seconds: first_apply.as_secs_f64(),
         ratios,
         bp3_dofs_per_second: bp3.as_ref().map(|(_, u)| u.len() as f64 / seconds[seconds.len() - 1]),
-        reference_difference: case.elements.as_ref().map(check).transpose()?,
+        reference_difference: case.elements.as_ref().map(check).transpose()?.or(from_double),
         peer: theirs.map(compare).transpose()?,
     })
 }

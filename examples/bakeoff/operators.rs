@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use anyhow::Result;
+use ceed_dsl::Precision;
 use ceed_dsl::prelude::*;
 use ceed_dsl_examples::tabulate;
 
@@ -180,22 +181,29 @@ fn build_for<const C: usize>(case: &Case, geometry: Geometry, device: &Device) -
         None => (restriction(&case.nodes, C)?, case.shape.clone()),
     };
     let (vertices, map) = (restriction(&case.vertices, 3)?, Basis::lagrange(1, shape.rule())?);
-    let (x, points) = (Vector::from_slice(device, &case.coordinates)?, points(case)?);
+    // Coordinates are in `f64` for either precision, and so is the work that stores the geometry.
+    let double = &device.with_precision(Precision::F64);
+    let (x, points) = (Vector::from_slice(double, &case.coordinates)?, points(case)?);
     let mut start;
     macro_rules! build {
-        ($bindings:expr) => {{
+        ($bindings:expr) => {
+            build!($bindings, device)
+        };
+        ($bindings:expr, $device:expr) => {{
             let bindings = $bindings;
             device.synchronize()?;
             start = Instant::now();
             match &points {
-                None => bindings.build(device)?,
-                Some(points) => bindings.build_at(device, points)?,
+                None => bindings.build($device)?,
+                Some(points) => bindings.build_at($device, points)?,
             }
         }};
     }
     macro_rules! stored {
         ($setup:ident) => {
-            build!($setup { vertices: vertices.clone(), map: map.clone() }).applied_to(&x)?
+            build!($setup { vertices: vertices.clone(), map: map.clone() }, double)
+                .applied_to(&x)?
+                .to_precision(device.precision())?
         };
     }
     let operator = match (geometry, case.problem) {

@@ -21,7 +21,7 @@ pub struct Row {
     pub ratios: Vec<(&'static str, f64)>,
     /// BP3's rate, if it was timed in turns with this one.
     pub bp3_dofs_per_second: Option<f64>,
-    /// For a problem with a space, how far some rows are from their definition.
+    /// For a problem with a space, how far some rows are from their definition. For others in f32, how far all are from f64.
     pub reference_difference: Option<f64>,
     pub peer: Option<PeerResult>,
 }
@@ -107,6 +107,11 @@ pub fn summary(out: &mut impl Write, rows: &[Row]) -> Result<()> {
     let speed_ups: Vec<_> = rows.iter().filter_map(speed_up).collect();
     if let Some(least) = speed_ups.iter().copied().reduce(f64::min) {
         write!(out, ", {:.2} times libCEED (least {least:.2})", geometric_mean(&speed_ups))?;
+    }
+    let over_double = rows.iter().flat_map(|row| &row.ratios).filter(|(name, _)| *name == "speed_up_over_f64");
+    let over_double: Vec<_> = over_double.map(|&(_, ratio)| ratio).collect();
+    if !over_double.is_empty() {
+        write!(out, ", {:.2} times f64", geometric_mean(&over_double))?;
     }
     for rows in rows.chunk_by(|a, b| a.problem == b.problem) {
         let ratios: Vec<_> = rows.iter().filter_map(Row::ratio_to_bp3).collect();

@@ -166,3 +166,9 @@ pub fn parse_real(text: &str) -> Result<f64, String> {
     let value = text.trim().parse::<f64>().ok().filter(|value| value.is_finite());
     value.ok_or_else(|| format!("{text:?} is not a finite number, such as -1.5 or 2e3"))
 }
+
+/// Reads `f32` or `f64`.
+pub fn parse_precision(text: &str) -> Result<ceed_dsl::Precision, String> {
+    let all = [ceed_dsl::Precision::F32, ceed_dsl::Precision::F64];
+    all.into_iter().find(|precision| precision.to_string() == text).ok_or_else(|| "use f32 or f64".to_owned())
+}

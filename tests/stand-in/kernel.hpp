@@ -80,6 +80,24 @@ STANDIN_ATOMIC(atomicOr, old | value)
 
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline double rsqrt(double x) { return 1.0 / sqrt(x); }
+
+// The overloads for floats. Any other argument takes the function for doubles.
+namespace standin {
+template <class... Arguments> struct IfFloats {};
+template <> struct IfFloats<> {
+  using Type = float;
+};
+template <class... Rest> struct IfFloats<float, Rest...> : IfFloats<Rest...> {};
+}  // namespace standin
+#define FLOATS(name) \
+  template <class... T> inline typename standin::IfFloats<T...>::Type name(T... x) { return float(name(double(x)...)); }
+FLOATS(acos) FLOATS(acosh) FLOATS(asin) FLOATS(asinh) FLOATS(atan) FLOATS(atanh) FLOATS(cos) FLOATS(cosh) FLOATS(sin)
+FLOATS(sinh) FLOATS(tan) FLOATS(tanh) FLOATS(exp) FLOATS(exp2) FLOATS(expm1) FLOATS(log) FLOATS(log10) FLOATS(log1p)
+FLOATS(log2) FLOATS(cbrt) FLOATS(sqrt) FLOATS(rsqrt) FLOATS(erf) FLOATS(erfc) FLOATS(fabs) FLOATS(ceil) FLOATS(floor)
+FLOATS(rint) FLOATS(round) FLOATS(trunc) FLOATS(atan2) FLOATS(copysign) FLOATS(fmax) FLOATS(fmin) FLOATS(fmod)
+FLOATS(hypot) FLOATS(pow) FLOATS(fma)
+#undef FLOATS
+
 inline bool isnan(double x) { return __builtin_isnan(x); }
 inline bool isinf(double x) { return __builtin_isinf(x); }
 inline bool isfinite(double x) { return __builtin_isfinite(x); }

@@ -6,13 +6,14 @@ use std::str::FromStr;
 
 use super::cpu::Cpu;
 use super::gpu::{Gpu, Vendor};
+use crate::Precision;
 use crate::device_kind::DeviceKind;
 use crate::error::{DeviceError, Error, Result};
 
 /// The CPU or one GPU. Clones are cheap, and can be used from any thread.
 ///
 /// Two devices are equal if each can use the other's vectors: a GPU that was opened twice, or the
-/// CPU with any two numbers of threads.
+/// CPU with any two numbers of threads, in one [precision](Self::with_precision).
 ///
 /// A GPU reports a [fault](crate::DeviceError::Fault) to whichever thread next waits for it. A device
 /// [with its own stream](Self::with_stream) has its own report.
@@ -35,11 +36,12 @@ pub(crate) struct Options {
     pub is_deterministic: bool,
     pub zeroes_separately: bool,
     pub allows_tangled_cells: bool,
+    pub precision: Precision,
 }
 
 impl PartialEq for Device {
     fn eq(&self, other: &Self) -> bool {
-        self.backend == other.backend
+        self.backend == other.backend && self.precision() == other.precision()
     }
 }
 
@@ -155,6 +157,48 @@ impl Device {
         self.with_options(Options { allows_tangled_cells: true, ..self.options })
     }
 
+    /// The same device, whose vectors hold reals of this `precision`, and whose operators take such vectors.
+    ///
+    /// Mixing precisions is an error; [`Vector::to_precision`](crate::Vector::to_precision) converts. Coordinates
+    /// are `f64` for operators of either. The CPU stores `f32` but computes in `f64`, so only a GPU gains speed.
+    ///
+    /// ```
+    /// # use ceed_dsl::{Device, Precision, Vector};
+    /// let single = Device::cpu().with_precision(Precision::F32);
+    /// let mut x = Vector::from_slice(&single, &[1.0, 1e-10])?;
+    /// x.axpy(1.0, &Vector::from_slice(&single, &[1e-10, 1.0])?)?;
+    /// assert_eq!(x.to_vec()?, [1.0, 1.0]);
+    /// assert!(x.dot(&Vector::zeros(&Device::cpu(), 2)?).is_err());
+    /// # Ok::<(), ceed_dsl::Error>(())
+    /// ```
+    pub fn with_precision(&self, precision: Precision) -> Self {
+        self.with_options(Options { precision, ..self.options })
+    }
+
+    /// That of its vectors and operators. It is `F64` unless [another was chosen](Self::with_precision).
+    pub fn precision(&self) -> Precision {
+        self.options.precision
+    }
+
+    pub(crate) fn in_double(&self) -> Self {
+        self.with_precision(Precision::F64)
+    }
+
+    /// Fails unless this device is in `f64`, which `what` needs.
+    pub(crate) fn check_double(&self, what: &'static str) -> Result<()> {
+        if self.precision() == Precision::F64 { Ok(()) } else { Err(DeviceError::NeedsDouble { what }.into()) }
+    }
+
+    /// Fails unless `what`, which lies on `other`, has this device's precision.
+    pub(crate) fn check_precision(&self, what: &dyn Fn() -> String, other: &Self) -> Result<()> {
+        let (expected, found) = (self.precision(), other.precision());
+        if expected == found {
+            Ok(())
+        } else {
+            Err(DeviceError::PrecisionMismatch { what: what(), expected, found }.into())
+        }
+    }
+
     pub(crate) fn options(&self) -> Options {
         self.options
     }
@@ -227,7 +271,13 @@ impl Device {
 
     /// Fails unless `operation`, which runs here, can use data that lies on `other`.
     pub(crate) fn check_same(&self, operation: &'static str, other: &Self) -> Result<()> {
-        if self == other {
+        self.check_same_memory(operation, other)?;
+        self.check_precision(&|| format!("an operand of `{operation}`"), other)
+    }
+
+    /// The same for data of either precision.
+    pub(crate) fn check_same_memory(&self, operation: &'static str, other: &Self) -> Result<()> {
+        if self.backend == other.backend {
             return Ok(());
         }
         Err(Error::Device(DeviceError::DeviceMismatch {
@@ -247,13 +297,14 @@ impl FromStr for Device {
     }
 }
 
-/// Such as `cpu (8 threads, 4 lanes)` or `cuda:0 (NVIDIA H100 80GB HBM3, sm_90)`.
+/// Such as `cpu (8 threads, 4 lanes)` or `cuda:0 (NVIDIA H100 80GB HBM3, sm_90) in f32`.
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.backend {
-            Backend::Cpu(cpu) => cpu.fmt(f),
-            Backend::Gpu(gpu) => gpu.fmt(f),
+            Backend::Cpu(cpu) => cpu.fmt(f)?,
+            Backend::Gpu(gpu) => gpu.fmt(f)?,
         }
+        if self.precision() == Precision::F64 { Ok(()) } else { write!(f, " in {}", self.precision()) }
     }
 }
 

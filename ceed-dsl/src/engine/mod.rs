@@ -3,17 +3,20 @@
 mod cpu;
 mod gpu;
 mod recipe;
+mod widened;
 
 pub use gpu::KernelDescription;
 pub(crate) use gpu::{TUNING_ROUNDS, Tuning};
 pub(crate) use recipe::{Pass, RANGE_STEP, Recipe, Run};
+use widened::Widened;
 
-use crate::Result;
 use crate::backend::Backend;
+use crate::{Precision, Result};
 
 /// All that is worked out once for a form on a device.
 pub(crate) enum Plan {
-    Cpu(Box<cpu::Plan>),
+    /// With the copies that it works on, if its vectors are in `f32`.
+    Cpu(Box<cpu::Plan>, Option<Widened>),
     Gpu(Box<gpu::Plan>),
 }
 
@@ -22,7 +25,10 @@ impl Plan {
     pub fn new(recipe: Recipe, tuning: Option<Tuning>) -> Result<Self> {
         let Recipe { device, form, pointwise, .. } = recipe;
         Ok(match device.backend() {
-            Backend::Cpu(cpu) => Self::Cpu(Box::new(cpu::Plan::new(cpu, form, pointwise, device.is_deterministic())?)),
+            Backend::Cpu(cpu) => Self::Cpu(
+                Box::new(cpu::Plan::new(cpu, form, pointwise, device.is_deterministic())?),
+                (device.precision() == Precision::F32).then(|| Widened::new(cpu)),
+            ),
             Backend::Gpu(gpu) => Self::Gpu(Box::new(gpu::Plan::new(gpu, recipe, tuning)?)),
         })
     }
@@ -30,7 +36,7 @@ impl Plan {
     /// The text that was compiled. The CPU gives what an AMD card would compile.
     pub fn source(&self, recipe: Recipe) -> Result<String> {
         match self {
-            Self::Cpu(_) => gpu::source_for_amd(recipe),
+            Self::Cpu(..) => gpu::source_for_amd(recipe),
             Self::Gpu(plan) => Ok(plan.source().to_owned()),
         }
     }
@@ -38,7 +44,7 @@ impl Plan {
     /// None on the CPU.
     pub fn describe(&self) -> Result<Option<KernelDescription>> {
         match self {
-            Self::Cpu(_) => Ok(None),
+            Self::Cpu(..) => Ok(None),
             Self::Gpu(plan) => plan.describe().map(Some),
         }
     }
@@ -63,7 +69,8 @@ impl Plan {
     ///
     /// # Safety
     /// The run's form and pointwise map must be like those that the plan was made for. It must have,
-    /// for each field, the address on the plan's device of as many reals as the field indexes; in
+    /// for each field, the address on the plan's device of as many reals as the field indexes, in the device's
+    /// precision but for coordinates, which are `f64`; in
     /// an assembly the inputs need none, and the outputs need room for what is assembled. What is
     /// written must not be in use elsewhere, nor overlap what is read.
     pub unsafe fn run(&self, run: Run) -> Result<()> {
@@ -73,7 +80,8 @@ impl Plan {
         // SAFETY: the caller's promise, and the range has been checked.
         unsafe {
             match self {
-                Self::Cpu(plan) => plan.run(run),
+                Self::Cpu(plan, None) => plan.run(run),
+                Self::Cpu(plan, Some(copies)) => copies.run(run, &|run| plan.run(run)),
                 Self::Gpu(plan) => plan.run(run),
             }
         }

@@ -1,5 +1,6 @@
 //! Failures of devices and of the vectors on them.
 
+use crate::Precision;
 use crate::device_kind::DeviceKind;
 
 /// Why a device, or an operation on its vectors, failed.
@@ -85,6 +86,15 @@ pub enum DeviceError {
         /// The length that came with it.
         len: usize,
     },
+    /// A raw pointer and its vector have different precisions.
+    #[error("a pointer to {pointer} does not go with a vector in {precision}: the methods for f32 end in `_f32`")]
+    #[non_exhaustive]
+    PointerPrecision {
+        /// That of the pointer.
+        pointer: Precision,
+        /// That of the vector's device.
+        precision: Precision,
+    },
     /// A use of the application's memory would change a clone, or would need a copy.
     #[error("a vector in the application's memory cannot be {cause}")]
     #[non_exhaustive]
@@ -160,6 +170,24 @@ pub enum DeviceError {
         expected: String,
         /// The device of the operand.
         found: String,
+    },
+    /// Vectors or operators of both precisions met.
+    #[error("{what} must be in {expected}, but is in {found}: convert it with `to_precision`")]
+    #[non_exhaustive]
+    PrecisionMismatch {
+        /// What has the wrong one.
+        what: String,
+        /// The one that is needed.
+        expected: Precision,
+        /// The one that it has.
+        found: Precision,
+    },
+    /// Something that exists only in double precision was asked for in another.
+    #[error("{what} is only for f64, and was given f32: use a device, operator or vector in f64")]
+    #[non_exhaustive]
+    NeedsDouble {
+        /// What was asked for.
+        what: &'static str,
     },
     /// A vector does not hold whole blocks of a size that can be used.
     #[error("a vector of length {len} does not hold blocks of {size} by {size}, with a size from 1 to {max}")]

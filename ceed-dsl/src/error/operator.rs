@@ -44,6 +44,9 @@ pub enum OperatorError {
     #[error("the vector of {what} is on {device}, but the operator is on {expected}")]
     #[non_exhaustive]
     VectorDevice { what: String, device: String, expected: String },
+    #[error("the vector of {what} is in {found}, but needs {expected}: convert it with `to_precision`")]
+    #[non_exhaustive]
+    VectorPrecision { what: String, found: crate::Precision, expected: crate::Precision },
     #[error(
         "parameter `{argument}` is {found}, but field `{field}` has {num_comp} component(s) and so \
          gives {expected}"

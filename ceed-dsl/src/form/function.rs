@@ -5,7 +5,8 @@ use std::sync::Arc;
 use arrayvec::ArrayVec;
 
 use super::limits::MAX_SLOTS;
-use crate::qfunction::{HipQFunction, Point, QFunction, Use};
+use crate::Precision;
+use crate::qfunction::{HipQFunction, ParamBytes, Point, QFunction, Use};
 use crate::simd::{Arch, Simd, for_arch};
 
 pub(crate) trait Function: Send + Sync {
@@ -15,7 +16,7 @@ pub(crate) trait Function: Send + Sync {
 
     fn hip(&self) -> HipQFunction;
 
-    fn params(&self) -> Vec<u8>;
+    fn params(&self, precision: Precision) -> Vec<u8>;
 
     /// Runs the function at `count` points of a batch, and returns its fault bits.
     ///
@@ -28,10 +29,8 @@ impl<F: QFunction> Function for F {
         F::hip()
     }
 
-    fn params(&self) -> Vec<u8> {
-        let mut bytes = vec![0; F::PARAM_BYTES];
-        self.write_params(&mut bytes);
-        bytes
+    fn params(&self, precision: Precision) -> Vec<u8> {
+        ParamBytes::of(F::PARAM_BYTES, precision, &|bytes| self.write_params(bytes))
     }
 
     fn eval(&self, arch: Arch, count: usize, reads: &[&[f64]], writes: &mut [f64]) -> u32 {
@@ -74,7 +73,7 @@ pub(crate) struct Tangent<F, const OF_DATA: bool>(pub F);
 pub(crate) trait TangentFunction: Send + Sync {
     fn hip(&self, uses: &[Use]) -> HipQFunction;
 
-    fn params(&self) -> Vec<u8>;
+    fn params(&self, precision: Precision) -> Vec<u8>;
 
     /// Like [`Function::eval`], with the arguments of [`QFunction::eval_tangent_lanes`].
     fn eval(&self, arch: Arch, count: usize, reads: &[&[f64]], writes: &mut [f64], varied: u64) -> u32;
@@ -85,8 +84,8 @@ impl<F: QFunction, const OF_DATA: bool> TangentFunction for Tangent<F, OF_DATA> 
         F::hip_tangent(uses)
     }
 
-    fn params(&self) -> Vec<u8> {
-        self.0.params()
+    fn params(&self, precision: Precision) -> Vec<u8> {
+        self.0.params(precision)
     }
 
     fn eval(&self, arch: Arch, count: usize, reads: &[&[f64]], writes: &mut [f64], varied: u64) -> u32 {
@@ -116,8 +115,8 @@ impl Function for Derivative {
         self.function.hip(&self.uses)
     }
 
-    fn params(&self) -> Vec<u8> {
-        self.function.params()
+    fn params(&self, precision: Precision) -> Vec<u8> {
+        self.function.params(precision)
     }
 
     fn eval(&self, arch: Arch, count: usize, reads: &[&[f64]], writes: &mut [f64]) -> u32 {

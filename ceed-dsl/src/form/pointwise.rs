@@ -7,6 +7,7 @@ use ceed_dsl_codegen::signature::{Role, Signature};
 use super::Form;
 use super::function::Function;
 use super::slots::{Slot, num_reals};
+use crate::Precision;
 use crate::element::Map;
 use crate::qfunction::Extents;
 
@@ -78,9 +79,15 @@ impl Pointwise {
     }
 
     /// The bytes of the kernel's `Params`.
-    pub fn params(&self) -> &[u8] {
+    pub fn params(&self, precision: Precision) -> &[u8] {
         // An empty C++ struct has one byte.
-        self.physics().map_or(&[0], |physics| &physics.params)
+        self.physics()
+            .map_or(&[0], |physics| if precision == Precision::F32 { &physics.single_params } else { &physics.params })
+    }
+
+    /// Whether the function has a `while` or a `loop`, whose end may depend on the precision.
+    pub fn has_open_loop(&self) -> bool {
+        self.physics().is_some_and(|physics| physics.function.hip().source.contains("MayRepeat(fault)"))
     }
 
     fn physics(&self) -> Option<&Physics> {
@@ -101,6 +108,8 @@ pub(crate) struct Physics {
     pub argument_extents: Vec<Extents>,
     pub function: Arc<dyn Function>,
     pub params: Vec<u8>,
+    /// The same in `f32`.
+    pub single_params: Vec<u8>,
     pub arguments: Vec<PhysicsArgument>,
     /// One for each of the form's geometries.
     pub frames: Vec<Frame>,

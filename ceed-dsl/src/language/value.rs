@@ -5,6 +5,8 @@ use num_complex::{Complex, Complex64};
 
 use super::describe::DescribeConstant;
 use super::{Edit, Program, Real, Type};
+use crate::Precision;
+use crate::qfunction::ParamBytes;
 use crate::tensor::{CMatrix, CVector, SMatrix, SVector, SymMatrix, tabulate};
 
 /// A type that an operator can take as a `#[param]`, name as a `const` and hold in a local.
@@ -33,7 +35,7 @@ pub unsafe trait QValue: Copy + Send + Sync + 'static {
     fn lower<S: Real>(lifted: &Self::Lifted<S>) -> Self;
     /// Writes the C++ object at the start of `bytes`.
     #[doc(hidden)]
-    fn write(&self, bytes: &mut [u8]);
+    fn write(&self, bytes: &mut ParamBytes);
     /// A C++ initialiser of this value.
     #[doc(hidden)]
     fn initializer(&self) -> String;
@@ -70,35 +72,74 @@ pub trait Indexed {
 /// The size and alignment of a C++ type, or of the first members of a struct.
 #[derive(Clone, Copy)]
 pub struct Layout {
+    single: Extent,
+    double: Extent,
+}
+
+/// A layout in one precision.
+#[derive(Clone, Copy)]
+struct Extent {
     end: usize,
     align: usize,
 }
 
-impl Layout {
-    /// A struct before its first member.
-    pub const EMPTY: Self = Self { end: 0, align: 1 };
-
+impl Extent {
     const fn scalar(size: usize) -> Self {
         Self { end: size, align: size }
     }
 
-    /// `sizeof`
-    pub const fn size(self) -> usize {
+    const fn size(self) -> usize {
         if self.end == 0 { 1 } else { self.end.next_multiple_of(self.align) }
     }
 
-    /// The struct with one more member.
-    pub const fn then(self, member: Self) -> Self {
+    const fn then(self, member: Self) -> Self {
         Self {
             end: self.end.next_multiple_of(member.align) + member.size(),
             align: if self.align > member.align { self.align } else { member.align },
         }
     }
 
+    const fn repeated(self, count: usize) -> Self {
+        Self { end: count * self.size(), ..self }
+    }
+}
+
+impl Layout {
+    /// A struct before its first member.
+    pub const EMPTY: Self = Self::alike(Extent { end: 0, align: 1 });
+
+    const REAL: Self = Self { single: Extent::scalar(4), double: Extent::scalar(8) };
+
+    const fn alike(extent: Extent) -> Self {
+        Self { single: extent, double: extent }
+    }
+
+    const fn scalar(size: usize) -> Self {
+        Self::alike(Extent::scalar(size))
+    }
+
+    const fn array(self, len: usize) -> Self {
+        Self { single: self.single.repeated(len), double: self.double.repeated(len) }
+    }
+
+    fn of(self, bytes: &ParamBytes) -> Extent {
+        if bytes.precision() == Precision::F32 { self.single } else { self.double }
+    }
+
+    /// `sizeof` in `f64`, which is no less than in `f32`.
+    pub const fn size(self) -> usize {
+        self.double.size()
+    }
+
+    /// The struct with one more member.
+    pub const fn then(self, member: Self) -> Self {
+        Self { single: self.single.then(member.single), double: self.double.then(member.double) }
+    }
+
     /// Writes one more member of the struct at the start of `bytes`.
-    pub fn write_member<T: QValue>(self, member: &T, bytes: &mut [u8]) -> Self {
+    pub fn write_member<T: QValue>(self, member: &T, bytes: &mut ParamBytes) -> Self {
         let longer = self.then(T::LAYOUT);
-        member.write(&mut bytes[longer.end - T::LAYOUT.size()..]);
+        bytes.member(longer.of(bytes).end - T::LAYOUT.of(bytes).size(), &|bytes| member.write(bytes));
         longer
     }
 }
@@ -120,7 +161,7 @@ impl<S: Real> Local for S {
 // SAFETY: the layout is that of the C++ type which it describes.
 unsafe impl QValue for f64 {
     type Lifted<S: Real> = S;
-    const LAYOUT: Layout = Layout::scalar(8);
+    const LAYOUT: Layout = Layout::REAL;
 
     #[inline(always)]
     fn lower<S: Real>(lifted: &S) -> Self {
@@ -132,8 +173,8 @@ unsafe impl QValue for f64 {
         S::constant(*self)
     }
 
-    fn write(&self, bytes: &mut [u8]) {
-        bytes[..8].copy_from_slice(&self.to_le_bytes());
+    fn write(&self, bytes: &mut ParamBytes) {
+        bytes.put_real(*self);
     }
 
     fn initializer(&self) -> String {
@@ -171,8 +212,8 @@ macro_rules! discrete {
                 *self
             }
 
-            fn write(&self, bytes: &mut [u8]) {
-                bytes[..size_of::<$Device>()].copy_from_slice(&(*self as $Device).to_le_bytes());
+            fn write(&self, bytes: &mut ParamBytes) {
+                bytes.put(&(*self as $Device).to_le_bytes());
             }
 
             fn initializer(&self) -> String {
@@ -211,7 +252,7 @@ impl<T: Local, const N: usize> Local for [T; N] {
 // SAFETY: the layout is that of the C++ type which it describes.
 unsafe impl<T: QValue, const N: usize> QValue for [T; N] {
     type Lifted<S: Real> = [T::Lifted<S>; N];
-    const LAYOUT: Layout = Layout { end: N * T::LAYOUT.size(), align: T::LAYOUT.align };
+    const LAYOUT: Layout = T::LAYOUT.array(N);
 
     #[inline(always)]
     fn lower<S: Real>(lifted: &Self::Lifted<S>) -> Self {
@@ -223,10 +264,8 @@ unsafe impl<T: QValue, const N: usize> QValue for [T; N] {
         tabulate!(Local::BLANK; N, |i| self[i].lift())
     }
 
-    fn write(&self, bytes: &mut [u8]) {
-        for (item, bytes) in self.iter().zip(bytes.chunks_mut(T::LAYOUT.size())) {
-            item.write(bytes);
-        }
+    fn write(&self, bytes: &mut ParamBytes) {
+        self.iter().fold(Layout::EMPTY, |before, item| before.write_member(item, bytes));
     }
 
     fn initializer(&self) -> String {
@@ -282,7 +321,7 @@ macro_rules! tensor {
                 $Tensor(self.0.lift())
             }
 
-            fn write(&self, bytes: &mut [u8]) {
+            fn write(&self, bytes: &mut ParamBytes) {
                 self.0.write(bytes);
             }
 
@@ -343,7 +382,7 @@ unsafe impl QValue for Complex64 {
         Complex::new(self.re.lift(), self.im.lift())
     }
 
-    fn write(&self, bytes: &mut [u8]) {
+    fn write(&self, bytes: &mut ParamBytes) {
         (self.re, self.im).write(bytes);
     }
 
@@ -385,7 +424,7 @@ macro_rules! tuples {
                 ($(self.$i.lift(),)*)
             }
 
-            fn write(&self, bytes: &mut [u8]) {
+            fn write(&self, bytes: &mut ParamBytes) {
                 let _ = Layout::EMPTY$(.write_member(&self.$i, bytes))*;
             }
 

@@ -57,7 +57,7 @@ impl Fused {
         let form = self.form();
         assert!(form.assembly != Assembly::None && start + form.result_len() <= values.len());
         assert!(values.device() == &self.device && values.layout() == Layout::Plain);
-        let output = values.storage_mut()?.address_mut() + (start * size_of::<f64>()) as u64;
+        let output = values.storage_mut()?.address_mut() + (start * self.device.precision().bytes()) as u64;
         // SAFETY: there is room for what is assembled, and an assembly reads no input.
         unsafe { self.run(self.addresses(0)?, output, &Pass::Add) }
     }
@@ -121,7 +121,7 @@ impl Fused {
     unsafe fn run(&self, mut addresses: Addresses, output: u64, pass: &Pass) -> Result<()> {
         let form = self.form();
         form.with_role(Role::Output).for_each(|(id, _)| addresses.of_fields[id] = output);
-        form.fields().for_each(|(id, field)| addresses.of_fields[id] += first_byte(field));
+        form.fields().for_each(|(id, field)| addresses.of_fields[id] += first_byte(field, self.device.precision()));
         // SAFETY: the plan is this form's, and the data and the stores have been checked. A vector
         // that is written has storage that no other shares.
         unsafe {

@@ -112,7 +112,9 @@ impl Composite {
             let differ = |role, own: &Halo, other| self.restricts(role) && more.restricts(role) && !own.is(other);
             !differ(Role::Input, &own.input, &other.input) && !differ(Role::Output, &own.output, &other.output)
         };
-        if more.device() != self.device() {
+        if more.precision() != self.precision() {
+            return mismatch("the precision", &more.precision(), &self.precision());
+        } else if more.device() != self.device() {
             return mismatch("the device", more.device(), self.device());
         } else if input_len != expected && input_len != 0 && expected != 0 {
             return mismatch("an input of length", &input_len, &expected);

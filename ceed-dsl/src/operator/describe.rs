@@ -50,7 +50,7 @@ impl<B> Operator<B> {
     /// The operator's fields, sizes, launch configuration, registers, shared memory and traffic.
     pub fn describe(&self) -> Result<Description> {
         let fused = self.fused()?;
-        let form = fused.form();
+        let (form, real_bytes) = (fused.form(), self.precision().bytes());
         let field = |field: &Field| FieldDescription {
             name: if field.is_outer { format!("{}, outer", field.name) } else { field.name.clone() },
             role: match field.role {
@@ -71,18 +71,18 @@ impl<B> Operator<B> {
             num_elem: form.num_elem,
             num_points: form.total_points(),
             fields: form.fields.iter().map(field).collect(),
-            bytes_moved: (fused.input_len() + fused.output_len()) * size_of::<f64>() + passive_bytes(form),
+            bytes_moved: (fused.input_len() + fused.output_len()) * real_bytes + passive_bytes(form, real_bytes),
             kernel: fused.planned.plan().describe()?,
         })
     }
 }
 
 /// All that an apply reads or writes, but for the input and the output.
-fn passive_bytes(form: &Form) -> usize {
+fn passive_bytes(form: &Form, real_bytes: usize) -> usize {
     let (mut bytes, mut counted) = (0, Vec::new());
     for field in &form.fields {
         if !field.is_active() && !field.is_outer {
-            bytes += form.len_of(field) * size_of::<f64>();
+            bytes += form.len_of(field) * if field.role == Role::Geometry { size_of::<f64>() } else { real_bytes };
         }
         let offsets = field.restriction.as_ref().and_then(Restriction::offsets).unwrap_or_default();
         if !counted.contains(&offsets.as_ptr()) {
@@ -94,8 +94,7 @@ fn passive_bytes(form: &Form) -> usize {
         let weights = points.weights().filter(|_| form.reads_weight).unwrap_or_default();
         bytes += size_of_val(points.starts())
             + size_of_val(points.ids())
-            + size_of_val(points.coords())
-            + size_of_val(weights);
+            + (points.coords().len() + weights.len()) * real_bytes;
     }
     bytes
 }

@@ -14,6 +14,7 @@ mod fused;
 mod linear;
 mod overlap;
 mod planned;
+mod precision;
 mod standalone;
 mod state;
 mod store;

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
 use crate::backend::gpu::lock;
 use crate::engine::{Plan, Recipe, Tuning};
 use crate::form::{Assembly, Field, Form, Pointwise, check_size};
-use crate::{Device, Result};
+use crate::{Device, Precision, Result};
 
 pub(super) struct Planned {
     pub form: Form,
@@ -13,6 +13,8 @@ pub(super) struct Planned {
     plan: RwLock<Plan>,
     /// Each Newton step asks for the same Jacobian and the same diagonal again.
     children: Mutex<Vec<Arc<Planned>>>,
+    /// The same form in the other precision, once that has been asked for.
+    converted: Mutex<Option<Arc<Planned>>>,
 }
 
 impl Planned {
@@ -24,8 +26,20 @@ impl Planned {
         tuning: Option<Tuning>,
     ) -> Result<Arc<Self>> {
         check_size(&form.fields)?;
+        if device.precision() == Precision::F32 && kernel.is_some() && pointwise.has_open_loop() {
+            log::warn!(
+                "`{}` has a `while` or a `loop` and is built in f32; on a GPU it never ends if it waits for an error \
+                 below about 1e-6 of its numbers",
+                form.name
+            );
+        }
         let recipe = Recipe::new(device, &form, pointwise, kernel);
-        Ok(Arc::new(Self { plan: RwLock::new(Plan::new(recipe, tuning)?), form, children: Mutex::default() }))
+        Ok(Arc::new(Self {
+            plan: RwLock::new(Plan::new(recipe, tuning)?),
+            form,
+            children: Mutex::default(),
+            converted: Mutex::default(),
+        }))
     }
 
     /// The plan of a form that its name and its fields' names, sizes and places tell from its siblings.
@@ -48,6 +62,20 @@ impl Planned {
         let child = Self::new(device, form, pointwise, None, None)?;
         children.push(child.clone());
         Ok(child)
+    }
+
+    /// The plan of this form on `device`, which differs from this plan's only by its precision.
+    pub fn in_other_precision(
+        &self,
+        device: &Device,
+        pointwise: &Pointwise,
+        kernel: Option<&str>,
+    ) -> Result<Arc<Self>> {
+        let known = &mut *lock(&self.converted);
+        Ok(match known {
+            Some(known) => known.clone(),
+            None => known.insert(Self::new(device, self.form.clone(), pointwise, kernel, None)?).clone(),
+        })
     }
 
     pub fn plan(&self) -> RwLockReadGuard<'_, Plan> {

@@ -15,6 +15,7 @@ use crate::{DeviceError, Error, Result, Vector};
 const LEAST_GAIN: f64 = 1.01;
 /// Configurations change only the order of sums. A result that differs by more is wrong.
 const TOLERANCE: f64 = 1e-9;
+const SINGLE_TOLERANCE: f64 = 1e-4;
 const SAMPLES: usize = 3;
 const SAMPLE_SECONDS: f64 = 0.003;
 
@@ -97,7 +98,7 @@ fn agree(found: Vec<Vector>, expected: &[Vector]) -> Result<bool> {
     let mut agrees = true;
     for (mut error, expected) in found.into_iter().zip(expected) {
         error.axpy(-1.0, expected)?;
-        agrees &= error.norm()? <= TOLERANCE * expected.norm()?;
+        agrees &= error.norm()? <= expected.precision().choose(SINGLE_TOLERANCE, TOLERANCE) * expected.norm()?;
     }
     Ok(agrees)
 }

@@ -5,7 +5,7 @@ use ceed_dsl_codegen::signature::FieldId;
 use crate::backend::vector::Layout;
 use crate::error::OperatorError;
 use crate::form::{Field, Form, Share};
-use crate::{Device, Result, Vector};
+use crate::{Device, Precision, Result, Vector};
 
 /// The order in which a field's vector must lie.
 pub(super) fn layout(form: &Form, field: &Field) -> Layout {
@@ -19,9 +19,9 @@ pub(super) fn layout(form: &Form, field: &Field) -> Layout {
 }
 
 /// How many bytes of a field's vector come before what the field indexes.
-pub(super) fn first_byte(field: &Field) -> u64 {
+pub(super) fn first_byte(field: &Field, precision: Precision) -> u64 {
     let reals = field.share.as_ref().map_or(0, |share| share.points.before(share.shape) * field.num_comp);
-    (reals * size_of::<f64>()) as u64
+    (reals * precision.bytes()) as u64
 }
 
 /// Refuses values at the points of another region or rule than the field's.
@@ -50,9 +50,11 @@ pub(crate) fn check_vector(
     device: &Device,
     expected: usize,
 ) -> Result<(), OperatorError> {
-    if vector.device() != device {
+    if vector.device().backend() != device.backend() {
         let (device, expected) = (vector.device().to_string(), device.to_string());
         Err(OperatorError::VectorDevice { what: what(), device, expected })
+    } else if vector.precision() != device.precision() {
+        Err(OperatorError::VectorPrecision { what: what(), found: vector.precision(), expected: device.precision() })
     } else if vector.len() != expected {
         Err(OperatorError::VectorLength { what: what(), len: vector.len(), expected })
     } else {

@@ -4,9 +4,10 @@ use std::ptr::slice_from_raw_parts_mut;
 
 use super::rendezvous::Link;
 use super::{Message, Ranks};
-use crate::backend::vector::SlicedRows;
+use crate::backend::vector::{SlicedRows, Way};
 use crate::{Device, DeviceKind, Indices, Result, Vector, sort};
 
+/// Its buffers and messages are in `f64`, and serve vectors of either precision.
 pub(crate) struct Exchange {
     ranks: Ranks,
     /// The owned entries that some other rank has, each once, and room for their values.
@@ -32,6 +33,7 @@ struct Side {
 impl Exchange {
     /// The owned entries lie in vectors of the first of `lens`, and the ghosts in vectors of the second.
     pub(super) fn between(ranks: &Ranks, device: &Device, lens: [usize; 2], links: &[Link]) -> Result<Self> {
+        let device = &device.in_double();
         let side = |places: fn(&Link) -> &[usize]| -> Result<_> {
             let all: Vec<usize> = links.iter().flat_map(places).copied().collect();
             let is_reachable = device.kind() == DeviceKind::Cpu || ranks.is_gpu_aware();
@@ -72,13 +74,13 @@ impl Exchange {
 
     /// Fetches the values of the ghosts, for `unpack_ghosts`, and runs `meanwhile` as they travel.
     pub fn send_to_ghosts(&mut self, vector: &Vector, meanwhile: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-        self.shared_values.gather_from(vector, &self.shared)?;
+        self.shared.copy(Way::Gather, &mut self.shared_values, vector)?;
         self.spread.multiply(&self.shared_values, &mut self.owner_side.packed)?;
         travel(&self.ranks, &mut self.owner_side, &mut self.ghost_side, meanwhile)
     }
 
     pub fn unpack_ghosts(&self, vector: &mut Vector) -> Result<()> {
-        vector.scatter(&self.ghosts, &self.ghost_side.packed)
+        self.ghosts.copy(Way::Scatter, vector, &self.ghost_side.packed)
     }
 
     pub fn clear_ghosts(&self, vector: &mut Vector) -> Result<()> {
@@ -97,7 +99,7 @@ impl Exchange {
     }
 
     pub(super) fn pack_ghosts(&mut self, vector: &Vector) -> Result<()> {
-        self.ghost_side.packed.gather_from(vector, &self.ghosts)
+        self.ghosts.copy(Way::Gather, &mut self.ghost_side.packed, vector)
     }
 
     /// Sends the ghosts that were packed last.
@@ -108,7 +110,7 @@ impl Exchange {
     ) -> Result<()> {
         travel(&self.ranks, &mut self.ghost_side, &mut self.owner_side, &mut || meanwhile(vector))?;
         self.collect.multiply(&self.owner_side.packed, &mut self.shared_values)?;
-        vector.scatter_add(&self.shared, &self.shared_values)
+        self.shared.copy(Way::ScatterAdd, vector, &self.shared_values)
     }
 }
 

@@ -193,7 +193,7 @@ impl Halo {
         work: &mut dyn FnMut(&mut Exchange) -> Result<()>,
     ) -> Result<()> {
         let mut exchanges = lock(&self.0.exchanges);
-        let known = exchanges.iter().position(|exchange| exchange.device() == device);
+        let known = exchanges.iter().position(|exchange| exchange.device().backend() == device.backend());
         let place = known.unwrap_or(exchanges.len());
         if known.is_none() {
             exchanges.push(Exchange::between(self.ranks(), device, [self.0.len; 2], &self.0.links)?);

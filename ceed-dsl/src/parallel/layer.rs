@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use super::rendezvous::Link;
 use super::{Exchange, Halo, Unknown};
 use crate::backend::gpu::lock;
+use crate::backend::vector::Way;
 use crate::{Device, Indices, Result, Vector, memory};
 
 pub(crate) struct Layer {
@@ -29,7 +30,7 @@ impl Copies {
     fn new(device: &Device, lens: [usize; 2], pairs: impl Iterator<Item = (usize, usize)>) -> Result<Self> {
         let (in_layer, in_vector): (Vec<_>, Vec<_>) = pairs.unzip();
         Ok(Self {
-            values: Vector::zeros(device, in_layer.len())?.into(),
+            values: Vector::zeros(&device.in_double(), in_layer.len())?.into(),
             in_layer: Indices::new(device, lens[0], &in_layer)?,
             in_vector: Indices::new(device, lens[1], &in_vector)?,
         })
@@ -37,8 +38,8 @@ impl Copies {
 
     fn add(&self, layer: &Vector, vector: &mut Vector) -> Result<()> {
         let mut values = lock(&self.values);
-        values.gather_from(layer, &self.in_layer)?;
-        vector.scatter_add(&self.in_vector, &values)
+        self.in_layer.copy(Way::Gather, &mut values, layer)?;
+        self.in_vector.copy(Way::ScatterAdd, vector, &values)
     }
 }
 
@@ -81,8 +82,8 @@ impl Layer {
         let mut exchange = lock(&self.exchange);
         exchange.send_to_ghosts(vector, &mut || {
             let mut values = lock(&self.owned.values);
-            values.gather_from(vector, &self.owned.in_vector)?;
-            layer.scatter(&self.owned.in_layer, &values)?;
+            self.owned.in_vector.copy(Way::Gather, &mut values, vector)?;
+            self.owned.in_layer.copy(Way::Scatter, layer, &values)?;
             meanwhile()
         })?;
         exchange.unpack_ghosts(layer)
@@ -115,7 +116,7 @@ impl Layer {
         let (rank, size) = (halo.ranks().rank(), halo.ranks().size());
         let mut names = memory::filled(self.vector_len, -1.0)?;
         kept.iter().enumerate().for_each(|(index, &fine)| names[fine] = (index * size + rank) as f64);
-        let (names, own) = (self.of(&Vector::from_slice(device, &names)?)?.to_vec()?, self.own_entries()?);
+        let (names, own) = (self.of(&Vector::from_slice(&device.in_double(), &names)?)?.to_vec()?, self.own_entries()?);
         let places = memory::collect((0..self.len).filter(|&place| names[place] >= 0.0))?;
         let entry = |&place: &usize| {
             let name = names[place] as usize;

@@ -4,6 +4,7 @@ pub use ceed_dsl_codegen::tangent::Use;
 
 use super::field_value::Extents;
 use super::lanes::{LaneCount, Point};
+use super::param_bytes::ParamBytes;
 
 /// A function's HIP text, for one choice of its const generics.
 ///
@@ -44,7 +45,7 @@ pub struct Linearity {
 
 /// The physics at one point, with its `#[param]` values.
 pub trait QFunction: Send + Sync {
-    /// `sizeof(physics::Params)`, at least 1.
+    /// `sizeof(physics::Params)` in `f64`, at least 1.
     const PARAM_BYTES: usize;
 
     /// The extents of each of the signature's arguments.
@@ -58,7 +59,7 @@ pub trait QFunction: Send + Sync {
     /// whether it belongs to an `input` field.
     fn linearity(active: &[bool]) -> Linearity;
     /// Fills `PARAM_BYTES` zeroed bytes with a `physics::Params`.
-    fn write_params(&self, bytes: &mut [u8]);
+    fn write_params(&self, bytes: &mut ParamBytes);
 
     /// Runs the function in every lane of one point, and returns the [`fault`](super::fault) bits.
     ///

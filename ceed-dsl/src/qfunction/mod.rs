@@ -3,9 +3,11 @@
 mod contract;
 mod field_value;
 mod lanes;
+mod param_bytes;
 
 pub use contract::{Dependence, HipQFunction, Linearity, QFunction, Use};
 pub use field_value::{Extents, FieldValue, Members};
 pub use lanes::{LaneCount, Point};
 
 pub use crate::error::fault;
+pub use param_bytes::ParamBytes;

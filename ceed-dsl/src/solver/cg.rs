@@ -75,7 +75,7 @@ impl<'a> Cg<'a> {
                     best = (iterations, residual);
                 }
             };
-            let mut run = Run::new(norm, self.options.tolerance * norm, max_iterations, &mut note_best);
+            let mut run = Run::new(norm, self.options.tolerance * norm, x.precision(), max_iterations, &mut note_best);
             let mut r = rhs.clone();
             r.scale(1.0 / run.unit)?;
             x.fill(0.0)?;
@@ -109,7 +109,7 @@ impl<'a> Cg<'a> {
         let (mut pp, mut p_square) = (0.0_f64, 0.0);
         loop {
             // Rounding lets in reactions that no step removes, and by now they would count.
-            if last_rr < f64::EPSILON {
+            if last_rr < r.precision().epsilon() {
                 free.project_residual(r)?;
             }
             let [rr, mut rz] = free.sum(r.axpy_and_squares(-alpha, q, weights)?)?;
@@ -145,7 +145,8 @@ impl<'a> Cg<'a> {
                 return Ok(());
             } else if finite("the operator's result", pq, iterations)? <= 0.0 {
                 // The last direction's quotient was at most 1 / alpha.
-                let hint = (pq.abs() * alpha <= 1e-8 * p_square && iterations > 0).then(|| SINGULAR_HINT.to_owned());
+                let hint = (pq.abs() * alpha <= r.precision().choose(1e-4, 1e-8) * p_square && iterations > 0)
+                    .then(|| SINGULAR_HINT.to_owned());
                 return Err(SolverError::Breakdown { part: "the operator", product: pq, iterations, hint }.into());
             }
             (alpha, last_rz, last_rr) = (rz / pq, rz, rr);

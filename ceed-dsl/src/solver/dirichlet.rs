@@ -6,12 +6,14 @@ use std::ops::Range;
 
 use super::checks::{check_part, check_system};
 use super::ties::{Constraints, Tie, Ties, equations_of};
+use crate::backend::vector::Way;
 use crate::error::ConditionsError;
 use crate::operator::check_range;
 use crate::{Device, Halo, Indices, LinearOperator, Ranks, Result, SolverError, Vector, memory, sort};
 
 /// Fixed values for some of the unknowns, and linear constraints among them.
 /// [`Cg::dirichlet`](super::Cg::dirichlet) solves with them, and [`on`](Self::on) makes them from a mesh's groups.
+/// They serve vectors of both [precisions](Device::with_precision).
 ///
 /// For another solver: solve [`constrain`](Self::constrain)`(A) x = `[`lift`](Self::lift)`(A, b)`
 /// from `x = 0`, and then [`impose`](Self::impose) the values on `x`.
@@ -52,7 +54,8 @@ impl Dirichlet {
         order.dedup_by_key(|k| indices[*k]);
         let values = memory::collect(order.iter().map(|&k| values[k]))?;
         let indices = memory::collect(order.iter().map(|&k| indices[k]))?;
-        let (indices, values) = (Indices::new(device, len, &indices)?, Vector::from_slice(device, &values)?);
+        let (indices, values) =
+            (Indices::new(device, len, &indices)?, Vector::from_slice(&device.in_double(), &values)?);
         Ok(Self { len, indices, values, ties: None })
     }
 
@@ -159,7 +162,7 @@ impl Dirichlet {
     /// Sets the fixed unknowns of `x` to their values, and projects it onto the constraints: tied unknowns take their
     /// mean, and a vector on a slip wall loses its normal part.
     pub fn impose(&self, x: &mut Vector) -> Result<()> {
-        x.scatter(&self.indices, &self.values)?;
+        self.indices.copy(Way::Scatter, x, &self.values)?;
         self.ties().map_or(Ok(()), |ties| ties.impose(x))
     }
 
@@ -220,7 +223,7 @@ impl Dirichlet {
 
     pub(super) fn check(&self, operator: &dyn LinearOperator) -> Result<()> {
         let part = "the Dirichlet conditions' vector";
-        check_part(operator, part, self.values.device(), self.len)?;
+        check_part(operator, part, &self.values.device().with_precision(operator.device().precision()), self.len)?;
         self.check_ranks(operator.halo().map_or(1, |halo| halo.ranks().size()))
     }
 

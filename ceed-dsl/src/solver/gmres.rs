@@ -83,6 +83,7 @@ impl<'a> Gmres<'a> {
         orthonormal[0].copy_from(r)?;
         orthonormal[0].scale(1.0 / norm)?;
 
+        let ample_gain = r.precision().choose(AMPLE_GAIN.sqrt(), AMPLE_GAIN);
         let (mut fit, mut left, mut matrix_norm) = (LeastSquares::new(), 1.0, 0.0_f64);
         // The share of the residual that is left and the length of the coefficients, each time that it has halved.
         let mut path = vec![[1.0, 0.0]];
@@ -111,7 +112,8 @@ impl<'a> Gmres<'a> {
                 path.push([left, length_of(&fit.solve())]);
             }
             // The basis has lost its orthogonality, and only a restart gets further.
-            let is_spent = left <= AMPLE_GAIN.min(4.0 * f64::EPSILON * matrix_norm * path[path.len() - 1][1]);
+            let is_spent =
+                left <= ample_gain.min(4.0 * r.precision().epsilon() * matrix_norm * path[path.len() - 1][1]);
             if left * norm <= run.goal || is_spent || length < f64::MIN_POSITIVE {
                 break;
             }

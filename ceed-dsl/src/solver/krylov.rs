@@ -9,7 +9,7 @@ use super::convergence::{ConvergenceTest, Correction};
 use super::free_dofs::FreeDofs;
 use super::options::Options;
 use super::zero_diagonal;
-use crate::{LinearOperator, Result, SolverError, Vector};
+use crate::{LinearOperator, Precision, Result, SolverError, Vector};
 
 /// How far a solve has come.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -135,7 +135,7 @@ impl<'a> System<'a> {
             free.remove_reactions(&mut lifted)?;
             // Of a load along the null space, only rounding errors are left.
             let rest = free.norm(&lifted)?;
-            rhs_norm = if rest > 16.0 * f64::EPSILON * rhs_norm { rest } else { 0.0 };
+            rhs_norm = if rest > 16.0 * rhs.precision().epsilon() * rhs_norm { rest } else { 0.0 };
         }
         if rhs_norm == 0.0 {
             x.fill(0.0)?;
@@ -177,12 +177,18 @@ pub(super) struct Run<'a> {
 
 impl<'a> Run<'a> {
     /// `progress` is given the iterations and the norm of the residual.
-    pub fn new(unit: f64, goal: f64, max_iterations: usize, progress: &'a mut dyn FnMut(usize, f64)) -> Self {
+    pub fn new(
+        unit: f64,
+        goal: f64,
+        precision: Precision,
+        max_iterations: usize,
+        progress: &'a mut dyn FnMut(usize, f64),
+    ) -> Self {
         let unit = unit.max(f64::MIN_POSITIVE);
         Self {
             unit,
             // Below this, the recurrence says nothing of the true residual.
-            goal: (goal / unit).max(f64::EPSILON),
+            goal: (goal / unit).max(precision.epsilon()),
             iterations: 0,
             max_iterations,
             hint: None,
@@ -272,7 +278,10 @@ pub(super) fn solve_roughly(
     }
     // At a tolerance of 1 there would be no iteration, and the outer solver no step.
     let mut silence = |_, _| ();
-    let mut run = Run { is_rough: true, ..Run::new(norm, tolerance.min(0.999) * norm, max_iterations, &mut silence) };
+    let mut run = Run {
+        is_rough: true,
+        ..Run::new(norm, tolerance.min(0.999) * norm, x.precision(), max_iterations, &mut silence)
+    };
     r.scale(1.0 / run.unit)?;
     method.iterate(&mut run, x, r, work)?;
     free.clear_ghosts(x)?;
@@ -331,7 +340,7 @@ fn run_until_converged(
             0 => (test.goal(), None),
             _ => ((0.8 * test.goal()).max(0.25 * test.floor().unwrap_or(0.0)), Some(system.zeros()?)),
         };
-        let mut run = Run { iterations, ..Run::new(norm, goal, max_iterations, &mut tell) };
+        let mut run = Run { iterations, ..Run::new(norm, goal, x.precision(), max_iterations, &mut tell) };
         r.scale(1.0 / run.unit)?;
         method.iterate(&mut run, steps.as_mut().unwrap_or(x), &mut r, &mut Workspace::default())?;
         steps.map_or(Ok(()), |steps| x.axpy(1.0, &steps))?;
@@ -350,6 +359,10 @@ fn run_until_converged(
         return Ok(told.filter(is_right).unwrap_or(Convergence { iterations, residual }));
     } else if fruitless_runs == MAX_FRUITLESS_RUNS {
         hint = Some(format!("the true residual has stopped falling: {SINGULAR_HINT}"));
+    }
+    if x.precision() == Precision::F32 {
+        let single = "f32 has too few digits for a fine mesh or an ill-conditioned operator, so try f64";
+        hint = Some(hint.map_or(single.to_owned(), |other| format!("{single}; or else {other}")));
     }
     Err(SolverError::NotConverged { iterations, residual, tolerance, hint }.into())
 }

@@ -87,7 +87,8 @@ impl<'a> Minres<'a> {
         inverse.apply(&noise, &mut result)?;
         free.keep(&mut result)?;
         let [forth, back, square] = free.sum([noise.dot(z)?, v.dot(&result)?, noise.dot(&result)?])?;
-        Ok((forth - back).abs() <= 1e-5 * (forth.abs() + back.abs()) + 1e-10 * square.abs().sqrt())
+        Ok((forth - back).abs()
+            <= 1e-5 * (forth.abs() + back.abs()) + v.precision().choose(1e-5, 1e-10) * square.abs().sqrt())
     }
 }
 
@@ -127,7 +128,7 @@ impl KrylovMethod for Minres<'_> {
             beta = self.normalise(v, z, run.iterations)?;
             matrix_norm = matrix_norm.max(alpha.hypot(beta));
             let diagonal = pivot.hypot(beta);
-            if diagonal <= f64::EPSILON * matrix_norm {
+            if diagonal <= x.precision().epsilon() * matrix_norm {
                 (run.has_stalled, run.hint) = (true, Some(SINGULAR_HINT.to_owned()));
                 return Ok(());
             }

@@ -67,7 +67,7 @@ impl NullSpace {
             }
             (0..2).try_for_each(|_| remove(&basis, free, &mut vector).map(drop))?;
             let rest = free.norm(&vector)?;
-            if rest <= NEGLIGIBLE * length {
+            if rest <= negligible(&vector) * length {
                 return refusal(format!("vector {number} is zero, or a combination of those before it"));
             }
             vector.scale(1.0 / rest)?;
@@ -117,7 +117,7 @@ impl NullSpace {
             free.constrain_step(&mut allowed)?;
             allowed.axpy(-1.0, vector)?;
             free.clear_ghosts(&mut allowed)?;
-            if free.norm(&allowed)? > NEGLIGIBLE {
+            if free.norm(&allowed)? > negligible(vector) {
                 return refusal(format!(
                     "vector {number} moves a fixed unknown or breaks a constraint; declare only what the conditions \
                      leave free"
@@ -152,7 +152,7 @@ impl NullSpace {
             let mut rough = Vector::zeros(vector.device(), vector.len())?;
             rough.set_product(vector, &Vector::noise(vector.device(), vector.len(), 0.0)?)?;
             let (left, terms) = (result_of(vector, &mut residual)?, result_of(&rough, &mut residual)?);
-            if left > NEGLIGIBLE * terms {
+            if left > negligible(vector) * terms {
                 return refusal(format!(
                     "the operator does not take vector {number} to zero, but to {:.1e} of what it makes of a rough one",
                     left / terms
@@ -182,6 +182,10 @@ fn remove(basis: &[Vector], free: FreeDofs, vector: &mut Vector) -> Result<f64> 
         }
     }
     Ok(length)
+}
+
+fn negligible(vector: &Vector) -> f64 {
+    vector.precision().choose(NEGLIGIBLE.sqrt(), NEGLIGIBLE)
 }
 
 fn refusal<T>(cause: String) -> Result<T> {

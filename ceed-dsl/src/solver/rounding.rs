@@ -10,10 +10,10 @@ use crate::{Result, Vector};
 /// Writes the residual at an iterate, with zeros at all but the free unknowns. Collective.
 pub(super) type ResidualFn<'a> = dyn Fn(&Vector, &mut Vector) -> Result<()> + 'a;
 
-/// A shift of some thousand roundings, over which no function curves.
-const SHORT: f64 = 1e-12;
+/// A shift of hundreds or thousands of roundings, over which no function curves. The first is for `f32`.
+const SHORT: [f64; 2] = [3e-5, 1e-12];
 /// A shift that shows even where the iterate is added to something far larger, as in `I + ∇u`.
-const LONG: f64 = 1e-6;
+const LONG: [f64; 2] = [1e-3, 1e-6];
 /// The backward shift over the forward one. With equal shifts, the roundings could cancel too.
 const BACKWARD: f64 = 0.7137;
 
@@ -27,7 +27,8 @@ pub(super) struct RoundingProbe<'a> {
 
 /// The norms of the differences of the residual over one shift.
 struct Differences {
-    shift: f64,
+    /// The shift, in roundings of the iterate.
+    roundings: f64,
     first: f64,
     second: f64,
 }
@@ -35,19 +36,23 @@ struct Differences {
 impl RoundingProbe<'_> {
     /// The floor of a linear system's residual.
     pub fn linear_floor(&self) -> Result<f64> {
-        Ok(self.differences(LONG)?.floor())
+        Ok(self.differences(self.shift(LONG))?.floor())
     }
 
     /// The floor of any residual. It may be too low if the function hides the iterate's last digits.
     pub fn floor(&self) -> Result<f64> {
-        Ok(self.differences(SHORT)?.floor())
+        Ok(self.differences(self.shift(SHORT))?.floor())
     }
 
     /// The floor of a function that hides the iterate's last digits, or 0 for another function.
     pub fn hidden_floor(&self) -> Result<f64> {
-        let (long, longer) = (self.differences(LONG)?, self.differences(32.0 * LONG)?);
+        let (long, longer) = (self.differences(self.shift(LONG))?, self.differences(32.0 * self.shift(LONG))?);
         // Curvature and kinks grow with the shift, and rounding errors do not.
         Ok(if longer.second <= 8.0 * long.second { long.floor() } else { 0.0 })
+    }
+
+    fn shift(&self, [single, double]: [f64; 2]) -> f64 {
+        self.x.precision().choose(single, double)
     }
 
     fn differences(&self, shift: f64) -> Result<Differences> {
@@ -65,14 +70,14 @@ impl RoundingProbe<'_> {
         let mut change = change_over(shift)?;
         let first = self.free.norm(&change)?;
         change.axpy(1.0 / BACKWARD, &change_over(-BACKWARD * shift)?)?;
-        Ok(Differences { shift, first, second: self.free.norm(&change)? })
+        Ok(Differences { roundings: shift / self.x.precision().epsilon(), first, second: self.free.norm(&change)? })
     }
 }
 
 impl Differences {
     /// A few times the residual that the rounded solution would have. Zero if that is not known.
     fn floor(&self) -> f64 {
-        let of_iterate = 8.0 * f64::EPSILON / self.shift * self.first;
+        let of_iterate = 8.0 / self.roundings * self.first;
         // Otherwise the residual is not nearly linear over the shift, and this is not rounding.
         let of_evaluation = if self.second <= 0.1 * self.first { self.second } else { 0.0 };
         Some(of_iterate + of_evaluation).filter(|floor| floor.is_finite()).unwrap_or(0.0)

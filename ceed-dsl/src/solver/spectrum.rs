@@ -33,7 +33,7 @@ pub(super) fn largest_eigenvalue(
         free.constrain_step(&mut z)?;
         let rz = finite("the preconditioner's result", free.dot(&r, &z)?, step)?;
         first_rz = if step == 0 { rz } else { first_rz };
-        if rz.abs() <= 1e-24 * first_rz {
+        if rz.abs() <= device.precision().choose(1e-10, 1e-24) * first_rz {
             break;
         }
         let beta = positive("the preconditioner", "the preconditioner's result", rz, step)? / last_rz;
@@ -43,7 +43,7 @@ pub(super) fn largest_eigenvalue(
         let pq = free.dot(&p, &q)?;
         p_square = rz + beta * beta * p_square;
         // Only the null space of a singular operator is left.
-        if step > 0 && pq.abs() <= NULL_EIGENVALUE * p_square {
+        if step > 0 && pq.abs() <= device.precision().choose(5e-6, NULL_EIGENVALUE) * p_square {
             rows.push((beta / last_alpha, beta.sqrt() / last_alpha));
             break;
         }

@@ -54,7 +54,7 @@ impl Space {
         if !matches!(self.family, Family::Discontinuous | Family::Density) {
             return Err(MeshError::NoInverseMass { family: self.family.to_string() }.into());
         }
-        let parts = (0..self.nodes.blocks.len()).map(|block| CellMass::new(self, block)?.inverses(device));
+        let parts = (0..self.nodes.blocks.len()).map(|block| CellMass::new(self, block)?.inverses(&device.in_double()));
         let parts = self.mesh.ranks().agree(parts.collect::<Result<_>>())?;
         Ok(InverseMass { device: device.clone(), halo: self.halo.clone(), parts })
     }

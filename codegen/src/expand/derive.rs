@@ -92,7 +92,7 @@ pub fn derive_qvalue(item: TokenStream) -> TokenStream {
                     Self { #(#members: #values::lower::<#real>(&#from.#members),)* }
                 }
 
-                fn write(&self, #bytes: &mut [::core::primitive::u8]) {
+                fn write(&self, #bytes: &mut #private::ParamBytes) {
                     __Gate::new().pass(#private::Layout::EMPTY) #(.write_member(&{ self.#members }, #bytes))*;
                 }
 

@@ -267,7 +267,7 @@ impl Operator<'_> {
                     #describe.linearity(#count, &[#((#positions, #written)),*], #active)
                 }
 
-                fn write_params(&self, #bytes: &mut [::core::primitive::u8]) {
+                fn write_params(&self, #bytes: &mut #private::ParamBytes) {
                     __Gate::new().pass(#private::Layout::EMPTY) #(.write_member(&self.#members, #bytes))*;
                 }
 

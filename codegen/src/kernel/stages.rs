@@ -64,9 +64,9 @@ impl Kernel<'_> {
             match field.role {
                 Role::Input | Role::Output => {}
                 Role::Store => lines.push(format!("Scalar *__restrict__ vector_{name}")),
-                Role::Data | Role::Geometry => {
-                    lines.push(format!("const Scalar *__restrict__ vector_{name}"));
-                }
+                Role::Data => lines.push(format!("const Scalar *__restrict__ vector_{name}")),
+                // Coordinates are doubles in either precision.
+                Role::Geometry => lines.push(format!("const double *__restrict__ vector_{name}")),
             }
         }
         for (name, _) in &self.names.restrictions {

@@ -27,7 +27,7 @@ struct Node {
   // Which matrix mixes its components; 0 for none.
   unsigned char rotation;
 
-  INLINE Scalar Signed(Scalar value) const { return is_negated ? -value : value; }
+  template <class T> INLINE T Signed(T value) const { return is_negated ? -value : value; }
 };
 
 // Here and in every field, `S` is the field's description, which the run time writes.

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use ceed_dsl::prelude::*;
-use ceed_dsl::{Device, Operator, Vector};
+use ceed_dsl::{Device, Operator, Precision, Vector};
 
 use super::objects;
 use super::physics::*;
@@ -25,7 +25,8 @@ macro_rules! with_const {
 pub fn operator(case: &Case, part: &Part, space: &str, device: &Device) -> Result<Operator> {
     let (mut dofs, shape) = (objects::restriction(part, space)?, objects::basis(part, space)?);
     let (nodes, map) = (objects::restriction(part, "x")?, objects::basis(part, "x")?);
-    let (x, points) = (Vector::from_slice(device, case.input("x")?)?, objects::points(part)?);
+    let (x, points) =
+        (Vector::from_slice(&device.with_precision(Precision::F64), case.input("x")?)?, objects::points(part)?);
     let (num_comp, space_dim, dim, physics) = (dofs.num_comp(), nodes.num_comp(), shape.dim(), &case.physics);
 
     macro_rules! bind {

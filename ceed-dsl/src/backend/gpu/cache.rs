@@ -8,6 +8,7 @@ use super::disk::DiskCache;
 use super::driver::{Driver, c_text};
 use super::lock::lock;
 use super::resource::{Kernel, Module, with_current};
+use crate::Precision;
 use crate::error::Result;
 
 pub(super) struct KernelCache {
@@ -16,7 +17,7 @@ pub(super) struct KernelCache {
     /// Each source has a lock of its own, so that NVRTC compiles different ones side by side.
     sources: Mutex<HashMap<String, Arc<Mutex<Loaded>>>>,
     /// A quick way to the library's own kernels, which spares hashing their source at each launch.
-    built_in: Mutex<HashMap<&'static str, Arc<Kernel>>>,
+    built_in: Mutex<HashMap<(&'static str, Precision), Arc<Kernel>>>,
     tunings: Mutex<HashMap<String, Vec<u8>>>,
 }
 
@@ -72,12 +73,12 @@ impl KernelCache {
         Module::load(driver, image)
     }
 
-    pub(super) fn built_in(&self, source: &str, entry: &'static str) -> Result<Arc<Kernel>> {
-        if let Some(kernel) = lock(&self.built_in).get(entry) {
+    pub(super) fn built_in(&self, source: &str, entry: &'static str, precision: Precision) -> Result<Arc<Kernel>> {
+        if let Some(kernel) = lock(&self.built_in).get(&(entry, precision)) {
             return Ok(kernel.clone());
         }
-        let kernel = self.get(source, entry)?;
-        lock(&self.built_in).insert(entry, kernel.clone());
+        let kernel = self.get(&[precision.scalar_definition(), source].concat(), entry)?;
+        lock(&self.built_in).insert((entry, precision), kernel.clone());
         Ok(kernel)
     }
 

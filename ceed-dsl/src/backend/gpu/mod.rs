@@ -24,6 +24,7 @@ pub(crate) use lock::lock;
 use resource::with_current;
 pub(crate) use resource::{Buffer, Kernel};
 
+use crate::Precision;
 use crate::error::{DeviceError, Error, Result};
 
 /// How many reals a reduction can leave for the host.
@@ -124,7 +125,12 @@ impl Gpu {
 
     /// Like `compile`, for a fixed source whose kernels are known by name alone.
     pub(crate) fn built_in(&self, source: &str, entry: &'static str) -> Result<Arc<Kernel>> {
-        self.0.kernels.built_in(source, entry)
+        self.built_in_for(Precision::F64, source, entry)
+    }
+
+    /// The same, with the source's `Scalar` in that precision.
+    pub(crate) fn built_in_for(&self, precision: Precision, source: &str, entry: &'static str) -> Result<Arc<Kernel>> {
+        self.0.kernels.built_in(source, entry, precision)
     }
 
     /// What won the last tuning of the kernel whose untuned text is `source`.

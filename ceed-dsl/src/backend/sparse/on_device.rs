@@ -38,6 +38,7 @@ pub(super) struct GpuCsr {
 impl DeviceCsr {
     /// On the CPU this copies nothing.
     pub fn new(device: &Device, matrix: Csr) -> Result<Self> {
+        device.check_double("a sparse matrix")?;
         // The products stay inside their arrays only if these hold.
         let Csr { num_cols, starts, columns, values } = &matrix;
         assert!(starts[0] == 0 && starts.is_sorted() && starts[starts.len() - 1] == columns.len());

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 
 use super::host::{Operands, Sums};
 use super::{Layout, Vector, host, kernels};
+use crate::Precision;
 use crate::backend::Backend;
 use crate::error::Result;
 
@@ -69,13 +70,17 @@ impl Pass {
         let written = written.iter_mut().map(|vector| vector.storage_mut().expect("it is unshared"));
         let read = read.iter().map(|vector| vector.storage());
         match device.backend() {
+            Backend::Cpu(cpu) if device.precision() == Precision::F32 => {
+                let (written, read) = (written.map(|s| s.singles_mut()).collect(), read.map(|s| s.singles()).collect());
+                Ok(host::Span { len, written, read }.run(cpu, &|span| span.widened(on_host)))
+            }
             Backend::Cpu(cpu) => {
                 let (written, read) = (written.map(|s| s.host_mut()).collect(), read.map(|s| s.host()).collect());
                 Ok(host::Span { len, written, read }.run(cpu, on_host))
             }
             Backend::Gpu(gpu) => {
                 let buffers: Operands<_> = written.map(|s| s.buffer()).chain(read.map(|s| s.buffer())).collect();
-                kernels::pass(gpu, kernel, len, scalars, &buffers, num_sums, (0.0, |a, b| a + b))
+                kernels::pass(gpu, (kernel, device.precision()), len, scalars, &buffers, num_sums, (0.0, |a, b| a + b))
             }
         }
     }
@@ -97,7 +102,7 @@ impl Pass {
 }
 
 /// Sums are taken in a fixed order: a device gives the same bits every time, and the CPU does so
-/// with any number of threads.
+/// with any number of threads. For entries in `f32` too, the arithmetic and the sums are in `f64`.
 impl Vector {
     /// `self[i] = value`
     pub fn fill(&mut self, value: f64) -> Result<()> {

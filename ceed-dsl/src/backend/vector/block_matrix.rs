@@ -3,8 +3,8 @@
 use super::{CellMatrices, Indices, Layout, Vector, check_len, host, invert, kernels};
 use crate::backend::{Backend, Device};
 use crate::error::Result;
-use crate::memory;
 use crate::simd::MAX_LANES;
+use crate::{Precision, memory};
 
 #[derive(Clone, Debug)]
 pub(crate) struct BlockMatrix {
@@ -30,6 +30,7 @@ pub(crate) struct BlockProduct {
 impl BlockMatrix {
     /// Zeros. `unknowns` are those of one block after another.
     pub fn new(device: &Device, len: usize, unknowns: &[usize], sizes: &[usize]) -> Result<Self> {
+        device.check_double("an element-block diagonal")?;
         let runs: Vec<_> = sizes.chunk_by(|a, b| a == b).map(|run| (run.len(), run[0])).collect();
         let is_in_order = unknowns.iter().copied().eq(0..len);
         let num_values = sizes.iter().map(|size| size.saturating_mul(*size)).fold(MAX_LANES, usize::saturating_add);
@@ -73,7 +74,7 @@ impl BlockMatrix {
         let arguments =
             [to.address(), from.address(), rows.address(), columns.address(), num_rows as u64, num_columns as u64];
         // SAFETY: each row and each column has a place, and those were just checked.
-        unsafe { kernels::for_each(gpu, "vector_add_to_blocks", matrices.len, &arguments) }
+        unsafe { kernels::for_each(gpu, ("vector_add_to_blocks", Precision::F64), matrices.len, &arguments) }
     }
 
     /// Inverts each block. A row and column of zeros stay zeros.
@@ -92,7 +93,12 @@ impl BlockMatrix {
                         [values.address() + (first * size_of::<f64>()) as u64, pivots.address(), size as u64];
                     // SAFETY: the run's blocks lie there, and each of their rows has room for a pivot.
                     unsafe {
-                        kernels::for_each(gpu, "vector_invert_large_blocks", count * kernels::THREADS, &arguments)?
+                        kernels::for_each(
+                            gpu,
+                            ("vector_invert_large_blocks", Precision::F64),
+                            count * kernels::THREADS,
+                            &arguments,
+                        )?
                     };
                 }
             }

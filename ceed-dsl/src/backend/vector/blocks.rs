@@ -1,6 +1,7 @@
 //! Vectors that hold a small matrix for each node, `[node][row][column]`.
 
 use super::{Layout, Vector, check_len, host, kernels};
+use crate::Precision;
 use crate::backend::Backend;
 use crate::error::{DeviceError, Result};
 use crate::restriction::Components;
@@ -12,6 +13,9 @@ impl Vector {
     ///
     /// As with [`reciprocal`](Self::reciprocal), a row and column of zeros stay zeros.
     pub(crate) fn invert_blocks(&mut self, size: usize) -> Result<()> {
+        if self.precision() == Precision::F32 {
+            return self.in_double(&|blocks| blocks.invert_blocks(size));
+        }
         let count = self.count_blocks(size)?;
         self.rearrange(Layout::Plain)?;
         let (device, blocks) = (self.device.clone(), self.storage_mut()?);
@@ -24,7 +28,12 @@ impl Vector {
             }
             // SAFETY: the vector holds that many blocks, of a size that the kernel has room for.
             Backend::Gpu(gpu) => unsafe {
-                kernels::for_each(gpu, "vector_invert_blocks", count, &[blocks.address(), size as u64])
+                kernels::for_each(
+                    gpu,
+                    ("vector_invert_blocks", Precision::F64),
+                    count,
+                    &[blocks.address(), size as u64],
+                )
             },
         }
     }
@@ -42,6 +51,10 @@ impl Vector {
         self.check_like(OPERATION, x)?;
         self.device.check_same(OPERATION, &blocks.device)?;
         check_len(OPERATION, count * size, x.len)?;
+        if self.has_host_singles() {
+            let (blocks, x) = (blocks.to_precision(Precision::F64)?, x.to_precision(Precision::F64)?);
+            return self.in_double(&|product| product.set_block_product(&blocks, size, components, &x));
+        }
         let (node_stride, comp_stride) = match components {
             Components::Interleaved => (size, 1),
             Components::Blocked => (1, count),
@@ -72,7 +85,7 @@ impl Vector {
                     comp_stride as u64,
                 ];
                 // SAFETY: both vectors have `size` entries for each block.
-                unsafe { kernels::for_each(gpu, "vector_block_product", x.len, &arguments) }
+                unsafe { kernels::for_each(gpu, ("vector_block_product", x.precision()), x.len, &arguments) }
             }
         }
     }

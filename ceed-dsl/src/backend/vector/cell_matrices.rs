@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Layout, Vector, host, kernels};
+use crate::Precision;
 use crate::backend::Backend;
 use crate::backend::cpu::Cpu;
 use crate::error::Result;
@@ -40,6 +41,7 @@ impl CellMatrices {
         let (num_cells, num_full) = (choices.len(), with_table().count());
         assert!(with_table().all(|&[table, _]| table as usize + size * size + MAX_LANES <= tables.len));
         assert!(num_full == num_cells || diagonals.len() == num_cells * size);
+        assert_eq!(tables.precision(), Precision::F64);
         let upload = |values: &[f64]| Vector::from_slice(&tables.device, values);
         let diagonals = (num_full < num_cells).then(|| upload(diagonals)).transpose()?;
         let choices = (num_full > 0).then(|| upload(choices.as_flattened())).transpose()?;
@@ -52,10 +54,14 @@ impl CellMatrices {
         self.entries.clone()
     }
 
-    /// Sets those entries of `output`. Both vectors are plain, and on the matrices' device.
+    /// Sets those entries of `output`. Both vectors are plain, and on the matrices' device in one precision.
     pub fn multiply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
         let fits = |vector: &Vector| vector.layout == Layout::Plain && self.entries.end <= vector.len;
         assert!(fits(input) && fits(output));
+        if input.has_host_singles() {
+            let input = input.to_precision(Precision::F64)?;
+            return output.in_double(&|output| self.multiply(&input, output));
+        }
         let (from, to) = (input.storage(), output.storage_mut()?);
         let gpu = match input.device.backend() {
             Backend::Gpu(gpu) => gpu,
@@ -64,19 +70,19 @@ impl CellMatrices {
                 return Ok(());
             }
         };
-        let (len, start) = (self.entries.len(), (self.entries.start * size_of::<f64>()) as u64);
+        let (len, start) = (self.entries.len(), (self.entries.start * input.precision().bytes()) as u64);
         let (to, from, num_comp) = (to.address() + start, from.address() + start, self.num_comp as u64);
         if let Some(diagonals) = &self.diagonals {
             let arguments = [len as u64, to, from, diagonals.storage().address(), num_comp];
             let threads = len.div_ceil(kernels::ENTRIES_PER_THREAD);
             // SAFETY: there is a factor for each node of the entries, which lie within both vectors.
-            unsafe { kernels::for_each(gpu, "vector_node_product", threads, &arguments)? };
+            unsafe { kernels::for_each(gpu, ("vector_node_product", input.precision()), threads, &arguments)? };
         }
         if let Some(tables) = &self.tables {
             let [values, choices] = tables.each_ref().map(|vector| vector.storage().address());
             let arguments = [to, from, values, choices, self.size as u64, num_comp];
             // SAFETY: each cell has a choice, and `new` checked that its table exists.
-            unsafe { kernels::for_each(gpu, "vector_cell_product", len, &arguments)? };
+            unsafe { kernels::for_each(gpu, ("vector_cell_product", input.precision()), len, &arguments)? };
         }
         Ok(())
     }

@@ -82,6 +82,7 @@ impl Vector {
     }
 
     fn plain_like(&self, operation: &'static str, others: &[&Self]) -> Result<Vec<Self>> {
+        self.device.check_double("the eigenvalue solver")?;
         let plain = |other: &&Self| self.check_like(operation, other).and_then(|()| other.rearranged(Layout::Plain));
         others.iter().map(plain).collect()
     }

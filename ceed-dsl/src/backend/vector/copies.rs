@@ -19,8 +19,9 @@ enum Memory {
 }
 
 impl DeviceCopies {
-    /// The `values` on `device`. They must be the same at every call.
+    /// The `values` on `device`, in `f64`. They must be the same at every call.
     pub fn on(&self, device: &Device, values: &[f64]) -> Result<Vector> {
+        let device = &device.in_double();
         let memory = match device.backend() {
             Backend::Cpu(_) => Memory::Host,
             Backend::Gpu(gpu) => Memory::Gpu(gpu.identity()),

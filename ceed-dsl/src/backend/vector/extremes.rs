@@ -32,10 +32,11 @@ impl Vector {
     /// Of the entries times `sign`.
     fn greatest(&self, sign: f64) -> Result<f64> {
         match self.device.backend() {
+            Backend::Cpu(cpu) if self.has_host_singles() => Ok(on_host(cpu, self.storage().singles(), sign)),
             Backend::Cpu(cpu) => Ok(on_host(cpu, self.storage().host(), sign)),
             Backend::Gpu(gpu) => {
                 let (read, fold) = ([self.storage().buffer()], (f64::NEG_INFINITY, greater as fn(_, _) -> _));
-                Ok(kernels::pass(gpu, "vector_max", self.len, [sign, fold.0], &read, 1, fold)?[0])
+                Ok(kernels::pass(gpu, ("vector_max", self.precision()), self.len, [sign, fold.0], &read, 1, fold)?[0])
             }
         }
     }
@@ -47,7 +48,7 @@ fn greater(a: f64, b: f64) -> f64 {
     if (b > a) | b.is_nan() { b } else { a }
 }
 
-fn on_host(cpu: &Cpu, entries: &[f64], sign: f64) -> f64 {
+fn on_host<T: Copy + Into<f64> + Sync>(cpu: &Cpu, entries: &[T], sign: f64) -> f64 {
     if entries.len() > CHUNK {
         let (front, back) = entries.split_at((entries.len() / 2).next_multiple_of(CHUNK));
         let (mut first, mut second) = (0.0, 0.0);
@@ -57,7 +58,7 @@ fn on_host(cpu: &Cpu, entries: &[f64], sign: f64) -> f64 {
     let (groups, rest) = entries.as_chunks::<LANES>();
     let mut lanes = [f64::NEG_INFINITY; LANES];
     for group in groups {
-        lanes = std::array::from_fn(|lane| greater(lanes[lane], sign * group[lane]));
+        lanes = std::array::from_fn(|lane| greater(lanes[lane], sign * group[lane].into()));
     }
-    rest.iter().map(|x| sign * x).chain(lanes).fold(f64::NEG_INFINITY, greater)
+    rest.iter().map(|&x| sign * x.into()).chain(lanes).fold(f64::NEG_INFINITY, greater)
 }

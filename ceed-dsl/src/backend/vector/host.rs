@@ -19,18 +19,18 @@ const LANES: usize = 8;
 pub(super) type Operands<T> = ArrayVec<T, 5>;
 /// The results of a pass, and then zeros.
 pub(super) type Sums = [f64; 4];
-pub(super) type ChunkWork<'a> = dyn Fn(&mut Span<'_>) -> Sums + Sync + 'a;
+pub(super) type ChunkWork<'a, T = f64> = dyn Fn(&mut Span<'_, T>) -> Sums + Sync + 'a;
 
 /// The same range of each operand.
-pub(super) struct Span<'a> {
+pub(super) struct Span<'a, T = f64> {
     pub len: usize,
-    pub written: Operands<&'a mut [f64]>,
-    pub read: Operands<&'a [f64]>,
+    pub written: Operands<&'a mut [T]>,
+    pub read: Operands<&'a [T]>,
 }
 
-impl Span<'_> {
+impl<T: Send + Sync> Span<'_, T> {
     /// Halves the range down to chunks. The tree of sums depends on the length alone.
-    pub fn run(&mut self, cpu: &Cpu, work: &ChunkWork<'_>) -> Sums {
+    pub fn run(&mut self, cpu: &Cpu, work: &ChunkWork<'_, T>) -> Sums {
         if self.len <= CHUNK {
             return work(self);
         }
@@ -46,7 +46,31 @@ impl Span<'_> {
         cpu.join(&mut || first = front.run(cpu, work), &mut || second = self.run(cpu, work));
         from_fn(|sum| first[sum] + second[sum])
     }
+}
 
+impl Span<'_, f32> {
+    /// Does `work` on widened copies of one short strip after another, and rounds what it writes.
+    pub fn widened(&mut self, work: &ChunkWork<'_>) -> Sums {
+        const STRIP: usize = 512;
+        let (mut copies, mut sums) = ([[0.0; STRIP]; 5], Sums::default());
+        for start in (0..self.len).step_by(STRIP) {
+            let len = STRIP.min(self.len - start);
+            let operands = self.written.iter().map(|it| &**it).chain(self.read.iter().copied());
+            copies.iter_mut().zip(operands).for_each(|(copy, from)| widen_piece(copy, 1.0, &from[start..]));
+            let (written, read) = copies.split_at_mut(self.written.len());
+            let terms = work(&mut Span {
+                len,
+                written: written.iter_mut().map(|copy| &mut copy[..len]).collect(),
+                read: read.iter().map(|copy| &copy[..len]).collect(),
+            });
+            self.written.iter_mut().zip(&copies).for_each(|(to, copy)| narrow_piece(&mut to[start..], 1.0, copy));
+            sums = from_fn(|sum| sums[sum] + terms[sum]);
+        }
+        sums
+    }
+}
+
+impl Span<'_> {
     /// Applies `entry` at each index on this thread, and sums what it returns. It uses the span up.
     pub fn pass<const W: usize, const R: usize, const S: usize>(
         &mut self,
@@ -150,6 +174,29 @@ pub(super) fn copy(cpu: &Cpu, to: &mut [f64], from: &[f64]) {
     // One long copy for each thread lets the system's routine stream past the cache.
     let share = to.len().div_ceil(cpu.threads()).max(CHUNK);
     for_each_piece(cpu, share, to, &|start, to| to.copy_from_slice(&from[start..][..to.len()]));
+}
+
+/// `to[i] = factor * from[i]`
+pub(crate) fn widen(cpu: &Cpu, to: &mut [f64], factor: f64, from: &[f32]) {
+    for_each_piece(cpu, CHUNK, to, &|start, to| widen_piece(to, factor, &from[start..]));
+}
+
+/// `to[i] = factor * from[i]`, rounded.
+pub(crate) fn narrow(cpu: &Cpu, to: &mut [f32], factor: f64, from: &[f64]) {
+    if to.len() <= CHUNK {
+        return narrow_piece(to, factor, from);
+    }
+    let (front, back) = to.split_at_mut((to.len() / 2).next_multiple_of(CHUNK));
+    let rest = &from[front.len()..];
+    cpu.join(&mut || narrow(cpu, front, factor, from), &mut || narrow(cpu, back, factor, rest));
+}
+
+fn widen_piece(to: &mut [f64], factor: f64, from: &[f32]) {
+    to.iter_mut().zip(from).for_each(|(to, &from)| *to = factor * f64::from(from));
+}
+
+fn narrow_piece(to: &mut [f32], factor: f64, from: &[f64]) {
+    to.iter_mut().zip(from).for_each(|(to, from)| *to = (factor * from) as f32);
 }
 
 pub(crate) fn zero(cpu: &Cpu, reals: &mut [f64]) {

@@ -3,13 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Layout, Vector, check_len, kernels};
+use super::{Layout, Storage, Vector, check_len, kernels};
 use crate::backend::gpu::Buffer;
 use crate::backend::{Backend, Device};
 use crate::error::{DeviceError, Result};
-use crate::memory;
+use crate::{Precision, memory};
 
-/// Distinct places in vectors of one length, kept on a device. Clones are cheap.
+/// Distinct places in vectors of one length, kept on a device. They serve both precisions. Clones are cheap.
 #[derive(Clone)]
 pub struct Indices {
     device: Device,
@@ -64,42 +64,74 @@ impl Indices {
     }
 
     fn check(&self, operation: &'static str, vector: &Vector) -> Result<()> {
-        vector.device.check_same(operation, &self.device)?;
+        vector.device.check_same_memory(operation, &self.device)?;
         check_len(operation, self.vector_len, vector.len)
     }
 
-    /// `values` as plain reals, if there is one for each place in `vector`.
-    fn values(&self, operation: &'static str, vector: &Vector, values: &Vector) -> Result<Vector> {
-        self.check(operation, vector)?;
-        vector.device.check_same(operation, &values.device)?;
+    /// Moves entries between a vector and the values at these places, which are in its precision or in `f64`.
+    pub(crate) fn copy(&self, way: Way, to: &mut Vector, from: &Vector) -> Result<()> {
+        let (operation, kernel) = way.names();
+        let (whole, values) = if way == Way::Gather { (from, &*to) } else { (&*to, from) };
+        self.check(operation, whole)?;
+        let (precision, has_doubles) = (whole.precision(), values.precision() == Precision::F64);
+        whole.device.check_same_memory(operation, &values.device)?;
+        assert!(has_doubles || precision == Precision::F32);
         check_len(operation, self.len(), values.len)?;
-        values.rearranged(Layout::Plain)
-    }
-
-    /// Sets entries of `to`, by `kernel` with its last argument on a GPU, and else by `set`, which
-    /// is given each position in the list and the index there.
-    ///
-    /// # Safety
-    /// With indices that are in range, the kernel must stay inside `to` and what `last` points to.
-    unsafe fn write(
-        &self,
-        to: &mut Vector,
-        kernel: &'static str,
-        last: impl FnOnce() -> u64,
-        set: impl Fn(&mut [f64], usize, usize),
-    ) -> Result<()> {
+        let from = from.rearranged(Layout::Plain)?.storage;
         to.rearrange(Layout::Plain)?;
-        let to = to.storage_mut()?;
+        let (to, places) = (to.storage_mut()?, self.places());
         if let (Backend::Gpu(gpu), Some(list)) = (self.device.backend(), &self.list.gpu) {
-            let arguments = [to.address(), list.address(), last()];
-            // SAFETY: `new` checked the indices, and the caller answers for the rest.
-            return unsafe { kernels::for_each(gpu, kernel, self.len(), &arguments) };
+            let arguments = [to.address(), list.address(), from.address(), has_doubles.into()];
+            // SAFETY: the whole vector has the length that the indices are for, and there is a value for each.
+            return unsafe { kernels::for_each(gpu, (kernel, precision), self.len(), &arguments) };
         }
-        let to = to.host_mut();
-        for (position, &index) in self.list.host.iter().enumerate() {
-            set(to, position, index as usize);
+        match (to, &*from) {
+            (Storage::Singles(to), Storage::Singles(from)) => way.on_host(places, to, from, |x| x as f32),
+            (Storage::Singles(to), from) => way.on_host(places, to, from.host(), |x| x as f32),
+            (to, Storage::Singles(from)) => way.on_host(places, to.host_mut(), from, |x| x),
+            (to, from) => way.on_host(places, to.host_mut(), from.host(), |x| x),
         }
         Ok(())
+    }
+
+    /// Like [`copy`](Self::copy), for vectors of one precision.
+    fn copy_alike(&self, way: Way, to: &mut Vector, from: &Vector) -> Result<()> {
+        to.device.check_same(way.names().0, &from.device)?;
+        self.copy(way, to, from)
+    }
+}
+
+/// Which way entries go between a vector and the values at some of its places.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Way {
+    Gather,
+    Scatter,
+    ScatterAdd,
+}
+
+impl Way {
+    /// Those of the method and of the kernel.
+    fn names(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Gather => ("gather", "vector_gather"),
+            Self::Scatter => ("scatter", "vector_scatter"),
+            Self::ScatterAdd => ("scatter_add", "vector_scatter_add"),
+        }
+    }
+
+    fn on_host<T, F>(self, places: &[u64], to: &mut [T], from: &[F], round: impl Fn(f64) -> T)
+    where
+        T: Copy + Into<f64>,
+        F: Copy + Into<f64>,
+    {
+        for (position, &index) in places.iter().enumerate() {
+            let index = index as usize;
+            match self {
+                Self::Gather => to[position] = round(from[index].into()),
+                Self::Scatter => to[index] = round(from[position].into()),
+                Self::ScatterAdd => to[index] = round(to[index].into() + from[position].into()),
+            }
+        }
     }
 }
 
@@ -108,36 +140,36 @@ impl Vector {
     /// `self[indices[k]] = value`
     pub fn fill_at(&mut self, indices: &Indices, value: f64) -> Result<()> {
         indices.check("fill_at", self)?;
-        let set = |to: &mut [f64], _, index| to[index] = value;
-        // SAFETY: `self` has the length that the indices are for.
-        unsafe { indices.write(self, "vector_fill_at", || value.to_bits(), set) }
+        self.rearrange(Layout::Plain)?;
+        let (kernel, places) = (("vector_fill_at", self.precision()), indices.places().iter());
+        match (self.storage_mut()?, indices.device.backend(), &indices.list.gpu) {
+            (to, Backend::Gpu(gpu), Some(list)) => {
+                let arguments = [to.address(), list.address(), value.to_bits()];
+                // SAFETY: `self` has the length that the indices are for.
+                unsafe { kernels::for_each(gpu, kernel, indices.len(), &arguments)? };
+            }
+            (Storage::Singles(to), ..) => places.for_each(|&index| to[index as usize] = value as f32),
+            (to, ..) => {
+                let to = to.host_mut();
+                places.for_each(|&index| to[index as usize] = value);
+            }
+        }
+        Ok(())
     }
 
     /// `self[indices[k]] = values[k]`
     pub fn scatter(&mut self, indices: &Indices, values: &Self) -> Result<()> {
-        let from = indices.values("scatter", self, values)?.storage;
-        let set = |to: &mut [f64], position, index| to[index] = from.host()[position];
-        // SAFETY: `self` has the length that the indices are for, and there is a value for each.
-        unsafe { indices.write(self, "vector_scatter", || from.address(), set) }
+        indices.copy_alike(Way::Scatter, self, values)
     }
 
     /// `self[indices[k]] += values[k]`
     pub fn scatter_add(&mut self, indices: &Indices, values: &Self) -> Result<()> {
-        let from = indices.values("scatter_add", self, values)?.storage;
-        let add = |to: &mut [f64], position, index| to[index] += from.host()[position];
-        // SAFETY: `self` has the length that the indices are for, and there is a value for each.
-        unsafe { indices.write(self, "vector_scatter_add", || from.address(), add) }
+        indices.copy_alike(Way::ScatterAdd, self, values)
     }
 
     /// `self[k] = from[indices[k]]`
     pub fn gather_from(&mut self, from: &Self, indices: &Indices) -> Result<()> {
-        indices.check("gather", from)?;
-        self.device.check_same("gather", &from.device)?;
-        check_len("gather", indices.len(), self.len)?;
-        let from = from.rearranged(Layout::Plain)?.storage;
-        let set = |to: &mut [f64], position, index| to[position] = from.host()[index];
-        // SAFETY: `from` has the length that the indices are for, and there is room for each.
-        unsafe { indices.write(self, "vector_gather", || from.address(), set) }
+        indices.copy_alike(Way::Gather, self, from)
     }
 
     /// The vector of `self[indices[k]]`.

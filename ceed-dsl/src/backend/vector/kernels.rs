@@ -4,6 +4,7 @@ use std::array::from_fn;
 
 use super::host::Sums;
 use super::layout::{GPU_BATCH, Stretch, Toward, is_batched_on_gpu, line_length};
+use crate::Precision;
 use crate::backend::gpu::{Buffer, Gpu, Launch, MAX_PARTIAL_SUMS, argument};
 use crate::error::Result;
 
@@ -18,6 +19,9 @@ const MAX_BLOCKS: usize = 1 << 20;
 /// A reduction has no more than run at once, since the host adds up their results.
 const SUMMING_BLOCKS_PER_MULTIPROCESSOR: usize = 4;
 const MAX_SUMMING_BLOCKS: usize = MAX_PARTIAL_SUMS / 4;
+
+/// A kernel's name, and the precision of its `Scalar`.
+pub(super) type Entry = (&'static str, Precision);
 
 #[repr(C)]
 struct Operands {
@@ -39,14 +43,14 @@ fn shape(len: usize, max_blocks: usize, sums: usize) -> Launch {
 /// The host puts those of the blocks together with `combine`, from `start`.
 pub(super) fn pass(
     gpu: &Gpu,
-    entry: &'static str,
+    (entry, precision): Entry,
     len: usize,
     scalars: [f64; 2],
     buffers: &[&Buffer],
     num_sums: usize,
     (start, combine): (f64, fn(f64, f64) -> f64),
 ) -> Result<Sums> {
-    let kernel = gpu.built_in(SOURCE, entry)?;
+    let kernel = gpu.built_in_for(precision, SOURCE, entry)?;
     let at_once = SUMMING_BLOCKS_PER_MULTIPROCESSOR * gpu.limits().multiprocessors;
     let shape = shape(len, if num_sums == 0 { MAX_BLOCKS } else { at_once.min(MAX_SUMMING_BLOCKS) }, num_sums);
     let mut addresses = buffers.iter().map(|buffer| buffer.address());
@@ -72,8 +76,8 @@ pub(super) fn pass(
 ///
 /// # Safety
 /// With these arguments the kernel must stay inside live buffers.
-pub(super) unsafe fn for_each(gpu: &Gpu, entry: &'static str, len: usize, others: &[u64]) -> Result<()> {
-    let kernel = gpu.built_in(SOURCE, entry)?;
+pub(super) unsafe fn for_each(gpu: &Gpu, (entry, precision): Entry, len: usize, others: &[u64]) -> Result<()> {
+    let kernel = gpu.built_in_for(precision, SOURCE, entry)?;
     let count = len as u64;
     let mut arguments = [argument(&count); 8];
     for (slot, value) in arguments[1..].iter_mut().zip(others) {
@@ -89,9 +93,15 @@ pub(super) unsafe fn for_each(gpu: &Gpu, entry: &'static str, len: usize, others
     }
 }
 
-pub(super) fn permute(gpu: &Gpu, toward: Toward, stretch: Stretch, to: &Buffer, from: &Buffer) -> Result<()> {
+pub(super) fn permute(
+    gpu: &Gpu,
+    precision: Precision,
+    toward: Toward,
+    stretch: Stretch,
+    [to, from]: [&Buffer; 2],
+) -> Result<()> {
     let Stretch { entries, num_points, num_comp } = stretch;
-    let start = (entries.start * size_of::<f64>()) as u64;
+    let start = (entries.start * precision.bytes()) as u64;
     let to_plain = u64::from(toward == Toward::Plain);
     let (rows, row_len) = match is_batched_on_gpu(num_points) {
         true => (GPU_BATCH, num_points * num_comp),
@@ -99,5 +109,5 @@ pub(super) fn permute(gpu: &Gpu, toward: Toward, stretch: Stretch, to: &Buffer, 
     };
     let arguments = [to.address() + start, from.address() + start, rows as u64, row_len as u64, to_plain];
     // SAFETY: both buffers hold the stretch, which is a whole number of rows, and each tile is permuted within itself.
-    unsafe { for_each(gpu, "vector_permute", entries.len(), &arguments) }
+    unsafe { for_each(gpu, ("vector_permute", precision), entries.len(), &arguments) }
 }

@@ -5,6 +5,7 @@ mod block_matrix;
 mod blocks;
 mod cell_matrices;
 mod columns;
+mod convert;
 mod copies;
 mod extremes;
 mod host;
@@ -26,17 +27,20 @@ pub(crate) use block_matrix::{BlockMatrix, BlockProduct};
 pub(crate) use blocks::invert;
 pub(crate) use cell_matrices::CellMatrices;
 pub(crate) use copies::DeviceCopies;
-pub(crate) use host::zero as zero_on_host;
+pub(crate) use host::{narrow as narrow_on_host, widen as widen_on_host, zero as zero_on_host};
 pub use indices::Indices;
+pub(crate) use indices::Way;
 pub(crate) use layout::{GPU_BATCH, Layout, RegionPoints, is_batched_on_gpu, line_length};
 pub(crate) use sparse::SlicedRows;
 pub(crate) use storage::Storage;
 
 use super::{Backend, Device};
 use crate::error::{DeviceError, Error, Result};
-use crate::memory;
+use crate::{Precision, memory};
 
-/// A vector of `f64` on one device.
+/// A vector of reals on one device.
+///
+/// They are `f64`, or `f32` on a device [of that precision](Device::with_precision). The host gives and gets `f64` either way.
 ///
 /// A vector is a value: nothing that is done to a clone changes the original. Cloning is cheap,
 /// since the two share their memory until one of them is written.
@@ -131,7 +135,13 @@ impl Vector {
         check_len("copy_to_slice", self.len, values.len())?;
         let plain = self.rearranged(Layout::Plain)?;
         match self.device.backend() {
+            Backend::Cpu(cpu) if self.has_host_singles() => host::widen(cpu, values, 1.0, plain.storage.singles()),
             Backend::Cpu(cpu) => host::copy(cpu, values, plain.storage.host()),
+            Backend::Gpu(gpu) if self.precision() == Precision::F32 => {
+                let mut singles = memory::zeroed(self.len)?;
+                gpu.download(plain.storage.buffer(), &mut singles)?;
+                host::widen(&self.device.host_cpu(), values, 1.0, &singles);
+            }
             Backend::Gpu(gpu) => gpu.download(plain.storage.buffer(), values)?,
         }
         Ok(())
@@ -147,9 +157,15 @@ impl Vector {
         }
         let device = self.device.clone();
         let storage = self.storage_for_overwrite()?;
-        match device.backend() {
-            Backend::Cpu(cpu) => host::copy(cpu, storage.host_mut(), values),
-            Backend::Gpu(_) => storage.buffer().write(bytemuck::cast_slice(values))?,
+        match (device.backend(), device.precision()) {
+            (Backend::Cpu(cpu), Precision::F32) => host::narrow(cpu, storage.singles_mut(), 1.0, values),
+            (Backend::Cpu(cpu), Precision::F64) => host::copy(cpu, storage.host_mut(), values),
+            (Backend::Gpu(_), Precision::F32) => {
+                let mut singles = memory::zeroed(values.len())?;
+                host::narrow(&device.host_cpu(), &mut singles, 1.0, values);
+                storage.buffer().write(bytemuck::cast_slice(&singles))?;
+            }
+            (Backend::Gpu(_), Precision::F64) => storage.buffer().write(bytemuck::cast_slice(values))?,
         }
         Ok(())
     }
@@ -163,6 +179,9 @@ impl Vector {
         }
         let storage = self.storage_for_overwrite()?;
         match other.device.backend() {
+            Backend::Cpu(_) if other.has_host_singles() => {
+                storage.singles_mut().copy_from_slice(other.storage.singles())
+            }
             Backend::Cpu(cpu) => host::copy(cpu, storage.host_mut(), other.storage.host()),
             Backend::Gpu(_) => storage.buffer().copy_from(other.storage.buffer())?,
         }

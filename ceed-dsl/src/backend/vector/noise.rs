@@ -1,6 +1,7 @@
 //! Vectors that look random, made on their device.
 
 use super::{Vector, host, kernels};
+use crate::Precision;
 use crate::backend::{Backend, Device};
 use crate::error::Result;
 
@@ -10,7 +11,7 @@ const MULTIPLIER: u64 = 6_364_136_223_846_793_005;
 impl Vector {
     /// Numbers between `lowest` and `lowest + 1` that look random, and are the same in every run.
     pub(crate) fn noise(device: &Device, len: usize, lowest: f64) -> Result<Self> {
-        let mut noise = Self::unset(device, len)?;
+        let mut noise = Self::unset(&device.in_double(), len)?;
         let to = noise.storage_mut()?;
         match device.backend() {
             Backend::Cpu(cpu) => host::for_each_piece(cpu, 1 << 12, to.host_mut(), &|start, piece| {
@@ -22,10 +23,10 @@ impl Vector {
             }),
             // SAFETY: the vector has that many entries.
             Backend::Gpu(gpu) => unsafe {
-                kernels::for_each(gpu, "vector_noise", len, &[to.address(), lowest.to_bits()])?;
+                kernels::for_each(gpu, ("vector_noise", Precision::F64), len, &[to.address(), lowest.to_bits()])?;
             },
         }
-        Ok(noise)
+        noise.to_precision(device.precision())
     }
 }
 

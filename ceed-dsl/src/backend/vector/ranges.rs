@@ -19,11 +19,14 @@ impl Vector {
         self.rearrange(Layout::Plain)?;
         let to = self.storage_mut()?;
         match from.device.backend() {
+            Backend::Cpu(_) if from.has_host_singles() => {
+                to.singles_mut()[start..][..range.len()].copy_from_slice(&from.storage.singles()[range])
+            }
             Backend::Cpu(cpu) => {
                 host::copy(cpu, &mut to.host_mut()[start..][..range.len()], &from.storage.host()[range])
             }
             Backend::Gpu(_) => {
-                let bytes = |count: usize| count * size_of::<f64>();
+                let bytes = |count: usize| count * from.precision().bytes();
                 to.buffer().copy_range(bytes(start), from.storage.buffer(), bytes(range.start)..bytes(range.end))?;
             }
         }

@@ -2,6 +2,7 @@
 
 use super::layout::{Layout, Stretch, Toward};
 use super::{Vector, host, kernels};
+use crate::Precision;
 use crate::backend::Backend;
 use crate::error::{DeviceError, Result};
 
@@ -63,6 +64,9 @@ impl Vector {
             (Layout::Plain, to) => (Toward::Points, to),
             _ => return self.rearranged(Layout::Plain)?.rearranged(layout),
         };
+        if self.has_host_singles() {
+            return self.to_precision(Precision::F64)?.rearranged(layout.clone())?.to_precision(Precision::F32);
+        }
         let mut result = Self::unset(&self.device, self.len)?;
         result.retag(layout.clone());
         let (to, from) = (result.storage_for_overwrite()?, self.storage());
@@ -73,7 +77,9 @@ impl Vector {
                     let (to, from) = (&mut to.host_mut()[entries.clone()], &from.host()[entries]);
                     host::permute(cpu, toward, num_points * num_comp, to, from);
                 }
-                Backend::Gpu(gpu) => kernels::permute(gpu, toward, stretch, to.buffer(), from.buffer())?,
+                Backend::Gpu(gpu) => {
+                    kernels::permute(gpu, self.precision(), toward, stretch, [to.buffer(), from.buffer()])?
+                }
             }
         }
         Ok(result)

@@ -1,6 +1,6 @@
 //! Multiplies vectors by a sparse matrix that stays on their device.
 
-use super::{Layout, Vector, check_len, host, kernels};
+use super::{Layout, Storage, Vector, check_len, host, kernels};
 use crate::backend::gpu::Buffer;
 use crate::backend::{Backend, Device};
 use crate::error::Result;
@@ -51,12 +51,14 @@ impl SlicedRows {
             Backend::Cpu(_) => Entries::Host { starts, columns, values },
             Backend::Gpu(gpu) => Entries::Gpu([gpu.upload(&starts)?, gpu.upload(&columns)?, gpu.upload(&values)?]),
         };
-        Ok(Self { device: device.clone(), shape: (num_rows, num_cols), entries })
+        Ok(Self { device: device.in_double(), shape: (num_rows, num_cols), entries })
     }
 
+    /// The input has either precision, and the output is in `f64`.
     pub fn multiply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
+        self.device.check_same("apply", &output.device)?;
         for (vector, len) in [(input, self.shape.1), (&*output, self.shape.0)] {
-            self.device.check_same("apply", &vector.device)?;
+            self.device.check_same_memory("apply", &vector.device)?;
             check_len("apply", len, vector.len)?;
         }
         let from = input.rearranged(Layout::Plain)?.storage;
@@ -67,18 +69,20 @@ impl SlicedRows {
             (Backend::Gpu(gpu), Entries::Gpu([starts, columns, values])) => {
                 let arguments = [to.address(), from.address(), starts.address(), columns.address(), values.address()];
                 // SAFETY: `new` checked the columns, and the vectors have the matrix's lengths.
-                unsafe { kernels::for_each(gpu, "vector_sparse_product", self.shape.0, &arguments) }
+                unsafe {
+                    kernels::for_each(gpu, ("vector_sparse_product", input.precision()), self.shape.0, &arguments)
+                }
             }
             (Backend::Cpu(cpu), Entries::Host { starts, columns, values }) => {
-                let from = from.host();
                 host::for_each_piece(cpu, SLICE, to.host_mut(), &|first, to| {
                     let range = starts[first / SLICE] as usize..starts[first / SLICE + 1] as usize;
                     let (columns, values) =
                         (columns[range.clone()].as_chunks::<SLICE>().0, values[range].as_chunks::<SLICE>().0);
                     let mut sums = [0.0; SLICE];
                     for (columns, values) in columns.iter().zip(values) {
-                        for lane in 0..SLICE {
-                            sums[lane] += values[lane] * from[columns[lane] as usize];
+                        match &*from {
+                            Storage::Singles(from) => add_terms(&mut sums, values, columns, from),
+                            from => add_terms(&mut sums, values, columns, from.host()),
                         }
                     }
                     to.copy_from_slice(&sums[..to.len()]);
@@ -87,5 +91,11 @@ impl SlicedRows {
             }
             _ => unreachable!("the entries are on the matrix's device"),
         }
+    }
+}
+
+fn add_terms<T: Copy + Into<f64>>(sums: &mut [f64; SLICE], values: &[f64; SLICE], columns: &[u32; SLICE], from: &[T]) {
+    for lane in 0..SLICE {
+        sums[lane] += values[lane] * from[columns[lane] as usize].into();
     }
 }

@@ -1,5 +1,6 @@
 //! The memory behind a vector.
 
+use crate::Precision;
 use crate::backend::cpu::HostArray;
 use crate::backend::gpu::Buffer;
 use crate::backend::{Backend, Device};
@@ -7,6 +8,8 @@ use crate::error::{DeviceError, Result};
 
 pub(crate) enum Storage {
     Host(HostArray),
+    /// Those of the CPU in `f32`.
+    Singles(HostArray<f32>),
     Gpu(Buffer),
 }
 
@@ -14,34 +17,50 @@ impl Storage {
     /// Room for `len` reals: zeros on the host, and anything on a GPU.
     pub(super) fn new(device: &Device, len: usize) -> Result<Self> {
         Ok(match device.backend() {
+            Backend::Cpu(_) if device.precision() == Precision::F32 => Self::Singles(HostArray::zeros(len)?),
             Backend::Cpu(_) => Self::Host(HostArray::zeros(len)?),
             Backend::Gpu(gpu) => {
                 let too_long = DeviceError::out_of_memory::<f64>(device.kind(), len);
-                Self::Gpu(gpu.alloc(len.checked_mul(size_of::<f64>()).ok_or(too_long)?)?)
+                Self::Gpu(gpu.alloc(len.checked_mul(device.precision().bytes()).ok_or(too_long)?)?)
             }
         })
     }
 
-    /// The reals of a vector that is known to be on the CPU.
+    /// The reals of a vector that is known to be on the CPU, in `f64`.
     pub(crate) fn host(&self) -> &[f64] {
         match self {
             Self::Host(array) => array,
-            Self::Gpu(_) => unreachable!("the vector is on a GPU"),
+            _ => unreachable!("the vector is on a GPU, or in f32"),
         }
     }
 
-    /// The reals of a vector that is known to be on the CPU.
+    /// The reals of a vector that is known to be on the CPU, in `f64`.
     pub(crate) fn host_mut(&mut self) -> &mut [f64] {
         match self {
             Self::Host(array) => array,
-            Self::Gpu(_) => unreachable!("the vector is on a GPU"),
+            _ => unreachable!("the vector is on a GPU, or in f32"),
+        }
+    }
+
+    /// The reals of a vector that is known to be on the CPU, in `f32`.
+    pub(super) fn singles(&self) -> &[f32] {
+        match self {
+            Self::Singles(array) => array,
+            _ => unreachable!("the vector is on a GPU, or in f64"),
+        }
+    }
+
+    pub(super) fn singles_mut(&mut self) -> &mut [f32] {
+        match self {
+            Self::Singles(array) => array,
+            _ => unreachable!("the vector is on a GPU, or in f64"),
         }
     }
 
     /// The memory of a vector that is known to be on a GPU.
     pub(crate) fn buffer(&self) -> &Buffer {
         match self {
-            Self::Host(_) => unreachable!("the vector is on the CPU"),
+            Self::Host(_) | Self::Singles(_) => unreachable!("the vector is on the CPU"),
             Self::Gpu(buffer) => buffer,
         }
     }
@@ -49,6 +68,7 @@ impl Storage {
     pub(crate) fn is_borrowed(&self) -> bool {
         match self {
             Self::Host(array) => matches!(array, HostArray::Borrowed(_)),
+            Self::Singles(array) => matches!(array, HostArray::Borrowed(_)),
             Self::Gpu(buffer) => buffer.is_borrowed(),
         }
     }
@@ -56,6 +76,7 @@ impl Storage {
     /// Where the reals lie, for reading.
     pub(crate) fn address(&self) -> u64 {
         match self {
+            Self::Singles(reals) => reals.as_ptr().expose_provenance() as u64,
             Self::Host(reals) => reals.as_ptr().expose_provenance() as u64,
             Self::Gpu(buffer) => buffer.address(),
         }
@@ -64,6 +85,7 @@ impl Storage {
     /// Where the reals lie, for writing.
     pub(crate) fn address_mut(&mut self) -> u64 {
         match self {
+            Self::Singles(reals) => reals.as_mut_ptr().expose_provenance() as u64,
             Self::Host(reals) => reals.as_mut_ptr().expose_provenance() as u64,
             Self::Gpu(buffer) => buffer.address(),
         }

@@ -1,4 +1,6 @@
 // Operations on vectors. `algebra.rs` has the same ones for the CPU.
+//
+// A vector's entries are `Scalar`s. Memory sets the pace, so the arithmetic is in `double` whatever those are.
 
 #define INLINE __device__ inline __attribute__((always_inline))
 #define UNROLL(i, n) _Pragma("unroll") for (int i = 0; i < (n); i++)
@@ -10,7 +12,7 @@ constexpr int THREADS = 256;
 constexpr int ENTRIES_PER_THREAD = 4;
 
 struct Operands {
-  double *vectors[5];  // those written, then those only read
+  void *vectors[5];  // those written, then those only read
   double a, b;
   usize len;
   double *partial_sums;  // [block][sum]
@@ -43,7 +45,7 @@ template <int SUMS, class Combine> INLINE void WritePartialSums(const double *su
 // Calls `entry(v, sums)` with the entries `v` of all vectors at each index. The first WRITTEN are
 // stored, and those from FIRST_LOADED on are loaded: all of a thread's at once, to hide the wait.
 // A pass that usually follows one from the front goes BACKWARDS, to start with what is in the cache.
-template <int WRITTEN, int FIRST_LOADED, int VECTORS, int SUMS, bool BACKWARDS, class Combine = Sum, class Entry>
+template <int WRITTEN, int FIRST_LOADED, int VECTORS, int SUMS, bool BACKWARDS, class Combine = Sum, class To = Scalar, class From = Scalar, class Entry>
 INLINE void Pass(const Operands &o, Entry entry) {
   constexpr usize TILE = THREADS * ENTRIES_PER_THREAD;
   double sums[SUMS + 1];
@@ -53,11 +55,11 @@ INLINE void Pass(const Operands &o, Entry entry) {
     const usize start = (BACKWARDS ? tiles - 1 - tile : tile) * TILE + threadIdx.x;
     double v[ENTRIES_PER_THREAD][VECTORS] = {};
     UNROLL(k, ENTRIES_PER_THREAD) if (start + k * THREADS < o.len) {
-      UNROLL(j, VECTORS) if (j >= FIRST_LOADED) v[k][j] = o.vectors[j][start + k * THREADS];
+      UNROLL(j, VECTORS) if (j >= FIRST_LOADED) v[k][j] = static_cast<const From *>(o.vectors[j])[start + k * THREADS];
     }
     UNROLL(k, ENTRIES_PER_THREAD) if (start + k * THREADS < o.len) {
       entry(v[k], sums);
-      UNROLL(j, WRITTEN) o.vectors[j][start + k * THREADS] = v[k][j];
+      UNROLL(j, WRITTEN) static_cast<To *>(o.vectors[j])[start + k * THREADS] = v[k][j];
     }
   }
   if constexpr (SUMS > 0) WritePartialSums<SUMS, Combine>(sums, o.partial_sums);
@@ -97,11 +99,19 @@ KERNEL vector_max(const Operands o) {
   Pass<0, 0, 1, 1, false, Greatest>(o, [=](double *v, double *s) { s[0] = Greatest::Of(s[0], o.a * v[0]); });
 }
 
+KERNEL vector_narrow(const Operands o) {
+  Pass<1, 1, 2, 0, false, Sum, Scalar, double>(o, [=](double *v, double *) { v[0] = o.a * v[1]; });
+}
+
+KERNEL vector_widen(const Operands o) {
+  Pass<1, 1, 2, 0, false, Sum, double, Scalar>(o, [=](double *v, double *) { v[0] = o.a * v[1]; });
+}
+
 #define FOR_EACH(i, len) \
   for (usize i = usize(blockIdx.x) * THREADS + threadIdx.x; i < (len); i += usize(gridDim.x) * THREADS)
 
 // Transposes each tile of the plain order, [tile][row][entry]. The last tile may have fewer rows.
-KERNEL vector_permute(usize len, double *to, const double *from, usize tile_rows, usize row_len, usize to_plain) {
+KERNEL vector_permute(usize len, Scalar *to, const Scalar *from, usize tile_rows, usize row_len, usize to_plain) {
   FOR_EACH(i, len) {
     const usize within = i % (tile_rows * row_len), start = i - within, rows_left = (len - start) / row_len;
     const usize rows = rows_left < tile_rows ? rows_left : tile_rows;
@@ -110,20 +120,28 @@ KERNEL vector_permute(usize len, double *to, const double *from, usize tile_rows
   }
 }
 
-KERNEL vector_fill_at(usize len, double *to, const usize *indices, double value) {
+KERNEL vector_fill_at(usize len, Scalar *to, const usize *indices, double value) {
   FOR_EACH(i, len) to[indices[i]] = value;
 }
 
-KERNEL vector_scatter(usize len, double *to, const usize *indices, const double *from) {
-  FOR_EACH(i, len) to[indices[i]] = from[i];
+// The values at the indices may be doubles where the whole vector is not.
+INLINE double ValueAt(const void *values, usize i, bool are_doubles) {
+  return are_doubles ? static_cast<const double *>(values)[i] : static_cast<const Scalar *>(values)[i];
 }
 
-KERNEL vector_gather(usize len, double *to, const usize *indices, const double *from) {
-  FOR_EACH(i, len) to[i] = from[indices[i]];
+KERNEL vector_scatter(usize len, Scalar *to, const usize *indices, const void *from, usize are_doubles) {
+  FOR_EACH(i, len) to[indices[i]] = ValueAt(from, i, are_doubles);
 }
 
-KERNEL vector_scatter_add(usize len, double *to, const usize *indices, const double *from) {
-  FOR_EACH(i, len) to[indices[i]] += from[i];
+KERNEL vector_gather(usize len, void *to, const usize *indices, const Scalar *from, usize are_doubles) {
+  FOR_EACH(i, len) {
+    if (are_doubles) static_cast<double *>(to)[i] = from[indices[i]];
+    else static_cast<Scalar *>(to)[i] = from[indices[i]];
+  }
+}
+
+KERNEL vector_scatter_add(usize len, Scalar *to, const usize *indices, const void *from, usize are_doubles) {
+  FOR_EACH(i, len) to[indices[i]] += ValueAt(from, i, are_doubles);
 }
 
 // As in `noise.rs`.
@@ -141,7 +159,7 @@ KERNEL vector_noise(usize len, double *to, double lowest) {
 // As in `sparse.rs`.
 constexpr int SLICE = 32;
 
-KERNEL vector_sparse_product(usize rows, double *__restrict__ to, const double *__restrict__ from,
+KERNEL vector_sparse_product(usize rows, double *__restrict__ to, const Scalar *__restrict__ from,
                              const usize *__restrict__ starts, const unsigned *__restrict__ columns,
                              const double *__restrict__ values) {
   FOR_EACH(row, rows) {
@@ -153,12 +171,12 @@ KERNEL vector_sparse_product(usize rows, double *__restrict__ to, const double *
   }
 }
 
-KERNEL vector_block_product(usize len, double *__restrict__ to, const double *__restrict__ from,
-                            const double *__restrict__ blocks, usize size, usize node_stride, usize comp_stride) {
+KERNEL vector_block_product(usize len, Scalar *__restrict__ to, const Scalar *__restrict__ from,
+                            const Scalar *__restrict__ blocks, usize size, usize node_stride, usize comp_stride) {
   FOR_EACH(i, len) {
     const usize node = i / size, first = node * node_stride;
     double sum = 0;
-    for (usize c = 0; c < size; c++) sum += blocks[i * size + c] * from[first + c * comp_stride];
+    for (usize c = 0; c < size; c++) sum += double(blocks[i * size + c]) * from[first + c * comp_stride];
     to[first + (i - node * size) * comp_stride] = sum;
   }
 }
@@ -167,7 +185,7 @@ KERNEL vector_block_product(usize len, double *__restrict__ to, const double *__
 INLINE usize Quotient(usize a, usize b) { return (a | b) >> 32 ? a / b : unsigned(a) / unsigned(b); }
 
 // As in `cell_matrices.rs`. Each of the `threads` loads all its entries at once, to hide the wait.
-KERNEL vector_node_product(usize threads, usize len, double *__restrict__ to, const double *__restrict__ from,
+KERNEL vector_node_product(usize threads, usize len, Scalar *__restrict__ to, const Scalar *__restrict__ from,
                            const double *__restrict__ factors, usize num_comp) {
   FOR_EACH(thread, (threads + THREADS - 1) / THREADS * THREADS) {
     const usize start = (thread - threadIdx.x) * ENTRIES_PER_THREAD + threadIdx.x;
@@ -180,7 +198,7 @@ KERNEL vector_node_product(usize threads, usize len, double *__restrict__ to, co
   }
 }
 
-KERNEL vector_cell_product(usize len, double *__restrict__ to, const double *__restrict__ from,
+KERNEL vector_cell_product(usize len, Scalar *__restrict__ to, const Scalar *__restrict__ from,
                            const double *__restrict__ tables, const double *__restrict__ choices, usize size, usize num_comp) {
   const unsigned n = size, comps = num_comp;
   FOR_EACH(i, len) {
@@ -188,7 +206,8 @@ KERNEL vector_cell_product(usize len, double *__restrict__ to, const double *__r
     const double factor = choices[2 * cell + 1];
     if (factor == 0) continue;
     const unsigned row = unsigned(i - cell * size * num_comp) / comps;
-    const double *entries = tables + usize(choices[2 * cell]) + row, *x = from + (i - row * comps);
+    const double *entries = tables + usize(choices[2 * cell]) + row;
+    const Scalar *x = from + (i - row * comps);
     double sum = 0;
     _Pragma("unroll 4") for (unsigned column = 0; column < n; column++) sum += entries[column * n] * x[column * comps];
     to[i] = factor * sum;

@@ -5,12 +5,19 @@ use super::threads::ElementThreads;
 pub(super) const MAX_BLOCK_THREADS: usize = 256;
 /// Small blocks wait least at their barriers.
 pub(super) const BLOCK_THREADS: usize = 64;
-pub(super) const BANKS: usize = 16;
+/// Reals that lie this far apart in shared memory meet the same bank.
+pub(super) const BANK_BYTES: usize = 128;
 
 /// The elements, up to `most`, that make a block of about `wanted_threads` with nearly full warps.
-pub(super) fn elems_per_block(threads: ElementThreads, wanted_threads: usize, most: usize, warp_size: usize) -> usize {
+pub(super) fn elems_per_block(
+    threads: ElementThreads,
+    wanted_threads: usize,
+    most: usize,
+    warp_size: usize,
+    banks: usize,
+) -> usize {
     if threads.interleaves_elements {
-        let wanted = (wanted_threads / threads.count).next_power_of_two().max(BANKS);
+        let wanted = (wanted_threads / threads.count).next_power_of_two().max(banks);
         return wanted.min(1 << most.ilog2());
     }
     // Three warps that are nearly full do better than twice as many that are fuller.
@@ -24,14 +31,14 @@ pub(super) fn elems_per_block(threads: ElementThreads, wanted_threads: usize, mo
 }
 
 /// Pads an element's memory so that neighbouring threads meet different banks.
-pub(super) fn spread_over_banks(len: usize, threads: ElementThreads, elems_per_block: usize) -> usize {
+pub(super) fn spread_over_banks(len: usize, threads: ElementThreads, elems_per_block: usize, banks: usize) -> usize {
     if len == 0 || elems_per_block == 1 {
         return len;
     }
     let wanted = match threads.interleaves_elements {
-        true => (BANKS / elems_per_block).max(1),
+        true => (banks / elems_per_block).max(1),
         // The next element's x-lines carry on this one's pattern.
-        false => threads.count * (threads.extent | 1) % BANKS,
+        false => threads.count * (threads.extent | 1) % banks,
     };
-    len + (wanted + BANKS - len % BANKS) % BANKS
+    len + (wanted + banks - len % banks) % banks
 }

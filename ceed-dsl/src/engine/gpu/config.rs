@@ -2,7 +2,7 @@
 
 use ceed_dsl_codegen::kernel::Names;
 
-use super::block_size::{self, BANKS, BLOCK_THREADS, MAX_BLOCK_THREADS};
+use super::block_size::{self, BANK_BYTES, BLOCK_THREADS, MAX_BLOCK_THREADS};
 use super::offsets::Offsets;
 use super::registers;
 use super::scatter::{Blocks, Scatter};
@@ -49,10 +49,11 @@ const QUICK_ELEMENT_THREADS: usize = 16;
 
 impl KernelConfig {
     pub fn new(recipe: Recipe, names: &Names, limits: Limits, tuning: Tuning) -> Result<Self> {
-        let (form, budget) = (recipe.form, limits.max_shared_bytes / size_of::<f64>());
+        let real_bytes = recipe.device.precision().bytes();
+        let (form, budget, banks) = (recipe.form, limits.max_shared_bytes / real_bytes, BANK_BYTES / real_bytes);
         let all = ElementThreads::all(form, limits.vendor);
         let wanted = *all.get(usize::from(tuning.threads)).unwrap_or(&all[0]);
-        let SharedMemory { threads, fields, len } = SharedMemory::new(form, names, wanted, budget)?;
+        let SharedMemory { threads, fields, len } = SharedMemory::new(form, names, wanted, budget, real_bytes)?;
         let scatter = Scatter::choose(recipe, threads, limits, tuning.flips_zeroing);
 
         let is_register_bound =
@@ -67,18 +68,18 @@ impl KernelConfig {
         } else {
             BLOCK_THREADS
         };
-        let most = (budget / (len + BANKS)).min(MAX_BLOCK_THREADS / threads.count).max(1);
+        let most = (budget / (len + banks)).min(MAX_BLOCK_THREADS / threads.count).max(1);
         let elems_per_block = match tuning.elems_per_block {
-            0 => block_size::elems_per_block(threads, wanted_threads, most, limits.warp_size),
+            0 => block_size::elems_per_block(threads, wanted_threads, most, limits.warp_size, banks),
             elems => most.min(elems.into()),
         };
-        let shared_per_elem = block_size::spread_over_banks(len, threads, elems_per_block);
+        let shared_per_elem = block_size::spread_over_banks(len, threads, elems_per_block, banks);
         let registers = match (tuning.registers, registers::default_registers(form, &fields, threads)) {
             (0, 168) if is_register_bound => 256,
             (0, default) => default,
             (registers, _) => registers.into(),
         };
-        let shared_bytes = shared_per_elem * elems_per_block * size_of::<f64>();
+        let shared_bytes = shared_per_elem * elems_per_block * real_bytes;
         let offsets = |field: &Field| field.restriction.as_ref().map_or(Offsets::Listed, |r| Offsets::choose(form, r));
         Ok(Self {
             offsets: form.fields.iter().map(offsets).collect(),

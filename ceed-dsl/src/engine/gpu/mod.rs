@@ -30,9 +30,9 @@ pub(crate) use tuning::TUNING_ROUNDS;
 use upload::Uploads;
 
 use super::recipe::{Recipe, Run};
-use crate::Result;
 use crate::backend::gpu::{Gpu, Kernel, Launch, Limits, Vendor, argument, lock};
 use crate::form::MAX_FIELDS;
+use crate::{Precision, Result};
 
 /// How an operator runs on a GPU.
 #[derive(Clone, Debug, PartialEq)]
@@ -56,6 +56,7 @@ pub struct KernelDescription {
 
 pub(crate) struct Plan {
     gpu: Gpu,
+    precision: Precision,
     config: KernelConfig,
     source: String,
     kernel: Arc<Kernel>,
@@ -78,7 +79,8 @@ impl Plan {
         let (form, names) = (recipe.form, Names::new(&recipe.form.signature()));
         let (config, source, kernel) = compile(gpu, recipe, &names, tuning)?;
 
-        let mut uploads = Uploads::new(gpu);
+        let precision = recipe.device.precision();
+        let mut uploads = Uploads::new(gpu, precision);
         let mut restrictions = Vec::new();
         for &(_, field) in &names.restrictions {
             if let Some(restriction) = &form.fields[field].restriction {
@@ -91,13 +93,14 @@ impl Plan {
         let tables = with_basis.map(|(tabulation, method)| uploads.tables(tabulation, method, config.threads));
         Ok(Self {
             gpu: gpu.clone(),
+            precision,
             kernel,
             source,
             num_items: form.num_elem * form.num_columns(),
             restrictions,
             tables: tables.collect::<Result<_>>()?,
             launch_args: uploads.launch_args(form)?,
-            sums: Mutex::new(Sums::new(gpu, form, config.scatter, config.blocks(), pairs)?),
+            sums: Mutex::new(Sums::new(gpu, recipe, config.scatter, config.blocks(), pairs)?),
             config,
             _uploads: uploads,
         })
@@ -136,7 +139,7 @@ impl Plan {
         Launch {
             blocks: num_items.div_ceil(elems_per_block),
             threads: threads.count * elems_per_block,
-            shared_bytes: shared_per_elem * elems_per_block * size_of::<f64>(),
+            shared_bytes: shared_per_elem * elems_per_block * self.precision.bytes(),
         }
     }
 
@@ -146,7 +149,7 @@ impl Plan {
         let (form, elements, input) = (run.form, run.elements(), run.shared_vector(Role::Input));
         let mut sums = lock(&self.sums);
         // SAFETY: the caller's promise.
-        let target = unsafe { sums.begin(&self.gpu, run)? };
+        let target = unsafe { sums.begin(&self.gpu, run, self.precision)? };
 
         let mut launch = self.launch(elements.len() * form.num_columns());
         launch.blocks += target.zeroing_blocks;
@@ -155,10 +158,11 @@ impl Plan {
         let launch_args = LaunchArgs { first_elem, end_elem, overwrites, zeroing, ..self.launch_args };
         // The kernel counts the element matrices from the form's first.
         let skipped = usize::from(form.assembles_matrices()) * elements.start * form.num_columns();
-        let output = target.address.wrapping_sub((skipped * form.unknowns_of(Role::Output) * size_of::<f64>()) as u64);
+        let output =
+            target.address.wrapping_sub((skipped * form.unknowns_of(Role::Output) * self.precision.bytes()) as u64);
         let mut args = ArrayVec::<*mut c_void, { 4 + 4 * MAX_FIELDS }>::new();
         args.push(argument(&launch_args));
-        args.push(run.pointwise.params().as_ptr().cast_mut().cast());
+        args.push(run.pointwise.params(self.precision).as_ptr().cast_mut().cast());
         args.extend([argument(&input), argument(&output)]);
         let own = form.fields.iter().zip(run.vectors).filter(|(field, _)| !field.is_active());
         args.extend(own.map(|(_, vector)| argument(vector)));

@@ -36,9 +36,15 @@ pub(super) struct SharedMemory {
 }
 
 impl SharedMemory {
-    pub fn new(form: &Form, names: &Names, threads: ElementThreads, budget: usize) -> Result<Self, OperatorError> {
+    pub fn new(
+        form: &Form,
+        names: &Names,
+        threads: ElementThreads,
+        budget: usize,
+        real_bytes: usize,
+    ) -> Result<Self, OperatorError> {
         if threads.parallelism == Parallelism::ByFacet {
-            let with_tables = || Self::new(form, names, ElementThreads::cooperative(form), budget);
+            let with_tables = || Self::new(form, names, ElementThreads::cooperative(form), budget, real_bytes);
             return facet_memory::share_out(form, threads, budget).map_or_else(with_tables, Ok);
         }
         let fields = form.fields.iter().map(|field| FieldStages::fastest(form, field, threads)).collect();
@@ -56,7 +62,7 @@ impl SharedMemory {
             if !order.iter().chain(&names.reads).any(|&id| memory.shrink(form, id, false))
                 && !order.iter().chain(&names.reads).any(|&id| memory.shrink(form, id, true))
             {
-                let bytes = |reals| reals * size_of::<f64>();
+                let bytes = |reals| reals * real_bytes;
                 return Err(OperatorError::SharedMemory { bytes: bytes(memory.len), max: bytes(budget) });
             }
         }

@@ -12,11 +12,12 @@ use crate::backend::gpu::{Buffer, Gpu};
 use crate::element::Tabulation;
 use crate::form::{Form, Sampling};
 use crate::restriction::Orientation;
-use crate::{Restriction, Result};
+use crate::{Precision, Restriction, Result, memory};
 
 /// Owns the memory whose addresses it hands out.
 pub(super) struct Uploads {
     gpu: Gpu,
+    precision: Precision,
     own: Vec<Buffer>,
     shared: Vec<Arc<Shared>>,
 }
@@ -31,8 +32,8 @@ struct Shared {
 }
 
 impl Uploads {
-    pub fn new(gpu: &Gpu) -> Self {
-        Self { gpu: gpu.clone(), own: Vec::new(), shared: Vec::new() }
+    pub fn new(gpu: &Gpu, precision: Precision) -> Self {
+        Self { gpu: gpu.clone(), precision, own: Vec::new(), shared: Vec::new() }
     }
 
     pub fn launch_args(&mut self, form: &Form) -> Result<LaunchArgs> {
@@ -42,18 +43,18 @@ impl Uploads {
             Sampling::Rule(rule) => Some(rule.weights()),
             Sampling::Count(_) => None,
             Sampling::Facets(facets) => {
-                (args.sides, args.weights) = (self.own(&facets.sides)?, self.own(&facets.weights())?);
+                (args.sides, args.weights) = (self.own(&facets.sides)?, self.reals(&facets.weights())?);
                 None
             }
             Sampling::Points(points) => {
                 args.point_starts = self.own(points.starts())?;
                 args.point_ids = self.own(points.ids())?;
-                args.point_coords = self.own(points.coords())?;
+                args.point_coords = self.reals(points.coords())?;
                 points.weights()
             }
         };
         if let Some(weights) = weights.filter(|_| form.reads_weight) {
-            args.weights = self.own(weights)?;
+            args.weights = self.reals(weights)?;
         }
         Ok(args)
     }
@@ -70,7 +71,11 @@ impl Uploads {
             start: at.start as u64,
             comp_stride: at.comp_stride as u64,
             orientation: self.shared(restriction, orientation)?,
-            extras_or_rotations: self.shared(restriction, matrices)?,
+            extras_or_rotations: if self.precision == Precision::F64 {
+                self.shared(restriction, matrices)?
+            } else {
+                self.reals(matrices)?
+            },
             node_stride_or_first_extra: at.node_stride as u64,
             elem_stride_or_extras_comp_stride: at.elem_stride as u64,
         };
@@ -100,7 +105,15 @@ impl Uploads {
             }
         }
         tables.extend(dense);
-        self.own(&tables)
+        self.reals(&tables)
+    }
+
+    /// As the kernel's `Scalar`s.
+    fn reals(&mut self, values: &[f64]) -> Result<u64> {
+        match self.precision {
+            Precision::F32 => self.own(&memory::collect(values.iter().map(|&value| value as f32))?),
+            Precision::F64 => self.own(values),
+        }
     }
 
     fn own<T: Pod>(&mut self, values: &[T]) -> Result<u64> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ceed_dsl_codegen::signature::{Argument, Evaluation, FieldId, Role, Signature};
 
 use super::second_order;
+use crate::Precision;
 use crate::Restriction;
 use crate::element::Map;
 use crate::error::OperatorError;
@@ -95,7 +96,8 @@ pub(in crate::operator) fn physics(
         weight: supplied(Evaluation::Weight).next(),
         signature,
         argument_extents: argument_extents.to_vec(),
-        params: function.params(),
+        params: function.params(Precision::F64),
+        single_params: function.params(Precision::F32),
         function,
         frames,
     })

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ceed_dsl_codegen::signature::FieldId;
+use ceed_dsl_codegen::signature::{FieldId, Role};
 
 use super::{arguments, form, outer};
 use crate::backend::vector::Layout;
@@ -13,7 +13,7 @@ use crate::operator::fused::Fused;
 use crate::operator::planned::Planned;
 use crate::operator::store::Store;
 use crate::operator::vectors::{check_points, check_vector, layout, prepare_store};
-use crate::{Device, Points, Result, Vector, sort};
+use crate::{Device, Points, Precision, Result, Vector, sort};
 
 /// With the addresses of the fields, these fit the 4 KiB of a kernel's arguments.
 const MAX_PARAM_BYTES: usize = 2048;
@@ -77,7 +77,13 @@ fn data(
             continue;
         };
         check_points(field, vector)?;
-        check_vector(|| format!("field `{}`", field.name), vector, device, form.vector_len(field))?;
+        // Coordinates in `f32` would have few digits left for a cell's shape.
+        let (kind, device) = if field.role == Role::Geometry && device.precision() == Precision::F32 {
+            ("the coordinates", &device.in_double())
+        } else {
+            ("field", device)
+        };
+        check_vector(|| format!("{kind} `{}`", field.name), vector, device, form.vector_len(field))?;
         if vector.storage().is_borrowed() && layout(form, field) != Layout::Plain {
             let cause = "a `data` field with no restriction, whose copy would miss later writes";
             return Err(DeviceError::Borrowed { cause }.into());

@@ -140,6 +140,7 @@ impl SparseMatrix {
 
 /// The matrix of the sum of one or more parts.
 fn assemble(parts: &[&Fused]) -> Result<SparseMatrix> {
+    parts[0].device.check_double("a sparse matrix")?;
     let (shape, elements) = ([parts[0].output_len(), parts[0].input_len()], elements_of(parts)?);
     let (assembler, own) = Assembler::assemble(&parts[0].device, shape, elements, &element_matrices(parts)?)?;
     Ok(SparseMatrix { assembler: Some(assembler.into()), ..own.into() })

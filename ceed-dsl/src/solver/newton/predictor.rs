@@ -13,8 +13,9 @@ pub(super) fn impose(iterate: &mut Iterate) -> Result<Option<Vector>> {
     iterate.evaluate()?;
     let distance = free.solution_norm(&excess(iterate, &start)?)?;
     // A projection moves even a vector that satisfies the constraints, by rounding.
-    let rounding =
-        free.ties().map_or(Ok(0.0), |_| free.solution_norm(&start).map(|norm| 64.0 * f64::EPSILON * norm))?;
+    let rounding = free
+        .ties()
+        .map_or(Ok(0.0), |_| free.solution_norm(&start).map(|norm| 64.0 * start.precision().epsilon() * norm))?;
     Ok((distance > rounding && distance.is_finite()).then_some(start))
 }
 

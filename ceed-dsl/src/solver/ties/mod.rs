@@ -26,6 +26,7 @@ use projection::Projection;
 pub use tie::Tie;
 pub(crate) use tie::equations_of;
 
+use crate::backend::vector::Way;
 use crate::error::ConditionsError;
 use crate::parallel::{Unknown, ask_ranks};
 use crate::{Device, Halo, Indices, Result, Vector, memory};
@@ -176,9 +177,9 @@ impl Ties {
         if self.is_homogeneous {
             projection.apply(x)?;
         } else {
-            x.scatter_add(dependent, negated_constants)?;
+            dependent.copy(Way::ScatterAdd, x, negated_constants)?;
             projection.apply(x)?;
-            x.scatter_add(dependent, constants)?;
+            dependent.copy(Way::ScatterAdd, x, constants)?;
         }
         self.balance(x)?;
         halo.update_ghosts(x)

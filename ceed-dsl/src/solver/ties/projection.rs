@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::equation::Term;
 use super::factors::{Factors, OuterProduct};
-use crate::backend::vector::SlicedRows;
+use crate::backend::vector::{SlicedRows, Way};
 use crate::error::OperatorError;
 use crate::{Device, Halo, Indices, Ranks, Result, Vector, memory};
 
@@ -99,7 +99,7 @@ impl Projection {
         if !self.replaced.is_empty() {
             vector.fill_at(&self.replaced, 0.0)?;
         }
-        vector.scatter_add(&self.written, writes.times(sums)?)
+        self.written.copy(Way::ScatterAdd, vector, writes.times(sums)?)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::engine::gpu::threads::ElementThreads;
 use crate::error::OperatorError;
 use crate::form::{Field, Form, Visit};
 use crate::restriction::Rotations;
-use crate::{Result, memory};
+use crate::{Precision, Result, memory};
 
 /// `[item][field][comp][slot]`, where an item is an element, or in an assembly one column of its matrix.
 #[derive(Clone, Copy)]
@@ -54,7 +54,7 @@ pub(in crate::engine::gpu) struct EVector {
 }
 
 impl EVector {
-    pub fn new(gpu: &Gpu, form: &Form, threads: ElementThreads) -> Result<Self> {
+    pub fn new(gpu: &Gpu, precision: Precision, form: &Form, threads: ElementThreads) -> Result<Self> {
         let layout = EVectorLayout { form, threads };
         let len = (form.num_elem * form.num_columns()).saturating_mul(layout.item_len());
         let rotations =
@@ -63,14 +63,15 @@ impl EVector {
         let max_terms = rotations().map(Rotations::max_terms).fold(3, usize::max);
         OperatorError::check_limit("partial sums of a deterministic operator", len, u32::MAX as usize / max_terms)?;
         match rotations().next() {
-            None => Self::with_factors(gpu, layout, len, "sum_e_vector", |factor| factor as i8),
-            Some(_) => Self::with_factors(gpu, layout, len, "sum_rotated_e_vector", |factor| factor),
+            None => Self::with_factors(gpu, precision, layout, len, "sum_e_vector", |factor| factor as i8),
+            Some(_) => Self::with_factors(gpu, precision, layout, len, "sum_rotated_e_vector", |factor| factor),
         }
     }
 
     /// For `len` results, and the `kernel` that takes the factors as they are `stored`.
     fn with_factors<T: Pod>(
         gpu: &Gpu,
+        precision: Precision,
         layout: EVectorLayout,
         len: usize,
         kernel: &'static str,
@@ -92,8 +93,8 @@ impl EVector {
             (sources[term], factors[term]) = (source as u32, stored(factor));
         });
         Ok(Self {
-            kernel: gpu.built_in(SOURCE, kernel)?,
-            results: gpu.alloc(len * size_of::<f64>())?,
+            kernel: gpu.built_in_for(precision, SOURCE, kernel)?,
+            results: gpu.alloc(len * precision.bytes())?,
             rows,
             terms: [gpu.upload(&starts)?, gpu.upload(&sources)?, gpu.upload(&factors)?],
         })

@@ -18,13 +18,14 @@ use crate::engine::gpu::arguments::RestrictionArgs;
 use crate::engine::recipe::Recipe;
 use crate::form::{Assembly, Field, Form};
 use crate::restriction::Orientation;
-use crate::{Components, Restriction, Result, memory};
+use crate::{Components, Precision, Restriction, Result, memory};
 
 // As in the source.
 const SLICES_PER_THREAD: usize = 4;
 const SLICES_PER_BLOCK: usize = SLICES_PER_THREAD * THREADS / SLICE;
 
 pub(in crate::engine::gpu) struct Pairs {
+    precision: Precision,
     sum: Arc<Kernel>,
     sum_and_clear: Arc<Kernel>,
     /// The first pairs, where they are not in the output.
@@ -87,7 +88,7 @@ impl Pairs {
         if !Self::are_needed(recipe) {
             return Ok(None);
         }
-        let form = recipe.form;
+        let (form, precision) = (recipe.form, recipe.device.precision());
         let (mut of_pairs, mut fields, mut lens) = (form.clone(), Vec::new(), [0; 2]);
         for (id, field) in form.fields().map(|(id, _)| id).zip(&mut of_pairs.fields) {
             if let (Role::Output, Some(output)) = (field.role, &mut field.restriction) {
@@ -97,10 +98,11 @@ impl Pairs {
             }
         }
         let pairs = Self {
-            sum: gpu.built_in(SOURCE, "sum_pairs")?,
-            sum_and_clear: gpu.built_in(SOURCE, "sum_and_clear_pairs")?,
-            firsts: gpu.alloc(lens[0] * size_of::<f64>())?,
-            extras: gpu.alloc(lens[1] * size_of::<f64>())?,
+            precision,
+            sum: gpu.built_in_for(precision, SOURCE, "sum_pairs")?,
+            sum_and_clear: gpu.built_in_for(precision, SOURCE, "sum_and_clear_pairs")?,
+            firsts: gpu.alloc(lens[0] * precision.bytes())?,
+            extras: gpu.alloc(lens[1] * precision.bytes())?,
             is_clear: false,
             fit_output: matches!(&fields[..], [only] if only.output.fills_vector()),
             fields,
@@ -112,7 +114,7 @@ impl Pairs {
     pub fn place(&self, id: FieldId, restriction: &mut RestrictionArgs) {
         if let Some(Paired { args, .. }) = self.fields.iter().find(|field| field.id == id) {
             (restriction.start, restriction.comp_stride) = (args.firsts.start, args.firsts.comp);
-            let extras = self.extras.address() + args.extras.start * size_of::<f64>() as u64;
+            let extras = self.extras.address() + args.extras.start * self.precision.bytes() as u64;
             restriction.set_extras(extras, args.num_nodes * args.firsts.node, args.extras.comp);
         }
     }

@@ -10,19 +10,19 @@ constexpr int THREADS = 256;
 
 // As in `e_vector.rs`.
 template <class Factor>
-__device__ inline void SumEVector(usize rows, const u32 *starts, const u32 *sources, const Factor *factors, const double *results, double *output) {
+__device__ inline void SumEVector(usize rows, const u32 *starts, const u32 *sources, const Factor *factors, const Scalar *results, Scalar *output) {
   const usize row = usize(blockIdx.x) * THREADS + threadIdx.x;
   if (row >= rows) return;
-  double sum = output[row];
+  Scalar sum = output[row];
   for (u32 k = starts[row]; k < starts[row + 1]; k++) sum += factors[k] * results[sources[k]];
   output[row] = sum;
 }
 
-KERNEL sum_e_vector(usize rows, const u32 *starts, const u32 *sources, const signed char *factors, const double *results, double *output) {
+KERNEL sum_e_vector(usize rows, const u32 *starts, const u32 *sources, const signed char *factors, const Scalar *results, Scalar *output) {
   SumEVector(rows, starts, sources, factors, results, output);
 }
 
-KERNEL sum_rotated_e_vector(usize rows, const u32 *starts, const u32 *sources, const double *factors, const double *results, double *output) {
+KERNEL sum_rotated_e_vector(usize rows, const u32 *starts, const u32 *sources, const double *factors, const Scalar *results, Scalar *output) {
   SumEVector(rows, starts, sources, factors, results, output);
 }
 
@@ -47,7 +47,7 @@ struct PairLayout {
 
 // Sums each node's pairs. If the output holds the first ones, only nodes with extras need it.
 template <bool CLEARS>
-__device__ inline void SumPairs(const PairLayout &layout, double *firsts, double *__restrict__ extras, double *output, bool adds) {
+__device__ inline void SumPairs(const PairLayout &layout, Scalar *firsts, Scalar *__restrict__ extras, Scalar *output, bool adds) {
   // It starts at the end, which the first launch has just left in the cache.
   const u32 lane = threadIdx.x % SLICE, block = gridDim.x - 1 - blockIdx.x, comp = block % u32(layout.num_comp);
   const usize first = (usize(block / u32(layout.num_comp)) * (THREADS / SLICE) + threadIdx.x / SLICE) * SLICES_PER_THREAD;
@@ -59,7 +59,7 @@ __device__ inline void SumPairs(const PairLayout &layout, double *firsts, double
   // Slices past the last node fill the last block.
   Slice slices[SLICES_PER_THREAD];
   bool is_written[SLICES_PER_THREAD];
-  double sums[SLICES_PER_THREAD];
+  Scalar sums[SLICES_PER_THREAD];
   const auto node = [&](int k) { return usize(slices[k].first_node) + lane; };
   UNROLL(k, SLICES_PER_THREAD) slices[k] = layout.slices[first + k];
   UNROLL(k, SLICES_PER_THREAD) {
@@ -67,7 +67,7 @@ __device__ inline void SumPairs(const PairLayout &layout, double *firsts, double
     sums[k] = is_written[k] ? firsts[node(k) * layout.firsts.node] : 0;
   }
   for (u32 masks = 1; masks != 0;) {
-    double terms[SLICES_PER_THREAD];
+    Scalar terms[SLICES_PER_THREAD];
     UNROLL(k, SLICES_PER_THREAD) {
       Slice &slice = slices[k];
       const usize extra = slice.first_extra + __popc(slice.mask & ((1u << lane) - 1));
@@ -79,7 +79,7 @@ __device__ inline void SumPairs(const PairLayout &layout, double *firsts, double
     UNROLL(k, SLICES_PER_THREAD) sums[k] += terms[k], masks |= slices[k].mask;
   }
   UNROLL(k, SLICES_PER_THREAD) if (is_written[k]) {
-    double &entry = output[node(k) * layout.output.node];
+    Scalar &entry = output[node(k) * layout.output.node];
     entry = adds ? entry + sums[k] : sums[k];
   }
 
@@ -94,10 +94,10 @@ __device__ inline void SumPairs(const PairLayout &layout, double *firsts, double
   }
 }
 
-KERNEL sum_pairs(const PairLayout layout, double *firsts, double *__restrict__ extras, double *output, u32 adds) {
+KERNEL sum_pairs(const PairLayout layout, Scalar *firsts, Scalar *__restrict__ extras, Scalar *output, u32 adds) {
   SumPairs<false>(layout, firsts, extras, output, adds);
 }
 
-KERNEL sum_and_clear_pairs(const PairLayout layout, double *firsts, double *__restrict__ extras, double *output, u32 adds) {
+KERNEL sum_and_clear_pairs(const PairLayout layout, Scalar *firsts, Scalar *__restrict__ extras, Scalar *output, u32 adds) {
   SumPairs<true>(layout, firsts, extras, output, adds);
 }

@@ -7,11 +7,10 @@ use super::exclusive;
 use super::pairs::Pairs;
 use super::way::Scatter;
 use super::zeroing::{Blocks, Zeroing};
-use crate::Result;
 use crate::backend::gpu::Gpu;
 use crate::engine::gpu::arguments::ZeroingArgs;
-use crate::engine::recipe::Run;
-use crate::form::Form;
+use crate::engine::recipe::{Recipe, Run};
+use crate::{Precision, Result};
 
 /// A [`Scatter`] with its memory. It has a [`Zeroing`] where that pays for the size of the output.
 pub(in crate::engine::gpu) enum Sums {
@@ -33,16 +32,17 @@ pub(in crate::engine::gpu) struct Target {
 }
 
 impl Sums {
-    /// If the way has `pairs`, `form` is the one that came with them.
-    pub fn new(gpu: &Gpu, form: &Form, scatter: Scatter, blocks: Blocks, pairs: Option<Pairs>) -> Result<Self> {
+    /// If the way has `pairs`, the form is the one that came with them.
+    pub fn new(gpu: &Gpu, recipe: Recipe, scatter: Scatter, blocks: Blocks, pairs: Option<Pairs>) -> Result<Self> {
+        let (form, precision) = (recipe.form, recipe.device.precision());
         let zeroing = |output, extras| match scatter.zeroes_in_launch() {
-            true => Zeroing::new(gpu, output, extras, blocks, form.has_input()),
+            true => Zeroing::new(gpu, precision, output, extras, blocks, form.has_input()),
             false => Ok(None),
         };
         let output = form.with_role(Role::Output).find_map(|(_, field)| field.restriction.as_ref());
         Ok(match (scatter, pairs) {
             (Scatter::Exclusive, _) => Self::Exclusive { covers_output: exclusive::covers_output(form) },
-            (Scatter::EVector, _) => Self::EVector(EVector::new(gpu, form, blocks.threads)?),
+            (Scatter::EVector, _) => Self::EVector(EVector::new(gpu, precision, form, blocks.threads)?),
             (_, Some(pairs)) => {
                 let (output, extras) = pairs.to_zero();
                 let zeroing = zeroing(output, Some(extras))?;
@@ -60,12 +60,12 @@ impl Sums {
     ///
     /// # Safety
     /// As for [`crate::engine::Plan::run`].
-    pub unsafe fn begin(&mut self, gpu: &Gpu, run: Run) -> Result<Target> {
+    pub unsafe fn begin(&mut self, gpu: &Gpu, run: Run, precision: Precision) -> Result<Target> {
         assert!(matches!(self, Self::Exclusive { .. } | Self::Atomic(_)) || run.elements().len() == run.form.num_elem);
         let (output, overwrites) = (run.shared_vector(Role::Output), self.overwrites(run));
         if run.pass.overwrites() && !overwrites {
             // SAFETY: the caller's promise.
-            gpu.zero(&unsafe { gpu.borrow(output, run.form.result_len() * size_of::<f64>()) })?;
+            gpu.zero(&unsafe { gpu.borrow(output, run.form.result_len() * precision.bytes()) })?;
         }
         let (address, zeroing) = match self {
             Self::Exclusive { .. } => (output, None),

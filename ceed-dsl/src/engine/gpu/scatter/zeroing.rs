@@ -4,14 +4,14 @@ use super::pair_numbering::SLICE;
 use crate::backend::gpu::{Buffer, Gpu};
 use crate::engine::gpu::arguments::ZeroingArgs;
 use crate::engine::gpu::threads::ElementThreads;
-use crate::{Restriction, Result, memory};
+use crate::{Precision, Restriction, Result, memory};
 
 /// As in the kernel.
 const COUNTER_BYTES: usize = 128;
 /// The most groups that a block waits for. Each takes one of its threads.
 const MAX_WINDOW: usize = 16;
-/// The reals that make a zeroing block worth its start.
-const LEAST_CHUNK: usize = 2048;
+/// What makes a zeroing block worth its start.
+const LEAST_CHUNK_BYTES: usize = 16384;
 
 /// The blocks of a launch that have elements.
 #[derive(Clone, Copy)]
@@ -42,13 +42,14 @@ impl Zeroing {
     /// so far ahead that the zeros would not.
     pub fn new(
         gpu: &Gpu,
+        precision: Precision,
         output: &Restriction,
         extras: Option<Extras<'_>>,
         Blocks { threads, elems_per_block, are_few }: Blocks,
         has_input: bool,
     ) -> Result<Option<Self>> {
         let limits = gpu.limits();
-        let cache_len = limits.cache_bytes / size_of::<f64>();
+        let cache_len = limits.cache_bytes / precision.bytes();
         let num_extras = extras.as_ref().and_then(|extras| extras.slice_starts.last()).map_or(0, |&end| end as usize);
         let len = output.l_size() + num_extras * output.num_comp();
         // Pairs gain sooner, since their second launch would have to clear them.
@@ -66,7 +67,7 @@ impl Zeroing {
         let offsets = output.offsets().unwrap_or_default();
         let blocks = output.num_elem().div_ceil(elems_per_block);
         // Where few blocks fit at once, a zeroing one should seldom take a place.
-        let least_chunk = if are_few { 4 * LEAST_CHUNK } else { LEAST_CHUNK };
+        let least_chunk = if are_few { 4 } else { 1 } * LEAST_CHUNK_BYTES / precision.bytes();
         let period = (least_chunk * blocks).div_ceil(len).next_power_of_two().max(8);
         let periods = offsets.chunks((period - 1) * elems_per_block * output.elem_size());
         let num_periods = periods.len();

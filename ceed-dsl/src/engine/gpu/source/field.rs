@@ -6,6 +6,7 @@ use ceed_dsl_codegen::signature::{Evaluation, FieldId, Role};
 use super::factors::Factors;
 use super::table::{listed, table};
 use super::trace;
+use crate::Precision;
 use crate::element::{Factor, Polynomials, Tabulation, Term};
 use crate::engine::gpu::config::KernelConfig;
 use crate::engine::gpu::layers::Layers;
@@ -16,7 +17,14 @@ use crate::engine::gpu::shared_memory::FieldStages;
 use crate::form::{Field, Form};
 use crate::restriction::Orientation;
 
-pub(super) fn emit(form: &Form, id: FieldId, name: &str, config: &KernelConfig, factors: &mut Factors) -> String {
+pub(super) fn emit(
+    form: &Form,
+    id: FieldId,
+    name: &str,
+    config: &KernelConfig,
+    precision: Precision,
+    factors: &mut Factors,
+) -> String {
     let (field, stages) = (&form.fields[id], config.fields[id]);
     let with_offsets = field.restriction.as_ref().filter(|restriction| restriction.offsets().is_some());
     let node_stride = with_offsets.map_or(1, |restriction| restriction.addressing().node_stride);
@@ -36,9 +44,23 @@ pub(super) fn emit(form: &Form, id: FieldId, name: &str, config: &KernelConfig, 
     let (tables, basis) = field.tabulation().map(|sum| basis(form, name, sum, stages, factors)).unwrap_or_default();
     let (first_real, entries) = (form.first_slot_real(id), 0..field.num_entries());
     let e_vector = EVectorLayout { form, threads: config.threads };
+    let is_relative = precision == Precision::F32 && is_taken_from_first_node(field);
+    let has_values = field.evaluations()[0].0 == Evaluation::Interp;
+    let read_point = match is_relative && has_values {
+        true => format!(
+            "  INLINE void ReadPoint(Element &elem, const Point &point, Scalar *reads) {{
+    {:?}Field::ReadPoint(elem, point, reads);
+    AddFirstNode(lvec, elem, point, reads);
+  }}\n",
+            stages.method
+        ),
+        false => String::new(),
+    };
     format!(
         "{tables}struct Description_{name} {{
-  using Real = {constness}Scalar;
+  using Entry = {entry};
+  using Real = {constness}Entry;
+  static constexpr bool IS_RELATIVE = {is_relative};
   static constexpr bool IS_INPUT = {is_input}, IS_STORE = {is_store}, IS_WRITTEN = {is_written}, RESIDENT = {is_resident}, LOCATES_EARLY = {is_early};
   static constexpr Addressing ADDRESSING = Addressing::{addressing};
   static constexpr Orientation ORIENTATION = Orientation::{orientation};
@@ -52,11 +74,12 @@ pub(super) fn emit(form: &Form, id: FieldId, name: &str, config: &KernelConfig, 
 {basis}}};
 
 struct Field_{name} : {method:?}Field<Description_{name}> {{
-  INLINE Field_{name}(Element &elem, const Binding<{constness}Scalar> &binding) : {method:?}Field(elem, binding) {{}}
-{named_stages}}};
+  INLINE Field_{name}(Element &elem, const Binding<{constness}{entry}> &binding) : {method:?}Field(elem, binding) {{}}
+{named_stages}{read_point}}};
 
 ",
         constness = if field.role.is_written() { "" } else { "const " },
+        entry = if field.role == Role::Geometry { "double" } else { "Scalar" },
         is_input = field.role == Role::Input,
         is_store = field.role == Role::Store,
         is_written = field.role.is_written(),
@@ -76,6 +99,11 @@ struct Field_{name} : {method:?}Field<Description_{name}> {{
         method = stages.method,
         named_stages = named_stages(field),
     )
+}
+
+/// Whether the field is coordinates whose shape functions sum to one, so that any origin gives the same derivatives.
+fn is_taken_from_first_node(field: &Field) -> bool {
+    field.role == Role::Geometry && field.basis.as_ref().is_some_and(|used| used.basis.nodes().is_some())
 }
 
 /// What `method` needs to know of a basis: definitions, and members of the field's description.

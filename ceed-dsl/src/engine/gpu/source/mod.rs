@@ -16,14 +16,20 @@ use crate::engine::recipe::Recipe;
 use crate::form::{Form, Sampling};
 use crate::sort;
 
-pub(super) fn complete(Recipe { form, pointwise, kernel, .. }: Recipe, names: &Names, config: &KernelConfig) -> String {
+pub(super) fn complete(
+    Recipe { device, form, pointwise, kernel }: Recipe,
+    names: &Names,
+    config: &KernelConfig,
+) -> String {
     let (physics, pointwise) = pointwise::emit(pointwise, kernel.is_some());
     let stages = kernel.map_or_else(|| kernel::emit_stages(&form.signature()), str::to_owned);
     let mut factors = Factors::new(form);
-    let fields: String =
-        form.fields().map(|(id, _)| field::emit(form, id, &names.fields[id], config, &mut factors)).collect();
+    let fields: String = form
+        .fields()
+        .map(|(id, _)| field::emit(form, id, &names.fields[id], config, device.precision(), &mut factors))
+        .collect();
     let sections = [
-        ("Dialect", ["using Scalar = double;\n", templates::DIALECT, templates::VOCABULARY].join("\n")),
+        ("Dialect", [device.precision().scalar_definition(), templates::DIALECT, templates::VOCABULARY].join("\n")),
         ("Physics", physics),
         ("Constants", constants::emit(form, config)),
         ("Stages", stage_templates(form, config).join("\n")),

@@ -43,7 +43,9 @@ fn definitions(pointwise: &Pointwise, is_in_kernel: bool, physics: &mut String) 
         }
         Pointwise::Transposed(matrix) => columns(matrix, physics) + templates::TRANSPOSED,
         Pointwise::Asymmetry(matrix) => {
-            let tolerance = format!("constexpr Scalar SYMMETRY_TOLERANCE = {SYMMETRY_TOLERANCE:?};\n");
+            let single = SYMMETRY_TOLERANCE / f64::EPSILON * f64::from(f32::EPSILON);
+            let tolerance =
+                format!("constexpr Scalar SYMMETRY_TOLERANCE = IS_SINGLE ? {single:?} : {SYMMETRY_TOLERANCE:?};\n");
             columns(matrix, physics) + &tolerance + templates::ASYMMETRY
         }
         Pointwise::Stored { sources, num_inputs } => {
