@@ -94,9 +94,11 @@ pub fn constructor(name: &str, num_args: usize) -> Option<Builtin> {
 pub fn steering(name: &str) -> Option<Builtin> {
     Some(match name {
         "detach" => builtin("detach", 1, Call, Sum),
-        "__has_tangent" => builtin("has_tangent", 1, Call, Nonlinear),
-        "__tangent_of" => builtin("tangent_of", 1, Call, Nonlinear),
-        "__with_tangent" => builtin("with_tangent", 2, Call, Nonlinear),
+        "__num_slots" => builtin("num_slots", 1, Call, Nonlinear),
+        "__before" => builtin("before", 2, Call, Nonlinear),
+        "__has_tangent" => builtin("has_tangent", 2, Call, Nonlinear),
+        "__tangent_of" => builtin("tangent_of", 2, Call, Nonlinear),
+        "__with_tangent" => builtin("with_tangent", 3, Call, Nonlinear),
         _ => return None,
     })
 }

@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use std::fmt::{self, Display};
 
 const SCALAR: &str = include_str!("../templates/scalar.hip");
+const SLOTS: &str = include_str!("../templates/slots.hip");
 const REAL: &str = include_str!("../templates/real.hip");
 const DUAL: &str = include_str!("../templates/dual.hip");
 const TENSOR: &str = include_str!("../templates/tensor.hip");
@@ -16,7 +17,7 @@ pub(crate) const TANGENT: &str = include_str!("../templates/tangent.hip");
 
 /// All that a function's text may stand beside.
 #[cfg(feature = "expand")]
-pub(crate) const SUPPORT: &[&str] = &[SCALAR, REAL, DUAL, TENSOR, METHODS, COMPLEX, TANGENT];
+pub(crate) const SUPPORT: &[&str] = &[SCALAR, SLOTS, REAL, DUAL, TENSOR, METHODS, COMPLEX, TANGENT];
 
 /// A gap in a function's text. Numbers are places in the lists of [`Answers`].
 #[derive(Clone, Copy)]
@@ -236,7 +237,11 @@ pub fn tuple(len: usize) -> String {
 /// The user's structs and helpers have a namespace of their own, where no local can hide them.
 pub fn physics(is_dual: bool, tuples: &[String], user: &[String], operator: &str) -> String {
     let mut parts = vec!["namespace physics {\n"];
-    parts.extend([SCALAR, if is_dual { DUAL } else { REAL }, TENSOR, METHODS]);
+    let (sizes, real) = match is_dual {
+        true => ("using Base = Scalar;\nconstexpr int DIRECTIONS = 1, NUM_SLOTS = 1;\n", DUAL),
+        false => ("constexpr int NUM_SLOTS = 0;\n", REAL),
+    };
+    parts.extend([SCALAR, SLOTS, sizes, real, TENSOR, METHODS]);
     let is_named = |name| operator.contains(name) || user.iter().any(|text| text.contains(name));
     parts.extend(["Complex", "CVector", "CMatrix"].into_iter().any(is_named).then_some(COMPLEX));
     parts.extend(tuples.iter().map(String::as_str));

@@ -1,36 +1,56 @@
-// A function's reals where it is differentiated, by the rules of `tensor/dual.rs`.
+// A function's reals where it is differentiated, by the rules of `tensor/dual.rs` and `tensor/slopes.rs`.
+//
+// Each is a `Base` with tangents in `DIRECTIONS` directions. `Base` is a `Scalar`, or the `Real` of another namespace,
+// whose functions its arguments bring along.
 
-// The flag is nearly always known to the compiler, which then drops the terms that `0.0 * x` would keep.
-struct Real {
-  Scalar value, tangent;
+constexpr int BASE_SLOTS = NUM_SLOTS - DIRECTIONS;
+
+struct Tangent {
+  Base slope;
+  // Nearly always known to the compiler, which then drops the terms that `0.0 * x` would keep.
   bool varies;
-  Real() = default;
-  INLINE constexpr Real(Scalar constant) : value(constant), tangent(0), varies(false) {}
-  INLINE constexpr Real(Scalar x, Scalar dx, bool has_tangent) : value(x), tangent(has_tangent ? dx : 0), varies(has_tangent) {}
-  INLINE explicit operator Scalar() const { return value; }
 };
 
-INLINE Real Chain(Scalar value, Real x, Scalar slope) { return {value, slope * x.tangent, x.varies}; }
-INLINE Real Chain(Scalar value, Real x, Scalar by_x, Real y, Scalar by_y) {
-  const Scalar dx = by_x * x.tangent, dy = by_y * y.tangent;
-  return {value, !y.varies ? dx : x.varies ? dx + dy : dy, x.varies || y.varies};
+struct Real {
+  Base value;
+  Tangent tangents[DIRECTIONS];
+  Real() = default;
+  INLINE Real(Scalar constant) : value(constant), tangents{} {}
+  // From a number with fewer levels.
+  template <class Outer, class = decltype(Outer::tangents)> INLINE explicit Real(const Outer &x) : value(x), tangents{} {}
+  INLINE explicit operator Scalar() const { return Scalar(value); }
+};
+
+// Returns the real with this value, and with a tangent for each direction `k`.
+#define RETURN_DUAL(value, tangent) Real dual(value); UNROLL(k, DIRECTIONS) dual.tangents[k] = tangent; return dual
+
+INLINE Tangent Times(Tangent t, Base factor) { return t.varies ? Tangent{factor * t.slope, true} : Tangent{}; }
+INLINE Tangent Minus(Tangent t) { return t.varies ? Tangent{-t.slope, true} : Tangent{}; }
+INLINE Tangent Plus(Tangent s, Tangent t) { return !t.varies ? s : s.varies ? Tangent{s.slope + t.slope, true} : t; }
+// Where a function is flat, as `exp` is at `-1 / 0`, even an infinite tangent has no effect. But a slope of zero may have
+// a derivative of its own, which a finite tangent must keep.
+INLINE Tangent Under(Tangent t, Base slope) {
+  const bool is_lost = Scalar(slope) == 0 && (BASE_SLOTS == 0 || !IsFinite(t.slope));
+  return Times({ZeroIf(t.slope, is_lost), t.varies}, slope);
 }
 // A slope that is infinite or undefined counts as zero.
-INLINE Scalar Tame(Scalar slope) { return IsFinite(slope) ? slope : 0; }
-// Where a function is flat, as `exp` is at `-1 / 0`, even an infinite tangent has no effect.
-INLINE Real Under(Real x, Scalar slope) { return {x.value, slope == 0 ? 0 : x.tangent, x.varies}; }
-INLINE Real Apply(Scalar value, Real x, Scalar slope) { return Chain(value, Under(x, slope), slope); }
-INLINE Real Apply(Scalar value, Real x, Scalar by_x, Real y, Scalar by_y) { return Chain(value, Under(x, by_x), by_x, Under(y, by_y), by_y); }
+INLINE Base Tame(Base slope) { return ZeroIf(slope, !IsFinite(slope)); }
+INLINE Real Apply(Base value, Real x, Base slope) { RETURN_DUAL(value, Under(x.tangents[k], slope)); }
+INLINE Real Apply(Base value, Real x, Base by_x, Real y, Base by_y) {
+  RETURN_DUAL(value, Plus(Under(x.tangents[k], by_x), Under(y.tangents[k], by_y)));
+}
 
-INLINE Real operator+(Real x, Real y) { return Chain(x.value + y.value, x, 1, y, 1); }
-INLINE Real operator-(Real x, Real y) { return Chain(x.value - y.value, x, 1, y, -1); }
-INLINE Real operator*(Real x, Real y) { return Chain(x.value * y.value, x, y.value, y, x.value); }
+INLINE Real operator-(Real x) { RETURN_DUAL(-x.value, Minus(x.tangents[k])); }
+INLINE Real operator+(Real x, Real y) { RETURN_DUAL(x.value + y.value, Plus(x.tangents[k], y.tangents[k])); }
+INLINE Real operator-(Real x, Real y) { RETURN_DUAL(x.value - y.value, Plus(x.tangents[k], Minus(y.tangents[k]))); }
+INLINE Real operator*(Real x, Real y) {
+  RETURN_DUAL(x.value * y.value, Plus(Times(x.tangents[k], y.value), Times(y.tangents[k], x.value)));
+}
 INLINE Real operator/(Real x, Real y) {
-  const Scalar quotient = x.value / y.value, recip = 1 / y.value, by_y = -quotient * recip;
-  return Chain(quotient, x, recip, Under(y, by_y), by_y);
+  const Base quotient = x.value / y.value, recip = 1 / y.value, by_y = -quotient * recip;
+  RETURN_DUAL(quotient, Plus(Times(x.tangents[k], recip), Under(y.tangents[k], by_y)));
 }
 INLINE void operator/=(Real &x, Real y) { x = x / y; }
-INLINE Real operator-(Real x) { return Chain(-x.value, x, -1); }
 INLINE bool operator==(Real x, Real y) { return x.value == y.value; }
 INLINE bool operator!=(Real x, Real y) { return x.value != y.value; }
 INLINE bool operator<(Real x, Real y) { return x.value < y.value; }
@@ -38,95 +58,134 @@ INLINE bool operator<=(Real x, Real y) { return x.value <= y.value; }
 INLINE bool operator>(Real x, Real y) { return x.value > y.value; }
 INLINE bool operator>=(Real x, Real y) { return x.value >= y.value; }
 
+INLINE Real WithValue(Real x, Scalar value) { x.value = WithValue(x.value, value); return x; }
+INLINE Real ZeroIf(Real x, bool condition) {
+  RETURN_DUAL(ZeroIf(x.value, condition), (Tangent{ZeroIf(x.tangents[k].slope, condition), x.tangents[k].varies}));
+}
+INLINE usize Slots(Real x) {
+  usize slots = Slots(x.value);
+  UNROLL(k, DIRECTIONS) slots |= Slots(x.tangents[k].slope) | usize(x.tangents[k].varies) << (BASE_SLOTS + k);
+  return slots;
+}
+INLINE int Order(Real x, usize slots) { return Order(x.value, slots) + (slots % (1ull << NUM_SLOTS) >> BASE_SLOTS != 0); }
+INLINE Real Earlier(Real x, usize slot) { return Real(slot < BASE_SLOTS ? Earlier(x.value, slot) : x.value); }
+// A computed index would take the tangents out of the registers.
+INLINE Real Slope(Real x, usize slot) {
+  Base slope = Slope(x.value, slot);
+  UNROLL(k, DIRECTIONS) if (slot == BASE_SLOTS + k) slope = x.tangents[k].slope;
+  return Real(slope);
+}
+INLINE Real WithSlope(Real x, Real slope, usize slot) {
+  if (slot < BASE_SLOTS) return Real(WithSlope(x.value, slope.value, slot));
+  RETURN_DUAL(x.value, (slot == BASE_SLOTS + k ? Tangent{slope.value, true} : x.tangents[k]));
+}
+#undef RETURN_DUAL
+
 INLINE void Assign(Real &to, Scalar x) { to = x; }
 INLINE void Assign(Real &to, i32 x) { to = As<Scalar>(x); }
 INLINE void Assign(Real &to, usize x) { to = As<Scalar>(x); }
 INLINE void Assign(Real &to, bool x) { to = As<Scalar>(x); }
-INLINE void Assign(i32 &to, Real x) { Assign(to, x.value); }
-INLINE void Assign(usize &to, Real x) { Assign(to, x.value); }
+INLINE void Assign(i32 &to, Real x) { Assign(to, Scalar(x)); }
+INLINE void Assign(usize &to, Real x) { Assign(to, Scalar(x)); }
 
-INLINE Real Remainder(Scalar rest, Real x, Real y) { return Apply(rest, x, 1, y, Tame(round((rest - x.value) / y.value))); }
+INLINE Real Remainder(Base rest, Real x, Real y) { return Apply(rest, x, 1, y, Tame(Round((rest - x.value) / y.value))); }
 INLINE Real Rem(u32 &fault, Real x, Real y) { return Remainder(Rem(fault, x.value, y.value), x, y); }
 INLINE Real RemEuclid(u32 &fault, Real x, Real y) { return Remainder(RemEuclid(fault, x.value, y.value), x, y); }
 INLINE Real Min(Real x, Real y) { return y < x || x != x ? y : x; }
 INLINE Real Max(Real x, Real y) { return y > x || x != x ? y : x; }
 INLINE Real Clamp(u32 &fault, Real x, Real low, Real high) { return Clamp<Real>(fault, x, low, high); }
-INLINE Real MulAdd(Real x, Real y, Real z) { return Chain(fma(x.value, y.value, z.value), x * y, 1, z, 1); }
-INLINE Real Powi(Real x, i32 n) { return Apply(Powi(x.value, n), x, Tame(n.value * Powi(x.value, n - i32(1)))); }
+INLINE Real MulAdd(Real x, Real y, Real z) { Real sum = x * y + z; sum.value = MulAdd(x.value, y.value, z.value); return sum; }
+// Each namespace has an `i32` of its own, so the levels pass an `int`.
+INLINE Real Power(Real x, int n) { return Apply(Power(x.value, n), x, Tame(Scalar(n) * Power(x.value, (i32(n) - i32(1)).value))); }
+INLINE Real Powi(Real x, i32 n) { return Power(x, n.value); }
 INLINE bool IsNan(Real x) { return IsNan(x.value); }
 INLINE bool IsFinite(Real x) { return IsFinite(x.value); }
 INLINE bool IsInfinite(Real x) { return IsInfinite(x.value); }
 
 // In a slope, `x` and `y` are the arguments and `f` is the result.
 #define UNARY(Name, slope) \
-  INLINE Real Name(Real a) { const Scalar x = a.value, f = Name(x); return Apply(f, a, slope); }
+  INLINE Real Name(Real a) { const Base x = a.value, f = Name(x); return Apply(f, a, slope); }
 #define BINARY(Name, by_x, by_y) \
-  INLINE Real Name(Real a, Real b) { const Scalar x = a.value, y = b.value, f = Name(x, y); return Apply(f, a, Tame(by_x), b, Tame(by_y)); }
-#define STEP(Name) INLINE Real Name(Real a) { return Name(a.value); }
+  INLINE Real Name(Real a, Real b) { const Base x = a.value, y = b.value, f = Name(x, y); return Apply(f, a, Tame(by_x), b, Tame(by_y)); }
+#define STEP(Name) INLINE Real Name(Real a) { return Name(Scalar(a)); }
 UNARY(Sqrt, Tame(Scalar(0.5) / f))
 UNARY(Cbrt, Tame(1 / (3 * f * f)))
 UNARY(Recip, -f * f)
 UNARY(Exp, f)
 UNARY(Exp2, f * Scalar(0.6931471805599453))
-UNARY(ExpM1, exp(x))
+UNARY(ExpM1, Exp(x))
 UNARY(Ln, 1 / x)
 UNARY(Ln1p, 1 / (1 + x))
 UNARY(Log2, Scalar(1.4426950408889634) / x)
 UNARY(Log10, Scalar(0.4342944819032518) / x)
-UNARY(Sin, cos(x))
-UNARY(Cos, -sin(x))
+UNARY(Sin, Cos(x))
+UNARY(Cos, -Sin(x))
 UNARY(Tan, 1 + f * f)
-UNARY(Asin, Tame(1 / sqrt((1 - x) * (1 + x))))
-UNARY(Acos, Tame(-1 / sqrt((1 - x) * (1 + x))))
+UNARY(Asin, Tame(1 / Sqrt((1 - x) * (1 + x))))
+UNARY(Acos, Tame(-1 / Sqrt((1 - x) * (1 + x))))
 UNARY(Atan, 1 / (1 + x * x))
 UNARY(ToDegrees, ToDegrees(Scalar(1)))
 UNARY(ToRadians, ToRadians(Scalar(1)))
-UNARY(Sinh, cosh(x))
-UNARY(Cosh, sinh(x))
-UNARY(Tanh, 1 / (cosh(x) * cosh(x)))
-UNARY(Asinh, 1 / hypot(x, Scalar(1)))
-UNARY(Acosh, Tame(1 / sqrt((x - 1) * (x + 1))))
+UNARY(Sinh, Cosh(x))
+UNARY(Cosh, Sinh(x))
+UNARY(Tanh, 1 / (Cosh(x) * Cosh(x)))
+UNARY(Asinh, 1 / Hypot(x, Base(1)))
+UNARY(Acosh, Tame(1 / Sqrt((x - 1) * (x + 1))))
 UNARY(Atanh, 1 / ((1 - x) * (1 + x)))
-UNARY(Abs, x == 0 ? 0 : Signum(x))
+UNARY(Abs, ZeroIf(Signum(x), x == 0))
 UNARY(Fract, 1)
-BINARY(Powf, y * pow(x, y - 1), f * log(x))
+BINARY(Powf, y * Powf(x, y - 1), f * Ln(x))
 BINARY(Hypot, x / f, y / f)
-BINARY(Atan2, y / hypot(x, y) / hypot(x, y), -x / hypot(x, y) / hypot(x, y))
-BINARY(Copysign, x == 0 ? 0 : Signum(x) * Signum(f), 0)
+BINARY(Atan2, y / Hypot(x, y) / Hypot(x, y), -x / Hypot(x, y) / Hypot(x, y))
+BINARY(Copysign, ZeroIf(Signum(x) * Signum(f), x == 0), 0)
 STEP(Signum) STEP(Floor) STEP(Ceil) STEP(Round) STEP(RoundTiesEven) STEP(Trunc)
 #undef UNARY
 #undef BINARY
 #undef STEP
 INLINE Real Log(Real x, Real base) { return Ln(x) / Ln(base); }
 
-// Zip walks two values of one shape, and hands each pair of reals to an edit. Tuples and structs
-// bring their own overloads.
+// Zip walks two values of one shape, and hands each pair of reals to an edit. Tuples and structs bring their own
+// overloads. `from` may belong to another namespace, whose Zip must then not match: it takes only its own edits.
+struct Editor {
+  static constexpr bool COPIES = false;
+};
 template <class From, class Edit> INLINE void Zip(Real &to, const From &from, Edit &edit) { edit.Apply(to, from); }
 template <class From, class Edit> INLINE void Zip(i32 &to, const From &from, Edit &) { if (Edit::COPIES) to.value = from.value; }
 template <class Edit> INLINE void Zip(usize &to, usize from, Edit &) { if (Edit::COPIES) to = from; }
 template <class Edit> INLINE void Zip(bool &to, bool from, Edit &) { if (Edit::COPIES) to = from; }
 template <class From, class Edit> INLINE void Zip(Unit &, const From &, Edit &) {}
-template <class To, class From, class Edit> INLINE auto Zip(To &to, const From &from, Edit &edit) -> decltype(void(To::LEN)) {
+template <class To, class From, class Edit>
+INLINE auto Zip(To &to, const From &from, Edit &edit) -> decltype(void(To::LEN), void(static_cast<Editor &>(edit))) {
   UNROLL(i, To::LEN) Zip(to[i], from[i], edit);
 }
 
-struct TakeValues {
+struct TakeValues : Editor {
   static constexpr bool COPIES = true;
   template <class From> INLINE void Apply(Real &to, From from) { to = Scalar(from); }
 };
-struct TakeTangents {
-  static constexpr bool COPIES = false;
-  bool any = false;
-  INLINE void Apply(Real &to, Real from) { to = from.tangent, any |= from.varies; }
+struct TakeAll : Editor {
+  static constexpr bool COPIES = true;
+  template <class From> INLINE void Apply(Real &to, From from) { to = Real(from); }
 };
-struct GiveTangents {
-  static constexpr bool COPIES = false;
-  INLINE void Apply(Real &to, Real from) { to = {to.value, from.value, true}; }
+struct TakeEarlier : Editor {
+  usize slot;
+  INLINE void Apply(Real &to, Real from) { to = Earlier(from, slot); }
+};
+struct TakeTangents : Editor {
+  usize slot;
+  bool any;
+  INLINE void Apply(Real &to, Real from) { to = Slope(from, slot), any |= Slots(from) >> slot & 1; }
+};
+struct GiveTangents : Editor {
+  usize slot;
+  INLINE void Apply(Real &to, Real from) { to = WithSlope(to, from, slot); }
 };
 
 template <class T, class From> INLINE T Constant(const From &x) { T to; TakeValues edit; Zip(to, x, edit); return to; }
 template <class T> INLINE T Detach(T x) { return Constant<T>(x); }
-template <class T> INLINE bool HasTangent(T x) { T to; TakeTangents edit; Zip(to, x, edit); return edit.any; }
-template <class T> INLINE T TangentOf(T x) { T to{}; TakeTangents edit; Zip(to, x, edit); return to; }
-template <class T> INLINE T WithTangent(T x, T tangent) { GiveTangents edit; Zip(x, tangent, edit); return x; }
+template <class T> INLINE T Before(T x, usize slot) { T to = x; TakeEarlier edit{{}, slot}; Zip(to, x, edit); return to; }
+template <class T> INLINE bool HasTangent(T x, usize slot = 0) { T to; TakeTangents edit{{}, slot}; Zip(to, x, edit); return edit.any; }
+template <class T> INLINE T TangentOf(T x, usize slot = 0) { T to{}; TakeTangents edit{{}, slot}; Zip(to, x, edit); return to; }
+template <class T> INLINE T WithTangent(T x, T tangent, usize slot = 0) { GiveTangents edit{{}, slot}; Zip(x, tangent, edit); return x; }
 INLINE Real Detach(Scalar x) { return x; }
+INLINE usize NumSlots(Real) { return NUM_SLOTS; }

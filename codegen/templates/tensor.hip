@@ -95,12 +95,23 @@ template <int D> INLINE Real Eliminate(SMatrix<D, D> a, SMatrix<D, D> &inverse) 
   }
   return singular ? 0 : det;
 }
+// Bird's algorithm never divides, so it has all its derivatives at a singular matrix too.
+template <int D> INLINE Real DetByProducts(SMatrix<D, D> a) {
+  SMatrix<D, D> product = a;
+  for (int step = 1; step < D; step++) {
+    SMatrix<D, D> upper{};
+    UNROLL(r, D) UNROLL(c, D) if (c > r) upper[r][c] = -product[r][c], upper[r][r] += product[c][c];
+    product = upper * a;
+  }
+  return product[0][0];
+}
 template <int D> INLINE Real Det(SMatrix<D, D> a) {
   if constexpr (D > 3) {
     // Elimination has no slope at a pivot of zero. The determinant is linear in each row, so its
     // tangent is the sum of those with one row replaced by that row's tangents.
     SMatrix<D, D> inverse, replaced;
     const Real det = Eliminate(Detach(a), inverse);
+    if constexpr (NUM_SLOTS > 1) return WithValue(DetByProducts(a), Scalar(det));
     if (!HasTangent(a)) return det;
     Real tangent = 0;
     for (int row = 0; row < D; row++) {

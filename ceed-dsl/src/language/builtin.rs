@@ -37,7 +37,7 @@ names! {
     dot cross outer norm norm_squared transpose trace det inverse sym ddot
     dev skew cofactor normalize column solve set from_diagonal
     pair imaginary_unit from_polar cis conj re im inv norm_sqr arg
-    detach has_tangent tangent_of with_tangent
+    detach num_slots before has_tangent tangent_of with_tangent
 }
 
 /// `[generics] name(operands) -> Output = value;`, where the value may use the word `$fault`.
@@ -135,9 +135,11 @@ overloads! { _fault;
     [T: Integer] advance(start: T, steps: usize) -> T = start.add(T::cast(steps));
 
     [T: Local] detach(x: T) -> T = Edit::TakeValues.applied(x, &x);
-    [T: Local] has_tangent(x: T) -> bool = { x }.edit(Edit::TakeValues, &x);
-    [T: Local] tangent_of(x: T) -> T = Edit::TakeTangents.applied(T::BLANK, &x);
-    [T: Local] with_tangent(x: T, tangent: T) -> T = Edit::GiveTangents.applied(x, &tangent);
+    [S: Real] num_slots(_x: S) -> usize = S::NUM_SLOTS;
+    [T: Local] before(x: T, slot: usize) -> T = Edit::TakeEarlier(slot).applied(x, &x);
+    [T: Local] has_tangent(x: T, slot: usize) -> bool = { x }.edit(Edit::TakeTangents(slot), &x);
+    [T: Local] tangent_of(x: T, slot: usize) -> T = Edit::TakeTangents(slot).applied(T::BLANK, &x);
+    [T: Local] with_tangent(x: T, tangent: T, slot: usize) -> T = Edit::GiveTangents(slot).applied(x, &tangent);
 
     [S: Real] powi(x: S, exponent: i32) -> S = x.powi(exponent);
     [S: Real] sin_cos(x: S) -> (S, S) = (x.sin(), x.cos());

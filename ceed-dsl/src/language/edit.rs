@@ -7,10 +7,12 @@ use super::Real;
 pub enum Edit {
     /// It becomes the other's value, with no tangent.
     TakeValues,
-    /// It becomes the other's tangent.
-    TakeTangents,
-    /// It gets the other's value as its tangent.
-    GiveTangents,
+    /// It becomes the other, with only the levels before this slot's.
+    TakeEarlier(usize),
+    /// It becomes the other's tangent in this slot.
+    TakeTangents(usize),
+    /// It gets the other as its tangent in this slot.
+    GiveTangents(usize),
 }
 
 impl Edit {
@@ -18,8 +20,14 @@ impl Edit {
     pub(super) fn real<S: Real>(self, to: S, from: S) -> S {
         match self {
             Self::TakeValues => S::constant(from.value()),
-            Self::TakeTangents => S::constant(from.tangent().unwrap_or(0.0)),
-            Self::GiveTangents => to.with_tangent(from.value()),
+            Self::TakeEarlier(slot) => from.before(slot),
+            Self::TakeTangents(slot) => from.tangent(slot),
+            Self::GiveTangents(slot) => to.with_tangent(slot, from),
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn finds_tangent<S: Real>(self, from: S) -> bool {
+        matches!(self, Self::TakeTangents(slot) if from.slots() >> slot & 1 == 1)
     }
 }

@@ -20,7 +20,7 @@ pub use ceed_dsl_codegen::flow::{Algebra, Step, Term};
 pub use context::*;
 pub use describe::{Description, Program, Type};
 pub use edit::Edit;
-pub use tangent::{__has_tangent, __tangent_of, __with_tangent, detach, seeded, tangents};
+pub use tangent::{__before, __has_tangent, __num_slots, __tangent_of, __with_tangent, detach, seeded, tangents};
 pub use value::{Layout, Lifted, Local, QValue};
 
 pub use crate::tensor::{Dual, Flat, Real};

@@ -47,11 +47,7 @@ impl<S: Real> Primitive for S {
 
     #[inline(always)]
     fn to_real<T: Real>(self) -> T {
-        // A body has one real type. Returning the number itself keeps what it carries.
-        match (&self as &dyn std::any::Any).downcast_ref() {
-            Some(same) => *same,
-            None => T::constant(self.value()),
-        }
+        T::embed(self)
     }
 
     #[inline(always)]

@@ -11,18 +11,28 @@ pub fn detach<T: QValue>(value: T) -> T {
     value
 }
 
-/// Whether any real of the value has a tangent. In plain Rust none has.
-pub fn __has_tangent<T: QValue>(_: T) -> bool {
-    false
+/// The number of slots that this real has for tangents. In plain Rust it has none.
+pub fn __num_slots<T: QValue>(_: T) -> usize {
+    0
 }
 
-/// The tangents of the value's reals. Plain Rust never reaches this.
-pub fn __tangent_of<T: QValue>(value: T) -> T {
+/// The value without the slot's level and the later ones. Plain Rust never reaches this, or the next three.
+pub fn __before<T: QValue>(value: T, _slot: usize) -> T {
     value
 }
 
-/// The value with these tangents. Plain Rust never reaches this.
-pub fn __with_tangent<T: QValue>(value: T, _: T) -> T {
+/// Whether any real of the value has a tangent in the slot.
+pub fn __has_tangent<T: QValue>(_: T, _slot: usize) -> bool {
+    false
+}
+
+/// The tangents of the value's reals.
+pub fn __tangent_of<T: QValue>(value: T, _slot: usize) -> T {
+    value
+}
+
+/// The value with these tangents.
+pub fn __with_tangent<T: QValue>(value: T, _: T, _slot: usize) -> T {
     value
 }
 
@@ -30,13 +40,13 @@ pub fn __with_tangent<T: QValue>(value: T, _: T) -> T {
 #[inline(always)]
 pub fn seeded<T: QValue>(value: T, tangent: T, varies: bool) -> Lifted<T, Dual> {
     let value = value.lift();
-    if varies { Edit::GiveTangents.applied(value, &tangent.lift()) } else { value }
+    if varies { Edit::GiveTangents(0).applied(value, &tangent.lift()) } else { value }
 }
 
 /// The tangents of a written argument.
 #[inline(always)]
 pub fn tangents<T: QValue>(value: &Lifted<T, Dual>) -> T {
-    T::lower(&Edit::TakeTangents.applied(*value, value))
+    T::lower(&Edit::TakeTangents(0).applied(*value, value))
 }
 
 impl Edit {

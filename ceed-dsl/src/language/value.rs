@@ -7,7 +7,7 @@ use super::describe::DescribeConstant;
 use super::{Edit, Program, Real, Type};
 use crate::Precision;
 use crate::qfunction::ParamBytes;
-use crate::tensor::{CMatrix, CVector, SMatrix, SVector, SymMatrix, tabulate};
+use crate::tensor::{CMatrix, CVector, SMatrix, SVector, SymMatrix, tabulate, unrolled};
 
 /// A type that an operator can take as a `#[param]`, name as a `const` and hold in a local.
 ///
@@ -23,7 +23,7 @@ use crate::tensor::{CMatrix, CVector, SMatrix, SVector, SymMatrix, tabulate};
 pub unsafe trait QValue: Copy + Send + Sync + 'static {
     /// The same type with `S` for each `f64`.
     #[doc(hidden)]
-    type Lifted<S: Real>: Local;
+    type Lifted<S: Real>: Local<Plain = Self>;
     /// The layout of the C++ type.
     #[doc(hidden)]
     const LAYOUT: Layout;
@@ -46,10 +46,15 @@ pub type Lifted<T, S> = <T as QValue>::Lifted<S>;
 
 /// The type of a value in a translated body.
 pub trait Local: Copy + 'static {
+    /// The type as the user wrote it.
+    type Plain: QValue;
     /// All zeros.
     const BLANK: Self;
 
-    /// Edits each real. Returns whether any of `from` has a tangent.
+    /// The same value over a scalar with more levels.
+    fn raise<U: Real>(&self) -> Lifted<Self::Plain, U>;
+
+    /// Edits each real. Returns whether any of `from` has a tangent in the edit's slot.
     fn edit(&mut self, edit: Edit, from: &Self) -> bool;
 
     /// The C++ type, defined in `program` if it is not built in.
@@ -145,12 +150,18 @@ impl Layout {
 }
 
 impl<S: Real> Local for S {
+    type Plain = f64;
     const BLANK: Self = S::ZERO;
+
+    #[inline(always)]
+    fn raise<U: Real>(&self) -> U {
+        U::embed(*self)
+    }
 
     #[inline(always)]
     fn edit(&mut self, edit: Edit, from: &Self) -> bool {
         *self = edit.real(*self, *from);
-        from.tangent().is_some()
+        edit.finds_tangent(*from)
     }
 
     fn describe(_: &mut Program) -> Type {
@@ -185,7 +196,13 @@ unsafe impl QValue for f64 {
 macro_rules! discrete {
     ($T:ident as $Device:ty, $zero:expr) => {
         impl Local for $T {
+            type Plain = Self;
             const BLANK: Self = $zero;
+
+            #[inline(always)]
+            fn raise<U: Real>(&self) -> Self {
+                *self
+            }
 
             #[inline(always)]
             fn edit(&mut self, _: Edit, _: &Self) -> bool {
@@ -228,10 +245,21 @@ discrete!(usize as u64, 0);
 discrete!(bool as u8, false);
 
 impl<T: Local, const N: usize> Local for [T; N] {
+    type Plain = [T::Plain; N];
     const BLANK: Self = {
         assert!(N > 0, "an operator's arrays and tensors cannot be empty");
         [T::BLANK; N]
     };
+
+    #[inline(always)]
+    fn raise<U: Real>(&self) -> Lifted<Self::Plain, U> {
+        let mut raised = [Local::BLANK; N];
+        unrolled::<N>(
+            #[inline(always)]
+            |i| raised[i] = self[i].raise(),
+        );
+        raised
+    }
 
     #[inline(always)]
     fn edit(&mut self, edit: Edit, from: &Self) -> bool {
@@ -292,7 +320,13 @@ impl<T, const N: usize> Indexed for [T; N] {
 macro_rules! tensor {
     ($Tensor:ident<$First:ident $(, $N:ident)*>, $Member:ty, $Item:ty) => {
         impl<const $First: usize, $(const $N: usize,)* S: Real> Local for $Tensor<$First, $($N,)* S> {
+            type Plain = $Tensor<$First $(, $N)*>;
             const BLANK: Self = Self(Local::BLANK);
+
+            #[inline(always)]
+            fn raise<U: Real>(&self) -> Lifted<Self::Plain, U> {
+                $Tensor(self.0.raise::<U>())
+            }
 
             #[inline(always)]
             fn edit(&mut self, edit: Edit, from: &Self) -> bool {
@@ -354,7 +388,13 @@ tensor!(CVector<N>, [Complex64; N], Complex<S>);
 tensor!(CMatrix<R, C>, [CVector<C>; R], CVector<C, S>);
 
 impl<S: Real> Local for Complex<S> {
+    type Plain = Complex64;
     const BLANK: Self = Self::new(S::ZERO, S::ZERO);
+
+    #[inline(always)]
+    fn raise<U: Real>(&self) -> Complex<U> {
+        Complex::new(U::embed(self.re), U::embed(self.im))
+    }
 
     #[inline(always)]
     fn edit(&mut self, edit: Edit, from: &Self) -> bool {
@@ -393,9 +433,15 @@ unsafe impl QValue for Complex64 {
 
 macro_rules! tuples {
     ($(($($T:ident $i:tt)*))*) => {$(
-        #[allow(unused_variables)]
+        #[allow(unused_variables, clippy::unused_unit)]
         impl<$($T: Local),*> Local for ($($T,)*) {
+            type Plain = ($($T::Plain,)*);
             const BLANK: Self = ($($T::BLANK,)*);
+
+            #[inline(always)]
+            fn raise<U: Real>(&self) -> Lifted<Self::Plain, U> {
+                ($(self.$i.raise::<U>(),)*)
+            }
 
             #[inline(always)]
             fn edit(&mut self, edit: Edit, from: &Self) -> bool {

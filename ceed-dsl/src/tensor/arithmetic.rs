@@ -2,7 +2,7 @@
 
 use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
 
-use super::{Real, SMatrix, SVector, SymMatrix, sum, tabulate};
+use super::{Real, SMatrix, SVector, SymMatrix, each, sum};
 
 /// Implements an operator for values, for references, and in place where a second trait is named.
 macro_rules! binary {
@@ -98,17 +98,27 @@ macro_rules! vector_space {
 }
 
 macro_rules! vector {
-    (|$i:ident| $entry:expr) => { SVector(tabulate!(S::ZERO; N, |$i| $entry)) };
+    (|$i:ident| $entry:expr) => {{
+        let mut vector = SVector::<N, S>::ZERO;
+        each!(N, |$i| vector.0[$i] = $entry);
+        vector
+    }};
 }
 
 macro_rules! matrix {
-    (|$r:ident| $row:expr) => { SMatrix(tabulate!(SVector::ZERO; R, |$r| $row)) };
+    (|$r:ident| $row:expr) => {{
+        let mut matrix = SMatrix::<R, _, S>::ZERO;
+        each!(R, |$r| matrix.0[$r] = $row);
+        matrix
+    }};
 }
 
 macro_rules! symmetric {
-    (|$r:ident| $row:expr) => {
-        SymMatrix::from_upper(SMatrix(tabulate!(SVector::ZERO; D, |$r| $row)))
-    };
+    (|$r:ident| $row:expr) => {{
+        let mut matrix = SMatrix::<D, D, S>::ZERO;
+        each!(D, |$r| matrix.0[$r] = $row);
+        SymMatrix::from_upper(matrix)
+    }};
 }
 
 vector_space!(SVector<N>, |i| vector, [i]);

@@ -27,15 +27,37 @@ impl<const D: usize, S: Real> SMatrix<D, D, S> {
         // tangent is the sum of those with one row replaced by that row's tangents.
         let values = SMatrix::<D, D>::from_fn(|r, c| self[r][c].value());
         let det = S::constant(values.eliminate().0);
+        if const { S::NUM_SLOTS > 1 } {
+            return self.det_by_products().with_value(det.value());
+        }
         let mut tangent = None;
         for r in 0..D {
-            if self[r].0.iter().any(|entry| entry.tangent().is_some()) {
+            if self[r].0.iter().any(|entry| entry.slots() != 0) {
                 let mut replaced = values;
-                replaced[r].0 = tabulate!(0.0; D, |c| self[r][c].tangent().unwrap_or(0.0));
+                replaced[r].0 = tabulate!(0.0; D, |c| self[r][c].tangent(0).value());
                 *tangent.get_or_insert(0.0) += replaced.eliminate().0;
             }
         }
-        tangent.map_or(det, |tangent| det.with_tangent(tangent))
+        tangent.map_or(det, |tangent| det.with_tangent(0, S::constant(tangent)))
+    }
+
+    /// The determinant by Bird's algorithm. It never divides, so it has all its derivatives at a singular matrix too.
+    fn det_by_products(self) -> S {
+        let mut product = self;
+        for _ in 1..D {
+            let mut below = S::ZERO;
+            for r in (0..D).rev() {
+                (product[r][r], below) = (-below, below + product[r][r]);
+                let row = product[r];
+                product[r] = SVector::ZERO;
+                for k in r..D {
+                    for c in 0..D {
+                        product[r][c] = product[r][c] - row[k] * self[k][c];
+                    }
+                }
+            }
+        }
+        product[0][0]
     }
 
     /// The inverse. That of a singular matrix has infinite or NaN entries.

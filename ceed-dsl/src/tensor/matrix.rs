@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use super::{Real, SVector, sum, tabulate};
+use super::{Real, SVector, each, sum, tabulate};
 
 /// A matrix of `R` rows and `C` columns, indexed as `m[r][c]`. `m[r]` is a row, and `*` is the
 /// matrix product.
@@ -125,7 +125,9 @@ impl<const N: usize, S: Real> SVector<N, S> {
     /// The matrix whose entry `[r][c]` is `self[r] * other[c]`.
     #[inline(always)]
     pub fn outer<const C: usize>(self, other: SVector<C, S>) -> SMatrix<N, C, S> {
-        SMatrix(tabulate!(SVector::ZERO; N, |r| other * self[r]))
+        let mut matrix = SMatrix::<N, C, S>::ZERO;
+        each!(N, |r| matrix[r] = other * self[r]);
+        matrix
     }
 }
 

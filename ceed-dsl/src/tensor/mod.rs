@@ -11,6 +11,7 @@ mod inverse;
 mod matrix;
 mod methods;
 mod real;
+mod slopes;
 mod symmetric;
 mod vector;
 
@@ -40,11 +41,42 @@ macro_rules! sum {
     ($len:expr, |$index:ident| $term:expr) => {{
         // Adding to -0 changes nothing, so the compiler drops that addition. It must keep one to +0.
         let mut sum = -S::ZERO;
-        for $index in 0..$len {
-            sum = sum + $term;
-        }
+        $crate::tensor::each!($len, |$index| sum = sum + $term);
         sum
     }};
 }
 
-pub(crate) use {sum, tabulate};
+/// A loop of arithmetic on the scalar `S`. With several slots, that is too long for the compiler to unroll by itself.
+macro_rules! each {
+    ($len:expr, |$index:ident| $step:expr) => {
+        if const { S::NUM_SLOTS > 1 } {
+            $crate::tensor::unrolled::<{ $len }>(
+                #[inline(always)]
+                |$index| $step,
+            );
+        } else {
+            #[allow(clippy::needless_range_loop)]
+            for $index in 0..$len {
+                $step;
+            }
+        }
+    };
+}
+
+/// Runs `step` over `0..N` with no loop, so that the compiler learns which tangents are zero.
+#[inline(always)]
+pub(crate) fn unrolled<const N: usize>(mut step: impl FnMut(usize)) {
+    // Unoptimised code would only grow its stack.
+    if const { N > 1 && (N > 9 || cfg!(debug_assertions)) } {
+        for i in 0..N {
+            step(i);
+        }
+    } else {
+        macro_rules! steps {
+            ($($i:literal)*) => { $(if const { $i < N } { step($i) })* };
+        }
+        steps!(0 1 2 3 4 5 6 7 8);
+    }
+}
+
+pub(crate) use {each, sum, tabulate};

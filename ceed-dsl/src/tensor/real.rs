@@ -1,4 +1,7 @@
 //! The scalar that stands for `f64` in a translated body.
+//!
+//! Each derivative that is being taken adds a *level* of tangents to it, with one *slot* for each direction. Slots are
+//! numbered through all levels, from the outermost derivative on: `linearize` has slot 0, and a `gradient` in it the next.
 
 use std::ops::{Add, Div, Mul, Neg, Rem, Sub};
 
@@ -19,15 +22,29 @@ macro_rules! real {
         {
             const ZERO: Self;
             const ONE: Self;
+            const NUM_LEVELS: usize;
+            const NUM_SLOTS: usize;
 
             /// A number that depends on nothing.
             fn constant(value: f64) -> Self;
             /// The number without what it carries.
             fn value(self) -> f64;
-            /// Its derivative, if it depends on what is being varied.
-            fn tangent(self) -> Option<f64>;
-            /// The same number with this derivative, if it can carry one.
-            fn with_tangent(self, tangent: f64) -> Self;
+            /// Another value with the same tangents.
+            fn with_value(self, value: f64) -> Self;
+            /// A number of this type, or of one with fewer levels, with all that it carries.
+            fn embed(number: impl Real) -> Self;
+            /// Zero if the condition holds. Unlike a choice between two numbers, this leaves the slots known to the compiler.
+            fn zero_if(self, condition: bool) -> Self;
+            /// A bit for each slot in which it varies.
+            fn slots(self) -> u64;
+            /// How many levels these slots lie in.
+            fn order(slots: u64) -> usize;
+            /// The number without the slot's level and the later ones.
+            fn before(self, slot: usize) -> Self;
+            /// Its derivative in the slot, which carries only the earlier levels.
+            fn tangent(self, slot: usize) -> Self;
+            /// The number with this derivative in the slot, and without the later levels.
+            fn with_tangent(self, slot: usize, tangent: Self) -> Self;
             fn powi(self, exponent: i32) -> Self;
             $(fn $name(self $(, $argument: Self)*) -> Self;)*
         }
@@ -35,6 +52,8 @@ macro_rules! real {
         impl Real for f64 {
             const ZERO: Self = 0.0;
             const ONE: Self = 1.0;
+            const NUM_LEVELS: usize = 0;
+            const NUM_SLOTS: usize = 0;
 
             #[inline(always)]
             fn constant(value: f64) -> Self {
@@ -47,12 +66,42 @@ macro_rules! real {
             }
 
             #[inline(always)]
-            fn tangent(self) -> Option<f64> {
-                None
+            fn with_value(self, value: f64) -> Self {
+                value
             }
 
             #[inline(always)]
-            fn with_tangent(self, _: f64) -> Self {
+            fn embed(number: impl Real) -> Self {
+                number.value()
+            }
+
+            #[inline(always)]
+            fn zero_if(self, condition: bool) -> Self {
+                if condition { 0.0 } else { self }
+            }
+
+            #[inline(always)]
+            fn slots(self) -> u64 {
+                0
+            }
+
+            #[inline(always)]
+            fn order(_: u64) -> usize {
+                0
+            }
+
+            #[inline(always)]
+            fn before(self, _: usize) -> Self {
+                self
+            }
+
+            #[inline(always)]
+            fn tangent(self, _: usize) -> Self {
+                0.0
+            }
+
+            #[inline(always)]
+            fn with_tangent(self, _: usize, _: Self) -> Self {
                 self
             }
 

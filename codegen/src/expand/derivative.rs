@@ -8,7 +8,9 @@ use crate::errors::Errors;
 use crate::lower::ungrouped;
 
 /// The function under a hidden name, and one in its place that takes its result from there and its
-/// tangent from `derivative(arguments…, result, tangents…)`.
+/// tangents from `derivative(arguments…, result, tangents…)`.
+///
+/// It fills one slot after another, so `derivative` is itself differentiated in the earlier levels.
 pub(super) fn split(source: &syn::ItemFn, derivative: &syn::Path, errors: &mut Errors) -> [syn::ItemFn; 2] {
     let mut value = source.clone();
     value.sig.ident = format_ident!("value_of_{}", source.sig.ident.unraw());
@@ -17,7 +19,8 @@ pub(super) fn split(source: &syn::ItemFn, derivative: &syn::Path, errors: &mut E
 
     let mut outer = source.clone();
     let private = quote!(::ceed_dsl::__private);
-    let (mut values, mut tangents, mut varies) = (Vec::new(), Vec::new(), Vec::new());
+    let slot = format_ident!("slot_of_{}", source.sig.ident.unraw());
+    let (mut values, mut earlier, mut tangents, mut varies) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (position, input) in outer.sig.inputs.iter_mut().enumerate() {
         let syn::FnArg::Typed(input) = input else {
             continue;
@@ -40,8 +43,9 @@ pub(super) fn split(source: &syn::ItemFn, derivative: &syn::Path, errors: &mut E
             _ => (quote!(), quote!(#name)),
         };
         values.push(quote!(#borrow ::ceed_dsl::detach(#read)));
-        tangents.push(quote!(#borrow #private::__tangent_of(#read)));
-        varies.push(quote!(#private::__has_tangent(#read)));
+        earlier.push(quote!(#borrow #private::__before(#read, #slot)));
+        tangents.push(quote!(#borrow #private::__tangent_of(#read, #slot)));
+        varies.push(quote!(#private::__has_tangent(#read, #slot)));
     }
     if varies.is_empty() {
         errors.at(derivative, "a helper with no arguments has no derivative; leave it out");
@@ -50,10 +54,16 @@ pub(super) fn split(source: &syn::ItemFn, derivative: &syn::Path, errors: &mut E
     let sizes = source.sig.generics.const_params().map(|size| &size.ident);
     let (sizes, hidden) = (quote!(::<#(#sizes),*>), &value.sig.ident);
     let result = format_ident!("result_of_{}", source.sig.ident.unraw());
-    let tangent = quote_spanned!(derivative.span()=> #derivative #sizes(#(#values,)* #result, #(#tangents),*));
+    earlier.push(quote_spanned!(derivative.span()=> #private::__before(#result, #slot)));
+    let tangent = quote_spanned!(derivative.span()=> #derivative #sizes(#(#earlier,)* #(#tangents),*));
     *outer.block = syn::parse_quote!({
-        let #result = #hidden #sizes(#(#values),*);
-        if #(#varies)||* { #private::__with_tangent(#result, #tangent) } else { #result }
+        let mut #result = #hidden #sizes(#(#values),*);
+        for #slot in 0..#private::__num_slots(0.0) {
+            if #(#varies)||* {
+                #result = #private::__with_tangent(#result, #tangent, #slot);
+            }
+        }
+        #result
     });
     [value, outer]
 }

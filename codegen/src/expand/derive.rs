@@ -25,7 +25,7 @@ pub fn derive_qvalue(item: TokenStream) -> TokenStream {
         return errors.into_vec().into_iter().map(syn::Error::into_compile_error).collect();
     }
 
-    let (name, real, quiet) = (&item.ident, scalar(), quiet());
+    let (name, visibility, real, quiet) = (&item.ident, &item.vis, scalar(), quiet());
     let [program, bytes, edit, from] = ["program", "bytes", "edit", "from"].map(hidden);
     let private = quote!(::ceed_dsl::__private);
     let sizes: Vec<_> = item.generics.const_params().map(|size| &size.ident).collect();
@@ -51,16 +51,25 @@ pub fn derive_qvalue(item: TokenStream) -> TokenStream {
             #gate
 
             #[derive(::core::clone::Clone, ::core::marker::Copy)]
-            pub struct __Lifted<#generics #real: #private::Real> {
+            #visibility struct __Lifted<#generics #real: #private::Real> {
                 #(#visibilities #members: #lifted,)*
                 __scalar: ::core::marker::PhantomData<#real>,
             }
 
             impl<#generics #real: #private::Real> #private::Local for __Lifted<#(#sizes,)* #real> {
+                type Plain = #name<#(#sizes),*>;
                 const BLANK: Self = Self {
                     #(#members: #private::Local::BLANK,)*
                     __scalar: ::core::marker::PhantomData,
                 };
+
+                #[inline(always)]
+                fn raise<__Wider: #private::Real>(&self) -> __Lifted<#(#sizes,)* __Wider> {
+                    __Lifted {
+                        #(#members: #private::Local::raise::<__Wider>(&self.#members),)*
+                        __scalar: ::core::marker::PhantomData,
+                    }
+                }
 
                 #[inline(always)]
                 fn edit(&mut self, #edit: #private::Edit, #from: &Self) -> ::core::primitive::bool {
