@@ -81,9 +81,14 @@ impl<'a> Frame<'a> {
         self.refined(Mesh::distorted_box_on(&self.job.ranks, topology, degree, nodes)?)
     }
 
-    /// Times CG with [`Multigrid::new`].
+    /// [`Multigrid::new`], with the levels in the precision of `--precision`.
+    pub fn multigrid(&self, operator: &Composite, conditions: &Dirichlet) -> ceed_dsl::Result<Multigrid> {
+        self.options.multigrid(operator, conditions)
+    }
+
+    /// Times CG with [that](Self::multigrid).
     pub fn time_multigrid(&self, operator: &Composite, conditions: &Dirichlet, rhs: &Vector) -> Result<()> {
-        self.time_cg(System { operator, conditions, rhs }, || Ok(Multigrid::new(operator, conditions)?))
+        self.time_cg(System { operator, conditions, rhs }, || Ok(self.multigrid(operator, conditions)?))
     }
 
     /// Times CG with the preconditioner that `set_up` makes.

@@ -37,7 +37,7 @@ pub fn run(options: &Options, job: &Job) -> Result<()> {
     });
 
     if !options.no_multigrid {
-        let multigrid = Multigrid::new(&stiffness, &walls)?;
+        let multigrid = options.multigrid(&stiffness, &walls)?;
         summary["setup_seconds"] = seconds_since(job, start)?.into();
         let start = Instant::now();
         summary["iterations"] = cg.clone().preconditioner(&multigrid).solve(&rhs, &mut u)?.iterations.into();

@@ -13,7 +13,8 @@ mod transport;
 
 use std::process::ExitCode;
 
-use ceed_dsl_examples::{JobFlags, parse_count, parse_real};
+use ceed_dsl::{Composite, Dirichlet, Multigrid, Precision};
+use ceed_dsl_examples::{JobFlags, parse_count, parse_precision, parse_real};
 use clap::Parser;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use frame::{Case, Frame};
@@ -53,6 +54,9 @@ struct Options {
     /// The relative residual to stop at [default: 1e-8 for a case, or 1e-10]
     #[arg(long, value_name = "T", value_parser = parse_real)]
     tolerance: Option<f64>,
+    /// That of the levels of Multigrid, in the cases that have one; the iteration is in f64 [default: the library's]
+    #[arg(long, value_name = "f32|f64", value_parser = parse_precision)]
+    precision: Option<Precision>,
     /// Print the preconditioner's levels, and where the time went, to standard error
     #[arg(long, requires = "case")]
     report: bool,
@@ -62,6 +66,16 @@ struct Options {
     /// Leave out the multigrid solve
     #[arg(long)]
     no_multigrid: bool,
+}
+
+impl Options {
+    fn multigrid(&self, operator: &Composite, conditions: &Dirichlet) -> ceed_dsl::Result<Multigrid> {
+        let multigrid = Multigrid::new(operator, conditions)?;
+        match self.precision {
+            Some(precision) => multigrid.level_precision(precision),
+            None => Ok(multigrid),
+        }
+    }
 }
 
 fn cases() -> impl Iterator<Item = &'static Case> {

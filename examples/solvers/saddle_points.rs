@@ -106,7 +106,7 @@ fn time_mixed<const D: usize>(
     time_gmres(frame, System { operator: &system, conditions, rhs: &load }, null_space, &|| {
         let mass = Mass { pressure: pressure.clone(), scale: 0.5 / mu + compliance }.on(&cells, device)?;
         BlockPreconditioner::triangular(&system, conditions)
-            .block_of(simpler.unwrap_or(&system), vector.range(), |stiffness, walls| Multigrid::new(stiffness, walls))
+            .block_of(simpler.unwrap_or(&system), vector.range(), |stiffness, walls| frame.multigrid(stiffness, walls))
             .block_of(mass, pressure.range(), |mass, _| {
                 Chebyshev::new(mass.clone(), Jacobi::new(mass.diagonal()?)?, None)
             })

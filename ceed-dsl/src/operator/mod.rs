@@ -38,6 +38,7 @@ pub use distributed::Distributed;
 pub(crate) use facets::{FacetFields, Source, Values, Visits};
 use fused::Fused;
 pub use linear::LinearOperator;
+pub(crate) use precision::Conversions;
 pub use standalone::Batch;
 pub use state::{State, StateVectors};
 pub use store::Store;

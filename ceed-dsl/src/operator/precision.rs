@@ -69,6 +69,13 @@ impl Composite {
             Across::new(term.operator.converted(precision, data)?, term.input.clone(), term.output.clone())
         })
     }
+
+    /// Whether this rank's parts can run in `f32` as they are: they store nothing, and are sure to end.
+    pub(crate) fn runs_in_any_precision(&self) -> bool {
+        let across = self.across.iter().flat_map(|term| term.operator.parts());
+        let mut parts = self.parts().chain(across).filter_map(|part| part.fused.as_ref());
+        parts.all(|part| part.stores.is_empty() && !part.pointwise.has_open_loop())
+    }
 }
 
 impl Fused {

@@ -50,6 +50,11 @@ impl Jacobi {
         Ok(Self { inverse: Inverse::ElementBlocks(blocks.matrix.into_inverse()?), setup: Duration::ZERO })
     }
 
+    /// The preconditioner with these [`weights`](Self::weights).
+    pub(super) fn of_weights(weights: Vector) -> Self {
+        Self { inverse: Inverse::Diagonal(weights), setup: Duration::ZERO }
+    }
+
     /// The factor of each entry, unless there are blocks. Solvers fuse it into their own passes.
     pub(super) fn weights(&self) -> Option<&Vector> {
         if let Inverse::Diagonal(weights) = &self.inverse { Some(weights) } else { None }

@@ -8,7 +8,7 @@ use super::free_dofs::FreeDofs;
 use super::jacobi::Jacobi;
 use super::{spectrum, zero_diagonal};
 use crate::backend::gpu::lock;
-use crate::{LinearOperator, Result, Vector, memory};
+use crate::{LinearOperator, Precision, Result, Vector, memory};
 
 /// The estimate of the largest eigenvalue is too low, and one above the bound would be amplified.
 const SAFETY: f64 = 1.1;
@@ -58,6 +58,15 @@ impl Smoother {
         let free = FreeDofs::new(operator, self.conditions.as_ref());
         (self.jacobi, self.largest_eigenvalue) = with_largest_eigenvalue(operator, jacobi, free, lanczos_steps)?;
         Ok(())
+    }
+
+    /// The same steps for the operator in `precision`. It must have no blocks.
+    pub fn to_precision(&self, precision: Precision) -> Result<Self> {
+        let weights = self.jacobi.weights().expect("it has no blocks").to_precision(precision)?;
+        let (own, zeros) = (lock(&self.work), || Vector::zeros(weights.device(), weights.len()));
+        let scaled = own.scaled.as_ref().map(|_| zeros()).transpose()?;
+        let work = Work { roots: own.roots.clone(), applied: zeros()?, scaled }.into();
+        Ok(Self { jacobi: Jacobi::of_weights(weights), conditions: self.conditions.clone(), work, ..*self })
     }
 
     pub fn jacobi(&self) -> &Jacobi {

@@ -11,7 +11,7 @@ use crate::backend::sparse::DeviceCsr;
 use crate::error::OperatorError;
 use crate::form::{Field, FieldBasis};
 use crate::operator::{Composite, LinearOperator, Operator, standalone};
-use crate::{Basis, Device, DeviceKind, Halo, Indices, Restriction, Result, Rule, Vector};
+use crate::{Basis, Device, DeviceKind, Halo, Indices, Precision, Restriction, Result, Rule, Vector};
 
 /// A restriction with its basis.
 type Space<'a> = (&'a Restriction, &'a Basis);
@@ -129,6 +129,13 @@ impl Transfer {
             self.matrices = Some([matrix.clone(), matrix.transpose()?]);
         }
         Ok(())
+    }
+
+    /// The same for vectors in `precision`, with no matrices.
+    pub(crate) fn to_precision(&self, precision: Precision) -> Result<Self> {
+        let (up, down) = (self.up.to_precision(precision)?, self.down.to_precision(precision)?);
+        let fine_work = Mutex::new(Vector::unset(up.device(), up.output_len())?);
+        Ok(Self { up, down, shares: self.shares.to_precision(precision)?, fine_work, matrices: None })
     }
 
     /// `coarse = Tᵀ (rhs - operator x)`

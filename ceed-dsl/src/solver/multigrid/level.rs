@@ -9,7 +9,7 @@ use crate::solver::dirichlet::Dirichlet;
 use crate::solver::jacobi::Jacobi;
 use crate::solver::report::Report;
 use crate::solver::smoother::Smoother;
-use crate::{LinearOperator, Result, SparseMatrix, Transfer, Vector};
+use crate::{Composite, LinearOperator, Precision, Result, SparseMatrix, Transfer, Vector};
 
 /// About how many cycles a solve takes.
 const CYCLES: usize = 12;
@@ -72,6 +72,32 @@ impl Level {
             smoother = Some(Smoother::new(operator, jacobi, conditions, degree, lanczos_steps(degree))?);
         }
         Ok(Self { system, matrix, smoother, transfer, setup: Duration::ZERO, work })
+    }
+
+    /// A copy for vectors in `f32`, whose smoother, if it has one, applies `operator`.
+    pub fn in_single(&self, operator: Option<Composite>) -> Result<Self> {
+        let mut system = self.system.clone();
+        system.operator = operator.unwrap_or(system.operator);
+        let single = |like: &Vector| Vector::zeros(&like.device().with_precision(Precision::F32), like.len());
+        let Work { coarse_rhs, coarse_x, fine } = &*lock(&self.work);
+        let fine = fine.as_ref().map(single).transpose()?;
+        Ok(Self {
+            system,
+            matrix: None,
+            smoother: self.smoother.as_ref().map(|it| it.to_precision(Precision::F32)).transpose()?,
+            transfer: self.transfer.as_ref().map(|it| it.to_precision(Precision::F32)).transpose()?,
+            setup: Duration::ZERO,
+            work: Work { coarse_rhs: single(coarse_rhs)?, coarse_x: single(coarse_x)?, fine }.into(),
+        })
+    }
+
+    pub fn has_matrix(&self) -> bool {
+        self.matrix.is_some()
+    }
+
+    /// The reciprocals of the diagonal at the free unknowns, if it has a smoother.
+    pub fn weights(&self) -> Option<&Vector> {
+        self.smoother.as_ref()?.jacobi().weights()
     }
 
     /// Takes the numbers of its system, which has been replaced by one with the same terms. Collective.

@@ -1,10 +1,11 @@
 //! p-multigrid: one V-cycle through ever smaller spaces on the same cells, as a preconditioner.
 //!
 //! `descent` chooses what each level's operator is, `level` smooths it and hands its residual down, and `last_level`
-//! solves on what is left.
+//! solves on what is left. `in_single` has copies of the upper levels in `f32`.
 
 mod checks;
 mod descent;
+mod in_single;
 mod last_level;
 mod level;
 
@@ -13,6 +14,7 @@ use std::fmt;
 pub(super) use checks::distance;
 use descent::System;
 pub(super) use descent::{TOLERABLE_DISTANCE, fixed_below, gains_by_fewer_points};
+use in_single::SingleLevels;
 use last_level::LastLevel;
 use level::Level;
 
@@ -21,7 +23,12 @@ use super::dirichlet::Dirichlet;
 use super::free_dofs::FreeDofs;
 use super::preconditioner::{Preconditioner, check_refresh};
 use super::report::{Report, Stopwatch};
-use crate::{Composite, Device, DeviceKind, Halo, LinearOperator, Result, SolverError, Vector};
+use crate::{Composite, Device, DeviceKind, Halo, LinearOperator, Precision, Result, SolverError, Vector};
+
+/// That of the levels, unless the user [chooses](Multigrid::level_precision). Only a GPU can gain by `F32`.
+fn default_level_precision(_device: &Device) -> Precision {
+    Precision::F64
+}
 
 /// An approximate inverse of an operator that is symmetric and positive definite, with which CG needs
 /// about ten iterations at any degree and on any number of elements.
@@ -48,6 +55,9 @@ pub struct Multigrid {
     /// The degree that the user has chosen for all smoothers.
     smoothing: Option<usize>,
     aspect_limit: f64,
+    level_precision: Precision,
+    /// They run in place of as many of the `levels`.
+    singles: Option<SingleLevels>,
 }
 
 impl Multigrid {
@@ -60,7 +70,7 @@ impl Multigrid {
         // low-order-refined level, which a GPU could spend many more iterations waiting for.
         let operator = operator.into();
         let aspect_limit = if operator.device().kind() == DeviceKind::Cpu { 12.0 } else { 40.0 };
-        Self::of(operator, conditions.into(), aspect_limit)
+        Self::of(operator, conditions.into(), aspect_limit)?.with_default_precision()
     }
 
     /// Like [`new`](Self::new), with the aspect ratio above which cells count as stretched. That is otherwise 12 on a
@@ -76,10 +86,11 @@ impl Multigrid {
         if limit.is_nan() || limit < 0.0 {
             return Err(SolverError::AspectLimit { limit }.into());
         }
-        Self::of(operator.into(), conditions.into(), limit)
+        Self::of(operator.into(), conditions.into(), limit)?.with_default_precision()
     }
 
     fn of(operator: Composite, conditions: Option<&Dirichlet>, aspect_limit: f64) -> Result<Self> {
+        operator.device().check_double("Multigrid, whose `level_precision` can take its levels to f32,")?;
         check_square(&operator)?;
         FreeDofs::new(&operator, conditions).check_ranks()?;
         conditions.map_or(Ok(()), |conditions| conditions.check(&operator))?;
@@ -104,7 +115,47 @@ impl Multigrid {
         let is_coarse = !is_refined && levels.iter().any(|level| level.smoother.is_some());
         let mut last = LastLevel::new(system, is_refined, is_coarse)?;
         last.setup = watch.elapsed()?;
-        Ok(Self { operator, levels, last, smoothing: None, aspect_limit })
+        Ok(Self {
+            operator,
+            levels,
+            last,
+            smoothing: None,
+            aspect_limit,
+            level_precision: Precision::F64,
+            singles: None,
+        })
+    }
+
+    fn with_default_precision(self) -> Result<Self> {
+        let precision = default_level_precision(self.device());
+        self.level_precision(precision)
+    }
+
+    /// With `F32`, runs the matrix-free levels in single precision. It still takes and gives vectors in `f64`, and
+    /// [`Cg`](crate::Cg) reaches the same residual in about as many iterations. Collective.
+    ///
+    /// A function with a `while` or a `loop`, or one that loses its digits in `f32`, is not run in it: the level
+    /// applies [matrices at the points](Composite::precompute) that were computed in `f64`. The levels stay in `f64` if
+    /// their entries are out of range, or if the operator is too ill-conditioned. [`single_levels`](Self::single_levels) tells.
+    pub fn level_precision(mut self, precision: Precision) -> Result<Self> {
+        self.level_precision = precision;
+        self.convert_levels()?;
+        Ok(self)
+    }
+
+    /// How many levels, from the finest down, run [in `f32`](Self::level_precision).
+    pub fn single_levels(&self) -> usize {
+        self.singles.iter().flat_map(|singles| &singles.levels).filter(|level| level.smoother.is_some()).count()
+    }
+
+    fn convert_levels(&mut self) -> Result<()> {
+        self.singles = None;
+        if self.level_precision == Precision::F32 && !self.levels.is_empty() {
+            let watch = Stopwatch::start(self.operator.device())?;
+            self.singles = SingleLevels::of(&self.levels, &|depth, rhs, x| self.cycle_in_double(depth, rhs, x))?;
+            self.levels[0].setup += watch.elapsed()?;
+        }
+        Ok(())
     }
 
     /// The [degree](crate::Chebyshev::degree) of the smoothing before and after each coarse correction.
@@ -114,7 +165,12 @@ impl Multigrid {
     }
 
     fn set_smoothing(&mut self, degree: usize) {
-        self.levels.iter_mut().flat_map(|level| &mut level.smoother).for_each(|it| it.degree = degree.max(1));
+        let singles = self.singles.iter_mut().flat_map(|singles| &mut singles.levels);
+        self.levels
+            .iter_mut()
+            .chain(singles)
+            .flat_map(|level| &mut level.smoother)
+            .for_each(|it| it.degree = degree.max(1));
         self.smoothing = Some(degree);
     }
 
@@ -145,9 +201,22 @@ impl Multigrid {
         self.levels.iter().map(|level| &level.system).chain([&self.last.system])
     }
 
+    /// The levels in `f32`, if the one at `depth` is among them.
+    fn singles_at(&self, depth: usize) -> Option<&SingleLevels> {
+        self.singles.as_ref().filter(|singles| depth < singles.levels.len())
+    }
+
     fn cycle(&self, depth: usize, rhs: &Vector, x: &mut Vector) -> Result<()> {
+        let exact = |depth, rhs: &Vector, x: &mut Vector| self.cycle_in_double(depth, rhs, x);
+        match self.singles_at(depth) {
+            Some(singles) => singles.cycle(depth, rhs, x, &exact),
+            None => exact(depth, rhs, x),
+        }
+    }
+
+    fn cycle_in_double(&self, depth: usize, rhs: &Vector, x: &mut Vector) -> Result<()> {
         match self.levels.get(depth) {
-            Some(level) => level.cycle(rhs, x, &|rhs, x| self.cycle(depth + 1, rhs, x)),
+            Some(level) => level.cycle(rhs, x, &|rhs, x| self.cycle_in_double(depth + 1, rhs, x)),
             None => self.last.solve(rhs, x),
         }
     }
@@ -181,7 +250,7 @@ impl Multigrid {
         self.smoothing.inspect(|&degree| fresh.set_smoothing(degree));
         #[cfg(feature = "faer")]
         let fresh = if self.last.is_exact() { fresh.cholesky()? } else { fresh };
-        *self = fresh;
+        *self = fresh.level_precision(self.level_precision)?;
         Ok(())
     }
 }
@@ -200,6 +269,9 @@ impl LinearOperator for Multigrid {
     }
 
     fn apply(&self, input: &Vector, output: &mut Vector) -> Result<()> {
+        for (what, vector) in [("Multigrid's input", input), ("Multigrid's output", output)] {
+            self.device().check_precision(&|| what.to_owned(), vector.device())?;
+        }
         self.cycle(0, input, output)
     }
 
@@ -208,7 +280,8 @@ impl LinearOperator for Multigrid {
     }
 
     fn is_fixed_matrix(&self) -> bool {
-        self.last.is_fixed_matrix()
+        // Rounding to `f32` is not linear.
+        self.singles.is_none() && self.last.is_fixed_matrix()
     }
 }
 
@@ -224,18 +297,22 @@ impl Preconditioner for Multigrid {
         // The levels all follow the new operator, even if one of them refuses its numbers.
         let last = systems.pop().expect("there is a last level");
         self.levels.iter_mut().zip(systems).for_each(|(level, system)| level.system = system);
-        (self.operator, self.last.system) = (operator.clone(), last);
+        (self.operator, self.last.system, self.singles) = (operator.clone(), last, None);
         for level in &mut self.levels {
             level.refresh()?;
             (level.setup, watch) = (watch.elapsed()?, Stopwatch::start(operator.device())?);
         }
         self.last.refresh()?;
         self.last.setup = watch.elapsed()?;
-        Ok(())
+        self.convert_levels()
     }
 
     fn report(&self) -> Result<Report> {
-        let above = |below, (depth, level): (usize, &Level)| level.report(below, &|rhs, x| self.cycle(depth, rhs, x));
+        let above = |below, (depth, level): (usize, &Level)| {
+            let report = level.report(below, &|rhs, x| self.cycle(depth, rhs, x))?;
+            let precision = if self.singles_at(depth).is_some() { ", f32" } else { "" };
+            Ok(Report { name: format!("{}{precision}", report.name), ..report })
+        };
         self.levels.iter().enumerate().rev().try_fold(self.last.report()?, above)
     }
 }
