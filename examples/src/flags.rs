@@ -19,6 +19,10 @@ pub struct DeviceFlags {
     /// The number of CPU threads [default: one for each core, shared among a machine's ranks]
     #[arg(long, value_name = "N", value_parser = from_1_to(1024))]
     threads: Option<usize>,
+
+    /// The reals in a CPU's SIMD register: 8 for AVX-512, 4 for AVX2, or 2 [default: the most that it has]
+    #[arg(long, value_name = "N", requires = "threads")]
+    lanes: Option<usize>,
 }
 
 impl DeviceFlags {
@@ -31,8 +35,15 @@ impl DeviceFlags {
     pub(crate) fn open_for(&self, ranks: &Ranks) -> Result<Device> {
         env_logger::try_init_from_env(env_logger::Env::new().default_filter_or("warn"))?;
         let device = ranks.device(&self.device)?;
-        let device = match (device.kind(), self.threads) {
-            (DeviceKind::Cpu, Some(threads)) => Device::cpu_with_threads(threads)?,
+        let device = match (device.kind(), self.threads, self.lanes) {
+            (DeviceKind::Cpu, Some(threads), None) => Device::cpu_with_threads(threads)?,
+            (DeviceKind::Cpu, Some(threads), Some(lanes)) => {
+                let has_them = |device: &Device| device.to_string().ends_with(&format!(" {lanes} lanes)"));
+                let found = Device::cpu_simd_levels(threads)?.into_iter().find(has_them);
+                found.ok_or_else(|| {
+                    anyhow!("--lanes is {lanes}, and this CPU has no SIMD register of that many reals")
+                })?
+            }
             _ => device,
         };
         // Zero is rayon's default. Left to start later, the pool would panic if it could not.

@@ -47,6 +47,16 @@ impl Basis {
         Ok(Self::with_nodes(element, rule, num_nodes))
     }
 
+    /// The Lagrange basis of degree 1, for the coordinates of cells that are known to be affine.
+    pub(crate) fn affine_map(rule: &Rule) -> Result<Self> {
+        Self::new(Element { is_affine_map: true, ..Self::lagrange(1, rule)?.0.element.clone() }, rule)
+    }
+
+    /// Whether coordinates on this basis have one Jacobian in each element.
+    pub(crate) fn is_affine_map(&self) -> bool {
+        self.0.element.is_affine_map || (self.degree() == Some(1) && self.num_nodes() == self.dim() + 1)
+    }
+
     /// An element of which only the values and the derivative at the rule's points are known.
     pub(super) fn tabulated(sobolev: Sobolev, rule: &Rule, values: Tabulation, derivative: Tabulation) -> Self {
         let basis = Self::with_nodes(Element::new(sobolev, Vec::new()), rule, values.num_nodes);

@@ -35,11 +35,13 @@ pub(crate) struct Element {
     pub degree: Option<usize>,
     /// That of the Lagrange space which holds the components of vector functions.
     pub vector_degree: Option<usize>,
+    /// Whether it is only given coordinates that make it an affine map.
+    pub is_affine_map: bool,
 }
 
 impl Element {
     pub fn new(sobolev: Sobolev, blocks: Vec<Arc<dyn ShapeFunctions>>) -> Self {
-        Self { sobolev, blocks, nodes: None, dofs: Vec::new(), degree: None, vector_degree: None }
+        Self { sobolev, blocks, nodes: None, dofs: Vec::new(), degree: None, vector_degree: None, is_affine_map: false }
     }
 
     pub fn num_nodes(&self) -> usize {

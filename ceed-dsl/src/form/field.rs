@@ -175,6 +175,12 @@ impl Field {
         matches!(self.role, Role::Data | Role::Geometry)
     }
 
+    /// Whether the field is a geometry whose Jacobian is the same at all points of an element. On facets a neighbour's
+    /// is not, since each facet has another neighbour.
+    pub fn is_affine(&self) -> bool {
+        self.role == Role::Geometry && !self.is_outer && self.basis.as_ref().is_some_and(|it| it.basis.is_affine_map())
+    }
+
     /// Whether the field is an input or an output.
     pub fn is_active(&self) -> bool {
         matches!(self.role, Role::Input | Role::Output)

@@ -8,7 +8,7 @@ use super::point_values::region_points;
 use crate::error::OperatorError;
 use crate::form::Share;
 use crate::operator::{FieldElements, PlacedPart, Placement};
-use crate::qfunction::Extents;
+use crate::qfunction::{Extents, Linearity};
 use crate::{Device, Elements, Halo, Quadrature, Region, Result, Space};
 
 /// An operator's fields, with the space of each that has one. At least one has.
@@ -16,6 +16,8 @@ pub(super) struct Fields<'a> {
     pub signature: &'a Signature,
     pub spaces: &'a [Option<&'a Space>],
     pub argument_extents: &'a [Extents],
+    /// See [`crate::qfunction::QFunction::linearity`].
+    pub linearity: fn(&[bool]) -> Linearity,
 }
 
 impl Fields<'_> {
@@ -35,7 +37,9 @@ impl Fields<'_> {
             return self.place_on_facets(region, quadrature, device, coordinates);
         }
         self.check_derivatives(region)?;
-        let of_fields = mesh.ranks().agree(self.elements(region, quadrature))?;
+        let of_fields = mesh.ranks().agree(self.elements(region, quadrature).and_then(|mut of_fields| {
+            self.simplify_affine(&mut of_fields, quadrature, coordinates.is_none()).map(|()| of_fields)
+        }))?;
 
         let any = of_fields.iter().flatten().next().expect("a field has a space");
         let points = region_points(region, any.iter().map(|elements| (&elements.nodes, elements.map.rule().clone())));

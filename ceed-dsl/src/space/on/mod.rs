@@ -1,5 +1,7 @@
 //! Operators whose fields are on spaces.
 
+mod affine;
+mod degree;
 mod facets;
 mod fields;
 mod listed_facets;
@@ -26,7 +28,7 @@ pub trait OnSpaces: Definition {
     /// [part](crate::Mesh::part) of a mesh it is collective, and the result is distributed.
     ///
     /// The rule is the one that [`Space::with_quadrature`] gave any of the spaces, or else the highest of
-    /// their own.
+    /// their own. On affine cells it is a smaller one if that is sure to give the same result.
     ///
     /// # Errors
     /// If the spaces are on different meshes or have conflicting rules, if the inputs or the outputs are on

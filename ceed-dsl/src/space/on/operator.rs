@@ -9,7 +9,7 @@ use ceed_dsl_codegen::signature::Signature;
 use super::fields::Fields;
 use super::listed_facets::{self, Bound, Facet};
 use crate::operator::ByShape;
-use crate::qfunction::Extents;
+use crate::qfunction::{Extents, Linearity};
 use crate::{Basis, Composite, Definition, Device, Halo, LinearOperator, Region, Restriction, Result, Space, Vector};
 
 /// An operator on spaces and a region, as [`on`](super::OnSpaces::on) makes it, or on your own facets from
@@ -82,6 +82,7 @@ impl<B: Definition> SpaceOperator<B> {
         self.placed.follow(
             &B::signature(),
             &B::argument_extents(),
+            B::linearity,
             &|field| (self.space_of_field)(bindings, field),
             &|field| (bindings.restriction(field), bindings.basis(field)),
             &has_vector,
@@ -110,6 +111,7 @@ impl Placed {
         &mut self,
         signature: &Signature,
         argument_extents: &[Extents],
+        linearity: fn(&[bool]) -> Linearity,
         space: &dyn Fn(usize) -> Option<&'a Space>,
         bound: &dyn Fn(usize) -> Bound<'a>,
         has_vector: &dyn Fn(usize) -> bool,
@@ -122,7 +124,7 @@ impl Placed {
                 let have_changed = f64::from(!pairs.all(|(old, new)| old.is(new)));
                 let ranks = last.iter().flatten().next().map(|space| space.mesh().ranks());
                 if ranks.map_or(Ok([1.0]), |ranks| ranks.max([have_changed]))? != [0.0] {
-                    let fields = Fields { signature, spaces: &spaces, argument_extents };
+                    let fields = Fields { signature, spaces: &spaces, argument_extents, linearity };
                     self.shapes.place(fields.place(region, device, has_vector)?);
                     *last = spaces.into_iter().map(Option::<&Space>::cloned).collect();
                 }

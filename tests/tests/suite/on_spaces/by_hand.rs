@@ -21,9 +21,16 @@ fn by_hand(space: &Space, coordinates: &Vector) -> Composite {
     Composite::sum(space.elements(&space.mesh().cells()).unwrap().into_iter().map(build)).unwrap()
 }
 
+/// On the rule and the kind of cells that leave `on` nothing to simplify.
+fn general_space() -> Space {
+    let mesh = mixed().mapped(1, |[x, y, z]| [x + x * (1.0 - x) * y * (1.0 - y), y, z]).unwrap();
+    let space = Space::new(&mesh, 2, 1).unwrap();
+    space.with_quadrature(space.quadrature()).unwrap()
+}
+
 #[test]
 fn the_kernels_and_the_results_are_the_same() {
-    let space = Space::new(&mixed(), 2, 1).unwrap();
+    let space = general_space();
     for device in devices() {
         let long = by_hand(&space, &Vector::from_slice(&device, space.mesh().coordinates()).unwrap());
         let short = super::Diffusion { dofs: space.clone(), kappa: 2.0 }.on(&space.mesh().cells(), &device).unwrap();
@@ -40,8 +47,8 @@ fn the_kernels_and_the_results_are_the_same() {
 
 #[test]
 fn a_gpu_gets_the_same_calls_and_one_copy_of_the_mesh() {
-    let (stand_in, mesh) = (StandIn::new(), mixed());
-    let (device, space) = (stand_in.device(), Space::new(&mesh, 2, 1).unwrap());
+    let (stand_in, space) = (StandIn::new(), general_space());
+    let (device, mesh) = (stand_in.device(), space.mesh());
     let calls_of = |work: &mut dyn FnMut()| {
         let counts =
             || [Call::Launch, Call::Allocation, Call::Download, Call::Compile].map(|call| stand_in.count(call));

@@ -1,5 +1,6 @@
 //! Operators whose fields are on spaces.
 
+mod affine;
 mod by_hand;
 mod families;
 mod point_values;

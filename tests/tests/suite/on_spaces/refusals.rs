@@ -6,7 +6,9 @@ use super::{Diffusion, Mass, Swap, assert_close, assert_refused, interpolate, ma
 
 #[test]
 fn the_rule_is_the_chosen_one_or_else_the_highest() {
-    let (device, mesh) = (Device::cpu(), Mesh::unit_box(Topology::Quad, &[1, 1]).unwrap());
+    // A parallelogram would take fewer points.
+    let mesh = Mesh::unit_box(Topology::Quad, &[1, 1]).unwrap().mapped(1, |[x, y, z]| [x + x * y, y, z]).unwrap();
+    let device = Device::cpu();
     let [low, high] = [1, 3].map(|degree| Space::new(&mesh, degree, 1).unwrap());
     let points = |from: &Space, to: &Space| {
         let mass = mass_between(from, to, &device).on(&mesh.cells(), &device)?;
