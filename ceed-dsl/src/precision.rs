@@ -36,7 +36,7 @@ impl Precision {
         }
     }
 
-    /// The line that a kernel's text starts with.
+    /// The line of a kernel's text that decides its precision.
     pub(crate) fn scalar_definition(self) -> &'static str {
         match self {
             Self::F32 => "using Scalar = float;\n",

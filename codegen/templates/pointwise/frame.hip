@@ -53,6 +53,9 @@ INLINE Scalar ReciprocalRoot(Scalar x) {
   asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(double(x)));
   const double error = fma(-x * y, y, 1.0);
   return fma(y * error, fma(error, 0.375, 0.5), y);
+#elif defined(__HIPCC_RTC__)
+  // HIP has no overload for floats.
+  return IS_SINGLE ? rsqrtf(x) : Scalar(rsqrt(double(x)));
 #else
   return rsqrt(x);
 #endif

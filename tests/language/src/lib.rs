@@ -86,3 +86,7 @@ struct Spaces;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/facets.md")]
 struct Facets;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/precision.md")]
+struct Precision;

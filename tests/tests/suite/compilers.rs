@@ -4,12 +4,13 @@ use std::ffi::{CStr, c_char, c_int};
 use std::process::Command;
 
 use ceed_dsl::prelude::*;
-use ceed_dsl::{DeviceError, Result};
+use ceed_dsl::{DeviceError, Precision, Result};
 use libloading::Library;
 
 use crate::device::device_error;
 use crate::discovery::{build_library, in_child, install_rocm, prefer_libraries_in, working_compiler};
 use crate::multigrid::laplacian;
+use crate::precision::functions::with_every_function;
 
 const EMPTY: &str = "extern \"C\" __global__ void empty() {}";
 const SPILL_OPTION: &str = "-amdgpu-spill-vgpr-to-agpr=0";
@@ -106,11 +107,15 @@ fn a_rocm_that_ignores_the_option_compiles_only_kernels_that_do_not_spill() {
 
 /// What the driver is given to load for a card of this compute capability, up to the first NUL.
 fn image_for(capability: c_int) -> Result<Vec<u8>> {
+    image_of(EMPTY, capability)
+}
+
+fn image_of(source: &str, capability: c_int) -> Result<Vec<u8>> {
     // SAFETY: these are the functions of `cuda_driver.cpp`, which runs nothing.
     unsafe {
         let driver = Library::new("libcuda.so.1").unwrap();
         driver.get::<extern "C" fn(c_int)>("standin_set_capability").unwrap()(capability);
-        Device::cuda(0)?.launch_source(EMPTY, "empty", [1, 1, 0], &mut [])?;
+        Device::cuda(0)?.launch_source(source, "any", [1, 1, 0], &mut [])?;
         let loaded = driver.get::<extern "C" fn() -> *const c_char>("standin_loaded").unwrap();
         Ok(CStr::from_ptr(loaded()).to_bytes().to_vec())
     }
@@ -157,6 +162,30 @@ fn nvrtc_gives_machine_code_to_a_card_that_it_knows_and_refuses_one_too_old() {
             matches!(device_error(image_for(52)), DeviceError::UnknownArchitecture { name, .. } if name == "sm_52")
         );
     });
+}
+
+/// A bare literal or a missing overload in a template would take the arithmetic around it to `f64`.
+#[test]
+#[ignore = "needs NVRTC"]
+fn nvrtc_leaves_no_f64_in_a_kernel_in_f32_but_to_subtract_coordinates() {
+    let check = || -> Result<()> {
+        let device = Device::cpu().with_precision(Precision::F32);
+        let mut cases: Vec<_> = with_every_function::<0>(&device)?.into_iter().map(|it| (it, false)).collect();
+        for (shape, degree) in [(Topology::Hex, 1), (Topology::Hex, 3), (Topology::Tet, 3)] {
+            let computed = laplacian::<3>(&Space::new(&Mesh::unit_box(shape, &[2; 3])?, degree, 1)?, &device)?;
+            cases.extend(computed.precompute()?.parts().map(|part| (part.clone(), false)));
+            cases.extend(computed.parts().map(|part| (part.clone(), true)));
+        }
+        for (operator, has_coordinates) in cases {
+            let ptx = String::from_utf8(image_of(&operator.source()?, 95)?).unwrap();
+            let is_of_coordinates = |word: &&str| ["ld.", "sub.", "cvt.rn.f32."].iter().any(|it| word.starts_with(it));
+            let mut wide = ptx.split_whitespace().filter(|word| word.contains(".f64") && !word.starts_with('.'));
+            assert_eq!(wide.find(|word| !(has_coordinates && is_of_coordinates(word))), None, "{operator:?}");
+            assert!(ptx.contains("fma.rn.f32"), "{operator:?}");
+        }
+        Ok(())
+    };
+    with_any_nvidia_card(|| check().unwrap());
 }
 
 /// The driver must be no older than NVRTC, as it is for a card that NVRTC does not know.

@@ -77,7 +77,8 @@ impl KernelCache {
         if let Some(kernel) = lock(&self.built_in).get(&(entry, precision)) {
             return Ok(kernel.clone());
         }
-        let kernel = self.get(&[precision.scalar_definition(), source].concat(), entry)?;
+        let source = source.replace(Precision::F64.scalar_definition(), precision.scalar_definition());
+        let kernel = self.get(&source, entry)?;
         lock(&self.built_in).insert((entry, precision), kernel.clone());
         Ok(kernel)
     }

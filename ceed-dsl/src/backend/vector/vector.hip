@@ -7,6 +7,8 @@
 #define KERNEL extern "C" __global__ void __launch_bounds__(THREADS)
 
 using usize = unsigned long long;
+// For f32, the run time replaces this line.
+using Scalar = double;
 
 constexpr int THREADS = 256;
 constexpr int ENTRIES_PER_THREAD = 4;

@@ -1,5 +1,6 @@
 //! Vectors, operators and solvers in `f32`, against their results in `f64`.
 
+pub mod functions;
 mod multigrid;
 mod operators;
 mod solves;

@@ -5,7 +5,7 @@ use ceed_dsl::prelude::*;
 use ceed_dsl_examples::InteriorPenalty;
 use ceed_dsl_tests::replay::replay;
 use ceed_dsl_tests::replay::schema::{Arrays, Case};
-use ceed_dsl_tests::{data_path, on_ranks, warnings_of};
+use ceed_dsl_tests::{StandIn, data_path, on_ranks, warnings_of};
 
 use super::{Diffusion, assert_agrees, assert_refused, assert_rounds, laplacian, noise, singles};
 
@@ -99,6 +99,35 @@ fn deterministic_sums_and_conversions_of_operators_work() {
         assert_eq!(ordered.applied_to(&u)?.to_vec()?, ordered.applied_to(&u)?.to_vec()?);
         let stored = laplacian(&s, &device.with_precision(Precision::F64)).precompute()?;
         Ok(vec![ordered.applied_to(&u)?, stored.to_precision(device.precision())?.applied_to(&u)?])
+    });
+}
+
+#[test]
+fn a_launch_zeroes_its_output_and_takes_half_the_shared_memory() -> ceed_dsl::Result<()> {
+    let s = Space::new(&square(Topology::Quad, 60), 4, 1)?;
+    let expected = laplacian(&s, &Device::cpu()).applied_to(&noise(&Device::cpu(), s.num_dofs(), 1))?.to_vec()?;
+    let double = laplacian(&s, &StandIn::with_cache(400_000).unwrap().device()).precompute()?;
+    let single = double.to_precision(Precision::F32)?;
+    let [wide, narrow] = [&double, &single].map(|sum| sum.parts().next().unwrap().describe().unwrap().kernel.unwrap());
+    let [wide_bytes, narrow_bytes] = [&wide, &narrow].map(|kernel| kernel.shared_bytes / kernel.elements_per_block);
+    assert!(narrow.zeroes_output && 3 * narrow_bytes < 2 * wide_bytes, "{narrow:?} beside {wide:?}");
+    let found = single.applied_to(&noise(single.device(), s.num_dofs(), 1))?;
+    assert_rounds(&found.to_vec()?, &expected, "the result");
+    Ok(())
+}
+
+#[operator(input(u, space = s), output(v, space = s))]
+fn turned(#[grad(u, outer)] du: SMatrix<2, 2>, #[position] x: SVector<2>, #[interp(v)] v: &mut SVector<2>) {
+    *v = du * x;
+}
+
+#[test]
+fn vectors_turn_across_a_periodic_rotation() {
+    let mesh = square(Topology::Triangle, 2).periodic_between("y0", "x0", |[x, y, z]| [-y, x, z]).unwrap();
+    let s = Space::new(&mesh, 2, 2).unwrap().with_vector(0..2).unwrap();
+    assert_agrees(|device| {
+        let operator = Turned { s: s.clone() }.on(&mesh.interior_facets(), &device.deterministic())?;
+        Ok(vec![operator.applied_to(&noise(device, s.num_dofs(), 1))?])
     });
 }
 

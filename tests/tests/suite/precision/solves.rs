@@ -1,7 +1,7 @@
 //! Solvers on vectors of `f32`, judged by their residuals in `f64`.
 
 use ceed_dsl::prelude::*;
-use ceed_dsl::{Amg, Chebyshev, Minres, NullSpace, Precision};
+use ceed_dsl::{Amg, Chebyshev, Lobpcg, Minres, NullSpace, Precision};
 
 use super::{assert_refused, laplacian, noise, singles};
 
@@ -116,5 +116,8 @@ fn mixed_parts_and_what_needs_f64_are_refused() -> ceed_dsl::Result<()> {
     assert_refused(cg.solve(&narrow, &mut wide.clone()), "the solution must be in f32");
     assert_refused(cg.jacobi(&jacobi).solve(&narrow, &mut narrow.clone()), "the preconditioner must be in f32");
     assert_refused(Amg::new(&operator, None), "only for f64");
+    assert_refused(Lobpcg::new(&operator, &operator).solve(1), "the eigenvalue solver is only for f64");
+    let cells = laplacian(&Space::discontinuous(s.mesh(), 1, 1)?, &single);
+    assert_refused(cells.element_block_diagonal(), "only for f64");
     Ok(())
 }

@@ -24,7 +24,10 @@ fn the_algebra_rounds_the_results_of_f64() {
         scaled.scale(1e45)?;
         let numbers = [x.dot(&y)?, x.sum()?, y.norm()?, 100.0 * x.max()?, 100.0 * y.min()?, scaled.norm()? * 1e-15];
         let at_points = noise(device, 37 * 27 * 2, 3).in_point_layout([37, 27, 2])?;
-        Ok(vec![sum, product, picked, scaled, Vector::from_slice(device, &numbers)?, at_points])
+        let (blocks, mut divided) =
+            (Vector::from_slice(device, &[[2.0, 1.0, -1.0, 3.0]; 5].concat())?, noise(device, 10, 4));
+        Jacobi::point_block(blocks, 2, Components::Blocked)?.apply(&divided.clone(), &mut divided)?;
+        Ok(vec![divided, sum, product, picked, scaled, Vector::from_slice(device, &numbers)?, at_points])
     });
 }
 

@@ -5,6 +5,8 @@
 
 using u32 = unsigned int;
 using usize = unsigned long long;
+// For f32, the run time replaces this line.
+using Scalar = double;
 
 constexpr int THREADS = 256;
 
