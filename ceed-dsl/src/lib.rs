@@ -140,7 +140,7 @@ pub use solver::{
 };
 pub use solver::{AuxiliarySpace, Eigenpairs, Lobpcg, Potentials};
 pub use solver::{BlockBuilder, BlockPreconditioner, InnerSolver, NullSpace};
-pub use solver::{Ilu, Krylov, NewtonProgress};
+pub use solver::{Complexified, Ilu, Krylov, NewtonProgress};
 pub use space::conditions::{DirichletBuilder, Place};
 pub use space::{Elements, Facet, InverseMass, OnFacets, OnSpaces, Quadrature, Space, SpaceOperator};
 pub use tensor::{CMatrix, CVector, Methods, SMatrix, SVector, SymMatrix};

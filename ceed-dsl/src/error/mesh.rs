@@ -229,6 +229,14 @@ pub enum MeshError {
     #[error("the components {start}..{end} cannot be a vector: {cause}")]
     #[non_exhaustive]
     VectorComponents { start: usize, end: usize, cause: String },
+    /// A space has no complex counterpart.
+    #[error("the space cannot be made complex, since {cause}")]
+    #[non_exhaustive]
+    Complex { cause: &'static str },
+    /// Complex values were given for a real space.
+    #[error("the function is complex, and the space has {num_comp} real component(s); use `space.complex()?`")]
+    #[non_exhaustive]
+    NotComplex { num_comp: usize },
     /// Nothing says which components a periodic rotation turns.
     #[error(
         "the mesh has a periodic rotation, which turns vectors, and nothing says what the space's {num_comp} components are; \

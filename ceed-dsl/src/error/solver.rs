@@ -172,6 +172,13 @@ pub enum SolverError {
         /// The likely cause and its remedy, if the solver found one.
         hint: Option<String>,
     },
+    /// GMRES was told to work in complex arithmetic on a system that is only real.
+    #[error("the system is not linear over the complex numbers: {cause}; solve it without `complex()`")]
+    #[non_exhaustive]
+    NotComplex {
+        /// How that shows.
+        cause: &'static str,
+    },
     /// A solver of the application's own did not succeed. From a
     /// [step solver](crate::Newton::step_solver), this lets Newton's method try a shorter step.
     #[error(transparent)]

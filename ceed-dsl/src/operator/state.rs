@@ -195,7 +195,7 @@ impl<B> Operator<B> {
 impl Composite {
     /// Replaces each `state` by what the function makes of it at `u`, the converged solution of a step. Collective.
     ///
-    /// It applies the operator once more, and waits for the device.
+    /// It applies the parts that have a state once more, and waits for the device.
     ///
     /// # Errors
     /// If there is no state, if the function has a fault, or if a new value is not finite. All states on all ranks then
@@ -218,13 +218,30 @@ impl Composite {
             Some(norm) if norm.is_finite() => Ok(()),
             _ => Err(crate::Error::from(OperatorError::StateNotFinite { field: name.to_owned() })),
         };
-        let outcome = self.applied_to(u).and_then(|_| states.iter().try_for_each(check));
+        // All messages go first, so that a fault on one rank leaves no other waiting.
+        let u = self.with_ghosts(u)?;
+        let across = self.across.iter().map(|term| Ok((&term.operator, term.layer_of(&u)?)));
+        let sums: Vec<_> = [Ok((self, u.clone()))].into_iter().chain(across).collect::<Result<_>>()?;
+        let outcome = (sums.iter().try_for_each(|(sum, input)| sum.write_states(input)))
+            .and_then(|()| states.iter().try_for_each(check));
         match &self.overlap {
             Some(overlap) => overlap.output.ranks().agree(outcome)?,
             None => outcome?,
         }
         for (_, state) in states {
             std::mem::swap(&mut *state.new.lock(), &mut *state.old.lock());
+        }
+        Ok(())
+    }
+
+    /// Runs this rank's parts that have a state, and drops their results.
+    fn write_states(&self, input: &Vector) -> Result<()> {
+        for part in self.parts().map(Operator::fused) {
+            match part? {
+                part if part.states.is_empty() => {}
+                part if part.form().has_input() => drop(part.applied_to(input)?),
+                part => drop(part.evaluate()?),
+            }
         }
         Ok(())
     }

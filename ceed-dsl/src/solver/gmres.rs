@@ -1,6 +1,9 @@
 //! Restarted, flexible GMRES.
 
+use num_complex::Complex64;
+
 use super::checks::finite;
+use super::complex::ComplexAlgebra;
 use super::krylov::{KrylovMethod, Run, SINGULAR_HINT, System, Workspace, solve_methods};
 use super::options::{Options, option_methods};
 use crate::{LinearOperator, Result, Vector};
@@ -29,6 +32,7 @@ pub struct Gmres<'a> {
     operator: &'a dyn LinearOperator,
     preconditioner: Option<&'a dyn LinearOperator>,
     restart: usize,
+    is_complex: bool,
     options: Options<'a>,
 }
 
@@ -39,7 +43,7 @@ impl<'a> Gmres<'a> {
     /// With no preconditioner, a tolerance of 1e-10, at most 10,000 iterations, and a restart
     /// after every 50.
     pub fn new(operator: &'a dyn LinearOperator) -> Self {
-        Self { operator, preconditioner: None, restart: 50, options: Options::new(10_000) }
+        Self { operator, preconditioner: None, restart: 50, is_complex: false, options: Options::new(10_000) }
     }
 
     /// Preconditions by an approximate inverse such as a [`Jacobi`](crate::Jacobi). It may have an iterative
@@ -54,6 +58,15 @@ impl<'a> Gmres<'a> {
     pub fn restart(mut self, iterations: usize) -> Self {
         self.restart = iterations.max(1);
         self
+    }
+
+    /// Works in complex arithmetic, on vectors that have real and imaginary parts in turn, as those of a
+    /// [complex space](crate::Space::complex) do. Without this the solution is the same, but takes more iterations.
+    ///
+    /// `solve` fails unless `A(i x) = i A(x)` on the unknowns that the conditions leave free. The preconditioner may be
+    /// any, and each iteration keeps a second vector for it.
+    pub fn complex(self) -> Self {
+        Self { is_complex: true, ..self }
     }
 
     pub(super) fn of(System { operator, preconditioner, options }: System<'a>) -> Self {
@@ -73,11 +86,19 @@ impl<'a> Gmres<'a> {
 
     /// Leaves the best step for the residual `r / norm` within one restart as the first of the vectors of `work`.
     /// Returns the share of the residual that it leaves.
-    fn cycle(&self, run: &mut Run, r: &Vector, norm: f64, work: &mut Workspace) -> Result<f64> {
+    fn cycle(
+        &self,
+        run: &mut Run,
+        r: &Vector,
+        norm: f64,
+        work: &mut Workspace,
+        mut complex: Option<&mut ComplexAlgebra>,
+    ) -> Result<f64> {
         // Of a fixed matrix's results, only the last one is kept.
         let (system, [orthonormal, preconditioned]) = (self.system(), &mut work.bases);
         let free = system.free();
-        let is_flexible = self.preconditioner.is_some_and(|inverse| !inverse.is_fixed_matrix());
+        // A fixed real matrix need not commute with `i`.
+        let is_flexible = self.preconditioner.is_some_and(|inverse| self.is_complex || !inverse.is_fixed_matrix());
         let changes_directions = self.preconditioner.is_some() || free.ties().is_some();
         system.grow(orthonormal, 1)?;
         orthonormal[0].copy_from(r)?;
@@ -100,9 +121,13 @@ impl<'a> Gmres<'a> {
             self.operator.apply(direction, next)?;
             free.constrain_result(next)?;
             let mut column = Vec::with_capacity(k + 2);
-            for earlier in &*known {
-                column.push(free.dot(next, earlier)?);
-                next.axpy(-column[column.len() - 1], earlier)?;
+            if let Some(complex) = &mut complex {
+                column = complex.orthogonalize(next, known)?;
+            } else {
+                for earlier in &*known {
+                    column.push(free.dot(next, earlier)?.into());
+                    next.axpy(-column[column.len() - 1].re, earlier)?;
+                }
             }
             let length = finite("the operator's result", free.norm(next)?, run.iterations)?;
             run.iterations += 1;
@@ -125,8 +150,11 @@ impl<'a> Gmres<'a> {
 
         let (coefficients, [step]) = (fit.solve(), system.cleared(&mut work.vectors)?);
         let directions = if is_flexible { &*preconditioned } else { &*orthonormal };
-        for (&coefficient, direction) in coefficients.iter().zip(directions) {
-            step.axpy(coefficient, direction)?;
+        if let Some(complex) = complex {
+            complex.add(step, 1.0, &coefficients, directions)?;
+            free.constrain_step(step)?;
+        } else {
+            coefficients.iter().zip(directions).try_for_each(|(factor, direction)| step.axpy(factor.re, direction))?;
         }
         if changes_directions && !is_flexible {
             std::mem::swap(step, &mut preconditioned[0]);
@@ -147,9 +175,10 @@ impl KrylovMethod for Gmres<'_> {
 
     fn iterate(&self, run: &mut Run, x: &mut Vector, r: &mut Vector, work: &mut Workspace) -> Result<()> {
         let (free, first_iteration) = (self.system().free(), run.iterations);
+        let mut complex = self.is_complex.then(|| ComplexAlgebra::new(self.operator, free)).transpose()?;
         let mut norm = 1.0;
         while run.goes_on(0.0, norm)? {
-            let left = self.cycle(run, r, norm, work)?;
+            let left = self.cycle(run, r, norm, work, complex.as_mut())?;
             let (step, applied) = (&work.vectors[0], &mut work.bases[0][0]);
             x.axpy(norm * run.unit, step)?;
             if run.is_rough && (left * norm <= run.goal || run.iterations == run.max_iterations) {
@@ -173,48 +202,51 @@ impl KrylovMethod for Gmres<'_> {
     }
 }
 
-fn length_of(coefficients: &[f64]) -> f64 {
-    coefficients.iter().fold(0.0, |length, &coefficient| f64::hypot(length, coefficient))
+fn length_of(coefficients: &[Complex64]) -> f64 {
+    coefficients.iter().fold(0.0, |length, &coefficient| f64::hypot(length, coefficient.norm()))
 }
 
 /// `min ‖e₁ - H y‖` for a Hessenberg `H` that grows by columns, kept triangular by plane rotations.
 struct LeastSquares {
-    columns: Vec<Vec<f64>>,
-    rotations: Vec<(f64, f64)>,
-    target: Vec<f64>,
+    /// Their last entries are real, as the sines are.
+    columns: Vec<Vec<Complex64>>,
+    rotations: Vec<(Complex64, f64)>,
+    target: Vec<Complex64>,
 }
 
 impl LeastSquares {
     fn new() -> Self {
-        Self { columns: Vec::new(), rotations: Vec::new(), target: vec![1.0] }
+        Self { columns: Vec::new(), rotations: Vec::new(), target: vec![Complex64::ONE] }
     }
 
     /// Adds a column with the entry `below` its diagonal, and returns the minimum.
-    fn add(&mut self, mut column: Vec<f64>, below: f64) -> f64 {
+    fn add(&mut self, mut column: Vec<Complex64>, below: f64) -> f64 {
         for (i, &(cos, sin)) in self.rotations.iter().enumerate() {
-            (column[i], column[i + 1]) = (cos * column[i] + sin * column[i + 1], cos * column[i + 1] - sin * column[i]);
+            let (upper, lower) = (column[i], column[i + 1]);
+            (column[i], column[i + 1]) = (cos.conj() * upper + sin * lower, cos * lower - sin * upper);
         }
         let last = self.columns.len();
-        let (diagonal, rest) = (column[last].hypot(below), self.target[last]);
+        let (diagonal, rest) = (column[last].norm().hypot(below), self.target[last]);
         // A singular operator adds nothing that could lower the minimum.
         if diagonal == 0.0 {
-            return rest.abs();
+            return rest.norm();
         }
         let (cos, sin) = (column[last] / diagonal, below / diagonal);
-        column[last] = diagonal;
-        self.target[last] = cos * rest;
+        column[last] = diagonal.into();
+        self.target[last] = cos.conj() * rest;
         self.target.push(-sin * rest);
         self.columns.push(column);
         self.rotations.push((cos, sin));
-        (sin * rest).abs()
+        (sin * rest).norm()
     }
 
-    fn solve(&self) -> Vec<f64> {
+    fn solve(&self) -> Vec<Complex64> {
         let mut y = self.target[..self.columns.len()].to_vec();
         for (k, column) in self.columns.iter().enumerate().rev() {
-            y[k] /= column[k];
+            let found = y[k] / column[k].re;
+            y[k] = found;
             for i in 0..k {
-                y[i] -= column[i] * y[k];
+                y[i] -= column[i] * found;
             }
         }
         y

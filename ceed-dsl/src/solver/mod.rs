@@ -12,6 +12,7 @@ mod chebyshev;
 mod checks;
 #[cfg(feature = "faer")]
 mod cholesky;
+mod complex;
 mod convergence;
 mod dirichlet;
 mod free_dofs;
@@ -45,6 +46,7 @@ pub(crate) use auxiliary::{DeRhamSpace, SpaceMatrix};
 pub use blocks::{BlockBuilder, BlockPreconditioner};
 pub use cg::Cg;
 pub use chebyshev::Chebyshev;
+pub use complex::Complexified;
 pub use dirichlet::{Constrained, Dirichlet};
 pub use gmres::Gmres;
 pub use ilu::Ilu;

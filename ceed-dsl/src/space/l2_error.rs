@@ -21,7 +21,7 @@ impl Space {
     }
 
     /// Of a function of the position and of the vector's values there.
-    fn integral(&self, vector: &[f64], function: &(dyn Fn([f64; 3], &[f64]) -> f64 + Sync)) -> Result<f64> {
+    pub(super) fn integral(&self, vector: &[f64], function: &(dyn Fn([f64; 3], &[f64]) -> f64 + Sync)) -> Result<f64> {
         self.mesh.ranks().agree(self.check_length("the vector", vector).map_err(crate::Error::from))?;
         let vector = &*self.with_ghosts(vector)?;
         let quadrature = Quadrature::at_most(2 * self.degree() + 1 + self.mesh.dim() * self.mesh.geometry_degree());

@@ -1,6 +1,7 @@
 //! Finite element spaces on a mesh, and what operators bind from them.
 
 mod auxiliary;
+mod complex;
 pub(crate) mod conditions;
 mod elements;
 mod interpolate;

@@ -74,7 +74,7 @@ impl Space {
     }
 
     /// The joined sides, if they turn the vectors of this family. A Piola map turns those of the others.
-    fn rotating_sides(&self) -> Option<&Joined> {
+    pub(super) fn rotating_sides(&self) -> Option<&Joined> {
         let turns =
             |joined: &&Joined| joined.placements().iter().any(|it| !are_close(&it.of_vectors(), &IDENTITY, ROUNDING));
         self.mesh.joined().filter(|_| self.family == Family::Lagrange).filter(turns)

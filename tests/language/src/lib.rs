@@ -19,6 +19,10 @@ struct LibceedNames;
 struct Operators;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/complex.md")]
+struct ComplexNumbers;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/derivatives.md")]
 struct Derivatives;
 

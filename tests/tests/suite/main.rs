@@ -35,6 +35,8 @@ mod safety;
 mod second_order;
 mod solver;
 mod stand_in;
+mod states;
 mod traces;
 mod vector;
 mod visits;
+mod waves;

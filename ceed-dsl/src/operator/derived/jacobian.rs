@@ -92,7 +92,7 @@ impl Composite {
         )
     }
 
-    fn with_ghosts(&self, input: &Vector) -> Result<Vector> {
+    pub(in crate::operator) fn with_ghosts(&self, input: &Vector) -> Result<Vector> {
         let mut input = input.clone().into_owned()?;
         self.halo().filter(|_| self.has_input()).map_or(Ok(()), |halo| halo.update_ghosts(&mut input))?;
         Ok(input)

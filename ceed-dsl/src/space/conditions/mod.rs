@@ -7,6 +7,7 @@ mod place;
 
 use std::fmt;
 
+use num_complex::Complex64;
 pub use place::Place;
 
 use super::Space;
@@ -69,6 +70,19 @@ impl<'a> DirichletBuilder<'a> {
         let values = move |space: &Space, region: &Region| {
             space.check_values(C)?;
             space.interpolate_on(region, &|x, values| values.copy_from_slice(&function(x)))
+        };
+        self.with(place.into(), Demand::Values(Box::new(values)))
+    }
+
+    /// Like [`fix`](Self::fix), on a [complex](Space::complex) space.
+    pub fn fix_complex<const C: usize>(
+        self,
+        place: impl Into<Place>,
+        function: impl Fn([f64; 3]) -> [Complex64; C] + 'a,
+    ) -> Self {
+        let values = move |space: &Space, region: &Region| {
+            space.check_complex_values(C)?;
+            space.interpolate_on(region, &|x, reals| space.split(&function(x), reals))
         };
         self.with(place.into(), Demand::Values(Box::new(values)))
     }
