@@ -114,8 +114,8 @@ pub use device_kind::DeviceKind;
 pub use element::{Basis, Family, Nodes};
 pub use engine::KernelDescription;
 pub use error::{
-    BasisError, ConditionsError, DeviceError, Error, Fault, FilePlace, MeshError, NewtonHistory, OperatorError,
-    PointsError, RanksError, RestrictionError, Result, SolverError,
+    BasisError, ConditionsError, DeviceError, Error, FailedAssertion, Fault, FilePlace, MeshError, NewtonHistory,
+    OperatorError, PointsError, RanksError, RestrictionError, Result, SolverError,
 };
 pub use language::{QValue, detach};
 pub use mesh::{ElementBlock, Group, Mesh, Region};

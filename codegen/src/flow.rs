@@ -30,6 +30,8 @@ pub enum Term {
     Zero,
     /// Any other value that is fixed when the function is compiled.
     Fixed,
+    /// One of the function's constants. It counts as zero if it is a variant with no fields.
+    Constant(usize),
     /// A local. The parameters are the first.
     Local(usize),
     /// A tuple or an array.
@@ -46,6 +48,8 @@ pub enum Term {
     Select(&'static [Term; 3]),
     /// One of the function's calls, with its arguments.
     Call(usize, &'static [Term]),
+    /// The same, unless the language has the operation itself. Then it is the first term, whose locals are the arguments.
+    Overloaded(usize, &'static Term, &'static [Term]),
     /// `&mut place`, as an argument.
     Borrow(&'static Term),
 }

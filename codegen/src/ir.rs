@@ -4,6 +4,7 @@
 //! All else is a statement. Patterns and shared references are gone, and every local has a number.
 
 use proc_macro2::{Span, TokenStream};
+use quote::ToTokens;
 
 use crate::builtins::Builtin;
 use crate::template::Bound;
@@ -23,9 +24,13 @@ pub struct Function {
     pub result: Option<ProbeId>,
     pub locals: Vec<Local>,
     pub probes: Vec<Probe>,
-    pub constants: Vec<syn::ExprPath>,
-    /// One for each call, as each may infer other const generics.
-    pub callees: Vec<syn::Path>,
+    pub constants: Vec<Constant>,
+    /// One for each call, as each may infer other generics.
+    pub callees: Vec<Callee>,
+    /// The closures that are handed to other functions. All others are written out where they are called.
+    pub closures: Vec<Closure>,
+    /// The message of each way to fail, and where it is.
+    pub assertions: Vec<(String, Span)>,
     /// Paths that were taken for `std::array::from_fn`, for rustc to confirm.
     pub array_builders: Vec<syn::Path>,
     /// Paths that were taken for `ceed_dsl::detach` and its like, for rustc to confirm.
@@ -37,6 +42,81 @@ pub struct Function {
     /// The body's own `const` and `use` items.
     pub items: Vec<syn::Item>,
     pub body: Vec<Stmt>,
+}
+
+/// A function of its own, whose locals, probes and callees are numbered with those around it.
+pub struct Closure {
+    pub parameters: Vec<LocalId>,
+    /// A further parameter, which holds the variables that it uses from outside.
+    pub captures: Option<LocalId>,
+    pub result: ProbeId,
+    pub body: Vec<Stmt>,
+}
+
+/// What the emitters write as one function: a [`Function`], or a [`Closure`] of it.
+pub struct Routine<'a> {
+    pub parameters: Vec<LocalId>,
+    pub result: Option<ProbeId>,
+    pub body: &'a [Stmt],
+}
+
+impl Function {
+    pub fn routine(&self) -> Routine<'_> {
+        Routine { parameters: (0..self.parameter_count).collect(), result: self.result, body: &self.body }
+    }
+
+    /// The calls that name a helper, with its path.
+    pub fn helpers(&self) -> impl Iterator<Item = (usize, &syn::Path)> {
+        self.callees.iter().enumerate().filter_map(|(i, callee)| match callee {
+            Callee::Helper(path) => Some((i, path)),
+            _ => None,
+        })
+    }
+}
+
+impl Closure {
+    pub fn routine(&self) -> Routine<'_> {
+        let parameters = self.parameters.iter().copied().chain(self.captures).collect();
+        Routine { parameters, result: Some(self.result), body: &self.body }
+    }
+}
+
+impl Routine<'_> {
+    pub fn uses_constant(&self, constant: usize) -> bool {
+        let is_it = |e: &Expr| matches!(e, Expr::Constant(used) if *used == constant);
+        any_statement(self.body, &|s| s.expressions().into_iter().any(|e| e.any(&is_it)))
+    }
+}
+
+/// A value that rustc computes, and that a kernel holds as text.
+pub struct Constant {
+    pub path: syn::ExprPath,
+    pub kind: ConstantKind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum ConstantKind {
+    /// A `const`, or a variant with no fields.
+    Item,
+    /// The same in a pattern, where only its variant is compared.
+    Pattern,
+    /// The result of calling the path, as in `State::default()`.
+    Default(ProbeId),
+}
+
+/// What is called. rustc resolves each as it does in the plain function.
+pub enum Callee {
+    Helper(syn::Path),
+    /// A method of the first argument.
+    Method(syn::Ident, Option<syn::AngleBracketedGenericArguments>),
+    /// `Type::name` or `Trait::name`.
+    Associated(syn::ExprPath),
+    /// A closure, which is the last argument.
+    Parameter(Span),
+    /// An operator. With `assigns` it is one such as `+=`, and gives the new value of its left side.
+    Operator {
+        assigns: bool,
+    },
 }
 
 pub struct Local {
@@ -61,8 +141,10 @@ pub enum Storage {
 #[derive(Clone)]
 pub enum Probe {
     Inferred,
-    /// Written as a type, and already generic over the scalar.
+    /// A type of the translated body that names no real, such as `[_; 3]`.
     Type(TokenStream),
+    /// A type as the plain function has it, less its shared references.
+    Written(TokenStream),
     /// Written as the start of an expression's path, which may leave out generics.
     Path(TokenStream),
 }
@@ -104,6 +186,18 @@ pub enum Expr {
     Call(usize, Vec<Expr>),
     /// `&mut place`, as an argument.
     Borrow(Box<Expr>),
+    /// An [`Expr::Apply`], unless rustc finds that the operands' types have code of their own for it.
+    Overloaded(usize, Box<Expr>),
+    /// An operand that such code gets.
+    Argument(Box<Expr>),
+    /// What a pattern compares: the variant of an enum, or else the value itself.
+    Variant(Box<Expr>),
+    /// One of the function's closures, with the values that it captures.
+    Closure(usize, Box<Expr>),
+    /// What such a closure holds.
+    Captures(Box<Expr>),
+    /// One of the helpers, as a closure.
+    Helper(usize),
 }
 
 pub enum Stmt {
@@ -128,6 +222,14 @@ pub enum Stmt {
     Break(Label),
     Continue(Label),
     Return(Expr, Span),
+    /// Raises the fault of an assertion. What follows still runs, but its results do not count.
+    Fail(usize),
+    /// Has rustc check an expression that is not evaluated.
+    Confirm(Expr),
+    /// Has rustc infer a type's parameters from the literal at this path, whose fields have these types.
+    Literal(ProbeId, syn::Path, Vec<(syn::Member, ProbeId)>),
+    /// Where rustc checks the body of a closure: after the call, which tells it the types of its parameters.
+    Define(usize, LocalId),
 }
 
 impl Expr {
@@ -136,6 +238,8 @@ impl Expr {
             Self::Tuple(_, parts) | Self::Array(_, parts) | Self::Call(_, parts) => parts.iter().collect(),
             Self::Apply { operands, .. } => operands.iter().collect(),
             Self::Member(inner, _) | Self::Typed(_, inner) | Self::Borrow(inner) => vec![inner],
+            Self::Overloaded(_, inner) | Self::Argument(inner) | Self::Variant(inner) => vec![inner],
+            Self::Closure(_, inner) | Self::Captures(inner) => vec![inner],
             Self::Index { array, index, .. } => vec![array, index],
             Self::And(pair) | Self::Or(pair) => pair.iter().collect(),
             Self::Select(parts) => parts.iter().collect(),
@@ -157,10 +261,48 @@ impl Expr {
         }
     }
 
+    /// The local that this place is in, and the members that lead to it, as far as the first index.
+    pub fn members(&self) -> Option<(LocalId, Vec<syn::Member>)> {
+        match self {
+            Self::Local(local) => Some((*local, Vec::new())),
+            Self::Index { array, .. } => array.members(),
+            Self::Member(whole, member) => {
+                let (root, mut members) = whole.members()?;
+                members.extend((!whole.any(&|part| matches!(part, Self::Index { .. }))).then(|| member.clone()));
+                Some((root, members))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the borrow checker takes the two places to share memory.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let (Some((root, ours)), Some((other_root, theirs))) = (self.members(), other.members()) else {
+            return false;
+        };
+        let name = |member: &syn::Member| member.to_token_stream().to_string().replace("r#", "");
+        root == other_root && ours.iter().zip(&theirs).all(|(a, b)| name(a) == name(b))
+    }
+
+    /// The places that are handed to calls as `&mut`.
+    pub fn borrowed(&self) -> Vec<&Self> {
+        match self {
+            Self::Borrow(place) => vec![place],
+            _ => self.children().into_iter().flat_map(Self::borrowed).collect(),
+        }
+    }
+
+    pub fn reads(&self, local: LocalId) -> bool {
+        self.any(&|part| matches!(part, Self::Local(read) if *read == local))
+    }
+
     /// Whether an index anywhere inside reads `local`.
     pub fn indexes_by(&self, local: LocalId) -> bool {
-        let reads = |part: &Self| matches!(part, Self::Local(read) if *read == local);
-        self.any(&|part| matches!(part, Self::Index { index, .. } if index.any(&reads)))
+        self.any(&|part| matches!(part, Self::Index { index, .. } if index.reads(local)))
+    }
+
+    pub fn member(self, member: impl Into<syn::Member>) -> Self {
+        Self::Member(Box::new(self), member.into())
     }
 }
 
@@ -169,33 +311,50 @@ impl Stmt {
     pub fn expressions(&self) -> Vec<&Expr> {
         match self {
             Self::Let(_, e) | Self::Alias(_, e) | Self::Evaluate(e) | Self::If(e, ..) | Self::Return(e, _) => vec![e],
+            Self::Confirm(e) => vec![e],
             Self::Assign(place, value) => vec![place, value],
             Self::For { range, .. } => range.iter().collect(),
             Self::Loop(_, condition, _) => condition.iter().collect(),
-            Self::Block(..) | Self::Break(_) | Self::Continue(_) => Vec::new(),
+            Self::Block(..)
+            | Self::Break(_)
+            | Self::Continue(_)
+            | Self::Fail(_)
+            | Self::Literal(..)
+            | Self::Define(..) => Vec::new(),
         }
     }
 
-    /// Whether this statement, apart from its blocks, may change `local`.
+    /// The places that this statement, apart from its blocks, may change.
+    pub fn written(&self) -> Vec<&Expr> {
+        let own = match self {
+            Self::Assign(place, _) | Self::Alias(_, place) => Some(place),
+            _ => None,
+        };
+        own.into_iter().chain(self.expressions().into_iter().flat_map(Expr::borrowed)).collect()
+    }
+
     pub fn writes(&self, local: LocalId) -> bool {
-        let borrows = |e: &Expr| matches!(e, Expr::Borrow(place) if place.root() == Some(local));
-        match self {
-            Self::Assign(place, _) | Self::Alias(_, place) if place.root() == Some(local) => true,
-            _ => self.expressions().into_iter().any(|e| e.any(&borrows)),
+        self.written().iter().any(|place| place.root() == Some(local))
+    }
+}
+
+/// The statements at any depth, in the order of the text.
+pub fn all_statements(block: &[Stmt]) -> Vec<&Stmt> {
+    let mut all = Vec::new();
+    for statement in block {
+        all.push(statement);
+        match statement {
+            Stmt::If(_, yes, no) => all.extend([yes, no].into_iter().flat_map(|block| all_statements(block))),
+            Stmt::For { body, .. } | Stmt::Loop(_, _, body) | Stmt::Block(_, body) => all.extend(all_statements(body)),
+            _ => {}
         }
     }
+    all
 }
 
 /// Whether `test` holds for a statement at any depth.
 pub fn any_statement(block: &[Stmt], test: &impl Fn(&Stmt) -> bool) -> bool {
-    block.iter().any(|statement| {
-        test(statement)
-            || match statement {
-                Stmt::If(_, yes, no) => any_statement(yes, test) || any_statement(no, test),
-                Stmt::For { body, .. } | Stmt::Loop(_, _, body) | Stmt::Block(_, body) => any_statement(body, test),
-                _ => false,
-            }
-    })
+    all_statements(block).into_iter().any(test)
 }
 
 pub fn breaks_to(block: &[Stmt], label: Label) -> bool {
@@ -205,7 +364,7 @@ pub fn breaks_to(block: &[Stmt], label: Label) -> bool {
 /// Whether, faults aside, control never reaches the end of the block.
 pub fn diverges(block: &[Stmt]) -> bool {
     block.iter().any(|statement| match statement {
-        Stmt::Break(_) | Stmt::Continue(_) | Stmt::Return(..) => true,
+        Stmt::Break(_) | Stmt::Continue(_) | Stmt::Return(..) | Stmt::Fail(_) => true,
         Stmt::If(_, yes, no) => diverges(yes) && diverges(no),
         Stmt::Loop(label, None, body) => !breaks_to(body, *label),
         Stmt::Block(label, body) => diverges(body) && !breaks_to(body, *label),

@@ -40,6 +40,16 @@ pub enum Hole<'a> {
     ConstantValue(usize),
     /// The name of a called function.
     Callee(usize),
+    /// A comma and this variable, unless it is a closure of that type and holds nothing.
+    Captures(usize, &'a str),
+    /// The start of an operation. If that callee is a user's function, a call takes the place of all but the arguments.
+    OpenOverload(usize),
+    /// The start of one of its arguments.
+    OpenArgument,
+    /// The end of that argument.
+    CloseArgument,
+    /// The end of the operation.
+    CloseOverload,
 }
 
 /// What an index is known to be less than.
@@ -67,6 +77,11 @@ impl Display for Hole<'_> {
             Self::ConstantType(constant) => write!(f, "$constant-type|{constant}$"),
             Self::ConstantValue(constant) => write!(f, "$constant-value|{constant}$"),
             Self::Callee(callee) => write!(f, "$callee|{callee}$"),
+            Self::Captures(ty, name) => write!(f, "$captures|{ty}|{name}$"),
+            Self::OpenOverload(callee) => write!(f, "$open-overload|{callee}$"),
+            Self::OpenArgument => write!(f, "$open-argument$"),
+            Self::CloseArgument => write!(f, "$close-argument$"),
+            Self::CloseOverload => write!(f, "$close-overload$"),
         }
     }
 }
@@ -136,6 +151,8 @@ pub struct Constant {
     pub ty: Type,
     /// Its value.
     pub initializer: String,
+    /// Whether it is a variant with no fields.
+    pub is_bare_variant: bool,
 }
 
 /// What fills the holes of one instance of a function.
@@ -146,8 +163,8 @@ pub struct Answers {
     pub types: Vec<Type>,
     /// The constants.
     pub constants: Vec<Constant>,
-    /// The instance that each call goes to.
-    pub callees: Vec<String>,
+    /// The instance that each call goes to, or none for an operation of the language's own.
+    pub callees: Vec<Option<String>>,
 }
 
 impl Answers {
@@ -156,13 +173,34 @@ impl Answers {
     /// # Panics
     /// If the text was not written with [`Hole`], for these answers.
     pub fn fill(&self, text: &str) -> String {
-        let pieces = text.split('$').enumerate();
-        pieces
-            .map(|(i, piece)| match i % 2 {
-                0 => piece.to_owned(),
-                _ => self.answer(piece).unwrap_or_else(|| panic!("no answer for `{piece}`")),
-            })
-            .collect()
+        // For each operation around this place, whether it is a call. Outside its arguments, nothing else is written.
+        let (mut filled, mut calls, mut is_replaced) = (String::new(), Vec::new(), false);
+        for (i, piece) in text.split('$').enumerate() {
+            let answer = |hole: &str| self.answer(hole).unwrap_or_else(|| panic!("no answer for `{hole}`"));
+            let is_call = calls.last() == Some(&true);
+            match piece.split_once('|').unwrap_or((piece, "")) {
+                _ if i % 2 == 0 => filled += if is_replaced { "" } else { piece },
+                ("open-overload", callee) => {
+                    let call = self.answer(&format!("callee|{callee}"));
+                    is_replaced = call.is_some();
+                    calls.push(is_replaced);
+                    filled.extend(call.map(|name| name + "(fault"));
+                }
+                ("open-argument", _) => {
+                    filled += if is_call { ", " } else { "" };
+                    is_replaced = false;
+                }
+                ("close-argument", _) => is_replaced = is_call,
+                ("close-overload", _) => {
+                    filled += if is_call { ")" } else { "" };
+                    is_replaced = false;
+                    calls.pop();
+                }
+                _ if is_replaced => {}
+                _ => filled += &answer(piece),
+            }
+        }
+        filled
     }
 
     fn answer(&self, hole: &str) -> Option<String> {
@@ -183,7 +221,9 @@ impl Answers {
             }
             ["constant-type", constant] => pick(&self.constants, constant)?.ty.name.clone(),
             ["constant-value", constant] => pick(&self.constants, constant)?.initializer.clone(),
-            ["callee", callee] => format!("user::{}", pick(&self.callees, callee)?),
+            ["callee", callee] => format!("user::{}", pick(&self.callees, callee)?.as_ref()?),
+            ["captures", ty, _] if pick(&self.types, ty)?.name == "Unit" => String::new(),
+            ["captures", _, name] => format!(", {name}"),
             _ => return None,
         })
     }

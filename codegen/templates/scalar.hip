@@ -56,6 +56,13 @@ INLINE bool MayRepeat(u32 fault) {
   return !fault;
 }
 
+// Plain Rust would not reach an assertion after another fault.
+INLINE void Fail(u32 &fault, u32 assertion) { fault = fault ? fault : assertion; }
+
+// What a pattern compares: the variant of an enum, or else the value itself.
+template <class T> INLINE auto Variant(T x, int) -> decltype(x.variant) { return x.variant; }
+template <class T> INLINE T Variant(T x, long) { return x; }
+
 INLINE usize Within(u32 &fault, usize index, usize len) {
   if (index < len) return index;
   fault |= FAULT_INDEX;

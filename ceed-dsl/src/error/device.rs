@@ -143,11 +143,14 @@ pub enum DeviceError {
         message: String,
     },
     /// An operator's function did what would be a panic in plain Rust.
-    #[error("an operator's function met {}", .faults.iter().map(Fault::to_string).collect::<Vec<_>>().join(" and "))]
+    #[error("an operator's function met {}{}", .faults.iter().map(Fault::to_string).collect::<Vec<_>>().join(" and "),
+        .assertion.as_ref().map(|failed| format!(" {failed}")).unwrap_or_default())]
     #[non_exhaustive]
     Fault {
         /// Each kind that happened since the last report.
         faults: Vec<Fault>,
+        /// With [`Fault::Assertion`], its message and its element.
+        assertion: Option<super::FailedAssertion>,
     },
     /// An operand has the wrong length.
     #[error("`{operation}` needs length {expected}, and was given length {found}")]
@@ -231,6 +234,9 @@ pub enum Fault {
     /// `clamp` with bounds that are out of order or NaN.
     #[error("a `clamp` whose bounds are out of order or NaN")]
     Clamp,
+    /// An `assert!`, a `panic!` or an `unwrap` of `None`.
+    #[error("a failed assertion")]
+    Assertion,
 }
 
 /// The bits by which a function reports what would be a panic in plain Rust.
@@ -241,18 +247,29 @@ pub mod fault {
     pub const DIVISION: u32 = 2;
     /// `clamp` with bounds that are out of order or NaN.
     pub const CLAMP: u32 = 4;
+    /// A failed assertion.
+    pub const ASSERTION: u32 = 32;
+    /// The bits that kinds of fault may have. The others tell which assertion failed.
+    pub const KINDS: u32 = 0xff;
 }
 
 impl DeviceError {
-    /// Fails with [`Self::Fault`] if any of the [`fault`] bits is set.
-    pub(crate) fn check_fault(bits: u32) -> Result<(), Self> {
+    /// Fails with [`Self::Fault`] if any of the [`fault`] bits is set. `element` is that of an assertion.
+    pub(crate) fn check_fault(bits: u32, element: usize) -> Result<(), Self> {
         if bits == 0 {
             return Ok(());
         }
-        let kinds = [(fault::INDEX, Fault::Index), (fault::DIVISION, Fault::Division), (fault::CLAMP, Fault::Clamp)];
+        let kinds = [
+            (fault::INDEX, Fault::Index),
+            (fault::DIVISION, Fault::Division),
+            (fault::CLAMP, Fault::Clamp),
+            (fault::ASSERTION, Fault::Assertion),
+        ];
         let met = kinds.into_iter().filter(|(bit, _)| bits & bit != 0);
         let faults = met.map(|(_, kind)| kind).collect();
-        Err(Self::Fault { faults })
+        let assertion =
+            (bits & fault::ASSERTION != 0).then(|| super::FailedAssertion::new(bits & !fault::KINDS, element));
+        Err(Self::Fault { faults, assertion })
     }
 
     pub(crate) fn out_of_memory<T>(kind: DeviceKind, len: usize) -> Self {

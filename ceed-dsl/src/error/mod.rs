@@ -1,5 +1,6 @@
 //! Everything that can go wrong, one enum for each layer.
 
+mod assertion;
 mod basis;
 mod conditions;
 mod device;
@@ -10,6 +11,7 @@ mod ranks;
 mod restriction;
 mod solver;
 
+pub use assertion::{Assertion, FailedAssertion};
 pub use basis::BasisError;
 pub use conditions::ConditionsError;
 pub use device::{DeviceError, Fault, fault};

@@ -18,6 +18,19 @@ pub enum Entry<'a, S, Arguments> {
     Describe(&'a mut Program),
 }
 
+impl<'a, S, Arguments> Entry<'a, S, Arguments> {
+    /// [`Self::Describe`], with the types that a run would have.
+    pub fn describe(_: Probe<S>, program: &'a mut Program, _: Arguments) -> Self {
+        Self::Describe(program)
+    }
+
+    /// The scalar, which a closure has no name for.
+    #[inline(always)]
+    pub fn scalar(&self) -> Probe<S> {
+        Probe(PhantomData)
+    }
+}
+
 /// The scalar type and the fault word of one evaluation.
 #[derive(Clone, Copy)]
 pub struct Context<'a, S> {
@@ -30,6 +43,12 @@ impl<'a, S: Real> Context<'a, S> {
     #[inline(always)]
     pub fn new(fault: &'a Cell<u32>) -> Self {
         Self { fault, scalar: PhantomData }
+    }
+
+    /// The fault word.
+    #[inline(always)]
+    pub(super) fn fault(self) -> &'a Cell<u32> {
+        self.fault
     }
 
     /// Whether there has been a fault. Loops then end, as their conditions may never.
@@ -102,16 +121,20 @@ impl<const CHECKED: usize> Gate<CHECKED> {
         Probe(PhantomData)
     }
 
-    /// A probe for the type that `T` has in the body.
+    /// A probe for the type that `T` has in the body. Inference goes from either to the other.
     #[inline(always)]
-    pub fn probe_of<S: Real, T: QValue>(self, _: PhantomData<T>) -> Probe<T::Lifted<S>> {
+    pub fn probe_of<T: QValue<Lifted<S> = L>, S: Real, L: Local<Plain = T>>(
+        self,
+        _: Probe<S>,
+        _: PhantomData<T>,
+    ) -> Probe<L> {
         Probe(PhantomData)
     }
 
     /// A `const` item, as the body sees it.
     #[inline(always)]
-    pub fn constant<S: Real, T: QValue>(self, value: &T) -> T::Lifted<S> {
-        value.lift()
+    pub fn constant<T: QValue<Lifted<S> = L>, S: Real, L: Local<Plain = T>>(self, _: Probe<S>, value: &T) -> L {
+        value.lift::<S>()
     }
 
     /// A `const` item, as the HIP text needs it.
@@ -132,6 +155,24 @@ impl<T> Clone for Probe<T> {
 impl<T> Copy for Probe<T> {}
 
 impl<T> Probe<T> {
+    /// The probe for the type that the plain function has here.
+    #[inline(always)]
+    pub fn plain(self) -> Probe<T::Plain>
+    where
+        T: Local,
+    {
+        Probe(PhantomData)
+    }
+
+    /// Something for rustc to look a method up on.
+    #[inline(always)]
+    pub fn any_value(self) -> T
+    where
+        T: QValue,
+    {
+        T::lower::<f64>(&Local::BLANK)
+    }
+
     /// The value, which now has this type.
     #[inline(always)]
     pub fn tie(self, value: T) -> T {

@@ -14,6 +14,9 @@ use crate::qfunction::{Dependence, Extents, HipQFunction, Linearity, Use};
 
 type Describer = fn(&mut Program) -> Type;
 
+/// Stands for a probe that a function does not use.
+pub const NO_TYPE: Describer = |_| Type::named("Unit");
+
 /// One instance of a function: its text, and what only rustc knows about it.
 pub struct Description<'a> {
     /// The C++ name that it would like.
@@ -24,7 +27,7 @@ pub struct Description<'a> {
     pub steps: &'static [Step],
     /// The type of each probe. The parameters' come first.
     pub types: &'a [Describer],
-    /// Each `const` that it names.
+    /// Each `const` that it names, and then its assertions.
     pub constants: &'a [&'a dyn DescribeConstant],
     /// For each call, what describes the callee.
     pub callees: &'a [&'a dyn Fn(&mut Program)],
@@ -57,6 +60,10 @@ pub struct Program {
     instances: HashMap<TypeId, usize>,
     /// The function that was described last.
     latest: usize,
+    /// Whether the last call to be described was of the language's own, and so has no function.
+    is_native: bool,
+    /// The instances whose callees are being described.
+    callers: Vec<TypeId>,
     names: HashSet<String>,
 }
 
@@ -145,28 +152,42 @@ impl Program {
         match self.instances.get(&TypeId::of::<F>()) {
             Some(&known) => self.latest = known,
             None => {
+                // Among helpers rustc finds this. Which method is called, it tells no macro.
+                assert!(
+                    !self.callers.contains(&TypeId::of::<F>()),
+                    "a kernel has no call stack, but `{}` calls itself through other functions; write a loop",
+                    std::any::type_name::<F>().replace("_in_an_impl_marked_qfunction", "").replace("::{{closure}}", "")
+                );
+                self.callers.push(TypeId::of::<F>());
                 describe(self);
+                self.callers.pop();
                 self.instances.insert(TypeId::of::<F>(), self.latest);
             }
         }
     }
 
+    /// Describes a call that turned out to be of the language's own.
+    pub fn native(&mut self) {
+        self.is_native = true;
+    }
+
     /// Adds a function.
     pub fn define(&mut self, description: &Description) {
-        let callees: Vec<usize> = (description.callees.iter())
+        let callees: Vec<Option<usize>> = (description.callees.iter())
             .map(|describe| {
                 describe(self);
-                self.latest
+                (!std::mem::take(&mut self.is_native)).then_some(self.latest)
             })
             .collect();
         let answers = Answers {
             types: description.types.iter().map(|describe| describe(self)).collect(),
             constants: description.constants.iter().map(|c| c.describe(self)).collect(),
-            callees: callees.iter().map(|&i| self.functions[i].name.clone()).collect(),
+            callees: callees.iter().map(|callee| callee.map(|i| self.functions[i].name.clone())).collect(),
             name: template::unique_name(description.name, &mut self.names),
         };
         self.latest = self.functions.len();
-        self.flows.push(Flow { steps: description.steps, callees });
+        let bare_variants = answers.constants.iter().map(|constant| constant.is_bare_variant).collect();
+        self.flows.push(Flow { steps: description.steps, callees, bare_variants });
         self.functions.push(Function {
             source: answers.fill(description.template),
             name: answers.name,

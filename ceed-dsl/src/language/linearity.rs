@@ -10,14 +10,16 @@ use crate::qfunction::Dependence::{self, Independent, NotLinear, Zero};
 /// What the analysis needs of one instance of a function.
 pub struct Flow {
     pub steps: &'static [Step],
-    /// The instance that each call goes to.
-    pub callees: Vec<usize>,
+    /// The instance that each call goes to, or none for an operation of the language's own.
+    pub callees: Vec<Option<usize>>,
+    /// Whether each constant is a variant with no fields.
+    pub bare_variants: Vec<bool>,
 }
 
 /// Gives the result of `flows[function]`, and what its parameters end as.
 pub fn follow(flows: &[Flow], function: usize, parameters: Vec<Tracked>) -> (Tracked, Vec<Tracked>) {
     let count = parameters.len();
-    let start = State { locals: parameters.into_iter().enumerate().collect(), is_steered: false };
+    let start = State::of(parameters);
     let mut run = Run { flows, flow: &flows[function], jumps: HashMap::new() };
     run.block(run.flow.steps, Some(start));
     let end = run.jumps.remove(&Jump::Return).unwrap_or_default();
@@ -35,6 +37,10 @@ struct State {
 }
 
 impl State {
+    fn of(parameters: Vec<Tracked>) -> Self {
+        Self { locals: parameters.into_iter().enumerate().collect(), is_steered: false }
+    }
+
     fn get(&self, local: usize) -> Tracked {
         self.locals.get(&local).cloned().unwrap_or(Tracked::Whole(Zero))
     }
@@ -178,7 +184,8 @@ impl Run<'_> {
     fn term(&self, term: &Term, state: &mut State) -> Tracked {
         match term {
             Term::Zero => Tracked::Whole(Zero),
-            Term::Fixed => Tracked::Whole(Independent),
+            Term::Constant(constant) if self.flow.bare_variants[*constant] => Tracked::Whole(Zero),
+            Term::Fixed | Term::Constant(_) => Tracked::Whole(Independent),
             Term::Local(local) => state.get(*local),
             Term::Parts(parts) => {
                 let parts = parts.iter().enumerate().map(|(i, part)| (i.to_string(), self.term(part, state)));
@@ -195,9 +202,13 @@ impl Run<'_> {
             Term::Select([condition, ..]) if self.overall(condition, state).varies() => not_linear(BRANCH),
             Term::Select([_, yes, no]) => self.term(yes, state).join(self.term(no, state)),
             Term::Borrow(place) => self.term(place, state),
-            Term::Call(call, arguments) => {
-                let values = arguments.iter().map(|argument| self.term(argument, state)).collect();
-                let (result, ends) = follow(self.flows, self.flow.callees[*call], values);
+            Term::Call(call, arguments) | Term::Overloaded(call, _, arguments) => {
+                let values: Vec<_> = arguments.iter().map(|argument| self.term(argument, state)).collect();
+                let (result, ends) = match (self.flow.callees[*call], term) {
+                    (Some(callee), _) => follow(self.flows, callee, values),
+                    (None, Term::Overloaded(_, native, _)) => return self.term(native, &mut State::of(values)),
+                    (None, _) => return not_linear("it calls a function that is not described"),
+                };
                 for (argument, end) in arguments.iter().zip(ends) {
                     if let Term::Borrow(place) = argument {
                         self.assign(place, end, state);

@@ -5,21 +5,30 @@
 //! same function can be asked to describe itself instead of running. It then hands over its HIP
 //! text with the types that rustc inferred for it, so both languages type every value alike.
 
+mod assertion;
 pub mod builtin;
+mod choice;
+mod closure;
 mod complex;
 mod context;
 mod dependence;
 mod describe;
 mod edit;
 mod linearity;
+pub mod methods;
 mod number;
+mod overload;
 mod tangent;
 mod value;
 
+pub use assertion::{Assertion, Build};
 pub use ceed_dsl_codegen::flow::{Algebra, Step, Term};
+pub use choice::{BareVariants, Matched, Optional};
+pub use closure::{Callable, Closure, Over};
 pub use context::*;
-pub use describe::{Description, Program, Type};
+pub use describe::{Description, NO_TYPE, Program, Type};
 pub use edit::Edit;
+pub use overload::{Assigning, HasMarkedMethod, Making, Native, Overload};
 pub use tangent::{__before, __has_tangent, __num_slots, __tangent_of, __with_tangent, detach, seeded, tangents};
 pub use value::{Layout, Lifted, Local, QValue};
 

@@ -11,14 +11,14 @@ use crate::tensor::{CMatrix, CVector, SMatrix, SVector, SymMatrix, tabulate, unr
 
 /// A type that an operator can take as a `#[param]`, name as a `const` and hold in a local.
 ///
-/// These are `f64`, `i32`, `usize`, `bool`, the tensors, arrays and tuples of such types, and
-/// structs with [`#[derive(QValue)]`](macro@crate::QValue). Do not implement it by hand.
+/// These are `f64`, `i32`, `usize`, `bool`, the tensors, arrays, tuples and `Option`s of such types, and
+/// structs and enums with [`#[derive(QValue)]`](macro@crate::QValue). Do not implement it by hand.
 ///
 /// # Safety
 /// Its layout and its text in a kernel must be those that the derive gives.
 #[diagnostic::on_unimplemented(
     message = "an operator cannot hold a `{Self}`",
-    label = "use `f64`, `i32`, `usize`, `bool`, a tensor, an array, a tuple, or a struct with `#[derive(QValue)]`"
+    label = "use `f64`, `i32`, `usize`, `bool`, a tensor, an array, a tuple, an `Option`, or a type with `#[derive(QValue)]`"
 )]
 pub unsafe trait QValue: Copy + Send + Sync + 'static {
     /// The same type with `S` for each `f64`.
@@ -39,6 +39,11 @@ pub unsafe trait QValue: Copy + Send + Sync + 'static {
     /// A C++ initialiser of this value.
     #[doc(hidden)]
     fn initializer(&self) -> String;
+    /// For an enum, whether this variant has fields.
+    #[doc(hidden)]
+    fn variant_has_fields(&self) -> Option<bool> {
+        None
+    }
 }
 
 /// `T` with `S` for each `f64`.
@@ -495,6 +500,10 @@ tuples! {
 
 impl<T: QValue> DescribeConstant for T {
     fn describe(&self, program: &mut Program) -> Constant {
-        Constant { ty: T::Lifted::<f64>::describe(program), initializer: self.initializer() }
+        Constant {
+            ty: T::Lifted::<f64>::describe(program),
+            initializer: self.initializer(),
+            is_bare_variant: self.variant_has_fields() == Some(false),
+        }
     }
 }

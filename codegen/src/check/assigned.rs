@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use proc_macro2::Span;
 
-use crate::ir::{Expr, Function, Label, LocalId, Stmt};
+use crate::ir::{Callee, Expr, Function, Label, LocalId, Stmt};
 
 /// A call, and which of its arguments the parameter is. Only rustc knows if the callee assigns it.
 pub type Handover = (usize, usize);
@@ -16,13 +16,14 @@ pub type Pending = BTreeSet<BTreeSet<Handover>>;
 
 /// Where the function returns, and what is pending there.
 pub fn at_returns(function: &Function, parameter: LocalId) -> Vec<(Span, Pending)> {
-    let mut search = Search { parameter, returns: Vec::new(), breaks: HashMap::new() };
+    let mut search = Search { callees: &function.callees, parameter, returns: Vec::new(), breaks: HashMap::new() };
     search.block(&function.body, Pending::from([BTreeSet::new()]));
     search.returns.retain(|(_, pending)| !pending.is_empty());
     search.returns
 }
 
-struct Search {
+struct Search<'a> {
+    callees: &'a [Callee],
     parameter: LocalId,
     returns: Vec<(Span, Pending)>,
     breaks: HashMap<Label, Pending>,
@@ -35,7 +36,7 @@ fn join(mut paths: Pending, more: Pending) -> Pending {
     paths.iter().filter(|path| !is_implied(path)).cloned().collect()
 }
 
-impl Search {
+impl Search<'_> {
     fn block(&mut self, block: &[Stmt], pending: Pending) -> Pending {
         block.iter().fold(pending, |pending, statement| self.statement(statement, pending))
     }
@@ -50,7 +51,9 @@ impl Search {
             Stmt::Assign(place, value) if self.is_parameter(place) && !value.any(&|e| self.is_parameter(e)) => {
                 Pending::new()
             }
-            Stmt::Let(_, Expr::Call(call, arguments)) | Stmt::Evaluate(Expr::Call(call, arguments)) => {
+            Stmt::Let(_, Expr::Call(call, arguments)) | Stmt::Evaluate(Expr::Call(call, arguments))
+                if matches!(self.callees[*call], Callee::Helper(_)) =>
+            {
                 let handed =
                     arguments.iter().position(|a| matches!(a, Expr::Borrow(place) if self.is_parameter(place)));
                 let extend = |mut path: BTreeSet<_>| {
@@ -75,7 +78,7 @@ impl Search {
                 self.breaks.insert(*label, join(earlier, pending));
                 Pending::new()
             }
-            Stmt::Continue(_) => Pending::new(),
+            Stmt::Continue(_) | Stmt::Fail(_) => Pending::new(),
             Stmt::Return(_, span) => {
                 self.returns.push((*span, pending));
                 Pending::new()

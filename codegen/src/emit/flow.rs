@@ -7,11 +7,11 @@ use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 
 use crate::builtins as op;
-use crate::ir::{Expr, Function, LocalId, Probe, Stmt};
+use crate::ir::{Expr, Function, LocalId, Probe, Routine, Stmt};
 
 /// A `&[Step]`.
-pub fn steps(function: &Function) -> TokenStream {
-    let steps = Writer { function, aliases: HashMap::new() }.block(&function.body);
+pub fn steps(function: &Function, routine: &Routine) -> TokenStream {
+    let steps = Writer { function, parameters: &routine.parameters, aliases: HashMap::new() }.block(routine.body);
     quote!({
         use ::ceed_dsl::__private::{Algebra, Step, Term};
         &[#steps]
@@ -20,11 +20,19 @@ pub fn steps(function: &Function) -> TokenStream {
 
 struct Writer<'a> {
     function: &'a Function,
+    parameters: &'a [LocalId],
     /// The place that each `&mut` local points to.
     aliases: HashMap<LocalId, TokenStream>,
 }
 
 impl Writer<'_> {
+    /// The parameters come first, also those of a closure.
+    fn local(&self, local: LocalId) -> TokenStream {
+        let position = self.parameters.iter().position(|&parameter| parameter == local);
+        let number = position.unwrap_or(self.parameters.len() + local);
+        quote!(Term::Local(#number))
+    }
+
     fn block(&mut self, block: &[Stmt]) -> TokenStream {
         block.iter().map(|statement| self.statement(statement)).collect()
     }
@@ -33,7 +41,10 @@ impl Writer<'_> {
         let terms: Vec<_> = statement.expressions().into_iter().map(|expr| self.term(expr)).collect();
         let terms = quote!(#(#terms),*);
         match statement {
-            Stmt::Let(local, _) => quote!(Step::Assign(Term::Local(#local), #terms),),
+            Stmt::Let(local, _) => {
+                let local = self.local(*local);
+                quote!(Step::Assign(#local, #terms),)
+            }
             Stmt::Alias(local, _) => {
                 self.aliases.insert(*local, terms);
                 TokenStream::new()
@@ -45,10 +56,10 @@ impl Writer<'_> {
                 quote!(Step::If(#terms, &[#yes], &[#no]),)
             }
             Stmt::For { label, counter, body, .. } => {
-                let body = self.block(body);
+                let (counter, body) = (self.local(*counter), self.block(body));
                 quote! {
-                    Step::Assign(Term::Local(#counter), Term::Apply(Algebra::Nonlinear, "..", &[#terms])),
-                    Step::Loop(#label, &[Step::If(Term::Local(#counter), &[], &[Step::Break(#label)]), #body]),
+                    Step::Assign(#counter, Term::Apply(Algebra::Nonlinear, "..", &[#terms])),
+                    Step::Loop(#label, &[Step::If(#counter, &[], &[Step::Break(#label)]), #body]),
                 }
             }
             Stmt::Loop(label, condition, body) => {
@@ -63,20 +74,37 @@ impl Writer<'_> {
             Stmt::Break(label) => quote!(Step::Break(#label),),
             Stmt::Continue(label) => quote!(Step::Continue(#label),),
             Stmt::Return(..) => quote!(Step::Return(#terms),),
+            Stmt::Fail(_) | Stmt::Confirm(_) | Stmt::Literal(..) | Stmt::Define(..) => TokenStream::new(),
         }
     }
 
     fn term(&self, expr: &Expr) -> TokenStream {
-        let inner: Vec<_> = expr.children().into_iter().map(|child| self.term(child)).collect();
+        let Expr::Overloaded(callee, applied) = expr else {
+            return self.combined(expr, expr.children().into_iter().map(|child| self.term(child)).collect());
+        };
+        let mut arguments = Vec::new();
+        let operands = applied.children().into_iter().map(|operand| match operand {
+            Expr::Argument(argument) => {
+                arguments.push(self.term(argument));
+                let position = arguments.len() - 1;
+                quote!(Term::Local(#position))
+            }
+            _ => self.term(operand),
+        });
+        let native = self.combined(applied, operands.collect());
+        quote!(Term::Overloaded(#callee, &#native, &[#(#arguments),*]))
+    }
+
+    /// The term of an expression, from those of its children.
+    fn combined(&self, expr: &Expr, inner: Vec<TokenStream>) -> TokenStream {
         let all = quote!(&[#(#inner),*]);
         match expr {
-            Expr::Unit | Expr::Blank(_) | Expr::Integer(_, 0, _) | Expr::Real(0.0) => {
+            Expr::Unit | Expr::Helper(_) | Expr::Blank(_) | Expr::Integer(_, 0, _) | Expr::Real(0.0) => {
                 quote!(Term::Zero)
             }
-            Expr::Bool(_) | Expr::Real(_) | Expr::Integer(..) | Expr::Constant(_) => {
-                quote!(Term::Fixed)
-            }
-            Expr::Local(local) => self.aliases.get(local).cloned().unwrap_or(quote!(Term::Local(#local))),
+            Expr::Bool(_) | Expr::Real(_) | Expr::Integer(..) => quote!(Term::Fixed),
+            Expr::Constant(constant) => quote!(Term::Constant(#constant)),
+            Expr::Local(local) => self.aliases.get(local).cloned().unwrap_or_else(|| self.local(*local)),
             Expr::Tuple(..) | Expr::Array(..) => quote!(Term::Parts(#all)),
             Expr::Member(_, member) => part(
                 &inner[0],
@@ -89,7 +117,10 @@ impl Writer<'_> {
                 Expr::Integer(_, index, _) => part(&inner[0], index.to_string()),
                 _ => quote!(Term::Item(#all)),
             },
-            Expr::Typed(..) => quote!(#(#inner)*),
+            Expr::Typed(..) | Expr::Overloaded(..) | Expr::Argument(_) | Expr::Closure(..) | Expr::Captures(_) => {
+                quote!(#(#inner)*)
+            }
+            Expr::Variant(_) => part(&inner[0], "variant".to_owned()),
             Expr::Borrow(_) => quote!(Term::Borrow(&#(#inner)*)),
             Expr::And(_) | Expr::Or(_) => quote!(Term::Apply(Algebra::Nonlinear, "&&", #all)),
             Expr::Select(_) => quote!(Term::Select(#all)),
@@ -113,7 +144,7 @@ impl Writer<'_> {
         let Expr::Blank(probe) = target else {
             return false;
         };
-        let Probe::Type(ty) = &self.function.probes[*probe] else {
+        let Probe::Written(ty) = &self.function.probes[*probe] else {
             return false;
         };
         ty.clone().into_iter().any(|token| token.to_string() == "f64")

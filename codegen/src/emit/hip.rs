@@ -5,18 +5,19 @@ use std::collections::{HashMap, HashSet};
 use syn::ext::IdentExt;
 
 use super::names;
-use crate::builtins::{Builtin, Spelling};
-use crate::ir::{Expr, Function, Label, LocalId, ProbeId, Stmt, Storage, any_statement};
+use crate::builtins::{self as op, Builtin, Spelling};
+use crate::ir::{
+    Callee, Expr, Function, Label, LocalId, ProbeId, Routine, Stmt, Storage, all_statements, any_statement,
+};
 use crate::template::{Bound, Hole, structure, unique_name};
 
-/// A helper.
-pub fn helper(function: &Function) -> String {
+/// A helper, a method or a closure.
+pub fn helper(function: &Function, routine: &Routine) -> String {
     let mut writer = Writer::new(function);
-    let parameters: String =
-        (0..function.parameter_count).map(|local| format!(", {}", writer.declare(local))).collect();
-    let result = function.result.map_or("Unit".to_owned(), |probe| Hole::Type(probe).to_string());
+    let parameters: String = routine.parameters.iter().map(|&local| format!(", {}", writer.declare(local))).collect();
+    let result = routine.result.map_or("Unit".to_owned(), |probe| Hole::Type(probe).to_string());
     writer.open(format!("INLINE {result} {}(u32 &fault{parameters})", Hole::Name));
-    writer.body(true)
+    writer.body(routine, true)
 }
 
 /// An operator's `Params` and `qfunction`. `params` are the parameters marked `#[param]`.
@@ -31,7 +32,7 @@ pub fn operator(function: &Function, params: &[LocalId]) -> String {
     for local in params {
         writer.line(format!("{} = params.{};", declared[*local], writer.names[local]));
     }
-    writer.body(false)
+    writer.body(&function.routine(), false)
 }
 
 /// How tightly an expression binds in C++.
@@ -53,7 +54,7 @@ struct Writer<'a> {
     depth: usize,
     returns_value: bool,
     names: HashMap<LocalId, String>,
-    constants: Vec<String>,
+    constants: HashMap<usize, String>,
     /// The names that are visible. A new local never hides one, so it may be initialised from it.
     taken: HashSet<String>,
     bounds: HashMap<LocalId, Bound>,
@@ -70,7 +71,7 @@ impl<'a> Writer<'a> {
             depth: 0,
             returns_value: false,
             names: HashMap::new(),
-            constants: Vec::new(),
+            constants: HashMap::new(),
             taken: HashSet::new(),
             bounds: HashMap::new(),
             innermost_loop: None,
@@ -92,15 +93,15 @@ impl<'a> Writer<'a> {
         self.line("}");
     }
 
-    fn body(mut self, returns_value: bool) -> String {
+    fn body(mut self, routine: &Routine, returns_value: bool) -> String {
         self.returns_value = returns_value;
-        for (i, constant) in self.function.constants.iter().enumerate() {
-            let last = constant.path.segments.last().map(|last| last.ident.unraw().to_string());
+        for (i, constant) in self.function.constants.iter().enumerate().filter(|(i, _)| routine.uses_constant(*i)) {
+            let last = constant.path.path.segments.last().map(|last| last.ident.unraw().to_string());
             let name = unique_name(&names::legal(&last.unwrap_or_default()), &mut self.taken);
             self.line(format!("const {} {name} = {};", Hole::ConstantType(i), Hole::ConstantValue(i)));
-            self.constants.push(name);
+            self.constants.insert(i, name);
         }
-        match &self.function.body[..] {
+        match routine.body {
             [body @ .., Stmt::Return(..)] if !returns_value => self.block(body),
             body @ [.., Stmt::Return(..)] => self.block(body),
             body => {
@@ -140,6 +141,12 @@ impl<'a> Writer<'a> {
     fn statement(&mut self, statement: &Stmt) {
         match statement {
             Stmt::Let(local, value) | Stmt::Alias(local, value) => {
+                if let (Expr::Local(counter), Storage::Constant) =
+                    (untyped(value), self.function.locals[*local].storage)
+                    && let Some(&bound) = self.bounds.get(counter)
+                {
+                    self.bounds.insert(*local, bound);
+                }
                 let value = match untyped(value) {
                     Expr::Blank(_) => "{}".to_owned(),
                     value => self.whole(value),
@@ -173,6 +180,11 @@ impl<'a> Writer<'a> {
             Stmt::Continue(label) => self.jump(format!("next_{label}")),
             Stmt::Return(value, _) if self.returns_value => self.line(format!("return {};", self.whole(value))),
             Stmt::Return(..) => self.line("return;"),
+            // The kernel holds a number for the message, and never its text.
+            Stmt::Fail(assertion) => {
+                self.line(format!("Fail(fault, {});", Hole::ConstantValue(self.function.constants.len() + assertion)))
+            }
+            Stmt::Confirm(_) | Stmt::Literal(..) | Stmt::Define(..) => {}
         }
     }
 
@@ -214,7 +226,16 @@ impl<'a> Writer<'a> {
         self.bounds.insert(counter, bound);
         let guard = if bound == Bound::Unknown { " && !fault" } else { "" };
         // Arrays stay in registers only if every index is known after unrolling.
-        let is_index = any_statement(body, &|s| s.expressions().iter().any(|e| e.indexes_by(counter)));
+        let mut derived = vec![counter];
+        for statement in all_statements(body) {
+            if let Stmt::Let(local, value) = statement
+                && is_position(value, &derived)
+            {
+                derived.push(*local);
+            }
+        }
+        let is_index =
+            any_statement(body, &|s| s.expressions().iter().any(|e| derived.iter().any(|&local| e.indexes_by(local))));
         if is_index && bound != Bound::Unknown {
             self.line("#pragma unroll");
         }
@@ -281,7 +302,7 @@ impl<'a> Writer<'a> {
             Expr::Integer(probe, value, _) => Hole::Integer(*probe, &value.to_string()).to_string(),
             Expr::Blank(probe) => format!("{}{{}}", Hole::Type(*probe)),
             Expr::Local(local) => self.names.get(local).cloned().unwrap_or_default(),
-            Expr::Constant(constant) => self.constants[*constant].clone(),
+            Expr::Constant(constant) => self.constants[constant].clone(),
             Expr::Tuple(probe, members) => {
                 format!("{}{{{}}}", Hole::Type(*probe), self.list(members))
             }
@@ -294,7 +315,19 @@ impl<'a> Writer<'a> {
             Expr::Index { probe, array, index, .. } => {
                 format!("{}[{}]", self.operand(array, Atom), self.index(*probe, index))
             }
-            Expr::Typed(_, inner) | Expr::Borrow(inner) => return self.expr(inner),
+            Expr::Typed(_, inner) | Expr::Borrow(inner) | Expr::Closure(_, inner) | Expr::Captures(inner) => {
+                return self.expr(inner);
+            }
+            Expr::Helper(_) => "Unit{}".to_owned(),
+            Expr::Variant(value) => format!("Variant({}, 0)", self.whole(value)),
+            Expr::Overloaded(callee, applied) => {
+                let (text, precedence) = self.expr(applied);
+                return (format!("{}{text}{}", Hole::OpenOverload(*callee), Hole::CloseOverload), precedence);
+            }
+            Expr::Argument(argument) => {
+                let (text, precedence) = self.expr(argument);
+                return (format!("{}{text}{}", Hole::OpenArgument, Hole::CloseArgument), precedence);
+            }
             Expr::Apply { builtin, probe, operands, .. } => return self.apply(builtin, probe.unwrap_or(0), operands),
             Expr::And(pair) => return (self.infix(&pair[..], "&&", And, Comparison), And),
             Expr::Or(pair) => {
@@ -307,11 +340,17 @@ impl<'a> Writer<'a> {
                 let text = format!("{} ? {} : {}", self.operand(condition, Or), self.operand(yes, Or), self.whole(no));
                 return (text, Select);
             }
-            Expr::Call(callee, arguments) if arguments.is_empty() => {
-                format!("{}(fault)", Hole::Callee(*callee))
-            }
             Expr::Call(callee, arguments) => {
-                format!("{}(fault, {})", Hole::Callee(*callee), self.list(arguments))
+                let mut texts: Vec<_> =
+                    arguments.iter().map(|argument| format!(", {}", self.whole(argument))).collect();
+                if let (Callee::Parameter(_), Some(Expr::Borrow(closure))) =
+                    (&self.function.callees[*callee], arguments.last())
+                    && let Expr::Local(closure) = **closure
+                {
+                    texts.pop();
+                    texts.push(Hole::Captures(self.function.locals[closure].probe, &self.names[&closure]).to_string());
+                }
+                format!("{}(fault{})", Hole::Callee(*callee), texts.concat())
             }
         };
         (atom, Atom)
@@ -352,6 +391,17 @@ impl<'a> Writer<'a> {
                 (format!("{name}<{}>({})", made.trim_end_matches("{}"), self.list(&operands[1..])), Atom)
             }
         }
+    }
+}
+
+/// Whether the value is computed from one of the counters, as the positions of an iterator's adapters are.
+fn is_position(value: &Expr, counters: &[LocalId]) -> bool {
+    match untyped(value) {
+        Expr::Local(local) => counters.contains(local),
+        Expr::Apply { builtin: op::ADD | op::SUB | op::MUL | op::ADVANCE, operands, .. } => {
+            operands.iter().any(|operand| is_position(operand, counters))
+        }
+        _ => false,
     }
 }
 

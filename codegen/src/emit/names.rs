@@ -52,6 +52,22 @@ pub fn member(member: &syn::Member) -> String {
     format!("{stem}_{checksum:x}_")
 }
 
+/// The member of a translated enum that holds a variant's field.
+pub fn variant_field(variant: &syn::Ident, field: &syn::Member) -> syn::Ident {
+    let (name, span) = match field {
+        syn::Member::Named(name) => (name.unraw().to_string(), name.span()),
+        syn::Member::Unnamed(position) => (position.index.to_string(), position.span),
+    };
+    syn::Ident::new(&format!("{}_{name}", variant.unraw()), span)
+}
+
+/// What tells a variant from the others. A pattern shows only its name, so the number comes from that.
+pub fn variant_number(variant: &syn::Ident) -> i32 {
+    let sum =
+        variant.unraw().to_string().bytes().fold(0u32, |sum, byte| sum.wrapping_mul(131).wrapping_add(byte.into()));
+    (sum & 0x7fff_ffff) as i32
+}
+
 /// NVRTC takes only ASCII identifiers.
 fn spell(letter: char) -> String {
     let greek = |first: char| GREEK.split(' ').nth(letter as usize - first as usize).unwrap_or("x");

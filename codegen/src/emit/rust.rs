@@ -1,14 +1,14 @@
-//! Writes a function as Rust that is generic over its scalar, and can describe itself.
+//! Writes a body as Rust that is generic over its scalar.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 
+use super::enter;
 use crate::builtins::Spelling;
-use crate::ir::{Expr, Function, Label, Probe, ProbeId, Stmt, Storage};
-use crate::lower::scalar;
+use crate::ir::{ConstantKind, Expr, Function, Label, ProbeId, Stmt, Storage};
 use crate::template::Bound;
 
 /// A local variable of the generated code, which nothing of the user's can name.
@@ -16,131 +16,7 @@ pub fn hidden(name: impl std::fmt::Display) -> Ident {
     Ident::new(&format!("__{name}"), Span::mixed_site())
 }
 
-/// The type that stands for the callee of call `i`.
-pub fn callee(function: &Function, i: usize) -> Ident {
-    let name = function.callees[i].segments.last();
-    Ident::new(&format!("__Callee{i}"), name.map_or(Span::call_site(), |last| last.ident.span()))
-}
-
-/// The function's const generics, each with a comma after it.
-pub fn sizes(source: &syn::ItemFn) -> TokenStream {
-    let sizes = source.sig.generics.const_params().map(|size| {
-        let (name, ty) = (&size.ident, &size.ty);
-        quote!(const #name: #ty,)
-    });
-    sizes.collect()
-}
-
-/// The function `enter`, which runs the body or describes it with the HIP text `template`.
-pub fn enter(function: &Function, source: &syn::ItemFn, name: &str, template: &str) -> TokenStream {
-    let mut writer = Writer { function, used: HashSet::new() };
-    let (real, gate, context, entry, program) =
-        (scalar(), hidden("gate"), hidden("context"), hidden("entry"), hidden("program"));
-
-    let declared = |probe: ProbeId| match &function.probes[probe] {
-        Probe::Type(ty) | Probe::Path(ty) => ty.clone(),
-        Probe::Inferred => quote!(_),
-    };
-    let mut types = Vec::new();
-    let mut names = Vec::new();
-    let mut parameters = Vec::new();
-    for (local, parameter) in function.locals[..function.parameter_count].iter().enumerate() {
-        let (ty, name, probe) = (declared(parameter.probe), variable(local), writer.probe(parameter.probe));
-        let is_reference = parameter.storage == Storage::Reference;
-        types.push(if is_reference { quote!(&mut #ty) } else { quote!(&#ty) });
-        parameters.push(match is_reference {
-            true => quote!(let #name = #probe.tie_mut(#name);),
-            false => quote!(let mut #name = #probe.tie(*#name);),
-        });
-        names.push(name);
-    }
-    let result = function.result.map_or(quote!(()), declared);
-    writer.used.extend(function.result);
-    let body = writer.block(&function.body);
-
-    let probes: Vec<_> = (0..function.probes.len()).map(|probe| hidden(format_args!("type{probe}"))).collect();
-    let probe_values = function.probes.iter().enumerate().map(|(i, probe)| match probe {
-        // Nothing would infer the type of a value that lowering has dropped.
-        _ if !writer.used.contains(&i) => quote!(#gate.probe::<()>()),
-        Probe::Inferred => quote!(#gate.probe()),
-        Probe::Type(ty) => quote!(#gate.probe::<#ty>()),
-        Probe::Path(path) => {
-            quote_spanned!(path.span()=> #gate.probe_of::<#real, _>(#path::CEED_DSL_TYPE))
-        }
-    });
-    let callees: Vec<_> = (0..function.callees.len()).map(|i| hidden(format_args!("callee{i}"))).collect();
-    let callee_values = function.callees.iter().enumerate().map(|(i, path)| {
-        let alias = callee(function, i);
-        let generics = path.segments.last().and_then(|last| match &last.arguments {
-            syn::PathArguments::AngleBracketed(generics) => Some(generics.args.iter()),
-            _ => None,
-        });
-        let generics = generics.map(|sizes| quote!(::<#(#sizes,)* #real>));
-        let helper = quote_spanned!(alias.span()=> ::ceed_dsl::__private::Checked<{ ::ceed_dsl::__private::is_helper::<#alias>() }, #alias>);
-        quote_spanned!(alias.span()=> #gate.pass(<#helper>::enter #generics))
-    });
-    let constants =
-        function.constants.iter().map(|path| quote_spanned!(path.span()=> #gate.describe_constant(&const { #path })));
-    let sizes = sizes(source);
-    let (confirmations, steps) = (confirmations(function), super::flow::steps(function));
-    quote! {
-        // Unoptimised code keeps every inlined local on the stack, and gains no SIMD for it.
-        #[cfg_attr(not(debug_assertions), inline(always))]
-        #[cfg_attr(debug_assertions, inline)]
-        pub fn enter<#sizes #real: ::ceed_dsl::__private::Real>(
-            #entry: ::ceed_dsl::__private::Entry<'_, #real, (#(#types,)*)>,
-        ) -> #result {
-            use ::ceed_dsl::__private::TypeName as _;
-            let #gate = __Gate::new();
-            #confirmations
-            #(let #probes = #probe_values;)*
-            #(let #callees = #callee_values;)*
-            let (#context, (#(#names,)*)) = match #entry {
-                ::ceed_dsl::__private::Entry::Run(#context, #entry) => (#gate.pass(#context), #entry),
-                ::ceed_dsl::__private::Entry::Describe(#program) => {
-                    #gate.pass(#program).function(move |#program: &mut ::ceed_dsl::__private::Program| {
-                        #program.define(&::ceed_dsl::__private::Description {
-                            name: #name,
-                            template: #template,
-                            steps: const #steps,
-                            types: &[#(#probes.describer()),*],
-                            constants: &[#(#constants),*],
-                            callees: &[#(&|#program| { #callees(::ceed_dsl::__private::Entry::Describe(#program)); }),*],
-                        })
-                    });
-                    return #gate.probe().blank();
-                }
-            };
-            #(#parameters)*
-            #body
-            #gate.probe().blank()
-        }
-    }
-}
-
-/// Has rustc confirm what lowering guessed from names.
-fn confirmations(function: &Function) -> TokenStream {
-    let builders = function.array_builders.iter().map(|path| {
-        let generics = quote_spanned!(path.span()=> ::<(), 0, fn(::core::primitive::usize)>);
-        quote_spanned!(path.span()=> ::ceed_dsl::__private::same_function(::core::array::from_fn #generics, #path #generics);)
-    });
-    let steerers = function.steerers.iter().filter_map(|path| {
-        let mut path = path.clone();
-        let last = path.segments.last_mut()?;
-        last.arguments = syn::PathArguments::None;
-        let name = last.ident.clone();
-        Some(quote_spanned!(path.span()=> ::ceed_dsl::__private::same_function(::ceed_dsl::__private::#name::<()>, #path::<()>);))
-    });
-    let bindings = function.bindings.iter().map(|name| quote!({ let #name @ _ = (); }));
-    let shadowed = function.shadowed.iter().filter_map(|(name, declarations)| {
-        let (last, hidden) = declarations.split_last()?;
-        let check = quote_spanned!(name.span()=> ::ceed_dsl::__private::is_innermost(#name););
-        Some(quote!({ #(let #hidden = ();)* let #last = ::ceed_dsl::__private::Innermost; #check }))
-    });
-    builders.chain(steerers).chain(bindings).chain(shadowed).collect()
-}
-
-fn variable(local: usize) -> Ident {
+pub(super) fn variable(local: usize) -> Ident {
     hidden(format_args!("local{local}"))
 }
 
@@ -148,18 +24,27 @@ fn lifetime(label: Label) -> syn::Lifetime {
     syn::Lifetime::new(&format!("'exit{label}"), Span::mixed_site())
 }
 
-struct Writer<'a> {
-    function: &'a Function,
-    used: HashSet<ProbeId>,
+/// Writes one function or closure.
+pub(super) struct Writer<'a> {
+    pub function: &'a Function,
+    pub used: HashSet<ProbeId>,
+    /// The variables that its calls need, and that are set before anything runs.
+    pub declarations: BTreeMap<String, TokenStream>,
+    /// For each of its calls, what describes the callee.
+    pub describers: BTreeMap<usize, TokenStream>,
 }
 
-impl Writer<'_> {
-    fn probe(&mut self, probe: ProbeId) -> Ident {
+impl<'a> Writer<'a> {
+    pub fn new(function: &'a Function) -> Self {
+        Self { function, used: HashSet::new(), declarations: BTreeMap::new(), describers: BTreeMap::new() }
+    }
+
+    pub fn probe(&mut self, probe: ProbeId) -> Ident {
         self.used.insert(probe);
         hidden(format_args!("type{probe}"))
     }
 
-    fn block(&mut self, block: &[Stmt]) -> TokenStream {
+    pub fn block(&mut self, block: &[Stmt]) -> TokenStream {
         block.iter().map(|statement| self.statement(statement)).collect()
     }
 
@@ -218,18 +103,36 @@ impl Writer<'_> {
                 let (gate, value) = (hidden("gate"), self.expr(value));
                 quote!(return #gate.pass(#value);)
             }
+            Stmt::Fail(assertion) => {
+                let assertion = enter::assertion(&self.function.assertions[*assertion]);
+                quote!(#context.fail(#assertion);)
+            }
+            Stmt::Confirm(value) => {
+                let value = self.expr(value);
+                quote!(if false { let _ = #value; })
+            }
+            Stmt::Literal(ty, path, fields) => {
+                let (ty, (fields, types)): (_, (Vec<_>, Vec<_>)) =
+                    (self.probe(*ty), fields.iter().map(|(field, ty)| (field, self.probe(*ty))).unzip());
+                quote!(if false { #ty.plain().tie(#path { #(#fields: #types.plain().any_value()),* }); })
+            }
+            Stmt::Define(closure, local) => {
+                let (probe, scalar) = (self.probe(self.function.locals[*local].probe), hidden("scalar"));
+                let closure = enter::closure(self.function, &self.function.closures[*closure]);
+                quote!(#probe.define(#scalar, #closure);)
+            }
         }
     }
 
     /// Evaluates `value` among `first`, before anything is borrowed.
-    fn early(&mut self, value: &Expr, first: &mut Vec<TokenStream>) -> Ident {
-        let (name, value) = (hidden(format_args!("early{}", first.len())), self.expr(value));
+    pub fn early(value: TokenStream, first: &mut Vec<TokenStream>) -> Ident {
+        let name = hidden(format_args!("early{}", first.len()));
         first.push(quote!(let #name = #value;));
         name
     }
 
     /// A place that can be written.
-    fn place(&mut self, place: &Expr, first: &mut Vec<TokenStream>) -> TokenStream {
+    pub fn place(&mut self, place: &Expr, first: &mut Vec<TokenStream>) -> TokenStream {
         match place {
             Expr::Member(whole, member) => {
                 let whole = self.place(whole, first);
@@ -237,7 +140,7 @@ impl Writer<'_> {
             }
             Expr::Index { probe, array, index, span } => {
                 let (probe, context) = (self.probe(*probe), hidden("context"));
-                let (array, index) = (self.place(array, first), self.early(index, first));
+                let (array, index) = (self.place(array, first), Self::early(self.expr(index), first));
                 quote_spanned!(*span=> (*#probe.at_mut(#context, &mut #array, #index)))
             }
             _ => self.expr(place),
@@ -248,12 +151,12 @@ impl Writer<'_> {
         exprs.iter().map(|expr| self.expr(expr)).collect()
     }
 
-    fn tie(&mut self, probe: ProbeId, value: TokenStream) -> TokenStream {
+    pub fn tie(&mut self, probe: ProbeId, value: TokenStream) -> TokenStream {
         let probe = self.probe(probe);
         quote!(#probe.tie(#value))
     }
 
-    fn expr(&mut self, expr: &Expr) -> TokenStream {
+    pub fn expr(&mut self, expr: &Expr) -> TokenStream {
         let (gate, context) = (hidden("gate"), hidden("context"));
         match expr {
             Expr::Unit => quote!(#gate.pass(())),
@@ -276,8 +179,17 @@ impl Writer<'_> {
                 }
             }
             Expr::Constant(constant) => {
-                let (path, real) = (&self.function.constants[*constant], scalar());
-                quote_spanned!(path.span()=> #gate.constant::<#real, _>(&const { #path }))
+                let (constant, scalar) = (&self.function.constants[*constant], hidden("scalar"));
+                let path = &constant.path;
+                let value = match constant.kind {
+                    ConstantKind::Default(_) => quote_spanned!(path.span()=> #path()),
+                    _ => quote_spanned!(path.span()=> const { #path }),
+                };
+                let value = quote_spanned!(path.span()=> #gate.constant(#scalar, &#value));
+                match constant.kind {
+                    ConstantKind::Default(probe) => self.tie(probe, value),
+                    _ => value,
+                }
             }
             Expr::Tuple(probe, members) => {
                 let members = self.list(members);
@@ -299,20 +211,8 @@ impl Writer<'_> {
                 let value = self.expr(value);
                 self.tie(*probe, value)
             }
-            Expr::Apply { builtin, probe, operands, span } => {
-                let mut operands = self.list(operands);
-                let probes_result = builtin.spelling == Spelling::SinCos;
-                if let Some(probe) = probe.filter(|_| !probes_result) {
-                    operands[0] = self.tie(probe, operands[0].clone());
-                }
-                let name = Ident::new(builtin.name, *span);
-                let result =
-                    quote_spanned!(*span=> #context.apply(::ceed_dsl::__private::builtin::#name, (#(#operands,)*)));
-                match probe {
-                    Some(probe) if probes_result => self.tie(*probe, result),
-                    _ => result,
-                }
-            }
+            Expr::Apply { .. } => self.apply(expr, None),
+            Expr::Overloaded(callee, applied) => self.apply(applied, Some(*callee)),
             Expr::And(pair) => {
                 let pair = self.list(&pair[..]);
                 quote!((#(#pair)&&*))
@@ -326,26 +226,47 @@ impl Writer<'_> {
                 quote!((if (#condition) { #yes } else { #no }))
             }
             Expr::Call(callee, arguments) => self.call(*callee, arguments),
-            Expr::Borrow(place) => self.expr(place),
+            Expr::Borrow(inner) | Expr::Argument(inner) => self.expr(inner),
+            Expr::Variant(value) => {
+                let value = self.expr(value);
+                quote!(#gate.variant(#value))
+            }
+            Expr::Closure(closure, captures) => {
+                let closure = &self.function.closures[*closure];
+                let is_reference = |&local: &usize| self.function.locals[local].storage == Storage::Reference;
+                let (mask, captures) = (enter::mask(closure.parameters.iter().map(is_reference)), self.expr(captures));
+                quote!(#gate.closure::<_, _, _, #mask>(#captures))
+            }
+            Expr::Captures(closure) => {
+                let closure = self.expr(closure);
+                quote!((#closure).0)
+            }
+            Expr::Helper(callee) => {
+                let helper = self.helper(*callee);
+                quote!(#gate.named(#helper))
+            }
         }
     }
 
-    /// Every argument goes by reference, so that a `&mut` can be passed for a `&`.
-    fn call(&mut self, callee: usize, arguments: &[Expr]) -> TokenStream {
-        let (function, context) = (hidden(format_args!("callee{callee}")), hidden("context"));
-        let mut first = Vec::new();
-        let arguments: Vec<_> = (arguments.iter())
-            .map(|argument| match argument {
-                Expr::Borrow(place) => {
-                    let place = self.place(place, &mut first);
-                    quote!(&mut #place)
-                }
-                _ => {
-                    let value = self.early(argument, &mut first);
-                    quote!(&#value)
-                }
-            })
-            .collect();
-        quote!(({ #(#first)* #function(::ceed_dsl::__private::Entry::Run(#context, (#(#arguments,)*))) }))
+    /// A builtin, or with `callee` whatever rustc finds for its operands.
+    fn apply(&mut self, applied: &Expr, callee: Option<usize>) -> TokenStream {
+        let Expr::Apply { builtin, probe, operands, span } = applied else {
+            return self.expr(applied);
+        };
+        let mut tokens = self.list(operands);
+        let probes_result = builtin.spelling == Spelling::SinCos;
+        if let Some(probe) = probe.filter(|_| !probes_result) {
+            tokens[0] = self.tie(probe, tokens[0].clone());
+        }
+        let (name, context) = (Ident::new(builtin.name, *span), hidden("context"));
+        let name = quote_spanned!(*span=> ::ceed_dsl::__private::builtin::#name);
+        let result = match callee {
+            Some(callee) => self.overloaded(callee, name, operands, tokens, *span),
+            None => quote_spanned!(*span=> #context.apply(#name, (#(#tokens,)*))),
+        };
+        match probe {
+            Some(probe) if probes_result => self.tie(*probe, result),
+            _ => result,
+        }
     }
 }

@@ -4,6 +4,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 
+use crate::emit::generics;
 use crate::errors::Errors;
 use crate::lower::ungrouped;
 
@@ -51,8 +52,8 @@ pub(super) fn split(source: &syn::ItemFn, derivative: &syn::Path, errors: &mut E
         errors.at(derivative, "a helper with no arguments has no derivative; leave it out");
         varies.push(quote!(false));
     }
-    let sizes = source.sig.generics.const_params().map(|size| &size.ident);
-    let (sizes, hidden) = (quote!(::<#(#sizes),*>), &value.sig.ident);
+    let sizes = generics::names(&source.sig.generics);
+    let (sizes, hidden) = (quote!(::<#sizes>), &value.sig.ident);
     let result = format_ident!("result_of_{}", source.sig.ident.unraw());
     earlier.push(quote_spanned!(derivative.span()=> #private::__before(#result, #slot)));
     let tangent = quote_spanned!(derivative.span()=> #derivative #sizes(#(#earlier,)* #(#tangents),*));

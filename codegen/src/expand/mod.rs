@@ -3,7 +3,9 @@
 mod derivative;
 mod derive;
 mod flat;
+mod methods;
 mod operator;
+mod overload;
 mod qfunction;
 mod state;
 
@@ -16,9 +18,9 @@ pub use operator::operator;
 pub use qfunction::qfunction;
 
 use crate::check::assigned::Pending;
-use crate::emit::rust::{callee, sizes};
+use crate::emit::enter::helper_alias;
 use crate::errors::Errors;
-use crate::ir::Function;
+use crate::ir::{Callee, Function};
 use crate::lower::named_types;
 
 /// Silences lints in generated code. The plain function still gets them all.
@@ -29,9 +31,9 @@ fn quiet() -> TokenStream {
     }
 }
 
-/// The function as it was written.
-fn plain(function: &syn::ItemFn) -> TokenStream {
-    // These lints suggest what the language lacks.
+/// The function, `impl` block or trait as it was written.
+fn plain(function: &impl ToTokens) -> TokenStream {
+    // These lints suggest what the language lacks, or what suits a kernel no better.
     quote! {
         #[allow(
             clippy::too_many_arguments,
@@ -48,14 +50,11 @@ fn plain(function: &syn::ItemFn) -> TokenStream {
     }
 }
 
-fn parse_function(item: TokenStream, attribute: &str) -> Result<syn::ItemFn, TokenStream> {
+fn parse_function(item: TokenStream, attribute: &str, place: &str) -> Result<syn::ItemFn, TokenStream> {
     syn::parse2(item.clone()).map_err(|error| {
         // rustc has its own, better words for a function that it cannot parse.
         let error = match syn::parse2::<syn::Item>(item.clone()) {
-            Ok(_) => syn::Error::new(
-                proc_macro2::Span::call_site(),
-                format!("`#[{attribute}]` goes on a function with a body"),
-            ),
+            Ok(_) => syn::Error::new(proc_macro2::Span::call_site(), format!("`#[{attribute}]` goes on {place}")),
             Err(_) => error,
         };
         let error = error.into_compile_error();
@@ -71,12 +70,18 @@ fn failure(mut function: syn::ItemFn, name: &syn::Ident, errors: Errors) -> Toke
         function.block = syn::parse_quote!({ ::core::unreachable!() });
     }
     let mut errors = errors.into_vec().into_iter().map(syn::Error::into_compile_error);
-    let (first, quiet, visibility, sizes) = (errors.next(), quiet(), &function.vis, sizes(&function));
+    let (first, quiet, visibility) = (errors.next(), quiet(), &function.vis);
+    let types: Vec<_> = function.sig.generics.type_params().map(|parameter| &parameter.ident).collect();
+    let sizes = function.sig.generics.params.iter().map(|parameter| match parameter {
+        syn::GenericParam::Const(syn::ConstParam { ident, ty, .. }) => quote!(const #ident: #ty,),
+        syn::GenericParam::Type(syn::TypeParam { ident, .. }) => quote!(#ident,),
+        syn::GenericParam::Lifetime(_) => TokenStream::new(),
+    });
     let is_method = matches!(function.sig.inputs.first(), Some(syn::FnArg::Receiver(_)));
     let first = if is_method {
         quote!(#first)
     } else {
-        quote!(#quiet #visibility type #name<#sizes> = ::ceed_dsl::__private::Checked<{ #first }, ()>;)
+        quote!(#quiet #visibility type #name<#(#sizes)*> = ::ceed_dsl::__private::Checked<{ #first }, (#(#types,)*)>;)
     };
     quote!(#first #(#errors)* #quiet #function)
 }
@@ -85,13 +90,16 @@ fn failure(mut function: syn::ItemFn, name: &syn::Ident, errors: Errors) -> Toke
 ///
 /// All other generated code goes through them, and so repeats no error.
 fn gate(generics: &syn::Generics, checks: TokenStream) -> TokenStream {
+    if generics.type_params().next().is_some() {
+        return open_gate();
+    }
     let any_sizes = generics.const_params().map(|size| match size.ty.to_token_stream().to_string().as_str() {
         "bool" => quote!(false),
         _ => quote!(1),
     });
-    let parameters = &generics.params;
+    let (parameters, clause) = (&generics.params, &generics.where_clause);
     quote! {
-        const fn __check<#parameters>() -> ::core::primitive::usize {
+        const fn __check<#parameters>() -> ::core::primitive::usize #clause {
             #checks
             0
         }
@@ -101,8 +109,20 @@ fn gate(generics: &syn::Generics, checks: TokenStream) -> TokenStream {
     }
 }
 
+/// The same names where nothing can be checked first, since no type is at hand to put in for a generic one.
+fn open_gate() -> TokenStream {
+    quote! {
+        type __Gate = ::ceed_dsl::__private::Gate<0>;
+        type __Checked<T> = T;
+    }
+}
+
 /// The gate of a function. rustc merges the errors of the body's copy with the plain function's.
 fn function_gate(source: &syn::ItemFn, type_checks: TokenStream) -> TokenStream {
+    let is_opaque = |input: &syn::FnArg| matches!(input, syn::FnArg::Typed(input) if named_types(&input.ty).iter().any(|ty| matches!(ty, syn::Type::ImplTrait(_))));
+    if source.sig.inputs.iter().any(is_opaque) {
+        return open_gate();
+    }
     let (inputs, output, body) = (source.sig.inputs.iter(), &source.sig.output, &source.block);
     gate(&source.sig.generics, quote!(#type_checks let _ = |#(#inputs),*| #output #body;))
 }
@@ -113,35 +133,41 @@ fn check_value(ty: &syn::Type) -> TokenStream {
     checks.map(|ty| quote_spanned!(ty.span()=> ::ceed_dsl::__private::is_value::<#ty>();)).collect()
 }
 
-/// Puts `items` where the body's own items and the aliases of its callees are visible.
+/// A block that has `inner` where the body's own items and the aliases of its helpers are visible.
 ///
 /// Importing a function also imports the type that `#[qfunction]` gave its name. Where there is
 /// none, the alias keeps its outer meaning, which explains the mistake.
-fn in_body_scope(function: &Function, items: TokenStream) -> TokenStream {
-    let aliases: Vec<_> = (0..function.callees.len()).map(|i| callee(function, i)).collect();
-    let paths = function.callees.iter().map(|path| {
+fn body_scope(function: &Function, inner: TokenStream) -> TokenStream {
+    let aliases: Vec<_> = function.helpers().map(|(i, path)| helper_alias(i, path)).collect();
+    let paths = function.helpers().map(|(_, path)| {
         let (root, names) = (&path.leading_colon, path.segments.iter().map(|segment| &segment.ident));
         quote!(#root #(#names)::*)
     });
-    let (quiet, own_items) = (quiet(), &function.items);
-    quote! {
-        #quiet
-        const _: () = {
-            #(#own_items)*
-            #(type #aliases = ::ceed_dsl::__private::PlainFunction;)*
-            const _: () = {
-                #(use #paths as #aliases;)*
-                #items
-            };
-        };
-    }
+    let own_items = &function.items;
+    quote!({
+        #(#own_items)*
+        #(type #aliases = ::ceed_dsl::__private::PlainFunction;)*
+        {
+            #(use #paths as #aliases;)*
+            #inner
+        }
+    })
+}
+
+/// An item that holds `items` in the [`body_scope`].
+fn in_body_scope(function: &Function, items: TokenStream) -> TokenStream {
+    let (quiet, block) = (quiet(), body_scope(function, items));
+    quote!(#quiet const _: () = #block;)
 }
 
 /// A constant expression that is true if some helper on each path assigns its argument.
 fn helpers_assign(function: &Function, pending: &Pending) -> TokenStream {
     let paths = pending.iter().map(|path| {
         let helpers = path.iter().map(|&(call, argument)| {
-            let callee = callee(function, call);
+            let Callee::Helper(path) = &function.callees[call] else {
+                return quote!(false);
+            };
+            let callee = helper_alias(call, path);
             quote!(::ceed_dsl::__private::assigns(#callee::ASSIGNS, #argument))
         });
         quote!((false #(|| #helpers)*))

@@ -9,17 +9,17 @@ use super::{check_value, failure, function_gate, helpers_assign, in_body_scope, 
 use crate::check::assigned::at_returns;
 use crate::check::header::{self, Field, Header, text};
 use crate::check::parameters::{self, Kind, Parameter};
-use crate::emit::rust::{self, hidden};
-use crate::emit::{hip, names};
+use crate::emit::rust::hidden;
+use crate::emit::{enter, generics, hip, names};
 use crate::errors::Errors;
 use crate::ir::Function;
 use crate::kernel;
-use crate::lower::{checked_type, lower};
+use crate::lower::{checked_type, closure_bound, lower, mentions};
 use crate::signature::{FieldId, Role, Signature};
 
 /// Expands `#[operator(header)] item`.
 pub fn operator(header: TokenStream, item: TokenStream) -> TokenStream {
-    let mut source = match parse_function(item, "operator") {
+    let mut source = match parse_function(item, "operator", "a function with a body") {
         Ok(source) => source,
         Err(report) => return report,
     };
@@ -29,6 +29,7 @@ pub fn operator(header: TokenStream, item: TokenStream) -> TokenStream {
     let extended = with_old_values(&source, &header, &mut parameters, &mut errors);
     let members = members(&header, &parameters, &mut errors);
     let name = struct_name(&header, &source.sig.ident, &mut errors);
+    check_generics(&source.sig.generics, &members, &mut errors);
     let earlier = errors.count();
     let function = lower(&extended, &mut errors);
     let signature = Signature {
@@ -112,6 +113,21 @@ fn members(header: &Header, parameters: &[Parameter], errors: &mut Errors) -> Ve
     members
 }
 
+/// The struct gets the function's generics, and each type among them must be that of a member.
+fn check_generics(generics: &syn::Generics, members: &[Member], errors: &mut Errors) {
+    for syn::TypeParam { ident, .. } in generics.type_params() {
+        if closure_bound(ident, generics).is_some() {
+            errors.at(ident, "a closure cannot be sent to a device; take a struct with a `#[qfunction]` trait");
+        } else if !members.iter().any(|member| mentions(member.ty.clone(), ident)) {
+            errors.at(ident, format!("no `#[param]` has this type; add one, as in `#[param] model: {ident}`"));
+        }
+    }
+    let others = generics::others(generics);
+    if !others.is_empty() {
+        errors.at(others, "an operator's bounds must be on its type parameters, as in `M: Material<State: Default>`");
+    }
+}
+
 fn struct_name(header: &Header, function: &Ident, errors: &mut Errors) -> Ident {
     let derived = || syn::parse_str::<Ident>(&names::camel_case(&text(function))).ok();
     let Some(mut name) = header.name.clone().or_else(derived) else {
@@ -163,14 +179,17 @@ impl Operator<'_> {
         checks
     }
 
+    fn generics(&self) -> TokenStream {
+        generics::declared(&self.source.sig.generics)
+    }
+
     fn size_names(&self) -> TokenStream {
-        let names = self.source.sig.generics.const_params().map(|size| &size.ident);
-        quote!(#(#names,)*)
+        generics::names(&self.source.sig.generics)
     }
 
     fn structure(&self) -> TokenStream {
         let (name, visibility) = (&self.name, &self.source.vis);
-        let (sizes, size_names) = (rust::sizes(self.source), self.size_names());
+        let (sizes, size_names) = (self.generics(), self.size_names());
         let doc = format!("What the operator `{}` is bound to.", self.signature.name);
         let members = self.members.iter().map(|Member { name, ty, doc, .. }| quote!(#[doc = #doc] pub #name: #ty));
         let constructors = self.constructors();
@@ -220,13 +239,13 @@ impl Operator<'_> {
     }
 
     fn qfunction(&self) -> TokenStream {
-        let (name, sizes, size_names) = (&self.name, rust::sizes(self.source), self.size_names());
+        let (name, sizes, size_names) = (&self.name, self.generics(), self.size_names());
         let private = quote!(::ceed_dsl::__private);
         let (params, arguments): (Vec<_>, Vec<_>) =
             self.parameters.iter().partition(|p| matches!(p.kind, Kind::Param(_)));
         let positions = |parameters: &[&Parameter]| parameters.iter().map(|p| p.position).collect::<Vec<_>>();
         let template = hip::operator(&self.function, &positions(&params));
-        let enter = rust::enter(&self.function, self.source, "qfunction", &template);
+        let enter = enter::operator(&self.function, self.source, &template);
         let call = quote!(__Body::enter::<#size_names ::core::primitive::f64>);
 
         let param_types = params.iter().map(|parameter| checked_type(&parameter.ty));
@@ -332,21 +351,21 @@ impl Operator<'_> {
             #[inline(always)]
             fn #head -> ::core::primitive::u32 {
                 #(#before)*
-                let mut #faults = 0;
+                let mut #faults = <#private::LaneFaults as ::core::default::Default>::default();
                 for #lane in 0..__Lanes::COUNT {
                     let #fault = ::core::cell::Cell::new(0);
                     #(#start)*
                     __Body::enter::<#size_names #scalar>(#private::Entry::Run(#private::Context::new(&#fault), (#(#arguments,)*)));
                     #(#end)*
-                    #faults |= #fault.get();
+                    #faults.add(#lane, #fault.get());
                 }
-                #faults
+                #faults.finish()
             }
         }
     }
 
     fn definition(&self) -> TokenStream {
-        let (name, sizes, size_names) = (&self.name, rust::sizes(self.source), self.size_names());
+        let (name, sizes, size_names) = (&self.name, self.generics(), self.size_names());
         let (kernel, signature) = (kernel::emit(&self.signature), signature_tokens(&self.signature));
         let lookup = |function: &str, access: TokenStream, ty: &str, member: fn(&Field) -> Option<&Ident>| {
             let (function, ty, field) = (format_ident!("{function}"), ty.parse::<TokenStream>().ok(), hidden("field"));

@@ -31,7 +31,7 @@ pub fn emit_stages(signature: &Signature) -> String {
       ::Pointwise(fault, params, reads, writes);
     }}
 {write_points}  }}
-  if (fault) atomicOr(launch.fault, fault);
+  if (fault) elem.Report(launch, fault);
   zeroer.Wait();
 {write_stages}}}
 ",

@@ -1,74 +1,36 @@
-//! Calls of methods, constructors and helpers.
+//! Calls of helpers, constructors and associated functions.
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
+use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 
+use super::choice::{is_option_variant, variant_name};
+use super::closure::{Definition, Lent};
 use super::expr::{bare, is_capitalized};
-use super::types::advice_against;
-use super::{ExitKind, Lowering, Piece, value_type};
-use crate::builtins::{self as op, Builtin, methods};
-use crate::errors::suggest;
-use crate::ir::{Expr, LocalId, Probe, ProbeId, Stmt, Storage};
+use super::iterator::Item;
+use super::types::{advice_against, is_native_name, is_native_type};
+use super::{Lowering, Piece, builtin_method, plain_type};
+use crate::builtins::{self as op, Builtin, Spelling};
+use crate::ir::{Callee, ConstantKind, Expr, LocalId, Probe, ProbeId, Stmt, Storage};
+
+type List = Punctuated<syn::Expr, syn::Token![,]>;
+
+/// The arguments of a call, before they are put in order.
+pub struct Arguments {
+    pub pieces: Vec<Piece>,
+    closures: Vec<Lent>,
+}
+
+impl Arguments {
+    /// Whether a closure among them may change the place.
+    pub fn changes(&self, place: &Expr) -> bool {
+        self.closures.iter().flat_map(|lent| &lent.changes).any(|(changed, _)| changed.overlaps(place))
+    }
+}
 
 impl Lowering<'_> {
-    pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> Expr {
-        let errors = self.errors.count();
-        let receiver = self.piece(|this| this.target(&call.receiver));
-        // The rest of a refused chain such as `.iter().map(…).sum()` is the same mistake.
-        if self.errors.count() > errors {
-            return Expr::Unit;
-        }
-        let builtin = if call.method == "into" { Some(op::CONVERT) } else { self.method(&call.method) };
-        let Some(builtin) = builtin else {
-            return Expr::Unit;
-        };
-        if builtin == op::SET {
-            return self.set_entry(receiver, call);
-        }
-        let mut pieces = vec![receiver];
-        pieces.extend(call.args.iter().map(|arg| self.piece(|this| this.value(arg))));
-        let mut operands = self.sequence(pieces);
-        if builtin != op::CONVERT {
-            return self.checked_apply(builtin, operands, &call.method);
-        }
-        let target = self.inferred();
-        operands.insert(0, Expr::Blank(target));
-        Expr::Typed(target, Box::new(self.checked_apply(builtin, operands, &call.method)))
-    }
-
-    /// `place.set(…)` is `place = set(place, …)`.
-    fn set_entry(&mut self, receiver: Piece, call: &syn::ExprMethodCall) -> Expr {
-        self.block.extend(receiver.block);
-        if receiver.value.root().is_none() {
-            return self.refuse(&call.receiver, "`set` changes a matrix in place; put this one in a variable first");
-        }
-        let place = self.pin(receiver.value);
-        let operands = [place.clone()].into_iter().chain(self.values(&call.args)).collect();
-        let changed = self.checked_apply(op::SET, operands, &call.method);
-        self.block.push(Stmt::Assign(place, changed));
-        Expr::Unit
-    }
-
-    fn method(&mut self, name: &syn::Ident) -> Option<Builtin> {
-        let text = name.unraw().to_string();
-        let found = methods().find(|method| method.0 == text);
-        if found.is_none() {
-            let advice = match text.as_str() {
-                "iter" | "iter_mut" | "into_iter" | "map" | "sum" | "fold" | "zip" | "enumerate" => {
-                    "write a `for` loop over indices, or `std::array::from_fn`".to_owned()
-                }
-                "clone" | "to_owned" => "every value is `Copy`, so leave it out".to_owned(),
-                "pow" => "multiply, or write `(n as f64).powi(k)`".to_owned(),
-                _ => suggest(&text, methods().map(|m| m.0), "write it as a `#[qfunction]` function, and call that"),
-            };
-            self.errors.body_repeats_one = true;
-            self.errors.at(name, format!("the operator language has no method `{name}`; {advice}"));
-        }
-        found.map(|method| method.1)
-    }
-
     fn checked_apply(&mut self, builtin: Builtin, operands: Vec<Expr>, name: &syn::Ident) -> Expr {
         if operands.len() == builtin.arity {
             return self.apply(builtin, operands, name);
@@ -82,72 +44,95 @@ impl Lowering<'_> {
     }
 
     pub(super) fn call(&mut self, call: &syn::ExprCall, used: bool) -> Expr {
+        if let Some(closure) = self.closure(&call.func) {
+            return self.call_closure(&closure, &call.args);
+        }
         let syn::Expr::Path(function) = bare(&call.func) else {
-            return self.refuse(&call.func, "call a `#[qfunction]` function by its name");
+            return self.refuse(&call.func, "call a `#[qfunction]` function or a closure by its name");
         };
         let segments: Vec<_> = function.path.segments.iter().collect();
         let Some((last, before)) = segments.split_last() else {
             return Expr::Unit;
         };
+        if let Some(local) = function.path.get_ident().and_then(|name| self.find(name)) {
+            return self.call_parameter(local, call, used);
+        }
         if let Some(advice) = before.last().and_then(|owner| advice_against(&owner.ident.to_string())) {
             return self.refuse(function, advice);
+        }
+        if is_option_variant(&function.path, "Some") || variant_name(&function.path).is_some() || last.ident == "Self" {
+            let members = (0..).map(|index| syn::Index { index, span: last.span() }.into());
+            let fields = members.zip(self.values(&call.args)).collect();
+            return self.construct(&function.path, fields, None);
         }
         if let Some(builtin) = op::steering(&last.ident.to_string()) {
             self.function.steerers.push(function.path.clone());
             let operands = self.values(&call.args);
             return self.checked_apply(builtin, operands, &last.ident);
         }
-        let is_type = |name: &syn::Ident| is_capitalized(name) || ["f64", "i32", "usize"].iter().any(|p| name == p);
-        let owner = match (&function.qself, before.last()) {
-            (Some(qself), None) => Probe::Type(value_type(&qself.ty, self.errors)),
-            (Some(_), Some(_)) => {
-                return self
-                    .refuse(function, "an operator cannot call a trait's function; write a `#[qfunction]` function");
-            }
+        let is_type = |name: &syn::Ident| is_capitalized(name) || is_native_name(name);
+        let (owner, is_native) = match (&function.qself, before.last()) {
+            (Some(qself), None) => (Probe::Written(plain_type(&qself.ty, self.errors)), is_native_type(&qself.ty)),
+            (Some(qself), Some(_)) => (Probe::Written(plain_type(&qself.ty, self.errors)), false),
             (None, Some(owner)) if is_type(&owner.ident) => {
                 let root = &function.path.leading_colon;
-                Probe::Path(quote!(#root #(#before)::*))
+                (Probe::Path(quote!(#root #(#before)::*)), is_native_name(&owner.ident))
             }
             _ if last.ident == "from_fn" => return self.array_from_fn(&function.path, call),
             _ => return self.helper_call(&function.path, call, used),
         };
+        if matches!(before, [owner] if owner.ident == "Self") && self.calls_itself(&last.ident) {
+            return self.refuse_recursion(function);
+        }
         let owner = self.probe(owner);
-        self.associated_call(owner, &last.ident, call)
+        self.natives.declare(owner, is_native);
+        self.associated_call(owner, function, &last.ident, call, used)
     }
 
     /// `Type::name(…)`
-    fn associated_call(&mut self, owner: ProbeId, name: &syn::Ident, call: &syn::ExprCall) -> Expr {
-        if let Some(builtin) = op::constructor(&name.unraw().to_string(), call.args.len()) {
-            let operands = [Expr::Blank(owner)].into_iter().chain(self.values(&call.args)).collect();
-            return self.checked_apply(builtin, operands, name);
-        }
-        let constructor = match name.unraw().to_string().as_str() {
-            "zeros" => op::ZEROS,
-            "identity" => op::IDENTITY,
-            "from" | "new" | "from_fn" => op::CONVERT,
-            _ => {
-                let Some(builtin) = self.method(name) else {
-                    return Expr::Unit;
-                };
-                let mut operands = self.values(&call.args).into_iter();
-                let receiver = operands.next().map(|first| Expr::Typed(owner, Box::new(first)));
-                return self.checked_apply(builtin, receiver.into_iter().chain(operands).collect(), name);
+    fn associated_call(
+        &mut self,
+        owner: ProbeId,
+        function: &syn::ExprPath,
+        name: &syn::Ident,
+        call: &syn::ExprCall,
+        used: bool,
+    ) -> Expr {
+        let (text, count) = (name.unraw().to_string(), call.args.len());
+        let builtin = match (text.as_str(), count) {
+            ("default", 0) => {
+                let kind = ConstantKind::Default(self.inferred());
+                return self.constant_of_kind(function, kind);
             }
+            ("from_fn", 1) => {
+                // Only a tensor's closure has several parameters.
+                let is_matrix = function.path.segments.iter().any(|owner| owner.ident == "SMatrix");
+                let operands = vec![Expr::Blank(owner), self.tabulate(call, None, if is_matrix { 2 } else { 1 })];
+                return self.apply(op::CONVERT, operands, name);
+            }
+            ("from", 1) => {
+                let operands = [Expr::Blank(owner)].into_iter().chain(self.values(&call.args)).collect();
+                return Expr::Typed(owner, Box::new(self.operator(op::CONVERT, operands, false, name)));
+            }
+            ("zeros", 0) => Some(op::ZEROS),
+            ("identity", 0) => Some(op::IDENTITY),
+            ("new", 1) => Some(op::NEW),
+            _ => op::constructor(&text, count).or_else(|| builtin_method(name, count)),
         };
-        let mut operands = vec![Expr::Blank(owner)];
-        if name == "from_fn" {
-            operands.push(self.tabulate(call, None));
-        } else {
-            operands.extend(self.values(&call.args));
+        let callee = Callee::Associated(function.clone());
+        let Some(builtin) = builtin.filter(|_| self.are_values(&call.args)) else {
+            let arguments = self.arguments(&call.args);
+            return self.finish_call(callee, arguments, used);
+        };
+        let mut operands = self.values(&call.args);
+        let is_native = self.is_native(&Expr::Blank(owner));
+        match (builtin.spelling, operands.first_mut()) {
+            (Spelling::Make(_), _) => operands.insert(0, Expr::Blank(if is_native { owner } else { self.inferred() })),
+            (_, Some(first)) if is_native => *first = Expr::Typed(owner, Box::new(first.clone())),
+            _ => {}
         }
-        let constructor = if name == "new" { op::NEW } else { constructor };
-        if name == "new" && operands.len() != constructor.arity {
-            return self.refuse(
-                &call.func,
-                "an operator cannot call your own `new`; write a struct literal, or a `#[qfunction]` function",
-            );
-        }
-        self.checked_apply(constructor, operands, name)
+        let applied = self.apply(builtin, operands, name);
+        if is_native { applied } else { self.overloaded(callee, applied) }
     }
 
     fn array_from_fn(&mut self, path: &syn::Path, call: &syn::ExprCall) -> Expr {
@@ -158,93 +143,161 @@ impl Lowering<'_> {
         if let Some(syn::PathArguments::AngleBracketed(generics)) = generics
             && let [syn::GenericArgument::Type(item), len, ..] = generics.args.iter().collect::<Vec<_>>()[..]
         {
-            let item = value_type(item, self.errors);
+            let item = plain_type(item, self.errors);
             ty = Some(quote!([#item; #len]));
         }
-        self.tabulate(call, ty)
+        self.tabulate(call, ty, 1)
     }
 
-    /// Fills an array from a closure, with one level of nesting for each of its parameters.
-    fn tabulate(&mut self, call: &syn::ExprCall, ty: Option<TokenStream>) -> Expr {
-        let closure = match call.args.iter().map(bare).collect::<Vec<_>>()[..] {
-            [syn::Expr::Closure(closure)] if closure.asyncness.is_none() => closure,
-            _ => {
-                return self.refuse(call, "`from_fn` takes a closure written in place, as in `from_fn(|i| f(i))`");
-            }
+    /// Fills an array from a closure, with one level of nesting for each of its parameters. A function that is
+    /// given by its name has `depth` of them.
+    fn tabulate(&mut self, call: &syn::ExprCall, ty: Option<TokenStream>, depth: usize) -> Expr {
+        let Some(closure) = call.args.first().map(|function| self.function_value(function, depth)) else {
+            return self.refuse(call, "`from_fn` takes a closure, as in `from_fn(|i| f(i))`");
         };
-        let ty = ty.unwrap_or_else(|| closure.inputs.iter().fold(quote!(_), |item, _| quote!([#item; _])));
-        let blank = Expr::Blank(self.probe(Probe::Type(ty)));
+        let nested = || Probe::Type((0..closure.arity()).fold(quote!(_), |item, _| quote!([#item; _])));
+        let blank = Expr::Blank(self.probe(ty.map_or_else(nested, Probe::Written)));
         let array = Expr::Local(self.temporary(blank, Storage::Deferred));
-        let outer = self.scope.len();
-        self.fill(array.clone(), closure, 0);
-        self.scope.truncate(outer);
+        self.fill(array.clone(), &closure, Vec::new(), call);
         array
     }
 
-    fn fill(&mut self, place: Expr, closure: &syn::ExprClosure, depth: usize) {
-        let Some(pattern) = closure.inputs.iter().nth(depth) else {
-            let mut value = self.exitable(ExitKind::Closure, None, |this| this.value(&closure.body));
-            if let syn::ReturnType::Type(_, ty) = &closure.output {
-                value = Expr::Typed(self.typed_probe(ty), Box::new(value));
-            }
-            return self.block.push(Stmt::Assign(place, value));
-        };
-        let span = pattern.span();
-        let range = [self.integer(0, span), self.apply(op::LEN, vec![place.clone()], pattern)];
-        self.counted_loop(range, None, |this, counter| {
-            this.bind_local(pattern, counter);
+    fn fill(&mut self, place: Expr, closure: &Definition, mut indices: Vec<Item>, at: &syn::ExprCall) {
+        if indices.len() == closure.arity() {
+            let value = self.invoke(closure, indices);
+            return self.store(place, value);
+        }
+        let span = at.args.span();
+        let range = [self.integer(0, span), self.apply(op::LEN, vec![place.clone()], &at.args)];
+        self.counted_loop(range, None, |this, counter, _| {
+            indices.push(Item::Counter(counter));
             let item = this.index(place, Expr::Local(counter), span);
-            this.fill(item, closure, depth + 1);
+            this.fill(item, closure, indices, at);
         });
     }
 
+    pub(super) fn refuse_recursion(&mut self, at: impl ToTokens) -> Expr {
+        self.refuse(at, "a kernel has no call stack, so a function cannot call itself; write a loop")
+    }
+
     fn helper_call(&mut self, path: &syn::Path, call: &syn::ExprCall, used: bool) -> Expr {
-        if path.get_ident().is_some_and(|name| self.find(name).is_some()) {
-            // Only a closure can be called this way, and that has been refused where it was made.
-            if self.errors.count() == 0 {
-                self.errors.body_repeats_one = true;
-                self.errors.at(path, "this is a variable here; rename it to call a function of that name");
-            }
-            return Expr::Unit;
-        }
         let names: Vec<_> = path.segments.iter().map(|segment| &segment.ident).collect();
         let own_name = &self.source.sig.ident;
-        if path.leading_colon.is_none()
+        if self.owner.is_none()
+            && path.leading_colon.is_none()
             && (names == [own_name] || matches!(names[..], [module, name] if module == "self" && name == own_name))
         {
-            return self.refuse(path, "a kernel has no call stack, so a function cannot call itself; write a loop");
+            return self.refuse_recursion(path);
         }
-        if let Some(advice) = ["Some", "Ok", "Err"].iter().find(|name| path.is_ident(name)) {
-            return self.refuse(
-                path,
-                format!("`{advice}` makes an enum, which an operator cannot hold; write a tuple with a `bool`"),
-            );
+        if let Some(advice) = ["Ok", "Err"].iter().find(|name| path.is_ident(name)).and(advice_against("Result")) {
+            return self.refuse(path, advice);
         }
-        let references: Vec<Option<LocalId>> = call.args.iter().map(|arg| self.named_reference(arg)).collect();
-        let pieces = call.args.iter().zip(&references).map(|(arg, reference)| {
-            // Rust accepts one `&mut` twice only if both parameters are shared.
-            let is_shared = reference.is_some() && references.iter().filter(|&other| other == reference).count() > 1;
+        let mut path = path.clone();
+        path.segments.iter_mut().for_each(drop_lifetimes);
+        let arguments = self.arguments(&call.args);
+        self.finish_call(Callee::Helper(path), arguments, used)
+    }
+
+    /// A call of a closure that the function was given.
+    fn call_parameter(&mut self, closure: LocalId, call: &syn::ExprCall, used: bool) -> Expr {
+        let Some(references) = self.callables.get(&closure).cloned() else {
+            // A closure that was refused where it was made is the same mistake.
+            if self.errors.count() == 0 {
+                self.errors.body_repeats_one = true;
+                let advice = "call a closure by its first name, and rename this to call a function of that name";
+                self.errors.at(&call.func, format!("this is a variable here; {advice}"));
+            }
+            return Expr::Unit;
+        };
+        let pieces = call.args.iter().zip(references).map(|(arg, is_reference)| {
             self.piece(|this| match this.borrowed_place(arg) {
-                Some(place) if is_shared => place,
-                Some(place) => Expr::Borrow(Box::new(place)),
+                Some(place) if is_reference => Expr::Borrow(Box::new(place)),
+                Some(place) => place,
+                None if is_reference => this.refuse(arg, "write `&mut` and a variable here"),
                 None => this.value(arg),
             })
         });
-        let pieces = pieces.collect();
+        let mut pieces: Vec<_> = pieces.collect();
+        pieces.push(self.piece(|this| this.lend_parameter(closure)));
+        self.finish_call(Callee::Parameter(call.func.span()), Arguments { pieces, closures: Vec::new() }, used)
+    }
+
+    /// A closure always goes as a `&mut`, since the callee may take an `FnMut`.
+    fn lend_parameter(&mut self, closure: LocalId) -> Expr {
+        let lent =
+            if self.is_reference(closure) { closure } else { self.temporary(Expr::Local(closure), Storage::Mutable) };
+        Expr::Borrow(Box::new(Expr::Local(lent)))
+    }
+
+    /// The local that an argument names, with or without `&` or `&mut`.
+    pub(super) fn named(&mut self, expr: &syn::Expr) -> Option<LocalId> {
+        match bare(expr) {
+            syn::Expr::Reference(reference) => self.named(&reference.expr),
+            syn::Expr::Path(path) => self.find(path.path.get_ident()?),
+            _ => None,
+        }
+    }
+
+    /// Whether none of the arguments is a `&mut` or a closure.
+    pub(super) fn are_values(&mut self, args: &List) -> bool {
+        args.iter().all(|arg| match (self.named(arg), bare(arg)) {
+            (_, syn::Expr::Closure(_) | syn::Expr::Reference(syn::ExprReference { mutability: Some(_), .. })) => false,
+            (Some(local), _) if self.closures.contains_key(&local) || self.callables.contains_key(&local) => false,
+            (Some(local), syn::Expr::Path(_)) => !self.is_reference(local),
+            _ => true,
+        })
+    }
+
+    pub(super) fn arguments(&mut self, args: &List) -> Arguments {
+        let references: Vec<Option<LocalId>> = args.iter().map(|arg| self.named_reference(arg)).collect();
+        let mut closures = Vec::new();
+        let pieces = args.iter().zip(&references).map(|(arg, reference)| {
+            // Rust accepts one `&mut` twice only if both parameters are shared.
+            let is_shared = reference.is_some() && references.iter().filter(|&other| other == reference).count() > 1;
+            self.piece(|this| {
+                if let Some(parameter) = this.named(arg).filter(|local| this.callables.contains_key(local)) {
+                    return this.lend_parameter(parameter);
+                }
+                if let Some(closure) = this.lend_function(arg, &mut closures) {
+                    return Expr::Borrow(Box::new(Expr::Local(closure)));
+                }
+                match this.borrowed_place(arg) {
+                    Some(place) if is_shared => place,
+                    Some(place) => Expr::Borrow(Box::new(place)),
+                    None => this.value(arg),
+                }
+            })
+        });
+        Arguments { pieces: pieces.collect(), closures }
+    }
+
+    pub(super) fn callee(&mut self, callee: Callee) -> usize {
+        self.function.callees.push(callee);
+        self.function.callees.len() - 1
+    }
+
+    pub(super) fn finish_call(
+        &mut self,
+        callee: Callee,
+        Arguments { pieces, closures }: Arguments,
+        used: bool,
+    ) -> Expr {
         let arguments = self.sequence(pieces);
         let has_effects = arguments.iter().any(|argument| matches!(argument, Expr::Borrow(_)));
-        let mut path = path.clone();
-        path.segments.iter_mut().for_each(drop_lifetimes);
-        self.function.callees.push(path);
-        let call = Expr::Call(self.function.callees.len() - 1, arguments);
-        match (has_effects, used) {
+        let call = Expr::Call(self.callee(callee), arguments);
+        let result = match (has_effects, used) {
             (false, _) => call,
             (true, true) => Expr::Local(self.temporary(call, Storage::Constant)),
             (true, false) => {
                 self.discard(call);
                 Expr::Unit
             }
+        };
+        for Lent { closure, local, changes } in closures {
+            self.block.push(Stmt::Define(closure, local));
+            self.block.extend(changes.into_iter().map(|(place, captured)| Stmt::Assign(place, captured)));
         }
+        result
     }
 }
 

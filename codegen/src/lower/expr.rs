@@ -6,11 +6,13 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{BinOp, Lit, UnOp};
 
+use super::choice::is_option_variant;
+use super::closure::CLOSURE_AS_VALUE;
 use super::types::{LONGEST_TUPLE, TUPLE_TOO_LONG, advice_against};
 use super::{Lowering, Piece};
 use crate::builtins::{self as op, Builtin};
 use crate::errors::suggest;
-use crate::ir::{Expr, Probe, Stmt, Storage, any_statement};
+use crate::ir::{Constant, ConstantKind, Expr, Probe, Stmt, Storage, any_statement};
 
 /// The expression inside any parentheses, or the invisible ones of a `macro_rules` argument.
 pub fn bare(expr: &syn::Expr) -> &syn::Expr {
@@ -68,7 +70,7 @@ impl Lowering<'_> {
             }
             E::Struct(literal) => self.struct_literal(literal),
             E::Call(call) => self.call(call, used),
-            E::MethodCall(call) => self.method_call(call),
+            E::MethodCall(call) => self.method_call(call, used),
             E::Block(block) => self.block_expr(block, used),
             E::If(branch) => self.if_expr(branch, used),
             E::Match(choice) => self.match_expr(choice, used),
@@ -78,24 +80,23 @@ impl Lowering<'_> {
             E::Break(exit) => self.break_expr(exit),
             E::Continue(exit) => self.continue_expr(exit),
             E::Return(exit) => self.return_expr(exit),
-            E::Macro(call) => self.refuse_macro(&call.mac),
+            E::Macro(call) => self.macro_call(&call.mac),
             E::Closure(closure) => {
                 let (start, end) = (&closure.inputs_begin, &closure.inputs_end);
-                self.refuse(
-                    quote!(#start #end),
-                    "a closure can only be the argument of `from_fn`; write a `#[qfunction]` function",
-                )
+                self.refuse(quote!(#start #end), CLOSURE_AS_VALUE)
             }
             E::Unsafe(block) => self.refuse(block.unsafe_token, "an operator is safe code; remove this `unsafe` block"),
             E::Async(block) => self.refuse(block.async_token, "a kernel cannot wait; remove `async`"),
             E::Await(wait) => self.refuse(wait.await_token, "a kernel cannot wait; remove `.await`"),
-            E::Try(attempt) => self
-                .refuse(attempt.question_token, "an operator has no `Option` or `Result`; test a `bool` and `return`"),
+            E::Try(attempt) => self.try_expr(attempt),
             E::Reference(_) => self.refuse(expr, "a `&mut` can only be an argument or the value of a `let`"),
-            E::Range(_) => {
-                self.refuse(expr, "a range can only be what a `for` loop runs over; use single indices and comparisons")
+            E::Range(_) => self.refuse(
+                expr,
+                "a range can only be what a `for` loop or an iterator runs over; use single indices and comparisons",
+            ),
+            E::Let(_) => {
+                self.refuse(expr, "a `let` can only be in the condition of an `if` or a `while`; write `matches!`")
             }
-            E::Let(_) => self.refuse(expr, "an operator has no `if let` or `while let`; write `match` or a comparison"),
             E::Const(block) => self.refuse(block.const_token, "give this value a name with a `const` item"),
             _ => self.refuse(expr, "the operator language has no such expression"),
         }
@@ -133,7 +134,7 @@ impl Lowering<'_> {
     }
 
     /// Lets a temporary be written, as in `&mut [1.0, f(&mut x)][0]`.
-    fn thaw(&mut self, place: &Expr) {
+    pub(super) fn thaw(&mut self, place: &Expr) {
         let local = place.root().map(|local| &mut self.function.locals[local]);
         if let Some(local) = local.filter(|local| local.name.is_none() && local.storage != Storage::Reference) {
             local.storage = Storage::Mutable;
@@ -178,10 +179,14 @@ impl Lowering<'_> {
     }
 
     fn path(&mut self, path: &syn::ExprPath) -> Expr {
+        if is_option_variant(&path.path, "None") {
+            return Expr::Blank(self.option_probe(&path.path));
+        }
         let Some(name) = path.path.get_ident().filter(|_| path.qself.is_none()) else {
             return self.constant(path);
         };
         match self.find(name) {
+            Some(local) if self.closures.contains_key(&local) => self.refuse(name, CLOSURE_AS_VALUE),
             Some(local) if self.is_reference(local) => {
                 self.refuse_again(name, format!("`{name}` is a `&mut`; write `*{name}` for its value"))
             }
@@ -198,16 +203,25 @@ impl Lowering<'_> {
 
     pub(super) fn declares_constant(&self, name: &syn::Ident) -> bool {
         let is_item = |item: &syn::Item| matches!(item, syn::Item::Const(item) if item.ident == *name);
-        self.source.sig.generics.const_params().any(|size| size.ident == *name)
-            || self.function.items.iter().any(is_item)
+        self.is_size(name) || self.function.items.iter().any(is_item)
+    }
+
+    /// Whether this is the name of a const generic.
+    pub(super) fn is_size(&self, name: &syn::Ident) -> bool {
+        let generics = self.owner.map(|owner| owner.generics).into_iter().chain([&self.source.sig.generics]);
+        generics.flat_map(syn::Generics::const_params).any(|size| size.ident == *name)
     }
 
     pub(super) fn constant(&mut self, path: &syn::ExprPath) -> Expr {
+        self.constant_of_kind(path, ConstantKind::Item)
+    }
+
+    pub(super) fn constant_of_kind(&mut self, path: &syn::ExprPath, kind: ConstantKind) -> Expr {
         let text = |path: &syn::ExprPath| path.to_token_stream().to_string();
         let constants = &mut self.function.constants;
-        let known = constants.iter().position(|known| text(known) == text(path));
+        let known = constants.iter().position(|known| known.kind == kind && text(&known.path) == text(path));
         Expr::Constant(known.unwrap_or_else(|| {
-            constants.push(path.clone());
+            constants.push(Constant { path: path.clone(), kind });
             constants.len() - 1
         }))
     }
@@ -221,7 +235,7 @@ impl Lowering<'_> {
             _ => return self.refuse(unary.op, "the operator language has no such operator"),
         };
         let operand = self.value(&unary.expr);
-        self.apply(builtin, vec![operand], &unary.op)
+        self.operator(builtin, vec![operand], false, &unary.op)
     }
 
     fn binary(&mut self, binary: &syn::ExprBinary) -> Expr {
@@ -233,7 +247,7 @@ impl Lowering<'_> {
         match operator(&binary.op) {
             Some((builtin, false)) => {
                 let operands = self.values([&*binary.left, &*binary.right]);
-                self.apply(builtin, operands, &binary.op)
+                self.operator(builtin, operands, false, &binary.op)
             }
             Some((builtin, true)) => self.compound_assign(builtin, binary),
             None => self.refuse(binary.op, "the operator language has no such operator"),
@@ -256,7 +270,7 @@ impl Lowering<'_> {
         // Rust evaluates the right side first for numbers, and the left first for tensors.
         let disturbs = |writer: &Piece, reader: &Piece| {
             (0..self.function.locals.len()).any(|local| {
-                let mentions = |e: &Expr| e.any(&|e| matches!(e, Expr::Local(read) if *read == local));
+                let mentions = |e: &Expr| e.reads(local);
                 any_statement(&writer.block, &|s| s.writes(local))
                     && (any_statement(&reader.block, &|s| s.expressions().into_iter().any(mentions))
                         || reader.value.root() != Some(local) && mentions(&reader.value))
@@ -267,7 +281,7 @@ impl Lowering<'_> {
                 .refuse(binary, "one side changes what the other reads; compute the right side in a `let` first");
         }
         if let Ok([right, place]) = <[Expr; 2]>::try_from(self.sequence(vec![right, left])) {
-            let value = self.apply(builtin, vec![place.clone(), right], &binary.op);
+            let value = self.operator(builtin, vec![place.clone(), right], true, &binary.op);
             self.block.push(Stmt::Assign(place, value));
         }
         Expr::Unit
@@ -288,7 +302,7 @@ impl Lowering<'_> {
                 let place = self.piece(|this| this.place(left));
                 let value = if place.block.is_empty() { value } else { self.settle(value) };
                 self.block.extend(place.block);
-                return self.block.push(Stmt::Assign(place.value, value));
+                return self.store(place.value, value);
             }
         };
         let whole = Expr::Local(self.temporary(value, Storage::Constant));
@@ -337,18 +351,9 @@ impl Lowering<'_> {
     fn struct_literal(&mut self, literal: &syn::ExprStruct) -> Expr {
         let fields = literal.fields.iter().map(|field| &field.expr);
         let mut values = self.values(fields.chain(literal.rest.as_deref()));
-        let path = syn::ExprPath { attrs: Vec::new(), qself: literal.qself.clone(), path: literal.path.clone() };
-        let probe = self.probe(Probe::Path(path.into_token_stream()));
-        let start = match values.split_off(literal.fields.len()).pop() {
-            Some(rest) => Expr::Typed(probe, Box::new(rest)),
-            None => Expr::Blank(probe),
-        };
-        let whole = Expr::Local(self.temporary(start, Storage::Deferred));
-        for (field, value) in literal.fields.iter().zip(values) {
-            let member = Expr::Member(Box::new(whole.clone()), field.member.clone());
-            self.block.push(Stmt::Assign(member, value));
-        }
-        whole
+        let rest = values.split_off(literal.fields.len()).pop();
+        let fields = literal.fields.iter().map(|field| field.member.clone()).zip(values).collect();
+        self.construct(&literal.path, fields, rest)
     }
 }
 

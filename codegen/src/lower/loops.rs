@@ -1,30 +1,11 @@
 //! `for`, `while` and `loop`.
 
-use syn::spanned::Spanned;
-
+use super::control::binds_names;
 use super::expr::bare;
 use super::{ExitKind, Lowering};
 use crate::builtins as op;
-use crate::ir::{Expr, LocalId, Stmt, Storage, breaks_to};
+use crate::ir::{Expr, Label, LocalId, Stmt, Storage, breaks_to};
 use crate::template::Bound;
-
-/// What a `for` loop runs over, as a function of a counter that starts at zero.
-struct Walk {
-    len: Expr,
-    source: Source,
-    /// Each maps the counter to that of the walk before it.
-    adapters: Vec<Adapter>,
-}
-
-enum Source {
-    Range { start: Expr },
-    Array(Expr),
-}
-
-enum Adapter {
-    Reverse { len: Expr },
-    Stride(Expr),
-}
 
 impl Lowering<'_> {
     pub(super) fn open_loop(
@@ -35,7 +16,10 @@ impl Lowering<'_> {
     ) -> Expr {
         let mut leading = None;
         let (label, piece, result) = self.with_exit(ExitKind::Loop, name.as_ref(), |this, label| {
-            if let Some(condition) = condition {
+            let outer = this.scope.len();
+            if let Some(condition) = condition.filter(|condition| binds_names(condition)) {
+                this.require(condition, label);
+            } else if let Some(condition) = condition {
                 let holds = this.value(condition);
                 if this.block.is_empty() {
                     leading = Some(holds);
@@ -44,7 +28,9 @@ impl Lowering<'_> {
                     this.block.push(Stmt::If(fails, vec![Stmt::Break(label)], Vec::new()));
                 }
             }
-            this.braces(body, false)
+            let value = this.braces(body, false);
+            this.scope.truncate(outer);
+            value
         });
         let ends = condition.is_some() || breaks_to(&piece.block, label);
         self.block.push(Stmt::Loop(label, leading, piece.block));
@@ -55,13 +41,9 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn counted_loop(
-        &mut self,
-        [start, end]: [Expr; 2],
-        name: Option<&syn::Label>,
-        body: impl FnOnce(&mut Self, LocalId),
-    ) {
-        let bound = match end {
+    /// What a counter stays below if it stops at `end`.
+    pub(super) fn bound(&self, end: &Expr) -> Bound {
+        match *end {
             Expr::Integer(_, end, _) => Bound::Literal(end.try_into().unwrap_or(0)),
             Expr::Constant(constant) => Bound::Constant(constant),
             Expr::Apply { builtin: op::LEN, probe: Some(array), ref operands, .. }
@@ -70,13 +52,34 @@ impl Lowering<'_> {
                 Bound::Length(array)
             }
             _ => Bound::Unknown,
-        };
+        }
+    }
+
+    pub(super) fn counted_loop(
+        &mut self,
+        [start, end]: [Expr; 2],
+        name: Option<&syn::Label>,
+        body: impl FnOnce(&mut Self, LocalId, Label),
+    ) {
+        let bound = self.bound(&end);
         let range = [start, if bound == Bound::Unknown { self.settle(end) } else { end }];
+        self.bounded_loop(range, bound, name, body);
+    }
+
+    /// A loop over a range whose end the body cannot change.
+    pub(super) fn bounded_loop(
+        &mut self,
+        range: [Expr; 2],
+        bound: Bound,
+        name: Option<&syn::Label>,
+        body: impl FnOnce(&mut Self, LocalId, Label),
+    ) {
         let probe = self.inferred();
+        self.natives.declare(probe, true);
         let counter = self.local(probe, Storage::Constant);
         let outer = self.scope.len();
-        let (label, piece, _) = self.with_exit(ExitKind::Loop, name, |this, _| {
-            body(this, counter);
+        let (label, piece, _) = self.with_exit(ExitKind::Loop, name, |this, label| {
+            body(this, counter, label);
             Expr::Unit
         });
         self.scope.truncate(outer);
@@ -95,78 +98,17 @@ impl Lowering<'_> {
             && let (Some(start), syn::RangeLimits::HalfOpen(_), Some(end)) = (&range.start, &range.limits, &range.end)
             && let Ok(range) = <[Expr; 2]>::try_from(self.values([&**start, &**end]))
         {
-            self.counted_loop(range, name, |this, counter| {
+            self.counted_loop(range, name, |this, counter, _| {
                 this.bind_local(&repeat.pat, counter);
                 this.braces(&repeat.body, false);
             });
             return Expr::Unit;
         }
-        let walk = self.walk(&repeat.expr);
-        let at = &repeat.in_token;
-        let range = [self.integer(0, at.span), walk.len];
-        self.counted_loop(range, name, |this, counter| {
-            let mut position = Expr::Local(counter);
-            for adapter in walk.adapters.into_iter().rev() {
-                position = match adapter {
-                    Adapter::Stride(step) => this.apply(op::MUL, vec![position, step], at),
-                    Adapter::Reverse { len } => {
-                        let operands = vec![len, this.integer(1, at.span)];
-                        let last = this.apply(op::SUB, operands, at);
-                        this.apply(op::SUB, vec![last, position], at)
-                    }
-                };
-            }
-            let item = match walk.source {
-                Source::Range { start } => this.apply(op::ADVANCE, vec![start, position], at),
-                Source::Array(array) => this.index(array, position, repeat.expr.span()),
-            };
-            this.bind(&repeat.pat, item, false);
+        let chain = self.chain(&repeat.expr);
+        self.for_each(chain, name, &repeat.expr, |this, item, _| {
+            this.bind_item(&repeat.pat, item);
             this.braces(&repeat.body, false);
         });
         Expr::Unit
-    }
-
-    fn walk(&mut self, over: &syn::Expr) -> Walk {
-        let (len, source) = match bare(over) {
-            syn::Expr::MethodCall(call) if call.method == "rev" || call.method == "step_by" => {
-                let mut walk = self.walk(&call.receiver);
-                let len = self.settle(walk.len);
-                walk.len = len.clone();
-                let adapter = match call.args.first() {
-                    None => Adapter::Reverse { len },
-                    Some(step) => {
-                        let step = self.value(step);
-                        let step = self.settle(step);
-                        walk.len = self.apply(op::STRIDES, vec![len, step.clone()], &call.method);
-                        Adapter::Stride(step)
-                    }
-                };
-                walk.adapters.push(adapter);
-                return walk;
-            }
-            syn::Expr::Range(syn::ExprRange { start: Some(start), limits, end: Some(end), .. }) => {
-                let ends = [start, end].map(|end| {
-                    let end = self.value(end);
-                    self.settle(end)
-                });
-                let start = ends[0].clone();
-                let distance = match limits {
-                    syn::RangeLimits::HalfOpen(_) => op::DISTANCE,
-                    syn::RangeLimits::Closed(_) => op::DISTANCE_INCLUSIVE,
-                };
-                (self.apply(distance, ends.into(), limits), Source::Range { start })
-            }
-            syn::Expr::Range(_) => {
-                let len = self.refuse(over, "give this range both ends, or write `loop`");
-                (len, Source::Array(Expr::Unit))
-            }
-            _ => {
-                let array = self.value(over);
-                let probe = self.probe(crate::ir::Probe::Type(quote::quote_spanned!(over.span()=> [_; _])));
-                let array = Expr::Local(self.temporary(Expr::Typed(probe, Box::new(array)), Storage::Constant));
-                (self.apply(op::LEN, vec![array.clone()], over), Source::Array(array))
-            }
-        };
-        Walk { len, source, adapters: Vec::new() }
     }
 }

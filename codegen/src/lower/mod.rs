@@ -4,13 +4,23 @@
 //! without a word, so that it is reported once.
 
 mod call;
+mod choice;
+mod closure;
 mod control;
 mod expr;
+mod iterator;
 mod loops;
+mod macros;
+mod method;
+mod native;
+mod parameters;
 mod pattern;
+mod reduce;
 mod types;
 
+use std::collections::HashMap;
 use std::mem;
+use std::rc::Rc;
 
 use proc_macro2::Span;
 use quote::ToTokens;
@@ -18,15 +28,37 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit::Visit;
 
-pub use types::{checked_type, named_types, scalar, split_mutable, ungrouped, value_type};
+pub use closure::mentions;
+pub use method::{RESERVED_METHODS, builtin_method};
+pub use parameters::{ClosureType, ParameterType, closure_bound, parameter_type};
+pub use types::{checked_type, is_native_type, named_types, plain_type, scalar, split_mutable, ungrouped, value_type};
 
 use crate::builtins::{Builtin, Spelling};
 use crate::errors::Errors;
 use crate::ir::{Expr, Function, Label, Local, LocalId, Probe, ProbeId, Stmt, Storage, diverges};
 
+/// The `impl` block or the trait that a function is in.
+#[derive(Clone, Copy)]
+pub struct Owner<'a> {
+    pub generics: &'a syn::Generics,
+    /// Whether it is an `impl` block of no trait, where `self.name()` can mean no other function.
+    pub is_inherent: bool,
+    /// Whether its function is one such as `add_assign`. That is translated to take `self`, and give its new value.
+    pub assigns: bool,
+}
+
 pub fn lower(function: &syn::ItemFn, errors: &mut Errors) -> Function {
+    lower_in(None, function, errors)
+}
+
+pub fn lower_in(owner: Option<Owner>, function: &syn::ItemFn, errors: &mut Errors) -> Function {
     let mut lowering = Lowering {
         source: function,
+        owner,
+        closures: HashMap::new(),
+        callables: HashMap::new(),
+        natives: native::Natives::default(),
+        receivers: Vec::new(),
         errors,
         function: Function::default(),
         block: Vec::new(),
@@ -37,13 +69,21 @@ pub fn lower(function: &syn::ItemFn, errors: &mut Errors) -> Function {
     lowering.visit_item_fn(function);
     lowering.check_signature();
     lowering.items();
-    lowering.parameters();
-    lowering.body();
+    let changed = lowering.parameters();
+    lowering.body(changed);
     Function { body: lowering.block, ..lowering.function }
 }
 
 struct Lowering<'a> {
     source: &'a syn::ItemFn,
+    owner: Option<Owner<'a>>,
+    /// What the locals that name closures stand for. They hold no value.
+    closures: HashMap<LocalId, Rc<closure::Definition>>,
+    /// The parameters that are closures, with whether each of their own parameters is a `&mut`.
+    callables: HashMap<LocalId, Vec<bool>>,
+    natives: native::Natives,
+    /// The receivers of the methods whose arguments are being lowered.
+    receivers: Vec<Expr>,
     errors: &'a mut Errors,
     function: Function,
     /// The statements so far of the innermost block.
@@ -94,31 +134,6 @@ impl Visit<'_> for Lowering<'_> {
 }
 
 impl Lowering<'_> {
-    fn check_signature(&mut self) {
-        let signature = &self.source.sig;
-        if let Some(token) = &signature.asyncness {
-            self.errors.at(token, "a kernel cannot wait; remove `async`");
-        }
-        if let syn::Safety::Unsafe(token) = &signature.safety {
-            self.errors.at(token, "an operator is safe code; remove `unsafe`");
-        }
-        if let Some(variadic) = &signature.variadic {
-            self.errors.at(variadic, "list every parameter, or take an array");
-        }
-        if let Some(clause) = &signature.generics.where_clause {
-            self.errors.at(clause, "only sizes can be generic, and they take no bounds; remove this");
-        }
-        for parameter in &signature.generics.params {
-            match parameter {
-                syn::GenericParam::Type(parameter) => self
-                    .errors
-                    .at(parameter, "only sizes can be generic, as in `<const D: usize>`; write `f64` or a tensor type"),
-                syn::GenericParam::Const(size) => _ = value_type(&size.ty, self.errors),
-                syn::GenericParam::Lifetime(_) => {}
-            }
-        }
-    }
-
     fn items(&mut self) {
         let items = self.source.block.stmts.iter().filter_map(|statement| match statement {
             syn::Stmt::Item(item @ (syn::Item::Const(_) | syn::Item::Use(_))) => Some(item.clone()),
@@ -127,33 +142,8 @@ impl Lowering<'_> {
         self.function.items = items.collect();
     }
 
-    fn parameters(&mut self) {
-        let mut patterns = Vec::new();
-        for input in &self.source.sig.inputs {
-            let syn::FnArg::Typed(input) = input else {
-                self.errors.at(input, "this must be a free function; take the struct as an ordinary parameter");
-
-                continue;
-            };
-            let (ty, is_reference) = split_mutable(&input.ty);
-            let probe = self.typed_probe(ty);
-            let storage = if is_reference { Storage::Reference } else { Storage::Constant };
-            patterns.push((self.local(probe, storage), &input.pat));
-        }
-        self.function.parameter_count = patterns.len();
-        if let Some(syn::FnArg::Receiver(receiver)) = self.source.sig.inputs.first() {
-            let local = self.temporary(Expr::Unit, Storage::Mutable);
-            self.name(local, &receiver.self_token.into());
-        }
-        for (local, pattern) in patterns {
-            if !self.adopt(local, pattern) {
-                let by_reference = self.is_reference(local);
-                self.bind(pattern, Expr::Local(local), by_reference);
-            }
-        }
-    }
-
-    fn body(&mut self) {
+    /// With `changed`, the function gives that local in place of nothing.
+    fn body(&mut self, changed: Option<LocalId>) {
         let source = self.source;
         if let syn::ReturnType::Type(_, ty) = &source.sig.output {
             self.function.result = Some(self.typed_probe(ty));
@@ -161,7 +151,15 @@ impl Lowering<'_> {
         let used = self.function.result.is_some();
         let statements = (source.block.stmts.iter())
             .filter(|s| !matches!(s, syn::Stmt::Item(syn::Item::Const(_) | syn::Item::Use(_))));
-        let value = self.statements(&statements.collect::<Vec<_>>(), used);
+        let statements: Vec<_> = statements.collect();
+        let value = match changed {
+            None => self.statements(&statements, used),
+            Some(changed) => {
+                self.exitable(ExitKind::Closure, None, |this| this.statements(&statements, false));
+                self.function.result = Some(self.function.locals[changed].probe);
+                Expr::Local(changed)
+            }
+        };
         if !diverges(&self.block) {
             self.block.push(Stmt::Return(value, source.block.brace_token.span.close()));
         }
@@ -177,7 +175,10 @@ impl Lowering<'_> {
                 syn::Stmt::Local(local) => self.let_statement(local),
                 syn::Stmt::Expr(tail, None) if used && i + 1 == statements.len() => value = self.value(tail),
                 syn::Stmt::Expr(expr, _) => self.effect(expr),
-                syn::Stmt::Macro(call) => _ = self.refuse_macro(&call.mac),
+                syn::Stmt::Macro(call) => match self.macro_call(&call.mac) {
+                    result if used && call.semi_token.is_none() && i + 1 == statements.len() => value = result,
+                    result => self.discard(result),
+                },
                 syn::Stmt::Item(item @ (syn::Item::Const(_) | syn::Item::Use(_))) => {
                     self.errors.at(item, "move this to the function's outermost block, or out of the function");
                 }
@@ -199,19 +200,6 @@ impl Lowering<'_> {
         Expr::Unit
     }
 
-    fn refuse_macro(&mut self, call: &syn::Macro) -> Expr {
-        let name = call.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
-        let advice = match name.as_str() {
-            "vec" => "a GPU thread has no heap, so write an array",
-            "print" | "println" | "eprint" | "eprintln" | "dbg" | "assert" | "assert_eq" | "debug_assert" | "panic"
-            | "todo" | "unreachable" | "unimplemented" => {
-                "write the value to a `store` field, and examine it afterwards"
-            }
-            _ => "write the code out, or make it a `#[qfunction]` function",
-        };
-        self.refuse(call, format!("an operator cannot call the macro `{name}!`; {advice}"))
-    }
-
     /// The value of code that is never reached.
     fn never(&mut self) -> Expr {
         Expr::Blank(self.inferred())
@@ -227,8 +215,10 @@ impl Lowering<'_> {
     }
 
     fn typed_probe(&mut self, ty: &syn::Type) -> ProbeId {
-        let ty = value_type(ty, self.errors);
-        self.probe(Probe::Type(ty))
+        let plain = plain_type(ty, self.errors);
+        let probe = self.probe(Probe::Written(plain));
+        self.natives.declare(probe, types::is_native_type(ty));
+        probe
     }
 
     fn local(&mut self, probe: ProbeId, storage: Storage) -> LocalId {
@@ -262,8 +252,15 @@ impl Lowering<'_> {
             _ => self.inferred(),
         };
         let local = self.local(probe, storage);
+        self.learn(&Expr::Local(local), &value);
         self.block.push(Stmt::Let(local, value));
         local
+    }
+
+    /// `place = value;`
+    fn store(&mut self, place: Expr, value: Expr) {
+        self.learn(&place, &value);
+        self.block.push(Stmt::Assign(place, value));
     }
 
     /// Whether evaluating this later gives the same, and cannot fault.

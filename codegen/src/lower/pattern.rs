@@ -5,18 +5,35 @@ use syn::Pat;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 
-use super::Lowering;
+use super::choice::field_of;
 use super::expr::is_capitalized;
+use super::{Lowering, split_mutable};
 use crate::builtins::{self as op, Builtin};
 use crate::ir::{Expr, LocalId, Probe, Stmt, Storage};
+
+/// What refutable patterns are matched against.
+pub struct Subject {
+    pub value: Expr,
+    /// Whether it is the place behind a `&mut`, so that names point into it.
+    is_borrowed: bool,
+}
 
 impl Lowering<'_> {
     pub(super) fn let_statement(&mut self, statement: &syn::Local) {
         let Some(init) = &statement.init else {
             return self.declare(&statement.pat);
         };
-        if let Some((keyword, _)) = &init.diverge {
-            self.errors.at(keyword, "an operator has no `let … else`; write `match` or `if`");
+        if let Some((_, otherwise)) = &init.diverge {
+            let visible = self.scope.clone();
+            return self.bind_or(&statement.pat, &init.expr, |this| {
+                let inner = std::mem::replace(&mut this.scope, visible);
+                let piece = this.piece(|this| this.expr(otherwise, false));
+                this.scope = inner;
+                piece.block
+            });
+        }
+        if self.let_closure(&statement.pat, &init.expr) {
+            return;
         }
         if let Some(place) = self.borrowed_place(&init.expr) {
             // A shared type, as in `let x: &f64 = out`, makes this a copy.
@@ -80,6 +97,7 @@ impl Lowering<'_> {
                 let local = if by_reference {
                     let probe = self.inferred();
                     let local = self.local(probe, Storage::Reference);
+                    self.learn(&Expr::Local(local), &value);
                     self.block.push(Stmt::Alias(local, value));
                     local
                 } else {
@@ -87,7 +105,7 @@ impl Lowering<'_> {
                 };
                 self.adopt(local, pattern);
             }
-            Pat::Tuple(_) | Pat::Slice(_) | Pat::Struct(_) => {
+            Pat::Tuple(_) | Pat::Slice(_) | Pat::Struct(_) | Pat::TupleStruct(_) => {
                 let whole = if by_reference { value } else { self.shaped(pattern, value) };
                 for (pattern, part) in self.parts(pattern, &whole) {
                     self.bind(pattern, part, by_reference);
@@ -99,20 +117,11 @@ impl Lowering<'_> {
 
     fn refuse_pattern(&mut self, pattern: &Pat) {
         // Its names stay known, so that their uses are not further mistakes.
-        struct Names(Vec<syn::Ident>);
-        impl syn::visit::Visit<'_> for Names {
-            fn visit_pat_ident(&mut self, name: &syn::PatIdent) {
-                self.0.push(name.ident.clone());
-                syn::visit::visit_pat_ident(self, name);
-            }
-        }
-        let mut names = Names(Vec::new());
-        syn::visit::Visit::visit_pat(&mut names, pattern);
-        for name in names.0 {
+        for name in names_in(pattern) {
             let local = self.temporary(Expr::Unit, Storage::Mutable);
             self.name(local, &name);
         }
-        self.errors.at(pattern, "the operator language has no such pattern; write names, `_`, tuples, arrays and structs, and in `match` also literals, constants and ranges");
+        self.errors.at(pattern, "the operator language has no such pattern; write names, `_`, tuples, arrays and structs, and in `match` also variants, literals, constants and ranges");
     }
 
     /// Settles the value, and lets inference learn its length from the pattern.
@@ -133,52 +142,95 @@ impl Lowering<'_> {
         self.settle(Expr::Typed(probe, Box::new(value)))
     }
 
-    /// The parts of a tuple, array or struct pattern, each with its part of `whole`.
+    /// The parts of a tuple, array, struct or variant pattern, each with its part of `whole`.
     fn parts<'p>(&mut self, pattern: &'p Pat, whole: &Expr) -> Vec<(&'p Pat, Expr)> {
-        let (parts, is_array) = match pattern {
-            Pat::Tuple(tuple) => (&tuple.elems, false),
-            Pat::Slice(array) => (&array.elems, true),
+        let parts = match pattern {
+            Pat::Tuple(tuple) => &tuple.elems,
+            Pat::Slice(array) => &array.elems,
+            Pat::TupleStruct(fields) => &fields.elems,
             Pat::Struct(fields) => {
-                let member = |field: &syn::FieldPat| Expr::Member(Box::new(whole.clone()), field.member.clone());
+                let member = |field: &syn::FieldPat| whole.clone().member(field_of(&fields.path, &field.member));
                 return fields.fields.iter().map(|field| (&*field.pat, member(field))).collect();
             }
             _ => return Vec::new(),
         };
         let mut found = Vec::new();
         for (i, part) in parts.iter().enumerate() {
-            match part {
-                Pat::Rest(_) if i + 1 == parts.len() => {}
-                Pat::Rest(_) => {
+            match (part, pattern) {
+                (Pat::Rest(_), _) if i + 1 == parts.len() => {}
+                (Pat::Rest(_), _) => {
                     self.errors.at(part, "`..` can only end a pattern here; write a `_` for each item that is skipped")
                 }
-                _ => found.push((part, self.part(whole, i, is_array, part.span()))),
+                (_, Pat::TupleStruct(fields)) => {
+                    let position = syn::Index { index: i as u32, span: part.span() }.into();
+                    found.push((part, whole.clone().member(field_of(&fields.path, &position))));
+                }
+                _ => found.push((part, self.part(whole, i, matches!(pattern, Pat::Slice(_)), part.span()))),
             }
         }
         found
     }
 
-    /// Binds a `match` arm's names, and gives the test for it unless it always matches.
-    pub(super) fn test(&mut self, pattern: &Pat, subject: &Expr) -> Option<Expr> {
+    pub(super) fn subject(&mut self, expr: &syn::Expr) -> Subject {
+        if let Some(place) = self.borrowed_place(expr) {
+            return Subject { value: place, is_borrowed: true };
+        }
+        let value = self.value(expr);
+        Subject { value: self.settle(value), is_borrowed: false }
+    }
+
+    /// Once the pattern has matched, makes its names point into a borrowed subject. Until then they are copies.
+    pub(super) fn point_into(&mut self, subject: &Subject, pattern: &Pat, outer: usize) {
+        if subject.is_borrowed {
+            self.scope.truncate(outer);
+            self.test(pattern, &subject.value, true);
+        }
+    }
+
+    /// Binds a refutable pattern. Where it does not match, the statements from `otherwise` run, and leave.
+    pub(super) fn bind_or(&mut self, pattern: &Pat, expr: &syn::Expr, otherwise: impl FnOnce(&mut Self) -> Vec<Stmt>) {
+        let subject = self.subject(expr);
+        let outer = self.scope.len();
+        if let Some(matches) = self.test(pattern, &subject.value, false) {
+            let statement = Stmt::If(self.apply(op::NOT, vec![matches], pattern), otherwise(self), Vec::new());
+            self.block.push(statement);
+        }
+        self.point_into(&subject, pattern, outer);
+    }
+
+    fn names_constant(&self, name: &syn::Ident) -> bool {
+        (is_capitalized(name) || self.declares_constant(name)) && !self.scope.iter().any(|entry| entry.0 == *name)
+    }
+
+    pub(super) fn has_bindings(&self, pattern: &Pat) -> bool {
+        names_in(pattern).iter().any(|name| !self.names_constant(name))
+    }
+
+    /// Binds a refutable pattern's names, and gives the test for it unless it always matches.
+    pub(super) fn test(&mut self, pattern: &Pat, subject: &Expr, by_reference: bool) -> Option<Expr> {
         let both = |a, b| Expr::And(Box::new([a, b]));
         match pattern {
             Pat::Wild(_) => None,
-            Pat::Paren(inner) => self.test(&inner.pat, subject),
-            Pat::Reference(inner) => self.test(&inner.pat, subject),
-            Pat::Lit(literal) => Some(self.compare(op::EQ, subject, &syn::Expr::Lit(literal.clone()))),
-            Pat::Path(path) => Some(self.compare(op::EQ, subject, &syn::Expr::Path(path.clone()))),
-            Pat::Ident(name)
-                if name.subpat.is_none()
-                    && self.find(&name.ident).is_none()
-                    && (is_capitalized(&name.ident) || self.declares_constant(&name.ident)) =>
-            {
-                let name = &name.ident;
-                Some(self.compare(op::EQ, subject, &syn::parse_quote!(#name)))
+            Pat::Paren(inner) => self.test(&inner.pat, subject, by_reference),
+            Pat::Reference(inner) => self.test(&inner.pat, subject, false),
+            Pat::Type(typed) => {
+                let probe = self.typed_probe(split_mutable(&typed.ty).0);
+                self.block.push(Stmt::Confirm(Expr::Typed(probe, Box::new(subject.clone()))));
+                self.test(&typed.pat, subject, by_reference)
             }
-            Pat::Ident(name) if name.by_ref.is_none() => {
-                let binding = syn::PatIdent { subpat: None, ..name.clone() };
+            Pat::Lit(literal) => Some(self.compare(op::EQ, subject, &syn::Expr::Lit(literal.clone()))),
+            Pat::Path(path) => Some(self.is_constant(subject, path)),
+            Pat::Ident(name) if name.subpat.is_none() && self.names_constant(&name.ident) => {
+                let name = &name.ident;
+                Some(self.is_constant(subject, &syn::parse_quote!(#name)))
+            }
+            Pat::Ident(name) if name.by_ref.is_none() || name.mutability.is_none() => {
+                let by_reference = by_reference && name.by_ref.is_none() && name.mutability.is_none();
+                let binding = syn::PatIdent { subpat: None, by_ref: None, ..name.clone() };
                 self.function.bindings.push(name.ident.clone());
-                self.bind(&Pat::Ident(binding), subject.clone(), false);
-                name.subpat.as_ref().and_then(|(_, inner)| self.test(inner, subject))
+                let test = name.subpat.as_ref().and_then(|(_, inner)| self.test(inner, subject, false));
+                self.bind(&Pat::Ident(binding), subject.clone(), by_reference);
+                test
             }
             Pat::Range(range) => {
                 let below = match range.limits {
@@ -190,7 +242,7 @@ impl Lowering<'_> {
             }
             Pat::Or(cases) => {
                 let names = self.scope.len();
-                let tests: Vec<_> = cases.cases.iter().map(|case| self.test(case, subject)).collect();
+                let tests: Vec<_> = cases.cases.iter().map(|case| self.test(case, subject, false)).collect();
                 if self.scope.len() > names && tests.len() > 1 {
                     self.errors.at(
                         pattern,
@@ -200,9 +252,16 @@ impl Lowering<'_> {
                 let tests = tests.into_iter().map(|test| test.unwrap_or(Expr::Bool(true)));
                 tests.reduce(|a, b| Expr::Or(Box::new([a, b])))
             }
-            Pat::Tuple(_) | Pat::Slice(_) | Pat::Struct(_) => {
+            Pat::Tuple(_) | Pat::Slice(_) | Pat::Struct(_) | Pat::TupleStruct(_) => {
+                let variant = match pattern {
+                    Pat::Struct(syn::PatStruct { path, .. }) | Pat::TupleStruct(syn::PatTupleStruct { path, .. }) => {
+                        self.is_variant(subject, path)
+                    }
+                    _ => None,
+                };
                 let parts = self.parts(pattern, subject).into_iter();
-                parts.filter_map(|(pattern, part)| self.test(pattern, &part)).reduce(both)
+                let tests = parts.filter_map(|(pattern, part)| self.test(pattern, &part, by_reference));
+                variant.into_iter().chain(tests).reduce(both)
             }
             _ => {
                 self.refuse_pattern(pattern);
@@ -218,4 +277,18 @@ impl Lowering<'_> {
         };
         self.apply(builtin, vec![subject.clone(), value], with)
     }
+}
+
+/// The identifiers in a pattern, which bind values unless they name constants.
+fn names_in(pattern: &Pat) -> Vec<syn::Ident> {
+    struct Names(Vec<syn::Ident>);
+    impl syn::visit::Visit<'_> for Names {
+        fn visit_pat_ident(&mut self, name: &syn::PatIdent) {
+            self.0.push(name.ident.clone());
+            syn::visit::visit_pat_ident(self, name);
+        }
+    }
+    let mut names = Names(Vec::new());
+    syn::visit::Visit::visit_pat(&mut names, pattern);
+    names.0
 }

@@ -55,6 +55,12 @@ struct Element {
     if constexpr (ROUNDS_ARE_FACETS) UNROLL(facet, NUM_FACETS) sides |= u32(launch.sides[index * NUM_FACETS + facet] + 1) << 2 * facet;
   }
 
+  // The low byte has the kinds of fault. The first thread whose assertion fails adds which one that is, and its element.
+  INLINE void Report(const Launch &launch, u32 fault) const {
+    constexpr u32 KINDS = 0xff, ASSERTION = 32;
+    if (~atomicOr(launch.fault, fault & KINDS) & fault & ASSERTION) atomicOr(launch.fault, fault), atomicOr(launch.fault + 1, u32(index));
+  }
+
   INLINE int Side(int facet) const { return int(sides >> 2 * facet & 3) - 1; }
 
   // Whether a facet is left out, in a kernel where so many are that it pays to ask between the stages too.

@@ -76,3 +76,63 @@ pub fn radial_return<const D: usize>(material: &J2, strain: SymMatrix<D>, state:
     state.equivalent += flow;
     trial - 2.0 * μ * increment
 }
+
+/// A plane material with a history.
+#[qfunction]
+pub trait Material {
+    /// The mass of a unit volume.
+    const DENSITY: f64 = 1.0;
+    /// What it remembers.
+    type State;
+
+    /// The state before any load.
+    fn virgin() -> Self::State;
+    /// The stress, which changes the state.
+    fn stress(&self, strain: SymMatrix<2>, state: &mut Self::State) -> SymMatrix<2>;
+
+    /// The mean compression under a first load.
+    fn pressure(&self, strain: SymMatrix<2>) -> f64 {
+        -0.5 * self.stress(strain, &mut Self::virgin()).trace()
+    }
+}
+
+/// Hooke's law.
+#[derive(Clone, Copy, QValue)]
+pub struct Elastic {
+    /// Its moduli.
+    pub moduli: Lame,
+}
+
+#[qfunction]
+impl Material for Elastic {
+    type State = ();
+
+    fn virgin() {}
+
+    fn stress(&self, strain: SymMatrix<2>, _: &mut ()) -> SymMatrix<2> {
+        hooke(&self.moduli, strain)
+    }
+}
+
+/// Two materials under one strain.
+#[derive(Clone, Copy, QValue)]
+pub struct Parallel<A, B> {
+    /// One.
+    pub first: A,
+    /// The other.
+    pub second: B,
+}
+
+#[qfunction]
+impl<A: Material, B: Material> Material for Parallel<A, B> {
+    const DENSITY: f64 = A::DENSITY + B::DENSITY;
+    type State = (A::State, B::State);
+
+    fn virgin() -> Self::State {
+        (A::virgin(), B::virgin())
+    }
+
+    fn stress(&self, strain: SymMatrix<2>, (first, second): &mut Self::State) -> SymMatrix<2> {
+        self.first.stress(strain, first) + self.second.stress(strain, second)
+    }
+}

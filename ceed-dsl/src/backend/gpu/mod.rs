@@ -36,7 +36,7 @@ pub(crate) struct Gpu(Arc<State>);
 struct State {
     driver: Arc<dyn Driver>,
     kernels: Arc<KernelCache>,
-    /// The fault word, padded to a real, and then partial sums: one copy fetches both.
+    /// The fault word with its element, and then partial sums: one copy fetches both.
     report: Buffer,
     /// Where that copy goes. Its lock gives the partial sums to one reduction at a time.
     fetched: Mutex<Vec<f64>>,
@@ -200,7 +200,7 @@ impl Gpu {
         with_current(driver, || unsafe { driver.launch(kernel.function, shape, args) })
     }
 
-    /// A `u32` into which kernels `atomicOr` the bits of [`crate::error::fault`].
+    /// A `u32` into which kernels `atomicOr` the bits of [`crate::error::fault`], and one for an assertion's element.
     pub(crate) fn fault_address(&self) -> u64 {
         self.0.report.address()
     }
@@ -223,11 +223,11 @@ impl Gpu {
         let fetched = &mut fetched[..1 + count];
         start(report.address() + size_of::<f64>() as u64)?;
         report.read(bytemuck::cast_slice_mut(fetched))?;
-        let [faults, _]: [u32; 2] = bytemuck::cast(fetched[0]);
+        let [faults, element]: [u32; 2] = bytemuck::cast(fetched[0]);
         if faults != 0 {
             report.zero()?;
         }
-        DeviceError::check_fault(faults)?;
+        DeviceError::check_fault(faults, element as usize)?;
         Ok(finish(&fetched[1..]))
     }
 

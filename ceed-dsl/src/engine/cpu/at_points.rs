@@ -11,6 +11,7 @@ use crate::Points;
 use crate::backend::cpu::Cpu;
 use crate::engine::recipe::Run;
 use crate::form::{Field, Form, Pointwise, Sampling, Slot, Visit, num_reals};
+use crate::qfunction::locate_failure;
 use crate::simd::{MAX_LANES, with_simd};
 
 /// The arena holds the reads, the writes, the pointwise map's scratch and the factors' rows of one register of points,
@@ -111,6 +112,7 @@ impl AtPoints {
                 for ids in ids.chunks(lanes) {
                     // SAFETY: the caller's promise.
                     faults |= unsafe { self.run_group(run, &Group { points, ids }, point, unknowns) };
+                    locate_failure(faults, &|_| elem);
                 }
                 for (lvec, range) in restricted(true) {
                     let sums = &mut unknowns[range];

@@ -32,6 +32,7 @@ use crate::backend::vector::zero_on_host;
 use crate::error::DeviceError;
 use crate::form::{Form, Pointwise, Sampling};
 use crate::memory;
+use crate::qfunction::take_failure;
 
 pub(crate) struct Plan {
     cpu: Cpu,
@@ -68,9 +69,13 @@ impl Plan {
             // SAFETY: the caller's promise; and tasks that run at once write different entries.
             elements => unsafe { self.run_task(run, elements) },
         };
-        let (faults, failure) = (AtomicU32::new(0), OnceLock::new());
+        let (faults, assertion, failure) = (AtomicU32::new(0), OnceLock::new(), OnceLock::new());
         let task = |elements: &Range<usize>| match task(elements) {
-            Ok(bits) => _ = faults.fetch_or(bits, Ordering::Relaxed),
+            Ok(0) => {}
+            Ok(bits) => {
+                faults.fetch_or(bits, Ordering::Relaxed);
+                _ = take_failure().map(|failed| assertion.set(failed));
+            }
             Err(error) => _ = failure.set(error),
         };
         match &self.schedule {
@@ -84,7 +89,8 @@ impl Plan {
                 self.cpu.for_each(0..wanted.len().div_ceil(each), &|n| task(&(start(n)..start(n + 1))));
             }
         }
-        failure.into_inner().map_or_else(|| Ok(DeviceError::check_fault(faults.into_inner())?), Err)
+        let (code, element) = assertion.into_inner().unwrap_or_default();
+        failure.into_inner().map_or_else(|| Ok(DeviceError::check_fault(faults.into_inner() | code, element)?), Err)
     }
 
     /// # Safety

@@ -103,3 +103,65 @@ fn a_fault_at_one_point_is_reported_once() {
         }
     }
 }
+
+/// The input picks what fails. A negative one is harmless.
+#[operator(input(u, restriction = from), output(v, restriction = to))]
+fn asserting(#[value(u)] u: f64, #[value(v)] v: &mut f64) {
+    let case = u as i32;
+    assert!(case != 1);
+    assert!(case != 2, "a \"quote\", $name$, */ and {u} stay\n text");
+    debug_assert!(case != 3, "only in a debug build");
+    assert_ne!(case, 4);
+    let half = match case {
+        5 => unreachable!(),
+        6 => panic!("case {}", 6),
+        7 | 8 => None,
+        _ => Some(0.5),
+    };
+    *v = if case == 7 { half.unwrap() } else { half.expect("no half") } * u;
+    loop {
+        assert!(case < 9, "this ends the loop");
+        if case < 0 {
+            break;
+        }
+    }
+}
+
+#[test]
+fn an_assertion_reports_its_message_and_its_element() {
+    const POINTS: usize = 37;
+    let messages = [
+        "assertion failed: case != 1",
+        "a \"quote\", $name$, */ and {u} stay\n text",
+        "only in a debug build",
+        "assertion failed: case != 4",
+        "`unreachable!` was reached",
+        "case {}",
+        "called `unwrap` on `None`",
+        "no half",
+        "this ends the loop",
+    ];
+    for device in devices() {
+        let operator = Asserting { from: rows(POINTS, 1), to: rows(POINTS, 1) }.build(&device).unwrap();
+        let run = |inputs: [f64; POINTS]| operator.applied_to(&Vector::from_slice(&device, &inputs)?)?.to_vec();
+        let failed = |inputs| match run(inputs) {
+            Err(Error::Device(DeviceError::Fault { faults, assertion, .. })) if faults == [Fault::Assertion] => {
+                assertion.unwrap()
+            }
+            other => panic!("on {device}, {inputs:?} gives {other:?}"),
+        };
+        let cases = || (1..).zip(messages).filter(|&(case, _)| case != 3 || cfg!(debug_assertions));
+        let mut all = [-2.0; POINTS];
+        for (case, message) in cases() {
+            let mut inputs = [-2.0; POINTS];
+            (inputs[4 * case], all[case]) = (case as f64, case as f64);
+            let failed = failed(inputs);
+            assert_eq!((failed.message().as_str(), failed.element()), (message, 4 * case), "on {device}");
+            assert!(failed.to_string().contains("faults.rs:"), "{failed}");
+        }
+        // Of several, one is reported whole.
+        let one = failed(all);
+        assert_eq!(one.message(), messages[one.element() - 1], "on {device}");
+        assert_eq!(run([-2.0; POINTS]).unwrap(), [-1.0; POINTS]);
+    }
+}

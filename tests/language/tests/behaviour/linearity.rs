@@ -173,3 +173,92 @@ fn a_store_that_branches_leaves_the_output_linear() {
 
     assert_eq!(Watched::linearity(&[true, false, false]).arguments, [None, Some(because(BRANCH)), Some(Linear)]);
 }
+
+#[qfunction]
+impl Flux {
+    fn scaled(&self) -> SVector<2> {
+        self.speed * self.value
+    }
+
+    /// The language's `norm` is not linear.
+    fn norm(self) -> f64 {
+        self.value[0]
+    }
+
+    /// The language's `trace` is linear.
+    fn trace(self) -> f64 {
+        self.value.norm()
+    }
+
+    fn square(&mut self) {
+        self.value *= self.value[0];
+    }
+}
+
+/// The language's `+` is linear.
+#[qfunction]
+impl std::ops::Add for Flux {
+    type Output = SVector<2>;
+
+    fn add(self, other: Self) -> SVector<2> {
+        self.value[0] * other.value
+    }
+}
+
+#[qfunction]
+fn applied(mut f: impl FnMut(f64) -> f64, x: f64) -> f64 {
+    f(x)
+}
+
+#[derive(Clone, Copy, QValue)]
+enum Source {
+    Off,
+    On(f64),
+}
+
+#[test]
+fn methods_and_operators_are_followed() {
+    assert_eq!(verdict!(|u, k, v| { *v = split(u, k).1.scaled() }), Linear);
+    assert_eq!(verdict!(|u, k, v| { v[0] = split(u, k).1.norm() + split(u, k).1.value.dot([k; 2].into()) }), Linear);
+    assert!(matches!(verdict!(|u, k, v| { v[0] = split(u, k).1.trace() }), NotLinear(_)));
+    assert_eq!(verdict!(|u, k, v| { *v = split(u, k).1 + split(u, k).1 }), because(PRODUCT));
+    let changed = verdict!(|u, k, v| {
+        let mut flux = split(u, k).1;
+        flux.square();
+        *v = flux.value;
+    });
+    assert_eq!(changed, because(PRODUCT));
+}
+
+#[test]
+fn closures_and_iterators_are_followed() {
+    assert_eq!(verdict!(|u, k, v| { v[0] = applied(|x| k * x, u[0]) + applied(|x| u[1] * x, k) }), Linear);
+    assert_eq!(verdict!(|u, k, v| { v[0] = applied(|x| u[1] * x, u[0]) }), because(PRODUCT));
+    let captured = verdict!(|u, k, v| {
+        let change = |x| {
+            v[0] = x + k;
+            x
+        };
+        applied(change, u[0]);
+    });
+    assert_eq!(captured, because(AFFINE));
+    assert_eq!(
+        verdict!(|u, k, v| { v[0] = [u[0], u[1]].map(|x| k * x).iter().zip([k; 2]).map(|(x, y)| x * y).sum() }),
+        Linear
+    );
+    assert_eq!(verdict!(|u, k, v| { v[0] = (0..2).map(|i| u[i]).filter(|x| *x > 0.0).sum() }), because(BRANCH));
+}
+
+#[test]
+fn a_variant_is_judged_apart_from_its_fields() {
+    assert_eq!(verdict!(|u, k, v| { v[0] = (k > 0.0).then_some(u[0]).map(|x| k * x).unwrap_or(0.0) }), Linear);
+    assert_eq!(verdict!(|u, k, v| { v[0] = (u[0] > 0.0).then_some(u[0]).unwrap_or(0.0) }), because(BRANCH));
+    let chosen = verdict!(|u, k, v| {
+        assert!(u[0].is_finite());
+        v[0] = match if k > 0.0 { Source::On(u[0]) } else { Source::Off } {
+            Source::Off => 0.0,
+            Source::On(x) => x,
+        }
+    });
+    assert_eq!(chosen, Linear);
+}

@@ -7,7 +7,7 @@
 ///
 /// Results may differ by rounding, relative to themselves or to 1.
 macro_rules! agrees {
-    ($test:ident, $inputs:expr, |$u:ident: [f64; $IN:expr]| -> [f64; $OUT:expr] $body:block) => {
+    ($test:ident, $inputs:expr, |$u:ident: [f64; $IN:expr]| -> [f64; $OUT:expr] $body:block $(, $further:ident)?) => {
         #[test]
         fn $test() {
             #[qfunction]
@@ -18,17 +18,28 @@ macro_rules! agrees {
                 *v = body(u);
             }
 
-            $crate::compare(&$inputs, pointwise, |from, to| Pointwise { from, to });
+            let (inputs, bind) = ($inputs, |from, to| Pointwise { from, to });
+            $crate::compare(&inputs, pointwise, bind);
+            $($crate::$further(&inputs, pointwise, bind);)?
         }
     };
 }
 
+/// Like `agrees!`, and checks the derivative against differences too.
+macro_rules! agrees_with_slopes {
+    ($($case:tt)*) => { agrees!($($case)*, compare_slopes); };
+}
+
+mod closures;
 mod complex;
 mod control;
 mod derivatives;
+mod enums;
 mod faults;
 mod helpers;
+mod iterators;
 mod linearity;
+mod methods;
 mod names;
 mod numbers;
 mod plasticity;

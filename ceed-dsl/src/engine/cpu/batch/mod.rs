@@ -18,6 +18,7 @@ use crate::backend::cpu::Cpu;
 use crate::engine::recipe::Run;
 use crate::facet_rule::{FacetSampling, Trace};
 use crate::form::{Form, MAX_SLOTS, Pointwise, Sampling, Slot, Visit, num_reals};
+use crate::qfunction::locate_failure;
 use crate::simd::MAX_LANES;
 
 /// What is still to be asked for, from the last on.
@@ -340,6 +341,7 @@ impl Batches {
             Some(_) => self.evaluator.eval_in_pieces(run.pointwise, &reads, writes, scratch),
             None => self.evaluator.eval(run.pointwise, &reads, writes, scratch),
         };
+        locate_failure(faults, &|lane| place.first + mask.stand_in(lane).min(place.live - 1));
         if !mask.is_full() {
             mask.clear(writes);
         }
