@@ -1,6 +1,6 @@
 //! Builds and controls the stand-in for the HIP libraries, whose sources are in `stand-in/`.
 
-use std::ffi::c_void;
+use std::ffi::{CString, c_char, c_void};
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -15,6 +15,7 @@ const KERNEL_HEADER: &str = include_str!("../stand-in/kernel.hpp");
 const SOURCE: &str = concat!(
     include_str!("../stand-in/stand_in.hpp"),
     include_str!("../stand-in/executor.cpp"),
+    include_str!("../stand-in/warps.cpp"),
     include_str!("../stand-in/memcheck.cpp"),
     include_str!("../stand-in/compiler.cpp"),
     include_str!("../stand-in/runtime.cpp"),
@@ -50,23 +51,32 @@ impl StandIn {
 
     /// Builds the stand-in, if this is its first use, and adds a card.
     pub fn try_new() -> Result<Self> {
-        Self::add(0, false)
+        Self::add(0, false, None)
     }
 
     /// A card that keeps its kernels in the disk cache, which others leave alone.
     pub fn with_disk_cache() -> Result<Self> {
-        Self::add(0, true)
+        Self::add(0, true, None)
     }
 
     /// A card like NVIDIA's, with a cache that all blocks share.
     pub fn with_cache(bytes: usize) -> Result<Self> {
-        Self::add(bytes, false)
+        Self::add(bytes, false, None)
     }
 
-    fn add(cache_bytes: usize, uses_disk: bool) -> Result<Self> {
+    /// A card with the warps and the matrix instructions of `gfx90a`, `gfx1100`, `sm_80` or `sm_90`, and a cache of that
+    /// many bytes, or none. In all else it is the usual one.
+    pub fn posing_as(architecture: &str, cache_bytes: usize) -> Result<Self> {
+        Self::add(cache_bytes, false, Some(architecture))
+    }
+
+    fn add(cache_bytes: usize, uses_disk: bool, architecture: Option<&str>) -> Result<Self> {
         static LOADED: LazyLock<Result<Loaded>> = LazyLock::new(Loaded::new);
         let library = LOADED.as_ref().map_err(|error| anyhow!("{error:#}"))?;
         let card = (library.add_card)(cache_bytes);
+        if let Some(architecture) = architecture {
+            (library.pose_as)(card, CString::new(architecture)?.as_ptr());
+        }
         // SAFETY: the library implements HIP and hiprtc.
         let device = unsafe { Device::hip_from_library(&library.path, card, uses_disk)? };
         Ok(Self { library, card, device })
@@ -103,6 +113,11 @@ impl StandIn {
         (self.library.allow_only_stream)(self.card, stream);
     }
 
+    /// Makes the matrix instructions give each lane its neighbour's results.
+    pub fn confuse_lanes(&self) {
+        (self.library.confuse_lanes)(self.card);
+    }
+
     /// What the application's own `hipGetLastError` would give on this thread.
     pub fn last_error(&self) -> i32 {
         (self.library.last_error)()
@@ -124,6 +139,8 @@ impl StandIn {
 struct Loaded {
     path: PathBuf,
     add_card: extern "C" fn(usize) -> usize,
+    pose_as: extern "C" fn(usize, *const c_char),
+    confuse_lanes: extern "C" fn(usize),
     allow_only_stream: extern "C" fn(usize, *mut c_void),
     count: extern "C" fn(usize, usize) -> usize,
     live_resources: extern "C" fn(usize) -> usize,
@@ -142,6 +159,8 @@ impl Loaded {
             Ok(Self {
                 path,
                 add_card: *library.get("standin_add_card")?,
+                pose_as: *library.get("standin_pose_as")?,
+                confuse_lanes: *library.get("standin_confuse_lanes")?,
                 allow_only_stream: *library.get("standin_allow_only_stream")?,
                 count: *library.get("standin_count")?,
                 live_resources: *library.get("standin_live_resources")?,

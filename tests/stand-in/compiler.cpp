@@ -81,6 +81,25 @@ static bool RewriteShared(std::string &text) {
   return true;
 }
 
+// Turns each `asm volatile("mma…" : …)` into a call of that instruction's model, with the operands in the text's order.
+static void RewriteMatrixInstructions(std::string &text) {
+  const std::string marker = "asm volatile(\"";
+  for (size_t at; (at = text.find(marker + "mma.")) != text.npos;) {
+    const size_t start = at + marker.size(), quote = text.find('"', start);
+    const std::string instruction = text.substr(start, quote - start);
+    std::vector<std::string> operands;
+    size_t end = quote, open = 0;
+    for (int depth = 1; depth > 0; end++) {
+      if (text[end] == '(' && depth++ == 1) open = end;
+      if (text[end] == ')' && --depth == 1) operands.push_back(text.substr(open, end + 1 - open));
+    }
+    std::string call = "standin::" + instruction.substr(0, instruction.find(' ')) + Format("(%zu", at);
+    std::replace(call.begin(), call.end(), '.', '_');
+    for (size_t i = 0; (i = instruction.find('%', i)) != instruction.npos;) call += ", " + operands.at(atoi(&instruction[++i]));
+    text.replace(at, end - at, call + ")");
+  }
+}
+
 // Exports each kernel, and returns the definitions of their `Entry`s. All else stays hidden, or the
 // loader would merge tables of one name across sources.
 static std::string ExtractKernels(std::string &text) {
@@ -115,6 +134,7 @@ static bool Build(Program &program, const std::string &folder) {
     return program.log = text, false;
   }
   if (!RewriteShared(text)) return program.log = "the stand-in has only `extern __shared__ T name[];`", false;
+  RewriteMatrixInstructions(text);
   const std::string entries = ExtractKernels(text);
   const std::string flags = "-O1 -fsanitize=thread -fno-exceptions -fno-rtti -fno-asynchronous-unwind-tables "
                             "-fno-math-errno -fvisibility=hidden -fPIC -shared -nostdlib -Wl,-Bsymbolic -pipe " +
@@ -174,8 +194,10 @@ EXPORT int hiprtcCompileProgram(Program *program, int count, const char **option
   const auto holds = [](const std::string &text, const char *part) { return text.find(part) != text.npos; };
   // The library's question for the versions is no kernel, and is not counted.
   if (holds(program->source, "versions_##llvm")) return program->image = Format("versions_%d_%d_%d", llvm, major, minor), compiler::OK;
+  std::string architecture;
   {
     std::lock_guard lock(mutex);
+    architecture = cards[current_card].architecture;
     if (cards[current_card].Fails(COMPILE)) return program->log = "a failure on request", compiler::COMPILATION;
   }
   std::string listed;
@@ -183,7 +205,7 @@ EXPORT int hiprtcCompileProgram(Program *program, int count, const char **option
   // So LLVM treats an option that it no longer has.
   if (llvm > 22 && holds(listed, "-mllvm ")) exit(1);
   // Only a compile for no card, which reports resources, leaves out the features.
-  if (!holds(listed, holds(listed, "-Rpass") ? "--offload-arch=gfx90a " : "--offload-arch=gfx90a:sramecc+:xnack- ")) {
+  if (!holds(listed, ("--offload-arch=" + (holds(listed, "-Rpass") ? "gfx90a" : architecture) + " ").c_str())) {
     return program->log = "the options do not name the card's architecture", compiler::INVALID_OPTION;
   }
   const compiler::Result result = compiler::Compile(*program);
@@ -201,5 +223,8 @@ EXPORT int hiprtcGetProgramLog(Program *program, char *log) { return CopyOut(pro
 EXPORT int hiprtcGetCodeSize(Program *program, size_t *size) { return SizeOf(program->image, size); }
 EXPORT int hiprtcGetCode(Program *program, char *code) { return CopyOut(program->image, code); }
 
-EXPORT int amd_comgr_get_isa_count(size_t *count) { return *count = 1, 0; }
-EXPORT int amd_comgr_get_isa_name(size_t, const char **name) { return *name = "amdgcn-amd-amdhsa--gfx90a", 0; }
+// What a card may pose as.
+constexpr const char *ISA_NAMES[] = {"amdgcn-amd-amdhsa--gfx90a", "amdgcn-amd-amdhsa--gfx1100", "stand-in--sm_80", "stand-in--sm_90"};
+
+EXPORT int amd_comgr_get_isa_count(size_t *count) { return *count = std::size(ISA_NAMES), 0; }
+EXPORT int amd_comgr_get_isa_name(size_t index, const char **name) { return *name = ISA_NAMES[index], 0; }

@@ -1,4 +1,4 @@
-// Runs a kernel: block after block, and a block's threads as fibers that change at barriers.
+// Runs a kernel: block after block, and a block's threads as fibers that change at barriers and at warp operations.
 
 namespace executor {
 
@@ -9,6 +9,9 @@ struct Fiber {
   // `_longjmp` makes no system call, unlike `swapcontext`.
   jmp_buf start, barrier;
   int waiting_at_line;
+  // Whether it waits only for its warp, and what it has for the other lanes.
+  bool waits_for_warp;
+  std::array<double, 3> operands;
 };
 
 // The kernel's arguments, and then each fiber's guard and stack.
@@ -18,6 +21,7 @@ static unsigned num_fibers;
 static jmp_buf scheduler;
 
 // The launch that is running.
+static const Card *card;
 static const Entry *entry;
 static void **arguments;
 static unsigned thread, block, threads, blocks;
@@ -26,6 +30,8 @@ static std::string failure;
 static uint64_t interval;
 // Whether any thread has given `__syncthreads_or` a true value: in this interval, and in the last.
 static bool any_so_far, any;
+// The operands of each lane of the warp that has just met.
+static std::array<double, 3> published[64];
 
 // Ends the launch from within one of its threads.
 [[noreturn]] static void Abort() {
@@ -81,7 +87,29 @@ static unsigned Shuffled(unsigned i, unsigned n, uint64_t seed) {
 
 static std::string Describe(unsigned t) {
   const int line = fibers[t].waiting_at_line;
+  if (fibers[t].waits_for_warp) return Format("thread %u waits for its warp at %d", t, line);
   return line == FINISHED ? Format("thread %u has returned", t) : Format("thread %u waits at line %d", t, line);
+}
+
+// Runs the warp that starts at thread `first` through its operations, up to its next barrier. They are no barrier
+// themselves: a race across one is still a race.
+static void RunWarp(unsigned first, uint64_t seed) {
+  const unsigned lanes = std::min(card->warp_size, threads - first);
+  Fiber *const warp = fibers + first;
+  while (std::any_of(warp, warp + lanes, [](const Fiber &fiber) { return fiber.waits_for_warp; })) {
+    for (unsigned lane = 0; lane < lanes; lane++) {
+      published[lane] = warp[lane].operands;
+      if (warp[lane].waits_for_warp == warp->waits_for_warp && warp[lane].waiting_at_line == warp->waiting_at_line) continue;
+      failure = Format("a warp of block %u has diverged: ", block) + Describe(first) + ", and " + Describe(first + lane);
+      return;
+    }
+    for (unsigned i = 0; i < lanes; i++) {
+      thread = first + Shuffled(i, lanes, seed);
+      fibers[thread].waits_for_warp = false;
+      Resume(fibers[thread].barrier);
+      if (!failure.empty()) return;
+    }
+  }
 }
 
 static void RunBlock(uint64_t seed) {
@@ -93,6 +121,11 @@ static void RunBlock(uint64_t seed) {
       Resume(first ? fibers[thread].start : fibers[thread].barrier);
       if (!failure.empty()) return;
     }
+    const unsigned warps = (threads + card->warp_size - 1) / card->warp_size;
+    for (unsigned i = 0; i < warps; i++) {
+      RunWarp(Shuffled(i, warps, seed) * card->warp_size, seed);
+      if (!failure.empty()) return;
+    }
     for (unsigned t = 1; t < threads; t++) {
       if (fibers[t].waiting_at_line == fibers[0].waiting_at_line) continue;
       failure = Format("block %u skips a barrier: ", block) + Describe(0) + ", and " + Describe(t);
@@ -102,8 +135,8 @@ static void RunBlock(uint64_t seed) {
 }
 
 // Returns what went wrong, or nothing. `before_block` resets shared memory.
-static std::string Run(const Entry &kernel, unsigned grid, unsigned size, void **given, uint64_t seed,
-                       void (*before_block)()) {
+static std::string Run(const Card &launched_on, const Entry &kernel, unsigned grid, unsigned size, void **given,
+                       uint64_t seed, void (*before_block)()) {
   if (!private_memory.start) {
     const size_t bytes = (1 + MAX_THREADS) * (GUARD_BYTES + STACK_BYTES);
     void *start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -111,7 +144,8 @@ static std::string Run(const Entry &kernel, unsigned grid, unsigned size, void *
     private_memory = {uintptr_t(start), bytes};
   }
   while (num_fibers < size) AddFiber();
-  entry = &kernel, blocks = grid, threads = size;
+  card = &launched_on, entry = &kernel, blocks = grid, threads = size;
+  for (unsigned t = 0; t < threads; t++) fibers[t].waits_for_warp = false;
   if (!CopyArguments(given)) return "the arguments take more than 4096 bytes";
   failure.clear();
   for (unsigned i = 0; i < blocks && failure.empty(); i++) {

@@ -5,7 +5,7 @@
 #define __constant__
 #define __forceinline__ inline
 
-// `compiler.cpp` finds and rewrites `__global__`, `__launch_bounds__` and `__shared__`.
+// `compiler.cpp` finds and rewrites `__global__`, `__launch_bounds__`, `__shared__` and the `asm` of `mma`.
 
 using size_t = decltype(sizeof 0);
 
@@ -15,6 +15,9 @@ unsigned standin_thread(), standin_block(), standin_threads(), standin_blocks();
 void standin_barrier(int line);
 int standin_barrier_or(int line, int value);
 void standin_atomic(void *address, size_t bytes);
+double standin_shuffle(int place, double value, int source, int width);
+void standin_mma(int place, int rows, double *c, double a0, double a1, double b);
+void standin_mfma(int place, double *c, double a, double b);
 
 double acos(double), acosh(double), asin(double), asinh(double), atan(double), atanh(double);
 double cos(double), cosh(double), sin(double), sinh(double), tan(double), tanh(double);
@@ -56,6 +59,31 @@ template <class... Parameters> struct Signature<void(Parameters...)> {
     }
   }
 };
+
+inline void mma_sync_aligned_m8n8k4_row_col_f64_f64_f64_f64(int place, double &d0, double &d1, double a, double b, double c0, double c1) {
+  double c[] = {c0, c1};
+  standin_mma(place, 8, c, a, 0, b);
+  d0 = c[0], d1 = c[1];
+}
+
+inline void mma_sync_aligned_m16n8k4_row_col_f64_f64_f64_f64(int place, double &d0, double &d1, double &d2, double &d3, double a0,
+                                                             double a1, double b, double c0, double c1, double c2, double c3) {
+  double c[] = {c0, c1, c2, c3};
+  standin_mma(place, 16, c, a0, a1, b);
+  d0 = c[0], d1 = c[1], d2 = c[2], d3 = c[3];
+}
+
+using FourDoubles = __attribute__((vector_size(4 * sizeof(double)))) double;
+
+// The last three arguments of the instruction broadcast parts of its operands, which it cannot do in double precision.
+template <int CBSZ, int ABID, int BLGP> FourDoubles Mfma(int place, double a, double b, FourDoubles sums) {
+  static_assert(CBSZ == 0 && ABID == 0 && BLGP == 0);
+  double c[] = {sums[0], sums[1], sums[2], sums[3]};
+  standin_mfma(place, c, a, b);
+  return FourDoubles{c[0], c[1], c[2], c[3]};
+}
+
+template <class Real> Real Shuffle(int place, Real value, int source, int width) { return standin_shuffle(place, value, source, width); }
 }  // namespace standin
 
 #define threadIdx (::standin::Index{standin_thread(), 0, 0})
@@ -65,6 +93,8 @@ template <class... Parameters> struct Signature<void(Parameters...)> {
 #define __threadfence()
 #define __syncthreads() standin_barrier(__LINE__)
 #define __syncthreads_or(value) standin_barrier_or(__LINE__, value)
+#define __shfl(value, source, width) standin::Shuffle(__LINE__, value, source, width)
+#define __builtin_amdgcn_mfma_f64_16x16x4f64(a, b, c, ...) standin::Mfma<__VA_ARGS__>(__LINE__, a, b, c)
 
 // One thread runs at a time, so any update is atomic. It only has to be declared as such.
 #define STANDIN_ATOMIC(name, update)                                            \

@@ -66,14 +66,15 @@ EXPORT Status hipSetDevice(int card) {
 }
 
 // `hipDeviceProp_t` before and since ROCm 6.
-static Status Describe(char *properties, size_t bytes, size_t architecture_offset) {
+static Status Describe(char *properties, size_t bytes, size_t architecture_offset, int card) {
+  std::lock_guard lock(mutex);
   memset(properties, 0, bytes);
   strcpy(properties, "HIP stand-in");
-  strcpy(properties + architecture_offset, "gfx90a:sramecc+:xnack-");
+  strcpy(properties + architecture_offset, cards[card].architecture.c_str());
   return SUCCESS;
 }
-EXPORT Status hipGetDeviceProperties(char *properties, int) { return Describe(properties, 792, 396); }
-EXPORT Status hipGetDevicePropertiesR0600(char *properties, int) { return Describe(properties, 1472, 1160); }
+EXPORT Status hipGetDeviceProperties(char *properties, int card) { return Describe(properties, 792, 396, card); }
+EXPORT Status hipGetDevicePropertiesR0600(char *properties, int card) { return Describe(properties, 1472, 1160, card); }
 
 EXPORT Status hipDeviceGetAttribute(int *value, int attribute, int card) {
   std::lock_guard lock(mutex);
@@ -84,7 +85,7 @@ EXPORT Status hipDeviceGetAttribute(int *value, int attribute, int card) {
     case MULTIPROCESSORS: return *value = cards[card].cache_bytes ? 4 : 110, SUCCESS;
     case SHARED:
     case MULTIPROCESSOR_SHARED: return *value = MAX_SHARED_BYTES, SUCCESS;
-    case WARP_SIZE: return *value = 64, SUCCESS;
+    case WARP_SIZE: return *value = cards[card].warp_size, SUCCESS;
     default: return Fail(INVALID_VALUE, "the stand-in lacks this attribute");
   }
 }
@@ -203,7 +204,7 @@ EXPORT Status hipModuleLaunchKernel(Function *function, unsigned blocks, unsigne
   if (!SaveShape(*function, threads, shared_bytes)) return fail(LAUNCH_FAILURE, "its shape cannot be saved");
   memcheck::Begin(card, function->module->memory, shared_bytes);
   const std::string failure =
-      executor::Run(*function->entry, blocks, threads, arguments, card.calls[LAUNCH], memcheck::FillSharedWithNaN);
+      executor::Run(card, *function->entry, blocks, threads, arguments, card.calls[LAUNCH], memcheck::FillSharedWithNaN);
   return failure.empty() ? SUCCESS : fail(LAUNCH_FAILURE, failure);
 }
 
@@ -213,6 +214,18 @@ EXPORT size_t standin_add_card(size_t cache_bytes) {
   std::lock_guard lock(mutex);
   cards.emplace_back().cache_bytes = cache_bytes;
   return cards.size() - 1;
+}
+
+// For a card that has not been opened yet.
+EXPORT void standin_pose_as(size_t card, const char *architecture) {
+  std::lock_guard lock(mutex);
+  cards[card].architecture = architecture;
+  cards[card].warp_size = strncmp(architecture, "gfx9", 4) == 0 ? 64 : 32;
+}
+
+EXPORT void standin_confuse_lanes(size_t card) {
+  std::lock_guard lock(mutex);
+  cards[card].confuses_lanes = true;
 }
 
 EXPORT size_t standin_count(size_t card, size_t call) {

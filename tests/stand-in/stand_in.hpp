@@ -10,6 +10,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdarg>
 #include <cstdint>
@@ -54,6 +56,11 @@ struct Range {
 
 // One simulated card. Each test makes its own.
 struct Card {
+  // Kernels are written for it, and may use its matrix instructions.
+  std::string architecture = "gfx90a:sramecc+:xnack-";
+  unsigned warp_size = 64;
+  // Whether those give each lane its neighbour's results.
+  bool confuses_lanes = false;
   std::map<uintptr_t, size_t> allocations;
   size_t allocated_bytes = 0, modules = 0;
   // A card that has a cache starts its blocks in order, as NVIDIA's do.
