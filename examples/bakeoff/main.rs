@@ -1,6 +1,7 @@
 //! The CEED bake-off problems: how fast an operator is applied, beside the memory floor and libCEED.
 
 mod case;
+mod kernels;
 mod on_spaces;
 mod operators;
 mod peer;
@@ -16,7 +17,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use case::Case;
-use ceed_dsl::{Composite, Device, Precision, Vector};
+use ceed_dsl::{Device, Precision, Vector};
 use ceed_dsl_examples::{
     DeviceFlags, SAMPLES, Work, copy_bandwidth, default_dofs, median_seconds, parse_count, parse_precision,
 };
@@ -61,7 +62,7 @@ struct Flags {
     /// Turn each cell of curl-curl, div-div and dg at random, so that cells meet as on a mesh from a file
     #[arg(long)]
     turn_cells: bool,
-    /// Tune each operator's launch configuration first
+    /// Tune each operator's launch configuration first; with --json, list each that was timed
     #[arg(long)]
     tune: bool,
     /// Also time the diagonal, in applies
@@ -77,6 +78,9 @@ struct Flags {
     /// Write each operator's kernel to this folder; on the CPU, as an AMD card would get it
     #[arg(long, value_name = "FOLDER")]
     save_kernels: Option<PathBuf>,
+    /// Write the kernels that a card such as sm_90 or gfx942 would get; with --tune, also those that tuning would try there
+    #[arg(long, value_name = "NAME", requires = "save_kernels")]
+    arch: Option<String>,
     #[command(flatten)]
     device: DeviceFlags,
     /// Print one JSON object a line
@@ -154,18 +158,11 @@ fn measure(
     device.synchronize()?;
     let (setup, first_apply) = (start.elapsed(), build_start.elapsed());
 
-    let mut ratios = Vec::new();
-    if flags.tune {
-        ratios.push(("tuning_gain", tune(&ours, &u)?));
-    }
+    let (gain, candidates) = flags.tune.then(|| kernels::tune(&ours, &u)).transpose()?.unzip();
+    let mut ratios = Vec::from_iter(gain.map(|gain| ("tuning_gain", gain)));
     if let Some(folder) = &flags.save_kernels {
-        for (n, part) in ours.parts().enumerate() {
-            let suffix = if n == 0 { String::new() } else { format!("-{n}") };
-            let (file, source) = (folder.join(format!("{}-{}{suffix}.hip", case.problem, case.degree)), part.source()?);
-            std::fs::create_dir_all(folder)
-                .and_then(|()| std::fs::write(&file, source))
-                .with_context(|| file.display().to_string())?;
-        }
+        let stem = folder.join(format!("{}-{}", case.problem, case.degree));
+        kernels::save(&ours, &stem, flags.arch.as_deref(), flags.tune)?;
     }
     let ratio = |work: Work<'_>, unit: Work<'_>| -> Result<f64> {
         let seconds = median_seconds(device, SAMPLES, &mut [&mut || work(), &mut || unit()])?;
@@ -190,7 +187,7 @@ fn measure(
         let (mut single, u) = (ours.applied_to(&u)?, [u.clone(), u.to_precision(Precision::F64)?]);
         let (double, mut v) = (operators::build(case, flags.geometry, u[1].device())?.0, u[1].clone());
         if flags.tune {
-            tune(&double, &u[1])?;
+            kernels::tune(&double, &u[1])?;
         }
         let gain = ratio(&mut || Ok(double.apply(&u[1], &mut v)?), &mut || Ok(ours.apply(&u[0], &mut single)?))?;
         ratios.push(("speed_up_over_f64", gain));
@@ -202,7 +199,7 @@ fn measure(
         let case = Case::new(Problem::Bp(3), case.degree, case.dofs())?;
         let (operator, u) = (operators::build(&case, geometry, device)?.0, Vector::from_slice(device, &case.input)?);
         if flags.tune {
-            tune(&operator, &u)?;
+            kernels::tune(&operator, &u)?;
         }
         Ok((operator, u))
     });
@@ -243,21 +240,11 @@ fn measure(
         setup_seconds: setup.as_secs_f64(),
         first_apply_seconds: first_apply.as_secs_f64(),
         ratios,
+        candidates,
         bp3_dofs_per_second: bp3.as_ref().map(|(_, u)| u.len() as f64 / seconds[seconds.len() - 1]),
         reference_difference: case.elements.as_ref().map(check).transpose()?.or(from_double),
         peer: theirs.map(compare).transpose()?,
     })
-}
-
-/// Tunes each part, and gives the gain of the whole.
-fn tune(operator: &Composite, u: &Vector) -> Result<f64> {
-    let (mut v, mut before, mut after) = (u.clone(), 0.0, 0.0);
-    for part in operator.parts() {
-        let gain = part.tune(u)?;
-        let seconds = median_seconds(operator.device(), SAMPLES, &mut [&mut || Ok(part.apply(u, &mut v)?)])?[0];
-        (before, after) = (before + gain * seconds, after + seconds);
-    }
-    Ok(before / after)
 }
 
 /// The largest difference over the largest of `theirs`. It is NaN if any entry is.

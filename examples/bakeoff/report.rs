@@ -3,7 +3,7 @@
 use std::io::{Result, Write};
 
 use ceed_dsl::Device;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::problem::Problem;
 
@@ -19,6 +19,8 @@ pub struct Row {
     pub first_apply_seconds: f64,
     /// Further figures, by their names in JSON.
     pub ratios: Vec<(&'static str, f64)>,
+    /// The configurations that tuning timed.
+    pub candidates: Option<Vec<Value>>,
     /// BP3's rate, if it was timed in turns with this one.
     pub bp3_dofs_per_second: Option<f64>,
     /// For a problem with a space, how far some rows are from their definition. For others in f32, how far all are from f64.
@@ -69,6 +71,9 @@ impl Row {
             ("reference_difference", self.reference_difference),
         ] {
             figure.inspect(|figure| object[name] = json!(figure));
+        }
+        if let Some(candidates) = &self.candidates {
+            object["candidates"] = json!(candidates);
         }
         if let Some(peer) = &self.peer {
             object["peer_backend"] = json!(peer.backend);

@@ -35,6 +35,7 @@ pub struct Device {
 pub(crate) struct Options {
     pub is_deterministic: bool,
     pub zeroes_separately: bool,
+    pub prefers_tiles: bool,
     pub allows_tangled_cells: bool,
     pub precision: Precision,
 }
@@ -147,6 +148,12 @@ impl Device {
     /// wait for each other, which can confuse a profiler or a debugger.
     pub fn zeroing_separately(&self) -> Self {
         self.with_options(Options { zeroes_separately: true, ..self.options })
+    }
+
+    /// For this project's tests and benchmarks: the same device, on which all dense tables that can go to the matrix units do.
+    #[doc(hidden)]
+    pub fn preferring_tiles(&self) -> Self {
+        self.with_options(Options { prefers_tiles: true, ..self.options })
     }
 
     /// The same device, on which operators take any coordinates, as a program that untangles meshes

@@ -6,7 +6,7 @@ mod recipe;
 mod widened;
 
 pub use gpu::KernelDescription;
-pub(crate) use gpu::{TUNING_ROUNDS, Tuning};
+pub(crate) use gpu::{TUNING_ROUNDS, Tuning, sources_for};
 pub(crate) use recipe::{Pass, RANGE_STEP, Recipe, Run};
 use widened::Widened;
 
@@ -49,8 +49,16 @@ impl Plan {
         }
     }
 
-    /// What a round of tuning should try beside this plan.
-    pub fn alternatives(&self, recipe: Recipe, round: usize) -> Vec<Tuning> {
+    /// What tuning has chosen for it, in words.
+    pub fn label(&self) -> String {
+        match self {
+            Self::Cpu(..) => String::new(),
+            Self::Gpu(plan) => plan.label(),
+        }
+    }
+
+    /// What a round of tuning should try beside this plan, each with its label.
+    pub fn alternatives(&self, recipe: Recipe, round: usize) -> Vec<(String, Tuning)> {
         match self {
             Self::Gpu(plan) if !recipe.device.is_deterministic() => plan.alternatives(recipe, round),
             _ => Vec::new(),

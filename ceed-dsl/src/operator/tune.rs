@@ -8,7 +8,7 @@ use super::Operator;
 use super::fused::Fused;
 use super::planned::Planned;
 use super::store::Store;
-use crate::engine::{Pass, TUNING_ROUNDS, Tuning};
+use crate::engine::{KernelDescription, Pass, TUNING_ROUNDS, Tuning, sources_for};
 use crate::{DeviceError, Error, Result, Vector};
 
 /// A candidate must gain this much, or noise would choose.
@@ -20,63 +20,90 @@ const SAMPLES: usize = 3;
 const SAMPLE_SECONDS: f64 = 0.003;
 
 impl<B> Operator<B> {
-    /// Times this operator on `input` in about a dozen launch configurations, and keeps the fastest whose
+    /// Times this operator on `input` in 10 to 20 launch configurations, and keeps the fastest whose
     /// results agree with the present one's. Returns how many times as fast that is.
     ///
     /// Each configuration costs a compile. The winner is remembered in the kernel cache, and later operators
     /// with the same kernel on the same model of card start from it, so tune on a mesh of real size.
     /// No `store` is written. The CPU and a deterministic device have nothing to tune.
     pub fn tune(&self, input: &Vector) -> Result<f64> {
+        self.fused()?.tune(input, &mut |_, _, _| {})
+    }
+}
+
+/// Takes the label of a configuration, its kernel, and the seconds of an apply.
+type Tell<'a> = &'a mut dyn FnMut(String, KernelDescription, f64);
+
+/// For this project's tests and benchmarks. Not part of the API.
+#[doc(hidden)]
+impl<B> Operator<B> {
+    /// As `tune`, and tells of each configuration that it times, the present one first.
+    pub fn tune_and_tell(&self, input: &Vector, tell: Tell<'_>) -> Result<f64> {
+        self.fused()?.tune(input, tell)
+    }
+
+    /// The operator in each configuration that tuning would try if none of them won.
+    pub fn tuning_alternatives(&self) -> Result<Vec<Operator>> {
+        self.alternatives_labelled("")
+    }
+
+    /// Those whose labels hold these `words`.
+    pub fn alternatives_labelled(&self, words: &str) -> Result<Vec<Operator>> {
         let fused = self.fused()?;
-        let input = fused.lay_out_input(input)?;
+        let all = (0..TUNING_ROUNDS).flat_map(|round| fused.planned.plan().alternatives(fused.recipe(), round));
+        let wanted = all.filter(|(label, _)| label.contains(words));
+        wanted.map(|(_, tuning)| Ok(fused.trial(Some(tuning))?.into())).collect()
+    }
+
+    /// The label and the text of the kernel that a card such as `sm_90` or `gfx942` would get, and then of each alternative.
+    pub fn sources_for(&self, architecture: &str) -> Result<Vec<(String, String)>> {
+        sources_for(self.fused()?.recipe(), architecture)
+    }
+}
+
+impl Fused {
+    fn tune(&self, input: &Vector, tell: Tell<'_>) -> Result<f64> {
+        let input = self.lay_out_input(input)?;
+        let mut time = |trial: &Self| -> Result<f64> {
+            let (seconds, plan) = (seconds(trial, &input)?, trial.planned.plan());
+            log::debug!("`{}` takes {seconds:.3e} s as {}", self.form().name, plan.label());
+            plan.describe()?.into_iter().for_each(|kernel| tell(plan.label(), kernel, seconds));
+            Ok(seconds)
+        };
         let alternatives = |of: &Fused, round| of.planned.plan().alternatives(of.recipe(), round);
-        if (0..TUNING_ROUNDS).all(|round| alternatives(fused, round).is_empty()) {
+        if (0..TUNING_ROUNDS).all(|round| alternatives(self, round).is_empty()) {
             return Ok(1.0);
         }
-        let mut best = fused.trial(None)?;
+        let mut best = self.trial(None)?;
         let expected = results(&best, &input)?;
-        let first_seconds = seconds(&best, &input)?;
+        let first_seconds = time(&best)?;
         let mut best_seconds = first_seconds;
         for round in 0..TUNING_ROUNDS {
-            for tuning in alternatives(&best, round) {
-                let name = &fused.form().name;
-                let trial = match fused.trial(Some(tuning)) {
+            for (label, tuning) in alternatives(&best, round) {
+                let name = &self.form().name;
+                let trial = match self.trial(Some(tuning)) {
                     // An old ROCm refuses kernels that spill.
                     Err(refusal @ Error::Device(DeviceError::Compile { .. })) => {
-                        log::warn!("`{name}` does not compile with {tuning:?}, which is passed over: {refusal}");
+                        log::warn!("`{name}` does not compile as {label}, which is passed over: {refusal}");
                         continue;
                     }
                     trial => trial?,
                 };
                 if !agree(results(&trial, &input)?, &expected)? {
-                    log::warn!("`{name}` gives another result with {tuning:?}, which is passed over");
+                    log::warn!("`{name}` gives another result as {label}, which is passed over");
                     continue;
                 }
-                let trial_seconds = seconds(&trial, &input)?;
-                log::debug!("`{name}` takes {trial_seconds:.3e} s with {tuning:?}");
+                let trial_seconds = time(&trial)?;
                 if trial_seconds * LEAST_GAIN < best_seconds {
                     (best, best_seconds) = (trial, trial_seconds);
                 }
             }
         }
         best.planned.plan().remember(best.recipe())?;
-        fused.planned.swap_plans(&best.planned);
+        self.planned.swap_plans(&best.planned);
         Ok(first_seconds / best_seconds)
     }
-}
 
-/// For this project's tests. Not part of the API.
-#[doc(hidden)]
-impl<B> Operator<B> {
-    /// The operator in each configuration that tuning would try if none of them won.
-    pub fn tuning_alternatives(&self) -> Result<Vec<Operator>> {
-        let fused = self.fused()?;
-        let tunings = (0..TUNING_ROUNDS).flat_map(|round| fused.planned.plan().alternatives(fused.recipe(), round));
-        tunings.map(|tuning| Ok(fused.trial(Some(tuning))?.into())).collect()
-    }
-}
-
-impl Fused {
     /// The same operator with a plan and stores of its own, and another `tuning` if one is given.
     fn trial(&self, tuning: Option<Tuning>) -> Result<Self> {
         Ok(Self {

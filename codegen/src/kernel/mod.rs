@@ -9,7 +9,7 @@ pub mod templates;
 
 pub use names::Names;
 pub use pointwise::emit_pointwise;
-pub use stages::{emit_stages, stage_name};
+pub use stages::{emit_stages, emit_stages_in_tiles, stage_name};
 
 use crate::signature::Signature;
 

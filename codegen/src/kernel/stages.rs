@@ -11,14 +11,9 @@ use crate::signature::{Evaluation, FieldId, Role, Signature};
 /// each field that has a basis.
 pub fn emit_stages(signature: &Signature) -> String {
     let kernel = Kernel { signature, names: Names::new(signature) };
-    let Names { entry, reads, writes, .. } = &kernel.names;
+    let Names { reads, writes, .. } = &kernel.names;
     format!(
-        "extern \"C\" __global__ void __launch_bounds__(THREADS_PER_ELEM * ELEMS_PER_BLOCK, MIN_BLOCKS)
-{entry}({parameters}) {{
-  extern __shared__ Scalar shared[];
-  Zeroer zeroer(launch.zeroing);
-  if (zeroer.has_chunk) return zeroer.ZeroChunk();
-  Element elem(launch, zeroer.block, shared);
+        "{opening}  Element elem(launch, zeroer.block, shared);
 {read_fields}{written_fields}{read_stages}
   u32 fault = 0;
   elem.BeginPoints();
@@ -35,12 +30,70 @@ pub fn emit_stages(signature: &Signature) -> String {
   zeroer.Wait();
 {write_stages}}}
 ",
-        parameters = kernel.parameters(),
+        opening = kernel.opening(),
         read_fields = kernel.each(reads, Kernel::declaration),
         written_fields = kernel.each(writes, Kernel::declaration),
         read_stages = kernel.each(reads, Kernel::stages),
         read_points = kernel.each(reads, Kernel::at_point),
         write_points = kernel.each(writes, Kernel::at_point),
+        write_stages = kernel.each(writes, Kernel::stages),
+    )
+}
+
+/// The kernel for matrix units, with the same parameters. Each thread has a share in several elements, and the whole warp
+/// takes a field to a tile of points, and back from each round of them.
+pub fn emit_stages_in_tiles(signature: &Signature, elems_per_thread: usize) -> String {
+    let kernel = Kernel { signature, names: Names::new(signature) };
+    let Names { fields, reads, writes, .. } = &kernel.names;
+    let listed = |item: &dyn Fn(usize) -> String| (0..elems_per_thread).map(item).collect::<Vec<_>>().join(", ");
+    let mut declarations = String::new();
+    for &id in reads.iter().chain(writes) {
+        let (name, binding) = (&fields[id], kernel.binding(id));
+        let each = listed(&|own| format!("{{elems[{own}], {{{binding}}}}}"));
+        declarations += &format!("  Field_{name} own_{name}[] = {{{each}}};\n");
+    }
+    let aliases = |ids: &[FieldId]| -> String {
+        ids.iter().map(|&id| format!(" auto &field_{0} = own_{0}[own];", fields[id])).collect()
+    };
+    let (read_aliases, written_aliases) = (aliases(reads), aliases(writes));
+    let together = |ids: &[FieldId], indent: &str, stage: &str, place: &str| -> String {
+        ids.iter().map(|&id| format!("{indent}Field_{0}::{stage}(own_{0}, {place});\n", fields[id])).collect()
+    };
+    format!(
+        "{opening}  Element elems[] = {{{elems}}};
+{declarations}
+  UNROLL(own, ELEMS_PER_THREAD) {{
+  Element &elem = elems[own];{read_aliases}{read_stages}  }}
+
+  u32 fault = 0;
+  UNROLL_BY(1, tile, NUM_TILES) {{
+    if (WARPS_KEEP_STEP) __syncthreads();
+{to_tile}    UNROLL(i, TILE_ROUNDS) {{
+      if (i >= LAST_TILE_ROUNDS && tile == NUM_TILES - 1) continue;
+      const int round = tile * TILE_ROUNDS + i;
+      UNROLL(own, ELEMS_PER_THREAD) {{
+      Element &elem = elems[own];{read_aliases}{written_aliases}
+      const Point point(launch, elem, round, i);
+      Scalar reads[AtLeastOne(NUM_READS)], writes[NUM_WRITES] = {{}};
+{read_points}      if (WEIGHT_REAL >= 0) point.Supply(launch, elem, reads + (WEIGHT_REAL >= 0 ? WEIGHT_REAL : 0));
+      ::Pointwise(fault, params, reads, writes);
+{write_points}      }}
+{from_round}    }}
+  }}
+  if (fault) atomicOr(launch.fault, fault);
+  zeroer.Wait();
+
+  UNROLL(own, ELEMS_PER_THREAD) {{
+  Element &elem = elems[own];{written_aliases}{write_stages}  }}
+}}
+",
+        opening = kernel.opening(),
+        elems = listed(&|own| format!("OwnElement(launch, zeroer.block, shared, {own})")),
+        read_stages = kernel.each(reads, Kernel::stages),
+        to_tile = together(reads, "    ", "ToTile", "tile"),
+        read_points = kernel.each(reads, Kernel::at_point),
+        write_points = kernel.each(writes, Kernel::at_point),
+        from_round = together(writes, "      ", "FromRound", "round"),
         write_stages = kernel.each(writes, Kernel::stages),
     )
 }
@@ -53,6 +106,20 @@ struct Kernel<'a> {
 impl Kernel<'_> {
     fn each(&self, fields: &[FieldId], text: fn(&Self, FieldId) -> String) -> String {
         fields.iter().map(|&field| text(self, field)).collect()
+    }
+
+    /// Up to where a block knows that it has elements.
+    fn opening(&self) -> String {
+        format!(
+            "extern \"C\" __global__ void __launch_bounds__(BLOCK_THREADS, MIN_BLOCKS)
+{entry}({parameters}) {{
+  extern __shared__ Scalar shared[];
+  Zeroer zeroer(launch.zeroing);
+  if (zeroer.has_chunk) return zeroer.ZeroChunk();
+",
+            entry = self.names.entry,
+            parameters = self.parameters(),
+        )
     }
 
     fn parameters(&self) -> String {
@@ -81,6 +148,10 @@ impl Kernel<'_> {
     }
 
     fn declaration(&self, id: FieldId) -> String {
+        format!("  Field_{0} field_{0}(elem, {{{1}}});\n", self.names.fields[id], self.binding(id))
+    }
+
+    fn binding(&self, id: FieldId) -> String {
         let fields = &self.signature.fields;
         let (field, name) = (&fields[id], &self.names.fields[id]);
         let mut binding = match field.role {
@@ -96,7 +167,7 @@ impl Kernel<'_> {
         if field.basis.is_some() {
             binding += &format!(", tables_{name}");
         }
-        format!("  Field_{name} field_{name}(elem, {{{binding}}});\n")
+        binding
     }
 
     fn at_point(&self, id: FieldId) -> String {

@@ -13,6 +13,7 @@ templates! {
     ZEROING = "stages/scatter/zeroing.hip";
     ELEMENT = "stages/element.hip";
     RULE_POINTS = "stages/points/rule.hip";
+    TILES = "stages/points/tiles.hip";
     ARBITRARY_POINTS = "stages/points/arbitrary.hip";
     POLYNOMIALS = "stages/points/polynomials.hip";
     LVEC = "stages/lvec.hip";
@@ -29,9 +30,15 @@ templates! {
     TRACE_FIELD = "stages/fields/trace.hip";
     VERTEX_TRACE_FIELD = "stages/fields/vertex_trace.hip";
     DENSE_FIELD = "stages/fields/dense.hip";
+    TILED_FIELD = "stages/fields/tiled.hip";
+    AFFINE_FIELD = "stages/fields/affine.hip";
     SINGLE_THREAD_FIELD = "stages/fields/single_thread.hip";
     AT_POINTS_FIELD = "stages/fields/at_points.hip";
     PRIVATE_SUMS_FIELD = "stages/fields/private_sums.hip";
+    PLAIN_UNITS = "stages/units/plain.hip";
+    MMA_UNITS = "stages/units/mma.hip";
+    MFMA_UNITS = "stages/units/mfma.hip";
+    UNITS_TRIAL = "stages/units/trial.hip";
     FRAME = "pointwise/frame.hip";
     SECOND_ORDER = "pointwise/second_order.hip";
     COPY = "pointwise/copy.hip";

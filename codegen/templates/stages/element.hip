@@ -40,10 +40,13 @@ struct Element {
   // These flags are the same for all threads, and known when the loops around them unroll.
   bool scratch_in_use = false, needs_barrier = false, is_loading = false;
 
-  INLINE Element(const Launch &launch, u32 block, Scalar *block_shared) {
-    // Neighbouring threads take neighbouring elements, or neighbouring parts of one.
-    const int slot = INTERLEAVES_ELEMS ? threadIdx.x % ELEMS_PER_BLOCK : threadIdx.x / THREADS_PER_ELEM;
-    thread = THREADS_PER_ELEM == 1 ? 0 : INTERLEAVES_ELEMS ? threadIdx.x / ELEMS_PER_BLOCK : threadIdx.x % THREADS_PER_ELEM;
+  // Neighbouring threads take neighbouring elements, or neighbouring parts of one.
+  INLINE Element(const Launch &launch, u32 block, Scalar *block_shared)
+      : Element(launch, block, block_shared, INTERLEAVES_ELEMS ? threadIdx.x % ELEMS_PER_BLOCK : threadIdx.x / THREADS_PER_ELEM,
+                THREADS_PER_ELEM == 1 ? 0 : INTERLEAVES_ELEMS ? threadIdx.x / ELEMS_PER_BLOCK : threadIdx.x % THREADS_PER_ELEM) {}
+
+  // The `slot` is the element's place in its block.
+  INLINE Element(const Launch &launch, u32 block, Scalar *block_shared, int slot, int own_thread) : thread(own_thread) {
     first_of_block = launch.first_elem * NUM_COLUMNS + usize(block) * ELEMS_PER_BLOCK;
     const usize wanted = first_of_block + slot, end = launch.end_elem * NUM_COLUMNS;
     live = wanted < end;

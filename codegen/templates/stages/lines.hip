@@ -51,6 +51,8 @@ template <int DIRECTION, int WIDTH> struct Line {
   static constexpr int STRIDE = DIRECTION == 0 ? 1 : DIRECTION == 1 ? ROW : PLANE;
   Scalar *start;
 
+  INLINE explicit Line(Scalar *first) : start(first) {}
+
   INLINE Line(const Element &elem, Scalar *cube) {
     const int fast = DIM == 3 ? elem.thread % WIDTH : elem.thread, slow = DIM == 3 ? elem.thread / WIDTH : 0;
     start = cube + fast * (DIRECTION == 0 ? ROW : 1) + slow * (DIRECTION == 2 ? ROW : PLANE);
@@ -81,13 +83,52 @@ template <int DIRECTION, int WIDTH> struct Line {
   template <class M> INLINE void ContractInPlace() const { ContractInto<M>(*this); }
 };
 
+// Threads that take lines along y or z in order meet some banks of shared memory twice. Where a stage goes from shared memory
+// to shared memory, any thread of the block can take any line, so each gets one that starts in a bank of its own.
+template <int DIRECTION, int WIDTH, int COUNT> struct Deal {
+  static constexpr int BANKS = 128 / sizeof(Scalar), NONE = 1 << 30;
+  // From the thread's own element.
+  int starts[BLOCK_THREADS] = {};
+
+  __device__ constexpr Deal() {
+    for (int &start : starts) start = NONE;
+    int in_bank[BANKS] = {}, left_over[BLOCK_THREADS] = {}, num_left_over = 0;
+    for (int n = 0; n < ELEMS_PER_BLOCK * COUNT; n++) {
+      const int start = n / COUNT * SHARED_PER_ELEM + n % WIDTH + n % COUNT / WIDTH * (DIRECTION == 2 ? ROW : PLANE);
+      const int thread = in_bank[start % BANKS]++ * BANKS + start % BANKS;
+      (thread < BLOCK_THREADS ? starts[thread] : left_over[num_left_over++]) = start;
+    }
+    for (int thread = BLOCK_THREADS - 1; thread >= 0; thread--) {
+      if (starts[thread] == NONE && num_left_over > 0) starts[thread] = left_over[--num_left_over];
+      if (starts[thread] != NONE) starts[thread] -= thread / THREADS_PER_ELEM * SHARED_PER_ELEM;
+    }
+  }
+};
+
+template <int DIRECTION, int WIDTH, int COUNT> __device__ constexpr Deal<DIRECTION, WIDTH, COUNT> DEAL{};
+
+// One of an element's COUNT lines, in a stage that has a barrier before it and after it.
+template <int DIRECTION, int WIDTH, int COUNT> struct AnyLine {
+  INLINE static bool Exists(const Element &elem) {
+    if constexpr (DEALS_LINES) return DEAL<DIRECTION, WIDTH, COUNT>.starts[threadIdx.x] != Deal<DIRECTION, WIDTH, COUNT>::NONE;
+    else return elem.IsAmongFirst<COUNT>();
+  }
+
+  INLINE static Line<DIRECTION, WIDTH> In(const Element &elem, Scalar *cube) {
+    if constexpr (DEALS_LINES) return Line<DIRECTION, WIDTH>(cube + DEAL<DIRECTION, WIDTH, COUNT>.starts[threadIdx.x]);
+    else return {elem, cube};
+  }
+};
+
 // Takes GROUP components of one block from the vector to the x-lines of points, and back.
 // Nodes are gathered along the slowest direction, where neighbouring threads have neighbouring nodes.
 template <class S, class B> struct BlockLines {
   static constexpr int GROUP = S::GROUP, PX = B::PX, P = DIM == 3 ? B::PZ : DIM == 2 ? B::PY : PX, NODE_LINES = B::NUM_NODES / P;
   using PointLine = Line<0, LINE>;
-  using MiddleLine = Line<1, PX>;
-  using NodeLine = Line<DIM - 1, PX>;
+  using MiddleLine = AnyLine<1, PX, PX * LINE>;
+  // If a thread stays idle for each gap in a cube's rows, the others meet different banks.
+  static constexpr bool SKIPS_GAPS = DEALS_LINES && PX < ROW && NODE_LINES / PX * ROW <= THREADS_PER_ELEM && PX != LINE;
+  using NodeLine = Line<DIM - 1, SKIPS_GAPS ? ROW : PX>;
   // A term's factors along the fastest, the middle and the slowest direction.
   template <int TERM> using Fast = typename B::template Along<TERM, 0>;
   template <int TERM> using Middle = typename B::template Along<TERM, 1>;
@@ -97,18 +138,24 @@ template <class S, class B> struct BlockLines {
 
   INLINE static Scalar *Cube(const Element &elem, int n) { return elem.shared + S::SHARED_AT + n * CUBE; }
 
+  INLINE static bool HasNodes(const Element &elem) {
+    return SKIPS_GAPS ? elem.thread % ROW < PX && elem.thread < NODE_LINES / PX * ROW : elem.IsAmongFirst<NODE_LINES>();
+  }
+
+  INLINE static int FirstNode(const Element &elem) { return SKIPS_GAPS ? elem.thread / ROW * PX + elem.thread % ROW : elem.thread; }
+
   INLINE void ReadNodes(const LVec<S> &lvec, const Element &elem, int group) {
-    if (!elem.IsAmongFirst<NODE_LINES>()) return;
+    if (!HasNodes(elem)) return;
     UNROLL(i, P) {
-      const Node node = lvec.Locate(elem, B::FIRST_NODE + i * NODE_LINES + elem.thread);
+      const Node node = lvec.Locate(elem, B::FIRST_NODE + i * NODE_LINES + FirstNode(elem));
       UNROLL(g, GROUP) nodal[g][i] = Gather(lvec, elem, node, group * GROUP + g);
     }
   }
 
   INLINE void WriteNodes(const LVec<S> &lvec, const Element &elem, int group) const {
-    if (!elem.IsAmongFirst<NODE_LINES>()) return;
+    if (!HasNodes(elem)) return;
     Node nodes[P];
-    UNROLL(i, P) nodes[i] = lvec.Locate(elem, B::FIRST_NODE + i * NODE_LINES + elem.thread);
+    UNROLL(i, P) nodes[i] = lvec.Locate(elem, B::FIRST_NODE + i * NODE_LINES + FirstNode(elem));
     UNROLL(g, GROUP) {
       Scalar sums[P];
       UNROLL(i, P) sums[i] = StartSum(lvec, elem, nodes[i], group * GROUP + g) + nodal[g][i];
@@ -121,11 +168,11 @@ template <class S, class B> struct BlockLines {
       UNROLL(g, GROUP) Contract<Fast<TERM>>(nodal[g], lines[g]);
     } else {
       elem.ClaimScratch();
-      if (elem.IsAmongFirst<NODE_LINES>())
+      if (HasNodes(elem))
         UNROLL(g, GROUP) NodeLine(elem, Cube(elem, g)).template StoreContracted<Slow<TERM>>(nodal[g]);
       elem.Sync();
       if constexpr (DIM == 3 && !Middle<TERM>::IS_IDENTITY) {
-        if (elem.IsAmongFirst<PX * LINE>()) UNROLL(g, GROUP) MiddleLine(elem, Cube(elem, g)).template ContractInPlace<Middle<TERM>>();
+        if (MiddleLine::Exists(elem)) UNROLL(g, GROUP) MiddleLine::In(elem, Cube(elem, g)).template ContractInPlace<Middle<TERM>>();
         elem.Sync();
       }
       if (elem.IsAmongFirst<POINT_THREADS>()) UNROLL(g, GROUP) PointLine(elem, Cube(elem, g)).template ContractTo<Fast<TERM>>(lines[g]);
@@ -138,12 +185,12 @@ template <class S, class B> struct BlockLines {
         UNROLL(g, GROUP) PointLine(elem, Cube(elem, g)).template StoreContracted<Transposed<Fast<TERM>>>(lines[g]);
       elem.Sync();
       if constexpr (DIM == 3 && !Middle<TERM>::IS_IDENTITY) {
-        if (elem.IsAmongFirst<PX * LINE>())
-          UNROLL(g, GROUP) MiddleLine(elem, Cube(elem, g)).template ContractInPlace<Transposed<Middle<TERM>>>();
+        if (MiddleLine::Exists(elem))
+          UNROLL(g, GROUP) MiddleLine::In(elem, Cube(elem, g)).template ContractInPlace<Transposed<Middle<TERM>>>();
         elem.Sync();
       }
     }
-    if (elem.IsAmongFirst<NODE_LINES>()) UNROLL(g, GROUP) {
+    if (HasNodes(elem)) UNROLL(g, GROUP) {
       Scalar part[P];
       if constexpr (DIM == 1) Contract<Transposed<Fast<TERM>>>(lines[g], part);
       else NodeLine(elem, Cube(elem, g)).template ContractTo<Transposed<Slow<TERM>>>(part);

@@ -74,18 +74,22 @@ fn source_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 }
 
 fn check(architecture: &str, file: &Path, no_spills: bool) -> Result<()> {
-    let log = Device::cross_compile(architecture, &fs::read_to_string(file)?)?;
+    let (source, stem) = (fs::read_to_string(file)?, file.file_stem().unwrap_or_default().to_string_lossy());
+    if let Some(instruction) = foreign_instruction(architecture, &source) {
+        println!("{architecture:7} {stem:32} is for cards that have {instruction}");
+        return Ok(());
+    }
+    let log = Device::cross_compile(architecture, &source)?;
     let kernels = usages(&log);
     ensure!(!kernels.is_empty(), "the log names no kernel:\n{log}");
     // A source that was never launched has no such file.
     let launches = fs::read_to_string(file.with_extension("launches")).unwrap_or_default();
-    let stem = file.file_stem().unwrap_or_default().to_string_lossy();
     for (name, usage) in kernels {
         let (threads, dynamic_bytes) = largest_launch(&launches, name);
         let shared = usage.shared_bytes + dynamic_bytes;
         let Usage { registers, spills, stack_bytes, .. } = usage;
         println!(
-            "{architecture:7} {stem:8.8} {name:32} registers {registers:3}  spills {spills:4}  \
+            "{architecture:7} {stem:32} {name:32} registers {registers:3}  spills {spills:4}  \
              stack {stack_bytes:5}  shared {shared:5}  threads {threads:4}"
         );
         ensure!(
@@ -95,6 +99,18 @@ fn check(architecture: &str, file: &Path, no_spills: bool) -> Result<()> {
         ensure!(!no_spills || spills == 0, "`{name}` spills");
     }
     Ok(())
+}
+
+/// A matrix instruction of the source that the library would not give to such a card.
+fn foreign_instruction(architecture: &str, source: &str) -> Option<&'static str> {
+    let capability = architecture.strip_prefix("sm_").and_then(|number| number.parse().ok()).unwrap_or(0);
+    let has_mfma = ["gfx90a", "gfx94", "gfx95"].iter().any(|name| architecture.starts_with(name));
+    let instructions = [
+        ("mfma", "__builtin_amdgcn_mfma", has_mfma),
+        ("mma", "mma.sync", capability >= 80),
+        ("mma with 16 rows", "MMA_HAS_16_ROWS = true", capability >= 90),
+    ];
+    instructions.into_iter().find(|&(_, mark, has_it)| !has_it && source.contains(mark)).map(|(name, ..)| name)
 }
 
 /// The threads and dynamic shared memory of `kernel`, from lines of its name and those two.

@@ -3,6 +3,7 @@
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::sync::Arc;
 
+use super::MatrixUnits;
 use crate::device_kind::DeviceKind;
 use crate::error::{DeviceError, Error, Result};
 
@@ -39,6 +40,28 @@ pub(crate) struct Limits {
     pub multiprocessors: usize,
     /// The last-level cache, if all blocks share one and start in the order of their numbers; else 0.
     pub cache_bytes: usize,
+    pub matrix_units: MatrixUnits,
+}
+
+impl Limits {
+    /// Those of a card that is not there: an H100's for any `sm_` architecture, and otherwise an AMD card's.
+    pub(crate) fn typical(architecture: &str) -> Self {
+        let (vendor, warp_size, max_shared_bytes, per_multiprocessor, cache_bytes) = match architecture {
+            _ if architecture.starts_with("sm_") => (Vendor::Nvidia, 32, 227 << 10, 228 << 10, 50 << 20),
+            _ if architecture.starts_with("gfx9") => (Vendor::Amd, 64, 64 << 10, 64 << 10, 0),
+            _ => (Vendor::Amd, 32, 64 << 10, 64 << 10, 0),
+        };
+        Self {
+            vendor,
+            warp_size,
+            max_threads: 1024,
+            max_shared_bytes,
+            shared_bytes_per_multiprocessor: per_multiprocessor,
+            multiprocessors: 1,
+            cache_bytes,
+            matrix_units: MatrixUnits::of(architecture),
+        }
+    }
 }
 
 /// One GPU, as its driver describes it.

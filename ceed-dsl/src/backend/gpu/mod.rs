@@ -8,6 +8,7 @@ mod driver;
 mod hip;
 mod library;
 mod lock;
+mod matrix_units;
 mod resource;
 
 use std::ffi::c_void;
@@ -21,6 +22,7 @@ use disk::DiskCache;
 use driver::{Driver, Handle, Remarks};
 pub(crate) use driver::{Launch, Limits, Vendor};
 pub(crate) use lock::lock;
+pub(crate) use matrix_units::MatrixUnits;
 use resource::with_current;
 pub(crate) use resource::{Buffer, Kernel};
 

@@ -1,6 +1,7 @@
 //! How many elements a block takes, and how their shared memory is padded.
 
 use super::threads::ElementThreads;
+use super::tiling::Tiling;
 
 pub(super) const MAX_BLOCK_THREADS: usize = 256;
 /// Small blocks wait least at their barriers.
@@ -28,6 +29,17 @@ pub(super) fn elems_per_block(
         (filled.min(enough), std::cmp::Reverse(block_threads.abs_diff(wanted_threads)))
     };
     (1..=most).max_by_key(score).unwrap_or(1)
+}
+
+/// The `wanted` elements, or with 0 the default, in the whole warps that matrix units need.
+pub(super) fn elems_in_tiles(tiling: Tiling, wanted: usize) -> usize {
+    let most = MAX_BLOCK_THREADS / 4 * tiling.elems_per_thread;
+    match wanted {
+        // The more warps keep step, the more of them share each load of the table.
+        0 if tiling.keeps_step => most,
+        0 => most / 2,
+        _ => wanted.next_multiple_of(tiling.elems_together()).min(most),
+    }
 }
 
 /// Pads an element's memory so that neighbouring threads meet different banks.

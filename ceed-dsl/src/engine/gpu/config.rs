@@ -3,6 +3,7 @@
 use ceed_dsl_codegen::kernel::Names;
 
 use super::block_size::{self, BANK_BYTES, BLOCK_THREADS, MAX_BLOCK_THREADS};
+use super::method::Method;
 use super::offsets::Offsets;
 use super::registers;
 use super::scatter::{Blocks, Scatter};
@@ -11,7 +12,7 @@ use super::threads::{ElementThreads, Parallelism};
 use crate::Result;
 use crate::backend::gpu::Limits;
 use crate::engine::recipe::Recipe;
-use crate::form::Field;
+use crate::form::{Field, Form};
 
 /// What tuning varies. A zero leaves the matter to the defaults.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -23,6 +24,8 @@ pub(crate) struct Tuning {
     pub registers: u16,
     /// Whether to go against the default in zeroing the output within the launch.
     pub flips_zeroing: bool,
+    /// Whether to go against the default in dealing out the lines.
+    pub flips_dealing: bool,
 }
 
 pub(super) struct KernelConfig {
@@ -39,6 +42,8 @@ pub(super) struct KernelConfig {
     /// The second of the launch bounds: blocks on a multiprocessor, or on AMD waves on a SIMD unit.
     pub min_blocks: usize,
     pub unrolls: bool,
+    /// Whether the block's lines are dealt out among its threads so that they meet different banks of shared memory.
+    pub deals_lines: bool,
     /// Whether an element's single thread both computes its coefficients and writes pairs, and so needs all
     /// the registers that it can get.
     is_register_bound: bool,
@@ -47,11 +52,26 @@ pub(super) struct KernelConfig {
 /// With no more threads than this, an element that only streams its data may be done before the zeros come.
 const QUICK_ELEMENT_THREADS: usize = 16;
 
+/// Lines of up to four numbers hardly meet a bank twice as they are.
+fn can_deal_lines(form: &Form, fields: &[FieldStages], threads: ElementThreads) -> bool {
+    let has = |method| fields.iter().any(|stages| stages.method == method);
+    (has(Method::Tensor) || has(Method::Collocated))
+        && !has(Method::Blockwise)
+        && form.dim() == 3
+        && threads.extent > 4
+        && !threads.interleaves_elements
+}
+
+/// Dealing has not been timed on a card, so only tuning chooses it.
+fn deals_lines_by_default(_form: &Form) -> bool {
+    false
+}
+
 impl KernelConfig {
     pub fn new(recipe: Recipe, names: &Names, limits: Limits, tuning: Tuning) -> Result<Self> {
         let real_bytes = recipe.device.precision().bytes();
         let (form, budget, banks) = (recipe.form, limits.max_shared_bytes / real_bytes, BANK_BYTES / real_bytes);
-        let all = ElementThreads::all(form, limits.vendor);
+        let all = ElementThreads::all(recipe, limits);
         let wanted = *all.get(usize::from(tuning.threads)).unwrap_or(&all[0]);
         let SharedMemory { threads, fields, len } = SharedMemory::new(form, names, wanted, budget, real_bytes)?;
         let scatter = Scatter::choose(recipe, threads, limits, tuning.flips_zeroing);
@@ -69,9 +89,10 @@ impl KernelConfig {
             BLOCK_THREADS
         };
         let most = (budget / (len + banks)).min(MAX_BLOCK_THREADS / threads.count).max(1);
-        let elems_per_block = match tuning.elems_per_block {
-            0 => block_size::elems_per_block(threads, wanted_threads, most, limits.warp_size, banks),
-            elems => most.min(elems.into()),
+        let elems_per_block = match (threads.tiling(), tuning.elems_per_block) {
+            (Some(tiling), elems) => block_size::elems_in_tiles(tiling, elems.into()),
+            (None, 0) => block_size::elems_per_block(threads, wanted_threads, most, limits.warp_size, banks),
+            (None, elems) => most.min(elems.into()),
         };
         let shared_per_elem = block_size::spread_over_banks(len, threads, elems_per_block, banks);
         let registers = match (tuning.registers, registers::default_registers(form, &fields, threads)) {
@@ -84,8 +105,9 @@ impl KernelConfig {
         Ok(Self {
             offsets: form.fields.iter().map(offsets).collect(),
             tuning: Tuning { elems_per_block: elems_per_block as u16, registers: registers as u16, ..tuning },
-            min_blocks: registers::min_blocks(limits, threads.count * elems_per_block, shared_bytes, registers),
+            min_blocks: registers::min_blocks(limits, threads.in_block(elems_per_block), shared_bytes, registers),
             unrolls: registers::unrolls(recipe, &fields, threads),
+            deals_lines: can_deal_lines(form, &fields, threads) && deals_lines_by_default(form) != tuning.flips_dealing,
             threads,
             fields,
             scatter,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ceed_dsl_codegen::kernel::templates;
+use ceed_dsl_codegen::signature::Evaluation;
 
 use super::threads::{ElementThreads, Parallelism};
 use crate::element::Factor;
@@ -27,6 +28,10 @@ pub(super) enum Method {
     VertexTrace,
     /// Any basis, multiplied out into tables in memory.
     Dense,
+    /// Any basis, multiplied out into a table for the matrix units.
+    Tiled,
+    /// Coordinates whose Jacobian is constant in each element.
+    Affine,
     /// Any basis, multiplied out into the code of the element's one thread.
     SingleThread,
     /// Any product of polynomials, at arbitrary points.
@@ -45,6 +50,8 @@ impl Method {
         };
         let is_written = field.role.is_written();
         match (threads.parallelism, &form.sampling) {
+            (Parallelism::Tiled(_), _) => return Self::in_tiles(field),
+            (Parallelism::SingleThread, _) if is_affine(field) => return Self::Affine,
             (Parallelism::SingleThread, _) => return Self::SingleThread,
             (Parallelism::PrivateSums, _) if is_written => return Self::PrivateSums,
             (Parallelism::ByFacet, _) => {
@@ -54,6 +61,8 @@ impl Method {
                 return if is_multilinear { Self::VertexTrace } else { Self::Trace };
             }
             (_, Sampling::Points(_)) => return Self::AtPoints,
+            // Along a line of a tensor rule, the vertices are cheaper to share than to gather for each thread.
+            _ if is_affine(field) && (form.line_rule().is_none() || form.dim() == 1) => return Self::Affine,
             (_, Sampling::Facets(_)) => return Self::Dense,
             _ if !tabulation.is_sum_factorised => return Self::Dense,
             _ => {}
@@ -71,6 +80,14 @@ impl Method {
         }
     }
 
+    pub fn in_tiles(field: &Field) -> Self {
+        match field.basis {
+            None => Self::Direct,
+            Some(_) if is_affine(field) => Self::Affine,
+            Some(_) => Self::Tiled,
+        }
+    }
+
     /// The templates that it needs, its own last.
     pub fn templates(self) -> &'static [&'static str] {
         use templates::{LINES, POLYNOMIALS, TERMS};
@@ -83,11 +100,22 @@ impl Method {
             Self::Trace => &[TERMS, LINES, templates::TRACE_FIELD],
             Self::VertexTrace => &[templates::VERTEX_TRACE_FIELD],
             Self::Dense => &[templates::DENSE_FIELD],
+            Self::Tiled => &[templates::TILED_FIELD],
+            Self::Affine => &[templates::AFFINE_FIELD],
             Self::SingleThread => &[templates::SINGLE_THREAD_FIELD],
             Self::AtPoints => &[TERMS, POLYNOMIALS, templates::AT_POINTS_FIELD],
             Self::PrivateSums => &[TERMS, POLYNOMIALS, templates::PRIVATE_SUMS_FIELD],
         }
     }
+}
+
+fn is_affine(field: &Field) -> bool {
+    field.is_affine() && field.num_entries() > value_entries(field)
+}
+
+/// The entries of a scalar basis that are values: one or none.
+pub(super) fn value_entries(field: &Field) -> usize {
+    usize::from(field.evaluations()[0].0 == Evaluation::Interp)
 }
 
 /// For a field whose `values` are a product of these polynomials.

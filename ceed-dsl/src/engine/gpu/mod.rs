@@ -13,7 +13,9 @@ mod scatter;
 mod shared_memory;
 mod source;
 mod threads;
+mod tiling;
 mod tuning;
+mod units;
 mod upload;
 
 use std::ffi::c_void;
@@ -25,12 +27,13 @@ use ceed_dsl_codegen::kernel::Names;
 use ceed_dsl_codegen::signature::Role;
 use config::KernelConfig;
 pub(crate) use config::Tuning;
+use method::Method;
 use scatter::{Pairs, Sums};
 pub(crate) use tuning::TUNING_ROUNDS;
 use upload::Uploads;
 
 use super::recipe::{Recipe, Run};
-use crate::backend::gpu::{Gpu, Kernel, Launch, Limits, Vendor, argument, lock};
+use crate::backend::gpu::{Gpu, Kernel, Launch, Limits, MatrixUnits, argument, lock};
 use crate::form::MAX_FIELDS;
 use crate::{Precision, Result};
 
@@ -52,6 +55,8 @@ pub struct KernelDescription {
     pub shared_bytes: usize,
     /// Whether the launch zeroes what it adds to, which saves two passes over a large output.
     pub zeroes_output: bool,
+    /// Whether the card's matrix units multiply by the bases' tables.
+    pub uses_matrix_units: bool,
 }
 
 pub(crate) struct Plan {
@@ -78,6 +83,7 @@ impl Plan {
         let recipe = form_of_pairs.as_ref().map_or(recipe, |form| Recipe { form, kernel: None, ..recipe });
         let (form, names) = (recipe.form, Names::new(&recipe.form.signature()));
         let (config, source, kernel) = compile(gpu, recipe, &names, tuning)?;
+        config.threads.tiling().map_or(Ok(()), |tiling| units::check(gpu, tiling.units))?;
 
         let precision = recipe.device.precision();
         let mut uploads = Uploads::new(gpu, precision);
@@ -89,8 +95,14 @@ impl Plan {
                 restrictions.push((offsets, args));
             }
         }
-        let with_basis = form.fields().filter_map(|(id, field)| Some((field.tabulation()?, config.fields[id].method)));
-        let tables = with_basis.map(|(tabulation, method)| uploads.tables(tabulation, method, config.threads));
+        let with_basis =
+            form.fields().filter_map(|(id, field)| Some((field, field.tabulation()?, config.fields[id].method)));
+        let tables = with_basis.map(|(field, tabulation, method)| match config.threads.tiling() {
+            Some(tiling) if method == Method::Tiled => {
+                uploads.reals(&units::table(tabulation, tiling.units, field.role.is_written()))
+            }
+            _ => uploads.tables(tabulation, method, config.threads),
+        });
         Ok(Self {
             gpu: gpu.clone(),
             precision,
@@ -120,10 +132,15 @@ impl Plan {
             spilled_bytes: usage.local_bytes,
             shared_bytes: launch.shared_bytes,
             zeroes_output: lock(&self.sums).are_zeroed_in_launch(),
+            uses_matrix_units: self.config.threads.tiling().is_some_and(|tiling| tiling.units != MatrixUnits::Plain),
         })
     }
 
-    pub fn alternatives(&self, recipe: Recipe, round: usize) -> Vec<Tuning> {
+    pub fn label(&self) -> String {
+        self.config.label()
+    }
+
+    pub fn alternatives(&self, recipe: Recipe, round: usize) -> Vec<(String, Tuning)> {
         tuning::alternatives(recipe, self.gpu.limits(), &self.config, round)
     }
 
@@ -138,7 +155,7 @@ impl Plan {
         let KernelConfig { threads, elems_per_block, shared_per_elem, .. } = self.config;
         Launch {
             blocks: num_items.div_ceil(elems_per_block),
-            threads: threads.count * elems_per_block,
+            threads: threads.in_block(elems_per_block),
             shared_bytes: shared_per_elem * elems_per_block * self.precision.bytes(),
         }
     }
@@ -212,15 +229,17 @@ fn generate(recipe: Recipe, names: &Names, limits: Limits, tuning: Tuning) -> Re
 
 /// The text that a CDNA card would compile.
 pub(super) fn source_for_amd(recipe: Recipe) -> Result<String> {
-    let limits = Limits {
-        vendor: Vendor::Amd,
-        warp_size: 64,
-        max_threads: 1024,
-        max_shared_bytes: 1 << 16,
-        shared_bytes_per_multiprocessor: 1 << 16,
-        multiprocessors: 1,
-        cache_bytes: 0,
-    };
     let names = Names::new(&recipe.form.signature());
-    Ok(generate(recipe, &names, limits, Tuning::default())?.1)
+    Ok(generate(recipe, &names, Limits::typical("gfx942"), Tuning::default())?.1)
+}
+
+/// The label and the text of the default kernel of an architecture, and then of each that tuning would try.
+pub(crate) fn sources_for(recipe: Recipe, architecture: &str) -> Result<Vec<(String, String)>> {
+    let (names, limits) = (Names::new(&recipe.form.signature()), Limits::typical(architecture));
+    let (default, source) = generate(recipe, &names, limits, Tuning::default())?;
+    let mut sources = vec![(default.label(), source)];
+    for (label, tuning) in (0..TUNING_ROUNDS).flat_map(|round| tuning::alternatives(recipe, limits, &default, round)) {
+        sources.push((label, generate(recipe, &names, limits, tuning)?.1));
+    }
+    Ok(sources)
 }

@@ -21,12 +21,12 @@ fn held_reals(form: &Form, stages: &[FieldStages], threads: ElementThreads) -> u
         let held = |(field, stages): (&Field, &FieldStages)| match stages.method {
             Method::Direct | Method::AtPoints | Method::VertexTrace => 0,
             Method::Trace if stages.is_resident => threads.line,
-            Method::SingleThread | Method::PrivateSums => field.num_unknowns(),
+            Method::SingleThread | Method::PrivateSums | Method::Affine => field.num_unknowns(),
             Method::Vertex => field.num_comp * 2 * form.dim(),
             Method::Collocated if stages.is_resident => {
                 field.num_comp * (field.num_entries() + 1 - form.dim()) * threads.line
             }
-            Method::Collocated | Method::Blockwise | Method::Tensor | Method::Trace | Method::Dense => {
+            Method::Collocated | Method::Blockwise | Method::Tensor | Method::Trace | Method::Dense | Method::Tiled => {
                 field.num_reals() * threads.line
             }
         };
@@ -36,12 +36,20 @@ fn held_reals(form: &Form, stages: &[FieldStages], threads: ElementThreads) -> u
         // What is written at a point takes the place of what was read there.
         Parallelism::Cooperative | Parallelism::ByFacet => on_side(false).max(on_side(true)),
         Parallelism::SingleThread | Parallelism::PrivateSums => on_side(false) + on_side(true),
+        Parallelism::Tiled(tiling) => tiling.held_reals(form),
     }
 }
 
 /// A fit to what was fastest on an H100, for the bake-off's operators and for hyperelasticity.
 pub(super) fn default_registers(form: &Form, stages: &[FieldStages], threads: ElementThreads) -> usize {
     let held = held_reals(form, stages, threads);
+    if let Some(tiling) = threads.tiling() {
+        // A fit to what NVRTC needs for Poisson and elasticity. Given more, it only loads the table further ahead.
+        let varying = form.fields.iter().zip(stages).filter(|(_, stages)| stages.method != Method::Affine);
+        let at_point: usize = varying.map(|(field, _)| field.num_reals()).sum();
+        let estimate = 2 * held + tiling.elems_per_thread * (2 * at_point + 10);
+        return [80, 96, 128, 168].into_iter().find(|&cap| estimate <= cap).unwrap_or(256);
+    }
     if threads.parallelism != Parallelism::Cooperative || form.line_rule().is_none() {
         let estimate = 2 * (held + form.fields.iter().map(Field::num_reals).sum::<usize>()) + 32;
         return [128, 168].into_iter().find(|&cap| estimate < cap).unwrap_or(256);

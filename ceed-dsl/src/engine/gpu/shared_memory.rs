@@ -88,7 +88,8 @@ impl SharedMemory {
         let extent = self.threads.extent;
         let cube = if dim > 1 { (extent | 1) * extent.pow(dim as u32 - 1) } else { 0 };
         match (stages.method, field.role.is_written()) {
-            (Method::Direct | Method::Vertex | Method::SingleThread, _) | (Method::AtPoints, false) => 0,
+            (Method::Direct | Method::Vertex | Method::Tiled | Method::Affine | Method::SingleThread, _) => 0,
+            (Method::AtPoints, false) => 0,
             (Method::Trace | Method::VertexTrace, _) => unreachable!("these have memory by facet"),
             (Method::PrivateSums, _) => self.threads.count * (field.num_unknowns() | 1),
             (Method::Tensor, _) => stages.group * cube,
@@ -158,6 +159,8 @@ impl FieldStages {
                 | Method::Trace
                 | Method::VertexTrace
                 | Method::Dense
+                | Method::Tiled
+                | Method::Affine
                 | Method::SingleThread
                 | Method::PrivateSums => false,
             },

@@ -1,9 +1,11 @@
 //! The ways in which threads can share one element.
 
 use super::layers::Layers;
-use crate::backend::gpu::Vendor;
+use super::tiling::Tiling;
+use crate::backend::gpu::{Limits, Vendor};
 use crate::backend::vector::{is_batched_on_gpu, line_length};
 use crate::element::Term;
+use crate::engine::recipe::Recipe;
 use crate::form::{Field, Form, Sampling};
 
 /// The threads of one element.
@@ -32,6 +34,8 @@ pub(super) enum Parallelism {
     PrivateSums,
     /// On the facets of a quadrilateral or a hexahedron, each thread has one point of every facet.
     ByFacet,
+    /// Four threads have every fourth node and point, and the matrix units multiply by the tables of several elements at once.
+    Tiled(Tiling),
 }
 
 const MAX_THREADS: usize = 256;
@@ -43,8 +47,9 @@ const EASY_UNKNOWNS_FOR_ONE_ON_AMD: usize = 16;
 const MAX_PRIVATE_SUMS: usize = 36;
 
 impl ElementThreads {
-    /// Those that can take `form`, with the one that is usually fastest first.
-    pub fn all(form: &Form, vendor: Vendor) -> Vec<Self> {
+    /// Those that can take the form, with the one that is usually fastest first.
+    pub fn all(recipe: Recipe, limits: Limits) -> Vec<Self> {
+        let form = recipe.form;
         let cooperative = Self::cooperative(form);
         let unknowns = |keep: fn(&Field) -> bool| -> usize {
             let with_basis = form.fields.iter().filter(|field| field.basis.is_some() && keep(field));
@@ -66,18 +71,49 @@ impl ElementThreads {
             all.push(Self { interleaves_elements: !first.interleaves_elements, ..first });
         }
         let held = unknowns(|_| true);
-        if is_batched_on_gpu(points) && cooperative.count > 1 && held <= MAX_UNKNOWNS_FOR_ONE {
+        // Even alone, a cooperative thread would read a dense table from memory.
+        let is_dense = form.fields.iter().filter_map(Field::tabulation).any(|table| !table.is_sum_factorised);
+        if is_batched_on_gpu(points) && (cooperative.count > 1 || is_dense) && held <= MAX_UNKNOWNS_FOR_ONE {
             let parallelism = Parallelism::SingleThread;
             let single =
                 Self { parallelism, count: 1, at_points: 1, line: points, extent: 1, interleaves_elements: true };
-            let easy = match vendor {
+            let easy = match limits.vendor {
                 Vendor::Amd => EASY_UNKNOWNS_FOR_ONE_ON_AMD,
                 Vendor::Nvidia => EASY_UNKNOWNS_FOR_ONE,
             };
             let is_factorised = form.line_rule().is_some() || first.parallelism == Parallelism::ByFacet;
             all.insert(usize::from(held > easy && is_factorised), single);
         }
+        let tiled = |tiling| Self {
+            parallelism: Parallelism::Tiled(tiling),
+            count: 4,
+            at_points: 4,
+            line: points.div_ceil(4),
+            extent: 1,
+            interleaves_elements: false,
+        };
+        all.extend(Tiling::all(recipe, limits).into_iter().map(tiled));
+        if let Some(place) = all.iter().position(|threads| threads.tiling().is_some_and(|it| it.is_default(recipe))) {
+            all[..=place].rotate_right(1);
+        }
         all
+    }
+
+    pub fn tiling(self) -> Option<Tiling> {
+        match self.parallelism {
+            Parallelism::Tiled(tiling) => Some(tiling),
+            _ => None,
+        }
+    }
+
+    /// The elements in which each thread has a share.
+    pub fn elems_per_thread(self) -> usize {
+        self.tiling().map_or(1, |tiling| tiling.elems_per_thread)
+    }
+
+    /// The threads of a block of `elems` elements.
+    pub fn in_block(self, elems: usize) -> usize {
+        self.count * elems / self.elems_per_thread()
     }
 
     fn by_facet(form: &Form) -> Option<Self> {

@@ -109,7 +109,7 @@ impl Uploads {
     }
 
     /// As the kernel's `Scalar`s.
-    fn reals(&mut self, values: &[f64]) -> Result<u64> {
+    pub fn reals(&mut self, values: &[f64]) -> Result<u64> {
         match self.precision {
             Precision::F32 => self.own(&memory::collect(values.iter().map(|&value| value as f32))?),
             Precision::F64 => self.own(values),

@@ -16,4 +16,8 @@ template <class S> struct FieldBase {
   // For the fields that do all of their basis's work at the points.
   template <int FIRST, int END> INLINE void Evaluate(Element &, int) {}
   template <int FIRST, int END> INLINE void Integrate(Element &, int) {}
+
+  // On matrix units, a field's objects for all of a thread's `own` elements go to a tile of points and back from each round.
+  template <class Own> INLINE static void ToTile(Own &, int) {}
+  template <class Own> INLINE static void FromRound(Own &, int) {}
 };

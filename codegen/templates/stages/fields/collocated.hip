@@ -20,6 +20,8 @@ template <class S> struct CollocatedField : FieldBase<S>, ValueLines<S>, HeldEnt
   // Then the thread that gathers a z-line also takes its derivative.
   static constexpr bool Z_AT_NODES = DIM == 3 && POINTS_ARE_NODES;
   using ZLine = Line<2, LINE>;
+  using AnyY = AnyLine<1, LINE, POINT_THREADS>;
+  using AnyZ = AnyLine<2, LINE, POINT_THREADS>;
 
   Scalar values[GROUP][LINE];
 
@@ -51,10 +53,10 @@ template <class S> struct CollocatedField : FieldBase<S>, ValueLines<S>, HeldEnt
     if constexpr (Z_AT_NODES) {
       if (has_line) UNROLL(g, GROUP) ZLine(elem, CubeOf(elem, g, 2)).template StoreContracted<Derivative>(this->nodal[g]);
     } else if constexpr (DIM == 3) {
-      if (has_line) UNROLL(g, GROUP) ZLine(elem, CubeOf(elem, g, 1)).template ContractInto<Derivative>(ZLine(elem, CubeOf(elem, g, 2)));
+      if (AnyZ::Exists(elem)) UNROLL(g, GROUP) AnyZ::In(elem, CubeOf(elem, g, 1)).template ContractInto<Derivative>(AnyZ::In(elem, CubeOf(elem, g, 2)));
     }
     if (DIM == 3 || POINTS_ARE_NODES) elem.Sync();
-    if (has_line) UNROLL(g, GROUP) Line<1, LINE>(elem, CubeOf(elem, g, 1)).template ContractInPlace<Derivative>();
+    if (AnyY::Exists(elem)) UNROLL(g, GROUP) AnyY::In(elem, CubeOf(elem, g, 1)).template ContractInPlace<Derivative>();
     elem.Sync();
     if constexpr (!S::RESIDENT) {
       if (has_line) UNROLL(g, GROUP) UNROLL(k, DIM - 1) UNROLL(i, LINE)
@@ -85,9 +87,12 @@ template <class S> struct CollocatedField : FieldBase<S>, ValueLines<S>, HeldEnt
     }
     elem.scratch_in_use = true;
     elem.Sync();
-    if (has_line) UNROLL(g, GROUP) {
-      Line<1, LINE>(elem, CubeOf(elem, g, 1)).template ContractInPlace<Back>();
-      if constexpr (DIM == 3 && !Z_AT_NODES) ZLine(elem, CubeOf(elem, g, 2)).template ContractInPlace<Back>();
+    if (AnyY::Exists(elem)) UNROLL(g, GROUP) {
+      AnyY::In(elem, CubeOf(elem, g, 1)).template ContractInPlace<Back>();
+      if constexpr (DIM == 3 && !Z_AT_NODES && !DEALS_LINES) ZLine(elem, CubeOf(elem, g, 2)).template ContractInPlace<Back>();
+    }
+    if constexpr (!Z_AT_NODES && DEALS_LINES) {
+      if (AnyZ::Exists(elem)) UNROLL(g, GROUP) AnyZ::In(elem, CubeOf(elem, g, 2)).template ContractInPlace<Back>();
     }
     elem.Sync();
     if (has_line) UNROLL(g, GROUP) {

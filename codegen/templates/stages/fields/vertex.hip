@@ -1,5 +1,6 @@
 // The values and gradient of a multilinear field whose nodes are the vertices, such as straight-sided
 // geometry, where it is only read. Each thread works out its own line from them, with no contraction.
+// On a parallelepiped the gradient is the same all along the line, so the compiler inverts it only once.
 
 template <class S> struct VertexField : FieldBase<S> {
   static constexpr int NUM_VERTICES = 1 << DIM, C = S::NUM_COMP;
@@ -32,7 +33,7 @@ template <class S> struct VertexField : FieldBase<S> {
     UNROLL(c, C) {
       if (S::VALUE_ENTRIES) reads[S::RealOf(c, 0)] = along[c][0].At(x);
       if (S::NUM_ENTRIES > S::VALUE_ENTRIES)
-        UNROLL(k, DIM) reads[S::RealOf(c, S::VALUE_ENTRIES + k)] = k == 0 ? along[c][0].slope : along[c][k].At(x);
+        UNROLL(k, DIM) reads[S::RealOf(c, S::VALUE_ENTRIES + k)] = k == 0 ? along[c][0].slope : S::IS_AFFINE ? along[c][k].middle : along[c][k].At(x);
     }
   }
 

@@ -23,6 +23,12 @@ struct Point {
     }
   }
 
+  // On matrix units. Past the last point it is that one again, and may be read.
+  INLINE Point(const Launch &launch, const Element &elem, int round, int place_in_tile)
+      : i(place_in_tile), q(4 * round + elem.thread), num_elem(launch.num_elem), exists(NUM_POINTS % 4 == 0 || q < NUM_POINTS) {
+    if (!exists) q = NUM_POINTS - 1;
+  }
+
   // The reads that belong to no field: the weight, and on facets the side and the covector of each geometry.
   INLINE void Supply(const Launch &launch, const Element &elem, Scalar *reads) const {
     reads[0] = Weight(launch, elem);
@@ -56,7 +62,7 @@ struct Point {
       const u32 width = num_elem - first < STORED_BATCH ? num_elem - first : STORED_BATCH;
       return usize(first) * (NUM_POINTS * num_comp) + lane + (q * num_comp + comp) * width;
     }
-    constexpr bool IS_OWN_LINE = STORED_LINE == LINE && !ROUNDS_ARE_FACETS;
+    constexpr bool IS_OWN_LINE = STORED_LINE == LINE && !ROUNDS_ARE_FACETS && !IS_TILED;
     const int along = IS_OWN_LINE ? i : q % STORED_LINE;
     const int across = IS_OWN_LINE ? elem.thread : q / STORED_LINE;
     return elem.index * (NUM_POINTS * num_comp) + across + (along * num_comp + comp) * (NUM_POINTS / STORED_LINE);

@@ -41,7 +41,7 @@ struct Zeroer {
 
   INLINE void ZeroChunk() const {
     if (!__syncthreads_or(threadIdx.x == 0 && Claim(block))) return;
-    Zero<THREADS_PER_ELEM * ELEMS_PER_BLOCK>(block, threadIdx.x);
+    Zero<BLOCK_THREADS>(block, threadIdx.x);
     __syncthreads();
     if (threadIdx.x == 0) Release(Counter(block >> plan.group_shift));
   }

@@ -1,9 +1,11 @@
 //! Operators: applied and assembled on every device, against independent calculations.
 
+mod affine;
 mod assembly;
 mod bad_input;
 mod cases;
 mod configurations;
+mod dealt_lines;
 mod dense;
 mod elements;
 mod geometry;
@@ -14,6 +16,7 @@ pub mod mesh;
 mod points;
 mod random;
 mod reference;
+mod tiles;
 mod updates;
 
 use ceed_dsl::Device;

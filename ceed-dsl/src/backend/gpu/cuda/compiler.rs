@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::Path;
 use std::ptr::{null, null_mut};
 
+use crate::backend::gpu::MatrixUnits;
 use crate::backend::gpu::driver::{
     Compiled, Remarks, Vendor, c_text, call_failed, compile_failed, read_output, text_of,
 };
@@ -111,6 +112,11 @@ impl Compiler {
     /// The same NVRTC, as if it did not know the card.
     pub(super) fn through_ptx(&self) -> Result<Self> {
         Self::new(self.api, &self.architecture, |target| matches!(target, Target::Ptx(_)))
+    }
+
+    /// Those that its target has, which may be older than the card.
+    pub(super) fn matrix_units(&self) -> MatrixUnits {
+        MatrixUnits::of(&self.target.to_string())
     }
 
     fn new(api: Nvrtc, architecture: &str, is_allowed: fn(&Target) -> bool) -> Result<Self> {

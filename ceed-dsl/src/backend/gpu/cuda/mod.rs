@@ -38,14 +38,16 @@ impl Cuda {
             call!(api, cuDeviceGet(&mut device, index))?;
             call!(api, cuDriverGetVersion(&mut version))?;
         }
-        let card = describe(&api, device, ordinal)?;
+        let mut card = describe(&api, device, ordinal)?;
         let compiler = Compiler::for_driver(&card.architecture, version / 1000)?;
+        card.limits.matrix_units = compiler.matrix_units();
         Self::new(api, compiler, card, device)
     }
 
     /// The same, as if NVRTC were too old to know the card.
     pub(super) fn through_ptx(mut self) -> Result<Self> {
         self.compiler = self.compiler.through_ptx()?;
+        self.card.limits.matrix_units = self.compiler.matrix_units();
         Ok(self)
     }
 
@@ -127,6 +129,8 @@ fn describe(api: &Api, device: c_int, ordinal: usize) -> Result<Card> {
             multiprocessors: get(Attribute::MultiprocessorCount)?,
             // Older cards have no release operation, nor a cache that would be large enough.
             cache_bytes: if major >= 7 { get(Attribute::L2CacheSize)? } else { 0 },
+            // The compiler's target decides that.
+            matrix_units: super::MatrixUnits::Plain,
         },
     })
 }

@@ -104,6 +104,7 @@ fn describe(api: &Runtime, ordinal: usize) -> Result<Card> {
         multiprocessors: get(Attribute::MultiprocessorCount)?,
         // Each die of an MI300 has its own, and its own queue of blocks.
         cache_bytes: 0,
+        matrix_units: super::MatrixUnits::of(&architecture),
     };
     Ok(Card { ordinal, name, architecture, limits })
 }

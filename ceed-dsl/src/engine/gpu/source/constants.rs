@@ -34,6 +34,8 @@ pub(super) fn emit(form: &Form, config: &KernelConfig) -> String {
 constexpr bool INTERLEAVES_ELEMS = {interleaves}, ROUNDS_HOLD_BARRIERS = {barriers}, ZEROES_IN_LAUNCH = {zeroes};
 constexpr int THREADS_PER_ELEM = {per_elem}, POINT_THREADS = {at_points}, SHARED_PER_ELEM = {shared};
 constexpr int ELEMS_PER_BLOCK = {elems}, MIN_BLOCKS = {blocks}, POINT_UNROLL = {point_unroll}, GROUP_UNROLL = {group_unroll};
+constexpr int ELEMS_PER_THREAD = {per_thread}, BLOCK_THREADS = {block_threads};
+constexpr bool IS_TILED = {is_tiled}, WARPS_KEEP_STEP = {keeps_step}, DEALS_LINES = {deals};
 constexpr int NUM_READS = {num_reads}, NUM_WRITES = {num_writes}, WEIGHT_REAL = {weight};
 constexpr Assembly ASSEMBLY = Assembly::{assembly};
 constexpr Scatter SCATTER = Scatter::{scatter};
@@ -52,6 +54,11 @@ constexpr int NUM_COLUMNS = {columns}, NUM_ROWS = {rows}, E_VECTOR_PER_ITEM = {p
         shared = config.shared_per_elem,
         elems = config.elems_per_block,
         blocks = config.min_blocks,
+        deals = config.deals_lines,
+        per_thread = threads.elems_per_thread(),
+        block_threads = threads.in_block(config.elems_per_block),
+        is_tiled = threads.tiling().is_some(),
+        keeps_step = threads.tiling().is_some_and(|tiling| tiling.keeps_step),
         point_unroll = unroll(threads.line),
         group_unroll = unroll(most_groups.unwrap_or(1)),
         num_reads = num_reals(&reads),
@@ -62,7 +69,7 @@ constexpr int NUM_COLUMNS = {columns}, NUM_ROWS = {rows}, E_VECTOR_PER_ITEM = {p
         per_item = EVectorLayout { form, threads }.item_len(),
     );
     if has_rule {
-        let line = form.line_rule().filter(|_| threads.parallelism != Parallelism::SingleThread);
+        let line = form.line_rule().filter(|_| threads.parallelism == Parallelism::Cooperative);
         text += &format!("constexpr bool IS_TENSOR_RULE = {};\n", line.is_some());
         text += &table("Scalar LINE_POINTS", line.map_or(&[0.0], |line| &line.points[..]), threads.line);
         text += &table("Scalar LINE_WEIGHTS", line.map_or(&[0.0], |line| &line.weights[..]), threads.line);

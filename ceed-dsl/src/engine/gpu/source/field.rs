@@ -10,7 +10,7 @@ use crate::Precision;
 use crate::element::{Factor, Polynomials, Tabulation, Term};
 use crate::engine::gpu::config::KernelConfig;
 use crate::engine::gpu::layers::Layers;
-use crate::engine::gpu::method::Method;
+use crate::engine::gpu::method::{self, Method};
 use crate::engine::gpu::offsets::Offsets;
 use crate::engine::gpu::scatter::EVectorLayout;
 use crate::engine::gpu::shared_memory::FieldStages;
@@ -41,7 +41,8 @@ pub(super) fn emit(
         Orientation::Tridiagonal(_) => "TRIDIAGONAL",
         Orientation::Rotations(_) => "ROTATIONS",
     };
-    let (tables, basis) = field.tabulation().map(|sum| basis(form, name, sum, stages, factors)).unwrap_or_default();
+    let (tables, basis) =
+        field.tabulation().map(|sum| basis(form, field, name, sum, stages, factors)).unwrap_or_default();
     let (first_real, entries) = (form.first_slot_real(id), 0..field.num_entries());
     let e_vector = EVectorLayout { form, threads: config.threads };
     let is_relative = precision == Precision::F32 && is_taken_from_first_node(field);
@@ -109,6 +110,7 @@ fn is_taken_from_first_node(field: &Field) -> bool {
 /// What `method` needs to know of a basis: definitions, and members of the field's description.
 fn basis(
     form: &Form,
+    field: &Field,
     name: &str,
     tabulation: &Tabulation,
     stages: FieldStages,
@@ -119,7 +121,8 @@ fn basis(
         format!("  static constexpr int VALUE_ENTRIES = {count};\n")
     };
     let members = match (stages.method, tabulation.as_value_and_gradient(), form.line_rule()) {
-        (Method::Direct | Method::Dense, ..) => String::new(),
+        (Method::Direct | Method::Dense | Method::Tiled, ..) => String::new(),
+        (Method::Affine, ..) => return affine(name, tabulation, method::value_entries(field)),
         (Method::SingleThread, ..) => {
             let reader = format!(
                 "  INLINE static Scalar Table(int entry, int q, int node) {{ return TABLE_{name}[(entry * NUM_POINTS + q) * ELEM_SIZE + node]; }}\n"
@@ -128,7 +131,9 @@ fn basis(
         }
         (Method::Trace, ..) => trace::emit(&Layers::new(tabulation).expect("it has layers"), stages, factors),
         (Method::VertexTrace, ..) => value_entries(tabulation.num_entries >= form.dim()),
-        (Method::Vertex, Some(sum), _) => value_entries(sum.has_gradient),
+        (Method::Vertex, Some(sum), _) => {
+            value_entries(sum.has_gradient) + &format!("  static constexpr bool IS_AFFINE = {};\n", field.is_affine())
+        }
         (Method::Collocated, Some(sum), Some(line)) => {
             let values =
                 Term { first_node: 0, entry: 0, facet: 0, sign: 1, factors: sum.values.into_iter().cloned().collect() };
@@ -149,6 +154,21 @@ fn basis(
         (Method::Tensor | Method::AtPoints | Method::PrivateSums, ..) => factors.blocks(&tabulation.blocks()),
     };
     (String::new(), members)
+}
+
+/// For `affine.hip`: the values at all points, and then the derivatives at the first.
+fn affine(name: &str, tabulation: &Tabulation, value_entries: usize) -> (String, String) {
+    let (dense, nodes) = (tabulation.dense(), tabulation.num_nodes);
+    let (values, derivatives) = dense.split_at(value_entries * tabulation.num_points * nodes);
+    let mut numbers = values.to_vec();
+    derivatives.chunks(tabulation.num_points * nodes).for_each(|entry| numbers.extend(&entry[..nodes]));
+    let members = format!(
+        "  static constexpr int VALUE_ENTRIES = {value_entries};
+  INLINE static Scalar Value(int q, int node) {{ return TABLE_{name}[q * ELEM_SIZE + node]; }}
+  INLINE static Scalar Derivative(int k, int node) {{ return Value(VALUE_ENTRIES * NUM_POINTS + k, node); }}
+"
+    );
+    (table(&format!("Scalar TABLE_{name}"), &numbers, nodes), members)
 }
 
 /// The kernel calls each evaluation by its name, and the templates know it only as a range of entries.

@@ -1,0 +1,73 @@
+//! The ways of running dense tables on a card's matrix units, and which of them is the default.
+
+use super::method::Method;
+use crate::Precision;
+use crate::backend::gpu::{Limits, MatrixUnits};
+use crate::engine::recipe::Recipe;
+use crate::form::{Field, Form, Sampling};
+
+/// How the warps go through the tables. Each element has four threads.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Tiling {
+    pub units: MatrixUnits,
+    /// With two, each number of a table is loaded half as often, and a thread holds twice as much.
+    pub elems_per_thread: usize,
+    /// Whether a block's warps meet before each tile, so that all but one find its table in the first-level cache.
+    pub keeps_step: bool,
+}
+
+/// Below this, most of each product would be padding.
+const LEAST_NODES: usize = 6;
+/// With more, a thread would spill most of what it adds to.
+const MAX_HELD_BYTES: usize = 1000;
+
+impl Tiling {
+    /// Whether an operator that was not tuned takes this way. It is asked of each way of [`all`](Self::all) in turn.
+    ///
+    /// None has been timed against the other kernels on a card, so only tuning and the tests choose them.
+    pub fn is_default(self, recipe: Recipe) -> bool {
+        recipe.device.options().prefers_tiles
+    }
+
+    /// The ways that are worth timing, with the likeliest first.
+    pub fn all(Recipe { device, form, .. }: Recipe, limits: Limits) -> Vec<Self> {
+        let is_large = |field: &Field| {
+            field.tabulation().is_some_and(|table| !table.is_sum_factorised && table.num_nodes >= LEAST_NODES)
+        };
+        if !matches!(form.sampling, Sampling::Rule(_)) || !form.fields.iter().any(is_large) {
+            return Vec::new();
+        }
+        let real_bytes = device.precision().bytes();
+        let units = if device.precision() == Precision::F64 { limits.matrix_units } else { MatrixUnits::Plain };
+        let tables = form.fields.iter().filter(|field| is_large(field));
+        let table_len: usize = tables.map(|field| field.num_entries() * field.elem_size()).sum();
+        // The first-level cache is about as large as the shared memory, and holds the vectors too.
+        let table_bytes = table_len * form.points_per_elem().unwrap_or(0) * real_bytes;
+        let steps: &[bool] =
+            if table_bytes > limits.shared_bytes_per_multiprocessor / 2 { &[true, false] } else { &[false] };
+        let with_elems =
+            |elems_per_thread| steps.iter().map(move |&keeps_step| Self { units, elems_per_thread, keeps_step });
+        [2, 1]
+            .into_iter()
+            .flat_map(with_elems)
+            .filter(|tiling| tiling.held_reals(form) * real_bytes <= MAX_HELD_BYTES)
+            .collect()
+    }
+
+    /// The elements that one group of lanes takes, of which a block must have a multiple.
+    pub fn elems_together(self) -> usize {
+        super::units::lanes(self.units) / 4 * self.elems_per_thread
+    }
+
+    /// The reals that a thread holds while it goes through its points.
+    pub fn held_reals(self, form: &Form) -> usize {
+        let results = super::units::lanes(self.units) / 16;
+        let held = |field: &Field| match Method::in_tiles(field) {
+            Method::Direct => 0,
+            Method::Affine => field.num_unknowns(),
+            _ if field.role.is_written() => field.num_comp * field.elem_size().div_ceil(4).next_multiple_of(results),
+            _ => field.num_comp * field.elem_size().div_ceil(4) + results * field.num_reals(),
+        };
+        self.elems_per_thread * form.fields.iter().map(held).sum::<usize>()
+    }
+}
