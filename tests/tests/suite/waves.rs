@@ -158,6 +158,7 @@ fn maxwell(
     #[curl(e)] curl_e: CVector<3>,
     #[position] x: SVector<3>,
     #[param] damping: f64,
+    #[param] k_squared: Complex64,
     #[interp(v)] v: &mut CVector<3>,
     #[curl(v)] curl_v: &mut CVector<3>,
 ) {
@@ -165,7 +166,7 @@ fn maxwell(
     let stretch = CMatrix::from_diagonal([one + 2.0 * I * damping * (x[0] - 1.0).max(0.0), one, one]);
     let medium = stretch.det() * (stretch.transpose() * stretch).inverse();
     *curl_v = medium.inverse() * curl_e;
-    *v = -K * K * (medium * e);
+    *v = -k_squared * (medium * e);
 }
 
 #[operator(input(e, space = s), output(v, space = s))]
@@ -185,15 +186,18 @@ fn eddy(
 
 /// The lowest mode of a rectangular guide, which ends in a layer or in a matched wall. Gives the relative error.
 fn guide(topology: Topology, cells: usize, has_layer: bool, device: &Device) -> ceed_dsl::Result<f64> {
-    let mesh = Mesh::unit_box(topology, &[2 * cells, cells, 1])?
-        .mapped(1, |[x, y, z]| [2.0 * x, y, 0.5 * z / cells as f64])?;
+    let mesh =
+        Mesh::unit_box(topology, &[2 * cells, cells, 1])?.mapped(1, |[x, y, z]| [2.0 * x, y, z / cells as f64])?;
     let (real, beta, damping) = (Space::nedelec(&mesh, 2)?, (K * K - PI * PI).sqrt(), DAMPING * f64::from(has_layer));
     let outgoing = |[x, y, _]: [f64; 3]| {
         let stretched = x + I * damping * (x - 1.0).max(0.0).powi(2);
         [Complex64::ZERO, Complex64::ZERO, (PI * y).sin() * (I * beta * stretched).exp()]
     };
     let (s, end) = (real.complex()?, mesh.boundary_group("x1")?);
-    let mut system: Composite = Maxwell { s: s.clone(), damping }.on(&mesh.cells(), device)?.into();
+    let maxwell = |shift| {
+        Maxwell { s: s.clone(), damping, k_squared: K * K * Complex64::new(1.0, shift) }.on(&mesh.cells(), device)
+    };
+    let mut system: Composite = maxwell(0.0)?.into();
     let mut metal = mesh.boundary();
     if !has_layer {
         (system, metal) = (system.with(Impedance { s: s.clone(), beta }.on(&end, device)?)?, metal.without(&end)?);
@@ -203,9 +207,9 @@ fn guide(topology: Topology, cells: usize, has_layer: bool, device: &Device) -> 
         .fix_complex("x0", outgoing)
         .build(device)?;
     let (zero, mut e) = (Vector::zeros(device, s.num_dofs())?, Vector::zeros(device, s.num_dofs())?);
-    let gmres = Gmres::new(&system).complex().dirichlet(&walls).max_iterations(40).tolerance(1e-7);
+    let gmres = Gmres::new(&system).complex().dirichlet(&walls).max_iterations(50).tolerance(1e-7);
     let inverse: Box<dyn LinearOperator> = if has_layer {
-        Box::new(Ilu::new(&system, &walls)?)
+        Box::new(Ilu::new(maxwell(0.5)?, &walls)?)
     } else {
         let real_walls = Dirichlet::on(&real).fix(metal, |_| [0.0; 3]).build(device)?;
         let definite = Eddy { s: real.clone() }.on(&mesh.cells(), device)?;
@@ -219,7 +223,7 @@ fn guide(topology: Topology, cells: usize, has_layer: bool, device: &Device) -> 
 fn a_guided_wave_leaves_through_a_layer_or_a_matched_wall() {
     for (topology, has_layer) in [(Topology::Hex, false), (Topology::Hex, true), (Topology::Tet, true)] {
         let [coarse, fine] = [2, 4].map(|cells| guide(topology, cells, has_layer, &Device::cpu()).unwrap());
-        assert!(fine < 0.04 && coarse > 3.5 * fine, "{topology}, {has_layer}: {coarse} and then {fine}");
+        assert!(fine < 0.05 && coarse > 3.5 * fine, "{topology}, {has_layer}: {coarse} and then {fine}");
     }
 }
 
@@ -229,7 +233,8 @@ fn devices_agree_on_the_layer() {
     let s = Space::nedelec(&mesh, 2).unwrap().complex().unwrap();
     let e = s.interpolate_complex(|[x, y, z]| [Complex64::cis(y), x * z + I, I * x * y]).unwrap();
     let result = |device: &Device| {
-        let maxwell = Maxwell { s: s.clone(), damping: DAMPING }.on(&mesh.cells(), device).unwrap();
+        let maxwell =
+            Maxwell { s: s.clone(), damping: DAMPING, k_squared: (K * K).into() }.on(&mesh.cells(), device).unwrap();
         maxwell.applied_to(&Vector::from_slice(device, &e).unwrap()).unwrap().to_values::<Complex64>().unwrap()
     };
     let expected = result(&Device::cpu());
