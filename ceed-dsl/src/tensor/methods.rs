@@ -9,7 +9,7 @@ use super::{Real, SMatrix, SVector, SymMatrix, tabulate};
 
 /// More methods of the tensor `T`, which are called on the tensor itself, as in `stress.dev()`.
 ///
-/// If a trait of yours gives tensors a method of the same name, plain Rust calls yours.
+/// If a trait of yours gives tensors a method of the same name, plain Rust calls yours, and operators refuse the call.
 #[derive(Debug)]
 #[repr(transparent)]
 pub struct Methods<T>(pub(crate) T);

@@ -7,6 +7,7 @@ mod methods;
 mod operator;
 mod overload;
 mod qfunction;
+mod shadowed;
 mod state;
 
 use proc_macro2::TokenStream;
@@ -143,9 +144,10 @@ fn body_scope(function: &Function, inner: TokenStream) -> TokenStream {
         let (root, names) = (&path.leading_colon, path.segments.iter().map(|segment| &segment.ident));
         quote!(#root #(#names)::*)
     });
-    let own_items = &function.items;
+    let (own_items, checks) = (&function.items, shadowed::check_not_shadowed(function));
     quote!({
         #(#own_items)*
+        #checks
         #(type #aliases = ::ceed_dsl::__private::PlainFunction;)*
         {
             #(use #paths as #aliases;)*

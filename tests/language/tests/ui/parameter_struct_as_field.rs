@@ -2,7 +2,7 @@ use ceed_dsl::prelude::*;
 
 #[derive(Clone, Copy, QValue)]
 struct Material {
-    mu: f64,
+    mu: (f64, f64),
 }
 
 #[operator(
@@ -13,7 +13,7 @@ fn mass(
     #[interp(u)] u: Material,
     #[interp(v)] v: &mut f64,
 ) {
-    *v = u.mu;
+    *v = u.mu.0;
 }
 
 fn main() {}
