@@ -117,7 +117,7 @@ pub use error::{
     BasisError, ConditionsError, DeviceError, Error, FailedAssertion, Fault, FilePlace, MeshError, NewtonHistory,
     OperatorError, PointsError, RanksError, RestrictionError, Result, SolverError,
 };
-pub use language::{QValue, detach};
+pub use language::{QValue, detach, gradient, implicit_root, local_solve, try_local_solve};
 pub use mesh::{ElementBlock, Group, Mesh, Region};
 /// The version of the `mpi` crate that [`Ranks::from_mpi`] takes communicators of.
 #[cfg(feature = "mpi")]

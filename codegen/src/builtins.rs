@@ -30,6 +30,8 @@ pub enum Spelling {
     Call,
     /// `Name(fault, a, b)`
     Faulting,
+    /// `Name(a)`, or `Name(fault, a)` for a `SymMatrix`.
+    Spectral,
     /// `Len(a)`, which can bound a loop.
     Length,
     /// `Name<T>(b)`, where the first operand only names the type `T`.
@@ -39,7 +41,7 @@ pub enum Spelling {
 }
 
 use Algebra::{LeftQuotient, MulAdd, Nonlinear, Product, Quotient, Selection, Sum, Update};
-use Spelling::{Call, Divide, Faulting, Infix, Length, Make, Negate, Not, SinCos};
+use Spelling::{Call, Divide, Faulting, Infix, Length, Make, Negate, Not, SinCos, Spectral};
 
 const fn builtin(name: &'static str, arity: usize, spelling: Spelling, algebra: Algebra) -> Builtin {
     Builtin { name, arity, spelling, algebra }
@@ -103,7 +105,7 @@ pub fn steering(name: &str) -> Option<Builtin> {
     })
 }
 
-const UNARY_FUNCTIONS: &str = "sqrt cbrt recip exp exp2 exp_m1 ln ln_1p log2 log10 \
+const UNARY_FUNCTIONS: &str = "cbrt recip exp2 exp_m1 ln ln_1p log2 log10 \
     sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh abs signum \
     floor ceil round round_ties_even trunc fract is_nan is_finite is_infinite \
     norm norm_squared det inverse normalize cofactor norm_sqr arg inv";
@@ -123,6 +125,12 @@ pub fn methods() -> impl Iterator<Item = (&'static str, Builtin)> {
         builtin("sin_cos", 1, SinCos, Nonlinear),
         builtin("column", 2, Faulting, Selection),
         builtin("solve", 2, Call, LeftQuotient),
+        builtin("sqrt", 1, Spectral, Nonlinear),
+        builtin("exp", 1, Spectral, Nonlinear),
+        builtin("log", 1, Faulting, Nonlinear),
+        builtin("eigen", 1, Faulting, Nonlinear),
+        builtin("eigenvalues", 1, Faulting, Nonlinear),
+        builtin("eigenvectors", 1, Faulting, Nonlinear),
         SET,
         LEN,
     ];

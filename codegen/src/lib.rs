@@ -6,6 +6,7 @@
 
 pub mod flow;
 pub mod kernel;
+pub mod namespaces;
 pub mod signature;
 pub mod tangent;
 pub mod template;

@@ -6,18 +6,20 @@
 use std::collections::HashSet;
 use std::fmt::{self, Display};
 
-const SCALAR: &str = include_str!("../templates/scalar.hip");
-const SLOTS: &str = include_str!("../templates/slots.hip");
-const REAL: &str = include_str!("../templates/real.hip");
-const DUAL: &str = include_str!("../templates/dual.hip");
-const TENSOR: &str = include_str!("../templates/tensor.hip");
-const METHODS: &str = include_str!("../templates/methods.hip");
-const COMPLEX: &str = include_str!("../templates/complex.hip");
+pub(crate) const SCALAR: &str = include_str!("../templates/scalar.hip");
+pub(crate) const SLOTS: &str = include_str!("../templates/slots.hip");
+pub(crate) const REAL: &str = include_str!("../templates/real.hip");
+pub(crate) const DUAL: &str = include_str!("../templates/dual.hip");
+pub(crate) const TENSOR: &str = include_str!("../templates/tensor.hip");
+pub(crate) const METHODS: &str = include_str!("../templates/methods.hip");
+pub(crate) const COMPLEX: &str = include_str!("../templates/complex.hip");
+pub(crate) const EIGEN: &str = include_str!("../templates/eigen.hip");
+pub(crate) const CALCULUS: &str = include_str!("../templates/calculus.hip");
 pub(crate) const TANGENT: &str = include_str!("../templates/tangent.hip");
 
 /// All that a function's text may stand beside.
 #[cfg(feature = "expand")]
-pub(crate) const SUPPORT: &[&str] = &[SCALAR, SLOTS, REAL, DUAL, TENSOR, METHODS, COMPLEX, TANGENT];
+pub(crate) const SUPPORT: &[&str] = &[SCALAR, SLOTS, REAL, DUAL, TENSOR, METHODS, COMPLEX, EIGEN, CALCULUS, TANGENT];
 
 /// A gap in a function's text. Numbers are places in the lists of [`Answers`].
 #[derive(Clone, Copy)]
@@ -30,6 +32,8 @@ pub enum Hole<'a> {
     Integer(usize, &'a str),
     /// The first text if the type is an integer, and otherwise the second.
     IfInteger(usize, &'a str, &'a str),
+    /// The fault word as a first argument, if the type is a `SymMatrix`.
+    FaultIfSymmetric(usize),
     /// The start of a check on an index into that type, unless the bound makes it needless.
     OpenCheck(usize, Bound),
     /// The end of that check.
@@ -72,6 +76,7 @@ impl Display for Hole<'_> {
             Self::Type(ty) => write!(f, "$type|{ty}$"),
             Self::Integer(ty, digits) => write!(f, "$integer|{ty}|{digits}$"),
             Self::IfInteger(ty, yes, no) => write!(f, "$if-integer|{ty}|{yes}|{no}$"),
+            Self::FaultIfSymmetric(ty) => write!(f, "$fault-if-symmetric|{ty}$"),
             Self::OpenCheck(ty, bound) => write!(f, "$open-check|{ty}|{bound}$"),
             Self::CloseCheck(ty, bound) => write!(f, "$close-check|{ty}|{bound}$"),
             Self::ConstantType(constant) => write!(f, "$constant-type|{constant}$"),
@@ -211,6 +216,8 @@ impl Answers {
             ["integer", ty, digits] => pick(&self.types, ty)?.literal(digits),
             ["if-integer", ty, yes, _] if pick(&self.types, ty)?.is_integer() => yes.to_owned(),
             ["if-integer", _, _, no] => no.to_owned(),
+            ["fault-if-symmetric", ty] if pick(&self.types, ty)?.name.starts_with("SymMatrix<") => "fault, ".to_owned(),
+            ["fault-if-symmetric", _] => String::new(),
             [end @ ("open-check" | "close-check"), ty, ref bound @ ..] => {
                 let len = pick(&self.types, ty)?.len?;
                 match end {
@@ -270,26 +277,4 @@ pub fn tuple(len: usize) -> String {
     let classes: Vec<_> = (0..len).map(|i| format!("class T{i}")).collect();
     let members: String = (0..len).map(|i| format!(" T{i} _{i};")).collect();
     format!("template <{}> struct Tuple{len} {{{members} }};\n", classes.join(", "))
-}
-
-/// All of `namespace physics`.
-///
-/// The user's structs and helpers have a namespace of their own, where no local can hide them.
-pub fn physics(is_dual: bool, tuples: &[String], user: &[String], operator: &str) -> String {
-    let mut parts = vec!["namespace physics {\n"];
-    let (sizes, real) = match is_dual {
-        true => ("using Base = Scalar;\nconstexpr int DIRECTIONS = 1, NUM_SLOTS = 1;\n", DUAL),
-        false => ("constexpr int NUM_SLOTS = 0;\n", REAL),
-    };
-    parts.extend([SCALAR, SLOTS, sizes, real, TENSOR, METHODS]);
-    let is_named = |name| operator.contains(name) || user.iter().any(|text| text.contains(name));
-    parts.extend(["Complex", "CVector", "CMatrix"].into_iter().any(is_named).then_some(COMPLEX));
-    parts.extend(tuples.iter().map(String::as_str));
-    if !user.is_empty() {
-        parts.push("namespace user {\n");
-        parts.extend(user.iter().map(String::as_str));
-        parts.push("}  // namespace user\n");
-    }
-    parts.extend([operator, "}  // namespace physics\n"]);
-    parts.join("\n")
 }

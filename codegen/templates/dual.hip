@@ -1,9 +1,9 @@
 // A function's reals where it is differentiated, by the rules of `tensor/dual.rs` and `tensor/slopes.rs`.
 //
-// Each is a `Base` with tangents in `DIRECTIONS` directions. `Base` is a `Scalar`, or the `Real` of another namespace,
-// whose functions its arguments bring along.
+// Each is a `Base` with a tangent in one more slot. `Base` is a `Scalar`, or the `Real` of another namespace, whose
+// functions its arguments bring along.
 
-constexpr int BASE_SLOTS = NUM_SLOTS - DIRECTIONS;
+constexpr int BASE_SLOTS = NUM_SLOTS - 1;
 
 struct Tangent {
   Base slope;
@@ -13,16 +13,14 @@ struct Tangent {
 
 struct Real {
   Base value;
-  Tangent tangents[DIRECTIONS];
+  Tangent tangent;
   Real() = default;
-  INLINE Real(Scalar constant) : value(constant), tangents{} {}
-  // From a number with fewer levels.
-  template <class Outer, class = decltype(Outer::tangents)> INLINE explicit Real(const Outer &x) : value(x), tangents{} {}
+  INLINE Real(Scalar constant) : value(constant), tangent{} {}
+  INLINE Real(Base x, Tangent dx) : value(x), tangent(dx) {}
+  // From a number with fewer slots.
+  template <class Outer, class = decltype(Outer::tangent)> INLINE explicit Real(const Outer &x) : value(x), tangent{} {}
   INLINE explicit operator Scalar() const { return Scalar(value); }
 };
-
-// Returns the real with this value, and with a tangent for each direction `k`.
-#define RETURN_DUAL(value, tangent) Real dual(value); UNROLL(k, DIRECTIONS) dual.tangents[k] = tangent; return dual
 
 INLINE Tangent Times(Tangent t, Base factor) { return t.varies ? Tangent{factor * t.slope, true} : Tangent{}; }
 INLINE Tangent Minus(Tangent t) { return t.varies ? Tangent{-t.slope, true} : Tangent{}; }
@@ -35,20 +33,20 @@ INLINE Tangent Under(Tangent t, Base slope) {
 }
 // A slope that is infinite or undefined counts as zero.
 INLINE Base Tame(Base slope) { return ZeroIf(slope, !IsFinite(slope)); }
-INLINE Real Apply(Base value, Real x, Base slope) { RETURN_DUAL(value, Under(x.tangents[k], slope)); }
+INLINE Real Apply(Base value, Real x, Base slope) { return {value, Under(x.tangent, slope)}; }
 INLINE Real Apply(Base value, Real x, Base by_x, Real y, Base by_y) {
-  RETURN_DUAL(value, Plus(Under(x.tangents[k], by_x), Under(y.tangents[k], by_y)));
+  return {value, Plus(Under(x.tangent, by_x), Under(y.tangent, by_y))};
 }
 
-INLINE Real operator-(Real x) { RETURN_DUAL(-x.value, Minus(x.tangents[k])); }
-INLINE Real operator+(Real x, Real y) { RETURN_DUAL(x.value + y.value, Plus(x.tangents[k], y.tangents[k])); }
-INLINE Real operator-(Real x, Real y) { RETURN_DUAL(x.value - y.value, Plus(x.tangents[k], Minus(y.tangents[k]))); }
+INLINE Real operator-(Real x) { return {-x.value, Minus(x.tangent)}; }
+INLINE Real operator+(Real x, Real y) { return {x.value + y.value, Plus(x.tangent, y.tangent)}; }
+INLINE Real operator-(Real x, Real y) { return {x.value - y.value, Plus(x.tangent, Minus(y.tangent))}; }
 INLINE Real operator*(Real x, Real y) {
-  RETURN_DUAL(x.value * y.value, Plus(Times(x.tangents[k], y.value), Times(y.tangents[k], x.value)));
+  return {x.value * y.value, Plus(Times(x.tangent, y.value), Times(y.tangent, x.value))};
 }
 INLINE Real operator/(Real x, Real y) {
   const Base quotient = x.value / y.value, recip = 1 / y.value, by_y = -quotient * recip;
-  RETURN_DUAL(quotient, Plus(Times(x.tangents[k], recip), Under(y.tangents[k], by_y)));
+  return {quotient, Plus(Times(x.tangent, recip), Under(y.tangent, by_y))};
 }
 INLINE void operator/=(Real &x, Real y) { x = x / y; }
 INLINE bool operator==(Real x, Real y) { return x.value == y.value; }
@@ -60,26 +58,14 @@ INLINE bool operator>=(Real x, Real y) { return x.value >= y.value; }
 
 INLINE Real WithValue(Real x, Scalar value) { x.value = WithValue(x.value, value); return x; }
 INLINE Real ZeroIf(Real x, bool condition) {
-  RETURN_DUAL(ZeroIf(x.value, condition), (Tangent{ZeroIf(x.tangents[k].slope, condition), x.tangents[k].varies}));
+  return {ZeroIf(x.value, condition), {ZeroIf(x.tangent.slope, condition), x.tangent.varies}};
 }
-INLINE usize Slots(Real x) {
-  usize slots = Slots(x.value);
-  UNROLL(k, DIRECTIONS) slots |= Slots(x.tangents[k].slope) | usize(x.tangents[k].varies) << (BASE_SLOTS + k);
-  return slots;
-}
-INLINE int Order(Real x, usize slots) { return Order(x.value, slots) + (slots % (1ull << NUM_SLOTS) >> BASE_SLOTS != 0); }
-INLINE Real Earlier(Real x, usize slot) { return Real(slot < BASE_SLOTS ? Earlier(x.value, slot) : x.value); }
-// A computed index would take the tangents out of the registers.
-INLINE Real Slope(Real x, usize slot) {
-  Base slope = Slope(x.value, slot);
-  UNROLL(k, DIRECTIONS) if (slot == BASE_SLOTS + k) slope = x.tangents[k].slope;
-  return Real(slope);
-}
+INLINE u32 Slots(Real x) { return Slots(x.value) | Slots(x.tangent.slope) | u32(x.tangent.varies) << BASE_SLOTS; }
+INLINE Real Earlier(Real x, usize slot) { return Real(int(slot) < BASE_SLOTS ? Earlier(x.value, slot) : x.value); }
+INLINE Real Slope(Real x, usize slot) { return Real(int(slot) < BASE_SLOTS ? Slope(x.value, slot) : x.tangent.slope); }
 INLINE Real WithSlope(Real x, Real slope, usize slot) {
-  if (slot < BASE_SLOTS) return Real(WithSlope(x.value, slope.value, slot));
-  RETURN_DUAL(x.value, (slot == BASE_SLOTS + k ? Tangent{slope.value, true} : x.tangents[k]));
+  return int(slot) < BASE_SLOTS ? Real(WithSlope(x.value, slope.value, slot)) : Real(x.value, {slope.value, true});
 }
-#undef RETURN_DUAL
 
 INLINE void Assign(Real &to, Scalar x) { to = x; }
 INLINE void Assign(Real &to, i32 x) { to = As<Scalar>(x); }
@@ -95,7 +81,7 @@ INLINE Real Min(Real x, Real y) { return y < x || x != x ? y : x; }
 INLINE Real Max(Real x, Real y) { return y > x || x != x ? y : x; }
 INLINE Real Clamp(u32 &fault, Real x, Real low, Real high) { return Clamp<Real>(fault, x, low, high); }
 INLINE Real MulAdd(Real x, Real y, Real z) { Real sum = x * y + z; sum.value = MulAdd(x.value, y.value, z.value); return sum; }
-// Each namespace has an `i32` of its own, so the levels pass an `int`.
+// Each namespace has an `i32` of its own, so they pass an `int`.
 INLINE Real Power(Real x, int n) { return Apply(Power(x.value, n), x, Tame(Scalar(n) * Power(x.value, (i32(n) - i32(1)).value))); }
 INLINE Real Powi(Real x, i32 n) { return Power(x, n.value); }
 INLINE bool IsNan(Real x) { return IsNan(x.value); }
@@ -182,6 +168,15 @@ struct GiveTangents : Editor {
 };
 
 template <class T, class From> INLINE T Constant(const From &x) { T to; TakeValues edit; Zip(to, x, edit); return to; }
+// What a closure of this namespace has captured in another.
+template <class T, class From> INLINE T Raised(const From &x, bool is_frozen) {
+  T to;
+  TakeValues values;
+  TakeAll all;
+  if (is_frozen) Zip(to, x, values);
+  else Zip(to, x, all);
+  return to;
+}
 template <class T> INLINE T Detach(T x) { return Constant<T>(x); }
 template <class T> INLINE T Before(T x, usize slot) { T to = x; TakeEarlier edit{{}, slot}; Zip(to, x, edit); return to; }
 template <class T> INLINE bool HasTangent(T x, usize slot = 0) { T to; TakeTangents edit{{}, slot}; Zip(to, x, edit); return edit.any; }

@@ -246,6 +246,15 @@ pub enum Fault {
     /// An `assert!`, a `panic!` or an `unwrap` of `None`.
     #[error("a failed assertion")]
     Assertion,
+    /// A [`local_solve`](crate::local_solve()) that found no root.
+    #[error("a local solve that did not converge")]
+    LocalSolve,
+    /// Too many derivatives of what has eigenvalues.
+    #[error(
+        "a third derivative through eigenvalues, or one that equal eigenvalues or their eigenvectors do not have \
+         (`map_eigenvalues` has the first two everywhere)"
+    )]
+    Eigenvalues,
 }
 
 /// The bits by which a function reports what would be a panic in plain Rust.
@@ -256,6 +265,10 @@ pub mod fault {
     pub const DIVISION: u32 = 2;
     /// `clamp` with bounds that are out of order or NaN.
     pub const CLAMP: u32 = 4;
+    /// A local solve that found no root.
+    pub const LOCAL_SOLVE: u32 = 8;
+    /// A derivative through eigenvalues that cannot be taken.
+    pub const EIGENVALUES: u32 = 16;
     /// A failed assertion.
     pub const ASSERTION: u32 = 32;
     /// The bits that kinds of fault may have. The others tell which assertion failed.
@@ -272,6 +285,8 @@ impl DeviceError {
             (fault::INDEX, Fault::Index),
             (fault::DIVISION, Fault::Division),
             (fault::CLAMP, Fault::Clamp),
+            (fault::LOCAL_SOLVE, Fault::LocalSolve),
+            (fault::EIGENVALUES, Fault::Eigenvalues),
             (fault::ASSERTION, Fault::Assertion),
         ];
         let met = kinds.into_iter().filter(|(bit, _)| bits & bit != 0);

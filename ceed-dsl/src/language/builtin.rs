@@ -37,6 +37,7 @@ names! {
     dot cross outer norm norm_squared transpose trace det inverse sym ddot
     dev skew cofactor normalize column solve set from_diagonal
     pair imaginary_unit from_polar cis conj re im inv norm_sqr arg
+    eigen eigenvalues eigenvectors
     detach num_slots before has_tangent tangent_of with_tangent
 }
 
@@ -61,7 +62,7 @@ pub(super) use overloads;
 
 /// The value, or zero with a fault raised.
 #[inline(always)]
-fn or_fault<T: Local>(fault: &Cell<u32>, bit: u32, value: Option<T>) -> T {
+pub(super) fn or_fault<T: Local>(fault: &Cell<u32>, bit: u32, value: Option<T>) -> T {
     match value {
         Some(value) => value,
         None => {

@@ -3,6 +3,7 @@
 use std::any::TypeId;
 use std::collections::{HashMap, HashSet};
 
+use ceed_dsl_codegen::namespaces::{self, Parts, Slot};
 use ceed_dsl_codegen::tangent;
 pub use ceed_dsl_codegen::template::Type;
 use ceed_dsl_codegen::template::{self, Answers, Constant};
@@ -33,6 +34,18 @@ pub struct Description<'a> {
     pub callees: &'a [&'a dyn Fn(&mut Program)],
 }
 
+/// A function of the library's that differentiates a closure.
+pub(super) struct Routine<'a> {
+    pub name: &'static str,
+    /// What the closure's scalar has beyond the caller's.
+    pub slots: &'a [Slot],
+    /// Its HIP statements, in terms of the closure `Inner`, its `captures`, and the other parameter `x`.
+    pub body: &'static str,
+    /// Whether `x` comes first, and has the type of the result. Otherwise it has that of the closure's argument.
+    pub is_method: bool,
+    pub steps: &'static [Step],
+}
+
 /// A [`QValue`](super::QValue) of any type.
 pub trait DescribeConstant {
     fn describe(&self, program: &mut Program) -> Constant;
@@ -41,6 +54,7 @@ pub trait DescribeConstant {
 /// A function that has been added to a program.
 struct Function {
     name: String,
+    namespace: usize,
     source: String,
     types: Vec<Type>,
 }
@@ -57,7 +71,12 @@ pub struct Program {
     functions: Vec<Function>,
     /// One for each function.
     flows: Vec<Flow>,
-    instances: HashMap<TypeId, usize>,
+    /// By type and namespace.
+    instances: HashMap<(TypeId, usize), usize>,
+    /// What each namespace after the first adds to which other.
+    slots: Vec<(usize, Slot)>,
+    /// That of the function which is being described.
+    namespace: usize,
     /// The function that was described last.
     latest: usize,
     /// Whether the last call to be described was of the language's own, and so has no function.
@@ -133,15 +152,14 @@ impl Program {
 
     /// `namespace physics`: over dual numbers if there is an `adapter` to end it with.
     fn source(&self, adapter: Option<&str>) -> String {
-        let is_dual = adapter.is_some();
-        let with_zip = |[definition, zip]: [String; 2]| {
-            if is_dual { definition + &zip } else { definition }
+        let parts = Parts {
+            slots: &self.slots,
+            tuple_lengths: &self.tuple_lengths,
+            structs: &self.struct_sources,
+            helpers: self.functions[..self.latest].iter().map(|helper| (helper.namespace, &*helper.source)).collect(),
+            operator: self.functions[self.latest].source.clone() + adapter.unwrap_or_default(),
         };
-        let tuples = self.tuple_lengths.iter().map(|&len| [template::tuple(len), tangent::zip_tuple(len)]);
-        let helpers = self.functions[..self.latest].iter().map(|helper| helper.source.clone());
-        let user: Vec<_> = self.struct_sources.iter().cloned().map(with_zip).chain(helpers).collect();
-        let operator = self.functions[self.latest].source.clone() + adapter.unwrap_or_default();
-        template::physics(is_dual, &tuples.map(with_zip).collect::<Vec<_>>(), &user, &operator)
+        parts.text(adapter.is_some())
     }
 
     /// Calls `describe`, which ends in [`Self::define`], unless this instance is known already.
@@ -149,7 +167,7 @@ impl Program {
     /// The closure's type tells instances apart, as it has the function's const generics.
     #[inline(never)]
     pub fn function<F: FnOnce(&mut Self) + 'static>(&mut self, describe: F) {
-        match self.instances.get(&TypeId::of::<F>()) {
+        match self.instances.get(&(TypeId::of::<F>(), self.namespace)) {
             Some(&known) => self.latest = known,
             None => {
                 // Among helpers rustc finds this. Which method is called, it tells no macro.
@@ -161,7 +179,7 @@ impl Program {
                 self.callers.push(TypeId::of::<F>());
                 describe(self);
                 self.callers.pop();
-                self.instances.insert(TypeId::of::<F>(), self.latest);
+                self.instances.insert((TypeId::of::<F>(), self.namespace), self.latest);
             }
         }
     }
@@ -191,8 +209,54 @@ impl Program {
         self.functions.push(Function {
             source: answers.fill(description.template),
             name: answers.name,
+            namespace: self.namespace,
             types: answers.types,
         });
+    }
+
+    /// Adds a routine, and its closure in the namespace of that one's scalar.
+    ///
+    /// The types are those of the closure, of its argument, and of the routine's result.
+    pub(super) fn differentiating(&mut self, routine: &Routine, types: [Describer; 3], closure: fn(&mut Self)) {
+        let outer = self.namespace;
+        for &slot in routine.slots {
+            let known = self.slots.iter().position(|&known| known == (self.namespace, slot));
+            self.slots.extend(known.is_none().then_some((self.namespace, slot)));
+            self.namespace = known.map_or(self.slots.len(), |known| known + 1);
+        }
+        closure(self);
+        let [captures, argument, result] = types.map(|describe| describe(self).name);
+        let (inner, closure) =
+            (template::unique_name("Differentiated", &mut self.names), &self.functions[self.latest].name);
+        let alias = format!("using Inner = {}::user::{inner};", namespaces::name(self.namespace));
+        self.add_text(
+            namespaces::inner_closure(&inner, closure, &argument, &captures, self.is_long(self.latest)),
+            inner,
+            &[],
+        );
+
+        self.namespace = outer;
+        let parameters = match routine.is_method {
+            true => format!("{result} x, {captures} captures"),
+            false => format!("{captures} captures, {argument} x"),
+        };
+        let (name, body) = (template::unique_name(routine.name, &mut self.names), routine.body);
+        self.add_text(
+            format!("INLINE {result} {name}(u32 &fault, {parameters}) {{\n  {alias}\n  {body}\n}}\n"),
+            name,
+            routine.steps,
+        );
+    }
+
+    fn is_long(&self, function: usize) -> bool {
+        namespaces::is_long(&self.functions[function].source)
+            || self.flows[function].callees.iter().flatten().any(|&callee| self.is_long(callee))
+    }
+
+    fn add_text(&mut self, source: String, name: String, steps: &'static [Step]) {
+        self.latest = self.functions.len();
+        self.flows.push(Flow { steps, callees: Vec::new(), bare_variants: Vec::new() });
+        self.functions.push(Function { name, namespace: self.namespace, source, types: Vec::new() });
     }
 
     /// The type of a tuple.

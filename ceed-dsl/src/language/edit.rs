@@ -7,7 +7,7 @@ use super::Real;
 pub enum Edit {
     /// It becomes the other's value, with no tangent.
     TakeValues,
-    /// It becomes the other, with only the levels before this slot's.
+    /// It becomes the other, with only the slots before this one.
     TakeEarlier(usize),
     /// It becomes the other's tangent in this slot.
     TakeTangents(usize),

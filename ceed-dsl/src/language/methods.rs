@@ -4,6 +4,7 @@
 //! called: the plain function has the standard library's methods, which these must agree with.
 #![allow(missing_docs, clippy::all)]
 
+pub use super::eigen::MapEigenvalues;
 use crate::{SymMatrix, qfunction};
 
 #[qfunction]

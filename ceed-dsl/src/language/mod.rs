@@ -7,6 +7,7 @@
 
 mod assertion;
 pub mod builtin;
+mod calculus;
 mod choice;
 mod closure;
 mod complex;
@@ -14,6 +15,7 @@ mod context;
 mod dependence;
 mod describe;
 mod edit;
+mod eigen;
 mod linearity;
 pub mod methods;
 mod number;
@@ -23,6 +25,7 @@ mod tangent;
 mod value;
 
 pub use assertion::{Assertion, Build};
+pub use calculus::{gradient, implicit_root, local_solve, lowered, run_plainly, try_local_solve};
 pub use ceed_dsl_codegen::flow::{Algebra, Step, Term};
 pub use choice::{BareVariants, Matched, Optional};
 pub use closure::{Callable, Closure, Over};

@@ -16,7 +16,7 @@ pub fn __num_slots<T: QValue>(_: T) -> usize {
     0
 }
 
-/// The value without the slot's level and the later ones. Plain Rust never reaches this, or the next three.
+/// The value without this slot and the later ones. Plain Rust never reaches this, or the next three.
 pub fn __before<T: QValue>(value: T, _slot: usize) -> T {
     value
 }

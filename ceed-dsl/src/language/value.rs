@@ -7,7 +7,7 @@ use super::describe::DescribeConstant;
 use super::{Edit, Program, Real, Type};
 use crate::Precision;
 use crate::qfunction::ParamBytes;
-use crate::tensor::{CMatrix, CVector, SMatrix, SVector, SymMatrix, tabulate, unrolled};
+use crate::tensor::{CMatrix, CVector, SMatrix, SVector, SymMatrix, each, tabulate};
 
 /// A type that an operator can take as a `#[param]`, name as a `const` and hold in a local.
 ///
@@ -56,7 +56,7 @@ pub trait Local: Copy + 'static {
     /// All zeros.
     const BLANK: Self;
 
-    /// The same value over a scalar with more levels.
+    /// The same value over a scalar with more slots.
     fn raise<U: Real>(&self) -> Lifted<Self::Plain, U>;
 
     /// Edits each real. Returns whether any of `from` has a tangent in the edit's slot.
@@ -259,10 +259,7 @@ impl<T: Local, const N: usize> Local for [T; N] {
     #[inline(always)]
     fn raise<U: Real>(&self) -> Lifted<Self::Plain, U> {
         let mut raised = [Local::BLANK; N];
-        unrolled::<N>(
-            #[inline(always)]
-            |i| raised[i] = self[i].raise(),
-        );
+        each!(over U: N, |i| raised[i] = self[i].raise());
         raised
     }
 

@@ -3,18 +3,17 @@
 use std::cmp::Ordering;
 use std::ops::{Add, Div, Mul, Neg, Rem, Sub};
 
-use super::{Real, unrolled};
+use super::Real;
 
-/// An `S` with one more level: its tangents in `R` by `C` directions.
+/// An `S` with a tangent in one more slot, which may be that of a `gradient`.
 #[derive(Clone, Copy, Debug)]
-pub struct Dual<S = f64, const R: usize = 1, const C: usize = 1> {
-    pub(crate) value: S,
-    pub(crate) tangents: [[Tangent<S>; C]; R],
+pub struct Dual<S = f64, const IS_GRADIENT: bool = false> {
+    pub(super) value: S,
+    pub(super) tangent: Tangent<S>,
 }
 
-/// The derivative in one direction.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Tangent<S> {
+pub(super) struct Tangent<S> {
     /// Zero unless it varies.
     pub slope: S,
     /// Nearly always known to the compiler, which then drops the terms that `0.0 * x` would keep.
@@ -31,76 +30,47 @@ impl<S: Real> Tangent<S> {
 
     #[inline(always)]
     pub fn times(self, factor: S) -> Self {
-        if self.varies { Self::of(factor * self.slope) } else { Self::NONE }
+        Self { slope: S::select(self.varies, factor * self.slope, S::ZERO), ..self }
     }
 
     #[inline(always)]
     pub fn plus(self, other: Self) -> Self {
-        match (self.varies, other.varies) {
-            (_, false) => self,
-            (false, true) => other,
-            (true, true) => Self::of(self.slope + other.slope),
-        }
+        let with_other = S::select(self.varies, self.slope + other.slope, other.slope);
+        Self { slope: S::select(other.varies, with_other, self.slope), varies: self.varies | other.varies }
     }
 
     /// Times the slope of a function. Where that is flat, as `exp` is at `-1 / 0`, even an infinite tangent has no effect.
     #[inline(always)]
     pub fn under(self, slope: S) -> Self {
         // A slope of zero may have a derivative of its own, which a finite tangent must keep.
-        let is_lost = slope.value() == 0.0 && (S::NUM_SLOTS == 0 || !self.slope.value().is_finite());
+        let is_lost = (slope.value() == 0.0) & (S::NUM_SLOTS == 0 || !self.slope.value().is_finite());
         Self { slope: self.slope.zero_if(is_lost), ..self }.times(slope)
     }
 }
 
-/// The dual number with this value, and with a tangent for each direction `[r][c]`.
-macro_rules! dual {
-    ($value:expr, |$r:ident, $c:ident| $tangent:expr) => {{
-        let mut dual = Dual::<S, R, C>::of($value);
-        Dual::<S, R, C>::each_direction(
-            #[inline(always)]
-            |$r, $c| dual.tangents[$r][$c] = $tangent,
-        );
-        dual
-    }};
-}
-
-pub(super) use dual;
-
-impl<S: Real, const R: usize, const C: usize> Dual<S, R, C> {
-    /// The number, as a constant in the new level.
+impl<S: Real, const G: bool> Dual<S, G> {
+    /// The number, as a constant in the new slot.
     #[inline(always)]
-    pub(crate) const fn of(value: S) -> Self {
-        Self { value, tangents: [[Tangent::NONE; C]; R] }
+    pub(super) const fn of(value: S) -> Self {
+        Self { value, tangent: Tangent::NONE }
     }
 
-    /// The number, as the variable of direction `[r][c]`.
+    /// The number with this slope in the new slot.
     #[inline(always)]
-    pub fn variable(value: S, r: usize, c: usize) -> Self {
-        let mut variable = Self::of(value);
-        variable.tangents[r][c] = Tangent::of(S::ONE);
-        variable
+    pub(crate) fn along(value: S, slope: S) -> Self {
+        Self { value, tangent: Tangent::of(slope) }
     }
 
+    /// The number without the new slot, and its slope there.
     #[inline(always)]
-    pub(crate) fn each_direction(mut step: impl FnMut(usize, usize)) {
-        if const { R * C == 1 } {
-            return step(0, 0);
-        }
-        unrolled::<R>(
-            #[inline(always)]
-            |r| {
-                unrolled::<C>(
-                    #[inline(always)]
-                    |c| step(r, c),
-                );
-            },
-        );
+    pub(crate) fn parts(self) -> (S, S) {
+        (self.value, self.tangent.slope)
     }
 
     #[inline(always)]
     pub(super) fn remainder(self, divisor: Self, rest: S) -> Self {
         let by_divisor = tame(((rest - self.value) / divisor.value).round());
-        dual!(rest, |r, c| self.tangents[r][c].plus(divisor.tangents[r][c].under(by_divisor)))
+        Self { value: rest, tangent: self.tangent.plus(divisor.tangent.under(by_divisor)) }
     }
 }
 
@@ -112,7 +82,7 @@ pub(super) fn tame<S: Real>(slope: S) -> S {
 
 macro_rules! operators {
     ($($Trait:ident $name:ident($a:ident, $b:ident) = $result:expr;)*) => {$(
-        impl<S: Real, const R: usize, const C: usize> $Trait for Dual<S, R, C> {
+        impl<S: Real, const G: bool> $Trait for Dual<S, G> {
             type Output = Self;
 
             #[inline(always)]
@@ -125,37 +95,35 @@ macro_rules! operators {
 }
 
 operators! {
-    Add add(x, y) = dual!(x.value + y.value, |r, c| x.tangents[r][c].plus(y.tangents[r][c]));
+    Add add(x, y) = Self { value: x.value + y.value, tangent: x.tangent.plus(y.tangent) };
     Sub sub(x, y) = x + -y;
-    Mul mul(x, y) = dual!(x.value * y.value, |r, c| x.tangents[r][c].times(y.value).plus(y.tangents[r][c].times(x.value)));
+    Mul mul(x, y) = Self { value: x.value * y.value, tangent: x.tangent.times(y.value).plus(y.tangent.times(x.value)) };
     Div div(x, y) = {
         let (quotient, recip) = (x.value / y.value, S::ONE / y.value);
         let by_y = -quotient * recip;
-        dual!(quotient, |r, c| x.tangents[r][c].times(recip).plus(y.tangents[r][c].under(by_y)))
+        Self { value: quotient, tangent: x.tangent.times(recip).plus(y.tangent.under(by_y)) }
     };
     Rem rem(x, y) = x.remainder(y, x.value % y.value);
 }
 
-impl<S: Real, const R: usize, const C: usize> Neg for Dual<S, R, C> {
+impl<S: Real, const G: bool> Neg for Dual<S, G> {
     type Output = Self;
 
     #[inline(always)]
     fn neg(self) -> Self {
-        dual!(-self.value, |r, c| match self.tangents[r][c] {
-            Tangent { slope, varies: true } => Tangent::of(-slope),
-            _ => Tangent::NONE,
-        })
+        let Tangent { slope, varies } = self.tangent;
+        Self { value: -self.value, tangent: Tangent { slope: S::select(varies, -slope, S::ZERO), varies } }
     }
 }
 
-impl<S: Real, const R: usize, const C: usize> PartialEq for Dual<S, R, C> {
+impl<S: Real, const G: bool> PartialEq for Dual<S, G> {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
         self.value == other.value
     }
 }
 
-impl<S: Real, const R: usize, const C: usize> PartialOrd for Dual<S, R, C> {
+impl<S: Real, const G: bool> PartialOrd for Dual<S, G> {
     #[inline(always)]
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         self.value.partial_cmp(&other.value)

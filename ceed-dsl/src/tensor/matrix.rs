@@ -72,7 +72,9 @@ impl<const R: usize, const C: usize, S: Real> SMatrix<R, C, S> {
     /// The transpose.
     #[inline(always)]
     pub fn transpose(self) -> SMatrix<C, R, S> {
-        SMatrix(tabulate!(SVector::ZERO; C, |c| SVector(tabulate!(S::ZERO; R, |r| self[r][c]))))
+        let mut transpose = SMatrix::<C, R, S>::ZERO;
+        each!(C, |c| each!(R, |r| transpose[c][r] = self[r][c]));
+        transpose
     }
 
     /// The double contraction `self : other`, the sum of the products of matching entries.

@@ -5,7 +5,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::{Real, SMatrix, SVector, SymMatrix, tabulate};
+use super::{Real, SMatrix, SVector, SymMatrix, each, tabulate};
 
 /// More methods of the tensor `T`, which are called on the tensor itself, as in `stress.dev()`.
 ///
@@ -65,9 +65,7 @@ impl<const D: usize, S: Real> Methods<SMatrix<D, D, S>> {
     #[inline(always)]
     pub fn dev(&self) -> SMatrix<D, D, S> {
         let (mut deviator, mean) = (self.0, self.0.trace() / S::constant(D as f64));
-        for i in 0..D {
-            deviator[i][i] = deviator[i][i] - mean;
-        }
+        each!(D, |i| deviator[i][i] = deviator[i][i] - mean);
         deviator
     }
 

@@ -6,21 +6,27 @@ mod arithmetic;
 pub(crate) mod complex;
 mod complex_tensors;
 mod dual;
+mod eigen;
 mod field;
+mod gradient;
 mod inverse;
 mod matrix;
 mod methods;
 mod real;
+mod root;
 mod slopes;
+pub(crate) mod spectral;
 mod symmetric;
 mod vector;
 
 pub use complex_tensors::{CMatrix, CVector};
 pub use dual::Dual;
 pub use field::Flat;
+pub use gradient::Variable;
 pub use matrix::SMatrix;
 pub use methods::Methods;
 pub use real::Real;
+pub use root::Unknown;
 pub use symmetric::SymMatrix;
 pub use vector::SVector;
 
@@ -46,14 +52,19 @@ macro_rules! sum {
     }};
 }
 
-/// A loop of arithmetic on the scalar `S`. With several slots, that is too long for the compiler to unroll by itself.
+/// A loop over entries of the scalar `S`. In a gradient it is written out: the compiler would find it too long to unroll,
+/// and then take minutes over the arrays that it keeps in memory. Indices that pass through a closure do that too.
 macro_rules! each {
-    ($len:expr, |$index:ident| $step:expr) => {
-        if const { S::NUM_SLOTS > 1 } {
-            $crate::tensor::unrolled::<{ $len }>(
-                #[inline(always)]
-                |$index| $step,
-            );
+    (@ $($n:literal)*; $len:expr, $index:ident, $step:expr) => {$(
+        if const { $n < $len } {
+            let $index: usize = $n;
+            $step;
+        }
+    )*};
+    (over $S:ty: $len:expr, |$index:ident| $step:expr) => {
+        // Unoptimised code would only grow its stack.
+        if const { <$S>::GRADIENT_SLOTS != 0 && $len <= 3 && !cfg!(debug_assertions) } {
+            $crate::tensor::each!(@ 0 1 2; $len, $index, $step);
         } else {
             #[allow(clippy::needless_range_loop)]
             for $index in 0..$len {
@@ -61,22 +72,9 @@ macro_rules! each {
             }
         }
     };
-}
-
-/// Runs `step` over `0..N` with no loop, so that the compiler learns which tangents are zero.
-#[inline(always)]
-pub(crate) fn unrolled<const N: usize>(mut step: impl FnMut(usize)) {
-    // Unoptimised code would only grow its stack.
-    if const { N > 1 && (N > 9 || cfg!(debug_assertions)) } {
-        for i in 0..N {
-            step(i);
-        }
-    } else {
-        macro_rules! steps {
-            ($($i:literal)*) => { $(if const { $i < N } { step($i) })* };
-        }
-        steps!(0 1 2 3 4 5 6 7 8);
-    }
+    ($len:expr, |$index:ident| $step:expr) => {
+        $crate::tensor::each!(over S: $len, |$index| $step)
+    };
 }
 
 pub(crate) use {each, sum, tabulate};

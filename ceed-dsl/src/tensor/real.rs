@@ -1,7 +1,7 @@
 //! The scalar that stands for `f64` in a translated body.
 //!
-//! Each derivative that is being taken adds a *level* of tangents to it, with one *slot* for each direction. Slots are
-//! numbered through all levels, from the outermost derivative on: `linearize` has slot 0, and a `gradient` in it the next.
+//! Each derivative that is being taken adds a *slot* for a tangent. Slots are numbered from the outermost derivative on:
+//! `linearize` has slot 0, and a `gradient` in it the next. A tangent has tangents of its own in the earlier slots.
 
 use std::ops::{Add, Div, Mul, Neg, Rem, Sub};
 
@@ -22,8 +22,9 @@ macro_rules! real {
         {
             const ZERO: Self;
             const ONE: Self;
-            const NUM_LEVELS: usize;
             const NUM_SLOTS: usize;
+            /// A bit for each slot that belongs to a `gradient`.
+            const GRADIENT_SLOTS: u32;
 
             /// A number that depends on nothing.
             fn constant(value: f64) -> Self;
@@ -31,19 +32,19 @@ macro_rules! real {
             fn value(self) -> f64;
             /// Another value with the same tangents.
             fn with_value(self, value: f64) -> Self;
-            /// A number of this type, or of one with fewer levels, with all that it carries.
+            /// A number of this type, or of one with fewer slots, with all that it carries.
             fn embed(number: impl Real) -> Self;
+            /// `if condition { yes } else { no }`. With no branch, a gradient takes far less time to compile.
+            fn select(condition: bool, yes: Self, no: Self) -> Self;
             /// Zero if the condition holds. Unlike a choice between two numbers, this leaves the slots known to the compiler.
             fn zero_if(self, condition: bool) -> Self;
             /// A bit for each slot in which it varies.
-            fn slots(self) -> u64;
-            /// How many levels these slots lie in.
-            fn order(slots: u64) -> usize;
-            /// The number without the slot's level and the later ones.
+            fn slots(self) -> u32;
+            /// The number without this slot and the later ones.
             fn before(self, slot: usize) -> Self;
-            /// Its derivative in the slot, which carries only the earlier levels.
+            /// Its derivative in the slot, which carries only the earlier slots.
             fn tangent(self, slot: usize) -> Self;
-            /// The number with this derivative in the slot, and without the later levels.
+            /// The number with this derivative in the slot, and without the later slots.
             fn with_tangent(self, slot: usize, tangent: Self) -> Self;
             fn powi(self, exponent: i32) -> Self;
             $(fn $name(self $(, $argument: Self)*) -> Self;)*
@@ -52,8 +53,8 @@ macro_rules! real {
         impl Real for f64 {
             const ZERO: Self = 0.0;
             const ONE: Self = 1.0;
-            const NUM_LEVELS: usize = 0;
             const NUM_SLOTS: usize = 0;
+            const GRADIENT_SLOTS: u32 = 0;
 
             #[inline(always)]
             fn constant(value: f64) -> Self {
@@ -76,17 +77,17 @@ macro_rules! real {
             }
 
             #[inline(always)]
+            fn select(condition: bool, yes: Self, no: Self) -> Self {
+                if condition { yes } else { no }
+            }
+
+            #[inline(always)]
             fn zero_if(self, condition: bool) -> Self {
                 if condition { 0.0 } else { self }
             }
 
             #[inline(always)]
-            fn slots(self) -> u64 {
-                0
-            }
-
-            #[inline(always)]
-            fn order(_: u64) -> usize {
+            fn slots(self) -> u32 {
                 0
             }
 

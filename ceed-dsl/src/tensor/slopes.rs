@@ -4,7 +4,7 @@ use std::any::Any;
 use std::f64::consts::{LN_2, LOG2_E, LOG10_E};
 
 use super::Real;
-use super::dual::{Dual, Tangent, dual, tame};
+use super::dual::{Dual, Tangent, tame};
 
 /// In a slope, `$x` and `$y` are the arguments, `$f` is the result, and `$one` is 1.
 macro_rules! rules {
@@ -20,7 +20,7 @@ macro_rules! rules {
             let ($x, $one) = (self.value, S::ONE);
             let $f = $x.$unary();
             let slope = $slope;
-            dual!($f, |r, c| self.tangents[r][c].under(slope))
+            Self { value: $f, tangent: self.tangent.under(slope) }
         })*
         $(#[inline(always)]
         #[allow(unused_variables)]
@@ -28,7 +28,7 @@ macro_rules! rules {
             let ($x, $y, $one) = (self.value, other.value, S::ONE);
             let $f = $x.$binary($y);
             let (by_x, by_y) = (tame($by_x), tame($by_y));
-            dual!($f, |r, c| self.tangents[r][c].under(by_x).plus(other.tangents[r][c].under(by_y)))
+            Self { value: $f, tangent: self.tangent.under(by_x).plus(other.tangent.under(by_y)) }
         })*
         $(#[inline(always)]
         fn $step(self) -> Self {
@@ -37,15 +37,11 @@ macro_rules! rules {
     };
 }
 
-impl<S: Real, const R: usize, const C: usize> Real for Dual<S, R, C> {
+impl<S: Real, const G: bool> Real for Dual<S, G> {
     const ZERO: Self = Self::of(S::ZERO);
     const ONE: Self = Self::of(S::ONE);
-    const NUM_LEVELS: usize = S::NUM_LEVELS + 1;
-    const NUM_SLOTS: usize = {
-        let count = S::NUM_SLOTS + R * C;
-        assert!(count < 64, "a `gradient`, with those around it, can be taken by at most 62 numbers");
-        count
-    };
+    const NUM_SLOTS: usize = S::NUM_SLOTS + 1;
+    const GRADIENT_SLOTS: u32 = S::GRADIENT_SLOTS | (G as u32) << S::NUM_SLOTS;
 
     #[inline(always)]
     fn constant(value: f64) -> Self {
@@ -71,28 +67,23 @@ impl<S: Real, const R: usize, const C: usize> Real for Dual<S, R, C> {
     }
 
     #[inline(always)]
+    fn select(condition: bool, yes: Self, no: Self) -> Self {
+        let slope = S::select(condition, yes.tangent.slope, no.tangent.slope);
+        let varies = condition & yes.tangent.varies | !condition & no.tangent.varies;
+        Self { value: S::select(condition, yes.value, no.value), tangent: Tangent { slope, varies } }
+    }
+
+    #[inline(always)]
     fn zero_if(self, condition: bool) -> Self {
-        dual!(self.value.zero_if(condition), |r, c| {
-            Tangent { slope: self.tangents[r][c].slope.zero_if(condition), ..self.tangents[r][c] }
-        })
+        Self {
+            value: self.value.zero_if(condition),
+            tangent: Tangent { slope: self.tangent.slope.zero_if(condition), ..self.tangent },
+        }
     }
 
     #[inline(always)]
-    fn slots(self) -> u64 {
-        let mut slots = self.value.slots();
-        Self::each_direction(
-            #[inline(always)]
-            |r, c| {
-                let Tangent { slope, varies } = self.tangents[r][c];
-                slots |= slope.slots() | u64::from(varies) << (S::NUM_SLOTS + r * C + c);
-            },
-        );
-        slots
-    }
-
-    #[inline(always)]
-    fn order(slots: u64) -> usize {
-        S::order(slots) + usize::from(slots % (1 << Self::NUM_SLOTS) >> S::NUM_SLOTS != 0)
+    fn slots(self) -> u32 {
+        self.value.slots() | self.tangent.slope.slots() | u32::from(self.tangent.varies) << S::NUM_SLOTS
     }
 
     #[inline(always)]
@@ -102,25 +93,21 @@ impl<S: Real, const R: usize, const C: usize> Real for Dual<S, R, C> {
 
     #[inline(always)]
     fn tangent(self, slot: usize) -> Self {
-        Self::of(match slot.checked_sub(S::NUM_SLOTS) {
-            Some(own) => self.tangents[own / C % R][own % C].slope,
-            None => self.value.tangent(slot),
-        })
+        Self::of(if slot < S::NUM_SLOTS { self.value.tangent(slot) } else { self.tangent.slope })
     }
 
     #[inline(always)]
-    fn with_tangent(mut self, slot: usize, tangent: Self) -> Self {
-        let Some(own) = slot.checked_sub(S::NUM_SLOTS) else {
-            return Self::of(self.value.with_tangent(slot, tangent.value));
-        };
-        self.tangents[own / C % R][own % C] = Tangent::of(tangent.value);
-        self
+    fn with_tangent(self, slot: usize, tangent: Self) -> Self {
+        match slot < S::NUM_SLOTS {
+            true => Self::of(self.value.with_tangent(slot, tangent.value)),
+            false => Self::along(self.value, tangent.value),
+        }
     }
 
     #[inline(always)]
     fn powi(self, exponent: i32) -> Self {
         let slope = tame(S::constant(exponent.into()) * self.value.powi(exponent.wrapping_sub(1)));
-        dual!(self.value.powi(exponent), |r, c| self.tangents[r][c].under(slope))
+        Self { value: self.value.powi(exponent), tangent: self.tangent.under(slope) }
     }
 
     #[inline(always)]

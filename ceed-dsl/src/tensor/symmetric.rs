@@ -3,7 +3,7 @@
 use std::ops::Index;
 
 use super::matrix::Diagonal;
-use super::{Real, SMatrix, SVector};
+use super::{Real, SMatrix, SVector, each};
 
 /// A symmetric `D` by `D` matrix. `s[r][c]` reads an entry, and `s.set(r, c, x)` writes one.
 ///
@@ -52,13 +52,7 @@ impl<const D: usize, S: Real> SymMatrix<D, S> {
     /// Mirrors the upper triangle, which leaves the work on the lower one dead.
     #[inline(always)]
     pub(crate) fn from_upper(mut matrix: SMatrix<D, D, S>) -> Self {
-        for r in 0..D {
-            for c in 0..D {
-                if c < r {
-                    matrix[r][c] = matrix[c][r];
-                }
-            }
-        }
+        each!(D, |r| each!(D, |c| matrix[r][c] = if c < r { matrix[c][r] } else { matrix[r][c] }));
         Self(matrix)
     }
 
@@ -115,9 +109,7 @@ impl<const D: usize, S: Real> SMatrix<D, D, S> {
     #[inline(always)]
     pub fn sym(self) -> SymMatrix<D, S> {
         let mut mean = (self + self.transpose()) * S::constant(0.5);
-        for i in 0..D {
-            mean[i][i] = self[i][i];
-        }
+        each!(D, |i| mean[i][i] = self[i][i]);
         SymMatrix::from_upper(mean)
     }
 }

@@ -385,6 +385,7 @@ impl<'a> Writer<'a> {
             }
             Spelling::Call | Spelling::Length => (format!("{name}({})", self.list(operands)), Atom),
             Spelling::Faulting => (format!("{name}(fault, {})", self.list(operands)), Atom),
+            Spelling::Spectral => (format!("{name}({}{})", Hole::FaultIfSymmetric(probe), self.list(operands)), Atom),
             Spelling::SinCos => (format!("{name}<{}>({})", Hole::Type(probe), self.list(operands)), Atom),
             Spelling::Make(name) => {
                 let made = self.whole(&operands[0]);

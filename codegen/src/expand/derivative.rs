@@ -11,7 +11,7 @@ use crate::lower::ungrouped;
 /// The function under a hidden name, and one in its place that takes its result from there and its
 /// tangents from `derivative(arguments…, result, tangents…)`.
 ///
-/// It fills one slot after another, so `derivative` is itself differentiated in the earlier levels.
+/// It fills one slot after another, so `derivative` is itself differentiated in the earlier ones.
 pub(super) fn split(source: &syn::ItemFn, derivative: &syn::Path, errors: &mut Errors) -> [syn::ItemFn; 2] {
     let mut value = source.clone();
     value.sig.ident = format_ident!("value_of_{}", source.sig.ident.unraw());

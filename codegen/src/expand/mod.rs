@@ -6,6 +6,7 @@ mod flat;
 mod methods;
 mod operator;
 mod overload;
+mod plain_gradients;
 mod qfunction;
 mod shadowed;
 mod state;
@@ -34,6 +35,7 @@ fn quiet() -> TokenStream {
 
 /// The function, `impl` block or trait as it was written.
 fn plain(function: &impl ToTokens) -> TokenStream {
+    let function = plain_gradients::translated(function.to_token_stream());
     // These lints suggest what the language lacks, or what suits a kernel no better.
     quote! {
         #[allow(

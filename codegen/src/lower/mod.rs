@@ -320,8 +320,8 @@ impl Lowering<'_> {
     }
 
     fn apply(&mut self, builtin: Builtin, operands: Vec<Expr>, at: &impl Spanned) -> Expr {
-        use Spelling::{Divide, Length, Not, SinCos};
-        let probe = matches!(builtin.spelling, Divide | Length | Not | SinCos).then(|| self.inferred());
+        use Spelling::{Divide, Length, Not, SinCos, Spectral};
+        let probe = matches!(builtin.spelling, Divide | Length | Not | SinCos | Spectral).then(|| self.inferred());
         Expr::Apply { builtin, probe, operands, span: at.span() }
     }
 
