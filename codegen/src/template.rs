@@ -265,16 +265,20 @@ pub fn unique_name(wanted: &str, taken: &mut HashSet<String>) -> String {
 
 /// The definition of a struct, from the name and the type of each member.
 pub fn structure(name: &str, members: impl Iterator<Item = (String, String)>) -> String {
-    let (members, visits): (String, String) =
-        members.map(|(name, ty)| (format!("  {ty} {name};\n"), format!(" visitor(x.{name});"))).unzip();
-    let each =
-        format!("template <class T, class Visitor> static INLINE void Each(T &x, Visitor &visitor) {{{visits} }}");
-    format!("struct {name} {{\n{members}  {each}\n}};\n")
+    let (members, names): (String, Vec<_>) = members.map(|(name, ty)| (format!("  {ty} {name};\n"), name)).unzip();
+    format!("struct {name} {{\n{members}  {}\n}};\n", each(names.into_iter()))
+}
+
+/// The function through which a field's reals reach these members.
+fn each(members: impl Iterator<Item = String>) -> String {
+    let visits: String = members.map(|name| format!(" visitor(x.{name});")).collect();
+    format!("template <class T, class Visitor> static INLINE void Each(T &x, Visitor &visitor) {{{visits} }}")
 }
 
 /// The definition of the tuples of this length.
 pub fn tuple(len: usize) -> String {
     let classes: Vec<_> = (0..len).map(|i| format!("class T{i}")).collect();
     let members: String = (0..len).map(|i| format!(" T{i} _{i};")).collect();
-    format!("template <{}> struct Tuple{len} {{{members} }};\n", classes.join(", "))
+    let each = each((0..len).map(|i| format!("_{i}")));
+    format!("template <{}> struct Tuple{len} {{{members} {each} }};\n", classes.join(", "))
 }

@@ -54,7 +54,7 @@ pub enum OperatorError {
     #[non_exhaustive]
     ArgumentType { argument: String, found: String, field: String, num_comp: usize, expected: String },
     #[error(
-        "parameter `{argument}` has an integer or a `bool` in it, which only the `#[value]` of a `data`, `store` or `state` \
+        "parameter `{argument}` has an integer, a `bool` or an enum in it, which only the `#[value]` of a `data`, `store` or `state` \
          field can hold"
     )]
     #[non_exhaustive]

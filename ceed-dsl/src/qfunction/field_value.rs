@@ -47,7 +47,7 @@ pub enum Extents {
         /// The entries of each, if it is a vector.
         width: Option<usize>,
     },
-    /// A struct, or a type with an integer or a `bool` in it.
+    /// A struct, a tuple, or a type with an integer, a `bool` or an enum in it.
     Record {
         /// The number of reals that stand for it.
         len: usize,
@@ -59,7 +59,7 @@ pub enum Extents {
 }
 
 impl Extents {
-    /// Whether the type has no integer and no `bool` in it.
+    /// Whether the type has only reals in it.
     pub const fn is_real(self) -> bool {
         !matches!(self, Self::Record { is_real: false, .. })
     }

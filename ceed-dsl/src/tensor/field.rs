@@ -22,6 +22,13 @@ pub trait Flat: Copy {
     fn load(&mut self, start: usize, real: &impl Fn(usize) -> f64);
     fn save(&self, start: usize, put: &mut impl FnMut(usize, f64));
 
+    #[inline(always)]
+    fn loaded(start: usize, real: &impl Fn(usize) -> f64) -> Self {
+        let mut value = Self::ZERO;
+        value.load(start, real);
+        value
+    }
+
     /// As [`FieldValue::members`].
     fn name_members(name: &str, members: &mut Members) {
         members.push((name.to_owned(), Self::LEN));
@@ -35,9 +42,7 @@ impl<T: Flat> FieldValue for T {
 
     #[inline(always)]
     fn from_flat(real: impl Fn(usize) -> f64) -> Self {
-        let mut value = T::ZERO;
-        value.load(0, &real);
-        value
+        T::loaded(0, &real)
     }
 
     #[inline(always)]
@@ -95,6 +100,60 @@ discrete! {
     i32: 0, |x| x as i32, |n| n.into();
     usize: 0, |x| x as usize, |n| n as f64;
     bool: false, |x| x != 0.0, |truth| truth.into();
+}
+
+macro_rules! tuples {
+    ($(($($T:ident $i:tt)*))*) => {$(
+        #[diagnostic::do_not_recommend]
+        #[allow(unused_assignments)]
+        impl<$($T: Flat),*> Flat for ($($T,)*) {
+            const EXTENTS: Extents = Extents::Record { len: <Self as Flat>::LEN, is_real: true $(&& $T::EXTENTS.is_real())* };
+            const LEN: usize = 0 $(+ $T::LEN)*;
+            const ZERO: Self = ($($T::ZERO,)*);
+
+            #[inline(always)]
+            fn load(&mut self, mut start: usize, real: &impl Fn(usize) -> f64) {
+                $(self.$i.load(start, real);
+                start += $T::LEN;)*
+            }
+
+            #[inline(always)]
+            fn save(&self, mut start: usize, put: &mut impl FnMut(usize, f64)) {
+                $(self.$i.save(start, put);
+                start += $T::LEN;)*
+            }
+        }
+    )*};
+}
+
+tuples! {
+    (A 0)
+    (A 0 B 1)
+    (A 0 B 1 C 2)
+    (A 0 B 1 C 2 D 3)
+    (A 0 B 1 C 2 D 3 E 4)
+    (A 0 B 1 C 2 D 3 E 4 F 5)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7)
+}
+
+/// As in a kernel, it is a pair.
+#[diagnostic::do_not_recommend]
+impl<T: Flat> Flat for Option<T> {
+    const EXTENTS: Extents = <(bool, T) as Flat>::EXTENTS;
+    const LEN: usize = 1 + T::LEN;
+    const ZERO: Self = None;
+
+    #[inline(always)]
+    fn load(&mut self, start: usize, real: &impl Fn(usize) -> f64) {
+        let (is_some, value) = Flat::loaded(start, real);
+        *self = if is_some { Some(value) } else { None };
+    }
+
+    #[inline(always)]
+    fn save(&self, start: usize, put: &mut impl FnMut(usize, f64)) {
+        (self.is_some(), self.unwrap_or(T::ZERO)).save(start, put);
+    }
 }
 
 impl Flat for Complex64 {

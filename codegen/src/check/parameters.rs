@@ -315,8 +315,8 @@ enum Form {
     /// Reals with this many indices.
     Rank(usize),
     Symmetric,
-    /// Integers or `bool`s.
-    Discrete,
+    /// Integers, `bool`s or tuples, which no basis gives.
+    OnlyValue,
     NotReal,
     /// An alias, perhaps. rustc and `build` check it.
     Unknown,
@@ -329,13 +329,14 @@ fn form(ty: &Type) -> Form {
             Some("SVector") => Form::Rank(1),
             Some("SMatrix") => Form::Rank(2),
             Some("SymMatrix") => Form::Symmetric,
-            Some("i32" | "usize" | "bool") => Form::Discrete,
+            Some("i32" | "usize" | "bool") => Form::OnlyValue,
             _ => Form::Unknown,
         },
         Type::Array(array) => match form(&array.elem) {
             Form::Rank(rank) => Form::Rank(rank + 1),
             other => other,
         },
+        Type::Tuple(_) => Form::OnlyValue,
         _ => Form::NotReal,
     }
 }
@@ -361,8 +362,8 @@ fn shape_problem(found: &Use, ty: &Type) -> Option<String> {
     let fits = match form(ty) {
         Form::Rank(rank) => ranks.contains(&rank),
         Form::Symmetric => matches!(evaluation, Evaluation::Value | Evaluation::Hessian),
-        Form::Discrete if evaluation == Evaluation::Value => true,
-        Form::Discrete | Form::NotReal => errors.count() > 0,
+        Form::OnlyValue if evaluation == Evaluation::Value => true,
+        Form::OnlyValue | Form::NotReal => errors.count() > 0,
         Form::Unknown => true,
     };
     (!fits).then(|| format!("`#[{word}]` cannot have this type; write {expected}"))

@@ -65,7 +65,8 @@ pub fn variant_field(variant: &syn::Ident, field: &syn::Member) -> syn::Ident {
 pub fn variant_number(variant: &syn::Ident) -> i32 {
     let sum =
         variant.unraw().to_string().bytes().fold(0u32, |sum, byte| sum.wrapping_mul(131).wrapping_add(byte.into()));
-    (sum & 0x7fff_ffff) as i32
+    // A field holds it as a real, so it is a remainder by the last prime that `f32` counts up to.
+    (sum % 16_777_213) as i32
 }
 
 /// NVRTC takes only ASCII identifiers.

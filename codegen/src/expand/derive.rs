@@ -77,7 +77,7 @@ pub fn derive_qvalue(item: TokenStream) -> TokenStream {
     let mut generics_without_defaults = item.generics.clone();
     generics_without_defaults.const_params_mut().for_each(|size| size.default = None);
     let gate = gate(&generics_without_defaults, members.iter().map(|member| check_value(&member.ty)).collect());
-    let (flat, constructor, variants) = (super::flat::flat_struct(&item), constructor(&item), variants(&item));
+    let (flat, constructor, variants) = (super::flat::flat(&item), constructor(&item), variants(&item));
     let f64 = quote!(::core::primitive::f64);
     quote! {
         #flat

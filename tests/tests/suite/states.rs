@@ -212,6 +212,41 @@ fn bindings_by_hand_have_structs_and_states() {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, QValue)]
+enum Contact {
+    Open,
+    Stuck(f64),
+    Sliding { from: f64, steps: usize },
+}
+
+#[operator(input(u, restriction = dofs), state(contact))]
+fn touch(#[value(u)] u: f64, #[value(contact)] contact: &mut (Contact, Option<f64>)) {
+    contact.0 = match contact.0 {
+        Contact::Open if u > 0.0 => Contact::Stuck(u),
+        Contact::Stuck(from) if u > from => Contact::Sliding { from, steps: 1 },
+        Contact::Sliding { from, steps } => Contact::Sliding { from, steps: steps + 1 },
+        same => same,
+    };
+    contact.1 = contact.1.or((u > 2.5).then_some(u));
+}
+
+#[test]
+fn a_state_can_hold_enums_also_in_single_precision() {
+    let dofs = Restriction::from_offsets(1, 1, 3, Components::Blocked, &[0, 1, 2]).unwrap();
+    for device in devices().into_iter().flat_map(|device| [device.with_precision(ceed_dsl::Precision::F32), device]) {
+        let contact = State::new((Contact::Open, None));
+        let touch = Touch { dofs: dofs.clone(), contact: contact.clone() }.build(&device).unwrap();
+        for u in [[-1.0, 2.0, 1.0], [-1.0, 1.0, 3.0], [-1.0, 1.0, 4.0]] {
+            touch.commit(&Vector::from_slice(&device, &u).unwrap()).unwrap();
+        }
+        let sliding = Contact::Sliding { from: 1.0, steps: 2 };
+        assert_eq!(
+            contact.values().unwrap(),
+            [(Contact::Open, None), (Contact::Stuck(2.0), None), (sliding, Some(3.0))]
+        );
+    }
+}
+
 #[test]
 fn members_have_names() {
     let names = [("h.stiffness", 3), ("h.count.steps", 1), ("h.count.is_used", 1), ("h.total", 1)];
@@ -236,7 +271,10 @@ fn mistakes_are_refused() {
     assert_refused(history.vector().unwrap().to_values::<[f64; 1009]>(), "whole values");
     let u = interpolate(&s, &device, |_| 1.0);
     assert_refused(Aged { s: s.clone(), steps: 0 }.on(&cells, &device).unwrap().commit(&u), "no `state`");
-    assert_refused(Counted { s: Space::new(&mesh, 1, 2).unwrap() }.on(&cells, &device), "an integer or a `bool`");
+    assert_refused(
+        Counted { s: Space::new(&mesh, 1, 2).unwrap() }.on(&cells, &device),
+        "an integer, a `bool` or an enum",
+    );
 
     let varying = s.values_at_points(&cells, &device, |[x, ..]| History {
         total: 1.0 + x,

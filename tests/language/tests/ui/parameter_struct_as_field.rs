@@ -1,8 +1,8 @@
 use ceed_dsl::prelude::*;
 
-#[derive(Clone, Copy, QValue)]
+#[derive(Clone, Copy)]
 struct Material {
-    mu: (f64, f64),
+    mu: f64,
 }
 
 #[operator(
@@ -13,7 +13,7 @@ fn mass(
     #[interp(u)] u: Material,
     #[interp(v)] v: &mut f64,
 ) {
-    *v = u.mu.0;
+    *v = u.mu;
 }
 
 fn main() {}
