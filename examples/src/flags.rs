@@ -104,7 +104,12 @@ impl Flags {
         Ok(Mesh::distorted_box_on(&job.ranks, topology, self.degree, dofs / unknowns_at_node)?)
     }
 
-    /// The same for a scalar discontinuous space.
+    /// Whether the mesh is read from a file.
+    pub fn has_mesh_file(&self) -> bool {
+        self.mesh.is_some()
+    }
+
+    /// Like [`mesh`](Self::mesh), for a scalar discontinuous space.
     pub fn discontinuous_mesh(&self, job: &Job) -> Result<Mesh> {
         if self.mesh.is_some() {
             return self.mesh(job, 1);

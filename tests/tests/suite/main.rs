@@ -24,6 +24,7 @@ mod on_spaces;
 mod operators;
 mod particles;
 mod periodic;
+mod plasticity;
 mod precision;
 mod preconditioners;
 mod prisms_and_pyramids;

@@ -1,0 +1,65 @@
+//! The `plasticity` program.
+
+#[expect(dead_code, reason = "the tests call `run`, not `main`")]
+#[path = "../../../examples/plasticity.rs"]
+mod program;
+
+use ceed_dsl::{Device, DeviceKind};
+use ceed_dsl_tests::devices;
+use clap::Parser;
+use program::{Increment, Summary};
+
+fn run(flags: &str, device: &Device) -> Summary {
+    let options = program::Options::parse_from(["plasticity"].into_iter().chain(flags.split(' ')));
+    program::run(&options, &device.into()).unwrap()
+}
+
+/// The force at this strain.
+fn at(increments: &[Increment], strain: f64) -> f64 {
+    increments.iter().find(|increment| increment.strain == strain).unwrap().force
+}
+
+/// Near the solution each residual is about the square of the one before, in units of the first.
+fn assert_quadratic(increments: &[Increment]) {
+    for Increment { strain, history, .. } in increments {
+        let shares: Vec<_> = history.residuals.iter().map(|residual| residual / history.residuals[0]).collect();
+        let mut near = shares.windows(2).filter(|pair| pair[0] < 1e-2);
+        assert!(
+            shares.len() <= 9 && near.all(|pair| pair[1] < (10.0 * pair[0] * pair[0]).max(1e-10)),
+            "{strain}: {shares:?}"
+        );
+    }
+}
+
+#[test]
+fn a_free_bar_follows_the_uniaxial_solution_out_and_back() {
+    for device in devices() {
+        // Each level of multigrid has kernels of its own to compile.
+        let size = if device.kind() == DeviceKind::Cpu { "--degree 2 --dofs 81" } else { "--degree 1 --dofs 24" };
+        let Summary { increments, plastic_strain: (least, greatest), .. } = run(&format!("{size} --steps 5"), &device);
+        for Increment { strain, force, exact_force, .. } in &increments {
+            assert!((force - exact_force.unwrap()).abs() < 1e-8, "{force} at {strain} on {device}");
+        }
+        assert!(at(&increments, 0.1) > 0.6 && at(&increments, 0.0) < -0.7 && greatest - least < 1e-9);
+        assert_quadratic(&increments);
+    }
+}
+
+#[test]
+fn linear_hardening_has_the_forces_of_the_closed_form() {
+    let Summary { increments, .. } =
+        run("--simplices --degree 1 --dofs 81 --steps 3 --linear-hardening 2 --strain 0.3", &Device::cpu());
+    let (young, hardening) = (9.0 * 164.0 * 80.0 / (3.0 * 164.0 + 80.0), 2.0);
+    let tangent = young * hardening / (young + hardening);
+    let peak = 0.45 + tangent * (1.3_f64.ln() - 0.45 / young);
+    let end = -peak - tangent * (1.3_f64.ln() - 2.0 * peak / young);
+    assert!((at(&increments, 0.3) - peak / 1.3).abs() < 1e-8 && (at(&increments, 0.0) - end).abs() < 1e-8);
+}
+
+#[test]
+fn newton_converges_quadratically_where_the_strain_is_not_uniform() {
+    let Summary { increments, plastic_strain: (least, greatest), .. } =
+        run("--dim 2 --dofs 160 --grips x0,x1 --strain 0.02 --steps 4", &Device::cpu());
+    assert!(greatest > 2.0 * least && greatest > 0.04, "{least} to {greatest}");
+    assert_quadratic(&increments);
+}
