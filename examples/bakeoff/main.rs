@@ -62,6 +62,9 @@ struct Flags {
     /// Turn each cell of curl-curl, div-div and dg at random, so that cells meet as on a mesh from a file
     #[arg(long)]
     turn_cells: bool,
+    /// Keep the space's own rule in tets-computed and elasticity, as a nonlinear term would, where `on` takes a smaller one
+    #[arg(long)]
+    own_rule: bool,
     /// Tune each operator's launch configuration first; with --json, list each that was timed
     #[arg(long)]
     tune: bool,
@@ -119,7 +122,10 @@ fn run(flags: &Flags) -> Result<()> {
     let (mut rows, mut failures) = (Vec::new(), Vec::new());
     for (problem, degree) in plan {
         let name = format!("{problem} at degree {degree}");
-        let case = Case::with_cells(problem, degree, dofs, flags.turn_cells).context(name.clone())?;
+        let mut case = Case::with_cells(problem, degree, dofs, flags.turn_cells).context(name.clone())?;
+        if let Some(space) = case.space.as_mut().filter(|_| flags.own_rule) {
+            *space = space.with_quadrature(space.quadrature())?;
+        }
         // One case that the peer cannot run should not cost the figures of the others.
         let theirs = peer.as_ref().filter(|_| !problem.has_space()).and_then(|peer| {
             let note = |error| failures.push(format!("{name}: {error:#}"));

@@ -20,6 +20,8 @@ pub(super) struct Tiling {
 const LEAST_NODES: usize = 6;
 /// With more, a thread would spill most of what it adds to.
 const MAX_HELD_BYTES: usize = 1000;
+/// The sums of `mfma` have registers of their own.
+const MAX_HELD_BYTES_WITH_MFMA: usize = 1400;
 
 impl Tiling {
     /// Whether an operator that was not tuned takes this way. It is asked of each way of [`all`](Self::all) in turn.
@@ -47,10 +49,11 @@ impl Tiling {
             if table_bytes > limits.shared_bytes_per_multiprocessor / 2 { &[true, false] } else { &[false] };
         let with_elems =
             |elems_per_thread| steps.iter().map(move |&keeps_step| Self { units, elems_per_thread, keeps_step });
+        let most = if units == MatrixUnits::Mfma { MAX_HELD_BYTES_WITH_MFMA } else { MAX_HELD_BYTES };
         [2, 1]
             .into_iter()
             .flat_map(with_elems)
-            .filter(|tiling| tiling.held_reals(form) * real_bytes <= MAX_HELD_BYTES)
+            .filter(|tiling| tiling.held_reals(form) * real_bytes <= most)
             .collect()
     }
 

@@ -6,6 +6,8 @@ template <class S> struct DenseField : FieldBase<S>, HeldEntries<S> {
   static constexpr int N = S::ELEM_SIZE, GROUP = S::GROUP, PADDED_POINTS = LINE * POINT_THREADS;
   static constexpr int PART_NODES = N / S::NUM_PARTS, PART_POINTS = NUM_POINTS / S::NUM_PARTS;
   static constexpr int NODES_PER_THREAD = (N + THREADS_PER_ELEM - 1) / THREADS_PER_ELEM;
+  // Unrolled in part, the loop would send the whole field to the stack.
+  static constexpr int NODE_UNROLL = UNROLLS ? NODES_PER_THREAD : 1;
 
   Scalar nodal[GROUP][NODES_PER_THREAD];
 
@@ -54,7 +56,7 @@ template <class S> struct DenseField : FieldBase<S>, HeldEntries<S> {
   }
 
   INLINE void WriteLVec(const Element &elem, int group) {
-    UNROLL_BY(POINT_UNROLL, n, NODES_PER_THREAD) {
+    UNROLL_BY(NODE_UNROLL, n, NODES_PER_THREAD) {
       const int local = n * THREADS_PER_ELEM + elem.thread;
       if (local >= N) continue;
       const Node node = this->lvec.Locate(elem, local);

@@ -35,7 +35,7 @@ constexpr bool INTERLEAVES_ELEMS = {interleaves}, ROUNDS_HOLD_BARRIERS = {barrie
 constexpr int THREADS_PER_ELEM = {per_elem}, POINT_THREADS = {at_points}, SHARED_PER_ELEM = {shared};
 constexpr int ELEMS_PER_BLOCK = {elems}, MIN_BLOCKS = {blocks}, POINT_UNROLL = {point_unroll}, GROUP_UNROLL = {group_unroll};
 constexpr int ELEMS_PER_THREAD = {per_thread}, BLOCK_THREADS = {block_threads};
-constexpr bool IS_TILED = {is_tiled}, WARPS_KEEP_STEP = {keeps_step}, DEALS_LINES = {deals};
+constexpr bool IS_TILED = {is_tiled}, WARPS_KEEP_STEP = {keeps_step}, DEALS_LINES = {deals}, UNROLLS = {unrolls};
 constexpr int NUM_READS = {num_reads}, NUM_WRITES = {num_writes}, WEIGHT_REAL = {weight};
 constexpr Assembly ASSEMBLY = Assembly::{assembly};
 constexpr Scatter SCATTER = Scatter::{scatter};
@@ -54,6 +54,7 @@ constexpr int NUM_COLUMNS = {columns}, NUM_ROWS = {rows}, E_VECTOR_PER_ITEM = {p
         shared = config.shared_per_elem,
         elems = config.elems_per_block,
         blocks = config.min_blocks,
+        unrolls = config.unrolls,
         deals = config.deals_lines,
         per_thread = threads.elems_per_thread(),
         block_threads = threads.in_block(config.elems_per_block),
