@@ -2,6 +2,14 @@
 // [entry][node][i][thread] on the way to the points, then [entry][point][node] for the way back.
 // The nodes of neighbours are NUM_PARTS parts, which each give one facet's points through the same table.
 
+// A loop along a table, with that many loads in each step. Left alone, AMD's compiler unrolls a short one whole, loads all
+// of the table ahead, and spills.
+#ifdef __AMDGCN__
+#define ALONG_TABLE(loads, i, n) UNROLL_BY((AtLeastOne(32 / AtLeastOne(loads))), i, n)
+#else
+#define ALONG_TABLE(loads, i, n) for (int i = 0; i < (n); i++)
+#endif
+
 template <class S> struct DenseField : FieldBase<S>, HeldEntries<S> {
   static constexpr int N = S::ELEM_SIZE, GROUP = S::GROUP, PADDED_POINTS = LINE * POINT_THREADS;
   static constexpr int PART_NODES = N / S::NUM_PARTS, PART_POINTS = NUM_POINTS / S::NUM_PARTS;
@@ -26,7 +34,7 @@ template <class S> struct DenseField : FieldBase<S>, HeldEntries<S> {
   template <int FIRST, int END> INLINE void Evaluate(const Element &elem, int group) {
     if (FIRST == END || !elem.IsAmongFirst<POINT_THREADS>()) return;
     Scalar sums[GROUP][AtLeastOne(END - FIRST)][LINE] = {};
-    for (int node = 0; node < PART_NODES; node++) UNROLL(entry, END - FIRST) UNROLL(i, LINE) {
+    ALONG_TABLE((END - FIRST + GROUP) * LINE, node, PART_NODES) UNROLL(entry, END - FIRST) UNROLL(i, LINE) {
       const Scalar coefficient = this->lvec.tables[((FIRST + entry) * PART_NODES + node) * PADDED_POINTS + i * POINT_THREADS + elem.thread];
       const int part = u32(elem.thread * LINE + i) / PART_POINTS % S::NUM_PARTS;
       UNROLL(g, GROUP) sums[g][entry][i] += coefficient * Scratch(elem)[g * N + part * PART_NODES + node];
@@ -47,7 +55,7 @@ template <class S> struct DenseField : FieldBase<S>, HeldEntries<S> {
         if (q < NUM_POINTS) UNROLL(g, GROUP) Scratch(elem)[g * NUM_POINTS + q] = this->held[group * GROUP + g][entry][i];
       }
       elem.Sync();
-      for (int q = 0; q < PART_POINTS; q++) UNROLL(n, NODES_PER_THREAD) {
+      ALONG_TABLE((1 + GROUP) * NODES_PER_THREAD, q, PART_POINTS) UNROLL(n, NODES_PER_THREAD) {
         const int local = n * THREADS_PER_ELEM + elem.thread, part = u32(local) / PART_NODES % S::NUM_PARTS;
         const Scalar coefficient = local < N ? tables[(entry * PART_POINTS + q - part) * PART_NODES + local] : 0;
         UNROLL(g, GROUP) nodal[g][n] += coefficient * Scratch(elem)[g * NUM_POINTS + part * PART_POINTS + q];

@@ -16,6 +16,7 @@ pub mod mesh;
 mod points;
 mod random;
 mod reference;
+mod spills;
 mod tiles;
 mod updates;
 
