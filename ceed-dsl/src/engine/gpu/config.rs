@@ -95,7 +95,7 @@ impl KernelConfig {
             (None, elems) => most.min(elems.into()),
         };
         let shared_per_elem = block_size::spread_over_banks(len, threads, elems_per_block, banks);
-        let registers = match (tuning.registers, registers::default_registers(form, &fields, threads)) {
+        let registers = match (tuning.registers, registers::default_registers(recipe, &fields, threads)) {
             (0, 168) if is_register_bound => 256,
             (0, default) => default,
             (registers, _) => registers.into(),

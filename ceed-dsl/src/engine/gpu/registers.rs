@@ -41,25 +41,31 @@ fn held_reals(form: &Form, stages: &[FieldStages], threads: ElementThreads) -> u
 }
 
 /// A fit to what was fastest on an H100, for the bake-off's operators and for hyperelasticity.
-pub(super) fn default_registers(form: &Form, stages: &[FieldStages], threads: ElementThreads) -> usize {
-    let held = held_reals(form, stages, threads);
+pub(super) fn default_registers(
+    Recipe { device, form, .. }: Recipe,
+    stages: &[FieldStages],
+    threads: ElementThreads,
+) -> usize {
+    // The fits count pairs of registers, and two reals of single precision share one.
+    let pairs = |reals: usize| (reals * device.precision().bytes()).div_ceil(size_of::<f64>());
+    let held = pairs(held_reals(form, stages, threads));
     if let Some(tiling) = threads.tiling() {
         // A fit to what NVRTC needs for Poisson and elasticity. Given more, it only loads the table further ahead.
         let varying = form.fields.iter().zip(stages).filter(|(_, stages)| stages.method != Method::Affine);
         let at_point: usize = varying.map(|(field, _)| field.num_reals()).sum();
-        let estimate = 2 * held + tiling.elems_per_thread * (2 * at_point + 10);
+        let estimate = 2 * held + tiling.elems_per_thread * (2 * pairs(at_point) + 10);
         return [80, 96, 128, 168].into_iter().find(|&cap| estimate <= cap).unwrap_or(256);
     }
     if threads.parallelism != Parallelism::Cooperative || form.line_rule().is_none() {
-        let estimate = 2 * (held + form.fields.iter().map(Field::num_reals).sum::<usize>()) + 32;
+        let estimate = 2 * (held + pairs(form.fields.iter().map(Field::num_reals).sum())) + 32;
         return [128, 168].into_iter().find(|&cap| estimate < cap).unwrap_or(256);
     }
     // What comes from the vertices is cheap to spill.
     let from_vertices = form.fields.iter().zip(stages).filter(|(_, stages)| stages.method == Method::Vertex);
     let from_vertices: usize = from_vertices.map(|(field, _)| field.num_comp * 2 * form.dim()).sum();
-    let held = held.saturating_sub(from_vertices);
+    let held = held.saturating_sub(pairs(from_vertices));
     let estimate = match stages.iter().any(|stages| stages.method == Method::Blockwise) {
-        false => 50 + 5 * threads.line + 3 * held,
+        false => 50 + 5 * pairs(threads.line) + 3 * held,
         // A fit for curl-curl and div-div. Computed geometry needs room for two Piola maps.
         true if form.only_streams() => 24 + 4 * held,
         true => 80 + 3 * held,

@@ -50,11 +50,7 @@ impl Tiling {
         let with_elems =
             |elems_per_thread| steps.iter().map(move |&keeps_step| Self { units, elems_per_thread, keeps_step });
         let most = if units == MatrixUnits::Mfma { MAX_HELD_BYTES_WITH_MFMA } else { MAX_HELD_BYTES };
-        [2, 1]
-            .into_iter()
-            .flat_map(with_elems)
-            .filter(|tiling| tiling.held_reals(form) * real_bytes <= most)
-            .collect()
+        [2, 1].into_iter().flat_map(with_elems).filter(|tiling| tiling.held_reals(form) * real_bytes <= most).collect()
     }
 
     /// The elements that one group of lanes takes, of which a block must have a multiple.
