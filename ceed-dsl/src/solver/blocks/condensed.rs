@@ -1,12 +1,15 @@
 //! Jacobi after static condensation, for the mass matrix of vector elements.
 //!
 //! The shape functions inside a simplex are far from orthogonal, so its diagonal stands for a mass matrix `A` ever worse
-//! as the degree rises. A change of basis `T` makes them orthogonal, to each other and to those on the cell's facets.
-//! The diagonal `D` of `Tᵀ A T` then serves at any degree, and `T D⁻¹ Tᵀ` is the approximate inverse.
+//! as the degree rises. A change of basis `T` makes them orthogonal, to each other and to those on the cell's facets,
+//! and each of those to a few others. The diagonal `D` of `Tᵀ A T` then serves at any degree and on flatter cells, and
+//! `T D⁻¹ Tᵀ` is the approximate inverse.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use super::sparse_inverse::orthogonalise;
+use crate::backend::cpu::Cpu;
 use crate::backend::gpu::lock;
 use crate::backend::sparse::{Csr, DeviceCsr};
 use crate::solver::dirichlet::Dirichlet;
@@ -39,7 +42,7 @@ pub(super) struct ChangeOfBasis {
 struct Interior {
     /// Ascending. Their rows of the matrix all have the same columns.
     rows: Vec<usize>,
-    /// Their rows of `T`, and then for each of those columns what elimination leaves of its diagonal or takes from it.
+    /// Their rows of `T`, and then their entries of `D`.
     values: Vec<f64>,
 }
 
@@ -69,17 +72,17 @@ fn condense(mass: &Composite, conditions: &Dirichlet) -> Result<(Vector, ChangeO
     let (cpu, matrix) = (device.host_cpu(), assembled.to_csr()?);
     let mut may_go = memory::collect((0..len).map(|row| mass.halo().is_none_or(|halo| halo.number(row).is_none())))?;
     conditions.indices().places().iter().for_each(|&row| may_go[row as usize] = false);
-    let mut interiors = find_interiors(&matrix, may_go)?;
+    let mut interiors = find_interiors(&matrix, &mut may_go)?;
     cpu.for_each_item(interiors.chunks_mut(CELLS_PER_TASK), &|cells| {
         cells.iter_mut().for_each(|cell| cell.eliminate(&matrix));
     });
 
-    let (mut diagonal, mut rows_of_basis) = (matrix.diagonal(&cpu)?, memory::filled(len, None)?);
+    let (mut diagonal, mut rows_of_basis) = (memory::zeroed(len)?, memory::filled(len, None)?);
     for Interior { rows, values } in &interiors {
-        let columns = matrix.row(rows[0]).0;
-        let mut pieces = values.chunks(columns.len());
-        rows.iter().for_each(|&row| (diagonal[row], rows_of_basis[row]) = (0.0, pieces.next()));
-        columns.iter().zip(pieces.flatten()).for_each(|(&column, change)| diagonal[column as usize] += change);
+        let (pieces, pivots) = values.split_at(values.len() - rows.len());
+        for ((&row, piece), &pivot) in rows.iter().zip(pieces.chunks(matrix.row(rows[0]).0.len())).zip(pivots) {
+            (diagonal[row], rows_of_basis[row]) = (pivot, Some(piece));
+        }
         if let Some(&row) = rows.iter().find(|&&row| diagonal[row].is_nan() || diagonal[row] <= 0.0) {
             let (part, hint) = ("the flux's block", Some("it must be like a mass matrix".to_owned()));
             return Err(SolverError::Breakdown { part, product: diagonal[row], iterations: 0, hint }.into());
@@ -92,14 +95,30 @@ fn condense(mass: &Composite, conditions: &Dirichlet) -> Result<(Vector, ChangeO
             all.filter(|(_, value)| **value != 0.0).for_each(|(&column, &value)| entries.push(column as usize, value));
         }
     })?;
+    let on_facets = schur_complement(&cpu, &matrix, &basis, &|row| rows_of_basis[row].is_some())?;
+    let (functions, squares) = orthogonalise(&cpu, &on_facets, &may_go)?;
+    diagonal.iter_mut().zip(squares).for_each(|(entry, square)| *entry += square);
+    let basis = basis.product(&cpu, &functions.transpose(&cpu)?)?;
     let transposed = DeviceCsr::new(device, basis.transpose(&cpu)?)?;
     let work = Mutex::new([Vector::zeros(device, len)?, Vector::zeros(device, len)?]);
     let basis = ChangeOfBasis { matrix: DeviceCsr::new(device, basis)?, transposed, work };
     Ok((Vector::from_slice(device, &diagonal)?, basis))
 }
 
-/// An unknown is inside a cell if each that it is coupled to has the same columns, or more.
-fn find_interiors(matrix: &Csr, mut may_go: Vec<bool>) -> Result<Vec<Interior>> {
+/// What eliminating the unknowns inside the cells, by `basis`, leaves of the matrix. Their rows and columns are empty.
+fn schur_complement(cpu: &Cpu, matrix: &Csr, basis: &Csr, is_inside: &(dyn Fn(usize) -> bool + Sync)) -> Result<Csr> {
+    Csr::from_rows(cpu, [matrix.num_rows(); 2], &|row, sums| {
+        for (middle, factor) in matrix.entries(row).filter(|_| !is_inside(row)) {
+            let (columns, values) = basis.row(middle);
+            sums.add_all(columns, &|n| factor * values[n]);
+        }
+        sums.retain(&mut |column, _| !is_inside(column));
+    })
+}
+
+/// An unknown is inside a cell if each that it is coupled to has the same columns, or more. Those that are found no
+/// longer `may_go`.
+fn find_interiors(matrix: &Csr, may_go: &mut [bool]) -> Result<Vec<Interior>> {
     let mut interiors = Vec::new();
     for first in 0..matrix.num_rows() {
         let columns = matrix.row(first).0;
@@ -111,7 +130,7 @@ fn find_interiors(matrix: &Csr, mut may_go: Vec<bool>) -> Result<Vec<Interior>> 
         rows.iter().for_each(|&row| may_go[row] = false);
         if !rows.is_empty() {
             memory::reserve(&mut interiors, 1)?;
-            interiors.push(Interior { values: memory::zeroed((rows.len() + 1) * columns.len())?, rows });
+            interiors.push(Interior { values: memory::zeroed(rows.len() * (columns.len() + 1))?, rows });
         }
     }
     Ok(interiors)
@@ -124,7 +143,7 @@ impl Interior {
         let place = |&row: &usize| columns.partition_point(|&column| (column as usize) < row);
         let (places, width): (Vec<_>, _) = (self.rows.iter().map(place).collect(), columns.len());
         let mut reduced: Vec<_> = self.rows.iter().flat_map(|&row| matrix.row(row).1).copied().collect();
-        let (basis, changes) = self.values.split_at_mut(count * width);
+        let (basis, pivots) = self.values.split_at_mut(count * width);
         places.iter().enumerate().for_each(|(k, &place)| basis[k * width + place] = 1.0);
         let subtract = |row: &mut [f64], factors: &[f64], place: usize| {
             let multiple = row[place];
@@ -140,8 +159,7 @@ impl Interior {
                 .chunks_mut(width)
                 .chain(basis.chunks_mut(width).take(k + 1))
                 .for_each(|row| subtract(row, factors, place));
-            changes.iter_mut().zip(&*factors).for_each(|(change, factor)| *change -= pivot * factor * factor);
-            changes[place] = pivot;
+            pivots[k] = pivot;
         }
     }
 }

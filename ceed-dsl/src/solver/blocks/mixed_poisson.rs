@@ -30,7 +30,7 @@ impl BlockPreconditioner {
     /// Collective.
     ///
     /// It takes the diagonal `D` for `A`, and [`Amg`] on the matrix `C + B D⁻¹ Bᵀ` for the Schur complement. On cells other
-    /// than quadrilaterals and hexahedra, the flux's unknowns inside each cell are eliminated first.
+    /// than quadrilaterals and hexahedra, it first changes to a basis of the flux that is more nearly orthogonal.
     pub fn mixed_poisson<'a>(
         system: impl Into<Composite>,
         conditions: impl Into<Option<&'a Dirichlet>>,
@@ -81,7 +81,9 @@ impl SchurAmg {
         let matrix = assemble(system, &conditions.block(ranges[1].clone())?, &ranges, of_flux)?;
         let zeros = || Vector::zeros(system.device(), matrix.input_len());
         let longer = if halo.is_some() { Some(Mutex::new([zeros()?, zeros()?])) } else { None };
-        let amg = Amg::of_matrix(matrix, None, &NodeLayout::scalar())?;
+        let mut amg = Amg::of_matrix(matrix, None, &NodeLayout::scalar())?;
+        // With one cycle the iterations grow with the mesh.
+        amg.cycle_twice()?;
         Ok(Self { conditions: conditions.clone(), ranges, halo, amg, longer, setup: watch.elapsed()? })
     }
 }

@@ -4,6 +4,7 @@ mod builder;
 mod condensed;
 mod mixed_poisson;
 mod signs;
+mod sparse_inverse;
 
 use std::fmt;
 use std::ops::Range;

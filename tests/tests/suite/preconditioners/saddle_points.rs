@@ -91,6 +91,18 @@ fn darcy_takes_few_iterations_at_any_degree_and_on_a_finer_mesh() -> Result<()> 
 }
 
 #[test]
+fn darcy_takes_few_iterations_on_triangles_with_wide_angles() -> Result<()> {
+    for degree in [1, 2] {
+        let mesh = Mesh::unit_box(Topology::Triangle, &[10, 10])?.mapped(1, |[x, y, _]| [x + 3.0 * y, y, 0.0])?;
+        let aquifer = Aquifer::new(&mesh, degree)?;
+        let (system, walls) = (aquifer.system(1.0, 0.0)?, aquifer.sealed(&[])?);
+        let count = aquifer.iterations(&system, &walls, &aquifer.blocks(&system, &walls)?, None)?;
+        assert!(count <= 32, "{count} iterations at degree {degree}");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_sealed_aquifer_and_its_refreshes_solve_on_any_ranks() -> Result<()> {
     let whole = Mesh::unit_box(Topology::Triangle, &[6, 6])?;
     let solve = |mesh: &Mesh| -> Result<_> {
