@@ -150,9 +150,23 @@ fn poisson_takes_as_many_iterations() {
                 poisson(mesh, device, degree, 1.0, true)?.by_multigrid()
             })?;
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn stretched_cells_take_as_many_iterations() {
+    on_four_ranks(|ranks| {
         let mesh = Mesh::distorted_box(Hex, 3, 10_000)?.mapped(1, |[x, y, z]| [x, y, 0.01 * z])?;
         assert_partition_keeps("Poisson on flat cells", &mesh, ranks, &|mesh, device| {
             poisson(mesh, device, 3, 1.0, true)?.by_multigrid()
+        })?;
+        let mesh = Mesh::unit_box(Tet, &[3; 3])?.mapped(1, |[x, y, z]| [x, y, 0.01 * z])?;
+        let on_tetrahedra = |mesh: &Mesh, device: &Device| poisson(mesh, device, 4, 1.0, false)?.by_multigrid();
+        assert_as_many("flat tetrahedra", &mesh, &on_middle_ranks(&mesh, ranks)?, &on_tetrahedra)?;
+        let mesh = Mesh::distorted_box(Hex, 3, 2000)?.mapped(1, |[x, y, z]| [x, y, 0.01 * z])?;
+        assert_partition_keeps("sheared cells", &mesh, ranks, &|mesh, device| {
+            poisson(mesh, device, 3, 1.0, false)?.by_multigrid()
         })
     });
 }

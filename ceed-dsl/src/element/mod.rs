@@ -5,6 +5,7 @@
 //! of small tables. That is all that the engines know of an element.
 
 mod basis;
+mod collapsed;
 mod combination;
 mod dense;
 mod dofs;
@@ -21,6 +22,7 @@ mod tensor_product;
 mod trace;
 
 pub use basis::Basis;
+pub(crate) use collapsed::Collapse;
 pub(crate) use dofs::Dof;
 pub(crate) use evaluations::{Map, Sobolev};
 pub(crate) use factor::Factor;

@@ -28,14 +28,14 @@ pub(crate) fn num_subdivisions(topology: Topology) -> usize {
 }
 
 impl Basis {
-    /// For a continuous Lagrange basis of degree 1 or more.
+    /// For a continuous Lagrange basis of degree 1 or more, with its nodes at these `places`.
     ///
     /// Along the lines of a tensor product, the weights add up to those of the Lobatto rule, and differences are
     /// scaled so that a derivative along a line keeps its energy. On cells of 100:1 that saves a quarter of the
     /// iterations that the trapezoidal rule would take.
-    pub(crate) fn subcell_corners(&self, subdivision: usize) -> Vec<SubcellCorner> {
+    pub(crate) fn subcell_corners(&self, places: &[f64], subdivision: usize) -> Vec<SubcellCorner> {
         let (topology, dim, degree) = (self.rule().topology(), self.dim(), self.degree().unwrap_or(1));
-        let (numbers, places) = (CellNodes::new(topology, degree), self.nodes().unwrap_or_default());
+        let numbers = CellNodes::new(topology, degree);
         let line = LineRule::lobatto(degree + 1);
         let over_trapezoidal =
             |n: usize| 2.0 * line.weights[n] / (line.points[(n + 1).min(degree)] - line.points[n.saturating_sub(1)]);
@@ -131,7 +131,7 @@ mod tests {
         for topology in [Line, Quad, Hex, Triangle, Tet, Prism, Pyramid] {
             for (degree, subdivision) in [(1, 0), (2, 1), (4, 2)] {
                 let basis = Basis::lagrange(degree, &Rule::of_order(topology, 2).unwrap()).unwrap();
-                let corners = basis.subcell_corners(subdivision % num_subdivisions(topology));
+                let corners = basis.subcell_corners(basis.nodes().unwrap(), subdivision % num_subdivisions(topology));
                 let volume: f64 = corners.iter().map(|corner| corner.weight).sum();
                 assert!((volume - topology.measure()).abs() < 1e-12, "{topology} of degree {degree}: {volume}");
             }

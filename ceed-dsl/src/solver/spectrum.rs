@@ -1,4 +1,4 @@
-//! Estimates the largest eigenvalue of a preconditioned operator, by the Lanczos method.
+//! Estimates the ends of the spectrum of a preconditioned operator, by the Lanczos method.
 
 use super::checks::{finite, positive};
 use super::free_dofs::FreeDofs;
@@ -16,24 +16,34 @@ pub(super) fn largest_eigenvalue(
     free: FreeDofs,
     steps: usize,
 ) -> Result<f64> {
-    let (device, len) = (operator.device(), operator.input_len());
-    let zeros = || Vector::zeros(device, len);
     // A mean of zero leaves the smooth modes out.
-    let (mut r, mut z, mut p, mut q) = (free.noise(device, len)?, zeros()?, zeros()?, zeros()?);
+    let mut start = free.noise(operator.device(), operator.input_len())?;
     // Otherwise the modes of a stiff material would hardly be in the start.
-    inverse.weights().map_or(Ok(()), |weights| r.divide_by_root(weights))?;
-    free.project_residual(&mut r)?;
+    inverse.weights().map_or(Ok(()), |weights| start.divide_by_root(weights))?;
+    free.project_residual(&mut start)?;
+    Ok(ends(operator, &|r, z| inverse.apply(r, z), free, start, steps)?[1])
+}
 
+/// Approaches the smallest and the largest eigenvalue of `inverse operator` from inside, starting from the residual `r`.
+pub(super) fn ends(
+    operator: &dyn LinearOperator,
+    inverse: &dyn Fn(&Vector, &mut Vector) -> Result<()>,
+    free: FreeDofs,
+    mut r: Vector,
+    steps: usize,
+) -> Result<[f64; 2]> {
+    let zeros = || Vector::zeros(operator.device(), operator.input_len());
+    let (mut z, mut p, mut q) = (zeros()?, zeros()?, zeros()?);
     // The coefficients of conjugate gradients give the rows of the tridiagonal matrix.
     let (mut rows, mut last_rz, mut last_alpha, mut first_rz) = (Vec::new(), f64::INFINITY, 1.0, 0.0);
     // `p · p` in the inner product of the matrix that `inverse` inverts.
     let mut p_square = 0.0;
     for step in 0..steps {
-        inverse.apply(&r, &mut z)?;
+        inverse(&r, &mut z)?;
         free.constrain_step(&mut z)?;
         let rz = finite("the preconditioner's result", free.dot(&r, &z)?, step)?;
         first_rz = if step == 0 { rz } else { first_rz };
-        if rz.abs() <= device.precision().choose(1e-10, 1e-24) * first_rz {
+        if rz.abs() <= operator.device().precision().choose(1e-10, 1e-24) * first_rz {
             break;
         }
         let beta = positive("the preconditioner", "the preconditioner's result", rz, step)? / last_rz;
@@ -43,7 +53,7 @@ pub(super) fn largest_eigenvalue(
         let pq = free.dot(&p, &q)?;
         p_square = rz + beta * beta * p_square;
         // Only the null space of a singular operator is left.
-        if step > 0 && pq.abs() <= device.precision().choose(5e-6, NULL_EIGENVALUE) * p_square {
+        if step > 0 && pq.abs() <= operator.device().precision().choose(5e-6, NULL_EIGENVALUE) * p_square {
             rows.push((beta / last_alpha, beta.sqrt() / last_alpha));
             break;
         }
@@ -52,7 +62,9 @@ pub(super) fn largest_eigenvalue(
         rows.push((1.0 / alpha + beta / last_alpha, beta.sqrt() / last_alpha));
         (last_rz, last_alpha) = (rz, alpha);
     }
-    Ok(largest_of_tridiagonal(&rows))
+    let largest = largest_of_tridiagonal(&rows);
+    rows.iter_mut().for_each(|(diagonal, _)| *diagonal = largest - *diagonal);
+    Ok([largest - largest_of_tridiagonal(&rows), largest])
 }
 
 /// Each row is its diagonal entry and the one to the left. A shift lies above all eigenvalues

@@ -92,14 +92,6 @@ impl Basis {
         Self::new(Element { nodes, degree, ..Element::new(Sobolev::H1, vec![functions]) }, rule)
     }
 
-    /// The polynomials of a degree from 1 on a triangle or a tetrahedron, with evenly spaced nodes.
-    pub(crate) fn equispaced_simplex(degree: usize, rule: &Rule) -> Result<Self> {
-        let node = |index: &[usize]| index.iter().map(|&steps| steps as f64 / degree as f64).collect();
-        let functions = SimplexLagrange::with_nodes(rule.dim(), degree, &node);
-        let nodes = Some(functions.nodes.clone());
-        Self::new(Element { nodes, degree: Some(degree), ..Element::new(Sobolev::H1, vec![Arc::new(functions)]) }, rule)
-    }
-
     /// Whether it is what [`Basis::lagrange`] makes, or has the same functions at the nodes of a discontinuous space.
     pub(crate) fn has_symmetric_lattice(&self) -> bool {
         let is_gauss =

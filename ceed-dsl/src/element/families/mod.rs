@@ -16,6 +16,7 @@ use std::fmt;
 
 pub use lagrange::Nodes;
 pub(crate) use pyramid::PyramidLagrange;
+pub(super) use simplex::barycentric_node;
 
 use super::Basis;
 use super::evaluations::Sobolev;

@@ -19,11 +19,6 @@ pub(super) struct SimplexLagrange {
 impl SimplexLagrange {
     pub fn new(dim: usize, degree: usize) -> Self {
         let lines: Vec<_> = (0..=degree).map(lobatto_nodes).collect();
-        Self::with_nodes(dim, degree, &|index| barycentric_node(index, &lines))
-    }
-
-    /// `node` gives the barycentric coordinates of each multi-index.
-    pub fn with_nodes(dim: usize, degree: usize, node: &dyn Fn(&[usize]) -> Vec<f64>) -> Self {
         let indices: Vec<Vec<usize>> = (0..(degree + 1).pow(dim as u32))
             .filter_map(|index| {
                 let position = [0, 1, 2].map(|k| index / (degree + 1).pow(k) % (degree + 1));
@@ -31,7 +26,8 @@ impl SimplexLagrange {
                 Some([&[rest], &position[..dim]].concat())
             })
             .collect();
-        let nodes: Vec<f64> = indices.iter().flat_map(|index| node(index).into_iter().skip(1)).collect();
+        let nodes: Vec<f64> =
+            indices.iter().flat_map(|index| barycentric_node(index, &lines).into_iter().skip(1)).collect();
         let vandermonde = nodes
             .chunks(dim)
             .map(|node| indices.iter().map(|index| bernstein(index, [0; 3], node)).collect())
@@ -65,7 +61,7 @@ impl ShapeFunctions for SimplexLagrange {
 ///
 /// They are symmetric, and are the Lobatto nodes on an edge, so a triangle conforms with a
 /// quadrilateral.
-fn barycentric_node(index: &[usize], lines: &[Vec<f64>]) -> Vec<f64> {
+pub(in crate::element) fn barycentric_node(index: &[usize], lines: &[Vec<f64>]) -> Vec<f64> {
     if index.len() == 1 {
         return vec![1.0];
     }

@@ -8,6 +8,7 @@ mod blocks;
 mod child;
 mod coarse_space;
 mod coarsen;
+mod collapsed_cells;
 mod continuous;
 mod cost;
 mod de_rham;

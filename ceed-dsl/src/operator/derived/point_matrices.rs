@@ -65,6 +65,11 @@ impl<'a> PointMatrices<'a> {
         Some(Self { part, restriction, basis, pairs, places })
     }
 
+    /// Whether the function can have an entry between two derivatives.
+    pub fn has_diffusion(&self) -> bool {
+        self.pairs.iter().any(|[a, b]| a.entry > 0 && b.entry > 0)
+    }
+
     /// `[elem][point][pair]`, each the sum of an entry and its mirror image, if that is another.
     pub fn at_points(&self) -> Result<Vector> {
         self.sum_into(Field::at_points("symmetric", Role::Output, self.pairs.len()), &Some)

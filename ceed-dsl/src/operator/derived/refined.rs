@@ -3,12 +3,13 @@
 //! It is sparse, and close to the operator however the cells are stretched, as long as they are not sheared as
 //! much. The function is not run again on the small cells. Each node takes the matrix of the nearest quadrature point.
 
+use super::collapsed_cells::{self, CollapsedCells};
 use super::point_matrices::{PointMatrices, Real};
 use crate::backend::sparse::{Csr, DeviceCsr, Row};
 use crate::element::num_subdivisions;
 use crate::operator::fused::Fused;
 use crate::operator::{Composite, Operator, SparseMatrix};
-use crate::{Basis, LinearOperator, Restriction, Result, Transfer, memory};
+use crate::{Restriction, Result, memory};
 
 /// A cell with right angles leaves rounding errors where other cells have entries. Relative to the diagonal, they
 /// are below this, and the weak couplings of a cell of 100,000:1 are above.
@@ -19,13 +20,16 @@ struct Refined {
     restriction: Restriction,
     /// `[elem][point][pair]`
     matrices: Vec<f64>,
-    /// For each subdivision, the terms of each row of an element's matrix, by their columns.
-    stencils: Vec<Vec<Vec<Term>>>,
+    cells: CollapsedCells,
+    /// For each of their collapses and each subdivision, the terms of each row of an element's matrix, by their columns.
+    stencils: Vec<Vec<Stencil>>,
     /// The subdivision of each element, unless there is only one.
     choices: Vec<u8>,
     /// Each node's places among the offsets.
     places: Csr,
 }
+
+type Stencil = Vec<Vec<Term>>;
 
 /// One number of an element's matrices, as it counts in one entry.
 struct Term {
@@ -37,13 +41,16 @@ struct Term {
 
 impl Composite {
     /// For an operator with [stretched cells](Self::share_of_stretched_cells). Of a term on the facets of cells it takes the diagonal.
-    pub(crate) fn low_order_refined(&self) -> Result<SparseMatrix> {
-        let (device, len) = (self.device(), self.input_len());
-        let (mut refined, mut diagonal, is_equispaced) = (Vec::new(), Vec::new(), self.refines_evenly()?);
-        for part in self.linear_parts_within_rank()? {
-            match PointMatrices::of(part) {
-                Some(of) if is_equispaced => refined.push(Refined::new(part, &of, &equispaced(&of)?)?),
-                Some(of) => refined.push(Refined::new(part, &of, of.basis)?),
+    ///
+    /// If its nodes are not the operator's, the interpolation from them and its transpose come with it. Collective.
+    pub(crate) fn low_order_refined(&self) -> Result<(SparseMatrix, Option<[SparseMatrix; 2]>)> {
+        let (device, len, parts) = (self.device(), self.input_len(), self.linear_parts_within_rank()?);
+        let matrices: Vec<_> = parts.iter().map(|part| PointMatrices::of(part)).collect();
+        let of_cells: Vec<_> = matrices.iter().flatten().collect();
+        let (mut refined, mut diagonal) = (Vec::new(), Vec::new());
+        for (part, of) in parts.into_iter().zip(&matrices) {
+            match of {
+                Some(of) => refined.push(Refined::new(part, of, CollapsedCells::new(of, &of_cells)?)?),
                 None => diagonal.push(Operator::from(part.clone()).diagonal()?.to_vec()?),
             }
         }
@@ -54,66 +61,32 @@ impl Composite {
             row.retain(&mut |_, value| value.abs() >= least);
         })?;
         let matrix = SparseMatrix::from(DeviceCsr::new(device, matrix)?);
-        match &self.overlap {
-            Some(halos) => matrix.between(&halos.input, &halos.output),
-            None => Ok(matrix),
-        }
-    }
-
-    /// From the unknowns of that matrix to the operator's, unless they are the same. Collective.
-    pub(crate) fn transfer_from_refined(&self) -> Result<Option<Transfer>> {
-        if !self.refines_evenly()? {
-            return Ok(None);
-        }
-        let parts: Vec<_> = self.linear_parts_within_rank()?.into_iter().filter_map(PointMatrices::of).collect();
-        let dim = parts.iter().map(|part| part.basis.dim()).fold(0, usize::max);
-        let cells = || parts.iter().filter(|part| part.basis.dim() == dim && part.basis.rule().topology().is_simplex());
-        let bases: Vec<_> = cells().map(equispaced).collect::<Result<_>>()?;
-        let pairs = cells().zip(&bases).map(|(of, basis)| [(of.restriction, basis), (of.restriction, of.basis)]);
-        Transfer::between(self.device(), &pairs.collect::<Vec<_>>(), self.halo().map(|halo| [halo; 2])).map(Some)
-    }
-
-    /// Whether the matrix is for evenly spaced nodes. From degree 3 on, a simplex's own do not lie on straight lines, so
-    /// a stretched one would be cut into cells with flat angles. Beside other shapes the nodes must stay. Collective.
-    fn refines_evenly(&self) -> Result<bool> {
-        let (mut simplices, mut others) = (0.0, 0.0);
-        for of in self.linear_parts_within_rank()?.into_iter().filter_map(PointMatrices::of) {
-            let (topology, cells) = (of.basis.rule().topology(), of.restriction.num_elem() as f64);
-            match topology.is_simplex() && of.basis.degree() > Some(2) {
-                true => simplices += cells,
-                false if topology.dim() > 1 => others += cells,
-                false => {}
-            }
-        }
-        let [simplices, others] =
-            self.halo().map_or(Ok([simplices, others]), |halo| halo.ranks().sum([simplices, others]))?;
-        Ok(simplices > 0.0 && others == 0.0)
-    }
-}
-
-fn equispaced(of: &PointMatrices) -> Result<Basis> {
-    match (of.basis.rule(), of.basis.degree()) {
-        (rule, Some(degree)) if rule.topology().is_simplex() => Basis::equispaced_simplex(degree, rule),
-        _ => Ok(of.basis.clone()),
+        let matrix = self.overlap.iter().try_fold(matrix, |own, halos| own.between(&halos.input, &halos.output))?;
+        let cells: Vec<_> = of_cells.into_iter().zip(refined.iter().map(|part| &part.cells)).collect();
+        Ok((matrix, collapsed_cells::interpolation(self, &cells)?))
     }
 }
 
 impl Refined {
-    fn new(part: &Fused, of: &PointMatrices, basis: &Basis) -> Result<Self> {
+    fn new(part: &Fused, of: &PointMatrices, cells: CollapsedCells) -> Result<Self> {
         let (restriction, cpu) = (of.restriction.clone(), part.device.host_cpu());
         let offsets = restriction.offsets().unwrap_or_default();
         let shape = [offsets.len(), restriction.addressing().num_nodes];
         let places = Csr::from_rows(&cpu, shape, &|place, row| row.push(offsets[place] as usize, 1.0))?;
-        let subdivisions = 0..num_subdivisions(of.basis.rule().topology());
-        let stencils = subdivisions.map(|way| stencil(part, of, basis, way));
+        let (ways, mut stencils) = (num_subdivisions(of.basis.rule().topology()), Vec::new());
+        for &collapse in &cells.collapses {
+            let nodes = of.basis.collapsed_nodes(collapse);
+            stencils.push((0..ways).map(|way| stencil(part, of, &nodes, way)).collect::<Result<_>>()?);
+        }
         let mut refined = Self {
             matrices: of.at_points()?.to_vec()?,
-            stencils: stencils.collect::<Result<_>>()?,
+            cells,
+            stencils,
             choices: Vec::new(),
             places: places.transpose(&cpu)?,
             restriction,
         };
-        if refined.stencils.len() > 1 {
+        if ways > 1 {
             let mut choices = memory::zeroed(refined.restriction.num_elem())?;
             cpu.for_each_item(choices.chunks_mut(256).enumerate(), &|(chunk, choices)| {
                 (256 * chunk..).zip(choices).for_each(|(elem, choice)| *choice = refined.least_stiff(elem));
@@ -132,7 +105,7 @@ impl Refined {
     fn least_stiff(&self, elem: usize) -> u8 {
         let (matrices, num_comp) = (self.matrices_of(elem), self.restriction.num_comp());
         let mut best = (0, f64::INFINITY);
-        for (way, stencil) in (0..).zip(&self.stencils) {
+        for (way, stencil) in (0..).zip(&self.stencils[self.cells.choice(elem)]) {
             let mut trace = 0.0;
             for (row, terms) in stencil.iter().enumerate() {
                 let own = terms.iter().filter(|term| term.node as usize * num_comp + term.comp as usize == row);
@@ -156,7 +129,7 @@ impl Refined {
             let (elem, local) = (place as usize / size, place as usize % size);
             let (matrices, nodes) =
                 (self.matrices_of(elem), &self.restriction.offsets().unwrap_or_default()[elem * size..]);
-            let stencil = &self.stencils[self.choices.get(elem).map_or(0, |&way| way.into())];
+            let stencil = &self.stencils[self.cells.choice(elem)][self.choices.get(elem).map_or(0, |&way| way.into())];
             for terms in stencil[local * num_comp + comp].chunk_by(|a, b| (a.node, a.comp) == (b.node, b.comp)) {
                 let (node, comp) = (nodes[terms[0].node as usize] as usize, terms[0].comp as usize);
                 let value = terms.iter().map(|term| term.factor * matrices[term.number as usize]).sum();
@@ -166,11 +139,11 @@ impl Refined {
     }
 }
 
-/// The terms of each row `[node][comp]` of an element's matrix.
-fn stencil(part: &Fused, of: &PointMatrices, basis: &Basis, subdivision: usize) -> Result<Vec<Vec<Term>>> {
-    let corners = basis.subcell_corners(subdivision);
+/// The terms of each row `[node][comp]` of the matrix of an element with these `nodes`.
+fn stencil(part: &Fused, of: &PointMatrices, nodes: &[f64], subdivision: usize) -> Result<Stencil> {
+    let corners = of.basis.subcell_corners(nodes, subdivision);
     let (rule, num_comp, num_pairs) = (of.basis.rule(), of.restriction.num_comp(), of.pairs.len());
-    let nearest: Vec<_> = basis.nodes().unwrap_or_default().chunks(rule.dim()).map(|node| rule.nearest(node)).collect();
+    let nearest: Vec<_> = nodes.chunks(rule.dim()).map(|node| rule.nearest(node)).collect();
     let mut around = vec![Vec::new(); nearest.len()];
     for corner in &corners {
         corner.functions.iter().for_each(|(node, own)| around[*node].push((corner, own)));

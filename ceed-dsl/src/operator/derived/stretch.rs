@@ -35,8 +35,7 @@ impl Composite {
                 }
                 return Ok([0.0, 0.0, 1.0]);
             };
-            let has_diffusion = matrices.pairs.iter().any(|[a, b]| a.entry > 0 && b.entry > 0);
-            if form.dim() < dim.max(2) || form.num_elem == 0 || !has_diffusion {
+            if form.dim() < dim.max(2) || form.num_elem == 0 || !matrices.has_diffusion() {
                 continue;
             }
             let (sums, cells) = (matrices.diffusion_of_cells()?, sample(form.num_elem)?);

@@ -139,8 +139,8 @@ impl System {
         }
         let may_refine = aspect_limit.is_finite() && Amg::has_levels_on(operator.halo());
         if may_refine && operator.share_of_stretched_cells(aspect_limit)? > FEW_CELLS {
-            let (system, transfer) = (self.with(operator.clone(), false), operator.transfer_from_refined()?);
-            return Ok(Some(Descent { system, transfer, has_same_space: false, is_refined: true }));
+            let system = self.with(operator.clone(), false);
+            return Ok(Some(Descent { system, transfer: None, has_same_space: false, is_refined: true }));
         }
         self.descend_by(&Coarsening::to_degree(operator, next_degree)?, true)
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::descent::System;
+use super::refined::Refined;
 use crate::solver::amg::Amg;
 #[cfg(feature = "faer")]
 use crate::solver::cholesky::Cholesky;
@@ -18,6 +19,7 @@ pub(super) struct LastLevel {
 
 enum Solver {
     Amg(Box<Amg>),
+    Refined(Box<Refined>),
     #[cfg(feature = "faer")]
     Cholesky(Box<Cholesky>),
 }
@@ -26,7 +28,11 @@ impl LastLevel {
     /// One that `is_coarse` has far fewer unknowns than the operator, so a second cycle costs little, and keeps the
     /// iterations from growing with the mesh. Collective.
     pub fn new(system: System, is_refined: bool, is_coarse: bool) -> Result<Self> {
-        let matrix = if is_refined { system.operator.low_order_refined()? } else { system.operator.assemble()? };
+        if is_refined {
+            let solver = Solver::Refined(Refined::new(&system)?.into());
+            return Ok(Self { system, is_refined, solver, setup: Duration::ZERO });
+        }
+        let matrix = system.operator.assemble()?;
         let nodes = system.operator.node_layout()?;
         let mut amg = Amg::of_matrix(matrix, system.conditions.as_ref(), &nodes)?;
         if is_coarse {
@@ -49,7 +55,7 @@ impl LastLevel {
     /// Takes the numbers of its system, which has been replaced by one with the same terms. Collective.
     pub fn refresh(&mut self) -> Result<()> {
         match &mut self.solver {
-            Solver::Amg(amg) if self.is_refined => amg.refresh_matrix(self.system.operator.low_order_refined()?),
+            Solver::Refined(refined) => refined.refresh(&self.system),
             Solver::Amg(amg) => amg.refresh(&self.system.operator),
             #[cfg(feature = "faer")]
             Solver::Cholesky(factors) => {
@@ -63,6 +69,7 @@ impl LastLevel {
     pub fn solve(&self, rhs: &Vector, x: &mut Vector) -> Result<()> {
         match &self.solver {
             Solver::Amg(amg) => amg.apply(rhs, x),
+            Solver::Refined(refined) => refined.solve(&self.system, rhs, x),
             #[cfg(feature = "faer")]
             Solver::Cholesky(factors) => {
                 let (free, mut rhs) = (self.system.free(), rhs.clone());
@@ -76,6 +83,7 @@ impl LastLevel {
     pub fn is_fixed_matrix(&self) -> bool {
         match &self.solver {
             Solver::Amg(amg) => amg.is_fixed_matrix(),
+            Solver::Refined(refined) => refined.is_fixed_matrix(),
             #[cfg(feature = "faer")]
             Solver::Cholesky(_) => true,
         }
@@ -85,6 +93,7 @@ impl LastLevel {
     pub fn report(&self) -> Result<Report> {
         let report = match &self.solver {
             Solver::Amg(amg) => amg.report()?,
+            Solver::Refined(refined) => refined.report(&self.system, self.setup)?,
             #[cfg(feature = "faer")]
             Solver::Cholesky(_) => {
                 Report::of_apply("Cholesky".into(), &self.system.operator, self.setup, &|rhs, x| self.solve(rhs, x))?

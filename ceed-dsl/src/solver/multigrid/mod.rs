@@ -8,6 +8,7 @@ mod descent;
 mod in_single;
 mod last_level;
 mod level;
+mod refined;
 
 use std::fmt;
 
