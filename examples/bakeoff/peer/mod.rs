@@ -12,7 +12,7 @@ use api::{Api, COPY_VALUES, MEM_HOST, Owned};
 use ceed_dsl::{Device, DeviceKind};
 
 use crate::case::Case;
-use ceed_dsl_examples::median_seconds;
+use ceed_dsl_examples::{Work, median_seconds};
 
 /// All but the reference and debugging ones. The first four are not in every build.
 const CPU_BACKENDS: [&str; 6] = [
@@ -80,7 +80,7 @@ impl Peer {
     /// The case's operator on the backend that applies it fastest, after its first apply.
     pub fn fastest(&self, case: &Case) -> Result<PeerOperator<'_>> {
         let mut best = None;
-        for backend in &self.backends {
+        for backend in self.contenders(case)? {
             let operator = backend.build(case)?;
             let seconds = median_seconds(&self.device, 3, &mut [&mut || operator.apply()])?[0];
             if self.device.kind() != DeviceKind::Cpu && operator.has_fallen_back()? {
@@ -91,6 +91,23 @@ impl Peer {
             }
         }
         Ok(best.expect("`open` found a backend").1)
+    }
+
+    /// The backends that are nearly the fastest on a smaller mesh. Building all of them on a large one takes minutes.
+    fn contenders(&self, case: &Case) -> Result<Vec<&Backend>> {
+        const POINTS: usize = 400_000;
+        const MARGIN: f64 = 1.12;
+        let shrinking = case.num_elem * case.num_points() / POINTS;
+        if self.backends.len() == 1 || shrinking < 2 {
+            return Ok(self.backends.iter().collect());
+        }
+        let small = Case::new(case.problem, case.degree, case.dofs() / shrinking)?;
+        let operators = self.backends.iter().map(|backend| backend.build(&small)).collect::<Result<Vec<_>>>()?;
+        let mut applies: Vec<_> = operators.iter().map(|operator| || operator.apply()).collect();
+        let mut works: Vec<_> = applies.iter_mut().map(|apply| apply as Work<'_>).collect();
+        let seconds = median_seconds(&self.device, 3, &mut works)?;
+        let limit = MARGIN * seconds.iter().copied().fold(f64::INFINITY, f64::min);
+        Ok(self.backends.iter().zip(seconds).filter(|&(_, own)| own <= limit).map(|(backend, _)| backend).collect())
     }
 }
 
