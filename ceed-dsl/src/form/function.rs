@@ -57,10 +57,12 @@ fn for_each_point<S: Simd>(
     simd.run(
         writes,
         #[inline(always)]
-        move |writes| {
+        move |mut writes| {
             let mut fault = 0;
             for index in 0..count {
-                fault |= eval(Point::new(reads, index, &mut writes[index * stride..]));
+                let own;
+                (own, writes) = writes.split_at_mut(stride);
+                fault |= eval(Point::among(reads, index, count, own));
             }
             fault
         },

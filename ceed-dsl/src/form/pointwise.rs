@@ -90,7 +90,7 @@ impl Pointwise {
         self.physics().is_some_and(|physics| physics.function.hip().source.contains("MayRepeat(fault)"))
     }
 
-    fn physics(&self) -> Option<&Physics> {
+    pub fn physics(&self) -> Option<&Physics> {
         match self {
             Self::Physics(physics) => Some(physics),
             Self::Entries { matrix, .. }

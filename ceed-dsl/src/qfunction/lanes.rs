@@ -18,7 +18,9 @@ impl<S: crate::simd::Simd> LaneCount for S {
 pub struct Point<'a, L> {
     /// One `[point][real][lane]` array for each argument that is read.
     reads: &'a [&'a [f64]],
+    /// It is below the `count` of points.
     index: usize,
+    count: usize,
     /// This point's `[real][lane]`, over all written arguments.
     writes: &'a mut [f64],
     lanes: PhantomData<L>,
@@ -28,7 +30,14 @@ impl<'a, L: LaneCount> Point<'a, L> {
     /// Point `index` of `reads`.
     #[inline(always)]
     pub fn new(reads: &'a [&'a [f64]], index: usize, writes: &'a mut [f64]) -> Self {
-        Self { reads, index, writes, lanes: PhantomData }
+        Self::among(reads, index, index + 1, writes)
+    }
+
+    /// The same, where `reads` have `count` points. Their lengths are then checked once for a loop over the points.
+    #[inline(always)]
+    pub(crate) fn among(reads: &'a [&'a [f64]], index: usize, count: usize, writes: &'a mut [f64]) -> Self {
+        assert!(index < count);
+        Self { reads, index, count, writes, lanes: PhantomData }
     }
 
     /// The next argument that is read.
@@ -36,7 +45,9 @@ impl<'a, L: LaneCount> Point<'a, L> {
     pub fn reader<T: FieldValue>(&mut self) -> Reader<'a, T, L> {
         // A slice of constant length leaves no bounds check in the loop over lanes.
         let len = T::LEN * L::COUNT;
-        let reals = &self.reads[0][self.index * len..][..len];
+        assert!(len == 0 || self.reads[0].len() / len >= self.count);
+        // SAFETY: the array has `count` points, of which this is one.
+        let reals = unsafe { std::slice::from_raw_parts(self.reads[0].as_ptr().add(self.index * len), len) };
         self.reads = &self.reads[1..];
         Reader(reals, PhantomData)
     }

@@ -4,8 +4,14 @@
 pub trait Simd: Copy {
     /// The reals in a register.
     const LANES: usize;
+    /// Whether nearly every CPU of the target has a wider one, so that it is not worth loops of fixed length.
+    const IS_FALLBACK: bool = false;
     /// That many reals, and nothing else.
     type Register: Copy;
+
+    /// # Safety
+    /// The CPU must have the instruction set.
+    unsafe fn assumed() -> Self;
 
     /// Runs `work`, compiled for this instruction set as far as it is inlined.
     ///
@@ -25,4 +31,16 @@ pub trait Simd: Copy {
 
     /// Transposes the square of the first [`Self::LANES`] registers.
     fn transpose(self, square: &mut [Self::Register; super::MAX_LANES]);
+
+    /// The reals at each lane's address, and those after them.
+    ///
+    /// # Safety
+    /// They must be readable.
+    unsafe fn read_pairs(self, addresses: &[*mut f64; super::MAX_LANES]) -> [Self::Register; 2];
+
+    /// Adds to the same places, one lane after another.
+    ///
+    /// # Safety
+    /// They must be readable and writable.
+    unsafe fn add_pairs(self, addresses: &[*mut f64; super::MAX_LANES], pairs: [Self::Register; 2]);
 }

@@ -10,7 +10,7 @@ mod x86;
 
 pub use instruction_set::Simd;
 pub(crate) use portable::Portable;
-pub(crate) use wide::Wide;
+pub(crate) use wide::{Repeated, Wide};
 #[cfg(target_arch = "x86_64")]
 pub(crate) use x86::{Avx2, Avx512};
 

@@ -16,7 +16,13 @@ macro_rules! lanewise {
 
 impl Simd for Portable {
     const LANES: usize = 2;
+    const IS_FALLBACK: bool = cfg!(target_arch = "x86_64");
     type Register = [f64; 2];
+
+    #[inline(always)]
+    unsafe fn assumed() -> Self {
+        Self
+    }
 
     #[inline(never)]
     fn run<R>(self, out: &mut [f64], work: impl FnOnce(&mut [f64]) -> R) -> R {
@@ -31,6 +37,23 @@ impl Simd for Portable {
     #[inline(always)]
     fn transpose(self, [a, b, ..]: &mut [[f64; 2]; super::MAX_LANES]) {
         std::mem::swap(&mut a[1], &mut b[0]);
+    }
+
+    #[inline(always)]
+    unsafe fn read_pairs(self, &[a, b, ..]: &[*mut f64; super::MAX_LANES]) -> [[f64; 2]; 2] {
+        // SAFETY: the caller's promise.
+        unsafe { [[*a, *b], [*a.add(1), *b.add(1)]] }
+    }
+
+    #[inline(always)]
+    unsafe fn add_pairs(self, addresses: &[*mut f64; super::MAX_LANES], [first, second]: [[f64; 2]; 2]) {
+        for lane in 0..2 {
+            // SAFETY: the caller's promise.
+            unsafe {
+                *addresses[lane] += first[lane];
+                *addresses[lane].add(1) += second[lane];
+            }
+        }
     }
 
     lanewise! {

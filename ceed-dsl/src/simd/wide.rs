@@ -55,6 +55,23 @@ impl<S: Simd> Wide<S> {
         }
     }
 
+    /// # Safety
+    /// As for [`Simd::read_pairs`].
+    #[inline(always)]
+    pub unsafe fn read_pairs(simd: S, addresses: &[*mut f64; MAX_LANES]) -> [Self; 2] {
+        // SAFETY: the caller's promise.
+        let [first, second] = unsafe { simd.read_pairs(addresses) };
+        [Self(simd, first), Self(simd, second)]
+    }
+
+    /// # Safety
+    /// As for [`Simd::add_pairs`].
+    #[inline(always)]
+    pub unsafe fn add_pairs(addresses: &[*mut f64; MAX_LANES], [first, second]: [Self; 2]) {
+        // SAFETY: the caller's promise.
+        unsafe { first.0.add_pairs(addresses, [first.1, second.1]) }
+    }
+
     /// `self * factor + term`, fused where the hardware can.
     #[inline(always)]
     pub fn mul_add(self, factor: Self, term: Self) -> Self {
@@ -69,6 +86,22 @@ impl<S: Simd> Wide<S> {
     #[inline(always)]
     pub fn abs(self) -> Self {
         Self(self.0, self.0.max(self.1, (-self).1))
+    }
+}
+
+/// An entry of a table, for all lanes. AVX2 can multiply by a whole register in memory, but not by one real there.
+#[derive(Clone, Copy)]
+#[repr(align(32))]
+pub(crate) struct Repeated([f64; 4]);
+
+impl Repeated {
+    pub fn new(value: f64) -> Self {
+        Self([value; 4])
+    }
+
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S) -> Wide<S> {
+        if S::LANES <= self.0.len() { Wide::load(simd, &self.0, 0) } else { Wide::splat(simd, self.0[0]) }
     }
 }
 

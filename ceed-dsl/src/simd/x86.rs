@@ -6,7 +6,8 @@ use super::{MAX_LANES, Simd};
 
 macro_rules! instruction_set {
     (
-        $name:ident($($feature:tt),*): $register:ty, $splat:ident, $transpose:ident;
+        $name:ident($($feature:tt),*): $register:ty, $splat:ident, $transpose:ident, $join:ident, $split:ident;
+        $low:ident, $high:ident;
         $($method:ident($($operand:ident),*) = $intrinsic:ident;)*
     ) => {
         #[derive(Clone, Copy)]
@@ -21,6 +22,11 @@ macro_rules! instruction_set {
         impl Simd for $name {
             const LANES: usize = size_of::<$register>() / size_of::<f64>();
             type Register = $register;
+
+            #[inline(always)]
+            unsafe fn assumed() -> Self {
+                Self(())
+            }
 
             #[inline(always)]
             fn run<R>(self, out: &mut [f64], work: impl FnOnce(&mut [f64]) -> R) -> R {
@@ -44,6 +50,26 @@ macro_rules! instruction_set {
                 unsafe { $transpose(square) }
             }
 
+            #[inline(always)]
+            unsafe fn read_pairs(self, addresses: &[*mut f64; MAX_LANES]) -> [$register; 2] {
+                // SAFETY: the caller's promise, and only `detect` makes a `Self`.
+                unsafe {
+                    let (even, odd) = ($join(&addresses[0..]), $join(&addresses[1..]));
+                    [$low(even, odd), $high(even, odd)]
+                }
+            }
+
+            #[inline(always)]
+            unsafe fn add_pairs(self, addresses: &[*mut f64; MAX_LANES], [first, second]: [$register; 2]) {
+                // SAFETY: the caller's promise, and only `detect` makes a `Self`.
+                unsafe {
+                    let pairs = [$split($low(first, second)), $split($high(first, second))];
+                    for lane in 0..Self::LANES {
+                        _mm_storeu_pd(addresses[lane], _mm_add_pd(_mm_loadu_pd(addresses[lane]), pairs[lane % 2][lane / 2]));
+                    }
+                }
+            }
+
             $(#[inline(always)]
             fn $method(self, $($operand: $register),*) -> $register {
                 // SAFETY: only `detect` makes a `Self`.
@@ -54,7 +80,8 @@ macro_rules! instruction_set {
 }
 
 instruction_set! {
-    Avx2("avx2", "fma"): __m256d, _mm256_set1_pd, transpose_4;
+    Avx2("avx2", "fma"): __m256d, _mm256_set1_pd, transpose_4, join_2, split_2;
+    _mm256_unpacklo_pd, _mm256_unpackhi_pd;
     add(a, b) = _mm256_add_pd;
     sub(a, b) = _mm256_sub_pd;
     mul(a, b) = _mm256_mul_pd;
@@ -65,7 +92,8 @@ instruction_set! {
 }
 
 instruction_set! {
-    Avx512("avx512f", "avx512dq", "avx512vl"): __m512d, _mm512_set1_pd, transpose_8;
+    Avx512("avx512f", "avx512dq", "avx512vl"): __m512d, _mm512_set1_pd, transpose_8, join_4, split_4;
+    _mm512_unpacklo_pd, _mm512_unpackhi_pd;
     add(a, b) = _mm512_add_pd;
     sub(a, b) = _mm512_sub_pd;
     mul(a, b) = _mm512_mul_pd;
@@ -73,6 +101,36 @@ instruction_set! {
     max(a, b) = _mm512_max_pd;
     sqrt(a) = _mm512_sqrt_pd;
     mul_add(a, b, c) = _mm512_fmadd_pd;
+}
+
+/// The pairs at every other address.
+///
+/// # Safety
+/// The CPU must have AVX2, and the pairs be readable.
+#[inline(always)]
+unsafe fn join_2(addresses: &[*mut f64]) -> __m256d {
+    // SAFETY: the caller's promise.
+    unsafe { _mm256_loadu2_m128d(addresses[2], addresses[0]) }
+}
+
+/// # Safety
+/// The same with AVX-512.
+#[inline(always)]
+unsafe fn join_4(addresses: &[*mut f64]) -> __m512d {
+    // SAFETY: the caller's promise.
+    unsafe { _mm512_insertf64x4::<1>(_mm512_castpd256_pd512(join_2(addresses)), join_2(&addresses[4..])) }
+}
+
+#[inline(always)]
+fn split_2(register: __m256d) -> [__m128d; 2] {
+    // SAFETY: both are four reals.
+    unsafe { std::mem::transmute(register) }
+}
+
+#[inline(always)]
+fn split_4(register: __m512d) -> [__m128d; 4] {
+    // SAFETY: both are eight reals.
+    unsafe { std::mem::transmute(register) }
 }
 
 /// # Safety

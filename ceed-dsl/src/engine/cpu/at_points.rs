@@ -66,7 +66,7 @@ impl AtPoints {
         };
         let fields: Vec<_> = form.fields().map(plan).collect();
         Self {
-            evaluator: Evaluator { arch: cpu.arch(), lanes: cpu.lanes(), count: 1 },
+            evaluator: Evaluator { arch: cpu.arch(), lanes: cpu.lanes(), count: 1, points_per_jacobian: 1 },
             num_rows: fields.iter().filter_map(|plan| Some(plan.terms.as_ref()?.scratch_len)).max().unwrap_or(0),
             fields,
             num_reads: num_reals(&read_slots),

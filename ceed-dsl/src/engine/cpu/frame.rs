@@ -7,15 +7,20 @@ use crate::form::Frame;
 use crate::simd::{Arch, Simd, Wide, with_simd};
 
 /// The reals at a point that [`Geometry`] needs, at most.
-pub(super) const GEOMETRY_REALS: usize = 9 + 9 + 1 + 1 + 3 + 1 + 9;
+pub(super) const GEOMETRY_REALS: usize = 9 + 9 + 1 + 1 + 1 + 3 + 1 + 9;
 
 /// Arrays over `[point][real][lane]`. Those that no argument needs are empty.
 pub(super) struct Geometry<'a> {
+    /// So many points in a row have one place in each array, but for the weights.
+    pub points_per_jacobian: usize,
     /// The matrices of the two vector maps, `[space][reference]`.
     pub covariant: &'a mut [f64],
     pub contravariant: &'a mut [f64],
     pub inverse_det: &'a mut [f64],
     pub weight: &'a mut [f64],
+    /// The weight over the determinant. If it is there, `covariant` is not yet divided by the determinant, which takes
+    /// fewer multiplications on a vector. Nothing else is then needed, and each point has a square Jacobian.
+    pub weight_over_det: &'a mut [f64],
     pub normal: &'a mut [f64],
     pub size: &'a mut [f64],
     /// Onto a facet, `[space][space]`.
@@ -34,9 +39,17 @@ impl Geometry<'_> {
             _ => fill::<3, 3>,
         };
         fill(arch, self, jacobians, weights, covectors, frame.weight_is_volume);
-        if covectors.is_empty() {
+        if covectors.is_empty() && !self.size.is_empty() {
             let root = [std::convert::identity, f64::sqrt, f64::cbrt][frame.dim - 1];
             self.size.iter_mut().for_each(|det| *det = root(frame.measure * det.abs()));
+        }
+    }
+
+    /// The factors at each point that go with the matrix of `map`, to physical space and back. The first may be empty.
+    pub fn factors(&self, map: Map) -> [&[f64]; 2] {
+        match map {
+            Map::Covariant if !self.weight_over_det.is_empty() => [self.inverse_det, self.weight_over_det],
+            _ => [&[], self.weight],
         }
     }
 
@@ -60,8 +73,40 @@ fn fill<const S: usize, const D: usize>(
     are_volumes: bool,
 ) {
     match covectors {
+        [] if S == D && !out.weight_over_det.is_empty() => {
+            with_simd!(arch, |simd| fill_for_gradients::<_, D>(simd, out, jacobians, weights))
+        }
         [] => with_simd!(arch, |simd| fill_points::<_, S, D, false>(simd, out, jacobians, weights, &[], are_volumes)),
         _ => with_simd!(arch, |simd| fill_points::<_, S, D, true>(simd, out, jacobians, weights, covectors, false)),
+    }
+}
+
+/// The most common case of [`fill_points`], whose questions at each point would be a third of its time.
+#[inline(always)]
+fn fill_for_gradients<V: Simd, const D: usize>(simd: V, out: &mut Geometry, jacobians: &[f64], weights: &[f64]) {
+    let count = jacobians.len() / (D * D * V::LANES);
+    let mut of_points = [&mut out.inverse_det, &mut out.weight, &mut out.weight_over_det];
+    assert!(of_points.iter().all(|array| array.len() == weights.len()) && weights.len() == count * V::LANES);
+    assert!(out.covariant.len() == jacobians.len());
+    let (covariant, [inverse_dets, volumes, quotients]) =
+        (out.covariant.as_mut_ptr(), of_points.each_mut().map(|it| it.as_mut_ptr()));
+    for point in 0..count {
+        // SAFETY: the lengths have been checked.
+        unsafe {
+            let mut j = [[Wide::splat(simd, 0.0); D]; D];
+            for n in 0..D * D {
+                j[n / D][n % D] = Wide::read(simd, jacobians.as_ptr(), point * D * D + n);
+            }
+            let (adjugate, det) = adjugate(simd, &j);
+            for n in 0..D * D {
+                adjugate[n % D][n / D].write(covariant, point * D * D + n);
+            }
+            let (inverse_det, volume) =
+                (Wide::splat(simd, 1.0) / det, Wide::read(simd, weights.as_ptr(), point) * det.abs());
+            inverse_det.write(inverse_dets, point);
+            volume.write(volumes, point);
+            (volume * inverse_det).write(quotients, point);
+        }
     }
 }
 
@@ -75,7 +120,7 @@ fn fill_points<V: Simd, const S: usize, const D: usize, const IS_ON_FACET: bool>
     are_volumes: bool,
 ) {
     let zero = Wide::splat(simd, 0.0);
-    let len = S * D * V::LANES;
+    let (len, shared) = (S * D * V::LANES, out.points_per_jacobian);
     // The points of a chunk lie on one facet.
     let mut covector = [zero; D];
     for k in 0..if IS_ON_FACET { D } else { 0 } {
@@ -109,9 +154,9 @@ fn fill_points<V: Simd, const S: usize, const D: usize, const IS_ON_FACET: bool>
             }
             fill_on_facet::<_, S, D>(simd, out, point, outward, det, Wide::load(simd, weights, point))
         } else {
-            if !out.weight.is_empty() {
-                let weight = Wide::load(simd, weights, point);
-                if are_volumes { weight } else { weight * det.abs() }.store(out.weight, point);
+            for n in (point * shared..).take(if out.weight.is_empty() { 0 } else { shared }) {
+                let weight = Wide::load(simd, weights, n);
+                if are_volumes { weight } else { weight * det.abs() }.store(out.weight, n);
             }
             if !out.size.is_empty() {
                 det.store(out.size, point);
@@ -215,77 +260,4 @@ fn adjugate<V: Simd, const D: usize>(simd: V, m: &[[Wide<V>; D]; D]) -> ([[Wide<
         det = m[0][k].mul_add(out[k][0], det);
     }
     (out, det)
-}
-
-/// Multiplies several small vectors at each point by that point's matrix.
-pub(super) struct Transform<'a> {
-    /// `[point][row][col][lane]`, or `[point][col][row][lane]` on the way back to reference space.
-    pub matrices: &'a [f64],
-    pub is_transposed: bool,
-    pub rows: usize,
-    pub cols: usize,
-    /// A factor for each point, unless it is empty.
-    pub weights: &'a [f64],
-    pub num_vectors: usize,
-    /// The registers from one point to the next, in what is read and in what is written.
-    pub strides: (usize, usize),
-}
-
-impl Transform<'_> {
-    pub fn apply(&self, arch: Arch, from: &[f64], to: &mut [f64]) {
-        macro_rules! select {
-            ($(($rows:literal, $cols:literal))*) => {
-                match (self.rows, self.cols) {
-                    $(($rows, $cols) => transform::<$rows, $cols>,)*
-                    _ => unreachable!("a space has at most three dimensions"),
-                }
-            };
-        }
-        select!((1, 1)(1, 2)(1, 3)(2, 1)(2, 2)(2, 3)(3, 1)(3, 2)(3, 3))(arch, self, from, to);
-    }
-}
-
-fn transform<const ROWS: usize, const COLS: usize>(arch: Arch, job: &Transform, from: &[f64], to: &mut [f64]) {
-    with_simd!(arch, |simd| transform_points::<_, ROWS, COLS>(simd, job, from, to));
-}
-
-#[inline(always)]
-fn transform_points<V: Simd, const ROWS: usize, const COLS: usize>(
-    simd: V,
-    job: &Transform,
-    from: &[f64],
-    to: &mut [f64],
-) {
-    let (zero, lanes) = (Wide::splat(simd, 0.0), V::LANES);
-    let Transform { is_transposed, weights, num_vectors, strides, .. } = *job;
-    let Some(last) = (job.matrices.len() / (ROWS * COLS * lanes)).checked_sub(1) else {
-        return;
-    };
-    assert!((last * strides.0 + num_vectors * COLS) * lanes <= from.len());
-    assert!((last * strides.1 + num_vectors * ROWS) * lanes <= to.len());
-    for (point, matrix) in job.matrices.chunks_exact(ROWS * COLS * lanes).enumerate() {
-        let mut m = [[zero; COLS]; ROWS];
-        for n in 0..ROWS * COLS {
-            let (r, c) = (n / COLS, n % COLS);
-            m[r][c] = Wide::load(simd, matrix, if is_transposed { c * ROWS + r } else { n });
-        }
-        let weight = if weights.is_empty() { Wide::splat(simd, 1.0) } else { Wide::load(simd, weights, point) };
-        for vector in 0..num_vectors {
-            let (first_read, first_written) = (point * strides.0 + vector * COLS, point * strides.1 + vector * ROWS);
-            // SAFETY: the last vector of the last point has been checked.
-            unsafe {
-                let mut read = [zero; COLS];
-                for c in 0..COLS {
-                    read[c] = Wide::read(simd, from.as_ptr(), first_read + c);
-                }
-                for r in 0..ROWS {
-                    let mut sum = m[r][0] * read[0];
-                    for c in 1..COLS {
-                        sum = m[r][c].mul_add(read[c], sum);
-                    }
-                    (sum * weight).write(to.as_mut_ptr(), first_written + r);
-                }
-            }
-        }
-    }
 }

@@ -9,11 +9,13 @@ mod frame;
 mod lvec;
 mod mask;
 mod pointwise;
+mod prefetch;
 mod restricted;
 mod schedule;
 mod second_order;
 mod steps;
 mod terms_at_points;
+mod transform;
 
 use std::cell::Cell;
 use std::ops::Range;

@@ -2,8 +2,9 @@
 
 use arrayvec::ArrayVec;
 
-use super::frame::{GEOMETRY_REALS, Geometry, Transform};
+use super::frame::{GEOMETRY_REALS, Geometry};
 use super::second_order::SecondOrder;
+use super::transform::Transform;
 use crate::element::Map;
 use crate::form::{
     Columns, Frame, MAX_FIELDS, MAX_GEOMETRIES, MAX_SLOTS, Physics, PhysicsArgument, Pointwise, SYMMETRY_TOLERANCE,
@@ -37,6 +38,8 @@ pub(super) struct Evaluator {
     pub lanes: usize,
     /// The points in a chunk.
     pub count: usize,
+    /// The consecutive points that share a Jacobian, and all that comes of it but the weight.
+    pub points_per_jacobian: usize,
 }
 
 impl Evaluator {
@@ -126,9 +129,7 @@ impl Evaluator {
 
     /// Takes room for `reals` at each point from the front of `scratch`.
     fn take<'a>(self, scratch: &mut &'a mut [f64], reals: usize) -> &'a mut [f64] {
-        let (taken, rest) = std::mem::take(scratch).split_at_mut(reals * self.count * self.lanes);
-        *scratch = rest;
-        taken
+        take(scratch, reals * self.count * self.lanes)
     }
 
     /// Copies `len` numbers for each point, between arrays that have the given strides.
@@ -141,10 +142,12 @@ impl Evaluator {
     fn physics(self, physics: &Physics, reads: &[&[f64]], writes: &mut [f64], mut scratch: &mut [f64]) -> u32 {
         let reference_weights = physics.weight.map_or(&[][..], |(index, _)| reads[index]);
         let mut geometries = ArrayVec::<_, MAX_GEOMETRIES>::new();
+        let shared = self.points_per_jacobian;
         for (place, &frame) in physics.frames.iter().enumerate() {
+            let jacobians = reads[frame.jacobian.0];
             geometries.push(self.geometry(physics, place, frame, &mut scratch));
             let covectors = frame.covector.map_or(&[][..], |(index, _)| reads[index]);
-            geometries[place].fill(self.arch, frame, reads[frame.jacobian.0], reference_weights, covectors);
+            geometries[place].fill(self.arch, frame, jacobians, reference_weights, covectors);
         }
         let matrix = |place: usize, map| geometries.get(place)?.matrix(physics.frames[place], map);
         let weights = geometries.first().map_or(reference_weights, |geometry| geometry.weight);
@@ -152,7 +155,7 @@ impl Evaluator {
             let (matrices, rows, strides) =
                 (&*geometries[place].projection, physics.frames[place].space_dim, (from.1, len));
             let num_vectors = len / rows;
-            Transform { matrices, is_transposed: false, rows, cols: rows, weights: &[], num_vectors, strides }
+            Transform { matrices, shared, is_transposed: false, rows, cols: rows, weights: &[], num_vectors, strides }
                 .apply(self.arch, from.0, to);
         };
 
@@ -170,8 +173,9 @@ impl Evaluator {
                 (Source::Read { index, slot }, Some((matrices, rows, cols))) => {
                     let mapped = self.take(&mut scratch, len);
                     let (num_vectors, strides) = (len / rows, (slot.len, len));
+                    let [weights, _] = geometries[frame].factors(map);
                     let transform =
-                        Transform { matrices, is_transposed: false, rows, cols, weights: &[], num_vectors, strides };
+                        Transform { matrices, shared, is_transposed: false, rows, cols, weights, num_vectors, strides };
                     match second_order(argument, slot) {
                         None => transform.apply(self.arch, reads[index], mapped),
                         Some(map) => map.read(self.arch, reads[index], reads[map.vector.index], mapped),
@@ -217,11 +221,14 @@ impl Evaluator {
             if argument.differentiated.is_some() {
                 last.push((argument, slot, (from, strides.0)));
             } else if is_weighted {
-                let ((matrices, cols, rows), weights) =
-                    matrix(frame, map).map_or(((weights, 1, 1), &[][..]), |matrix| (matrix, weights));
-                let transform =
-                    Transform { matrices, is_transposed: true, rows, cols, weights, num_vectors: len / cols, strides };
-                transform.apply(self.arch, from, to);
+                let ((matrices, cols, rows), shared, weights) = match matrix(frame, map) {
+                    Some(matrix) if frame == 0 => (matrix, shared, geometries[0].factors(map)[1]),
+                    Some(matrix) => (matrix, shared, weights),
+                    None => ((weights, 1, 1), 1, &[][..]),
+                };
+                let num_vectors = len / cols;
+                Transform { matrices, shared, is_transposed: true, rows, cols, weights, num_vectors, strides }
+                    .apply(self.arch, from, to);
             } else {
                 self.copy(len * lanes, (from, strides.0 * lanes), (to, strides.1 * lanes));
             }
@@ -245,12 +252,19 @@ impl Evaluator {
             projects |= argument.is_projected;
             divides |= has_normal || argument.map != Map::Identity;
         }
-        let mut take_if = |is_needed, reals| self.take(scratch, if is_needed { reals } else { 0 });
+        let is_plain = frame.covector.is_none() && frame.hessian.is_none() && !frame.weight_is_volume;
+        let is_square_at_each_point = frame.space_dim == frame.dim && self.points_per_jacobian == 1;
+        let has_weight = physics.weight.is_some() && place == 0;
+        let is_for_gradients = covariant && has_weight && !(contravariant || has_normal || has_size || projects);
+        let registers = self.count / self.points_per_jacobian * self.lanes;
+        let mut take_if = |is_needed, reals: usize| take(scratch, if is_needed { reals * registers } else { 0 });
         Geometry {
+            points_per_jacobian: self.points_per_jacobian,
             covariant: take_if(covariant || frame.hessian.is_some(), frame.space_dim * frame.dim),
             contravariant: take_if(contravariant, frame.space_dim * frame.dim),
             inverse_det: take_if(divides, 1),
-            weight: take_if(physics.weight.is_some() && place == 0, 1),
+            weight: take_if(has_weight, self.points_per_jacobian),
+            weight_over_det: take_if(is_for_gradients && is_plain && is_square_at_each_point, 1),
             normal: take_if(has_normal, frame.space_dim),
             size: take_if(has_size, 1),
             projection: take_if(projects, frame.space_dim.pow(2)),
@@ -310,6 +324,13 @@ impl Evaluator {
         }
         faults
     }
+}
+
+#[inline(always)]
+fn take<'a>(scratch: &mut &'a mut [f64], len: usize) -> &'a mut [f64] {
+    let (taken, rest) = std::mem::take(scratch).split_at_mut(len);
+    *scratch = rest;
+    taken
 }
 
 /// At each point, the sum over a column's entries times the reals of `factors`.

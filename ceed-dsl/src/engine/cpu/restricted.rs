@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use arrayvec::ArrayVec;
 use ceed_dsl_codegen::signature::FieldId;
 
 use super::by_offsets::ByOffsets;
@@ -12,68 +13,137 @@ use super::steps::Steps;
 use crate::Result;
 use crate::engine::recipe::Run;
 use crate::form::{Form, Visit};
-use crate::simd::Arch;
+use crate::simd::{Arch, MAX_LANES};
+
+/// Consecutive batches that go through the steps together.
+#[derive(Clone, Copy)]
+pub(super) struct Group {
+    pub first: usize,
+    pub batches: usize,
+    pub lanes: usize,
+    /// The lanes that have an element. A group of several batches has all.
+    pub live: usize,
+    /// That of the element matrices, in an assembly.
+    pub column: usize,
+}
+
+impl Group {
+    /// Spare lanes repeat the last element, so that they meet no fault of their own.
+    pub fn visits(&self, batch: usize) -> ArrayVec<Visit, MAX_LANES> {
+        let elem = |lane: usize| self.first + batch * self.lanes + lane.min(self.live - 1);
+        (0..self.lanes).map(|lane| Visit { elem: elem(lane), column: self.column }).collect()
+    }
+
+    pub fn len(&self) -> usize {
+        self.batches * self.live
+    }
+}
 
 pub(super) struct Restricted {
     pub id: FieldId,
     pub steps: Steps,
     num_unknowns: usize,
     contiguous: Option<Contiguous>,
-    by_offsets: Option<ByOffsets>,
+    pub by_offsets: Option<ByOffsets>,
 }
 
 impl Restricted {
     pub fn new(form: &Form, id: FieldId, steps: Steps) -> Result<Self> {
         let field = &form.fields[id];
         let contiguous = Contiguous::new(form, field, steps.num_nodes)?;
-        Ok(Self {
-            id,
-            num_unknowns: field.num_comp * steps.num_nodes,
-            steps,
-            contiguous,
-            by_offsets: ByOffsets::new(form, field),
-        })
+        let by_offsets = if contiguous.is_none() { ByOffsets::new(form, field) } else { None };
+        Ok(Self { id, num_unknowns: field.num_comp * steps.num_nodes, steps, contiguous, by_offsets })
     }
 
-    pub fn nodal<'a>(&self, arena: &'a mut [f64], lanes: usize) -> &'a mut [f64] {
-        &mut arena[self.steps.nodal * lanes..][..self.num_unknowns * lanes]
+    /// `[batch][comp][node][lane]`
+    #[inline(always)]
+    pub fn nodal<'a>(&self, arena: &'a mut [f64], group: &Group) -> &'a mut [f64] {
+        &mut arena[self.steps.nodal * group.lanes..][..group.batches * self.num_unknowns * group.lanes]
+    }
+
+    /// Reads the nodes of a group's elements.
+    ///
+    /// # Safety
+    /// As for [`crate::engine::Plan::run`].
+    #[inline(always)]
+    pub unsafe fn gather(&self, arch: Arch, run: &Run, group: &Group, arena: &mut [f64]) {
+        let nodal = self.nodal(arena, group);
+        // SAFETY: the caller's promise.
+        unsafe {
+            match &self.by_offsets {
+                Some(all) if group.live == group.lanes => {
+                    all.gather(arch, run.host_vector(self.id), group.first, nodal)
+                }
+                _ => {
+                    for (batch, nodal) in nodal.chunks_mut(self.num_unknowns * group.lanes).enumerate() {
+                        self.gather_visits(arch, run, &group.visits(batch), 0, nodal);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Writes them.
+    ///
+    /// # Safety
+    /// As for `gather`, and no other thread may be writing these elements' entries.
+    #[inline(always)]
+    pub unsafe fn scatter(&self, arch: Arch, run: &Run, group: &Group, arena: &mut [f64]) {
+        let nodal = self.nodal(arena, group);
+        // SAFETY: the caller's promise.
+        unsafe {
+            match &self.by_offsets {
+                Some(all) if group.live == group.lanes => {
+                    all.scatter(arch, run.host_vector(self.id), group.first, nodal)
+                }
+                _ => {
+                    let mask = Mask::first(group.live, group.lanes);
+                    for (batch, nodal) in nodal.chunks_mut(self.num_unknowns * group.lanes).enumerate() {
+                        self.scatter_visits(arch, run, &group.visits(batch), mask, 0, nodal);
+                    }
+                }
+            }
+        }
     }
 
     /// Reads the nodes of one visit for each lane. `block` is the facet if the steps are
     /// [for one](Steps::is_per_facet), and otherwise 0.
     ///
     /// # Safety
-    /// As for [`crate::engine::Plan::run`].
-    pub unsafe fn gather(&self, arch: Arch, run: Run, visits: &[Visit], block: usize, arena: &mut [f64]) {
-        let (nodal, vector) = (self.nodal(arena, arch.lanes()), run.host_vector(self.id));
+    /// As for `gather`.
+    pub unsafe fn gather_visits(&self, arch: Arch, run: &Run, visits: &[Visit], block: usize, nodal: &mut [f64]) {
+        let vector = run.host_vector(self.id);
         assert_eq!(visits.len(), arch.lanes());
         // SAFETY: the caller's promise.
         unsafe {
             if let Some(stretches) = self.contiguous.as_ref().and_then(|all| all.stretches(vector, visits, block)) {
                 stretches.gather(arch, nodal);
-            } else if let Some(batch) = self.by_offsets.as_ref().and_then(|all| all.of_batch(visits)) {
-                batch.gather(vector, nodal);
-            } else if let Some(lvec) = LVec::new(run, self.id) {
+            } else if let Some(lvec) = LVec::new(*run, self.id) {
                 lvec.of_nodes(self.nodes(block)).gather(visits, nodal);
             }
         }
     }
 
-    /// Writes the nodes of the lanes in `mask`.
+    /// Writes those of the lanes in `mask`.
     ///
     /// # Safety
-    /// As for `gather`, and no other thread may be writing these elements' entries.
-    pub unsafe fn scatter(&self, arch: Arch, run: Run, visits: &[Visit], mask: Mask, block: usize, arena: &mut [f64]) {
-        let (nodal, vector) = (self.nodal(arena, arch.lanes()), run.host_vector(self.id));
+    /// As for `scatter`.
+    pub unsafe fn scatter_visits(
+        &self,
+        arch: Arch,
+        run: &Run,
+        visits: &[Visit],
+        mask: Mask,
+        block: usize,
+        nodal: &mut [f64],
+    ) {
+        let (vector, contiguous) = (run.host_vector(self.id), self.contiguous.as_ref().filter(|_| mask.is_full()));
         assert_eq!(visits.len(), arch.lanes());
-        let contiguous = self.contiguous.as_ref().filter(|_| mask.is_full());
         // SAFETY: the caller's promise.
         unsafe {
             if let Some(stretches) = contiguous.and_then(|all| all.stretches(vector, visits, block)) {
                 stretches.scatter(arch, nodal);
-            } else if let Some(batch) = self.by_offsets.as_ref().and_then(|all| all.of_batch(visits)) {
-                batch.scatter(vector, nodal);
-            } else if let Some(lvec) = LVec::new(run, self.id) {
+            } else if let Some(lvec) = LVec::new(*run, self.id) {
                 lvec.of_nodes(self.nodes(block)).in_lanes(mask).scatter(visits, visits.len(), nodal);
             }
         }

@@ -3,6 +3,7 @@
 mod affine;
 mod assembly;
 mod bad_input;
+mod batches;
 mod cases;
 mod configurations;
 mod dealt_lines;

@@ -8,12 +8,14 @@
 
 use ceed_dsl_codegen::signature::{FieldId, Role};
 
-use super::{Batches, Place, Streams};
+use super::Batches;
 use crate::engine::cpu::lvec::LVec;
 use crate::engine::cpu::mask::Mask;
+use crate::engine::cpu::prefetch::Ahead;
+use crate::engine::cpu::restricted::Group;
 use crate::engine::cpu::steps::{Arena, Chunks};
 use crate::engine::recipe::Run;
-use crate::form::{Assembly, Field, Form, Visit};
+use crate::form::{Assembly, Field, Form};
 use crate::simd::{Simd, Wide, with_simd};
 
 /// The most numbers in an input's table.
@@ -72,26 +74,24 @@ impl Batches {
     pub(super) unsafe fn assemble_batch(
         &self,
         matrices: &PointMatrices,
-        run: Run,
-        visits: &[Visit],
-        live: usize,
+        run: &Run,
+        group: &Group,
         arena: &mut [f64],
     ) -> u32 {
         let (Chunks { count, points }, arch, lanes) = (self.chunks, self.evaluator.arch, self.evaluator.lanes);
-        let (streams, chunk_len) = (&mut Streams::new(), points * self.num_writes * lanes);
+        let (ahead, chunk_len) = (&mut Ahead::default(), points * self.num_writes * lanes);
         // The chunks that are not left out. There are no more than the points in a direction, or a cell's facets.
-        let (mut faults, mut present) = (0, 0u32);
+        let (mut faults, mut present, visits) = (0, 0u32, group.visits(0));
         // SAFETY: the caller's promise.
-        unsafe { self.read_whole(run, visits, arena, streams) };
+        unsafe { self.read_whole(run, group, arena, ahead) };
         for chunk in 0..count {
             // SAFETY: the caller's promise.
-            let Some(mask) = (unsafe { self.read_chunk(run, visits, chunk, arena, streams) }) else {
+            let Some(mask) = (unsafe { self.read_chunk(run, group, chunk, arena, ahead) }) else {
                 continue;
             };
             present |= 1 << chunk;
             // SAFETY: the caller's promise.
-            faults |=
-                unsafe { self.find_matrices(matrices, run, Place { first: visits[0].elem, live, chunk }, mask, arena) };
+            faults |= unsafe { self.find_matrices(matrices, run, group, chunk, mask, arena) };
         }
 
         for Input { field, table, reals } in &matrices.inputs {
@@ -99,7 +99,7 @@ impl Batches {
             let (num_entries, size) = (input.num_entries(), input.elem_size());
             for column in 0..input.num_unknowns() {
                 let reals = &reals[column / size * num_entries..][..num_entries];
-                self.start_writes(arena);
+                self.start_writes(group, arena);
                 for chunk in 0..count {
                     let function =
                         &table[(column % size * count + chunk) * points * num_entries..][..points * num_entries];
@@ -112,15 +112,15 @@ impl Batches {
                     let at_points = &rest[matrices.at * lanes + chunk * chunk_len - chunk_len..];
                     with_simd!(arch, |simd| multiply(simd, writes, (at_points, count * chunk_len), reals, function));
                     for output in &self.written_fields {
-                        self.run_steps(output.steps.of_chunk(chunk), arena, chunk, streams);
+                        self.run_sweeps(output.steps.of_chunk(chunk), group, chunk, arena, ahead);
                     }
                 }
                 for output in &self.written_fields {
-                    self.run_steps(&output.steps.whole, arena, 0, streams);
-                    let lvec = LVec::new(run, output.id).expect("an output of an assembly has a restriction");
+                    self.run_sweeps(&output.steps.whole, group, 0, arena, ahead);
+                    let lvec = LVec::new(*run, output.id).expect("an output of an assembly has a restriction");
                     let column = Some((input, first_column, column));
                     // SAFETY: the caller's promise.
-                    unsafe { lvec.add_to_matrices(&visits[..live], lanes, output.nodal(arena, lanes), column) };
+                    unsafe { lvec.add_to_matrices(&visits[..group.live], lanes, output.nodal(arena, group), column) };
                 }
             }
         }
@@ -134,8 +134,9 @@ impl Batches {
     unsafe fn find_matrices(
         &self,
         matrices: &PointMatrices,
-        run: Run,
-        place: Place,
+        run: &Run,
+        group: &Group,
+        chunk: usize,
         mask: Mask,
         arena: &mut [f64],
     ) -> u32 {
@@ -145,7 +146,7 @@ impl Batches {
         // The inputs have no steps, so their reads stay zero but for the one real that is set here.
         inputs.clone().for_each(|read| arena[read.at * lanes..][..points * read.slot.len * lanes].fill(0.0));
         let len = points * self.num_writes * lanes;
-        let (mut faults, mut to) = (0, matrices.at * lanes + place.chunk * len);
+        let (mut faults, mut to) = (0, matrices.at * lanes + chunk * len);
         for read in inputs {
             for real in 0..read.slot.len {
                 let set = |arena: &mut [f64], value| {
@@ -156,7 +157,7 @@ impl Batches {
                 };
                 set(arena, 1.0);
                 // SAFETY: the caller's promise.
-                faults |= unsafe { self.run_chunk(run, place, mask, arena) };
+                faults |= unsafe { self.run_chunk(run, group, chunk, mask, arena) };
                 set(arena, 0.0);
                 arena.copy_within(..len, to);
                 to += count * len;

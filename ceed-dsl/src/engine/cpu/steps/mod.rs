@@ -4,29 +4,22 @@
 //! cache: planes of a hexahedron, facets, or all points of anything smaller. Terms share the contractions
 //! that they have in common. A written field runs the same list backwards.
 
+mod arena;
+mod products;
+mod sweep;
 mod traces;
 
-use std::collections::HashSet;
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::contraction::{Lines, Matrix, Stream};
-use crate::element::{Factor, Tabulation, Term};
+pub(super) use arena::Arena;
+use ceed_dsl_codegen::signature::Evaluation;
+pub(super) use sweep::Sweep;
+
+use super::contraction::Matrix;
+use crate::element::{Tabulation, Term};
 use crate::facet_rule::FacetSampling;
 use crate::form::Field;
-use crate::simd::Arch;
-
-/// Hands out the arena, in registers.
-#[derive(Default)]
-pub(super) struct Arena {
-    pub len: usize,
-}
-
-impl Arena {
-    pub fn reserve(&mut self, len: usize) -> usize {
-        self.len += len;
-        self.len - len
-    }
-}
 
 #[derive(Clone, Copy)]
 pub(super) struct Chunks {
@@ -52,39 +45,38 @@ struct Array {
     comp: usize,
 }
 
-pub(super) struct Step {
+/// A grid of lines. Strides count registers: along a line, then between inner and outer neighbours.
+#[derive(Clone, Copy)]
+struct Grid {
+    inner: usize,
+    outer: usize,
+    from: [usize; 3],
+    to: [usize; 3],
+}
+
+struct Step {
     /// One for all chunks, or one for each.
     matrices: Arc<[Matrix]>,
-    lines: Lines,
+    grid: Grid,
     from: Array,
     to: Array,
+    /// The places of the columns and of the rows, where those are not evenly spaced.
+    listed: [Option<Vec<usize>>; 2],
+    /// Whether the result is added to what is there.
+    adds: bool,
 }
 
 impl Step {
-    /// # Safety
-    /// `arena` must have `lanes` reals for each register that was reserved, and `lanes` be `arch`'s.
-    #[inline]
-    pub unsafe fn run(&self, arch: Arch, lanes: usize, arena: *mut f64, chunk: usize, stream: &mut Stream) {
-        let matrix = self.matrices.get(chunk).unwrap_or(&self.matrices[0]);
-        // SAFETY: `Steps::new` has checked that the step stays inside what was reserved.
-        unsafe {
-            let start = |array: &Array| arena.add((array.at + chunk * array.advance) * lanes);
-            matrix.apply(arch, &self.lines, start(&self.from), start(&self.to), stream);
-        }
+    fn new(matrices: Arc<[Matrix]>, grid: Grid, from: Array, to: Array) -> Self {
+        Self { matrices, grid, from, to, listed: [None, None], adds: false }
     }
 
-    pub fn num_lines(&self) -> usize {
-        self.lines.inner * self.lines.outer
-    }
-
-    fn end(&self, chunks: usize) -> usize {
-        let (matrix, lines) = (&self.matrices[0], &self.lines);
-        let end = |array: &Array, strides: [usize; 3], along: usize| {
-            let last =
-                [along, lines.inner, lines.outer].into_iter().zip(strides).map(|(count, stride)| (count - 1) * stride);
-            array.at + (chunks - 1) * array.advance + last.sum::<usize>() + 1
-        };
-        end(&self.from, lines.from, matrix.cols).max(end(&self.to, lines.to, matrix.rows))
+    /// Those of the columns and of the rows, from the start of a line.
+    fn places(&self) -> [Vec<usize>; 2] {
+        let even = [(self.matrices[0].cols, self.grid.from[0]), (self.matrices[0].rows, self.grid.to[0])];
+        [0, 1].map(|side| {
+            self.listed[side].clone().unwrap_or_else(|| (0..even[side].0).map(|n| n * even[side].1).collect())
+        })
     }
 }
 
@@ -99,31 +91,49 @@ pub(super) struct Steps {
     /// Whether a written field's steps only add to the nodes.
     pub nodes_start_at_zero: bool,
     /// Before the first chunk of a field that is read, or after the last of one that is written.
-    pub whole: Vec<Step>,
-    each_chunk: Vec<Step>,
-    /// In its place, where the chunks are facets that differ in their steps.
-    of_facets: Vec<Vec<Step>>,
+    pub whole: Vec<Sweep>,
+    /// One list for all chunks, or one for each of the facets that differ in their steps.
+    of_chunks: Vec<Vec<Sweep>>,
 }
 
 impl Steps {
-    /// `column` says where a component's entry lies, and must already be reserved.
-    pub fn new(field: &Field, chunks: Chunks, arena: &mut Arena, column: impl Fn(usize, usize) -> Column) -> Self {
+    /// `column` says where a component's entry lies, and must already be reserved. With `has_one_jacobian`, the gradient
+    /// has one point for the whole element.
+    pub fn new(
+        field: &Field,
+        chunks: Chunks,
+        has_one_jacobian: bool,
+        arena: &mut Arena,
+        column: &dyn Fn(usize, usize) -> Column,
+    ) -> Self {
         let nodal = arena.reserve(field.num_unknowns());
-        let factorised = field.tabulation().filter(|tabulation| tabulation.is_sum_factorised);
-        // Contractions along a direction reach each node of their block once, and so can overwrite it.
-        let reached = factorised.map_or(0, |sum| sum.blocks().iter().map(|terms| terms[0].num_nodes()).sum());
-        let nodes_start_at_zero = reached < field.elem_size();
-        let steps = Self::empty(nodal, field.elem_size(), false, nodes_start_at_zero);
-        let mut builder = Builder { field, chunks, column: &column, steps };
-        match (factorised, field.tabulation()) {
-            (Some(tabulation), _) => builder.by_direction(tabulation, arena),
-            (None, Some(tabulation)) => tabulation.terms.iter().for_each(|term| builder.by_table(term)),
-            (None, None) => builder.without_basis(),
+        let mut builder = Builder::new(field, chunks, column, nodal, field.elem_size());
+        let mut rest = field.tabulation().cloned();
+        if let Some(rest) = &mut rest {
+            builder.take_gradient(rest, has_one_jacobian);
         }
-        let steps = builder.finish();
-        assert!(steps.whole.iter().all(|step| step.end(1) <= arena.len));
-        assert!(steps.each_chunk.iter().all(|step| step.end(chunks.count) <= arena.len));
-        steps
+        // A step that reaches each node of its block once can overwrite it.
+        let reached = match &rest {
+            Some(sum) if sum.terms.is_empty() => 0,
+            Some(sum) if sum.is_sum_factorised => {
+                builder.by_direction(sum, arena);
+                sum.blocks().iter().map(|terms| terms[0].num_nodes()).sum()
+            }
+            Some(sum) => {
+                for (_, entries) in field.evaluations().iter().filter(|it| sum.terms_of(it.1.start).count() > 0) {
+                    builder.each_chunk.extend(builder.by_table(sum, entries.clone(), chunks));
+                }
+                if chunks.count == 1 { field.elem_size() } else { 0 }
+            }
+            None => {
+                builder.without_basis();
+                0
+            }
+        };
+        let nodes_start_at_zero = reached < field.elem_size();
+        let [whole, each_chunk] = builder.finish(nodes_start_at_zero, arena);
+        let (num_nodes, of_chunks) = (field.elem_size(), vec![each_chunk]);
+        Self { nodal, num_nodes, is_per_facet: false, nodes_start_at_zero, whole, of_chunks }
     }
 
     /// The same where the chunks are the `facets`. Any of them may be skipped.
@@ -131,39 +141,39 @@ impl Steps {
         field: &Field,
         facets: &FacetSampling,
         arena: &mut Arena,
-        column: impl Fn(usize, usize) -> Column,
+        column: &dyn Fn(usize, usize) -> Column,
     ) -> Self {
         let chunks = Chunks { count: 1, points: facets.own.points_per_facet() };
         let is_per_facet =
             if field.basis.is_some() { field.is_outer } else { field.elem_size() == facets.num_points() };
         let num_nodes = field.elem_size() / if is_per_facet { facets.num_facets() } else { 1 };
         let nodal = arena.reserve(field.num_comp * num_nodes);
-        let empty = || Self::empty(nodal, num_nodes, is_per_facet, true);
-        let (trace, first_free) = (facets.outer.as_ref().filter(|_| field.is_outer).unwrap_or(&facets.own), arena.len);
+        let trace = facets.outer.as_ref().filter(|_| field.is_outer).unwrap_or(&facets.own);
         let of_facet = |facet: usize| {
-            // All facets work in the same memory.
-            let mut scratch = Arena { len: first_free };
-            let mut builder = Builder { field, chunks, column: &column, steps: empty() };
+            let mut builder = Builder::new(field, chunks, column, nodal, num_nodes);
             match field.tabulation() {
-                Some(tabulation) => builder.on_facet(tabulation, trace, facet, &mut scratch),
+                Some(tabulation) => builder.on_facet(tabulation, trace, facet, arena),
                 None => builder.straight(&[Matrix::identity(chunks.points)].into(), 0, 0, usize::from(is_per_facet), 0),
             }
-            let steps = builder.finish().each_chunk;
-            assert!(steps.iter().all(|step| step.end(1) <= scratch.len));
-            arena.len = arena.len.max(scratch.len);
-            steps
+            let [_, sweeps] = builder.finish(true, arena);
+            sweeps
         };
-        let mut of_facets: Vec<_> = (0..if is_per_facet { 1 } else { facets.num_facets() }).map(of_facet).collect();
-        if is_per_facet { Self { each_chunk: of_facets.remove(0), ..empty() } } else { Self { of_facets, ..empty() } }
+        let of_chunks = (0..if is_per_facet { 1 } else { facets.num_facets() }).map(of_facet).collect();
+        Self { nodal, num_nodes, is_per_facet, nodes_start_at_zero: true, whole: Vec::new(), of_chunks }
     }
 
-    fn empty(nodal: usize, num_nodes: usize, is_per_facet: bool, nodes_start_at_zero: bool) -> Self {
-        let (whole, each_chunk, of_facets) = Default::default();
-        Self { nodal, num_nodes, is_per_facet, nodes_start_at_zero, whole, each_chunk, of_facets }
+    #[inline(always)]
+    pub fn of_chunk(&self, chunk: usize) -> &[Sweep] {
+        self.of_chunks.get(chunk).unwrap_or(&self.of_chunks[0])
     }
 
-    pub fn of_chunk(&self, chunk: usize) -> &[Step] {
-        self.of_facets.get(chunk).unwrap_or(&self.each_chunk)
+    /// The [cost](Sweep::cost) of an element with this many chunks.
+    pub fn cost(&self, chunks: usize) -> usize {
+        (0..chunks).flat_map(|chunk| self.of_chunk(chunk)).chain(&self.whole).map(Sweep::cost).sum()
+    }
+
+    pub fn set_pace(&mut self, pace: f64) {
+        self.of_chunks.iter_mut().flatten().chain(&mut self.whole).for_each(|sweep| sweep.set_pace(pace));
     }
 }
 
@@ -171,31 +181,34 @@ struct Builder<'a> {
     field: &'a Field,
     chunks: Chunks,
     column: &'a dyn Fn(usize, usize) -> Column,
-    steps: Steps,
+    nodal: usize,
+    num_nodes: usize,
+    /// Both in the order in which a field is read.
+    whole: Vec<Step>,
+    each_chunk: Vec<Step>,
 }
 
-/// One factor of a term, as it is applied.
-#[derive(Clone, Copy, PartialEq)]
-struct Contraction<'a> {
-    direction: usize,
-    factor: &'a Factor,
-    sign: i8,
-}
+impl<'a> Builder<'a> {
+    fn new(
+        field: &'a Field,
+        chunks: Chunks,
+        column: &'a dyn Fn(usize, usize) -> Column,
+        nodal: usize,
+        num_nodes: usize,
+    ) -> Self {
+        Self { field, chunks, column, nodal, num_nodes, whole: Vec::new(), each_chunk: Vec::new() }
+    }
 
-/// A block of nodes, after the first of a term's contractions.
-type Partway<'a> = (usize, Vec<Contraction<'a>>);
-
-impl Builder<'_> {
     /// The matrix of a table of points by nodes, or for a written field its transpose.
-    fn matrix(&self, points: usize, nodes: usize, symmetry: Option<i8>, at: impl Fn(usize, usize) -> f64) -> Matrix {
+    fn matrix(&self, points: usize, nodes: usize, symmetry: Option<i8>, at: &dyn Fn(usize, usize) -> f64) -> Matrix {
         match self.field.role.is_written() {
-            true => Matrix::new(nodes, points, symmetry, |node, point| at(point, node)),
+            true => Matrix::new(nodes, points, symmetry, &|node, point| at(point, node)),
             false => Matrix::new(points, nodes, symmetry, at),
         }
     }
 
     fn nodes(&self, comp: usize, first_node: usize, advance: usize, strides: [usize; 3]) -> Array {
-        Array { at: self.steps.nodal + comp * self.steps.num_nodes + first_node, advance, strides, comp }
+        Array { at: self.nodal + comp * self.num_nodes + first_node, advance, strides, comp }
     }
 
     /// An entry at the points of a chunk, which are a grid with `line` of them in each direction.
@@ -215,14 +228,13 @@ impl Builder<'_> {
     ) -> Step {
         let (from, to) = if self.field.role.is_written() { (points, nodes) } else { (nodes, points) };
         let axes = [[0, 1, 2], [1, 0, 2], [2, 0, 1]][direction];
-        let lines = Lines {
+        let grid = Grid {
             inner: extents[axes[1]],
             outer: extents[axes[2]],
             from: axes.map(|axis| from.strides[axis]),
             to: axes.map(|axis| to.strides[axis]),
-            adds: false,
         };
-        Step { matrices, lines, from, to }
+        Step::new(matrices, grid, from, to)
     }
 
     /// One step for each component, straight between the nodes and an entry.
@@ -230,7 +242,7 @@ impl Builder<'_> {
         for comp in 0..self.field.num_comp {
             let (nodes, points) = (self.nodes(comp, first_node, advance, [stride, 0, 0]), self.points(comp, entry, 0));
             let step = self.step(matrices.clone(), 0, [1; 3], nodes, points);
-            self.steps.each_chunk.push(step);
+            self.each_chunk.push(step);
         }
     }
 
@@ -240,94 +252,67 @@ impl Builder<'_> {
         self.straight(&[Matrix::identity(points)].into(), 0, 0, stride, stride * points);
     }
 
-    fn by_table(&mut self, term: &Term) {
-        let (points, nodes) = (self.chunks.points, term.num_nodes());
-        let of_chunk = |rows: &[f64]| self.matrix(points, nodes, None, |point, node| rows[point * nodes + node]);
-        self.straight(&term.table().chunks(points * nodes).map(of_chunk).collect(), term.first_node, term.entry, 1, 0);
+    fn by_term(&mut self, term: &Term) {
+        let (table, nodes) = (term.table(), term.num_nodes());
+        let matrix = self.matrix(self.chunks.points, nodes, None, &|point, node| table[point * nodes + node]);
+        self.straight(&[matrix].into(), term.first_node, term.entry, 1, 0);
     }
 
-    /// The slowest direction comes first. On a hexahedron it is contracted once for all chunks.
-    fn by_direction(&mut self, tabulation: &Tabulation, arena: &mut Arena) {
-        let (dim, q) = (tabulation.terms[0].factors.len(), tabulation.terms[0].factors[0].num_points);
-        let planes = self.chunks.points / q.pow(dim.min(2) as u32);
-        let mut matrices: Vec<(Contraction, Arc<[Matrix]>)> = Vec::new();
-        // What lives only within a chunk uses the same memory for each component.
-        let mut chunk_memory: Vec<(Partway, usize)> = Vec::new();
-        for comp in 0..self.field.num_comp {
-            let mut done: Vec<(Partway, Array)> = Vec::new();
-            for term in &tabulation.terms {
-                let [px, py, _] = term.extents();
-                let path = contractions(term);
-                let (mut array, mut extents) =
-                    (self.nodes(comp, term.first_node, planes * px * py, [1, px, px * py]), [px, py, planes]);
-                let (target, mut has_arrived) = (self.points(comp, term.entry, q), false);
-                for (n, &contraction) in path.iter().enumerate() {
-                    let (direction, partway) = (contraction.direction, (term.first_node, path[..=n].to_vec()));
-                    extents[direction] = if direction == 2 { planes } else { q };
-                    if let Some(&(_, shared)) = done.iter().find(|(known, _)| *known == partway) {
-                        array = shared;
-                        continue;
-                    }
-                    has_arrived = direction < 2 && n + 1 == path.len();
-                    let next = if has_arrived {
-                        target
-                    } else if direction == 2 {
-                        Array {
-                            at: arena.reserve(q * px * py),
-                            advance: planes * px * py,
-                            strides: [1, px, px * py],
-                            comp,
-                        }
-                    } else {
-                        let at = found_or(&mut chunk_memory, partway.clone(), || arena.reserve(planes * q * px));
-                        Array { at, advance: 0, strides: [1, px, px * q], comp }
-                    };
-                    let matrix = found_or(&mut matrices, contraction, || [self.matrix_of(contraction)].into());
-                    let step = self.step(matrix, direction, extents, array, next);
-                    if direction == 2 { &mut self.steps.whole } else { &mut self.steps.each_chunk }.push(step);
-                    if !has_arrived {
-                        done.push((partway, next));
-                    }
-                    array = next;
-                }
-                if !has_arrived {
-                    let copy = self.step([Matrix::identity(q)].into(), 0, extents, array, target);
-                    self.steps.each_chunk.push(copy);
-                }
-            }
+    /// One table from all nodes to the entries of an evaluation, at the first points of the rule.
+    fn by_table(&self, tabulation: &Tabulation, entries: Range<usize>, chunks: Chunks) -> Vec<Step> {
+        let (table, width) = (tabulation.dense(), entries.len());
+        let of_chunk = |chunk: usize| {
+            self.matrix(chunks.points * width, self.num_nodes, None, &|row, node| {
+                let point = chunk * chunks.points + row / width;
+                table[((entries.start + row % width) * tabulation.num_points + point) * self.num_nodes + node]
+            })
+        };
+        self.at_entries(&(0..chunks.count).map(of_chunk).collect(), entries.clone(), chunks.points)
+    }
+
+    /// A step for each component, between all its nodes and `[point][entry]` of one evaluation.
+    fn at_entries(&self, matrices: &Arc<[Matrix]>, entries: Range<usize>, points: usize) -> Vec<Step> {
+        let of_comp = |comp: usize| {
+            let (nodes, first) = (self.nodes(comp, 0, 0, [1, 0, 0]), self.points(comp, entries.start, 0));
+            let place = |row: usize| row / entries.len() * first.strides[0] + row % entries.len();
+            let mut step = self.step(matrices.clone(), 0, [1; 3], nodes, first);
+            step.listed[usize::from(!self.field.role.is_written())] =
+                Some((0..points * entries.len()).map(place).collect());
+            step
+        };
+        (0..self.field.num_comp).map(of_comp).collect()
+    }
+
+    /// Takes the gradient out of a field's terms, if it is constant or can come straight from the vertices.
+    fn take_gradient(&mut self, tabulation: &mut Tabulation, is_constant: bool) {
+        let Some((_, entries)) = self.field.evaluations().iter().find(|used| used.0 == Evaluation::Grad) else {
+            return;
+        };
+        if is_constant {
+            self.whole = self.by_table(tabulation, entries.clone(), Chunks { count: 1, points: 1 });
+        } else if let Some(matrices) = self.trilinear_gradient(tabulation) {
+            self.each_chunk = self.at_entries(&matrices, entries.clone(), self.chunks.points);
+        } else {
+            return;
         }
-    }
-
-    fn matrix_of(&self, Contraction { factor, sign, .. }: Contraction) -> Matrix {
-        let entry = |point, node| f64::from(sign) * factor.at(point, node);
-        self.matrix(factor.num_points, factor.num_nodes, factor.symmetry.sign(), entry)
+        tabulation.terms.retain(|term| !entries.contains(&term.entry));
     }
 
     /// The first step to reach an array fills it, and the others add to it.
-    fn finish(self) -> Steps {
-        let (mut steps, is_written) = (self.steps, self.field.role.is_written());
-        if is_written {
-            steps.each_chunk.reverse();
+    fn finish(mut self, nodes_start_at_zero: bool, arena: &mut Arena) -> [Vec<Sweep>; 2] {
+        if self.field.role.is_written() {
+            self.each_chunk.reverse();
+            self.whole.reverse();
         }
-        let nodes = steps.nodal..steps.nodal + self.field.num_comp * steps.num_nodes;
-        let mut filled = HashSet::new();
-        for step in steps.each_chunk.iter_mut().chain(&mut steps.whole) {
-            let is_zeroed = steps.nodes_start_at_zero && nodes.contains(&step.to.at);
-            step.lines.adds = !filled.insert((step.to.at, step.to.comp)) || is_zeroed;
+        let (nodes, mut filled) = (self.nodal..self.nodal + self.field.num_comp * self.num_nodes, Vec::new());
+        for step in self.each_chunk.iter_mut().chain(&mut self.whole) {
+            let array = (step.to.at, step.to.comp);
+            step.adds = filled.contains(&array) || (nodes_start_at_zero && nodes.contains(&step.to.at));
+            filled.push(array);
         }
-        steps
+        arena.release();
+        [Sweep::of_steps(&self.whole, arena, 1), Sweep::of_steps(&self.each_chunk, arena, self.chunks.count)]
     }
-}
-
-/// The factors that take arithmetic, from the slowest direction on. The fastest one carries the term's sign.
-fn contractions(term: &Term) -> Vec<Contraction<'_>> {
-    let all = term.factors.iter().enumerate().rev();
-    let all = all.map(|(direction, factor)| Contraction {
-        direction,
-        factor,
-        sign: if direction == 0 { term.sign } else { 1 },
-    });
-    all.filter(|contraction| !contraction.factor.is_identity || contraction.sign != 1).collect()
 }
 
 /// The value of `key` in a short list, which `make` gives the first time.

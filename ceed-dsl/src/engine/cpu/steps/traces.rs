@@ -4,9 +4,9 @@
 //! direction: one for the values, and one for the derivative. What follows works on those layers alone. They are
 //! small, so all components go through a step together.
 
-use super::{Arena, Array, Builder, Step, found_or};
+use super::{Arena, Array, Builder, Grid, Step, found_or};
 use crate::element::{Factor, Tabulation, Term};
-use crate::engine::cpu::contraction::{Lines, Matrix};
+use crate::engine::cpu::contraction::Matrix;
 use crate::facet_rule::Trace;
 
 /// An array over the two axes of a facet, and the components.
@@ -32,7 +32,7 @@ impl Builder<'_> {
             match across {
                 _ if terms.is_empty() => {}
                 Some((direction, _)) => self.block_on_facet(&terms, direction, arena),
-                None => terms.into_iter().for_each(|term| self.by_table(term)),
+                None => terms.into_iter().for_each(|term| self.by_term(term)),
             }
         }
     }
@@ -56,7 +56,7 @@ impl Builder<'_> {
                 (Some(fast), Some(slow)) => {
                     let between = found_or(&mut halfway, (row, slow), || {
                         let len = nodes[0] * points[1];
-                        let between = Layer { at: arena.reserve(len * num_comp), strides: [1, nodes[0], len] };
+                        let between = Layer { at: arena.borrow(len * num_comp), strides: [1, nodes[0], len] };
                         self.along_facet(self.signed(slow, 1), 1, nodes[0], [layers[row], between]);
                         between
                     });
@@ -72,7 +72,7 @@ impl Builder<'_> {
                     let scaled = |row, col| if row == col { f64::from(term.sign) } else { 0.0 };
                     let copy = match term.sign {
                         1 => Matrix::identity(nodes[0]),
-                        _ => Matrix::new(nodes[0], nodes[0], Some(1), scaled),
+                        _ => Matrix::new(nodes[0], nodes[0], Some(1), &scaled),
                     };
                     self.along_facet(copy, 0, nodes[1], [layers[row], target]);
                 }
@@ -91,10 +91,8 @@ impl Builder<'_> {
     ) -> Vec<Layer> {
         let (extents, num_comp) = (term.extents(), self.field.num_comp);
         let strides = [1, extents[0], extents[0] * extents[1]];
-        let nodes = Layer {
-            at: self.steps.nodal + term.first_node,
-            strides: [strides[along[0]], strides[along[1]], self.steps.num_nodes],
-        };
+        let nodes =
+            Layer { at: self.nodal + term.first_node, strides: [strides[along[0]], strides[along[1]], self.num_nodes] };
         // Where nodes lie on the facet, the values there are theirs.
         if let [row] = rows
             && let Some(node) = row.entries.iter().position(|&entry| entry == 1.0)
@@ -104,10 +102,10 @@ impl Builder<'_> {
         }
         let counts = [extents[along[0]], extents[along[1]], num_comp];
         let len = counts.iter().product::<usize>();
-        let first = Layer { at: arena.reserve(rows.len() * len), strides: [1, counts[0], counts[0] * counts[1]] };
+        let first = Layer { at: arena.borrow(rows.len() * len), strides: [1, counts[0], counts[0] * counts[1]] };
         let matrix = match self.field.role.is_written() {
-            true => Matrix::thin(extents[across], rows.len(), |node, row| rows[row].at(0, node)),
-            false => Matrix::thin(rows.len(), extents[across], |row, node| rows[row].at(0, node)),
+            true => Matrix::thin(extents[across], rows.len(), &|node, row| rows[row].at(0, node)),
+            false => Matrix::thin(rows.len(), extents[across], &|row, node| rows[row].at(0, node)),
         };
         let loops =
             [0, 1, 2].map(|axis| Loop { count: counts[axis], strides: [nodes, first].map(|of| of.strides[axis]) });
@@ -116,7 +114,7 @@ impl Builder<'_> {
     }
 
     fn signed(&self, factor: &Factor, sign: i8) -> Matrix {
-        self.matrix_of(super::Contraction { direction: 0, factor, sign })
+        self.matrix_of(super::products::Contraction { direction: 0, factor, sign })
     }
 
     /// A step along one `axis` of the facet, for `count` lines of each component.
@@ -141,8 +139,7 @@ impl Builder<'_> {
         joined.resize(3, Loop { count: 1, strides: [0; 2] });
         let (from, to) = if self.field.role.is_written() { (1, 0) } else { (0, 1) };
         let strides = |end: usize| [along[end], joined[0].strides[end], joined[1].strides[end]];
-        let lines =
-            Lines { inner: joined[0].count, outer: joined[1].count, from: strides(from), to: strides(to), adds: false };
+        let grid = Grid { inner: joined[0].count, outer: joined[1].count, from: strides(from), to: strides(to) };
         let matrices: std::sync::Arc<[Matrix]> = [matrix].into();
         for n in 0..joined[2].count {
             let array = |end: usize| Array {
@@ -151,7 +148,7 @@ impl Builder<'_> {
                 strides: [0; 3],
                 comp: 0,
             };
-            self.steps.each_chunk.push(Step { matrices: matrices.clone(), lines, from: array(from), to: array(to) });
+            self.each_chunk.push(Step::new(matrices.clone(), grid, array(from), array(to)));
         }
     }
 }

@@ -1,0 +1,54 @@
+//! Hands out a thread's memory, in registers.
+
+use std::ops::Range;
+
+use crate::simd::Arch;
+
+pub(in crate::engine::cpu) struct Arena {
+    pub arch: Arch,
+    /// The batches that go through each step together. An array of the next lies just behind that of the last.
+    pub batches: usize,
+    pub len: usize,
+    /// Those of the first batch.
+    arrays: Vec<Range<usize>>,
+    /// The arrays that live only within one field's steps for one chunk, and whether the present field has each.
+    temporary: Vec<(Range<usize>, bool)>,
+}
+
+impl Arena {
+    pub fn new(arch: Arch, batches: usize) -> Self {
+        Self { arch, batches, len: 0, arrays: Vec::new(), temporary: Vec::new() }
+    }
+
+    /// An array with `len` registers for each batch.
+    pub fn reserve(&mut self, len: usize) -> usize {
+        let start = self.len;
+        self.arrays.push(start..start + len);
+        self.len += len * self.batches;
+        start
+    }
+
+    /// The same, but others may get it again once it is [released](Self::release).
+    pub fn borrow(&mut self, len: usize) -> usize {
+        let free = self.temporary.iter().position(|(array, is_taken)| !is_taken && array.len() >= len);
+        let place = free.unwrap_or_else(|| {
+            let start = self.reserve(len);
+            self.temporary.push((start..start + len, false));
+            self.temporary.len() - 1
+        });
+        self.temporary[place].1 = true;
+        self.temporary[place].0.start
+    }
+
+    pub fn release(&mut self) {
+        self.temporary.iter_mut().for_each(|(_, is_taken)| *is_taken = false);
+    }
+
+    /// The place that a `batch` has where the first has `at`.
+    pub fn in_batch(&self, at: usize, batch: usize) -> usize {
+        match batch {
+            0 => at,
+            _ => at + batch * self.arrays.iter().find(|array| array.contains(&at)).expect("it is reserved").len(),
+        }
+    }
+}
