@@ -17,7 +17,7 @@ use crate::simd::{MAX_LANES, with_simd};
 /// The arena holds the reads, the writes, the pointwise map's scratch and the factors' rows of one register of points,
 /// then each field's unknowns: plain reals where it is read, and a sum for each lane where written.
 pub(super) struct AtPoints {
-    evaluator: Evaluator,
+    evaluator: Evaluator<'static>,
     read_slots: Vec<Slot>,
     num_reads: usize,
     num_writes: usize,
@@ -66,7 +66,7 @@ impl AtPoints {
         };
         let fields: Vec<_> = form.fields().map(plan).collect();
         Self {
-            evaluator: Evaluator { arch: cpu.arch(), lanes: cpu.lanes(), count: 1, points_per_jacobian: 1 },
+            evaluator: Evaluator { arch: cpu.arch(), lanes: cpu.lanes(), count: 1, points_per_jacobian: 1, grid: None },
             num_rows: fields.iter().filter_map(|plan| Some(plan.terms.as_ref()?.scratch_len)).max().unwrap_or(0),
             fields,
             num_reads: num_reals(&read_slots),

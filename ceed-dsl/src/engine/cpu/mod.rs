@@ -16,6 +16,7 @@ mod second_order;
 mod steps;
 mod terms_at_points;
 mod transform;
+mod trilinear;
 
 use std::cell::Cell;
 use std::ops::Range;

@@ -2,9 +2,10 @@
 
 use arrayvec::ArrayVec;
 
-use super::frame::{GEOMETRY_REALS, Geometry};
+use super::frame::{GEOMETRY_REALS, Geometry, maps_only_gradients};
 use super::second_order::SecondOrder;
 use super::transform::Transform;
+use super::trilinear::Grid;
 use crate::element::Map;
 use crate::form::{
     Columns, Frame, MAX_FIELDS, MAX_GEOMETRIES, MAX_SLOTS, Physics, PhysicsArgument, Pointwise, SYMMETRY_TOLERANCE,
@@ -33,16 +34,18 @@ pub(super) fn scratch_reals(pointwise: &Pointwise) -> usize {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Evaluator {
+pub(super) struct Evaluator<'a> {
     pub arch: Arch,
     pub lanes: usize,
     /// The points in a chunk.
     pub count: usize,
     /// The consecutive points that share a Jacobian, and all that comes of it but the weight.
     pub points_per_jacobian: usize,
+    /// With one, the Jacobian's slot has the vertices of each batch of hexahedra in its place.
+    pub grid: Option<&'a Grid>,
 }
 
-impl Evaluator {
+impl Evaluator<'_> {
     /// Fills `writes[point][real][lane]`, and returns the fault bits.
     pub fn eval(self, pointwise: &Pointwise, reads: &[&[f64]], writes: &mut [f64], mut scratch: &mut [f64]) -> u32 {
         let lanes = self.lanes;
@@ -147,7 +150,10 @@ impl Evaluator {
             let jacobians = reads[frame.jacobian.0];
             geometries.push(self.geometry(physics, place, frame, &mut scratch));
             let covectors = frame.covector.map_or(&[][..], |(index, _)| reads[index]);
-            geometries[place].fill(self.arch, frame, jacobians, reference_weights, covectors);
+            match self.grid {
+                Some(grid) => geometries[place].fill_from_vertices(self.arch, grid, jacobians, reference_weights),
+                None => geometries[place].fill(self.arch, frame, jacobians, reference_weights, covectors),
+            }
         }
         let matrix = |place: usize, map| geometries.get(place)?.matrix(physics.frames[place], map);
         let weights = geometries.first().map_or(reference_weights, |geometry| geometry.weight);
@@ -252,10 +258,7 @@ impl Evaluator {
             projects |= argument.is_projected;
             divides |= has_normal || argument.map != Map::Identity;
         }
-        let is_plain = frame.covector.is_none() && frame.hessian.is_none() && !frame.weight_is_volume;
-        let is_square_at_each_point = frame.space_dim == frame.dim && self.points_per_jacobian == 1;
         let has_weight = physics.weight.is_some() && place == 0;
-        let is_for_gradients = covariant && has_weight && !(contravariant || has_normal || has_size || projects);
         let registers = self.count / self.points_per_jacobian * self.lanes;
         let mut take_if = |is_needed, reals: usize| take(scratch, if is_needed { reals * registers } else { 0 });
         Geometry {
@@ -264,7 +267,7 @@ impl Evaluator {
             contravariant: take_if(contravariant, frame.space_dim * frame.dim),
             inverse_det: take_if(divides, 1),
             weight: take_if(has_weight, self.points_per_jacobian),
-            weight_over_det: take_if(is_for_gradients && is_plain && is_square_at_each_point, 1),
+            weight_over_det: take_if(self.points_per_jacobian == 1 && maps_only_gradients(physics, place), 1),
             normal: take_if(has_normal, frame.space_dim),
             size: take_if(has_size, 1),
             projection: take_if(projects, frame.space_dim.pow(2)),

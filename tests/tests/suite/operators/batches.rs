@@ -72,3 +72,20 @@ fn neighbouring_unknowns_move_in_pairs() -> ceed_dsl::Result<()> {
     }
     Ok(())
 }
+
+#[operator(input(u, restriction = dofs), output(v, restriction = dofs))]
+fn root(#[value(u)] u: f64, #[value(v)] v: &mut f64) {
+    assert!(u >= 0.0, "no root");
+    *v = u.sqrt();
+}
+
+#[test]
+fn an_assertion_names_its_element_within_a_group() -> ceed_dsl::Result<()> {
+    let dofs = Restriction::from_offsets(1, 1, 200, Components::Blocked, &Vec::from_iter(0..200))?;
+    for device in Device::cpu_simd_levels(1)? {
+        let u = Vector::from_slice(&device, &Vec::from_iter((0..200).map(|n| if n % 50 == 43 { -1.0 } else { 1.0 })))?;
+        let message = Root { dofs: dofs.clone() }.build(&device)?.applied_to(&u).unwrap_err().to_string();
+        assert!(message.contains("element 43"), "{message}");
+    }
+    Ok(())
+}

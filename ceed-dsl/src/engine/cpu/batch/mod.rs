@@ -11,7 +11,8 @@ use sizes::Sizes;
 use super::pointwise::{Evaluator, scratch_reals};
 use super::prefetch::{CACHE_LINE_REALS, TURN_LINES};
 use super::restricted::Restricted;
-use super::steps::{Arena, Chunks, Column, Steps};
+use super::steps::{Arena, Chunks, Column, Gradient, Steps};
+use super::trilinear::Grid;
 use crate::Result;
 use crate::backend::cpu::Cpu;
 use crate::facet_rule::{FacetSampling, Trace};
@@ -20,7 +21,9 @@ use crate::form::{Assembly, Form, Pointwise, Slot, num_reals};
 /// The arena holds the writes, the pointwise map's scratch, the reads and then the fields' own arrays.
 pub(super) struct Batches {
     /// For one batch.
-    evaluator: Evaluator,
+    evaluator: Evaluator<'static>,
+    /// One for each chunk, if the frame takes the vertices in place of the Jacobian.
+    grids: Vec<Grid>,
     chunks: Chunks,
     /// The most that go through the steps together. With several there is one chunk.
     batches: usize,
@@ -62,25 +65,28 @@ enum Origin {
 
 impl Batches {
     pub fn new(cpu: &Cpu, form: &Form, pointwise: &Pointwise) -> Result<Self> {
-        let Sizes { chunks, batches, has_one_jacobian } = Sizes::new(form, pointwise, cpu.lanes());
+        let Sizes { chunks, batches, jacobian } = Sizes::new(form, pointwise, cpu.lanes());
         let write_slots = form.write_slots();
         let (num_writes, scratch_reals) = (num_reals(&write_slots), scratch_reals(pointwise));
         let mut arena = Arena::new(cpu.arch(), batches);
         arena.reserve(chunks.points * num_writes);
         arena.reserve(chunks.points * scratch_reals);
         let is_direct = |field: FieldId| form.fields[field].restriction.is_none();
-        let is_affine = |field: FieldId| has_one_jacobian && form.fields[field].role == Role::Geometry;
+        let gradient =
+            |field: FieldId| if form.fields[field].role == Role::Geometry { jacobian } else { Gradient::AtPoints };
         let read_slot = |slot: Slot| {
             let (origin, points, count) = match slot.field {
                 None if slot.evaluation == Evaluation::Side => (Origin::Sides, chunks.points, 1),
                 None => (Origin::Rule, chunks.points, chunks.count),
                 Some(field) if is_direct(field) => (Origin::Vector(field), chunks.points, 1),
-                Some(field) if is_affine(field) && slot.evaluation == Evaluation::Grad => (Origin::Steps, 1, 1),
+                Some(field) if gradient(field) != Gradient::AtPoints && slot.evaluation == Evaluation::Grad => {
+                    (Origin::Steps, 1, 1)
+                }
                 Some(_) => (Origin::Steps, chunks.points, 1),
             };
             ReadSlot { slot, at: arena.reserve(count * points * slot.len), len: points * slot.len, origin }
         };
-        let reads: Vec<_> = form.read_slots().into_iter().map(read_slot).collect();
+        let mut reads: Vec<_> = form.read_slots().into_iter().map(read_slot).collect();
         let places: Vec<_> = (reads.iter().map(|read| (read.slot, read.at, read.slot.len)))
             .chain(write_slots.iter().map(|&slot| (slot, slot.first_real, num_writes)))
             .collect();
@@ -95,7 +101,7 @@ impl Batches {
             };
             let steps = match form.facets() {
                 Some(facets) => Steps::on_facets(&form.fields[id], facets, &mut arena, &column),
-                None => Steps::new(&form.fields[id], chunks, is_affine(id), &mut arena, &column),
+                None => Steps::new(&form.fields[id], chunks, gradient(id), &mut arena, &column),
             };
             Restricted::new(form, id, steps)
         };
@@ -105,18 +111,33 @@ impl Batches {
         {
             if field.role.is_written() { &mut written_fields } else { &mut read_fields }.push(restricted(id)?);
         }
+        let mut grids = Vec::new();
+        if let Some(geometry) = read_fields.iter().find(|field| gradient(field.id) == Gradient::LeftToFrame) {
+            let (field, slot) = (&form.fields[geometry.id], (Some(geometry.id), Evaluation::Grad));
+            for read in reads.iter_mut().filter(|read| (read.slot.field, read.slot.evaluation) == slot) {
+                (read.at, read.len) = (geometry.steps.nodal, field.num_unknowns());
+            }
+            grids = field.tabulation().and_then(|it| Grid::of_chunks(it, chunks.count)).expect("it is trilinear");
+        }
         let streamed = |read: &ReadSlot| match read.origin {
             Origin::Vector(field) if form.assembly == Assembly::None => Some((field, read.len * chunks.count)),
             _ => None,
         };
-        let points_per_jacobian = if has_one_jacobian { chunks.points } else { 1 };
+        let points_per_jacobian = if jacobian == Gradient::Constant { chunks.points } else { 1 };
         let mut plan = Self {
             sides: reads
                 .iter()
                 .find(|read| matches!(read.origin, Origin::Sides) && pointwise.reads_side())
                 .map(|read| read.at),
             streamed: reads.iter().filter_map(streamed).collect(),
-            evaluator: Evaluator { arch: cpu.arch(), lanes: cpu.lanes(), count: chunks.points, points_per_jacobian },
+            evaluator: Evaluator {
+                arch: cpu.arch(),
+                lanes: cpu.lanes(),
+                count: chunks.points,
+                points_per_jacobian,
+                grid: None,
+            },
+            grids,
             chunks,
             batches,
             num_writes,

@@ -240,8 +240,10 @@ impl Batches {
             // SAFETY: the caller's promise.
             unsafe { self.fill_spare_lanes(run, group, chunk, mask, arena) };
         }
-        let (lanes, evaluator) =
-            (group.lanes, Evaluator { count: group.batches * self.chunks.points, ..self.evaluator });
+        let (lanes, evaluator) = (
+            group.lanes,
+            Evaluator { count: group.batches * self.chunks.points, grid: self.grids.get(chunk), ..self.evaluator },
+        );
         let room = self.batches * self.chunks.points * lanes;
         let (writes, rest) = arena.split_at_mut(self.num_writes * room);
         let (scratch, rest) = rest.split_at_mut(self.scratch_reals * room);

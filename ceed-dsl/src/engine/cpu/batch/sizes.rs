@@ -3,11 +3,15 @@
 use ceed_dsl_codegen::signature::Role;
 
 use crate::engine::cpu::contraction::LINES_AT_ONCE;
-use crate::engine::cpu::steps::Chunks;
+use crate::engine::cpu::frame::maps_only_gradients;
+use crate::engine::cpu::steps::{Chunks, Gradient};
+use crate::engine::cpu::trilinear::Grid;
 use crate::form::{Assembly, Field, Form, Pointwise, Source};
 
 /// The most that a hexahedron may take at all its points, and still be one chunk.
 const WHOLE_ELEMENT_BYTES: usize = 32 << 10;
+/// The same where a plane would have too few points to pay for its calls.
+const SMALL_WHOLE_ELEMENT_BYTES: usize = 64 << 10;
 /// The most that the batches of a group take together.
 const GROUP_BYTES: usize = 48 << 10;
 /// The same for batches that share the loads of a dense table, which pays even from the second-level cache.
@@ -18,27 +22,28 @@ pub(super) struct Sizes {
     pub chunks: Chunks,
     /// Those in a group.
     pub batches: usize,
-    /// Whether the geometry is worked out once for each element.
-    pub has_one_jacobian: bool,
+    pub jacobian: Gradient,
 }
 
 impl Sizes {
     pub fn new(form: &Form, pointwise: &Pointwise, lanes: usize) -> Self {
         if let Some(facets) = form.facets() {
             let chunks = Chunks { count: facets.num_facets(), points: facets.own.points_per_facet() };
-            return Self { chunks, batches: 1, has_one_jacobian: false };
+            return Self { chunks, batches: 1, jacobian: Gradient::AtPoints };
         }
-        let (points, has_one_jacobian) = (form.points_per_elem().unwrap_or(1), has_one_jacobian(form, pointwise));
+        let (points, jacobian) = (form.points_per_elem().unwrap_or(1), jacobian(form, pointwise));
         // A Jacobian has an inverse beside it, and other fields a copy in physical space.
         let copies = 1 + form.geometries().count();
-        let of_field = |field: &Field| {
-            let points = if field.role == Role::Geometry && has_one_jacobian { 1 } else { points };
-            points * copies * field.num_reals()
+        let of_field = |field: &Field| match (field.role, jacobian) {
+            (Role::Geometry, Gradient::Constant) => copies * field.num_reals(),
+            (Role::Geometry, Gradient::LeftToFrame) => points * field.num_reals(),
+            _ => points * copies * field.num_reals(),
         };
         let register = lanes * size_of::<f64>();
         let at_points = form.fields.iter().map(of_field).sum::<usize>() * register;
         let planes = form.line_rule().filter(|_| form.dim() == 3).map_or(1, |line| line.points.len());
-        let count = if at_points > WHOLE_ELEMENT_BYTES && planes > 2 { planes } else { 1 };
+        let most = if planes < 5 { SMALL_WHOLE_ELEMENT_BYTES } else { WHOLE_ELEMENT_BYTES };
+        let count = if at_points > most && planes > 2 { planes } else { 1 };
 
         let bytes = at_points + 2 * form.fields.iter().map(Field::num_unknowns).sum::<usize>() * register;
         let is_dense = |field: &Field| field.is_active() && field.tabulation().is_some_and(|it| !it.is_sum_factorised);
@@ -48,21 +53,29 @@ impl Sizes {
             true if LINES_AT_ONCE * bytes <= DENSE_GROUP_BYTES => (fitting / LINES_AT_ONCE).max(1) * LINES_AT_ONCE,
             _ => fitting,
         };
-        Self { chunks: Chunks { count, points: points / count }, batches, has_one_jacobian }
+        Self { chunks: Chunks { count, points: points / count }, batches, jacobian }
     }
 }
 
-/// The function must not ask for what comes of it, which it would read at each point.
-fn has_one_jacobian(form: &Form, pointwise: &Pointwise) -> bool {
+/// A function that asks for the Jacobian, or for what comes of it, reads that at each point.
+fn jacobian(form: &Form, pointwise: &Pointwise) -> Gradient {
     let ((_, geometry), physics) = match (form.geometries().next(), pointwise.physics()) {
         (Some(geometry), Some(physics)) if physics.frames.len() == 1 => (geometry, physics),
-        _ => return false,
+        _ => return Gradient::AtPoints,
     };
-    let jacobian = physics.frames[0].jacobian.0;
     let is_read = physics.arguments.iter().any(|argument| match argument.source {
-        Source::Read { index, .. } => index == jacobian,
+        Source::Read { index, .. } => index == physics.frames[0].jacobian.0,
         Source::Normal | Source::Size => true,
         _ => false,
     });
-    geometry.is_affine() && !is_read && !form.is_second_order()
+    let is_trilinear = geometry.tabulation().is_some_and(|tabulation| Grid::of_chunks(tabulation, 1).is_some());
+    if is_read || form.is_second_order() {
+        Gradient::AtPoints
+    } else if geometry.is_affine() {
+        Gradient::Constant
+    } else if is_trilinear && maps_only_gradients(physics, 0) {
+        Gradient::LeftToFrame
+    } else {
+        Gradient::AtPoints
+    }
 }

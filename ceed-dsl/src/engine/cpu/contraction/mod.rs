@@ -6,6 +6,7 @@ mod vertices;
 
 pub(super) use dense::LINES_AT_ONCE;
 
+use super::trilinear::Grid;
 use crate::simd::{Arch, Repeated, Simd, Wide, for_arch};
 
 /// A matrix, in the form that its loop reads.
@@ -28,7 +29,7 @@ enum Form {
     Thin(Vec<f64>),
     /// Blocks of rows, each `[col][row]`, padded with zeros.
     Dense(Vec<f64>),
-    Vertices(vertices::Grid),
+    Vertices(Grid),
 }
 
 /// Where a matrix is applied. All places count reals.

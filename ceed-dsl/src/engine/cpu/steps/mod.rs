@@ -17,6 +17,7 @@ use ceed_dsl_codegen::signature::Evaluation;
 pub(super) use sweep::Sweep;
 
 use super::contraction::Matrix;
+use super::trilinear;
 use crate::element::{Tabulation, Term};
 use crate::facet_rule::FacetSampling;
 use crate::form::Field;
@@ -25,6 +26,16 @@ use crate::form::Field;
 pub(super) struct Chunks {
     pub count: usize,
     pub points: usize,
+}
+
+/// What the steps give of a field's gradient. All but a geometry's is at the points.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Gradient {
+    AtPoints,
+    /// One for the whole element.
+    Constant,
+    /// Nothing: the frame takes the vertices of a hexahedron in its place, and never stores the Jacobian.
+    LeftToFrame,
 }
 
 /// Where one real of all points of a chunk lies in the arena.
@@ -97,12 +108,11 @@ pub(super) struct Steps {
 }
 
 impl Steps {
-    /// `column` says where a component's entry lies, and must already be reserved. With `has_one_jacobian`, the gradient
-    /// has one point for the whole element.
+    /// `column` says where a component's entry lies, and must already be reserved.
     pub fn new(
         field: &Field,
         chunks: Chunks,
-        has_one_jacobian: bool,
+        gradient: Gradient,
         arena: &mut Arena,
         column: &dyn Fn(usize, usize) -> Column,
     ) -> Self {
@@ -110,7 +120,7 @@ impl Steps {
         let mut builder = Builder::new(field, chunks, column, nodal, field.elem_size());
         let mut rest = field.tabulation().cloned();
         if let Some(rest) = &mut rest {
-            builder.take_gradient(rest, has_one_jacobian);
+            builder.take_gradient(rest, gradient);
         }
         // A step that reaches each node of its block once can overwrite it.
         let reached = match &rest {
@@ -284,16 +294,21 @@ impl<'a> Builder<'a> {
     }
 
     /// Takes the gradient out of a field's terms, if it is constant or can come straight from the vertices.
-    fn take_gradient(&mut self, tabulation: &mut Tabulation, is_constant: bool) {
+    fn take_gradient(&mut self, tabulation: &mut Tabulation, gradient: Gradient) {
         let Some((_, entries)) = self.field.evaluations().iter().find(|used| used.0 == Evaluation::Grad) else {
             return;
         };
-        if is_constant {
-            self.whole = self.by_table(tabulation, entries.clone(), Chunks { count: 1, points: 1 });
-        } else if let Some(matrices) = self.trilinear_gradient(tabulation) {
-            self.each_chunk = self.at_entries(&matrices, entries.clone(), self.chunks.points);
-        } else {
-            return;
+        let grids = trilinear::Grid::of_chunks(tabulation, self.chunks.count).filter(|_| !self.field.role.is_written());
+        match (gradient, grids) {
+            (Gradient::AtPoints, None) => return,
+            (Gradient::AtPoints, Some(grids)) => {
+                let matrices = grids.into_iter().map(Matrix::gradient_from_vertices).collect();
+                self.each_chunk = self.at_entries(&matrices, entries.clone(), self.chunks.points);
+            }
+            (Gradient::Constant, _) => {
+                self.whole = self.by_table(tabulation, entries.clone(), Chunks { count: 1, points: 1 });
+            }
+            (Gradient::LeftToFrame, _) => {}
         }
         tabulation.terms.retain(|term| !entries.contains(&term.entry));
     }

@@ -85,20 +85,6 @@ impl Builder<'_> {
         let entry = |point, node| f64::from(sign) * factor.at(point, node);
         self.matrix(factor.num_points, factor.num_nodes, factor.symmetry.sign(), &entry)
     }
-
-    /// One matrix for each chunk, if the field is read and its nodes are the vertices of a hexahedron.
-    pub(super) fn trilinear_gradient(&self, tabulation: &Tabulation) -> Option<Arc<[Matrix]>> {
-        let values = tabulation.as_value_and_gradient().filter(|_| !self.field.role.is_written())?.values;
-        let nodes = &values[0].polynomials[0].nodes;
-        if values.len() != 3 || nodes.len() != 2 || values.iter().any(|line| line.polynomials[0].nodes != *nodes) {
-            return None;
-        }
-        let along = |direction: usize| Vec::from_iter(values[direction].entries.iter().copied().skip(1).step_by(2));
-        let of_chunk = |planes: &[f64]| {
-            Matrix::gradient_from_vertices([along(0), along(1), planes.to_vec()], (nodes[1] - nodes[0]).recip())
-        };
-        Some(along(2).chunks(values[2].num_points / self.chunks.count).map(of_chunk).collect())
-    }
 }
 
 /// The factors that take arithmetic, from the slowest direction on. The fastest one carries the term's sign.

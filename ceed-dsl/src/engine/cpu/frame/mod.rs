@@ -2,6 +2,10 @@
 
 #![allow(clippy::needless_range_loop, reason = "counted loops unroll, and inline without fail")]
 
+mod gradients;
+
+pub(super) use gradients::maps_only_gradients;
+
 use crate::element::Map;
 use crate::form::Frame;
 use crate::simd::{Arch, Simd, Wide, with_simd};
@@ -74,39 +78,10 @@ fn fill<const S: usize, const D: usize>(
 ) {
     match covectors {
         [] if S == D && !out.weight_over_det.is_empty() => {
-            with_simd!(arch, |simd| fill_for_gradients::<_, D>(simd, out, jacobians, weights))
+            with_simd!(arch, |simd| gradients::fill::<_, D>(simd, out, jacobians, weights))
         }
         [] => with_simd!(arch, |simd| fill_points::<_, S, D, false>(simd, out, jacobians, weights, &[], are_volumes)),
         _ => with_simd!(arch, |simd| fill_points::<_, S, D, true>(simd, out, jacobians, weights, covectors, false)),
-    }
-}
-
-/// The most common case of [`fill_points`], whose questions at each point would be a third of its time.
-#[inline(always)]
-fn fill_for_gradients<V: Simd, const D: usize>(simd: V, out: &mut Geometry, jacobians: &[f64], weights: &[f64]) {
-    let count = jacobians.len() / (D * D * V::LANES);
-    let mut of_points = [&mut out.inverse_det, &mut out.weight, &mut out.weight_over_det];
-    assert!(of_points.iter().all(|array| array.len() == weights.len()) && weights.len() == count * V::LANES);
-    assert!(out.covariant.len() == jacobians.len());
-    let (covariant, [inverse_dets, volumes, quotients]) =
-        (out.covariant.as_mut_ptr(), of_points.each_mut().map(|it| it.as_mut_ptr()));
-    for point in 0..count {
-        // SAFETY: the lengths have been checked.
-        unsafe {
-            let mut j = [[Wide::splat(simd, 0.0); D]; D];
-            for n in 0..D * D {
-                j[n / D][n % D] = Wide::read(simd, jacobians.as_ptr(), point * D * D + n);
-            }
-            let (adjugate, det) = adjugate(simd, &j);
-            for n in 0..D * D {
-                adjugate[n % D][n / D].write(covariant, point * D * D + n);
-            }
-            let (inverse_det, volume) =
-                (Wide::splat(simd, 1.0) / det, Wide::read(simd, weights.as_ptr(), point) * det.abs());
-            inverse_det.write(inverse_dets, point);
-            volume.write(volumes, point);
-            (volume * inverse_det).write(quotients, point);
-        }
     }
 }
 
