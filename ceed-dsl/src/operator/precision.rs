@@ -76,6 +76,14 @@ impl Composite {
         let mut parts = self.parts().chain(across).filter_map(|part| part.fused.as_ref());
         parts.all(|part| part.stores.is_empty() && !part.pointwise.has_open_loop())
     }
+
+    /// Reports the faults of a linear sum, which do not depend on its input. It sends no messages.
+    pub(crate) fn run_parts_alone(&self) -> Result<()> {
+        for part in self.parts().chain(self.across.iter().flat_map(|term| term.operator.parts())) {
+            part.applied_to(&Vector::zeros(self.device(), part.input_len())?)?;
+        }
+        self.device().synchronize()
+    }
 }
 
 impl Fused {

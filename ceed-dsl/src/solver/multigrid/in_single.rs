@@ -10,7 +10,7 @@ use super::level::{Level, Solve};
 use crate::backend::gpu::lock;
 use crate::operator::Conversions;
 use crate::solver::free_dofs::FreeDofs;
-use crate::{Composite, DeviceError, Error, Precision, Result, Vector};
+use crate::{Composite, Precision, Result, Vector};
 
 /// A diagonal entry must lie between this and its reciprocal, which leaves room for the terms that make it up.
 const LARGEST_ENTRY: f64 = 1e33;
@@ -123,20 +123,15 @@ fn single_operator(level: &Level, weights: &Vector, data: &mut Conversions) -> R
     let (u, runs_directly) = (free.noise(operator.device(), operator.input_len())?, operator.runs_in_any_precision());
     let expected = operator.applied_to(&u)?;
     let is_near = |single: Result<Composite>| -> Result<Option<Composite>> {
+        // Ranks could not all learn of a fault in the midst of an exchange.
+        let single = single.and_then(|single| single.run_parts_alone().map(|()| single));
         let single = single.inspect_err(|error| log::debug!("a level has no such operator in f32: {error}"));
         let (true, Ok(single)) = (on_all_ranks(single.is_ok())?, single) else {
             return Ok(None);
         };
-        let compare = || {
-            let mut error = single.applied_to(&u.to_precision(Precision::F32)?)?.to_precision(Precision::F64)?;
-            error.weigh_difference(weights, &expected)?;
-            greatest(free, [error.max()?, -error.min()?])
-        };
-        let error = match compare() {
-            // Ranks could not all learn of a fault in the midst of an exchange.
-            Err(Error::Device(DeviceError::Fault { .. })) if free.halo.is_none() => f64::INFINITY,
-            extremes => extremes?.into_iter().fold(0.0, f64::max),
-        };
+        let mut error = single.applied_to(&u.to_precision(Precision::F32)?)?.to_precision(Precision::F64)?;
+        error.weigh_difference(weights, &expected)?;
+        let error = greatest(free, [error.max()?, -error.min()?])?.into_iter().fold(0.0, f64::max);
         log::debug!("the rows of a level of {} unknowns in f32 differ by {error:.1e}", u.len());
         Ok((error <= ROW_ERROR).then_some(single))
     };

@@ -18,7 +18,9 @@ fn inclusion(
 ) {
     let (outer, inner) = kappa;
     let is_inner = (x[0] - 0.5).abs() < 0.25 && (x[1] - 0.5).abs() < 0.25;
-    *dv = ((offset + if is_inner { inner } else { outer }) - offset) * du;
+    let coefficient = (offset + if is_inner { inner } else { outer }) - offset;
+    assert!(coefficient > 0.0);
+    *dv = coefficient * du;
 }
 
 /// The coefficient is a root, by an iteration that cannot end in `f32`.
@@ -97,7 +99,10 @@ fn what_f32_cannot_do_comes_from_f64() {
     for device in devices() {
         let (walls, rooted) = (walls(&s, &device), Rooted { s: s.clone() }.on(&s.mesh().cells(), &device).unwrap());
         assert!(single_levels(&rooted, &walls, 1.0) > 0);
-        assert!(single_levels(&with_inclusion(&s, (1.0, 3.0), 1e9, &device), &walls, 1.0) > 0);
+        // In `f32` the first offset leaves two digits of the coefficient, and the second makes the function fail.
+        for offset in [1e5, 1e9] {
+            assert!(single_levels(&with_inclusion(&s, (1.1, 3.3), offset, &device), &walls, 1.0) > 0);
+        }
     }
 }
 
