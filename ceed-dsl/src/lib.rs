@@ -104,8 +104,8 @@ pub use backend::{Device, Indices, Vector};
 /// | `#[weight]`, `#[normal]` | the quadrature weight, or a boundary's unit normal |
 /// | `#[param]` | a [`QValue`](trait@QValue) that is the same at every point |
 ///
-/// The body is Rust over numbers, tensors, arrays, tuples and structs, and may call
-/// [`#[qfunction]`](macro@qfunction) helpers. `docs/language.md` in the repository has all its forms.
+/// The body is Rust over numbers, tensors, arrays, tuples, structs and enums, and may call
+/// [`#[qfunction]`](macro@qfunction) helpers and methods. `docs/language.md` in the repository has all its forms.
 ///
 pub use ceed_dsl_macros::operator;
 pub use ceed_dsl_macros::{QValue, qfunction};

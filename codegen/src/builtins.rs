@@ -72,6 +72,8 @@ pub const ZEROS: Builtin = builtin("zeros", 1, Make("Zeros"), Sum);
 pub const IDENTITY: Builtin = builtin("identity", 1, Make("Identity"), Nonlinear);
 pub const REPEAT: Builtin = builtin("repeat", 2, Make("Repeat"), Sum);
 pub const LEN: Builtin = builtin("len", 1, Length, Nonlinear);
+/// Never evaluated. It has rustc confirm that `iter()` gives the items that an index does.
+pub const ITER: Builtin = builtin("iter", 1, Call, Nonlinear);
 pub const DISTANCE: Builtin = builtin("distance", 2, Call, Nonlinear);
 pub const DISTANCE_INCLUSIVE: Builtin = builtin("distance_inclusive", 2, Call, Nonlinear);
 pub const STRIDES: Builtin = builtin("strides", 2, Faulting, Nonlinear);

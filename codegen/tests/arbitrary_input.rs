@@ -29,11 +29,14 @@ const GRAMMARS: [Grammar; 4] = [
              Pair { a : E , .. E } § ( { S E } ) § ( 'a : { S E } ) § ( if ( E ) { E } else { S } ) § \
              ( match ( E ) { P => E , P if E => E , } ) § ( match ( E ) { } ) § ( loop { S } ) § \
              ( break 'a E ) § ( return E ) § from_fn ( | P | E ) § SMatrix :: from_fn ( | P , P | E ) § \
-             SVector :: from_fn ( | | E ) § < T > :: zeros ( ) § f64 :: sin ( E ) § ( x = E ) § ( x [ E ] += E )",
+             SVector :: from_fn ( | | E ) § < T > :: zeros ( ) § f64 :: sin ( E ) § ( x = E ) § ( x [ E ] += E ) § \
+             ( E ) ? § ( if let P = ( E ) && ( E ) { S } ) § Some ( E ) § A :: B ( E ) § ( E ) . own ( E , | P | E ) § \
+             ( move | P : T | E ) ( E ) § ( E ) . iter_mut ( ) . zip ( E ) . filter ( | P | E ) . fold ( E , f ) § \
+             assert ! ( E ) § matches ! ( E , P ) § < T as Trait > :: f ( E ) § ( E ) . unwrap ( )",
             "1e999 § 340282366920938463463374607431768211456 § 1u8 § 0b1f64 § 'c' § \"s\" § b\"s\" § c\"s\" § _ § \
-             self § ( E ) ? § ( E ) . await § ( E .. ) § ( ..= E ) § ( & raw const E ) § ( E ) ( E ) § m ! ( E ) § \
+             self § ( E ) . await § ( E .. ) § ( ..= E ) § ( & raw const E ) § ( E ) ( E ) § m ! ( E ) § \
              ( async { S } ) § ( unsafe { E } ) § ( const { E } ) § ( move | P : T | E ) § [ ] § Pair { .. } § \
-             ( if let P = ( E ) { S } ) § < T as Trait > :: f ( E ) § f64 :: sin ( ) § ( E ) . len ( E ) § \
+             assert_eq ! ( E ) § ( E ) . iter ( ) . rev ( E ) § f64 :: sin ( ) § ( E ) . len ( E ) § \
              from_fn ( ) § ( E = E ) § ( E <<= E ) § ( yield E ) § ( try { E } ) § ( become f ( ) ) § ( # [ a ] x )",
         ],
     },
@@ -43,9 +46,10 @@ const GRAMMARS: [Grammar; 4] = [
         forms: [
             "S S § E ; § let P = E ; § let P : T = E ; § let P = & mut E ; § let P ; § ( x , _ ) = E ; § \
              'a : for P in ( E ) .. ( E ) { S } § for P in ( ( E ) ..= ( E ) ) . rev ( ) . step_by ( E ) { S } § \
-             for P in ( E ) { S } § while ( E ) { S } § if ( E ) { S }",
-            "let P = ( E ) else { S } ; § fn f ( ) { S } § struct A ; § const C : T = E ; § use a :: * ; § \
-             static C : T = E ; § m ! { S } § while let P = ( E ) { S } § # [ cfg ( a ) ] let x = E ;",
+             for P in ( E ) { S } § while ( E ) { S } § if ( E ) { S } § \
+             let P = ( E ) else { S } ; § while let P = ( E ) { S } § let f = | P | E ;",
+            "fn f ( ) { S } § struct A ; § const C : T = E ; § use a :: * ; § \
+             static C : T = E ; § m ! { S } § # [ cfg ( a ) ] let x = E ;",
         ],
     },
     Grammar {
@@ -166,6 +170,15 @@ impl Visit<'_> for Functions {
     fn visit_item_fn(&mut self, function: &syn::ItemFn) {
         self.0.check(qfunction, &TokenStream::new(), &function.to_token_stream());
         self.0.check(operator, &HEADER.parse().unwrap(), &function.to_token_stream());
+    }
+
+    fn visit_item_impl(&mut self, block: &syn::ItemImpl) {
+        self.0.check(qfunction, &TokenStream::new(), &block.to_token_stream());
+        syn::visit::visit_item_impl(self, block);
+    }
+
+    fn visit_item_enum(&mut self, item: &syn::ItemEnum) {
+        self.0.check(|_, item| derive_qvalue(item), &TokenStream::new(), &item.to_token_stream());
     }
 
     fn visit_impl_item_fn(&mut self, method: &syn::ImplItemFn) {

@@ -32,7 +32,7 @@ macro_rules! names {
 
 names! {
     add sub mul div rem neg not bit_and bit_or bit_xor shl shr eq ne lt le gt ge
-    cast convert new zeros identity repeat len distance distance_inclusive strides advance
+    cast convert new zeros identity repeat len iter distance distance_inclusive strides advance
     abs signum min max clamp rem_euclid powi sin_cos is_nan is_finite is_infinite
     dot cross outer norm norm_squared transpose trace det inverse sym ddot
     dev skew cofactor normalize column solve set from_diagonal
@@ -128,6 +128,8 @@ overloads! { _fault;
 
     [T: Primitive, U: Primitive] cast(_to: T, x: U) -> T = T::cast(x);
     [T: Local, const N: usize] repeat(_to: [T; N], x: T) -> [T; N] = [x; N];
+    [T, const N: usize] iter(_items: [T; N]) -> bool = true;
+    [const N: usize, S] iter(_items: SVector<N, S>) -> bool = true;
     [T: Indexed] len(_array: T) -> usize = T::LEN;
 
     [T: Integer] distance(start: T, end: T) -> usize = start.distance(end);

@@ -32,7 +32,7 @@ pub use closure::{Callable, Closure, Over};
 pub use context::*;
 pub use describe::{Description, NO_TYPE, Program, Type};
 pub use edit::Edit;
-pub use overload::{Assigning, HasMarkedMethod, Making, Native, Overload};
+pub use overload::{Assigning, HasMarkedMethod, Making, Native, Overload, operate, operator_describer};
 pub use shadowed::{LastResort, is_last_resort};
 pub use tangent::{__before, __has_tangent, __num_slots, __tangent_of, __with_tangent, detach, seeded, tangents};
 pub use value::{Layout, Lifted, Local, QValue};

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 
 use super::builtin::Builtin;
-use super::{Context, Entry, Local, Probe, Program, Real};
+use super::{Entry, Local, Program, Real};
 
 /// An operator on these operands. `Source` is `()` for the language's own, and else a type of the `impl` block's.
 #[diagnostic::on_unimplemented(
@@ -48,17 +48,23 @@ impl<B: Builtin<Operands>, Operands> Overload<Operands, ()> for B {
     }
 }
 
-impl<B: Overload<Operands, Source>, Operands, Source> Probe<(B, Operands, Source)> {
-    /// Applies an operator, and learns which it is.
-    #[inline(always)]
-    pub fn operate<S: Real>(self, context: Context<S>, _: B, operands: Operands) -> B::Output {
-        B::apply(context.fault(), operands)
+/// An operator as a function like a helper's `enter`. A body names it once for each use, and so gets one error.
+#[inline(always)]
+pub fn operate<B: Overload<Operands, Source, Output: Local>, Operands, Source, S: Real>(
+    entry: Entry<'_, S, (B, Operands)>,
+) -> B::Output {
+    match entry {
+        Entry::Run(context, (_, operands)) => B::apply(context.fault(), operands),
+        Entry::Describe(program) => {
+            B::describe(program);
+            Local::BLANK
+        }
     }
+}
 
-    /// What adds that operator to a program.
-    pub fn operator_describer(self) -> fn(&mut Program) {
-        B::describe
-    }
+/// What adds an instance of [`operate`] to a program. Uses with the same types share it.
+pub fn operator_describer<S, A, R>(operate: impl Fn(Entry<'_, S, A>) -> R) -> impl Fn(&mut Program) {
+    move |program| _ = operate(Entry::Describe(program))
 }
 
 /// The builtin `B` as a function of the type `T`, which it takes a zero of first.

@@ -14,7 +14,7 @@ macro_rules! last_resort {
     };
 }
 
-last_resort!(normalize() column(()) dev() cofactor() solve(()) skew() eigen() eigenvalues() eigenvectors() log());
+last_resort!(normalize() column(()) dev() cofactor() solve(()) skew() iter() eigen() eigenvalues() eigenvectors() log());
 
 impl LastResort for SVector<1> {}
 impl LastResort for SMatrix<1, 1> {}

@@ -44,6 +44,12 @@ impl<const N: usize, S: Real> Methods<SVector<N, S>> {
     pub fn normalize(&self) -> SVector<N, S> {
         self.0 / self.0.norm()
     }
+
+    /// The entries, in order.
+    #[inline(always)]
+    pub fn iter(&self) -> std::slice::Iter<'_, S> {
+        self.0.0.iter()
+    }
 }
 
 impl<const R: usize, const C: usize, S: Real> Methods<SMatrix<R, C, S>> {

@@ -98,11 +98,13 @@ impl Writer<'_> {
         span: Span,
     ) -> TokenStream {
         if let Callee::Operator { assigns } = self.function.callees[callee] {
-            let (site, context) = (self.declare_probe(format_args!("callee{callee}")), hidden("context"));
+            let (gate, context) = (hidden("gate"), hidden("context"));
+            let operate = quote_spanned!(span=> #gate.pass(::ceed_dsl::__private::operate));
+            let site = self.declare(format_args!("callee{callee}"), operate);
             let builtin =
                 if assigns { quote_spanned!(span=> ::ceed_dsl::__private::Assigning(#builtin)) } else { builtin };
-            self.describers.insert(callee, quote!(&#site.operator_describer()));
-            return quote_spanned!(span=> #site.operate(#context, #builtin, (#(#tokens,)*)));
+            self.describers.insert(callee, quote!(&::ceed_dsl::__private::operator_describer(#site)));
+            return quote!(#site(::ceed_dsl::__private::Entry::Run(#context, (#builtin, (#(#tokens,)*)))));
         }
         let (mut first, mut arguments, mut blank) = (Vec::new(), Vec::new(), None);
         for (operand, tokens) in operands.iter().zip(tokens) {
@@ -140,9 +142,13 @@ impl Writer<'_> {
         }
         let (function, span) = match &self.function.callees[callee] {
             Callee::Method(name, generics) => {
-                let (receiver, name, generics) =
-                    (&plain[0], method_twin(name, plain.len()), with_scalar(generics.as_ref()));
-                (quote_spanned!(name.span()=> #receiver.any_value().#name #generics), name.span())
+                let (receiver, name, generics) = (
+                    hidden(format_args!("argument{callee}_0")),
+                    method_twin(name, plain.len()),
+                    with_scalar(generics.as_ref()),
+                );
+                let receiver = Ident::new(&receiver.to_string(), receiver.span().located_at(name.span()));
+                (quote_spanned!(name.span()=> #receiver.plain().any_value().#name #generics), name.span())
             }
             Callee::Associated(path) => {
                 let (mut path, generics) = (path.clone(), generics_of(&path.path));

@@ -63,7 +63,7 @@ impl Signature {
             generics: quote!(#declared #real: #private::Real),
             plain: quote!(#plain: (#(#private::Probe<#plain_types>,)*)),
             entry: quote!(#entry: #private::Entry<'_, #real, (#(#lifted,)*)>),
-            rest: quote!(-> #result where #others),
+            rest: if others.is_empty() { quote!(-> #result) } else { quote!(-> #result where #others) },
         }
     }
 

@@ -12,12 +12,13 @@ use crate::ir::{Expr, Function, all_statements};
 /// Each such method, its number of operands, and the tensors that have it.
 ///
 /// `exp` and `sqrt` are left out, since a body that calls them on reals must still compile.
-const BEHIND_DEREF: [(&str, usize, &[&str]); 10] = [
+const BEHIND_DEREF: [(&str, usize, &[&str]); 11] = [
     ("normalize", 1, &["SVector", "SMatrix", "SymMatrix"]),
     ("column", 2, &["SMatrix", "SymMatrix"]),
     ("dev", 1, &["SMatrix", "SymMatrix"]),
     ("cofactor", 1, &["SMatrix", "SymMatrix"]),
     ("solve", 2, &["SMatrix", "SymMatrix"]),
+    ("iter", 1, &["SVector"]),
     ("skew", 1, &["SMatrix"]),
     ("eigen", 1, &["SymMatrix"]),
     ("eigenvalues", 1, &["SymMatrix"]),

@@ -67,7 +67,7 @@ enum Stage {
     Enumerate,
     /// `enumerate` after a filter, with the number of items so far.
     Count(LocalId),
-    Zip(Chain),
+    Zip(Box<Chain>),
     Map(Rc<Definition>),
     Filter(Rc<Definition>),
     TakeWhile(Rc<Definition>),
@@ -96,24 +96,33 @@ impl Lowering<'_> {
                 let array = self.target(&call.receiver);
                 let array = self.pin(array);
                 self.thaw(&array);
-                self.items_of(array, call.method == "iter_mut", &call.receiver)
+                if call.method == "iter_mut" {
+                    return self.items_of_array(array, true, &call.receiver);
+                }
+                let has_items = self.apply(op::ITER, vec![array.clone()], &call.method);
+                self.block.push(Stmt::Confirm(has_items));
+                self.items_of(array, false, &call.receiver)
             }
             syn::Expr::MethodCall(call) if call.method == "into_iter" => self.chain(&call.receiver),
             _ => match self.borrowed_place(over) {
-                Some(array) => self.items_of(array, true, over),
+                Some(array) => self.items_of_array(array, true, over),
                 None => {
                     let array = self.value(over);
                     let array = self.settle(array);
-                    self.items_of(array, false, over)
+                    self.items_of_array(array, false, over)
                 }
             },
         }
     }
 
-    fn items_of(&mut self, array: Expr, is_mutable: bool, at: &syn::Expr) -> Chain {
-        let array = if array.root().is_some() { array } else { Expr::Local(self.temporary(array, Storage::Mutable)) };
+    fn items_of_array(&mut self, array: Expr, is_mutable: bool, at: &syn::Expr) -> Chain {
         let probe = self.probe(Probe::Type(quote_spanned!(at.span()=> [_; _])));
         self.block.push(Stmt::Confirm(Expr::Typed(probe, Box::new(array.clone()))));
+        self.items_of(array, is_mutable, at)
+    }
+
+    fn items_of(&mut self, array: Expr, is_mutable: bool, at: &syn::Expr) -> Chain {
+        let array = if array.root().is_some() { array } else { Expr::Local(self.temporary(array, Storage::Mutable)) };
         let len = self.apply(op::LEN, vec![array.clone()], at);
         Chain {
             bound: self.bound(&len),
@@ -158,7 +167,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn settled(&mut self, expr: &syn::Expr) -> Expr {
+    pub(super) fn settled(&mut self, expr: &syn::Expr) -> Expr {
         let value = self.value(expr);
         self.settle(value)
     }
@@ -225,7 +234,7 @@ impl Lowering<'_> {
                 self.count_from_zero(&mut other, at);
                 chain.bound = if chain.bound == Bound::Unknown { other.bound } else { chain.bound };
                 chain.len = self.shorter(len, other.len.clone(), at);
-                Stage::Zip(other)
+                Stage::Zip(Box::new(other))
             }
             ("map", Some(function), _) => Stage::Map(self.function_value(function, 1)),
             ("filter", Some(function), _) => Stage::Filter(self.function_value(function, 1)),

@@ -1,6 +1,7 @@
 //! What ends an iterator chain: `sum`, `fold`, `any` and their like.
 
-use super::iterator::Item;
+use super::expr::bare;
+use super::iterator::{Item, is_iterator};
 use super::{Lowering, builtin_method};
 use crate::builtins as op;
 use crate::ir::{Expr, Stmt, Storage};
@@ -16,7 +17,6 @@ impl Lowering<'_> {
     pub(super) fn refuse_adapter(&mut self, name: &syn::Ident) -> Expr {
         let advice = match name.to_string().as_str() {
             "collect" => "write `array.map(…)` or `std::array::from_fn`",
-            "contains" => "write two comparisons",
             "max_by" | "min_by" => "write `fold` or `reduce`, as in `reduce(f64::max)`",
             _ => "write a `for` loop",
         };
@@ -26,8 +26,13 @@ impl Lowering<'_> {
     /// A method of an iterator, other than within a `for` loop's chain.
     pub(super) fn consume(&mut self, call: &syn::ExprMethodCall) -> Expr {
         let (at, name) = (&call.method, call.method.to_string());
-        if super::iterator::is_iterator(&syn::Expr::MethodCall(call.clone())) {
+        if is_iterator(&syn::Expr::MethodCall(call.clone())) {
             return self.refuse_unconsumed(at);
+        }
+        if let (syn::Expr::Range(range), Some(value), true) =
+            (bare(&call.receiver), call.args.first(), name == "contains")
+        {
+            return self.contains(range, value);
         }
         let chain = self.chain(&call.receiver);
         let args: Vec<_> = call.args.iter().collect();
@@ -108,6 +113,15 @@ impl Lowering<'_> {
             }
         });
         if name == "for_each" { Expr::Unit } else { result }
+    }
+
+    fn contains(&mut self, range: &syn::ExprRange, value: &syn::Expr) -> Expr {
+        let below = if matches!(range.limits, syn::RangeLimits::Closed(_)) { op::LE } else { op::LT };
+        let ends =
+            [(op::GE, &range.start), (below, &range.end)].map(|(test, end)| Some((test, self.settled(end.as_ref()?))));
+        let value = self.settled(value);
+        let tests = ends.into_iter().flatten().map(|(test, end)| self.apply(test, vec![value.clone(), end], range));
+        tests.reduce(|a, b| Expr::And(Box::new([a, b]))).unwrap_or(Expr::Bool(true))
     }
 
     /// What Rust starts a sum or a product from. For a sum of reals that is `-0.0`.

@@ -23,7 +23,7 @@ fn expression(text: String, precedence: u8, is_typed: bool) -> Expression {
     Expression { text, precedence, is_typed }
 }
 
-fn atom(text: String) -> Expression {
+pub fn atom(text: String) -> Expression {
     expression(text, ATOM, true)
 }
 
@@ -93,6 +93,7 @@ impl Generator {
                 let (statement, tail) = (this.statement(depth), this.value(ty, depth));
                 expression(format!("{{ {statement} {} }}", tail.unbraced()), BLOCK, tail.is_typed)
             }),
+            (5, _) => self.abstraction(ty, depth),
             (_, Real) => self.real(depth),
             (_, Int | Size) => self.integer(ty, depth),
             (_, Bool) => self.truth(depth),
@@ -249,6 +250,15 @@ impl Generator {
                 atom(format!("{builder}(|k| {})", this.pure(|this| this.value(item, depth)).text))
             }),
             1 if ty == Vector => self.value(ty, depth).infix("*", self.power_of_two()),
+            // These only move, subtract and halve entries, and so are exact.
+            3 if ty == Vector && self.random.bool() => {
+                let matrix = format!(
+                    "SMatrix::<3, 3>::from([{}])",
+                    [depth, 0, 0].map(|depth| self.value(ty, depth).text).join(", ")
+                );
+                let (part, column) = (self.pick(&["", ".skew()", ".transpose()"]), self.index(0));
+                atom(format!("{matrix}{part}.column({column})"))
+            }
             2 if ty == Vector => self.value(ty, depth).infix("-", self.value(ty, depth)),
             _ => {
                 let items = [depth, 0, depth.min(1)].map(|depth| self.value(item, depth).text).join(", ");

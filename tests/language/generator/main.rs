@@ -2,6 +2,7 @@
 //!
 //! `CEED_DSL_SEED` at build time picks other ones.
 
+mod abstraction;
 mod expression;
 mod statement;
 
@@ -53,6 +54,8 @@ struct Generator {
     loops: usize,
     /// Whether expressions must have no effects.
     is_pure: bool,
+    /// Whether `return` would leave a closure.
+    is_in_closure: bool,
 }
 
 impl Generator {
@@ -86,7 +89,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-env-changed=CEED_DSL_SEED");
     let seed = env::var("CEED_DSL_SEED").map_or(Ok(1), |seed| seed.parse())?;
     let random = fastrand::Rng::with_seed(seed);
-    let mut generator = Generator { random, variables: Vec::new(), loops: 0, is_pure: false };
+    let mut generator = Generator { random, variables: Vec::new(), loops: 0, is_pure: false, is_in_closure: false };
     let mut text = String::new();
     for batch in 0..BATCHES {
         writeln!(text, "batch! {{ batch_{batch};")?;

@@ -32,7 +32,7 @@ impl Generator {
                 }
             }
             (6..=8, Some(depth)) => self.repetition(depth),
-            (9, Some(_)) if self.random.usize(..3) == 0 => {
+            (9, Some(_)) if !self.is_in_closure && self.random.usize(..3) == 0 => {
                 format!("if {} {{ return (x, i, n, p, y, state(x, y, j, i, n, p)); }}", self.value(Bool, 1).unbraced())
             }
             (4..=8, None) if self.loops > 0 => self.jump(),
@@ -84,6 +84,12 @@ impl Generator {
             Bool => &["=", "^=", "|="],
             Vector => {
                 return self.pure(|this| format!("{name}[{}] -= {};", this.index(1), this.value(Real, depth).text));
+            }
+            Array if self.random.bool() => {
+                let by = self.value(Int, depth).text;
+                return format!(
+                    "{{ let by: i32 = {by}; for (at, item) in {name}.iter_mut().enumerate() {{ *item ^= by << at; }} }}"
+                );
             }
             Array => {
                 return format!("{name}[{}] = {};", self.index(depth), self.value(Int, depth).text);

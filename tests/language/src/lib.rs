@@ -11,6 +11,14 @@ use ceed_dsl::{Device, Operator, Restriction, Result, Strides, Vector};
 struct LanguageReference;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/models.md")]
+struct Models;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/materials.md")]
+struct Materials;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/libceed.md")]
 struct LibceedNames;
 

@@ -26,6 +26,103 @@ fn triple(items: [i32; 3]) -> [i32; 3] {
     items
 }
 
+#[qfunction]
+fn same<T>(value: T) -> T {
+    value
+}
+
+/// What the first call changes, the second sees.
+#[qfunction]
+fn second_call<T: Copy, U>(argument: T, mut f: impl FnMut(T) -> U) -> U {
+    f(argument);
+    f(argument)
+}
+
+#[derive(Clone, Copy, QValue)]
+enum Choice {
+    Nothing,
+    Real(f64),
+    Both { int: i32, real: f64 },
+}
+
+#[qfunction]
+impl Choice {
+    fn of(int: i32, real: f64) -> Self {
+        match int.rem_euclid(3) {
+            0 => Self::Nothing,
+            1 => Self::Real(real),
+            _ => Self::Both { int, real },
+        }
+    }
+}
+
+#[derive(Clone, Copy, QValue)]
+struct Span(f64, f64);
+
+#[qfunction]
+impl Span {
+    fn new(start: f64, end: f64) -> Self {
+        Self(start, end)
+    }
+}
+
+#[qfunction]
+impl std::ops::Add for Span {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0 + other.0, self.1 + other.1)
+    }
+}
+
+#[qfunction]
+impl std::ops::Neg for Span {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self(self.1, self.0)
+    }
+}
+
+#[qfunction]
+impl std::ops::Mul<Span> for f64 {
+    type Output = Span;
+
+    fn mul(self, span: Span) -> Span {
+        Span(span.0, self * span.1)
+    }
+}
+
+#[qfunction]
+trait Measured {
+    type Size;
+
+    fn size(&self) -> Self::Size;
+}
+
+#[qfunction]
+impl Measured for Span {
+    type Size = f64;
+
+    fn size(&self) -> f64 {
+        self.1 - self.0
+    }
+}
+
+#[qfunction]
+impl Measured for [i32; 3] {
+    type Size = i32;
+
+    fn size(&self) -> i32 {
+        self.iter().fold(0, |size, item| 3 * size + item)
+    }
+}
+
+#[qfunction]
+fn measure<M: Measured>(measured: &M) -> M::Size {
+    measured.size()
+}
+
 /// Both halves, as an `f64` cannot hold every `usize`.
 #[qfunction]
 fn halves(n: usize) -> (f64, f64) {
@@ -102,7 +199,11 @@ fn compare_slopes(
                 // A test for equality can put the point itself on another branch than its neighbours.
                 let is_continuous = agree(beside[k], value[k], 1e-8, 1.0);
                 let scale = fine[k].abs().max(1.0);
+                // A body that has made `x` or `y` huge has rounded the step away, and differences then see nothing.
+                let is_absorbed =
+                    fine[k] == 0.0 && value[6..8].iter().any(|real| real.is_finite() && real.abs() > 1e10);
                 if is_continuous
+                    && !is_absorbed
                     && value[k].abs() < 1e3
                     && fine[k].is_finite()
                     && agree(coarse[k], fine[k], 1e-6, scale)

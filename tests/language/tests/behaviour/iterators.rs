@@ -37,9 +37,9 @@ agrees_with_slopes!(chains_end_in_a_value, scattered(12), |u: [f64; 4]| -> [f64;
     let (low, high) = u.into_iter().fold((9.0, -9.0), |(low, high): (f64, f64), x| (low.min(x), high.max(x)));
     [
         energy,
-        dot,
+        dot + (2.0 * SVector::new(u)).iter().zip(u).map(|(a, b)| a * b).sum::<f64>(),
         (any as i32 + 2 * seen + 16 * u.iter().all(|x| *x > -0.9) as i32) as f64 + order,
-        high - low,
+        high - low + (-0.5..=0.5).contains(&u[1]) as i32 as f64 + (..2).contains(&seen) as i32 as f64,
         u.iter().copied().fold(f64::NEG_INFINITY, f64::max),
         (0..3).map(|i| (0..i).map(|j| u[i] * u[j]).sum::<f64>() + 1.0).product(),
         u.iter().filter(|x| **x > 0.0).enumerate().map(|(k, x)| k as f64 * x).sum(),
@@ -62,7 +62,7 @@ agrees_with_slopes!(chains_are_looped_over, scattered(8), |u: [f64; 4]| -> [f64;
         *x += k as f64 * y;
     }
     v.iter_mut().skip(2).for_each(|x| *x = x.sin());
-    for (x, k) in (&mut v).into_iter().zip(5..).filter(|(x, _)| **x > 0.0) {
+    for (x, k) in v.iter_mut().zip(5..).filter(|(x, _)| **x > 0.0) {
         *x *= k as f64;
     }
     // The loop has a copy.

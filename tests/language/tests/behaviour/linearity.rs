@@ -197,6 +197,7 @@ impl Flux {
 
 /// The language's `+` is linear.
 #[qfunction]
+#[allow(clippy::suspicious_arithmetic_impl)]
 impl std::ops::Add for Flux {
     type Output = SVector<2>;
 
@@ -252,7 +253,7 @@ fn closures_and_iterators_are_followed() {
 #[test]
 fn a_variant_is_judged_apart_from_its_fields() {
     assert_eq!(verdict!(|u, k, v| { v[0] = (k > 0.0).then_some(u[0]).map(|x| k * x).unwrap_or(0.0) }), Linear);
-    assert_eq!(verdict!(|u, k, v| { v[0] = (u[0] > 0.0).then_some(u[0]).unwrap_or(0.0) }), because(BRANCH));
+    assert_eq!(verdict!(|u, k, v| { v[0] = (u[0] > 0.0).then_some(u[0]).map_or(0.0, |x| k * x) }), because(BRANCH));
     let chosen = verdict!(|u, k, v| {
         assert!(u[0].is_finite());
         v[0] = match if k > 0.0 { Source::On(u[0]) } else { Source::Off } {

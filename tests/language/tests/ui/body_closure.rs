@@ -1,9 +1,24 @@
 use ceed_dsl::prelude::*;
 
 #[qfunction]
-fn flux(x: f64) -> f64 {
+fn chosen(x: f64) -> f64 {
     let twice = |y: f64| 2.0 * y;
-    twice(x)
+    let both = (twice, 1.0);
+    both.1 * x
+}
+
+#[qfunction]
+fn returned(x: f64) -> impl Fn(f64) -> f64 {
+    move |y| x * y
+}
+
+#[qfunction]
+fn counting(mut x: f64) -> f64 {
+    let mut next = move || {
+        x += 1.0;
+        x
+    };
+    next() * next()
 }
 
 fn main() {}

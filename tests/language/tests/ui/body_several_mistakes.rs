@@ -10,7 +10,7 @@ fn mass(
     #[interp(v)] v: &mut f64,
 ) {
     let items = vec![*u];
-    assert!(*u > 0.0);
+    println!("{u}");
     *v = items[0];
 }
 

@@ -1,8 +1,8 @@
 use ceed_dsl::prelude::*;
 
 #[derive(Clone, Copy, QValue)]
-enum Model {
-    Linear,
+union Bits {
+    real: f64,
 }
 
 fn main() {}

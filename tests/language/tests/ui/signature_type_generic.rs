@@ -1,8 +1,0 @@
-use ceed_dsl::prelude::*;
-
-#[qfunction]
-fn flux<T: Copy>(x: T) -> T {
-    x
-}
-
-fn main() {}
