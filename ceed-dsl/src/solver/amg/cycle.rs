@@ -106,14 +106,41 @@ impl Cycle {
     }
 
     /// Has the passes over the matrices read them in single precision. The dense inverse stays as it is.
-    pub fn round_to_single_precision(&mut self) -> Result<()> {
+    ///
+    /// If the operator `is_soft`, and that makes the cycle indefinite, the levels' own matrices stay as they are too.
+    pub fn round_to_single_precision(&mut self, is_soft: bool) -> Result<()> {
+        let exact: Vec<_> = self.levels.iter().map(|level| level.smoother.matrix.clone()).collect();
         for Level { smoother, transfer, .. } in &mut self.levels {
             let transfers = transfer.iter_mut().flat_map(|it| [&mut it.prolongation, &mut it.restriction]);
             for matrix in transfers.chain([&mut smoother.matrix]) {
                 *matrix = matrix.in_single_precision()?;
             }
         }
+        if is_soft && self.overshoots()? {
+            self.levels.iter_mut().zip(exact).for_each(|(level, matrix)| level.smoother.matrix = matrix);
+        }
         Ok(())
+    }
+
+    /// Whether a second run would take back nearly all of the first, or more, on a level that may have one. Rounding
+    /// does that where it adds much to the energy of the softest vector, such as a slender beam's bending.
+    fn overshoots(&self) -> Result<bool> {
+        for (depth, level) in self.levels.iter().enumerate().filter(|(depth, it)| *depth == 0 || it.repeat.is_some()) {
+            let matrix = &level.smoother.matrix;
+            let mut soft = Vector::noise(matrix.device(), matrix.shape().0, -0.5)?;
+            let mut forces = soft.clone();
+            for _ in 0..2 {
+                forces.copy_from(&soft)?;
+                forces.scale(soft.norm()?.recip())?;
+                self.apply_once(depth, &forces, &mut soft)?;
+            }
+            let work = soft.dot(&forces)?;
+            matrix.multiply(&soft, &mut forces)?;
+            if work + SECOND_WEIGHT * (work - soft.dot(&forces)?) < 0.1 * work.abs() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     pub fn report(&self) -> Result<Report> {

@@ -22,6 +22,8 @@ const STALLED: f64 = 0.9;
 
 /// Single precision puts an error of 1e-7 on a vector, whose energy must stay far below the vector's own.
 const SOFTEST_IN_SINGLE_PRECISION: f64 = 1e-11;
+/// It puts as much on the entries, which can matter only to a vector that is softer than this.
+const SOFT: f64 = 1e-6;
 
 pub(super) struct Hierarchy {
     pub cycle: Cycle,
@@ -113,7 +115,7 @@ impl Hierarchy {
             cycle.repeat_all()?;
         }
         if softest >= SOFTEST_IN_SINGLE_PRECISION {
-            cycle.round_to_single_precision()?;
+            cycle.round_to_single_precision(softest < SOFT)?;
         }
         Ok(Self { cycle, elimination, coarsenings })
     }

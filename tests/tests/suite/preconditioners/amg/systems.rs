@@ -16,6 +16,11 @@ fn finite_strain(#[grad(u)] du: SMatrix<2, 2>, #[grad(v)] dv: &mut SMatrix<2, 2>
     *dv = deformation * (deformation.transpose() * deformation - SMatrix::<2, 2>::identity());
 }
 
+#[operator(input(u, space = s), output(v, space = s))]
+fn plane_strain(#[grad(u)] du: SMatrix<2, 2>, #[grad(v)] dv: &mut SMatrix<2, 2>) {
+    *dv = du + du.transpose() + du.trace() * SMatrix::<2, 2>::identity();
+}
+
 /// Elasticity in reference space, which is right on square cells.
 #[operator(input(u, restriction = dofs, basis = shape), output(v, restriction = dofs, basis = shape))]
 fn on_squares(#[grad(u)] du: SMatrix<2, 2>, #[weight] w: f64, #[grad(v)] dv: &mut SMatrix<2, 2>) {
@@ -48,6 +53,22 @@ fn slender_solids_are_solved_whether_clamped_or_loose() -> Result<()> {
             assert!(method == AGGREGATION && count <= most, "{mesh:?}: {count} by {method}");
         }
     }
+    Ok(())
+}
+
+/// Rounding this beam's matrix to single precision makes its bending many times as stiff.
+#[test]
+fn two_cycles_stay_definite_on_a_very_slender_beam() -> Result<()> {
+    let (device, space) = (Device::cpu(), Space::new(&brick(Quad, &[100, 1], [200.0, 1.0, 1.0])?, 4, 2)?);
+    let operator = PlaneStrain { s: space.clone() }.on(&space.mesh().cells(), &device)?;
+    let clamp = zero_on(&space, "x0", &device)?;
+    let mut load = Vector::from_slice(&device, &space.interpolate(|_| [0.0, 1.0])?)?;
+    clamp.impose(&mut load)?;
+    let mut x = Vector::zeros(&device, load.len())?;
+    Cg::new(&operator).dirichlet(&clamp).preconditioner(&Multigrid::new(&operator, &clamp)?).solve(&load, &mut x)?;
+    // By beam theory the work is `F² L³ / (20 E I)`, where `E` is 8 / 3 and `I` is 1 / 12.
+    let ratio = load.dot(&x)? / (0.225 * load.sum()?.powi(2) * 8e6);
+    assert!((ratio - 1.0).abs() < 0.02, "{ratio}");
     Ok(())
 }
 
