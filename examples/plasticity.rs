@@ -85,7 +85,8 @@ const STEEL: Metal = Metal {
     yield_stress: 0.45,
     hardening: Hardening::Voce { modulus: 0.13, gain: 0.265, rate: 17.0 },
 };
-const MAX_HALVINGS: usize = 8;
+/// An increment that fails is halved, down to this share of it.
+const LEAST_SHARE: f64 = 0.01;
 
 /// Pulls one side of a steel solid along x, and then pushes it back to where it was.
 ///
@@ -205,14 +206,17 @@ fn cycle<const D: usize>(options: &Options, mesh: &Mesh, job: &Job) -> Result<Su
         (Metal { hardening, ..STEEL }, State::new(Plastic { cp_inverse: SymMatrix::identity(), alpha: 0.0 }));
     let solid = Solid::<D> { s: space.clone(), metal, plastic: plastic.clone() }.on(&mesh.cells(), device)?;
 
+    // A guess can be right already, and a logarithm near 1 leaves rounding errors that do not shrink with the strain.
+    let negligible_force = 1e-13 * metal.bulk * (right - left).powi(D as i32 - 1);
+
     // The increments start small each way, so that they show the elastic range.
     let shares = (1..=options.steps).map(|step| (f64::from(step) / f64::from(options.steps)).powi(2));
     let path = shares.clone().chain(shares.map(|share| 1.0 - share)).map(|share| share * options.strain);
-    let (mut u, mut reached) = (Vector::zeros(device, space.num_dofs())?, 0.0);
+    let (mut u, mut reached) = (Vector::zeros(device, space.num_dofs())?, 0.0_f64);
     let (mut last_u, mut last_change) = (u.clone(), f64::INFINITY);
     let (mut increments, mut bar_in_1d) = (Vec::new(), Uniaxial::default());
     for goal in progress_bar(job, 2 * u64::from(options.steps))?.wrap_iter(path) {
-        let mut targets = vec![goal];
+        let (mut targets, least_change) = (vec![goal], LEAST_SHARE * (goal - reached).abs());
         while let Some(&strain) = targets.last() {
             let (conditions, mut next) = (supports(strain * (right - left))?, u.clone());
             // Flow goes on as it went, unless the load turns.
@@ -222,9 +226,9 @@ fn cycle<const D: usize>(options: &Options, mesh: &Mesh, job: &Job) -> Result<Su
                 conditions.impose(&mut next)?;
             }
             let newton = Newton::new(&solid).dirichlet(&conditions).max_iterations(12).step_solver(solve_step);
-            let history = match newton.solve(&mut next) {
+            let history = match newton.absolute_tolerance(negligible_force).solve(&mut next) {
                 // The state is as it was, so half the increment can be tried.
-                Err(Error::Solver(_)) if targets.len() <= MAX_HALVINGS => {
+                Err(Error::Solver(_)) if (strain - reached).abs() > least_change => {
                     targets.push(0.5 * (reached + strain));
                     continue;
                 }

@@ -25,14 +25,16 @@ template <int D> INLINE SymMatrix<D> Set(u32 &fault, SymMatrix<D> a, usize row, 
 
 template <int D> INLINE SMatrix<D, D> Cofactor(SMatrix<D, D> a) {
   SMatrix<D, D> all;
-  UNROLL(r, D) UNROLL(c, D) {
-    if constexpr (D > 3) {
+  if constexpr (D > 3) {
+    // Unrolled, so many eliminations would take minutes to compile.
+#pragma unroll 1
+    for (int n = 0; n < D * D; n++) {
       SMatrix<D, D> replaced = a;
-      replaced[r] = Identity<SMatrix<D, D>>()[c];
-      all[r][c] = Det(replaced);
-    } else {
-      all[r][c] = Cofactor(a, r, c);
+      UNROLL(r, D) UNROLL(c, D) if (r == n / D) replaced[r][c] = Scalar(c == n % D);
+      all[n / D][n % D] = Det(replaced);
     }
+  } else {
+    UNROLL(r, D) UNROLL(c, D) all[r][c] = Cofactor(a, r, c);
   }
   return all;
 }

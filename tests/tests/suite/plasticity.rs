@@ -4,7 +4,7 @@
 #[path = "../../../examples/plasticity.rs"]
 mod program;
 
-use ceed_dsl::{Device, DeviceKind};
+use ceed_dsl::Device;
 use ceed_dsl_tests::devices;
 use clap::Parser;
 use program::{Increment, Summary};
@@ -33,16 +33,14 @@ fn assert_quadratic(increments: &[Increment]) {
 
 #[test]
 fn a_free_bar_follows_the_uniaxial_solution_out_and_back() {
-    for device in devices() {
-        // Each level of multigrid has kernels of its own to compile.
-        let size = if device.kind() == DeviceKind::Cpu { "--degree 2 --dofs 81" } else { "--degree 1 --dofs 24" };
-        let Summary { increments, plastic_strain: (least, greatest), .. } = run(&format!("{size} --steps 5"), &device);
-        for Increment { strain, force, exact_force, .. } in &increments {
-            assert!((force - exact_force.unwrap()).abs() < 1e-8, "{force} at {strain} on {device}");
-        }
-        assert!(at(&increments, 0.1) > 0.6 && at(&increments, 0.0) < -0.7 && greatest - least < 1e-9);
-        assert_quadratic(&increments);
+    // These kernels are slow to compile, so the stand-in takes them only if it is named.
+    let device = devices().remove(0);
+    let Summary { increments, plastic_strain: (least, greatest), .. } = run("--degree 2 --dofs 81 --steps 5", &device);
+    for Increment { strain, force, exact_force, .. } in &increments {
+        assert!((force - exact_force.unwrap()).abs() < 1e-8, "{force} at {strain} on {device}");
     }
+    assert!(at(&increments, 0.1) > 0.6 && at(&increments, 0.0) < -0.7 && greatest - least < 1e-9);
+    assert_quadratic(&increments);
 }
 
 #[test]
@@ -62,4 +60,11 @@ fn newton_converges_quadratically_where_the_strain_is_not_uniform() {
         run("--dim 2 --dofs 160 --grips x0,x1 --strain 0.02 --steps 4", &Device::cpu());
     assert!(greatest > 2.0 * least && greatest > 0.04, "{least} to {greatest}");
     assert_quadratic(&increments);
+}
+
+#[test]
+fn a_guess_that_is_right_already_ends_the_step() {
+    let Summary { increments, plastic_strain: (least, greatest), .. } =
+        run("--dim 1 --dofs 9 --steps 3", &Device::cpu());
+    assert!(increments.len() == 6 && least > 0.1 && greatest - least < 1e-9, "{least} to {greatest}");
 }

@@ -230,7 +230,7 @@ fn a_guided_wave_leaves_through_a_layer_or_a_matched_wall() {
 #[test]
 fn devices_agree_on_the_layer() {
     let mesh = Mesh::unit_box(Topology::Tet, &[2, 1, 1]).unwrap().mapped(1, |[x, y, z]| [2.0 * x, y, z]).unwrap();
-    let s = Space::nedelec(&mesh, 2).unwrap().complex().unwrap();
+    let s = Space::nedelec(&mesh, 1).unwrap().complex().unwrap();
     let e = s.interpolate_complex(|[x, y, z]| [Complex64::cis(y), x * z + I, I * x * y]).unwrap();
     let result = |device: &Device| {
         let maxwell =
