@@ -4,7 +4,7 @@
 //! own copy of the tensors and of the user's structs, so no text needs to name its scalar.
 
 use crate::tangent::zip_tuple;
-use crate::template::{CALCULUS, COMPLEX, DUAL, EIGEN, METHODS, REAL, SCALAR, SLOTS, TENSOR, tuple};
+use crate::template::{CALCULUS, COMPLEX, DUAL, EIGEN, MERGED, METHODS, REAL, SCALAR, SLOTS, TENSOR, tuple};
 
 /// What the slot is for that a namespace adds to the `Real` of another.
 #[derive(Clone, Copy, PartialEq)]
@@ -84,14 +84,21 @@ impl Parts<'_> {
             all_slots.push(slots);
             let has_tangents = slots.count > 0;
             let mut add = |text: &str| writer.add(namespace, false, text);
+            if self.slots.iter().any(|slot| slot.1 == Slot::Gradient) {
+                add(MERGED);
+            }
             [SCALAR, SLOTS, &sizes, if has_tangents { DUAL } else { REAL }, TENSOR, METHODS]
                 .into_iter()
                 .for_each(&mut add);
-            has_complex.then(|| add(COMPLEX));
+            if has_complex {
+                add(COMPLEX);
+            }
             for &len in self.tuple_lengths.iter().chain(pair) {
                 add(&(tuple(len) + &if has_tangents { zip_tuple(len) } else { String::new() }));
             }
-            has_eigen.then(|| add(EIGEN));
+            if has_eigen {
+                add(EIGEN);
+            }
             if self.slots.iter().any(|slot| slot.0 == namespace) {
                 add(if is_dual { "namespace PLAIN = plain::physics;\n" } else { "namespace PLAIN = physics;\n" });
                 add(CALCULUS);

@@ -15,6 +15,7 @@ pub(crate) const METHODS: &str = include_str!("../templates/methods.hip");
 pub(crate) const COMPLEX: &str = include_str!("../templates/complex.hip");
 pub(crate) const EIGEN: &str = include_str!("../templates/eigen.hip");
 pub(crate) const CALCULUS: &str = include_str!("../templates/calculus.hip");
+pub(crate) const MERGED: &str = include_str!("../templates/merged.hip");
 pub(crate) const TANGENT: &str = include_str!("../templates/tangent.hip");
 
 /// All that a function's text may stand beside.

@@ -41,6 +41,12 @@ template <class Inner, class Captures, class X> INLINE void Differentiate(u32 &f
   }
 }
 
+// A loop would be optimised with unknown flags before it is unrolled, which takes much longer.
+template <class Inner, int COUNT, class Captures, class X> INLINE void DifferentiateFirst(u32 &fault, const Captures &captures, const X &x, X &slopes) {
+  if constexpr (COUNT > 1) DifferentiateFirst<Inner, COUNT - 1>(fault, captures, x, slopes);
+  Differentiate<Inner>(fault, captures, x, COUNT - 1, slopes);
+}
+
 template <class Inner, class Captures, class X> INLINE X Gradient(u32 &fault, const Captures &captures, X x) {
   constexpr int LEN = Entries<X>::ROWS * Entries<X>::COLUMNS;
   X slopes{};
@@ -48,7 +54,7 @@ template <class Inner, class Captures, class X> INLINE X Gradient(u32 &fault, co
 #pragma unroll 1
     for (int entry = 0; entry < LEN; entry++) Differentiate<Inner>(fault, captures, x, entry, slopes);
   } else {
-    UNROLL(entry, LEN) Differentiate<Inner>(fault, captures, x, entry, slopes);
+    DifferentiateFirst<Inner, LEN>(fault, captures, x, slopes);
   }
   if constexpr (Entries<X>::IS_SYMMETRIC) return Sym(Full(slopes));
   else return slopes;

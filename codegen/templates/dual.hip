@@ -22,9 +22,16 @@ struct Real {
   INLINE explicit operator Scalar() const { return Scalar(value); }
 };
 
-INLINE Tangent Times(Tangent t, Base factor) { return t.varies ? Tangent{factor * t.slope, true} : Tangent{}; }
-INLINE Tangent Minus(Tangent t) { return t.varies ? Tangent{-t.slope, true} : Tangent{}; }
-INLINE Tangent Plus(Tangent s, Tangent t) { return !t.varies ? s : s.varies ? Tangent{s.slope + t.slope, true} : t; }
+// With no branches, a gradient takes far less time to compile.
+INLINE Real Select(bool condition, Real yes, Real no) {
+  const bool varies = (condition & yes.tangent.varies) | (!condition & no.tangent.varies);
+  return {Select(condition, yes.value, no.value), {Select(condition, yes.tangent.slope, no.tangent.slope), varies}};
+}
+INLINE Tangent Times(Tangent t, Base factor) { return {Select(t.varies, factor * t.slope, Base(0)), t.varies}; }
+INLINE Tangent Minus(Tangent t) { return {Select(t.varies, -t.slope, Base(0)), t.varies}; }
+INLINE Tangent Plus(Tangent s, Tangent t) {
+  return {Select(t.varies, Select(s.varies, s.slope + t.slope, t.slope), s.slope), bool(s.varies | t.varies)};
+}
 // Where a function is flat, as `exp` is at `-1 / 0`, even an infinite tangent has no effect. But a slope of zero may have
 // a derivative of its own, which a finite tangent must keep.
 INLINE Tangent Under(Tangent t, Base slope) {

@@ -3,6 +3,7 @@
 constexpr Scalar EPSILON = IS_SINGLE ? 0x1p-23 : 0x1p-52, SQRT_EPSILON = IS_SINGLE ? 0x1.6p-12 : 0x1p-26;
 
 INLINE Scalar WithValue(Scalar, Scalar value) { return value; }
+INLINE Scalar Select(bool condition, Scalar yes, Scalar no) { return condition ? yes : no; }
 INLINE Scalar ZeroIf(Scalar x, bool condition) { return condition ? 0 : x; }
 INLINE u32 Slots(Scalar) { return 0; }
 INLINE Scalar Earlier(Scalar x, usize) { return x; }

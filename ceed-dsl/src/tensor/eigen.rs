@@ -38,7 +38,7 @@ impl<const D: usize> Eigen<D> {
                 const { Cell::new((0, SMatrix::ZERO, Eigen { values: [0.0; 3], vectors: SMatrix::ZERO })) };
         }
         let (size, known, mut eigen) = LAST.get();
-        if size != D || known.resized() != matrix {
+        if size != D || (0..D).any(|r| (0..D).any(|c| known[r][c].to_bits() != matrix[r][c].to_bits())) {
             eigen = Self::new(matrix).resized();
             LAST.set((D, matrix.resized(), eigen));
         }

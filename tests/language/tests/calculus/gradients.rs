@@ -1,5 +1,7 @@
 //! `gradient`
 
+use ceed_dsl::__private::Dependence::{Linear, NotLinear};
+use ceed_dsl::__private::QFunction;
 use ceed_dsl::prelude::*;
 use ceed_dsl::{Operator, gradient};
 use ceed_dsl_language_tests::rows;
@@ -157,6 +159,25 @@ fn data_is_differentiated_through_a_gradient() {
         let expected = [0, 1].map(|i| (1.0 + k[i] * u[i]) * (k[i] * u[i]).exp() * dk[i]);
         assert_close([found[0], found[1]], expected, 1e-14, device.to_string());
     }
+}
+
+#[test]
+fn a_gradient_is_linear_only_as_a_coefficient() {
+    #[operator(input(u), data(k), output(v), output(w), output(z))]
+    fn judged(
+        #[value(u)] u: f64,
+        #[value(k)] k: f64,
+        #[value(v)] v: &mut f64,
+        #[value(w)] w: &mut f64,
+        #[value(z)] z: &mut f64,
+    ) {
+        *v = gradient(|k| k.exp(), k) * u;
+        *w = gradient(|u| u.exp(), u);
+        *z = gradient(|k| k * u * u, k);
+    }
+
+    let verdicts = Judged::linearity(&[true, false, false, false, false]).arguments;
+    assert!(matches!(verdicts[2..], [Some(Linear), Some(NotLinear(_)), Some(NotLinear(_))]), "{verdicts:?}");
 }
 
 #[test]

@@ -1,10 +1,10 @@
 //! `local_solve`, `try_local_solve` and `implicit_root`
 
 use ceed_dsl::prelude::*;
-use ceed_dsl::{Fault, gradient, implicit_root, local_solve, try_local_solve};
-use ceed_dsl_language_tests::map_rows;
+use ceed_dsl::{Fault, Precision, gradient, implicit_root, local_solve, try_local_solve};
+use ceed_dsl_language_tests::{map_rows, slopes_of_rows};
 
-use crate::{assert_close, assert_fault, check, pointwise, scattered};
+use crate::{assert_close, assert_fault, check, difference, pointwise, scattered};
 
 #[test]
 fn roots_have_the_derivatives_of_their_formulas() {
@@ -90,4 +90,23 @@ fn a_jump_is_no_root() {
     }
 
     assert!(has_root(0.0) && !has_root(1e-3) && !has_root(1.0) && !has_root(f64::NAN));
+}
+
+#[test]
+fn tolerances_follow_the_precision() {
+    #[qfunction]
+    fn both([a, b]: [f64; 2]) -> [f64; 1] {
+        let logarithm = SMatrix::from([[2.0 + a, b], [b, 2.0]]).sym().log();
+        [local_solve(|y| y * y * y + y - logarithm[0][0] - logarithm[0][1], 0.0)]
+    }
+    pointwise!(Pointwise = both, 2, 1);
+
+    let at = [0.0, 1e-6, 1e-4, 1e-3, 1e-2, 0.5].map(|gap| [gap, 0.7 * gap]);
+    for device in ceed_dsl_tests::devices() {
+        let (device, along) = (device.with_precision(Precision::F32), [[1.0, -0.5]; 6]);
+        let slopes: Vec<[f64; 1]> = slopes_of_rows(&device, &at, &along, |from, to| Pointwise { from, to }).unwrap();
+        for (&u, slope) in at.iter().zip(slopes) {
+            assert_close(slope, difference(both, u, along[0]), 1e-5, (device.to_string(), u));
+        }
+    }
 }
