@@ -108,7 +108,7 @@ pub fn add<P: Part>(a: impl Operand<Part = P>, b: impl Operand<Part = P>) -> P::
 #[inline(always)]
 pub fn sub<P: Part>(a: impl Operand<Part = P>, b: impl Operand<Part = P>) -> P::Complex {
     let ((a_re, a_im), (b_re, b_im)) = (a.parts(), b.parts());
-    (a_re - b_re).plus_i(sum_of(a_im, if let Some(b_im) = b_im { Some(-b_im) } else { None }))
+    (a_re - b_re).plus_i(sum_of(a_im, b_im.map(P::neg)))
 }
 
 #[inline(always)]

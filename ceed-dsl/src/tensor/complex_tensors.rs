@@ -322,7 +322,7 @@ macro_rules! complex_tensor {
             [$($sizes)*, S: Real] Mul::mul, MulAssign::mul_assign (a: $Z, z: Complex<S>) -> $Z =
                 bilinear!(a, z, |x, s| x * s);
             [$($sizes)*, S: Real] Div::div, DivAssign::div_assign (a: $Z, z: Complex<S>) -> $Z =
-                a * complex::div(S::ONE, z);
+                Mul::mul(a, complex::div(S::ONE, z));
             [$($sizes)*] Mul::mul (s: f64, a: $Z64) -> $Z64 = a * s;
             [$($sizes)*, S: Real] Mul::mul (z: Complex<S>, a: $Z) -> $Z = a * z;
             [$($sizes)*, S: Real] Mul::mul (z: Complex<S>, a: $X) -> $Z = bilinear!(a, z, |x, s| x * s);
