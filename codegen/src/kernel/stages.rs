@@ -65,7 +65,7 @@ pub fn emit_stages_in_tiles(signature: &Signature, elems_per_thread: usize) -> S
   UNROLL(own, ELEMS_PER_THREAD) {{
   Element &elem = elems[own];{read_aliases}{read_stages}  }}
 
-  u32 fault = 0;
+  u32 faults[ELEMS_PER_THREAD] = {{}};
   UNROLL_BY(1, tile, NUM_TILES) {{
     if (WARPS_KEEP_STEP) __syncthreads();
 {to_tile}    UNROLL(i, TILE_ROUNDS) {{
@@ -76,11 +76,11 @@ pub fn emit_stages_in_tiles(signature: &Signature, elems_per_thread: usize) -> S
       const Point point(launch, elem, round, i);
       Scalar reads[AtLeastOne(NUM_READS)], writes[NUM_WRITES] = {{}};
 {read_points}      if (WEIGHT_REAL >= 0) point.Supply(launch, elem, reads + (WEIGHT_REAL >= 0 ? WEIGHT_REAL : 0));
-      ::Pointwise(fault, params, reads, writes);
+      ::Pointwise(faults[own], params, reads, writes);
 {write_points}      }}
 {from_round}    }}
   }}
-  if (fault) atomicOr(launch.fault, fault);
+  UNROLL(own, ELEMS_PER_THREAD) if (faults[own]) elems[own].Report(launch, faults[own]);
   zeroer.Wait();
 
   UNROLL(own, ELEMS_PER_THREAD) {{

@@ -165,3 +165,29 @@ fn an_assertion_reports_its_message_and_its_element() {
         assert_eq!(run([-2.0; POINTS]).unwrap(), [-1.0; POINTS]);
     }
 }
+
+/// The CPU runs small cells in groups of batches, and on the matrix units a thread has several cells.
+#[test]
+fn the_element_is_found_however_cells_are_grouped() -> ceed_dsl::Result<()> {
+    #[operator(input(u, space = s), output(v, space = s))]
+    fn positive(#[interp(u)] u: f64, #[interp(v)] v: &mut f64) {
+        assert!(u > 0.0);
+        *v = u;
+    }
+
+    let mesh = Mesh::unit_box(Topology::Tet, &[3, 3, 3])?;
+    let s = Space::discontinuous(&mesh, 2, 1)?;
+    for device in devices().iter().flat_map(|device| [device.clone(), device.preferring_tiles()]) {
+        let operator = Positive { s: s.clone() }.on(&mesh.cells(), &device)?;
+        for cell in [3, 29, 161] {
+            let u: Vec<_> = (0..s.num_dofs()).map(|dof| if dof / 10 == cell { -1.0 } else { 1.0 }).collect();
+            match operator.applied_to(&Vector::from_slice(&device, &u)?).and_then(|v| v.to_vec()) {
+                Err(Error::Device(DeviceError::Fault { assertion: Some(failed), .. })) => {
+                    assert_eq!(failed.element(), cell, "on {device}");
+                }
+                other => panic!("on {device}, cell {cell} gives {other:?}"),
+            }
+        }
+    }
+    Ok(())
+}
