@@ -85,6 +85,7 @@ impl<const D: usize, S: Real> SymMatrix<D, S> {
 impl<const D: usize> Eigen<D> {
     /// The matrix with these eigenvalues in place of its own.
     #[inline]
+    #[allow(clippy::needless_range_loop)]
     fn assemble<S: Real>(&self, values: [S; D]) -> SymMatrix<D, S> {
         let mut matrix = SMatrix::ZERO;
         for r in 0..D {
