@@ -1,5 +1,7 @@
 //! The ways in which threads can share one element.
 
+use ceed_dsl_codegen::signature::Role;
+
 use super::layers::Layers;
 use super::tiling::Tiling;
 use crate::backend::gpu::{Limits, Vendor};
@@ -44,6 +46,8 @@ const EASY_UNKNOWNS_FOR_ONE: usize = 48;
 const MAX_UNKNOWNS_FOR_ONE: usize = 100;
 /// AMD's compiler spills with as many as NVIDIA's finds easy.
 const EASY_UNKNOWNS_FOR_ONE_ON_AMD: usize = 16;
+/// The products with dense tables up to which one thread's unrolled code compiles quickly, and does not spill.
+const EASY_PRODUCTS_FOR_ONE: usize = 4096;
 const MAX_PRIVATE_SUMS: usize = 36;
 
 impl ElementThreads {
@@ -82,7 +86,10 @@ impl ElementThreads {
                 Vendor::Nvidia => EASY_UNKNOWNS_FOR_ONE,
             };
             let is_factorised = form.line_rule().is_some() || first.parallelism == Parallelism::ByFacet;
-            all.insert(usize::from(held > easy && is_factorised), single);
+            let solution = form.fields.iter().filter(|field| field.role != Role::Geometry && field.basis.is_some());
+            let products: usize = solution.map(|field| points * field.num_entries() * field.num_unknowns()).sum();
+            let is_easy = if is_factorised { held <= easy } else { products <= EASY_PRODUCTS_FOR_ONE };
+            all.insert(usize::from(!is_easy), single);
         }
         let tiled = |tiling| Self {
             parallelism: Parallelism::Tiled(tiling),
