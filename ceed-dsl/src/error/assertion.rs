@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{Mutex, PoisonError};
 
-/// An `assert!`, a `panic!` or an `unwrap` in a function. A kernel knows it only by its [code](Self::code).
+/// An `assert!`, a `panic!` or an `unwrap` in a function. A kernel knows it only by its code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Assertion {
     message: &'static str,
