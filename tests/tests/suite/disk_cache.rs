@@ -122,7 +122,7 @@ fn the_cache_can_be_turned_off_and_a_wrong_size_is_an_error() {
 #[test]
 fn the_winner_of_a_tuning_is_remembered() {
     let folder = tempfile::tempdir().unwrap();
-    let tuned = expect(start(folder.path(), "tune", ""), &["s with Tuning"]);
+    let tuned = expect(start(folder.path(), "tune", ""), &["s as cooperative", "s as single thread"]);
     assert!(!tuned.contains("WARN"), "{tuned}");
     let kernel = tuned.split_once(" compiles; ").unwrap().1.lines().next().unwrap();
     expect(start(folder.path(), "apply", ""), &["\n0 compiles", "`apply_diffusion` was tuned", kernel]);
