@@ -48,13 +48,19 @@ fn a_skipped_barrier_is_caught() {
 
 #[test]
 fn lanes_exchange_values_within_warps_of_either_width() {
+    // The real compilers get these sources too, and NVRTC has another spelling.
+    let portable = |body: &str| {
+        format!("\n#ifdef __CUDA_ARCH__\n#define __shfl(...) __shfl_sync(~0u, __VA_ARGS__)\n#endif\n{body}")
+    };
     for (architecture, width) in [("gfx90a", 64), ("sm_90", 32)] {
         let card = StandIn::posing_as(architecture, 0).unwrap();
         let expected: Vec<_> = (0..64).map(|t| f64::from(t / width * width + (t + 1) % width)).collect();
-        assert_eq!(run_on(&card, &format!("v[t] = __shfl(1.0 * t, t + 1, {width});"), [1, 64, 0]).unwrap(), expected);
+        let rotation = portable(&format!("v[t] = __shfl(1.0 * t, t + 1, {width});"));
+        assert_eq!(run_on(&card, &rotation, [1, 64, 0]).unwrap(), expected);
     }
-    assert_caught("if (t != 9) v[t] = __shfl(1.0, 0, 4);", [1, 64, 0], "has diverged");
-    assert_caught("shared[t] = t; __shfl(1.0, 0, 4); v[t] = shared[63 - t];", [1, 64, 512], "a race in shared memory");
+    assert_caught(&portable("if (t != 9) v[t] = __shfl(1.0, 0, 4);"), [1, 64, 0], "has diverged");
+    let racing = portable("shared[t] = t; __shfl(1.0, 0, 4); v[t] = shared[63 - t];");
+    assert_caught(&racing, [1, 64, 512], "a race in shared memory");
 }
 
 #[test]
