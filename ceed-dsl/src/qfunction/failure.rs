@@ -33,7 +33,7 @@ impl LaneFaults {
         self.failed = self.failed.max(failed);
     }
 
-    /// The kinds of fault. An assertion is kept for [`take_failure`].
+    /// The kinds of fault. An assertion is kept for `take_failure`.
     #[inline(always)]
     pub fn finish(self) -> u32 {
         if self.failed != 0 {

@@ -214,6 +214,7 @@ impl Operator<'_> {
         if self.header.is_on_spaces() {
             return quote! {
                 #[doc(hidden)]
+                #[allow(unreachable_code)]
                 pub fn build(self, #device: impl ::ceed_dsl::__private::BuildsWithoutRegion) -> ::ceed_dsl::Result<::ceed_dsl::SpaceOperator<Self>> {
                     match #device.never() {}
                 }
