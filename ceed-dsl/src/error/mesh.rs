@@ -159,6 +159,18 @@ pub enum MeshError {
     )]
     #[non_exhaustive]
     HangingNode { node: u64, position: Vec<f64>, large: u64, small: u64 },
+    /// Values that do not fit a picture.
+    #[error("{name:?} cannot be shown: {cause}")]
+    #[non_exhaustive]
+    Picture { name: String, cause: String },
+    /// A time series cannot be started, continued or added to.
+    #[error("the time series {} {cause}", path.display())]
+    #[non_exhaustive]
+    TimeSeries { path: PathBuf, cause: String },
+    /// A function or an operator cannot be integrated.
+    #[error("the integral cannot be taken: {cause}")]
+    #[non_exhaustive]
+    Integral { cause: String },
     /// Only a Lagrange space has elements on facets.
     #[error("a {family} space has elements on cells only, but the region has dimension {dim}")]
     #[non_exhaustive]

@@ -84,7 +84,7 @@ fn factor(topology: Topology) -> Topology {
 
 /// Contracts the fastest index and makes the new one the slowest, so that doing it once for each
 /// direction restores the order.
-fn contract<const N: usize>(table: &[f64], p: usize, input: &[[f64; N]], output: &mut Vec<[f64; N]>) {
+pub(crate) fn contract<const N: usize>(table: &[f64], p: usize, input: &[[f64; N]], output: &mut Vec<[f64; N]>) {
     output.clear();
     for row in table.chunks_exact(p) {
         output.extend(input.chunks_exact(p).map(|line| {

@@ -39,7 +39,7 @@ impl Jacobian {
         std::array::from_fn(|k| cross(&self.0[(k + 1) % 3], &self.0[(k + 2) % 3]))
     }
 
-    fn to_physical(self, map: Map, value: [f64; 3]) -> [f64; 3] {
+    pub fn to_physical(self, map: Map, value: [f64; 3]) -> [f64; 3] {
         let combine = |columns: [[f64; 3]; 3]| [0, 1, 2].map(|k| dot(&columns.map(|column| column[k]), &value));
         let scaled = match map {
             Map::Identity => return value,
