@@ -32,7 +32,7 @@
 //!
 //! | feature | adds |
 //! |---|---|
-//! | `vtu` | `Mesh::write_vtu` |
+//! | `vtu` | `Mesh::write_vtu`, `Picture` and `TimeSeries` |
 //! | `mpi` | several ranks in [`Ranks::run`], and `Ranks::from_mpi`; needs an MPI and libclang |
 //! | `hypre` | `mpi`, and hypre's multigrid on several ranks, in [`Amg`] and what is built on it |
 //! | `faer` | `MatrixPattern::to_faer`, `Multigrid::cholesky`, `Lu` and `Newton::direct` |
@@ -142,7 +142,9 @@ pub use solver::{AuxiliarySpace, Eigenpairs, Lobpcg, Potentials};
 pub use solver::{BlockBuilder, BlockPreconditioner, InnerSolver, NullSpace};
 pub use solver::{Complexified, Ilu, Krylov, NewtonProgress};
 pub use space::conditions::{DirichletBuilder, Place};
-pub use space::{Elements, Facet, InverseMass, OnFacets, OnSpaces, Quadrature, Space, SpaceOperator};
+pub use space::{Elements, Facet, InverseMass, OnFacets, OnSpaces, Quadrature, QuadraturePoint, Space, SpaceOperator};
+#[cfg(feature = "vtu")]
+pub use space::{Picture, TimeSeries};
 pub use tensor::{CMatrix, CVector, Methods, SMatrix, SVector, SymMatrix};
 
 /// What the macros' output refers to. Not part of the API.

@@ -4,6 +4,7 @@ mod auxiliary;
 mod complex;
 pub(crate) mod conditions;
 mod elements;
+mod integral;
 mod interpolate;
 mod inverse_mass;
 mod joined;
@@ -25,9 +26,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use elements::Elements;
+pub use integral::QuadraturePoint;
 pub use inverse_mass::InverseMass;
 pub use on::{BuildsWithoutRegion, Facet, OnFacets, OnSpaces, SpaceOperator};
 pub use quadrature::Quadrature;
+#[cfg(feature = "vtu")]
+pub use vtu::{Picture, TimeSeries};
 
 use crate::cell::DofLayout;
 use crate::error::{MeshError, Result};

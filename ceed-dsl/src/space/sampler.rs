@@ -110,24 +110,46 @@ pub(super) struct Sampler<'a> {
     pub values: Vec<f64>,
     dofs: &'a Restriction,
     evaluator: Evaluator<1>,
+    evaluation: Evaluation,
+    /// For each term of the evaluation, its entry and its sign.
+    terms: Vec<(usize, f64)>,
     map: Map,
-    /// The numbers that one component has at a point, in reference and in physical space.
-    widths: (usize, usize),
+    /// The numbers that one component has at a point, in physical space.
+    width: usize,
     unknowns: Vec<[f64; 1]>,
     reference: Vec<[f64; 3]>,
 }
 
 impl<'a> Sampler<'a> {
     pub fn new(space: &'a Space, block: usize, rule: &Rule, with_jacobians: bool) -> Result<Self> {
+        Self::of(Evaluation::Interp, space.num_values() / space.num_comp, space, block, rule, with_jacobians)
+    }
+
+    /// Of the gradient, the curl or the divergence, whichever the family has; a density has none. Each component gets
+    /// three numbers, of which a divergence, and a curl in two dimensions, fill the first.
+    pub fn derivative(space: &'a Space, block: usize, rule: &Rule) -> Result<Self> {
+        Self::of(space.family.sobolev().derivative(), 3, space, block, rule, true)
+    }
+
+    fn of(
+        evaluation: Evaluation,
+        width: usize,
+        space: &'a Space,
+        block: usize,
+        rule: &Rule,
+        with_jacobians: bool,
+    ) -> Result<Self> {
         let basis = space.family.basis(space.degree(), rule)?;
-        let map = basis.map(Evaluation::Interp);
+        let (map, tabulation) = (basis.map(evaluation), basis.tabulation(evaluation).expect("the family has it"));
         Ok(Self {
             cell: CellMap::new(&space.mesh.geometry, block, rule, with_jacobians || map != Map::Identity)?,
-            values: vec![0.0; rule.num_points() * space.num_values()],
+            values: vec![0.0; rule.num_points() * space.num_comp * width],
             dofs: &space.nodes.blocks[block].restriction,
+            terms: tabulation.terms.iter().map(|term| (term.entry, f64::from(term.sign))).collect(),
             evaluator: Evaluator::new(basis),
+            evaluation,
             map,
-            widths: if space.family.is_vector() { (rule.dim(), space.mesh.space_dim()) } else { (1, 1) },
+            width,
             unknowns: Vec::new(),
             reference: vec![[0.0; 3]; rule.num_points()],
         })
@@ -138,14 +160,15 @@ impl<'a> Sampler<'a> {
         if !self.cell.jacobians.is_empty() {
             self.cell.move_to(cell);
         }
-        let ((num_entries, width), dofs) = (self.widths, self.dofs);
+        let (width, dofs) = (self.width, self.dofs);
         for comp in 0..dofs.num_comp() {
             let unknown = |node| [dofs.row(cell, node, comp).map(|(n, c, x)| x * vector[dofs.index(cell, n, c)]).sum()];
             self.unknowns.clear();
             self.unknowns.extend((0..dofs.elem_size()).map(unknown));
-            for entry in 0..num_entries {
-                let values = self.evaluator.entry(Evaluation::Interp, entry, &self.unknowns);
-                self.reference.iter_mut().zip(values).for_each(|(to, [from])| to[entry] = *from);
+            self.reference.fill([0.0; 3]);
+            for (term, &(entry, sign)) in self.terms.iter().enumerate() {
+                let values = self.evaluator.entry(self.evaluation, term, &self.unknowns);
+                self.reference.iter_mut().zip(values).for_each(|(to, [from])| to[entry] += sign * from);
             }
             for (point, values) in self.values.chunks_mut(dofs.num_comp() * width).enumerate() {
                 let (reference, jacobian) = (self.reference[point], self.cell.jacobians.get(point));

@@ -4,6 +4,7 @@ mod affine;
 mod degree;
 mod facets;
 mod fields;
+mod integral;
 mod listed_facets;
 mod operator;
 mod point_values;

@@ -2,12 +2,14 @@
 
 use std::fmt;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use ceed_dsl_codegen::signature::Signature;
 
 use super::fields::Fields;
+use super::integral::Sums;
 use super::listed_facets::{self, Bound, Facet};
+use crate::backend::gpu::lock;
 use crate::operator::ByShape;
 use crate::qfunction::{Extents, Linearity};
 use crate::{Basis, Composite, Definition, Device, Halo, LinearOperator, Region, Restriction, Result, Space, Vector};
@@ -50,6 +52,8 @@ type SpaceOfField<B> = fn(&B, usize) -> Option<&Space>;
 struct Placed {
     domain: Domain,
     shapes: ByShape,
+    /// What an integral needs, from the first one on.
+    sums: Arc<Mutex<Option<Sums>>>,
 }
 
 /// Where the operator is, with what its fields had when it was last placed there.
@@ -62,7 +66,8 @@ pub(super) enum Domain {
 
 impl<B: Definition> SpaceOperator<B> {
     pub(super) fn new(bindings: B, space_of_field: SpaceOfField<B>, domain: Domain, device: &Device) -> Result<Self> {
-        let mut operator = Self { bindings, space_of_field, placed: Placed { domain, shapes: ByShape::new(device) } };
+        let placed = Placed { domain, shapes: ByShape::new(device), sums: Arc::default() };
+        let mut operator = Self { bindings, space_of_field, placed };
         operator.update(|_| ())?;
         Ok(operator)
     }
@@ -96,6 +101,39 @@ impl<B: Definition> SpaceOperator<B> {
     pub fn linearize_data(&self, field: &str, u: &Vector) -> Result<Composite> {
         self.placed.shapes.linearize_data(&self.bindings, field, u)
     }
+
+    /// The integral over the region, on all ranks, of what the function writes at `u` to its output's `#[interp]`.
+    /// A facet that is visited from both sides counts once, with the mean of the two. Collective.
+    ///
+    /// The output is on a Lagrange or a discontinuous space of `C` components, which is cheapest at degree 0. The work
+    /// stays on the device, and only the first call allocates there.
+    ///
+    /// ```
+    /// use ceed_dsl::prelude::*;
+    ///
+    /// #[operator(input(u, space = s), output(total, space = cells))]
+    /// fn outflow(#[grad(u)] du: SVector<2>, #[normal] n: SVector<2>, #[interp(total)] flux: &mut f64) {
+    ///     *flux = du.dot(n);
+    /// }
+    ///
+    /// # fn main() -> ceed_dsl::Result<()> {
+    /// let (device, mesh) = (Device::cpu(), Mesh::unit_box(Topology::Triangle, &[2, 2])?);
+    /// let (s, cells) = (Space::new(&mesh, 2, 1)?, Space::discontinuous(&mesh, 0, 1)?);
+    /// let u = Vector::from_slice(&device, &s.interpolate(|[x, ..]| [x * x])?)?;
+    /// let [flux] = Outflow { s, cells }.on(&mesh.boundary(), &device)?.integral_at(&u)?;
+    /// assert!((flux - 2.0).abs() < 1e-13);
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn integral_at<const C: usize>(&self, u: &Vector) -> Result<[f64; C]> {
+        let mut totals = [0.0; C];
+        self.placed.integrate(B::signature, u, &mut totals).map(|()| totals)
+    }
+
+    /// Like [`integral_at`](Self::integral_at), for an operator with no `input` field.
+    pub fn integral<const C: usize>(&self) -> Result<[f64; C]> {
+        self.integral_at(&Vector::zeros(self.device(), 0)?)
+    }
 }
 
 impl<B> SpaceOperator<B> {
@@ -106,6 +144,16 @@ impl<B> SpaceOperator<B> {
 }
 
 impl Placed {
+    /// Collective.
+    fn integrate(&self, signature: fn() -> Signature, u: &Vector, totals: &mut [f64]) -> Result<()> {
+        let (operator, mut sums) = (&self.shapes.sum, lock(&self.sums));
+        let sums = match &mut *sums {
+            Some(sums) => sums,
+            None => sums.insert(Sums::new(&signature(), &self.domain, operator.device())?),
+        };
+        sums.integrate(operator, u, totals)
+    }
+
     /// Takes the elements from the spaces or the restrictions, unless those are the same as last time. Collective.
     fn follow<'a>(
         &mut self,
@@ -126,6 +174,7 @@ impl Placed {
                 if ranks.map_or(Ok([1.0]), |ranks| ranks.max([have_changed]))? != [0.0] {
                     let fields = Fields { signature, spaces: &spaces, argument_extents, linearity };
                     self.shapes.place(fields.place(region, device, has_vector)?);
+                    self.sums = Arc::default();
                     *last = spaces.into_iter().map(Option::<&Space>::cloned).collect();
                 }
             }

@@ -1,11 +1,14 @@
 //! A mesh's cells as VTK lists them.
 
-use super::xml::Xml;
+use std::io;
+use std::iter::repeat_n;
+
+use super::xml::{Xml, array_attributes};
+use crate::Topology;
 use crate::cell::CellNodes;
 use crate::error::Result;
 use crate::mesh::node_order::NodeOrder;
 use crate::mesh::numbering::Numbering;
-use crate::{Topology, memory};
 
 /// The VTK cells that show those of a mesh.
 pub(super) struct Cells<'a> {
@@ -32,28 +35,49 @@ impl<'a> Cells<'a> {
     }
 
     pub fn len(&self) -> usize {
-        self.points.blocks.iter().zip(&self.pieces).map(|(block, (_, pieces))| block.len() * pieces.len()).sum()
+        self.counts().sum()
+    }
+
+    /// For each of our cells, how many show it.
+    pub fn counts(&self) -> impl Iterator<Item = usize> {
+        self.points.blocks.iter().zip(&self.pieces).flat_map(|(block, (_, pieces))| repeat_n(pieces.len(), block.len()))
     }
 
     pub fn write(&self, xml: &mut Xml<'_>) -> Result<()> {
-        let (mut connectivity, mut offsets) = (Vec::new(), memory::with_capacity(self.len())?);
-        let mut types = memory::with_capacity(self.len())?;
-        for (block, (kind, pieces)) in self.points.blocks.iter().zip(&self.pieces) {
-            memory::reserve(&mut connectivity, block.len() * pieces.len() * pieces[0].len())?;
-            for cell in block.cells() {
-                for piece in pieces {
-                    connectivity.extend(piece.iter().map(|&node| i64::from(cell[node])));
-                    offsets.push(connectivity.len() as i64);
-                }
-            }
-            types.resize(offsets.len(), *kind as u8);
+        let mut num_nodes = 0;
+        for (block, (_, pieces)) in self.points.blocks.iter().zip(&self.pieces) {
+            num_nodes += block.len() * pieces.len() * pieces[0].len();
         }
         // meshio fails on unsigned numbers of nodes.
-        xml.array("Int64", "connectivity", 1, bytemuck::cast_slice(&connectivity))?;
-        xml.array("Int64", "offsets", 1, bytemuck::cast_slice(&offsets))?;
-        xml.array("UInt8", "types", 1, &types)
+        xml.array(&array_attributes("Int64", "connectivity", 1), 8 * num_nodes, &|bytes| {
+            self.for_each(&mut |_, cell, piece| {
+                piece.iter().try_for_each(|&node| bytes.write_all(&i64::from(cell[node]).to_ne_bytes()))
+            })
+        })?;
+        xml.array(&array_attributes("Int64", "offsets", 1), 8 * self.len(), &|bytes| {
+            let mut end = 0;
+            self.for_each(&mut |_, _, piece| {
+                end += piece.len() as i64;
+                bytes.write_all(&end.to_ne_bytes())
+            })
+        })?;
+        xml.array(&array_attributes("UInt8", "types", 1), self.len(), &|bytes| {
+            self.for_each(&mut |kind, _, _| bytes.write_all(&[kind as u8]))
+        })
+    }
+
+    fn for_each(&self, visit: &mut Visitor<'_>) -> io::Result<()> {
+        for (block, (kind, pieces)) in self.points.blocks.iter().zip(&self.pieces) {
+            for cell in block.cells() {
+                pieces.iter().try_for_each(|piece| visit(*kind, cell, piece))?;
+            }
+        }
+        Ok(())
     }
 }
+
+/// It gets a VTK cell's type, the points of our cell, and which of those the VTK cell has.
+type Visitor<'a> = dyn FnMut(CellType, &[u32], &[usize]) -> io::Result<()> + 'a;
 
 /// The type of the VTK cells that show one of ours, and the nodes of each.
 fn pieces(topology: Topology, degree: usize) -> (CellType, Vec<Vec<usize>>) {

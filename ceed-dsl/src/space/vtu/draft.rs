@@ -12,24 +12,35 @@ use crate::error::Result;
 /// A file's new contents, which lie beside it. Dropping the draft removes them.
 pub(super) struct Draft {
     path: PathBuf,
+    file: BufWriter<File>,
     /// The contents and the file that `path` leads to. None for a device or a pipe, which has them already.
     pending: Option<(TempPath, PathBuf)>,
 }
 
 impl Draft {
-    pub fn write(path: &Path, contents: &dyn Fn(&mut Xml<'_>) -> Result<()>) -> Result<Self> {
-        let failed = |cause| cannot_write(path, cause);
-        let (file, pending) = open_beside(path).map_err(failed)?;
-        let mut buffered = BufWriter::new(&file);
-        contents(&mut Xml { path, file: &mut buffered })?;
-        buffered.flush().map_err(failed)?;
-        if pending.is_some() {
-            // A network file system may report a full disk no sooner.
-            file.sync_all().map_err(failed)?;
-        }
-        Ok(Self { path: path.into(), pending })
+    pub fn open(path: &Path) -> Result<Self> {
+        let (file, pending) = open_beside(path).map_err(|cause| cannot_write(path, cause))?;
+        Ok(Self { path: path.into(), file: BufWriter::new(file), pending })
     }
 
+    /// A finished draft with these contents.
+    pub fn write(path: &Path, contents: &dyn Fn(&mut Xml<'_>) -> Result<()>) -> Result<Self> {
+        let mut draft = Self::open(path)?;
+        contents(&mut draft.xml())?;
+        draft.finish().map(|()| draft)
+    }
+
+    pub fn xml(&mut self) -> Xml<'_> {
+        Xml { path: &self.path, file: &mut self.file }
+    }
+
+    /// Waits until the disk has the contents, since a network file system may report that it is full no sooner.
+    pub fn finish(&mut self) -> Result<()> {
+        let sync = |file: &File| if self.pending.is_some() { file.sync_all() } else { Ok(()) };
+        self.file.flush().and_then(|()| sync(self.file.get_ref())).map_err(|cause| cannot_write(&self.path, cause))
+    }
+
+    /// For a draft that is finished.
     pub fn put_in_place(self) -> Result<()> {
         let renamed = self.pending.map(|(file, target)| file.persist(target)).transpose();
         renamed.map(drop).map_err(|failure| cannot_write(&self.path, failure.error))

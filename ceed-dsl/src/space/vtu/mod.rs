@@ -1,30 +1,152 @@
-//! Writes fields as a VTU file with Lagrange cells.
+//! Pictures as VTU files with Lagrange cells, and series of them.
 
+mod array;
 mod cells;
 mod draft;
+mod files;
+mod projection;
 mod pvtu;
+mod series;
+mod stored;
 mod xml;
 
+use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
 
-use quick_xml::escape::escape;
+pub use series::TimeSeries;
 
-use super::Space;
-use super::sampler::{CellMap, Sampler};
-use crate::cell::{self, DofLayout};
-use crate::element::Family;
-use crate::error::{Error, MeshError, Result};
-use crate::memory;
-use crate::mesh::Mesh;
-use crate::mesh::evaluate::equispaced_rule;
-use crate::mesh::numbering::Numbering;
-use cells::Cells;
-use draft::Draft;
+use crate::qfunction::FieldValue;
+use crate::{Mesh, Region, Result, Space, Vector};
+use array::{Array, Source, Unknowns};
+use stored::Stored;
+
+/// Named values on a mesh, for ParaView: fields on spaces, values for each cell, and values that operators keep at
+/// quadrature points. It needs the feature `vtu`.
+///
+/// Nothing is checked or copied until it is [written](Self::write), alone or into a [`TimeSeries`].
+///
+/// ```no_run
+/// # use ceed_dsl::prelude::*;
+/// # use ceed_dsl::{Picture, State};
+/// #[derive(Clone, Copy, QValue)]
+/// struct Plastic {
+///     strain: SymMatrix<3>,
+///     alpha: f64,
+/// }
+///
+/// # fn show(mesh: &Mesh, space: &Space, u: &Vector, plastic: &State<Plastic>) -> ceed_dsl::Result<()> {
+/// let (cells, state) = (mesh.cells(), plastic.vector()?);
+/// Picture::new(mesh)
+///     .field("displacement", space, u)
+///     .cell_groups("material")
+///     .cell_means("alpha", &cells, &state, |point: Plastic| point.alpha)
+///     .projection("plastic strain", &cells, &state, 1, |point: Plastic| point.strain)
+///     .write("bar.vtu")
+/// # }
+/// ```
+///
+/// Values of a tensor type are written as VTK expects them, with zeros in the directions that they lack:
+///
+/// | type | components |
+/// |---|---|
+/// | a vector of two, on a mesh with two coordinates | `x y z` |
+/// | `SymMatrix` | `xx yy zz xy yz xz` |
+/// | a square `SMatrix` | nine, row by row |
+#[must_use = "a picture does nothing until it is written"]
+pub struct Picture<'a> {
+    mesh: &'a Mesh,
+    arrays: Vec<Array<'a>>,
+}
+
+impl<'a> Picture<'a> {
+    /// A picture of the mesh alone.
+    pub fn new(mesh: &'a Mesh) -> Self {
+        Self { mesh, arrays: Vec::new() }
+    }
+
+    /// Adds a function of any space. One that is constant in each cell becomes VTK's cell data.
+    pub fn field(self, name: &str, space: &'a Space, values: &'a Vector) -> Self {
+        self.with(Array::of_field(name, space, Unknowns::OnDevice(values)))
+    }
+
+    /// Adds a number or a tensor for each of this rank's cells, in the mesh's order.
+    pub fn cell_values<T: FieldValue>(self, name: &str, values: &'a [T]) -> Self {
+        let of_cell = |cell: usize, reals: &mut [f64]| values[cell].to_flat(|place, real| reals[place] = real);
+        let source = Source::Cells { len: values.len(), of_cell: Box::new(of_cell) };
+        let array = Array::new(name, T::EXTENTS, self.mesh, source);
+        self.with(array)
+    }
+
+    /// Adds the tag of each cell's [group](Mesh::groups), which shows the materials. It is the lowest tag for a cell
+    /// in several groups, and 0 for a cell in none.
+    pub fn cell_groups(self, name: &str) -> Self {
+        let array = Array::new(name, f64::EXTENTS, self.mesh, Source::Groups);
+        self.with(array)
+    }
+
+    /// Adds the mean over each cell, by volume, of what `show` makes of the `values` at quadrature points.
+    ///
+    /// The vector is that of a [`Store`](crate::Store) or a [`State`](crate::State), or any other with a `T` at each
+    /// point of `region`. `show` gives a number or a tensor, such as a member of a struct or the von Mises stress. Cells
+    /// outside the region get NaN.
+    pub fn cell_means<T: FieldValue, U: FieldValue>(
+        self,
+        name: &str,
+        region: &Region,
+        values: &'a Vector,
+        show: impl Fn(T) -> U + 'a,
+    ) -> Self {
+        self.projection(name, region, values, 0, show)
+    }
+
+    /// Like [`cell_means`](Self::cell_means), with the polynomial of `degree` that fits best in each cell. It has the
+    /// same mean, and it is exact for a function of the [discontinuous space](Space::discontinuous) of that degree.
+    ///
+    /// A degree that the points are too few for is refused.
+    pub fn projection<T: FieldValue, U: FieldValue>(
+        self,
+        name: &str,
+        region: &Region,
+        values: &'a Vector,
+        degree: usize,
+        show: impl Fn(T) -> U + 'a,
+    ) -> Self {
+        let show = Box::new(move |stored: &[f64], shown: &mut [f64]| {
+            show(T::from_flat(|place| stored[place])).to_flat(|place, real| shown[place] = real);
+        });
+        let stored = Stored { region: region.clone(), values, degree, num_stored: T::LEN, num_shown: U::LEN, show };
+        let array = Array::new(name, U::EXTENTS, self.mesh, Source::Stored(stored));
+        self.with(array)
+    }
+
+    /// Writes the files as [`Mesh::write_vtu`] does, one array at a time. Collective.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.write_files(path.as_ref())
+    }
+
+    fn of_fields(mesh: &'a Mesh, fields: &[(&str, &'a Space, &'a [f64])]) -> Self {
+        let arrays = fields.iter().map(|&(name, space, values)| Array::of_field(name, space, Unknowns::OnHost(values)));
+        Self { mesh, arrays: arrays.collect() }
+    }
+
+    fn with(mut self, array: Array<'a>) -> Self {
+        self.arrays.push(array);
+        self
+    }
+}
+
+impl fmt::Debug for Picture<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<_> = self.arrays.iter().map(|array| &array.name).collect();
+        f.debug_struct("Picture").field("mesh", self.mesh).field("arrays", &names).finish()
+    }
+}
 
 impl Mesh {
     /// Writes the mesh for ParaView, with fields given as name, space and values. It needs the
     /// feature `vtu`. Collective.
+    ///
+    /// A [`Picture`] also takes vectors on a device, values for each cell and values at quadrature points.
     ///
     /// The cells have the highest degree among the fields and the geometry, so nothing is
     /// approximated but pyramids above degree 1, which become two tetrahedra on the same nodes. In 2D a
@@ -45,117 +167,6 @@ impl Mesh {
     /// # Ok::<(), ceed_dsl::Error>(())
     /// ```
     pub fn write_vtu(&self, path: impl AsRef<Path>, fields: &[(&str, &Space, &[f64])]) -> Result<()> {
-        self.write_files(path.as_ref(), fields)
+        Picture::of_fields(self, fields).write(path)
     }
-
-    fn write_files(&self, path: &Path, fields: &[(&str, &Space, &[f64])]) -> Result<()> {
-        let ranks = self.ranks();
-        ranks.agree(self.check_fields(fields).map_err(Error::from))?;
-        let values: Vec<_> =
-            fields.iter().map(|(_, space, values)| space.with_ghosts(values)).collect::<Result<_>>()?;
-        let fields: &Vec<_> =
-            &fields.iter().zip(&values).map(|(field, values)| (field.0, field.1, &**values)).collect();
-        if ranks.size() == 1 && path.extension() != Some("pvtu".as_ref()) {
-            return self.write_piece(path, fields)?.put_in_place();
-        }
-        let has_cells = self.num_cells() > 0;
-        let piece = has_cells.then(|| self.write_piece(&pvtu::piece_path(path, ranks.rank()), fields));
-        let piece = ranks.agree(piece.transpose())?;
-        let writers = ranks.all_gather(vec![has_cells.into()])?;
-        let writers: Vec<_> = (0..writers.len()).filter(|&rank| writers[rank] == [1]).collect();
-        let arrays: Vec<_> = fields.iter().map(|&(name, space, _)| (name, self.width_of(space))).collect();
-        let path = path.with_extension("pvtu");
-        let index = (ranks.rank() == 0).then(|| Draft::write(&path, &|xml| pvtu::write_index(xml, &writers, &arrays)));
-        let index = ranks.agree(index.transpose())?;
-        // No file is replaced until all are written, so that a failure leaves the whole old picture.
-        [piece, index].into_iter().try_for_each(|draft| ranks.agree(draft.map_or(Ok(()), Draft::put_in_place)))
-    }
-
-    fn width_of(&self, space: &Space) -> usize {
-        match (space.num_values(), self.space_dim()) {
-            (2, 2) => 3,
-            (num_comp, _) => num_comp,
-        }
-    }
-
-    fn write_piece(&self, path: &Path, fields: &[(&str, &Space, &[f64])]) -> Result<Draft> {
-        let degree = fields.iter().map(|(_, space, _)| space.degree()).fold(self.geometry_degree(), usize::max);
-        let points = if fields.iter().all(|(_, space, _)| space.family == Family::Lagrange) {
-            self.vertices.raised_to(degree)?
-        } else {
-            let unshared = |topology| DofLayout::unshared(cell::num_nodes(topology, degree));
-            self.vertices.with_layouts(degree, &self.topologies().map(unshared).collect::<Vec<_>>())?
-        };
-        let cells = Cells::new(&points);
-        Draft::write(path, &|xml| {
-            xml.start("UnstructuredGrid", "")?;
-            xml.line(&format!(r#"<Piece NumberOfPoints="{}" NumberOfCells="{}">"#, points.num_nodes, cells.len()))?;
-            // ParaView colours by this one at first.
-            let scalars = fields.first().map_or(String::new(), |field| format!(r#" Scalars="{}""#, escape(field.0)));
-            xml.line(&format!("<PointData{scalars}>"))?;
-            for &(name, space, values) in fields {
-                let width = self.width_of(space);
-                xml.array("Float64", name, width, bytemuck::cast_slice(&resample(space, values, &points, width)?))?;
-            }
-            xml.line("</PointData>\n<Points>")?;
-            xml.array("Float64", "Points", 3, bytemuck::cast_slice(&self.equispaced_positions(&points)?))?;
-            xml.line("</Points>\n<Cells>")?;
-            cells.write(xml)?;
-            xml.line("</Cells>\n</Piece>")?;
-            xml.finish("UnstructuredGrid")
-        })
-    }
-
-    /// Where VTK's nodes lie, which are evenly spaced.
-    fn equispaced_positions(&self, points: &Numbering) -> Result<Vec<f64>> {
-        let mut positions = memory::zeroed(3 * points.num_nodes)?;
-        for (number, block) in points.blocks.iter().enumerate() {
-            let mut map =
-                CellMap::new(&self.geometry, number, &equispaced_rule(block.topology, points.degree)?, false)?;
-            for (cell, points) in block.cells().enumerate() {
-                map.move_to(cell);
-                for (&point, position) in points.iter().zip(&map.positions) {
-                    positions[3 * point as usize..][..3].copy_from_slice(position);
-                }
-            }
-        }
-        Ok(positions)
-    }
-
-    fn check_fields(&self, fields: &[(&str, &Space, &[f64])]) -> Result<(), MeshError> {
-        for (index, &(name, space, values)) in fields.iter().enumerate() {
-            let refuse = |reason| Err(MeshError::FieldName { name: name.into(), reason });
-            if name.trim().is_empty() {
-                return refuse("is blank");
-            }
-            if name.contains(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}')) {
-                return refuse("has a character that XML cannot hold");
-            }
-            if fields[..index].iter().any(|field| field.0 == name) {
-                return refuse("is used twice");
-            }
-            let what = format!("field {name:?}");
-            if !Arc::ptr_eq(&space.mesh.vertices, &self.vertices) {
-                return Err(MeshError::OtherMesh { what });
-            }
-            space.check_declared()?;
-            space.check_length(&what, values)?;
-        }
-        Ok(())
-    }
-}
-
-/// A field at VTK's nodes, padded with zeros to `width` components.
-fn resample(space: &Space, vector: &[f64], points: &Numbering, width: usize) -> Result<Vec<f64>> {
-    let mut resampled = memory::zeroed(points.num_nodes * width)?;
-    for (number, block) in points.blocks.iter().enumerate() {
-        let mut sampler = Sampler::new(space, number, &equispaced_rule(block.topology, points.degree)?, false)?;
-        for (cell, points) in block.cells().enumerate() {
-            sampler.sample(cell, vector);
-            for (&point, values) in points.iter().zip(sampler.values.chunks(space.num_values())) {
-                resampled[point as usize * width..][..values.len()].copy_from_slice(values);
-            }
-        }
-    }
-    Ok(resampled)
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use quick_xml::escape::escape;
 
+use super::files::Section;
 use super::xml::{Xml, array_attributes};
 use crate::error::Result;
 
@@ -14,15 +15,16 @@ pub(super) fn piece_path(path: &Path, rank: usize) -> PathBuf {
     path.with_file_name(name)
 }
 
-/// Lists the pieces of `ranks`, whose fields have these names and widths.
-pub(super) fn write_index(xml: &mut Xml<'_>, ranks: &[usize], fields: &[(&str, usize)]) -> Result<()> {
-    let array = |name, width| format!("<PDataArray {}/>", array_attributes("Float64", name, width));
+/// Lists the pieces of `ranks`.
+pub(super) fn write_index(xml: &mut Xml<'_>, ranks: &[usize], sections: &[Section<'_>]) -> Result<()> {
+    let declaration = |name, width| format!("<PDataArray {}/>", array_attributes("Float64", name, width));
     xml.start("PUnstructuredGrid", r#" GhostLevel="0""#)?;
-    xml.line("<PPointData>")?;
-    for &(name, width) in fields {
-        xml.line(&array(name, width))?;
+    for Section { tag, arrays } in sections {
+        xml.line(&format!("<P{tag}>"))?;
+        arrays.iter().try_for_each(|array| xml.line(&declaration(&array.name, array.columns.len())))?;
+        xml.line(&format!("</P{tag}>"))?;
     }
-    xml.line(&format!("</PPointData>\n<PPoints>\n{}\n</PPoints>", array("Points", 3)))?;
+    xml.line(&format!("<PPoints>\n{}\n</PPoints>", declaration("Points", 3)))?;
     for &rank in ranks {
         let piece = piece_path(xml.path, rank);
         xml.line(&format!(

@@ -1,6 +1,6 @@
 //! The text of a VTK file, written as it is made, so that only one array is in memory at a time.
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use base64::engine::general_purpose::STANDARD;
@@ -33,13 +33,27 @@ impl Xml<'_> {
         writeln!(self.file, "{text}").map_err(|cause| cannot_write(self.path, cause))
     }
 
-    /// An array of tuples of `width` numbers, whose type VTK calls `kind`.
-    pub fn array(&mut self, kind: &str, name: &str, width: usize, bytes: &[u8]) -> Result<()> {
+    /// An array of tuples of `width` reals.
+    pub fn reals(&mut self, name: &str, width: usize, values: &[f64]) -> Result<()> {
+        let attributes = array_attributes("Float64", name, width);
+        self.array(&attributes, size_of_val(values), &|bytes| bytes.write_all(bytemuck::cast_slice(values)))
+    }
+
+    /// An array of `num_bytes`, which `contents` writes in pieces of any size.
+    pub fn array(
+        &mut self,
+        attributes: &str,
+        num_bytes: usize,
+        contents: &dyn Fn(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
         let mut write = || {
-            write!(self.file, r#"<DataArray {} format="binary">"#, array_attributes(kind, name, width))?;
+            write!(self.file, r#"<DataArray {attributes} format="binary">"#)?;
             let mut encoder = EncoderWriter::new(&mut *self.file, &STANDARD);
-            encoder.write_all(&(bytes.len() as u64).to_ne_bytes())?;
-            encoder.write_all(bytes)?;
+            encoder.write_all(&(num_bytes as u64).to_ne_bytes())?;
+            let mut buffered = BufWriter::new(&mut encoder as &mut dyn Write);
+            contents(&mut buffered)?;
+            buffered.flush()?;
+            drop(buffered);
             writeln!(encoder.finish()?, "</DataArray>")
         };
         write().map_err(|cause| cannot_write(self.path, cause))
@@ -52,4 +66,9 @@ pub(super) fn array_attributes(kind: &str, name: &str, width: usize) -> String {
 
 pub(super) fn cannot_write(path: &Path, cause: io::Error) -> Error {
     MeshError::Write { path: path.into(), cause }.into()
+}
+
+/// Whether an attribute with this text reads back the same.
+pub(super) fn can_hold(text: &str) -> bool {
+    !text.contains(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'))
 }
