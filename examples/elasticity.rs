@@ -153,10 +153,8 @@ pub fn run(options: &Options, job: &Job) -> Result<Summary> {
     let clamp = Dirichlet::on(&space).fix(mesh.boundary_group(&options.clamp)?, |_| [0.0; 3]).build(device)?;
     let solid = NeoHookean { s: space.clone(), lame: LAME }.on(&mesh.cells(), device)?;
     let downward = |traction: f64| SVector::new([0.0, 0.0, -traction]);
-    let mut load =
-        Traction { s: space.clone(), force: downward(1.0) }.on(&mesh.boundary_group(&options.load)?, device)?;
-    // A unit load's vector holds the integrals of the vertical shape functions.
-    let integrals = load.evaluate()?;
+    let loaded = mesh.boundary_group(&options.load)?;
+    let mut load = Traction { s: space.clone(), force: downward(0.0) }.on(&loaded, device)?;
 
     let increments = (options.traction.abs() / INCREMENT).ceil().clamp(1.0, MAX_INCREMENTS);
     let bar = progress_bar(job, increments as u64)?;
@@ -178,10 +176,11 @@ pub fn run(options: &Options, job: &Job) -> Result<Summary> {
         })?;
     }
 
+    let values = u.to_vec()?;
     if let Some(path) = &options.output {
-        mesh.write_vtu(path, &[("displacement", &space, &u.to_vec()?)])?;
+        mesh.write_vtu(path, &[("displacement", &space, &values)])?;
     }
-    let [moved, area] = job.ranks.sum([integrals.dot(&u)?, integrals.sum()?])?;
+    let [moved, area] = space.integrate(&loaded, &values, |at| [at.value(2), 1.0])?;
     Ok(Summary {
         cells: job.total(mesh.num_cells())?,
         dofs: space.halo().global_len()?,

@@ -47,7 +47,7 @@ fn project<const D: usize>(space: Space, job: &Job, start: Instant) -> Result<So
     let jacobi = Jacobi::new(mass.diagonal()?)?;
     let mut ones = Vector::zeros(device, space.num_dofs())?;
     ones.fill(1.0)?;
-    let [measure] = job.ranks.sum([mass.applied_to(&ones)?.sum()?])?;
+    let [measure] = mass.integral_at(&ones)?;
     let setup = start.elapsed();
 
     let (values, iterations, solve) = solve_with_progress(job, Cg::new(&mass).jacobi(&jacobi), &rhs)?;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use ceed_dsl::prelude::*;
-use ceed_dsl::{Error, NewtonHistory, NewtonStep, State, local_solve};
+use ceed_dsl::{Error, NewtonHistory, NewtonStep, Picture, State, local_solve};
 use ceed_dsl_examples::{Flags, Job, extremes, parse_real, progress_bar};
 use clap::Parser;
 
@@ -60,6 +60,11 @@ impl Metal {
 }
 
 /// Below three dimensions, there is no strain in the others.
+#[qfunction]
+fn deformation<const D: usize>(du: SMatrix<D, D>) -> SMatrix<3, 3> {
+    SMatrix::identity() + SMatrix::<3, 3>::from_fn(|r, c| if r < D && c < D { du[r][c] } else { 0.0 })
+}
+
 #[operator(input(u, space = s), output(v, space = s), state(plastic))]
 fn solid<const D: usize>(
     #[grad(u)] du: SMatrix<D, D>,
@@ -67,15 +72,21 @@ fn solid<const D: usize>(
     #[value(plastic)] plastic: &mut Plastic,
     #[grad(v)] stress: &mut SMatrix<D, D>,
 ) {
-    let f = SMatrix::identity() + SMatrix::<3, 3>::from_fn(|r, c| if r < D && c < D { du[r][c] } else { 0.0 });
+    let f = deformation(du);
     let piola = metal.update(f, plastic) * f.inverse().transpose();
     *stress = SMatrix::from_fn(|r, c| piola[r][c]);
 }
 
-/// The plastic strain and the volume of each cell, for the picture.
-#[operator(data(plastic), output(v, space = cells))]
-fn cell_sums(#[value(plastic)] plastic: Plastic, #[interp(v)] v: &mut [f64; 2]) {
-    *v = [plastic.alpha, 1.0];
+/// Cauchy's stress, for the picture.
+#[operator(input(u, space = s), data(plastic), output(cauchy))]
+fn stress<const D: usize>(
+    #[grad(u)] du: SMatrix<D, D>,
+    #[param] metal: Metal,
+    #[value(plastic)] plastic: Plastic,
+    #[value(cauchy)] cauchy: &mut SymMatrix<3>,
+) {
+    let (f, mut state) = (deformation(du), plastic);
+    *cauchy = metal.update(f, &mut state) / f.det();
 }
 
 /// In GPa.
@@ -245,11 +256,14 @@ fn cycle<const D: usize>(options: &Options, mesh: &Mesh, job: &Job) -> Result<Su
     }
 
     if let Some(path) = &options.flags.output {
-        let cells = Space::discontinuous(mesh, 0, 2)?.with_quadrature(space.quadrature())?;
-        let sums = CellSums { cells, plastic: plastic.vector()? }.on(&mesh.cells(), device)?.evaluate()?;
-        let means: Vec<_> = sums.to_values::<[f64; 2]>()?.iter().map(|[sum, volume]| sum / volume).collect();
-        let cells = Space::discontinuous(mesh, 0, 1)?;
-        mesh.write_vtu(path, &[("displacement", &space, &u.to_vec()?), ("plastic_strain", &cells, &means)])?;
+        let (cells, state) = (mesh.cells(), plastic.vector()?);
+        let stress =
+            Stress::<D> { s: space.clone(), metal, plastic: state.clone() }.on(&cells, device)?.applied_to(&u)?;
+        Picture::new(mesh)
+            .field("displacement", &space, &u)
+            .cell_means("plastic_strain", &cells, &state, |point: Plastic| point.alpha)
+            .projection("stress", &cells, &stress, space.degree() - 1, |stress: SymMatrix<3>| stress)
+            .write(path)?;
     }
     let plastic_strain = extremes(&job.ranks, plastic.values()?.iter().map(|point| point.alpha))?;
     Ok(Summary { dofs: space.halo().global_len()?, increments, plastic_strain })

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use ceed_dsl::{Cg, Convergence, Family, Mesh, Newton, NewtonHistory, Space, Vector};
+use ceed_dsl::{Cg, Convergence, Family, Mesh, Newton, NewtonHistory, Quadrature, Space, Vector};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::{Flags, Job, extremes};
@@ -90,8 +90,7 @@ pub fn solve_nonlinear_with_progress(job: &Job, newton: &Newton<'_>, u: &mut Vec
 
 /// The length, area or volume of a mesh.
 pub fn measure(mesh: &Mesh) -> Result<f64> {
-    let constants = Space::discontinuous(mesh, 0, 1)?;
-    Ok(constants.l2_error(&constants.interpolate(|_| [1.0])?, |_| [0.0])?.powi(2))
+    Ok(mesh.integrate(&mesh.cells(), Quadrature::Order(1 + mesh.dim() * mesh.geometry_degree()), |_| [1.0])?[0])
 }
 
 impl Solution {

@@ -1,4 +1,4 @@
-"""Reads a VTU or PVTU file with VTK and meshio, and prints as JSON what they find in each cell."""
+"""Reads a VTU, PVTU or PVD file with VTK and meshio, and prints their samples as JSON."""
 
 import json
 import sys
@@ -6,8 +6,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import meshio
+import numpy as np
+from numpy.typing import NDArray
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkCommonCore import reference
+from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes
 from vtkmodules.vtkIOXML import vtkXMLGenericDataObjectReader
 
 # Inside every reference cell, and on no plane of symmetry.
@@ -17,19 +20,19 @@ PLACES = [(0.13, 0.29, 0.41), (0.62, 0.07, 0.19)]
 Sample = dict[str, object]
 
 
+def arrays_of(data: vtkDataSetAttributes) -> dict[str, NDArray[np.float64]]:
+    arrays = [data.GetArray(i) for i in range(data.GetNumberOfArrays())]
+    return {
+        a.GetName(): vtk_to_numpy(a).reshape(a.GetNumberOfTuples(), -1) for a in arrays
+    }
+
+
 def sample_with_vtk(path: Path) -> list[Sample]:
     reader = vtkXMLGenericDataObjectReader()
     reader.SetFileName(str(path))
     reader.Update()
     grid = reader.GetOutput()
-    arrays = [
-        grid.GetPointData().GetArray(i)
-        for i in range(grid.GetPointData().GetNumberOfArrays())
-    ]
-    fields = {
-        a.GetName(): vtk_to_numpy(a).reshape(grid.GetNumberOfPoints(), -1)
-        for a in arrays
-    }
+    fields, of_cells = arrays_of(grid.GetPointData()), arrays_of(grid.GetCellData())
     samples: list[Sample] = []
     for index in range(grid.GetNumberOfCells()):
         cell = grid.GetCell(index)
@@ -40,7 +43,7 @@ def sample_with_vtk(path: Path) -> list[Sample]:
             values = {
                 name: (weights @ field[points]).tolist()
                 for name, field in fields.items()
-            }
+            } | {name: rows[index].tolist() for name, rows in of_cells.items()}
             samples.append({"position": position, "fields": values})
     return samples
 
@@ -58,16 +61,28 @@ def sample_with_meshio(path: Path) -> list[Sample]:
             "fields": {
                 name: field[point].reshape(-1).tolist()
                 for name, field in mesh.point_data.items()
+            }
+            | {
+                name: blocks[number][cell].reshape(-1).tolist()
+                for name, blocks in mesh.cell_data.items()
             },
         }
-        for block in mesh.cells
-        for point in block.data[:, [0, -1]].flat
+        for number, block in enumerate(mesh.cells)
+        for cell, nodes in enumerate(block.data)
+        for point in nodes[[0, -1]]
     ]
 
 
-def main(path: Path) -> None:
-    json.dump(sample_with_vtk(path) + sample_with_meshio(path), sys.stdout)
+def sample(path: Path) -> list[Sample]:
+    """Only ParaView has a reader for PVD files, so their list is read here."""
+    if path.suffix != ".pvd":
+        return sample_with_vtk(path) + sample_with_meshio(path)
+    return [
+        found | {"time": float(entry.attrib["timestep"])}
+        for entry in ElementTree.parse(path).iterfind("Collection/DataSet")
+        for found in sample(path.with_name(entry.attrib["file"]))
+    ]
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    json.dump(sample(Path(sys.argv[1])), sys.stdout)

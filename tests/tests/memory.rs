@@ -5,12 +5,13 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicIsize, Ordering};
 
 use ceed_dsl::prelude::*;
-use ceed_dsl::{DeviceError, Error, Result};
+use ceed_dsl::{DeviceError, Error, Picture, Result, TimeSeries};
 use ceed_dsl_tests::{Call, StandIn};
 
 struct Counting;
 
 static BYTES: AtomicIsize = AtomicIsize::new(0);
+static PEAK_BYTES: AtomicIsize = AtomicIsize::new(0);
 
 /// How many more arrays can be allocated before one fails; all, if it is negative.
 static ARRAYS_LEFT: AtomicIsize = AtomicIsize::new(-1);
@@ -29,7 +30,8 @@ unsafe impl GlobalAlloc for Counting {
         if layout.size() >= ARRAY_BYTES && (ARRAYS_LEFT.fetch_sub(1, Ordering::Relaxed) == 0 || !fits) {
             return std::ptr::null_mut();
         }
-        BYTES.fetch_add(layout.size() as isize, Ordering::Relaxed);
+        let before = BYTES.fetch_add(layout.size() as isize, Ordering::Relaxed);
+        PEAK_BYTES.fetch_max(before + layout.size() as isize, Ordering::Relaxed);
         // SAFETY: the caller's promise.
         unsafe { System.alloc(layout) }
     }
@@ -163,6 +165,35 @@ fn a_picture_is_written_or_refused_in_any_memory(degree: usize, num_comp: usize)
     }
 }
 
+/// The most that `work` has allocated at one time.
+fn room_for(work: &dyn Fn() -> Result<()>) -> isize {
+    let start = BYTES.load(Ordering::Relaxed);
+    PEAK_BYTES.store(start, Ordering::Relaxed);
+    work().unwrap();
+    PEAK_BYTES.load(Ordering::Relaxed) - start
+}
+
+fn a_picture_takes_the_memory_of_one_array() -> Result<()> {
+    let (folder, mesh) = (tempfile::tempdir().unwrap(), Mesh::unit_box(Topology::Quad, &[40, 40])?);
+    let (path, space) = (folder.path().join("x.vtu"), Space::new(&mesh, 3, 3)?);
+    let u = Vector::zeros(&Device::cpu_with_threads(1)?, space.num_dofs())?;
+    let picture = |count| (0..count).fold(Picture::new(&mesh), |picture, n| picture.field(&format!("{n}"), &space, &u));
+    let [one, many] = [1, 8].map(|count| room_for(&|| picture(count).write(&path)));
+    // The vector on the host, the array, and the numbers of the points.
+    let array = (space.num_dofs() * size_of::<f64>()) as isize;
+    assert!(one < 3 * array && many < one + array / 20, "{one} and {many} bytes for arrays of {array}");
+    Ok(())
+}
+
+fn show_and_integrate() -> Result<()> {
+    let (folder, mesh) = (tempfile::tempdir().unwrap(), Mesh::unit_box(Topology::Line, &[8000])?);
+    let (cells, space) = (mesh.cells(), Space::new(&mesh, 1, 1)?);
+    let points = space.at_points(&cells, &Device::cpu_with_threads(1)?, |[x, ..]| [x])?;
+    space.integrate(&cells, mesh.coordinates(), |at| [at.value(0)])?;
+    let picture = Picture::new(&mesh).cell_groups("group").projection("x", &cells, &points, 1, |x: f64| x);
+    TimeSeries::create(folder.path().join("x.pvd"), &mesh.ranks())?.write(0.0, &picture)
+}
+
 fn cycles_do_not_grow(device: &Device, on_device: impl Fn() -> usize) {
     let cycles = |count: usize| {
         for _ in 0..count {
@@ -185,6 +216,8 @@ fn nothing_leaks_after_any_failure_or_in_ten_thousand_cycles() {
     for (degree, num_comp) in [(1, 1), (1, 9), (4, 1), (4, 20)] {
         a_picture_is_written_or_refused_in_any_memory(degree, num_comp);
     }
+    a_picture_takes_the_memory_of_one_array().unwrap();
+    each_array_on_the_host_fails_in_turn(show_and_integrate, 10);
     let card = StandIn::new();
     cycles_do_not_grow(&card.device(), || card.live_resources());
     cycles_do_not_grow(&Device::cpu_with_threads(1).unwrap(), || 0);

@@ -32,6 +32,7 @@ mod programs;
 mod ranks;
 mod regions;
 mod restrictions;
+mod results;
 mod safety;
 mod second_order;
 mod solver;

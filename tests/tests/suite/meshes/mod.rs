@@ -8,7 +8,7 @@ mod gmsh;
 mod hybrid;
 mod refinement;
 mod spaces;
-mod vtu;
+pub mod vtu;
 
 use std::fmt::Display;
 

@@ -118,19 +118,19 @@ fn a_pipe_is_written_into_and_not_replaced() {
 }
 
 /// What VTK and meshio find at some positions in each cell.
-fn samples_of(path: &Path) -> Vec<Value> {
+pub fn samples_of(path: &Path) -> Vec<Value> {
     let python = std::env::var_os("CEED_DSL_PYTHON").expect("CEED_DSL_PYTHON is not set");
     let run = Command::new(python).arg(data_path("meshes/sample_vtu.py")).arg(path).output().unwrap();
     assert!(run.status.success() && run.stderr.is_empty(), "{}", String::from_utf8_lossy(&run.stderr));
     serde_json::from_slice(&run.stdout).unwrap()
 }
 
-fn position(sample: &Value) -> [f64; 3] {
+pub fn position(sample: &Value) -> [f64; 3] {
     serde_json::from_value(sample["position"].clone()).unwrap()
 }
 
 #[track_caller]
-fn assert_found(sample: &Value, name: &str, expected: &[f64], case: impl std::fmt::Debug) {
+pub fn assert_found(sample: &Value, name: &str, expected: &[f64], case: impl std::fmt::Debug) {
     let got: Vec<f64> = serde_json::from_value(sample["fields"][name].clone()).unwrap();
     let agree = got.len() == expected.len() && got.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-11);
     assert!(agree, "{name} on {case:?}: {got:?} is not {expected:?}");
