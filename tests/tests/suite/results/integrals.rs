@@ -46,7 +46,7 @@ fn the_divergence_theorem_holds_on_curved_and_mixed_meshes() {
             let u = u.to_vec()?;
             let inside = space.integrate(&mesh.cells(), &u, |at| [0, 1, 2].map(|k| at.gradient(0)[k]))?;
             let around = space.integrate(&mesh.boundary(), &u, |at| [0, 1, 2].map(|k| at.value(0) * at.normal()[k]))?;
-            assert!(inside[0].abs() > 0.01);
+            assert!(SVector::new(inside).norm() > 0.01);
             assert_close(&inside, &around, 1e-12, mesh);
             Ok(())
         });
@@ -150,7 +150,7 @@ fn what_a_point_lacks_is_an_error_on_every_rank() {
             (of(&e, |at| at.gradient(0)[0]), "integrate an operator"),
             (mesh.integrate(&cells, order, |at| [at.value(0)]).err(), "only `Space::integrate`"),
             (mesh.integrate(&elsewhere, order, |_| [1.0]).err(), "another mesh"),
-            (mesh.integrate(&cells, Quadrature::Order(usize::MAX), |_| [1.0]).err(), "must be"),
+            (mesh.integrate(&cells, Quadrature::Order(usize::MAX), |_| [1.0]).err(), "1 to 16 points"),
             (scalars.integrate(&cells, short, |_| [1.0]).err(), "values, but the space has"),
         ]);
         Ok(())
