@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use ceed_dsl::PointLocator;
 use ceed_dsl::prelude::*;
 use ceed_dsl_examples::{DeviceFlags, exit_status, parse_output, tabulate};
 use clap::Parser;
@@ -90,13 +91,13 @@ pub fn run(options: &Options, device: &Device) -> Result<Summary> {
     let mesh = Mesh::unit_box(Topology::Quad, &[options.cells.into(); 2])?;
     let space = Space::new(&mesh, options.degree.into(), 1)?;
     let Elements { dofs, shape, nodes, map, .. } = space.cells()?;
-    let grid = Grid::new(&mesh, &nodes, options.cells.into())?;
+    let locator = PointLocator::new(&mesh)?;
     let x = Vector::from_slice(device, mesh.coordinates())?;
     let stream = space.interpolate(|[x, y, _]| [((PI * x).sin() * (PI * y).sin()).powi(2) / PI])?;
     let stream = Vector::from_slice(device, &stream)?;
 
     let (mut positions, masses) = blob(options.particles as usize)?;
-    let (mut cells, mut points) = grid.locate(&positions)?;
+    let (mut cells, mut points) = locate(&locator, &positions)?;
     let mass = Vector::from_slice(device, &masses)?;
     let mut summary = Summary { mass: mass.sum()?, mass_error: 0.0, crossings: 0 };
 
@@ -113,7 +114,7 @@ pub fn run(options: &Options, device: &Device) -> Result<Summary> {
             *position = (*position + TIME_STEP * velocity).clamp(0.0, 1.0);
         }
         let previous = cells;
-        (cells, points) = grid.locate(&positions)?;
+        (cells, points) = locate(&locator, &positions)?;
         summary.crossings += previous.iter().zip(&cells).filter(|(old, new)| old != new).count();
         swirl.set_points(&points)?;
         deposit.set_points(&points)?;
@@ -139,32 +140,9 @@ fn blob(count: usize) -> Result<(Vec<[f64; 2]>, Vec<f64>)> {
     Ok((tabulate(count, position)?, tabulate(count, |n| (1.0 - area(n)) / count as f64)?))
 }
 
-/// Finds positions in the cells of a square box.
-struct Grid {
-    side: usize,
-    /// The mesh's element in each place, row by row.
-    elements: Vec<u32>,
-}
-
-impl Grid {
-    fn new(mesh: &Mesh, nodes: &Restriction, side: usize) -> Result<Self> {
-        let mut elements = tabulate(side * side, |_| 0)?;
-        for elem in 0..nodes.num_elem() {
-            let corner = |axis| (mesh.coordinates()[nodes.index(elem, 0, axis)] * side as f64).round() as usize;
-            elements[corner(1) * side + corner(0)] = elem as u32;
-        }
-        Ok(Self { side, elements })
-    }
-
-    fn locate(&self, positions: &[[f64; 2]]) -> Result<(Vec<u32>, Points)> {
-        let scaled = |n: usize| positions[n].map(|x| x * self.side as f64);
-        let cell = |x: f64| (x as usize).min(self.side - 1);
-        let cells = tabulate(positions.len(), |n| {
-            let [column, row] = scaled(n).map(cell);
-            self.elements[row * self.side + column]
-        })?;
-        let coords = tabulate(positions.len(), |n| scaled(n).map(|x| 2.0 * (x - cell(x) as f64) - 1.0))?;
-        let points = Points::new(2, self.elements.len(), &cells, coords.as_flattened())?;
-        Ok((cells, points))
-    }
+/// Each particle's cell, and the particles as an operator takes them.
+fn locate(locator: &PointLocator, positions: &[[f64; 2]]) -> Result<(Vec<Option<usize>>, Points)> {
+    let locations = locator.locate(positions)?;
+    let cells = tabulate(positions.len(), |n| locations.as_slice()[n].map(|found| found.cell()))?;
+    Ok((cells, locations.points(Topology::Quad)?.0))
 }

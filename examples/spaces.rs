@@ -1,10 +1,12 @@
-//! Times making each family's space, beside a Lagrange space of as many unknowns.
+//! Times making each family's space, beside a Lagrange space of as many unknowns; or finding points in a mesh.
 
 use std::process::ExitCode;
+use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use ceed_dsl::prelude::*;
-use ceed_dsl_examples::{exit_status, median_seconds, parse_count};
+use ceed_dsl::{Outside, PointLocator, Probes};
+use ceed_dsl_examples::{exit_status, median_seconds, parse_count, tabulate};
 use clap::Parser;
 
 /// Times making the spaces of each family on a box, in nanoseconds for each unknown.
@@ -21,6 +23,10 @@ struct Options {
     /// The degrees; the discontinuous space has one less
     #[arg(long, value_delimiter = ',', default_value = "1,2,4,6", value_parser = clap::value_parser!(u8).range(1..=8))]
     degree: Vec<u8>,
+
+    /// Time finding this many random points in a distorted box of as many cells instead, in seconds
+    #[arg(long, value_name = "N", value_parser = parse_count, conflicts_with_all = ["dofs", "degree"])]
+    locate: Option<usize>,
 }
 
 type Constructor = fn(&Mesh, usize) -> ceed_dsl::Result<Space>;
@@ -30,7 +36,35 @@ const FAMILIES: [Constructor; 3] =
     [Space::nedelec, Space::raviart_thomas, |mesh, degree| Space::discontinuous(mesh, degree - 1, 1)];
 
 fn main() -> ExitCode {
-    exit_status(run(&Options::parse()))
+    let options = Options::parse();
+    exit_status(options.locate.map_or_else(|| run(&options), locate))
+}
+
+/// In brackets is the ratio of the index and the search together to making the mesh.
+fn locate(count: usize) -> Result<()> {
+    use Topology::{Hex, Prism, Pyramid, Quad, Tet, Triangle};
+    let device = Device::cpu();
+    println!("{:14}{:>10}{:>8}{:>15}{:>8}{:>8}", "shape", "cells", "index", "search", "probes", "read");
+    for (cell, each) in [(Quad, 1), (Triangle, 2), (Hex, 1), (Tet, 6), (Prism, 2), (Pyramid, 3)] {
+        let (mesh, meshing) = timed(|| Mesh::distorted_box(cell, 1, (count + count / 30).div_ceil(each)))?;
+        let mut random = fastrand::Rng::with_seed(1);
+        let points = tabulate(count, |_| [0, 1, 2].map(|k| if k < cell.dim() { random.f64() } else { 0.0 }))?;
+        let (locator, index) = timed(|| PointLocator::new(&mesh))?;
+        let (locations, search) = timed(|| locator.locate(&points))?;
+        let space = Space::new(&mesh, 1, 1)?;
+        let (probes, making) = timed(|| Probes::new(&space, &locations, Outside::Refuse, &device))?;
+        let x = Vector::from_slice(&device, &space.interpolate(|[x, ..]| [x])?)?;
+        let (values, read) = timed(|| probes.read(&x))?;
+        ensure!(values.iter().zip(&points).all(|(x, point)| (x - point[0]).abs() < 1e-10), "a probe is wrong");
+        let (name, cells, ratio) = (cell.to_string(), mesh.num_cells(), (index + search) / meshing);
+        println!("{name:14}{cells:10}{index:8.2}{search:8.2} ({ratio:4.1}){making:8.2}{read:8.3}");
+    }
+    Ok(())
+}
+
+fn timed<T>(work: impl FnOnce() -> ceed_dsl::Result<T>) -> Result<(T, f64)> {
+    let start = Instant::now();
+    Ok((work()?, start.elapsed().as_secs_f64()))
 }
 
 fn run(options: &Options) -> Result<()> {

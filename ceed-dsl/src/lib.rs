@@ -118,6 +118,7 @@ pub use error::{
     OperatorError, PointsError, RanksError, RestrictionError, Result, SolverError,
 };
 pub use language::{QValue, detach, gradient, implicit_root, local_solve, try_local_solve};
+pub use mesh::locate::{Location, Locations, PointLocator};
 pub use mesh::{ElementBlock, Group, Mesh, Region};
 /// The version of the `mpi` crate that [`Ranks::from_mpi`] takes communicators of.
 #[cfg(feature = "mpi")]
@@ -142,6 +143,7 @@ pub use solver::{AuxiliarySpace, Eigenpairs, Lobpcg, Potentials};
 pub use solver::{BlockBuilder, BlockPreconditioner, InnerSolver, NullSpace};
 pub use solver::{Complexified, Ilu, Krylov, NewtonProgress};
 pub use space::conditions::{DirichletBuilder, Place};
+pub use space::probes::{MeshTransfer, Outside, Probes};
 pub use space::{Elements, Facet, InverseMass, OnFacets, OnSpaces, Quadrature, QuadraturePoint, Space, SpaceOperator};
 #[cfg(feature = "vtu")]
 pub use space::{Picture, TimeSeries};

@@ -1,4 +1,4 @@
-//! Arbitrary points inside tensor elements.
+//! Arbitrary points inside elements.
 
 use std::fmt;
 use std::sync::Arc;
@@ -6,7 +6,8 @@ use std::sync::Arc;
 use crate::error::{PointsError, Result};
 use crate::memory;
 
-/// Points at arbitrary places in lines, quadrilaterals or hexahedra, to use in place of a rule.
+/// Points at arbitrary places in elements of one shape, to use in place of a rule.
+/// [`Locations::points`](crate::Locations::points) makes them from physical coordinates.
 ///
 /// A point's number is its place in the arrays given to [`Points::new`]. Fields without a
 /// restriction are `[point][comp]` by that number, so they follow a point to another element.
@@ -36,8 +37,8 @@ struct Places {
 impl Points {
     /// Point `p` lies in element `elements[p]`, at the reference coordinates `coords[p][k]`.
     ///
-    /// An element may hold any number of points, including none. The reference element is
-    /// `[-1, 1]^dim`; outside it the shape functions are extrapolated.
+    /// An element may hold any number of points, including none. Outside the
+    /// [reference element](crate::Topology) the shape functions are extrapolated.
     pub fn new(dim: usize, num_elem: usize, elements: &[u32], coords: &[f64]) -> Result<Self> {
         if !(1..=3).contains(&dim) {
             return Err(PointsError::Dimension { dim }.into());
@@ -149,7 +150,7 @@ impl fmt::Debug for Points {
     }
 }
 
-fn check_array(array: &'static str, values: &[f64], points: usize, each: usize) -> Result<()> {
+pub(crate) fn check_array(array: &'static str, values: &[f64], points: usize, each: usize) -> Result<()> {
     let (len, expected) = (values.len(), points * each);
     if len != expected {
         return Err(PointsError::Length { array, len, points, expected }.into());

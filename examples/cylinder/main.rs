@@ -6,15 +6,17 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use ceed_dsl::prelude::*;
-use ceed_dsl::{Ilu, Krylov};
+use ceed_dsl::{Ilu, Krylov, Outside, PointLocator, Probes};
 use ceed_dsl_examples::{DeviceFlags, Job, exit_status, parse_count, parse_output, solve_nonlinear_with_progress};
 use clap::Parser;
 
 const VISCOSITY: f64 = 0.001;
 /// What turns a force into its coefficient: 2 over the diameter and the square of the mean inflow.
 const COEFFICIENT: f64 = 500.0;
+/// A hundredth of the diameter.
+const NEAR_DISC: f64 = 0.001;
 
 /// The Navier-Stokes equations. With the gradient in place of the strain, the natural condition lets the flow leave freely.
 #[operator(input(u, space = velocity), input(p, space = pressure), output(v, space = velocity), output(q, space = pressure))]
@@ -55,7 +57,7 @@ pub struct Options {
     #[arg(long, value_name = "P", default_value_t = 5, value_parser = clap::value_parser!(u8).range(2..=12))]
     degree: u8,
 
-    /// A Gmsh file of the channel, with the groups inlet, walls and cylinder, and vertices at the disc's front and back
+    /// A Gmsh file of the channel, with the groups inlet, walls and cylinder
     #[arg(long, value_name = "FILE", conflicts_with = "dofs")]
     mesh: Option<PathBuf>,
 
@@ -138,17 +140,16 @@ pub fn run(options: &Options, device: &Device) -> Result<Flow> {
     let forces = traction.on(&mesh.boundary_group("cylinder")?, device)?.applied_to(&state)?.to_vec()?;
     let [drag, lift] = [0, 1].map(|k| COEFFICIENT * forces[velocity.range()].iter().skip(k).step_by(2).sum::<f64>());
 
-    let (values, nodes) = (state.to_vec()?, pressure.positions()?);
-    let pressure_at = |x: f64| {
-        let node = nodes.chunks(2).position(|node| (node[0] - x).hypot(node[1] - 0.2) < 1e-7);
-        node.map(|node| values[pressure.range()][node]).with_context(|| format!("the mesh has no vertex at ({x}, 0.2)"))
-    };
-    let pressure_difference = pressure_at(0.15)? - pressure_at(0.25)?;
+    // The disc's front and back may lie just outside cells that only approximate it.
+    let ends = PointLocator::new(&mesh)?.with_tolerance(NEAR_DISC)?.locate(&[[0.15, 0.2], [0.25, 0.2]])?;
+    let pressures = Probes::new(&pressure, &ends, Outside::Refuse, device)?.read(&state)?;
+    let pressure_difference = pressures[0] - pressures[1];
     if let Some(path) = &options.output {
+        let values = state.to_vec()?;
         mesh.write_vtu(path, &[("velocity", &velocity, &values), ("pressure", &pressure, &values)])?;
     }
     let (steps, iterations) = (history.step_lengths.len(), history.linear_iterations.iter().sum());
-    Ok(Flow { dofs: values.len(), steps, iterations, drag, lift, pressure_difference })
+    Ok(Flow { dofs: state.len(), steps, iterations, drag, lift, pressure_difference })
 }
 
 fn mesh(options: &Options, device: &Device) -> Result<Mesh> {

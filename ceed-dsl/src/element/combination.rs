@@ -7,6 +7,7 @@ use super::dense::{combine, inverse};
 use super::dofs::Dof;
 use super::evaluations::Partial;
 use super::factor::Factor;
+use super::monomials::Monomials;
 use super::shape_functions::ShapeFunctions;
 use crate::{Result, Rule, Topology};
 
@@ -60,5 +61,10 @@ impl ShapeFunctions for Combination {
         let table = self.lagrange.factors(Partial { component: 0, ..partial }, rule)?.remove(0);
         let entries = table.entries.chunks(table.num_nodes).flat_map(|row| combine(values, row.iter().copied()));
         Some(vec![Factor::from_entries(rule.num_points(), entries.collect())])
+    }
+
+    fn monomials(&self, partial: Partial) -> Option<Monomials> {
+        let values = self.values.get(partial.component)?;
+        Some(self.lagrange.monomials(Partial { component: 0, ..partial })?.combined(values))
     }
 }

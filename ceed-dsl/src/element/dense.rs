@@ -1,7 +1,7 @@
 //! Small dense matrices, by rows, which change one basis of functions into another.
 
 /// Gauss-Jordan elimination with row pivoting.
-pub(super) fn inverse(mut rows: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
+pub(crate) fn inverse(mut rows: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
     let n = rows.len();
     for (i, row) in rows.iter_mut().enumerate() {
         row.resize(2 * n, 0.0);

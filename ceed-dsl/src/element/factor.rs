@@ -1,5 +1,6 @@
 //! One table of points by nodes, and what is known of it.
 
+use super::monomials::Derivative;
 use super::polynomials::Polynomials;
 use crate::sort;
 
@@ -17,6 +18,8 @@ pub(crate) struct Factor {
     /// The Lagrange polynomials whose product it tabulates, so that it can be evaluated at other points. Empty
     /// for any other functions.
     pub polynomials: Vec<Polynomials>,
+    /// The same for the table of a whole element.
+    pub derivatives: Vec<Derivative>,
 }
 
 /// What reversing both the points and the nodes does to a table.
@@ -50,7 +53,7 @@ impl Factor {
         let is_identity = num_points == num_nodes
             && entries.iter().enumerate().all(|(n, &entry)| entry == f64::from(n / num_nodes == n % num_nodes));
         let symmetry = symmetry.map_or(Symmetry::None, |(_, symmetry)| symmetry);
-        Self { num_points, num_nodes, entries, symmetry, is_identity, polynomials: Vec::new() }
+        Self { num_points, num_nodes, entries, symmetry, is_identity, polynomials: Vec::new(), derivatives: Vec::new() }
     }
 
     /// The table of one direction. If it has a symmetry but for rounding, that is made exact.
@@ -77,7 +80,12 @@ impl Factor {
         if self.polynomials.is_empty() || other.polynomials.is_empty() {
             polynomials.clear();
         }
-        Self { polynomials, ..Self::from_entries(self.num_points, entries) }
+        let mut derivatives = [&self.derivatives[..], &other.derivatives].concat();
+        sort::few_by_key(&mut derivatives, Derivative::key);
+        if self.derivatives.is_empty() || other.derivatives.is_empty() {
+            derivatives.clear();
+        }
+        Self { polynomials, derivatives, ..Self::from_entries(self.num_points, entries) }
     }
 
     pub fn at(&self, point: usize, node: usize) -> f64 {

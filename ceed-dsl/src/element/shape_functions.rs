@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::dofs::Dof;
 use super::evaluations::{Formula, Partial, Sobolev};
 use super::factor::Factor;
+use super::monomials::{Derivative, Monomials};
 use super::tabulation::{Tabulation, Term};
 use crate::Rule;
 use crate::error::BasisError;
@@ -19,6 +20,11 @@ pub(crate) trait ShapeFunctions: Send + Sync + RefUnwindSafe {
 
     /// The tables at the points of `rule` whose product is that derivative. None if it vanishes for the whole block.
     fn factors(&self, partial: Partial, rule: &Rule) -> Option<Vec<Factor>>;
+
+    /// That derivative for arbitrary points, if the functions are never sum-factorised.
+    fn monomials(&self, _: Partial) -> Option<Monomials> {
+        None
+    }
 }
 
 /// A finite element on its reference cell.
@@ -57,7 +63,11 @@ impl Element {
             let starts =
                 self.blocks.iter().scan(0, |next, block| Some(std::mem::replace(next, *next + block.num_nodes())));
             self.blocks.iter().zip(starts).filter_map(move |(block, first_node)| {
-                let factors = block.factors(partial, rule)?.into_iter().map(Arc::new).collect();
+                let mut factors = block.factors(partial, rule)?;
+                if !block.are_sum_factorised(rule) {
+                    factors[0].derivatives.push(Derivative::new(block, partial));
+                }
+                let factors = factors.into_iter().map(Arc::new).collect();
                 Some(Term { first_node, entry, facet: 0, sign, factors })
             })
         };

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::factor::Factor;
+use super::polynomials::MAX_LINE_NODES;
 use crate::sort;
 
 /// What a basis gives at each point: `num_entries` numbers for each component of a field.
@@ -108,7 +109,33 @@ impl Tabulation {
 
     /// Whether it can be evaluated at points other than the rule's.
     pub fn has_polynomials(&self) -> bool {
-        self.is_sum_factorised && self.factors().all(|factor| !factor.polynomials.is_empty())
+        self.factors().all(|factor| match &factor.derivatives[..] {
+            _ if self.is_sum_factorised => !factor.polynomials.is_empty(),
+            derivatives => !derivatives.is_empty() && derivatives.iter().all(|it| it.monomials().is_some()),
+        })
+    }
+
+    /// Makes `table` every shape function at one point, `[entry][node]`. It must be a basis's own, and
+    /// [have polynomials](Self::has_polynomials).
+    pub fn at_point(&self, point: [f64; 3], table: &mut Vec<f64>) {
+        table.clear();
+        table.resize(self.num_entries * self.num_nodes, 0.0);
+        for term in &self.terms {
+            let (row, sign) = (&mut table[term.entry * self.num_nodes + term.first_node..], f64::from(term.sign));
+            if let [derivative] = &term.factors[0].derivatives[..] {
+                derivative.monomials().expect("it has polynomials").add_row(point, sign, row);
+                continue;
+            }
+            let mut lines = [[1.0; MAX_LINE_NODES]; 3];
+            for ((line, factor), x) in lines.iter_mut().zip(&term.factors).zip(point) {
+                line.iter_mut().zip(factor.polynomials[0].at(x)).for_each(|(to, value)| *to = value);
+            }
+            let [nx, ny, nz] = term.extents();
+            for (n, row) in row.chunks_mut(nx).take(ny * nz).enumerate() {
+                let across = sign * lines[1][n % ny] * lines[2][n / ny];
+                row.iter_mut().zip(lines[0]).for_each(|(sum, along)| *sum += across * along);
+            }
+        }
     }
 
     /// None unless the terms are those of [`ValueAndGradient`], in two or three dimensions.

@@ -1,6 +1,6 @@
 //! Boxes around points, along the axes.
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Bounds {
     pub low: [f64; 3],
     pub high: [f64; 3],
@@ -32,8 +32,10 @@ impl Bounds {
         (0..3).all(|k| self.low[k] - margin <= point[k] && point[k] <= self.high[k] + margin)
     }
 
+    /// It has no branches, which a search would mispredict.
+    #[inline]
     pub fn meets(&self, other: &Self) -> bool {
-        (0..3).all(|k| self.low[k] <= other.high[k] && other.low[k] <= self.high[k])
+        (0..3).fold(true, |meets, k| meets & (self.low[k] <= other.high[k]) & (other.low[k] <= self.high[k]))
     }
 
     /// The bits of the coordinates of the centre of `inner`, interleaved.

@@ -14,6 +14,7 @@ mod hanging;
 pub(crate) mod jacobian;
 mod limit;
 mod listing;
+pub(crate) mod locate;
 mod nearby;
 pub(crate) mod neighbours;
 pub(crate) mod node_order;

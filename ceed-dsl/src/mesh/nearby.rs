@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::{memory, sort};
 
 /// A direction, of length just under 1, along which the points of no grid line up.
-const SKEW: [f64; 3] = [0.327_190_413, 0.571_843_629, 0.752_284_183];
+pub(super) const SKEW: [f64; 3] = [0.327_190_413, 0.571_843_629, 0.752_284_183];
 
 /// Points with their numbers, sorted by how far they lie along one direction.
 pub(super) struct NearbyPoints(Vec<(usize, [f64; 3])>);

@@ -56,6 +56,15 @@ impl Numbering {
         Ok(Self { degree, num_nodes, blocks })
     }
 
+    /// The block of a cell that is counted through all of them, and its place there.
+    pub fn place_of(&self, mut cell: usize) -> (usize, usize) {
+        let mut block = 0;
+        while cell >= self.blocks[block].len() {
+            (cell, block) = (cell - self.blocks[block].len(), block + 1);
+        }
+        (block, cell)
+    }
+
     /// The same nodes, with interleaved components.
     pub fn with_components(&self, num_comp: usize) -> Result<Self> {
         let mut numbering = self.clone();

@@ -16,7 +16,8 @@ use crate::{Basis, Device, Points, Restriction, Result, Strides, Vector};
 pub enum Batch<'a> {
     /// This many elements, at the points of the basis's rule.
     Elements(usize),
-    /// The elements of these points, at the points. The basis must be sum-factorised.
+    /// The elements of these points, at the points. On a line, a quadrilateral or a hexahedron the basis must be
+    /// sum-factorised.
     Points(&'a Points),
 }
 

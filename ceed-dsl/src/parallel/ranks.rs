@@ -57,6 +57,9 @@ pub struct Message {
     pub reals: *mut [f64],
 }
 
+/// Adds words to those for a rank.
+type SendWords<'a> = &'a mut dyn FnMut(usize, &[u64]) -> Result<()>;
+
 /// The processes that solve one problem together. Clones are cheap.
 ///
 /// The default is this process alone, so one program serves both cases. A call that is *collective*
@@ -154,6 +157,16 @@ impl Ranks {
         memory::collect(
             incoming.iter().filter(|words| !words.is_empty()).flat_map(|words| bytemuck::cast_slice(words)).copied(),
         )
+    }
+
+    /// Delivers what `write` sends to each rank, and returns what each sent here. If `write` fails on any rank, all
+    /// fail. Collective.
+    pub(crate) fn post(&self, write: &mut dyn FnMut(SendWords) -> Result<()>) -> Result<Vec<Vec<u64>>> {
+        let mut outgoing = vec![Vec::<u64>::new(); self.size()];
+        self.agree(write(&mut |rank, words| {
+            memory::reserve(&mut outgoing[rank], words.len()).map(|()| outgoing[rank].extend_from_slice(words))
+        }))?;
+        self.all_to_all(outgoing)
     }
 
     /// Every rank's list. Collective.

@@ -12,7 +12,7 @@ use crate::mesh::geometry::padded;
 use crate::{Rule, memory};
 
 /// The points of one table of the geometry's functions, which keeps that within its limit.
-const POINTS_IN_A_TABLE: usize = 1024;
+pub(super) const POINTS_IN_A_TABLE: usize = 1024;
 
 /// Writes a function's values at a position.
 type Function<'a> = &'a dyn Fn([f64; 3], &mut [f64]);

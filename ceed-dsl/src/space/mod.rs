@@ -12,6 +12,7 @@ mod l2_error;
 mod null_space;
 mod on;
 mod orientation;
+pub(crate) mod probes;
 mod quadrature;
 mod region_dofs;
 mod rotation;

@@ -117,18 +117,23 @@ impl Space {
         })
     }
 
-    /// Makes unknowns of a function's values at the [`positions`](Self::positions). They differ only on an axis.
-    pub(super) fn project_on_axes(&self, vector: &mut [f64]) {
-        let Some(joined) = self.rotating_sides() else {
-            return;
-        };
+    /// For each node on an axis, what makes a vector of its unknowns.
+    pub(super) fn spreads(&self) -> HashMap<u32, Matrix> {
         let mut spreads = HashMap::new();
+        let Some(joined) = self.rotating_sides() else {
+            return spreads;
+        };
         for (block, vertices) in self.nodes.blocks.iter().zip(&self.mesh.vertices.blocks) {
             joined.for_each_node(vertices, self.degree(), |place, placement| {
                 spreads.extend(joined.placements()[placement].spread().map(|spread| (block.offsets()[place], spread)));
             });
         }
-        for (node, spread) in spreads {
+        spreads
+    }
+
+    /// Makes unknowns of a function's values at the [`positions`](Self::positions). They differ only on an axis.
+    pub(super) fn project_on_axes(&self, vector: &mut [f64]) {
+        for (node, spread) in self.spreads() {
             for comps in self.vectors() {
                 let unknowns = &mut vector[self.start + node as usize * self.num_comp..][comps.clone()];
                 let value = padded(unknowns);

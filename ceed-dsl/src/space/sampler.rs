@@ -31,6 +31,15 @@ impl Space {
 pub(super) struct Jacobian([[f64; 3]; 3]);
 
 impl Jacobian {
+    /// From the first `dim` of the tangents.
+    pub fn new([a, mut b, c]: [[f64; 3]; 3], dim: usize) -> Self {
+        let unit = |vector: [f64; 3]| vector.map(|x| x / dot(&vector, &vector).sqrt());
+        if dim == 1 {
+            b = unit(if a[0].abs() > a[2].abs() { [-a[1], a[0], 0.0] } else { [0.0, -a[2], a[1]] });
+        }
+        Self([a, b, if dim < 3 { unit(cross(&a, &b)) } else { c }])
+    }
+
     pub fn det(&self) -> f64 {
         dot(&cross(&self.0[0], &self.0[1]), &self.0[2])
     }
@@ -91,12 +100,8 @@ impl<'a> CellMap<'a> {
             let tangents = self.evaluator.derivatives(&self.nodes, axis);
             self.jacobians.iter_mut().zip(tangents).for_each(|(jacobian, tangent)| jacobian.0[axis] = *tangent);
         }
-        let unit = |vector: [f64; 3]| vector.map(|x| x / dot(&vector, &vector).sqrt());
-        for Jacobian([a, b, c]) in self.jacobians.iter_mut().filter(|_| self.dim < 3) {
-            if self.dim == 1 {
-                *b = unit(if a[0].abs() > a[2].abs() { [-a[1], a[0], 0.0] } else { [0.0, -a[2], a[1]] });
-            }
-            *c = unit(cross(a, b));
+        for jacobian in self.jacobians.iter_mut().filter(|_| self.dim < 3) {
+            *jacobian = Jacobian::new(jacobian.0, self.dim);
         }
     }
 }

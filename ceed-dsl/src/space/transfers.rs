@@ -97,7 +97,7 @@ impl Space {
         Transfer::of_evaluation(&parts, evaluation, self.degree(), [&self.halo, &into.halo], counts)
     }
 
-    fn in_words(&self) -> String {
+    pub(super) fn in_words(&self) -> String {
         let components = if self.num_comp == 1 { String::new() } else { format!(" with {} components", self.num_comp) };
         format!("a {} space of degree {}{components}", self.family, self.degree())
     }

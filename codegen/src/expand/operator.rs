@@ -232,7 +232,7 @@ impl Operator<'_> {
             /// Like `build`, to evaluate at arbitrary points in place of the bases' rule.
             ///
             /// # Errors
-            /// As for `build`, and if a basis is no tensor product.
+            /// As for `build`, and if a basis is known only at the points of its rule.
             pub fn build_at(self, #device: &::ceed_dsl::Device, #points: &::ceed_dsl::Points) -> ::ceed_dsl::Result<::ceed_dsl::Operator<Self>> {
                 ::ceed_dsl::Operator::at_points(self, #device, #points)
             }

@@ -13,7 +13,7 @@ template <int N, class Items> using Nth = typename Pick<N, Items>::Type;
 struct Unit {
   static constexpr int COLS = 1;
   static constexpr bool IS_IDENTITY = true;
-  INLINE static void Row(Scalar, Scalar *row) { row[0] = 1; }
+  INLINE static void Row(const Scalar *, Scalar *row) { row[0] = 1; }
 };
 
 // SIGN times a product of factors, which goes to one ENTRY of the result. X, Y and Z are places in its block's lists.

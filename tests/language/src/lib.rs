@@ -100,5 +100,9 @@ struct Spaces;
 struct Facets;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/probes.md")]
+struct Probes;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/precision.md")]
 struct Precision;

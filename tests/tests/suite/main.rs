@@ -28,6 +28,7 @@ mod plasticity;
 mod precision;
 mod preconditioners;
 mod prisms_and_pyramids;
+mod probes;
 mod programs;
 mod ranks;
 mod regions;

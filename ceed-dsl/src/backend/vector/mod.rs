@@ -245,7 +245,7 @@ fn next_revision() -> u64 {
     NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
-pub(super) fn check_len(operation: &'static str, expected: usize, found: usize) -> Result<()> {
+pub(crate) fn check_len(operation: &'static str, expected: usize, found: usize) -> Result<()> {
     if expected == found {
         return Ok(());
     }

@@ -1,8 +1,10 @@
 //! Lagrange polynomials on the prism.
 
 use super::simplex::SimplexLagrange;
+use crate::Topology;
 use crate::element::evaluations::Partial;
 use crate::element::factor::Factor;
+use crate::element::monomials::Monomials;
 use crate::element::polynomials::Polynomials;
 use crate::element::shape_functions::ShapeFunctions;
 use crate::rule::{Rule, lobatto_nodes};
@@ -44,5 +46,18 @@ impl ShapeFunctions for PrismLagrange {
             entries.extend(line.at(point[2]).flat_map(|slow| triangle.iter().map(move |fast| fast * slow)));
         }
         Some(vec![Factor::from_entries(rule.num_points(), entries)])
+    }
+
+    fn monomials(&self, partial: Partial) -> Option<Monomials> {
+        let (triangle, line) =
+            (self.triangle.in_powers(), SimplexLagrange::new(1, self.line.nodes.len() - 1).in_powers());
+        let (mut powers, mut coefficients) = (Vec::new(), Vec::new());
+        for (&[below, above, ..], slow) in line.0.iter().zip(&line.1) {
+            for (&[a, b, c, ..], fast) in triangle.0.iter().zip(&triangle.1) {
+                powers.push([a, b, c, below, above, 0]);
+                coefficients.push(slow.iter().flat_map(|slow| fast.iter().map(move |fast| fast * slow)).collect());
+            }
+        }
+        Monomials::derivative(Topology::Prism, powers, coefficients, partial.orders)
     }
 }

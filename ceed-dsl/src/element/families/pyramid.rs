@@ -9,16 +9,9 @@ use crate::cell::{self, CellNodes, Position, Topology};
 use crate::element::dense::{combine, inverse};
 use crate::element::evaluations::Partial;
 use crate::element::factor::Factor;
+use crate::element::monomials::{AT_APEX, Monomials, variables};
 use crate::element::shape_functions::ShapeFunctions;
 use crate::rule::Rule;
-
-/// The gradients of the affine functions whose powers make a Bernstein function: the four that vanish on a
-/// triangular face, such as `(1 - z + x) / 2`, then `1 - z` and `z`.
-const GRADIENTS: [[f64; 3]; 6] =
-    [[0.5, 0.0, -0.5], [-0.5, 0.0, -0.5], [0.0, 0.5, -0.5], [0.0, -0.5, -0.5], [0.0, 0.0, -1.0], [0.0, 0.0, 1.0]];
-
-/// A point this near to the apex is the apex, since rounding decides the direction in which it lies.
-const AT_APEX: f64 = 1e-13;
 
 /// The Lagrange functions of one degree, as combinations of Bernstein functions.
 pub(crate) struct PyramidLagrange {
@@ -62,6 +55,13 @@ impl ShapeFunctions for PyramidLagrange {
         let entries = rule.points().chunks(3).flat_map(|point| self.at(partial.orders, point));
         Some(vec![Factor::from_entries(rule.num_points(), entries.collect())])
     }
+
+    fn monomials(&self, partial: Partial) -> Option<Monomials> {
+        let scaled = |(function, row): (&Bernstein, &Vec<f64>)| row.iter().map(|x| function.scale * x).collect();
+        let coefficients = self.bernstein.iter().zip(&self.coefficients).map(scaled).collect();
+        let powers = self.bernstein.iter().map(|function| function.powers).collect();
+        Monomials::derivative(Topology::Pyramid, powers, coefficients, partial.orders)
+    }
 }
 
 /// Nodes that are the triangle's and the quadrilateral's on the faces.
@@ -88,7 +88,7 @@ fn nodes(degree: usize) -> Vec<f64> {
     cell::lattice(Topology::Pyramid, degree).into_iter().flat_map(node).collect()
 }
 
-/// A product of powers of the affine functions that have the [`GRADIENTS`].
+/// A product of powers of the pyramid's [`variables`].
 #[derive(Clone, Copy)]
 struct Bernstein {
     scale: f64,
@@ -111,11 +111,11 @@ impl Bernstein {
         orders[direction] -= 1;
         let by_product_rule = |factor: usize| {
             let mut lower = self;
-            lower.scale *= f64::from(self.powers[factor]) * GRADIENTS[factor][direction];
+            lower.scale *= f64::from(self.powers[factor]) * variables(Topology::Pyramid)[factor][direction];
             lower.powers[factor] -= 1;
             if lower.scale == 0.0 { 0.0 } else { lower.at(orders, point) }
         };
-        (0..GRADIENTS.len()).map(by_product_rule).sum()
+        (0..self.powers.len()).map(by_product_rule).sum()
     }
 
     fn value(self, point: &[f64]) -> f64 {

@@ -1,8 +1,10 @@
 //! Lagrange polynomials on the triangle and the tetrahedron.
 
+use crate::Topology;
 use crate::element::dense::{combine, inverse};
 use crate::element::evaluations::Partial;
 use crate::element::factor::Factor;
+use crate::element::monomials::{MAX_VARIABLES, Monomials};
 use crate::element::shape_functions::ShapeFunctions;
 use crate::rule::{Rule, lobatto_nodes};
 
@@ -40,6 +42,17 @@ impl SimplexLagrange {
     pub fn at(&self, orders: [usize; 3], point: &[f64]) -> Vec<f64> {
         combine(&self.coefficients, self.indices.iter().map(|index| bernstein(index, orders, point)))
     }
+
+    /// The powers of the barycentric coordinates in each monomial, and its coefficient in each polynomial.
+    pub fn in_powers(&self) -> (Vec<[i32; MAX_VARIABLES]>, Vec<Vec<f64>>) {
+        let factorial = |n: usize| (1..=n).product::<usize>() as f64;
+        let monomial = |(index, row): (&Vec<usize>, &Vec<f64>)| {
+            let scale = index.iter().fold(factorial(index.iter().sum()), |scale, &power| scale / factorial(power));
+            let powers = std::array::from_fn(|n| index.get(n).map_or(0, |&power| power as i32));
+            (powers, row.iter().map(|x| scale * x).collect())
+        };
+        self.indices.iter().zip(&self.coefficients).map(monomial).unzip()
+    }
 }
 
 impl ShapeFunctions for SimplexLagrange {
@@ -54,6 +67,12 @@ impl ShapeFunctions for SimplexLagrange {
     fn factors(&self, partial: Partial, rule: &Rule) -> Option<Vec<Factor>> {
         let entries = rule.points().chunks(rule.dim()).flat_map(|point| self.at(partial.orders, point));
         Some(vec![Factor::from_entries(rule.num_points(), entries.collect())])
+    }
+
+    fn monomials(&self, partial: Partial) -> Option<Monomials> {
+        let topology = if self.indices[0].len() == 3 { Topology::Triangle } else { Topology::Tet };
+        let (powers, coefficients) = self.in_powers();
+        Monomials::derivative(topology, powers, coefficients, partial.orders)
     }
 }
 

@@ -4,9 +4,9 @@
 
 use std::ops::Range;
 
-use crate::element::{Factor, MAX_LINE_NODES, Polynomials, Tabulation};
+use crate::element::{Derivative, Factor, MAX_LINE_NODES, MAX_VARIABLES, Monomials, Polynomials, Tabulation};
 use crate::form::Field;
-use crate::simd::{Simd, Wide};
+use crate::simd::{MAX_LANES, Simd, Wide};
 
 /// The values, and the first and second derivatives.
 const MAX_ORDERS: usize = 3;
@@ -14,6 +14,7 @@ const MAX_ORDERS: usize = 3;
 /// The rows of the factors at the points lie in a scratch array, counted in registers. Its first is 1.
 pub(super) struct TermsAtPoints {
     lines: Vec<Line>,
+    dense: Vec<DenseRow>,
     /// Rows that are the product of two others: the three starts, and their length.
     products: Vec<[usize; 4]>,
     terms: Vec<TermRows>,
@@ -29,6 +30,12 @@ struct Line {
     at: usize,
 }
 
+/// One derivative of all functions of a cell that has no factor for each direction. Its monomials follow its row.
+struct DenseRow {
+    derivative: Derivative,
+    at: usize,
+}
+
 struct TermRows {
     first_node: usize,
     /// The place of its entry among the field's reals, for each component.
@@ -40,7 +47,8 @@ struct TermRows {
 impl TermsAtPoints {
     /// Every factor must have its polynomials.
     pub fn new(field: &Field, tabulation: &Tabulation) -> Self {
-        let mut plan = Self { lines: Vec::new(), products: Vec::new(), terms: Vec::new(), scratch_len: 1 };
+        let mut plan =
+            Self { lines: Vec::new(), dense: Vec::new(), products: Vec::new(), terms: Vec::new(), scratch_len: 1 };
         for term in &tabulation.terms {
             let rows = [0, 1, 2].map(|k| term.factors.get(k).map_or(0..1, |factor| plan.row(k, factor)));
             let reals = (0..field.num_comp).map(|comp| field.real_of(comp, term.entry)).collect();
@@ -51,7 +59,9 @@ impl TermsAtPoints {
 
     fn row(&mut self, direction: usize, factor: &Factor) -> Range<usize> {
         let len = factor.num_nodes;
-        let starts: Vec<_> = factor.polynomials.iter().map(|polynomials| self.line(direction, polynomials)).collect();
+        let mut starts: Vec<_> =
+            factor.polynomials.iter().map(|polynomials| self.line(direction, polynomials)).collect();
+        starts.extend(factor.derivatives.iter().map(|derivative| self.dense_row(derivative, len)));
         let multiply = |left, right| match self.products.iter().find(|known| known[1..] == [left, right, len]) {
             Some(known) => known[0],
             None => {
@@ -84,6 +94,18 @@ impl TermsAtPoints {
         line.at + derivative * nodes.len()
     }
 
+    fn dense_row(&mut self, derivative: &Derivative, len: usize) -> usize {
+        // A diagonal may multiply the functions of two bases.
+        if let Some(known) = self.dense.iter().find(|known| known.derivative.is_like(derivative)) {
+            return known.at;
+        }
+        let (at, derivative) = (self.scratch_len, derivative.clone());
+        let row = DenseRow { derivative, at };
+        self.scratch_len += len + row.monomials().powers.len();
+        self.dense.push(row);
+        at
+    }
+
     /// Works out the rows at the points whose reference coordinates are `[direction][lane]`.
     #[inline(always)]
     pub fn tabulate<S: Simd>(&self, simd: S, coords: &[f64], rows: &mut [f64]) {
@@ -94,6 +116,9 @@ impl TermsAtPoints {
                 1 => line.tabulate::<S, 2>(simd, x, rows),
                 _ => line.tabulate::<S, MAX_ORDERS>(simd, x, rows),
             }
+        }
+        for row in &self.dense {
+            row.tabulate(simd, coords, &mut rows[row.at * S::LANES..]);
         }
         for &[at, left, right, len] in &self.products {
             for i in 0..len {
@@ -154,6 +179,44 @@ impl TermRows {
     fn row<'a, S: Simd>(&self, rows: &'a [f64], direction: usize) -> std::slice::ChunksExact<'a, f64> {
         let Range { start, end } = self.rows[direction];
         rows[start * S::LANES..end * S::LANES].chunks_exact(S::LANES)
+    }
+}
+
+impl DenseRow {
+    fn monomials(&self) -> &Monomials {
+        self.derivative.monomials().expect("binding has checked that there are polynomials")
+    }
+
+    /// `[variable][lane]`
+    fn variables(&self, coords: &[f64], lanes: usize) -> [f64; MAX_VARIABLES * MAX_LANES] {
+        let (monomials, mut variables) = (self.monomials(), [0.0; MAX_VARIABLES * MAX_LANES]);
+        for lane in 0..lanes {
+            let at_point = monomials.variables_at([0, 1, 2].map(|k| coords[k * lanes + lane]));
+            (0..MAX_VARIABLES).for_each(|n| variables[n * lanes + lane] = at_point[n]);
+        }
+        variables
+    }
+
+    #[inline(always)]
+    fn tabulate<S: Simd>(&self, simd: S, coords: &[f64], rows: &mut [f64]) {
+        let (Monomials { powers, coefficients, .. }, variables) = (self.monomials(), self.variables(coords, S::LANES));
+        let (row, monomials) = rows.split_at_mut(coefficients[0].len() * S::LANES);
+        for m in 0..powers.len() {
+            let mut monomial = Wide::splat(simd, 1.0);
+            for n in 0..MAX_VARIABLES {
+                for _ in 0..powers[m][n] {
+                    monomial = monomial * Wide::load(simd, &variables, n);
+                }
+            }
+            monomial.store(monomials, m);
+        }
+        for i in 0..coefficients[0].len() {
+            let mut sum = Wide::splat(simd, 0.0);
+            for m in 0..coefficients.len() {
+                sum = Wide::load(simd, monomials, m).mul_add(Wide::splat(simd, coefficients[m][i]), sum);
+            }
+            sum.store(row, i);
+        }
     }
 }
 

@@ -97,7 +97,7 @@ impl SharedMemory {
             (Method::Collocated, _) => stages.group * (dim - 1) * cube,
             (Method::Dense, false) => stages.group * field.elem_size(),
             (Method::Dense, true) => stages.group * form.points_per_elem().unwrap_or(0),
-            (Method::AtPoints, true) => self.threads.at_points * record_len(field),
+            (Method::AtPoints, true) => self.threads.at_points * record_len(field, dim),
         }
     }
 
@@ -185,11 +185,12 @@ fn num_cubes(field: &Field, blocks_go_together: bool) -> usize {
 }
 
 /// What each arbitrary point leaves in shared memory for a written field: the largest `RECORD` of `at_points.hip`.
-fn record_len(field: &Field) -> usize {
+fn record_len(field: &Field, dim: usize) -> usize {
     let of_block = |terms: &Vec<_>| {
         let block = FactorLists::new(terms);
         let rows: usize = block.factors.iter().flatten().map(|factor| factor.num_nodes).sum();
-        (rows + field.num_comp * block.terms.len()) | 1
+        let units = dim - block.factors.len();
+        (rows + units + field.num_comp * block.terms.len()) | 1
     };
     field.tabulation().and_then(|tabulation| tabulation.blocks().iter().map(of_block).max()).unwrap_or(0)
 }

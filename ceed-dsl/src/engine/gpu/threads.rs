@@ -155,6 +155,11 @@ impl ElementThreads {
             interleaves_elements,
         };
         if let Sampling::Points(points) = &form.sampling {
+            // On the way back, the threads share out the nodes of a dense basis. Its points' records are long.
+            let dense = form.fields.iter().filter_map(Field::tabulation).filter(|sum| !sum.is_sum_factorised);
+            if let Some(nodes) = dense.map(|sum| sum.num_nodes).max() {
+                return threads(nodes.div_ceil(8).next_power_of_two().max(8), 8, 1, 1);
+            }
             // On the way back, each x-line of nodes has a thread.
             let at_points = [4, 16, 32][points.dim() - 1];
             return threads(blocks.map(|[_, y, z]| y * z).fold(at_points, usize::max), at_points, 1, 1);

@@ -24,7 +24,7 @@ use crate::error::{MeshError, Result};
 use crate::memory;
 use masters::Masters;
 pub(crate) use masters::Placement;
-use motion::{IDENTITY, Matrix, Point};
+use motion::{IDENTITY, Matrix, Point, ROUNDING, are_close};
 use sides::Sides;
 
 /// Points match if they are this share of the mesh's size apart, about what a file in single precision leaves.
@@ -61,6 +61,8 @@ pub(crate) struct Joined {
     /// For each vertex, its number among those on the whole mesh's joined sides; unset for the others.
     side_vertices: Vec<u32>,
     masters: Arc<Masters>,
+    /// The motions of the links that do not rotate.
+    pub translations: Vec<Point>,
 }
 
 impl Mesh {
@@ -152,9 +154,11 @@ impl Mesh {
         let [x, y, z, i, j, k] = self.ranks().max([x, y, z, i, j, k])?;
         let tolerance = Bounds { low: [-i, -j, -k], high: [x, y, z] }.tolerance(TOLERANCE);
         let join = || -> Result<_> {
-            let masters =
-                Masters::new(&pairs::find(&self, &links, &sides, tolerance)?, sides.num_vertices(), self.dim())?;
-            let joined = Joined { side_vertices: sides.vertices_of(&self)?, masters: masters.into() };
+            let pairs = pairs::find(&self, &links, &sides, tolerance)?;
+            let masters = Masters::new(&pairs, sides.num_vertices(), self.dim())?;
+            let straight = pairs.iter().filter(|link| are_close(&link.motion.rotation, &IDENTITY, ROUNDING));
+            let translations = straight.map(|link| link.motion.shift).collect();
+            let joined = Joined { side_vertices: sides.vertices_of(&self)?, masters: masters.into(), translations };
             let is_joined = |facet| regions.iter().any(|side| side.members().binary_search(facet).is_ok());
             let open = self.boundary.members().iter().filter(|&facet| !is_joined(facet));
             Ok((joined, Region::new(&self.vertices, self.boundary.dim, memory::collect(open.copied())?)))
@@ -195,7 +199,10 @@ impl Periodicity {
         if let Some(whole) = &self.joined {
             let kept = whole.side_vertices.iter().zip(numbers).filter(|&(_, &number)| number != UNSET);
             let side_vertices = memory::collect(kept.map(|(&vertex, _)| vertex))?;
-            part.joined = Some(Joined { side_vertices, masters: whole.masters.clone() }.into());
+            part.joined = Some(
+                Joined { side_vertices, masters: whole.masters.clone(), translations: whole.translations.clone() }
+                    .into(),
+            );
         }
         Ok(part)
     }

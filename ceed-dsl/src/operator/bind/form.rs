@@ -11,7 +11,7 @@ use crate::form::{Assembly, Field, FieldBasis, Form, MAX_ELEMENTS, Sampling, che
 use crate::operator::definition::{Bindings, Bound};
 use crate::qfunction::Extents;
 use crate::restriction::Orientation;
-use crate::{Basis, Points, Restriction, Result};
+use crate::{Basis, Points, Restriction, Result, Topology};
 
 /// The most points in an element of an operator with no basis.
 const MAX_POINTS: usize = 4096;
@@ -67,7 +67,8 @@ pub(in crate::operator) fn checked(
     let num_elem = num_elem.ok_or(OperatorError::Unsized)?;
     let sampling = match points {
         Some(points) => {
-            fields.iter().try_for_each(|field| check_at_points(field, points))?;
+            let shape = fields.iter().find_map(|field| Some(field.basis.as_ref()?.basis.rule().topology()));
+            fields.iter().try_for_each(|field| check_at_points(field, points, shape))?;
             Sampling::Points(points.clone())
         }
         None => sampling(&fields, total_points.and_then(|total| total.checked_div(num_elem)))?,
@@ -202,13 +203,22 @@ fn sampling(fields: &[Field], points_in_data: Option<usize>) -> Result<Sampling,
     Ok(Sampling::Rule(shared.clone()))
 }
 
-fn check_at_points(field: &Field, points: &Points) -> Result<(), OperatorError> {
+/// `shape` is that of the first basis.
+fn check_at_points(field: &Field, points: &Points, shape: Option<Topology>) -> Result<(), OperatorError> {
     let cause = match &field.basis {
-        Some(used) if !used.tabulation.has_polynomials() => {
-            "its basis is no tensor product of Lagrange polynomials on a Gauss or Lobatto rule".to_owned()
+        Some(used) if !used.tabulation.has_polynomials() => match used.basis.rule().topology() {
+            own if own.is_tensor() => {
+                "its basis is no tensor product of Lagrange polynomials on a Gauss or Lobatto rule"
+            }
+            _ if !used.basis.has_traces() => "its basis is made from tables, which hold no values there",
+            _ => "second derivatives on a pyramid have no limit at its apex",
         }
+        .to_owned(),
         Some(used) if used.basis.dim() != points.dim() => {
             format!("its basis has dimension {}, but the points have {}", used.basis.dim(), points.dim())
+        }
+        Some(used) if Some(used.basis.rule().topology()) != shape => {
+            format!("its basis is on a {}, but an earlier field's is on another shape", used.basis.rule().topology())
         }
         None if field.elem_size() > 1 => {
             format!("it has no basis, so it needs no restriction or one with `elem_size` 1, not {}", field.elem_size())

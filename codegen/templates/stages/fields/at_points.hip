@@ -1,4 +1,4 @@
-// A sum-factorised basis at arbitrary points: its 1D polynomials are evaluated at each point.
+// A basis at arbitrary points: its factors are evaluated at each point. A dense basis is a single x-line of nodes.
 
 template <class S, class B> struct BlockAtPoints {
   static constexpr int C = S::NUM_COMP, PX = B::PX, PY = B::PY, PZ = B::PZ, NUM_TERMS = B::NUM_TERMS;
@@ -9,8 +9,9 @@ template <class S, class B> struct BlockAtPoints {
   // Odd, to spread the banks.
   static constexpr int RECORD = (TERMS_AT + C * NUM_TERMS) | 1;
 
-  // This thread's x-line of nodes, on the way back.
-  Scalar nodal[C][PX] = {};
+  // On the way back each thread has an x-line of nodes, or every SHARES-th node of the only line.
+  static constexpr int SHARES = DIM > 1 && PY * PZ == 1 ? THREADS_PER_ELEM : 1, OWN = (PX + SHARES - 1) / SHARES;
+  Scalar nodal[C][OWN] = {};
 
   INLINE static void AddToPoint(const LVec<S> &lvec, const Element &elem, const Point &point, Scalar *reads) {
     const FactorRows<B> rows(point);
@@ -52,28 +53,31 @@ template <class S, class B> struct BlockAtPoints {
         record[TERMS_AT + c * NUM_TERMS + term] = B::SignOf(term) * writes[S::RealOf(c, B::EntryOf(term))];
     }
     elem.Sync();
-    if (elem.thread < PY * PZ) for (int n = 0; n < point.count; n++) AddRecord(elem, records + n * RECORD);
+    if (elem.thread < PY * PZ * SHARES) for (int n = 0; n < point.count; n++) AddRecord(elem, records + n * RECORD);
   }
 
   INLINE void WriteNodes(const LVec<S> &lvec, const Element &elem) const {
-    if (elem.thread < PY * PZ) UNROLL(x, PX) {
-      const Node node = lvec.Locate(elem, B::FIRST_NODE + elem.thread * PX + x);
-      UNROLL(c, C) ScatterAdd(lvec, elem, node, c, nodal[c][x]);
+    if (elem.thread < PY * PZ * SHARES) UNROLL(i, OWN) if (OwnX(elem, i) < PX) {
+      const Node node = lvec.Locate(elem, B::FIRST_NODE + OwnLine(elem) * PX + OwnX(elem, i));
+      UNROLL(c, C) ScatterAdd(lvec, elem, node, c, nodal[c][i]);
     }
   }
 
 private:
+  INLINE static int OwnLine(const Element &elem) { return SHARES > 1 ? 0 : elem.thread; }
+  INLINE static int OwnX(const Element &elem, int i) { return SHARES > 1 ? i * SHARES + elem.thread : i; }
+
   INLINE void AddRecord(const Element &elem, const Scalar *record) {
     UNROLL(fx, B::NUM_X) {
       Scalar sums[C];
       UNROLL(c, C) sums[c] = -0.0;
       UNROLL(term, NUM_TERMS) if (B::FactorOf(term, 0) == fx) {
         Scalar across = 1;
-        if (DIM > 1) across *= record[Y_AT + B::FactorOf(term, 1) * PY + elem.thread % PY];
-        if (DIM > 2) across *= record[Z_AT + B::FactorOf(term, 2) * PZ + elem.thread / PY];
+        if (DIM > 1) across *= record[Y_AT + B::FactorOf(term, 1) * PY + OwnLine(elem) % PY];
+        if (DIM > 2) across *= record[Z_AT + B::FactorOf(term, 2) * PZ + OwnLine(elem) / PY];
         UNROLL(c, C) sums[c] += across * record[TERMS_AT + c * NUM_TERMS + term];
       }
-      UNROLL(x, PX) UNROLL(c, C) nodal[c][x] += sums[c] * record[fx * PX + x];
+      UNROLL(i, OWN) if (OwnX(elem, i) < PX) UNROLL(c, C) nodal[c][i] += sums[c] * record[fx * PX + OwnX(elem, i)];
     }
   }
 };

@@ -1,4 +1,4 @@
-// A small sum-factorised basis that is written at arbitrary points. Each thread sums its own points
+// A small basis that is written at arbitrary points. Each thread sums its own points
 // for all nodes in registers, and the element's threads meet only once, at the end.
 
 template <class S, class = typename S::Blocks> struct PrivateSumsField;

@@ -130,9 +130,9 @@ fn points_must_fit_the_operator() {
     assert_refused(at(Points::new(1, 2, &[0], &[0.0])), &["needs weights", "with_volumes"]);
     assert_refused(at(Points::new(1, 3, &[0], &[0.0])), &["`u` has 2 elements", "points has 3"]);
     assert_refused(at(Points::new(2, 2, &[0], &[0.0; 2])), &["`u`", "dimension 1", "have 2"]);
-    let triangle = Basis::lagrange(1, &Rule::simplex(2, 2).unwrap()).unwrap();
+    let on_own_rule = Basis::lagrange(1, &Rule::from_points(Topology::Quad, &[0.1, 0.2], &[4.0]).unwrap()).unwrap();
     assert_refused(
-        triangle.interp(&device, Batch::Points(&Points::new(2, 1, &[], &[]).unwrap()), 1),
+        on_own_rule.interp(&device, Batch::Points(&Points::new(2, 1, &[], &[]).unwrap()), 1),
         &["no tensor product"],
     );
 }

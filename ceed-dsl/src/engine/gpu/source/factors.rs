@@ -1,7 +1,8 @@
 //! A sum of terms as the types of `terms.hip`, and the definitions of the factors in it.
 
 use super::table::{listed, table};
-use crate::element::{Factor, Polynomials, Term};
+use crate::Topology;
+use crate::element::{self, Derivative, Factor, Monomials, Polynomials, Term};
 use crate::engine::gpu::factor_lists::{FactorLists, place_in};
 use crate::form::Form;
 
@@ -38,7 +39,8 @@ impl Factors {
     /// The type of a factor, which is defined if it is new.
     pub fn name(&mut self, factor: &Factor) -> String {
         if self.are_polynomials {
-            let each: Vec<_> = factor.polynomials.iter().map(|polynomials| self.polynomials(polynomials)).collect();
+            let mut each: Vec<_> = factor.polynomials.iter().map(|polynomials| self.polynomials(polynomials)).collect();
+            each.extend(factor.derivatives.iter().map(|derivative| self.monomials(derivative)));
             return each.into_iter().reduce(|left, right| format!("Product<{left}, {right}>")).unwrap_or_default();
         }
         let Factor { num_points, num_nodes, is_identity, .. } = factor;
@@ -67,6 +69,28 @@ impl Factors {
             )
         });
         format!("Polynomials<Nodes_{place}, {}>", polynomials.derivative)
+    }
+
+    /// The numbers are those of the variables, and then the powers and the coefficients of each monomial.
+    fn monomials(&mut self, derivative: &Derivative) -> String {
+        let Monomials { topology, powers, coefficients } = derivative.monomials().expect("binding has checked it");
+        let (variables, is_pyramid) = (element::variables(*topology), *topology == Topology::Pyramid);
+        let (count, cols, num_variables) = (powers.len(), coefficients[0].len(), variables.len());
+        let mut numbers = variables.as_flattened().to_vec();
+        for (powers, coefficients) in powers.iter().zip(coefficients) {
+            numbers.extend(powers[..num_variables].iter().map(|&power| f64::from(power)));
+            numbers.extend_from_slice(coefficients);
+        }
+        let place = self.define(num_variables + cols, numbers, |n| {
+            format!(
+                "struct Monomials_{n} {{
+  static constexpr int COUNT = {count}, COLS = {cols}, NUM_VARIABLES = {num_variables};
+  static constexpr bool IS_PYRAMID = {is_pyramid};
+  INLINE static Scalar At(int place) {{ return NUMBERS_{n}[place]; }}
+}};"
+            )
+        });
+        format!("SumsOf<Monomials_{place}>")
     }
 
     /// The place of these numbers. The first time, they are written with the struct that `reader` makes for them.
