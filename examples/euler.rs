@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use ceed_dsl::prelude::*;
+use ceed_dsl::{Scheme, TimeStepper};
 use ceed_dsl_examples::{Flags, Job, extremes, parse_real, progress_bar};
 use clap::Parser;
 
@@ -14,6 +15,8 @@ use clap::Parser;
 const GAMMA: f64 = 1.4;
 /// The velocity of the flow that carries the vortex.
 const WIND: [f64; 3] = [1.0, 0.5, 0.25];
+/// Those of [`Scheme::LowStorage4`].
+const STAGES: usize = 5;
 
 /// A state has `N = D + 2` numbers: the density, the momentum and the energy.
 #[qfunction]
@@ -38,10 +41,10 @@ fn flux<const D: usize, const N: usize>(u: SVector<N>, n: SVector<D>) -> (SVecto
 #[operator(input(u, space = s), output(v, space = s))]
 fn transport<const D: usize, const N: usize>(#[interp(u)] u: SVector<N>, #[grad(v)] dv: &mut SMatrix<N, D>) {
     let (velocity, pressure) = velocity_and_pressure::<D, N>(u);
-    *dv = u.outer(velocity);
+    *dv = u.outer(-velocity);
     for k in 0..D {
-        dv[1 + k][k] += pressure;
-        dv[N - 1][k] += pressure * velocity[k];
+        dv[1 + k][k] -= pressure;
+        dv[N - 1][k] -= pressure * velocity[k];
     }
 }
 
@@ -54,7 +57,7 @@ fn outflow<const D: usize, const N: usize>(
     #[interp(v)] v: &mut SVector<N>,
 ) {
     let ((own, speed), (other, other_speed)) = (flux::<D, N>(u, n), flux::<D, N>(u_outer, n));
-    *v = -0.5 * (own + other + speed.max(other_speed) * (u - u_outer));
+    *v = 0.5 * (own + other + speed.max(other_speed) * (u - u_outer));
 }
 
 /// How fast the fastest wave crosses the reference cell.
@@ -119,7 +122,7 @@ fn main() -> ExitCode {
     let options = Options::parse();
     options.flags.job.run(|job| {
         let Flow { dofs, steps, l2_error, mass_drift, seconds } = run(&options, job)?;
-        let stage_gdofs = 1e-9 * dofs as f64 * (STAGES.len() * steps) as f64 / seconds.as_secs_f64();
+        let stage_gdofs = 1e-9 * dofs as f64 * (STAGES * steps) as f64 / seconds.as_secs_f64();
         let summary = if options.flags.json {
             serde_json::json!({
                 "device": job.device.kind().to_string(),
@@ -154,16 +157,6 @@ pub fn run(options: &Options, job: &Job) -> Result<Flow> {
     }
 }
 
-/// The factors of the last increment and of the new one in each stage of Carpenter and Kennedy's method,
-/// which has order 4 and keeps two vectors.
-const STAGES: [[f64; 2]; 5] = [
-    [0.0, 1432997174477.0 / 9575080441755.0],
-    [-567301805773.0 / 1357537059087.0, 5161836677717.0 / 13612068292357.0],
-    [-2404267990393.0 / 2016746695238.0, 1720146321549.0 / 2090206949498.0],
-    [-3550918686646.0 / 2091501179385.0, 3134564353537.0 / 4481467310338.0],
-    [-1275806237668.0 / 842570457699.0, 2277821191437.0 / 14882151754819.0],
-];
-
 fn simulate<const D: usize, const N: usize>(options: &Options, mesh: &Mesh, job: &Job) -> Result<Flow> {
     let (device, degree, cells) = (&job.device, options.flags.degree, mesh.cells());
     // One point for each node makes the mass matrix diagonal. A uniform flow stays uniform if the rule is
@@ -172,41 +165,33 @@ fn simulate<const D: usize, const N: usize>(options: &Options, mesh: &Mesh, job:
     let s = Space::discontinuous(mesh, degree, N)?.with_quadrature(Quadrature::Gauss(points))?;
     let outflow = Outflow::<D, N> { s: s.clone() }.on(&mesh.interior_facets(), device)?;
     let balance = Transport::<D, N> { s: s.clone() }.on(&cells, device)?.with(outflow)?;
-    let (inverse_mass, rates) = (s.inverse_mass(device)?, CrossingRate::<D, N> { s: s.clone() }.on(&cells, device)?);
+    let mut stepper = TimeStepper::new(Scheme::LowStorage4, s.inverse_mass(device)?, |_| Ok(&balance))?;
+    let rates = CrossingRate::<D, N> { s: s.clone() }.on(&cells, device)?;
     let masses = MassAtPoints::<N> { s: s.clone() }.on(&cells, device)?;
     let total_mass = |u: &Vector| Ok::<_, ceed_dsl::Error>(job.ranks.sum([masses.applied_to(u)?.sum()?])?[0]);
 
     let vortex = Vortex::within(mesh, options.strength)?;
     let mut u = Vector::from_slice(device, &s.interpolate(|x| vortex.state::<N>(x, 0.0))?)?;
     let (mut rate, first_mass) = (rates.applied_to(&u)?, total_mass(&u)?);
-    let mut forces = balance.applied_to(&u)?;
-    let (mut slope, mut increment) = (inverse_mass.applied_to(&forces)?, Vector::zeros(device, u.len())?);
     // The reference simplex is smaller than the cube, and its modes are faster.
     let courant = if mesh.topologies().all(Topology::is_tensor) { 3.0 } else { 1.5 } / (D as f64).sqrt();
 
-    let (bar, mut time, mut steps) = (progress_bar(job, 100)?, 0.0, 0);
+    let bar = progress_bar(job, 100)?;
     device.synchronize()?;
     let start = Instant::now();
-    while time < options.time {
+    while stepper.time() < options.time {
         rates.apply(&u, &mut rate)?;
-        let own = rate.max()?;
+        let (own, time) = (rate.max()?, stepper.time());
         let [fastest] = job.ranks.max([if own.is_nan() { f64::INFINITY } else { own }])?;
         ensure!(fastest.is_finite(), "a pressure or a density fell below zero at time {time:.3}; use more unknowns");
-        let step = (courant / (fastest * (degree + 1).pow(2) as f64)).min(options.time - time);
-        for [kept, weight] in STAGES {
-            balance.apply(&u, &mut forces)?;
-            inverse_mass.apply(&forces, &mut slope)?;
-            increment.axpby(step, &slope, kept)?;
-            u.axpy(weight, &increment)?;
-        }
-        (time, steps) = (time + step, steps + 1);
-        bar.set_position((100.0 * time / options.time) as u64);
+        stepper.set_step_size(courant / (fastest * (degree + 1).pow(2) as f64));
+        stepper.step(&mut u, options.time)?;
+        bar.set_position((100.0 * stepper.time() / options.time) as u64);
     }
     device.synchronize()?;
-    let (seconds, values) = (start.elapsed(), u.to_vec()?);
+    let (seconds, values, steps) = (start.elapsed(), u.to_vec()?, stepper.steps() as usize);
 
-    let l2_error = s.l2_error(&values, |x| vortex.state::<N>(x, time))?;
-    ensure!(l2_error.is_finite(), "a pressure or a density fell below zero in the last step; use more unknowns");
+    let l2_error = s.l2_error(&values, |x| vortex.state::<N>(x, options.time))?;
     if let Some(path) = &options.flags.output {
         mesh.write_vtu(path, &[("state", &s, &values)])?;
     }

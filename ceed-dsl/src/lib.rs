@@ -28,6 +28,7 @@
 //! | apply, assemble or differentiate | [`SpaceOperator`], which is a [`Composite`] of [`Operator`]s |
 //! | use your own mesh code or elements | [`Restriction`], [`Basis`], [`Operator`] |
 //! | solve | [`Cg`], [`Minres`], [`Gmres`], [`Multigrid`], [`AuxiliarySpace`], [`Newton`], [`Lobpcg`] |
+//! | step in time | [`TimeStepper`] |
 //! | run on many processes | [`Ranks`], [`Halo`] |
 //!
 //! | feature | adds |
@@ -68,6 +69,7 @@ mod solver;
 mod sort;
 mod space;
 mod tensor;
+mod time;
 
 pub use backend::{Device, Indices, Vector};
 /// Turns the physics at one point into a finite element operator that runs as one kernel.
@@ -115,7 +117,7 @@ pub use element::{Basis, Family, Nodes};
 pub use engine::KernelDescription;
 pub use error::{
     BasisError, ConditionsError, DeviceError, Error, FailedAssertion, Fault, FilePlace, MeshError, NewtonHistory,
-    OperatorError, PointsError, RanksError, RestrictionError, Result, SolverError,
+    OperatorError, PointsError, RanksError, RestrictionError, Result, SolverError, TimeError,
 };
 pub use language::{QValue, detach, gradient, implicit_root, local_solve, try_local_solve};
 pub use mesh::locate::{Location, Locations, PointLocator};
@@ -148,6 +150,7 @@ pub use space::{Elements, Facet, InverseMass, OnFacets, OnSpaces, Quadrature, Qu
 #[cfg(feature = "vtu")]
 pub use space::{Picture, TimeSeries};
 pub use tensor::{CMatrix, CVector, Methods, SMatrix, SVector, SymMatrix};
+pub use time::{MassMatrix, Scheme, TimeStep, TimeStepper};
 
 /// What the macros' output refers to. Not part of the API.
 #[doc(hidden)]

@@ -10,6 +10,7 @@ mod points;
 mod ranks;
 mod restriction;
 mod solver;
+mod time;
 
 pub use assertion::{Assertion, FailedAssertion};
 pub use basis::BasisError;
@@ -21,6 +22,7 @@ pub use points::PointsError;
 pub use ranks::RanksError;
 pub use restriction::RestrictionError;
 pub use solver::{NewtonHistory, SolverError};
+pub use time::TimeError;
 
 /// The result of a call into this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -59,4 +61,7 @@ pub enum Error {
     /// Conditions on the unknowns were refused.
     #[error(transparent)]
     Conditions(#[from] ConditionsError),
+    /// A time step was refused or did not succeed.
+    #[error(transparent)]
+    Time(#[from] TimeError),
 }

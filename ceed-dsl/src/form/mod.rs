@@ -5,6 +5,7 @@ mod field;
 mod function;
 mod limits;
 mod pointwise;
+mod scaled;
 mod slots;
 
 use std::collections::HashMap;

@@ -7,6 +7,7 @@ use super::composite::Summand;
 use super::fused::Fused;
 use super::overlap::Overlap;
 use super::{Composite, Operator};
+use crate::backend::faults;
 use crate::error::OperatorError;
 use crate::{Precision, Result, Vector};
 
@@ -79,10 +80,11 @@ impl Composite {
 
     /// Reports the faults of a linear sum, which do not depend on its input. It sends no messages.
     pub(crate) fn run_parts_alone(&self) -> Result<()> {
-        for part in self.parts().chain(self.across.iter().flat_map(|term| term.operator.parts())) {
-            part.applied_to(&Vector::zeros(self.device(), part.input_len())?)?;
-        }
-        self.device().synchronize()
+        let mut parts = self.parts().chain(self.across.iter().flat_map(|term| term.operator.parts()));
+        let run = |part: &Operator| part.applied_to(&Vector::zeros(self.device(), part.input_len())?).map(drop);
+        // A time step that holds back its faults must not take these for its own.
+        let ((), fault) = faults::held_back(self.device(), || parts.try_for_each(run))?;
+        fault.map_or(Ok(()), |fault| Err(fault.into()))
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::{Device, LinearOperator, Result, SolverError, Vector};
 
 /// Fails unless `part`, of length `len` on `device`, goes with the vectors that `operator` takes.
-pub(super) fn check_part(operator: &dyn LinearOperator, part: &'static str, device: &Device, len: usize) -> Result<()> {
+pub(crate) fn check_part(operator: &dyn LinearOperator, part: &'static str, device: &Device, len: usize) -> Result<()> {
     if device.backend() != operator.device().backend() {
         let (expected, found) = (operator.device().to_string(), device.to_string());
         return Err(SolverError::DeviceMismatch { part, expected, found }.into());

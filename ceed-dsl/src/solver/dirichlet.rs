@@ -206,17 +206,21 @@ impl Dirichlet {
         self.ties.as_ref()
     }
 
-    /// Whether both fix the same unknowns of this rank, and have their constraints from one source.
+    pub(crate) fn has_ties(&self) -> bool {
+        self.ties.is_some()
+    }
+
+    /// Whether both fix the same unknowns of this rank, and have the same constraints but for their constants.
     pub(super) fn frees_the_same(&self, other: &Self) -> bool {
         let ties_match = match (self.ties(), other.ties()) {
-            (Some(own), Some(other)) => own.is(other),
+            (Some(own), Some(other)) => own.frees_the_same(other),
             (own, other) => own.is_none() && other.is_none(),
         };
         ties_match && self.indices.places() == other.indices.places()
     }
 
     /// The same conditions, with zero for every value and constant.
-    pub(super) fn homogeneous(&self) -> Result<Self> {
+    pub(crate) fn homogeneous(&self) -> Result<Self> {
         let values = Vector::zeros(self.values.device(), self.values.len())?;
         Ok(Self { values, ties: self.ties().map(Ties::homogeneous), ..self.clone() })
     }

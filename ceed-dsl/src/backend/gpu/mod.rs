@@ -229,7 +229,7 @@ impl Gpu {
         if faults != 0 {
             report.zero()?;
         }
-        DeviceError::check_fault(faults, element as usize)?;
+        super::faults::report(faults, element as usize)?;
         Ok(finish(&fetched[1..]))
     }
 

@@ -4,6 +4,7 @@ use std::ffi::CStr;
 use std::sync::Arc;
 
 use super::driver::{Driver, Handle, Transfer, Usage};
+use crate::backend::spares;
 use crate::error::{DeviceError, Result};
 
 /// Runs `work` with the driver's GPU current, and then puts back the one that was.
@@ -37,12 +38,19 @@ pub(crate) struct Buffer {
 
 impl Buffer {
     pub(super) fn new(driver: &Arc<dyn Driver>, bytes: usize) -> Result<Self> {
+        if let Some(spare) = spares::take(Self::kind(driver, bytes)) {
+            return Ok(spare);
+        }
+        // SAFETY: the GPU is current.
+        let alloc = || with_current(&**driver, || unsafe { driver.alloc(bytes) });
         let address = match bytes {
             0 => Some(0),
             // No card has 64 TiB, and a driver may call such a size invalid, or round it up to zero.
             _ if bytes as u64 > 1 << 46 => None,
-            // SAFETY: the GPU is current.
-            _ => with_current(&**driver, || unsafe { driver.alloc(bytes) })?,
+            _ => match alloc()? {
+                None if spares::free_all() => alloc()?,
+                address => address,
+            },
         };
         let kind = driver.card().limits.vendor.kind();
         Ok(Self {
@@ -57,6 +65,10 @@ impl Buffer {
     /// That much memory of the driver's GPU must lie at `address` for as long as the buffer lives.
     pub(super) unsafe fn borrowed(driver: &Arc<dyn Driver>, address: u64, bytes: usize) -> Self {
         Self { driver: driver.clone(), address, bytes, is_borrowed: true }
+    }
+
+    fn kind(driver: &Arc<dyn Driver>, bytes: usize) -> spares::Kind {
+        spares::Kind::Gpu(Arc::as_ptr(driver).addr(), bytes)
     }
 
     pub(crate) fn is_borrowed(&self) -> bool {
@@ -117,6 +129,11 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
+        if self.bytes > 0 && !self.is_borrowed {
+            spares::offer(Self::kind(&self.driver, self.bytes), &mut || {
+                Box::new(Self { driver: self.driver.clone(), bytes: std::mem::take(&mut self.bytes), ..*self })
+            });
+        }
         if self.bytes > 0 && !self.is_borrowed {
             // SAFETY: `release` makes the GPU current, and the address is not used again.
             release(&*self.driver, || unsafe { self.driver.free(self.address) });

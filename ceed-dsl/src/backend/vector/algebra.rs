@@ -242,6 +242,15 @@ impl Vector {
         Pass("divide_by_root", "vector_divide_by_root", [0.0; 2]).assign(Old::Read, self, [x], quotient)
     }
 
+    /// `Σ (self[i] / (absolute + relative * max(|x[i]|, |y[i]|)))²`, to which a zero adds nothing.
+    pub(crate) fn weighted_squares(&self, [x, y]: [&Self; 2], [absolute, relative]: [f64; 2]) -> Result<f64> {
+        let square = |[]: &mut [f64; 0], [error, x, y]: [f64; 3]| {
+            [if error == 0.0 { 0.0 } else { (error / (absolute + relative * x.abs().max(y.abs()))).powi(2) }]
+        };
+        let pass = Pass("weighted_squares", "vector_weighted_squares", [absolute, relative]);
+        pass.run(Old::Read, [], [self, x, y], square).map(|[sum]| sum)
+    }
+
     /// The dot products `self · other` and `self · self`.
     pub(crate) fn dot_and_square(&self, other: &Self) -> Result<[f64; 2]> {
         let pass = Pass("dot_and_square", "vector_dot_square", [0.0; 2]);

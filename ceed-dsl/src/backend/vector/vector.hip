@@ -95,6 +95,7 @@ BACKWARD_PASS(vector_relax, 1, 0, 4, 0, v[0] += a * v[1] * (v[2] - v[3]))
 BACKWARD_PASS(vector_weigh_difference, 1, 0, 3, 0, v[0] = v[1] * (v[2] - v[0]))
 BACKWARD_PASS(vector_add_product, 1, 0, 3, 0, v[0] += v[1] * v[2])
 PASS(vector_divide_by_root, 1, 0, 2, 0, v[0] = v[1] == 0.0 ? 0.0 : v[0] / sqrt(fabs(v[1])))
+PASS(vector_weighted_squares, 0, 0, 3, 1, const double q = v[0] == 0.0 ? 0.0 : v[0] / (a + b * fmax(fabs(v[1]), fabs(v[2]))); s[0] += q * q)
 PASS(vector_three_dots, 0, 0, 3, 3, s[0] += v[0] * v[0], s[1] += v[0] * v[1], s[2] += v[1] * v[2])
 
 KERNEL vector_max(const Operands o) {

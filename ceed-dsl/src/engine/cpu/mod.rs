@@ -31,8 +31,8 @@ use schedule::Schedule;
 use super::recipe::Run;
 use crate::Result;
 use crate::backend::cpu::Cpu;
+use crate::backend::faults;
 use crate::backend::vector::zero_on_host;
-use crate::error::DeviceError;
 use crate::form::{Form, Pointwise, Sampling};
 use crate::memory;
 use crate::qfunction::take_failure;
@@ -93,7 +93,7 @@ impl Plan {
             }
         }
         let (code, element) = assertion.into_inner().unwrap_or_default();
-        failure.into_inner().map_or_else(|| Ok(DeviceError::check_fault(faults.into_inner() | code, element)?), Err)
+        failure.into_inner().map_or_else(|| faults::report(faults.into_inner() | code, element), Err)
     }
 
     /// # Safety

@@ -23,6 +23,7 @@ mod nodes;
 mod point_matrices;
 mod qmatrix;
 mod refined;
+mod scaled;
 mod sparse;
 mod stretch;
 mod sub_block;

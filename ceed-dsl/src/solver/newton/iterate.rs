@@ -2,7 +2,9 @@
 
 use std::cell::Cell;
 
+use super::stage::Stage;
 use super::step::{NewtonStep, StepSolver};
+use crate::backend::faults;
 use crate::solver::dirichlet::Dirichlet;
 use crate::solver::free_dofs::FreeDofs;
 use crate::solver::options::Options;
@@ -10,6 +12,9 @@ use crate::{Composite, Convergence, Error, NewtonHistory, NullSpace, Result, Sol
 
 /// The loosest relative residual to which an ordinary step is solved by default.
 pub(super) const STEP_TOLERANCE: f64 = 1e-4;
+
+/// A stage that takes more steps than this has moved too far for the time step's preconditioner.
+const STEPS_NEARBY: usize = 4;
 
 /// The shares of a step that are tried once the whole has failed.
 pub(super) fn shorter_lengths() -> impl Iterator<Item = f64> {
@@ -32,6 +37,7 @@ pub struct NewtonProgress {
 
 pub(super) struct Problem<'a> {
     pub residual: &'a Composite,
+    pub stage: Option<Stage<'a>>,
     pub conditions: Dirichlet,
     /// The same unknowns, fixed at zero.
     pub step_conditions: Dirichlet,
@@ -58,8 +64,17 @@ impl Problem<'_> {
 
     pub fn residual_of(&self, u: &Vector, f: &mut Vector) -> Result<()> {
         self.stores_are_stale.set(true);
-        self.residual.apply(u, f)?;
-        self.free().remove_reactions(f)
+        let Some(stage) = self.stage else {
+            self.residual.apply(u, f)?;
+            return self.free().remove_reactions(f);
+        };
+        let ((), fault) = faults::held_back(u.device(), || self.residual.apply(u, f))?;
+        f.axpy(-1.0, stage.load)?;
+        self.free().remove_reactions(f)?;
+        fault.map_or(Ok(()), |fault| {
+            stage.shared.fault.set(Some(fault));
+            f.fill(f64::NAN)
+        })
     }
 }
 
@@ -97,7 +112,9 @@ impl<'a> Iterate<'a> {
     ) -> Result<Result<Step, SolverError>> {
         let (problem, steps) = (self.problem, self.history.step_lengths.len());
         let (conditions, null_space) = (&problem.step_conditions, problem.null_space.as_ref());
-        let system = NewtonStep { jacobian, conditions, null_space, residual, tolerance };
+        let keeps_preconditioner =
+            problem.stage.is_some_and(|stage| stage.shared.has_refreshed.replace(true) && steps < STEPS_NEARBY);
+        let system = NewtonStep { jacobian, conditions, null_space, residual, tolerance, keeps_preconditioner };
         let norm = self.history.residuals.last().copied().unwrap_or(self.norm);
         let tell = |linear| (problem.progress)(NewtonProgress { steps, residual: norm, linear });
         tell(None);

@@ -32,7 +32,8 @@ impl<'a> Kept<'a> {
             Ok(iterations)
         };
         if let Some((mut inverse, _)) = last.filter(|_| lacking == 0.0) {
-            match inverse.refresh(jacobian).and_then(|()| solve_with(inverse)) {
+            let refreshed = if system.keeps_preconditioner { Ok(()) } else { inverse.refresh(jacobian) };
+            match refreshed.and_then(|()| solve_with(inverse)) {
                 // Its structure came from another Jacobian, and may be to blame.
                 Err(Error::Solver(error)) => log::info!("the preconditioner is made anew, after this: {error}"),
                 outcome => return outcome,

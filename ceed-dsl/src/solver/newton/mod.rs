@@ -4,6 +4,7 @@ mod iterate;
 mod kept;
 mod predictor;
 mod search;
+mod stage;
 mod step;
 
 use std::cell::RefCell;
@@ -11,6 +12,7 @@ use std::cell::RefCell;
 pub use iterate::NewtonProgress;
 use iterate::{Iterate, Problem};
 use kept::Kept;
+pub(crate) use stage::{AmongStages, Stage};
 pub use step::NewtonStep;
 use step::StepSolver;
 
@@ -117,7 +119,9 @@ impl<'a> Newton<'a> {
         let inverse = RefCell::new(inverse);
         let step_solver: Box<StepSolver> = Box::new(move |system, step, progress| {
             let mut inverse = inverse.borrow_mut();
-            inverse.refresh(system.jacobian)?;
+            if !system.keeps_preconditioner {
+                inverse.refresh(system.jacobian)?;
+            }
             system.by(method, &**inverse, step, progress)
         });
         Self { step_solver, ..self }
@@ -145,29 +149,31 @@ impl<'a> Newton<'a> {
     /// Solves from `u`. After [`SolverError::Newton`](crate::SolverError::Newton), `u` and the stores hold
     /// the best iterate.
     pub fn solve(&self, u: &mut Vector) -> Result<NewtonHistory> {
-        self.run(u, &|_| ())
+        self.run(None, u, &|_| ())
     }
 
     /// Like [`solve`](Self::solve), and calls `progress` before each linear solve and after each of its iterations.
     pub fn solve_with_progress(&self, u: &mut Vector, progress: impl FnMut(NewtonProgress)) -> Result<NewtonHistory> {
         let progress = RefCell::new(progress);
-        self.run(u, &|state| progress.borrow_mut()(state))
+        self.run(None, u, &|state| progress.borrow_mut()(state))
     }
 
-    fn run(&self, u: &mut Vector, progress: &dyn Fn(NewtonProgress)) -> Result<NewtonHistory> {
+    fn run(&self, stage: Option<Stage>, u: &mut Vector, progress: &dyn Fn(NewtonProgress)) -> Result<NewtonHistory> {
+        let (residual, conditions) =
+            stage.map_or((&self.residual, self.options.dirichlet), |stage| (stage.residual, stage.conditions));
         self.options.check()?;
         self.step_tolerance.map_or(Ok(()), check_tolerance)?;
-        check_part(&self.residual, "the solution", u.device(), u.len())?;
-        check_part(&self.residual, "the operator's output", u.device(), self.residual.output_len())?;
+        check_part(residual, "the solution", u.device(), u.len())?;
+        check_part(residual, "the operator's output", u.device(), residual.output_len())?;
         // With empty conditions in place of none, all ranks make the same collective calls.
-        let conditions =
-            self.options.dirichlet.cloned().map_or_else(|| Dirichlet::zero(u.device(), u.len(), &[]), Ok)?;
-        conditions.check(&self.residual)?;
+        let conditions = conditions.cloned().map_or_else(|| Dirichlet::zero(u.device(), u.len(), &[]), Ok)?;
+        conditions.check(residual)?;
         let null_space = self.options.null_space;
-        null_space.map_or(Ok(()), |null_space| null_space.check(&self.residual, Some(&conditions)))?;
+        null_space.map_or(Ok(()), |null_space| null_space.check(residual, Some(&conditions)))?;
         let problem = Problem {
             null_space: null_space.map(NullSpace::unchecked),
-            residual: &self.residual,
+            residual,
+            stage,
             step_conditions: conditions.homogeneous()?,
             conditions,
             step_solver: &*self.step_solver,
@@ -181,8 +187,9 @@ impl<'a> Newton<'a> {
         let history = search::solve(iterate, start)?;
         if let (Some(null_space), &[first, .., last] | &[first @ last]) = (null_space, &history.residuals[..]) {
             let accepted = self.options.absolute_tolerance.max(self.options.tolerance * first).max(last);
-            let (residual, jacobian) = (self.residual.applied_to(u)?, self.residual.linearize(u)?);
-            null_space.check_balance(residual, [accepted, first], &jacobian, Some(&problem.conditions))?;
+            let (mut left, jacobian) = (residual.applied_to(u)?, residual.linearize(u)?);
+            stage.map_or(Ok(()), |stage| left.axpy(-1.0, stage.load))?;
+            null_space.check_balance(left, [accepted, first], &jacobian, Some(&problem.conditions))?;
         }
         Ok(history)
     }

@@ -86,7 +86,10 @@ fn predict(iterate: &Iterate, start: &Vector) -> Result<(f64, Result<Step, Solve
     let (problem, excess) = (iterate.problem, excess(iterate, start)?);
     let (jacobian, mut residual) = (problem.residual.linearize(start)?, Vector::zeros(start.device(), start.len())?);
     problem.residual_of(start, &mut residual)?;
-    residual.axpy(-1.0, &jacobian.applied_to(&excess)?)?;
+    // Where the residual has had a fault, so would the Jacobian.
+    if problem.free().norm(&residual)?.is_finite() {
+        residual.axpy(-1.0, &jacobian.applied_to(&excess)?)?;
+    }
     problem.free().remove_reactions(&mut residual)?;
     let norm = problem.free().norm(&residual)?;
     if !norm.is_finite() {

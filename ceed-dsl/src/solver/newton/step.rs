@@ -1,5 +1,6 @@
 //! The linear system of a Newton step, and the solvers that the library has for it.
 
+use crate::solver::free_dofs::FreeDofs;
 use crate::solver::krylov::{self, System};
 use crate::solver::options::Options;
 use crate::{
@@ -28,9 +29,15 @@ pub struct NewtonStep<'a> {
     pub residual: &'a Vector,
     /// The relative residual at which to stop.
     pub tolerance: f64,
+    /// Whether the preconditioner of the last step needs no refresh.
+    pub(super) keeps_preconditioner: bool,
 }
 
-impl NewtonStep<'_> {
+impl<'a> NewtonStep<'a> {
+    pub(super) fn free(&self) -> FreeDofs<'a> {
+        FreeDofs::new(self.jacobian, Some(self.conditions))
+    }
+
     pub(super) fn by_jacobi_gmres(self, step: &mut Vector, progress: &mut Progress) -> Result<usize> {
         // Rows with nothing on the diagonal, such as a pressure's, stay unscaled.
         let mut diagonal = self.jacobian.diagonal()?;
@@ -60,7 +67,7 @@ impl NewtonStep<'_> {
         Ok(done?.iterations)
     }
 
-    fn system<'a>(&'a self, preconditioner: Option<&'a dyn LinearOperator>) -> System<'a> {
+    fn system<'s>(&'s self, preconditioner: Option<&'s dyn LinearOperator>) -> System<'s> {
         let Self { jacobian: operator, conditions, null_space, tolerance, .. } = *self;
         let options = Options { dirichlet: Some(conditions), null_space, tolerance, ..Options::new(MAX_ITERATIONS) };
         System { operator, preconditioner, options }

@@ -106,9 +106,10 @@ impl Ties {
         &self.solved.halo
     }
 
-    /// Whether both come from one value, homogeneous or not.
-    pub fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.solved, &other.solved)
+    /// Whether this rank's constraints differ only in their constants, as they do from one time to the next.
+    pub fn frees_the_same(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|it| it.solved.rows.iter().map(|row| (row.dependent, &row.terms)));
+        Arc::ptr_eq(&self.solved, &other.solved) || own.eq(others)
     }
 
     pub fn homogeneous(&self) -> Self {
