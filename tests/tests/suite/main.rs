@@ -39,6 +39,7 @@ mod second_order;
 mod solver;
 mod stand_in;
 mod states;
+mod time;
 mod traces;
 mod vector;
 mod visits;
