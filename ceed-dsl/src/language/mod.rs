@@ -7,6 +7,7 @@
 
 mod assertion;
 pub mod builtin;
+mod by_name;
 mod calculus;
 mod choice;
 mod closure;
@@ -25,6 +26,7 @@ mod tangent;
 mod value;
 
 pub use assertion::{Assertion, Build};
+pub use by_name::{FromMembers, ParamSource, ParamValue};
 pub use calculus::{gradient, implicit_root, local_solve, lowered, run_plainly, try_local_solve};
 pub use ceed_dsl_codegen::flow::{Algebra, Step, Term};
 pub use choice::{BareVariants, Matched, Optional};

@@ -78,9 +78,10 @@ pub fn derive_qvalue(item: TokenStream) -> TokenStream {
     generics_without_defaults.const_params_mut().for_each(|size| size.default = None);
     let gate = gate(&generics_without_defaults, members.iter().map(|member| check_value(&member.ty)).collect());
     let (flat, constructor, variants) = (super::flat::flat(&item), constructor(&item), variants(&item));
-    let f64 = quote!(::core::primitive::f64);
+    let (f64, param_value) = (quote!(::core::primitive::f64), super::by_name::param_value(&item));
     quote! {
         #flat
+        #param_value
         #constructor
 
         #quiet

@@ -33,10 +33,7 @@ pub fn flat(item: &syn::DeriveInput) -> TokenStream {
             places.push(quote!(#start #(+ <#types as #private::Flat>::LEN)*));
             flats.push(quote!(<#ty as #private::Flat>));
             types.push(quote!(#ty));
-            let label = match member {
-                syn::Member::Named(name) => text(name),
-                syn::Member::Unnamed(position) => position.index.to_string(),
-            };
+            let label = super::by_name::label(member);
             labels.push(variant.map_or(label.clone(), |variant| format!("{}.{label}", text(variant))));
         }
         let (name, number) = (variant.map_or(quote!(Self), |it| quote!(Self::#it)), variant.map(names::variant_number));

@@ -1,5 +1,6 @@
 //! The macros, as functions from tokens to tokens.
 
+mod by_name;
 mod derivative;
 mod derive;
 mod flat;

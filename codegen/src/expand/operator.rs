@@ -4,6 +4,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 
+use super::by_name::from_members;
 use super::state::with_old_values;
 use super::{check_value, failure, function_gate, helpers_assign, in_body_scope, parse_function, plain};
 use crate::check::assigned::at_returns;
@@ -62,6 +63,8 @@ pub fn operator(header: TokenStream, item: TokenStream) -> TokenStream {
     quote!(#[allow(dead_code)] #plain #structure #translation)
 }
 
+const PARAM: &str = "a `#[param]`";
+
 /// A member of the generated struct.
 struct Member {
     name: Ident,
@@ -107,7 +110,7 @@ fn members(header: &Header, parameters: &[Parameter], errors: &mut Errors) -> Ve
     }
     for parameter in parameters {
         if let Kind::Param(name) = &parameter.kind {
-            add(name, parameter.ty.to_token_stream(), "a `#[param]`", format!("The parameter `{}`.", text(name)));
+            add(name, parameter.ty.to_token_stream(), PARAM, format!("The parameter `{}`.", text(name)));
         }
     }
     members
@@ -193,6 +196,8 @@ impl Operator<'_> {
         let doc = format!("What the operator `{}` is bound to.", self.signature.name);
         let members = self.members.iter().map(|Member { name, ty, doc, .. }| quote!(#[doc = #doc] pub #name: #ty));
         let constructors = self.constructors();
+        let listed: Vec<_> = self.members.iter().map(|it| (&it.name, &it.ty, it.kind == PARAM)).collect();
+        let from_members = from_members(name, self.source, &listed);
         quote! {
             #[doc = #doc]
             #[derive(::core::clone::Clone)]
@@ -205,6 +210,8 @@ impl Operator<'_> {
             impl<#sizes> #name<#size_names> {
                 #constructors
             }
+
+            #from_members
         }
     }
 
