@@ -34,6 +34,7 @@
 //! | feature | adds |
 //! |---|---|
 //! | `vtu` | `Mesh::write_vtu`, `Picture` and `TimeSeries` |
+//! | `checkpoint` | `Checkpoint` and `Restart`, and `MatrixMarket` |
 //! | `mpi` | several ranks in [`Ranks::run`], and `Ranks::from_mpi`; needs an MPI and libclang |
 //! | `hypre` | `mpi`, and hypre's multigrid on several ranks, in [`Amg`] and what is built on it |
 //! | `faer` | `MatrixPattern::to_faer`, `Multigrid::cholesky`, `Lu` and `Newton::direct` |
@@ -45,6 +46,8 @@ extern crate self as ceed_dsl;
 mod backend;
 mod cell;
 mod device_kind;
+#[cfg(any(feature = "checkpoint", feature = "vtu"))]
+mod draft;
 mod element;
 mod engine;
 mod error;
@@ -115,6 +118,8 @@ pub use cell::Topology;
 pub use device_kind::DeviceKind;
 pub use element::{Basis, Family, Nodes};
 pub use engine::KernelDescription;
+#[cfg(feature = "checkpoint")]
+pub use error::CheckpointError;
 pub use error::{
     BasisError, ConditionsError, DeviceError, Error, FailedAssertion, Fault, FilePlace, MeshError, NewtonHistory,
     OperatorError, PointsError, RanksError, RestrictionError, Result, SolverError, TimeError,
@@ -144,6 +149,8 @@ pub use solver::{
 pub use solver::{AuxiliarySpace, Eigenpairs, Lobpcg, Potentials};
 pub use solver::{BlockBuilder, BlockPreconditioner, InnerSolver, NullSpace};
 pub use solver::{Complexified, Ilu, Krylov, NewtonProgress};
+#[cfg(feature = "checkpoint")]
+pub use space::checkpoint::{Checkpoint, MatrixMarket, Restart};
 pub use space::conditions::{DirichletBuilder, Place};
 pub use space::probes::{MeshTransfer, Outside, Probes};
 pub use space::{Elements, Facet, InverseMass, OnFacets, OnSpaces, Quadrature, QuadraturePoint, Space, SpaceOperator};

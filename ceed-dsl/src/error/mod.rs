@@ -2,6 +2,8 @@
 
 mod assertion;
 mod basis;
+#[cfg(feature = "checkpoint")]
+mod checkpoint;
 mod conditions;
 mod device;
 mod mesh;
@@ -14,6 +16,8 @@ mod time;
 
 pub use assertion::{Assertion, FailedAssertion};
 pub use basis::BasisError;
+#[cfg(feature = "checkpoint")]
+pub use checkpoint::CheckpointError;
 pub use conditions::ConditionsError;
 pub use device::{DeviceError, Fault, fault};
 pub use mesh::{FilePlace, MeshError};
@@ -34,6 +38,10 @@ pub enum Error {
     /// A rule or a basis was refused.
     #[error(transparent)]
     Basis(#[from] BasisError),
+    /// A checkpoint or a Matrix Market file could not be written or read.
+    #[cfg(feature = "checkpoint")]
+    #[error(transparent)]
+    Checkpoint(#[from] CheckpointError),
     /// A device, or an operation on its vectors, failed.
     #[error(transparent)]
     Device(#[from] DeviceError),

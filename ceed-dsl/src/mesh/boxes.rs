@@ -191,9 +191,22 @@ impl Grid {
             geometry: Arc::new(Geometry::new(&vertices, dim, coordinates)?),
             boundary: Region::new(&vertices, dim - 1, sides.concat()),
             groups: sides.into_iter().zip(names).zip(1..).map(group).collect(),
+            given_places: self.given_places()?.into(),
             vertices,
             part: None,
         })
+    }
+
+    /// The numbers of the cells in the whole box; none if the brick is all of it.
+    fn given_places(&self) -> Result<Vec<u64>> {
+        let count = if self.cubes == self.whole { 0 } else { cells_of_cube(self.topology).len() };
+        let mut places = memory::with_capacity(count * self.cubes.iter().product::<usize>())?;
+        for position in positions(self.cubes).take_while(|_| count > 0) {
+            let [i, j, k] = std::array::from_fn(|k| (self.first[k] + position[k]) as u64);
+            let cube = i + self.whole[0] as u64 * (j + self.whole[1] as u64 * k);
+            places.extend(cube * count as u64..(cube + 1) * count as u64);
+        }
+        Ok(places)
     }
 
     /// A few vertices from all over the whole box's side at the start of `axis`, each with the one across from it.

@@ -60,6 +60,8 @@ pub struct Mesh {
     boundary: Region,
     groups: Arc<[Group]>,
     periodicity: Periodicity,
+    /// The [`given_place`](Self::given_place) of each cell; empty if that is the cell's own number.
+    given_places: Arc<Vec<u64>>,
     /// None for a whole mesh.
     pub(crate) part: Option<Arc<Part>>,
 }
@@ -168,6 +170,13 @@ impl Mesh {
         let geometry = Geometry::new(&nodes, self.space_dim(), coordinates)?;
         geometry.check_cells()?;
         Ok(Self { geometry: Arc::new(geometry), periodicity: self.periodicity.mapped(map)?, ..self.clone() })
+    }
+
+    /// Where a cell, counted through the shapes, comes in the whole mesh as the user gave it. The places may have gaps.
+    ///
+    /// Checkpoints are stored in this order, so it must never change.
+    pub(crate) fn given_place(&self, cell: usize) -> u64 {
+        self.given_places.get(cell).copied().unwrap_or(cell as u64)
     }
 
     fn vertex_positions(&self) -> Result<Vec<[f64; 3]>> {

@@ -58,7 +58,7 @@ impl Mesh {
         keep: &dyn Fn(usize) -> bool,
         shared_number: &dyn Fn(u32) -> Option<u64>,
     ) -> Result<Self> {
-        let (mut kept, mut first) = (Vec::new(), 0);
+        let (mut kept, mut given_places, mut first) = (Vec::new(), Vec::new(), 0);
         let mut numbers = memory::filled(self.vertices.num_nodes, UNSET)?;
         for block in &self.vertices.blocks {
             let (mut inner, mut outer) = (Vec::new(), Vec::new());
@@ -72,6 +72,8 @@ impl Mesh {
             }
             memory::reserve(&mut inner, outer.len())?;
             inner.append(&mut outer);
+            memory::reserve(&mut given_places, inner.len())?;
+            given_places.extend(inner.iter().map(|&cell| self.given_place(first + cell)));
             kept.push(inner);
             first += block.len();
         }
@@ -108,6 +110,7 @@ impl Mesh {
             boundary: region(&self.boundary),
             groups: self.groups.iter().map(group).collect(),
             periodicity: self.periodicity.of_part(&numbers, region)?,
+            given_places: given_places.into(),
             part: Some(Arc::new(Part { ranks: ranks.clone(), shared_vertices })),
             vertices,
         })

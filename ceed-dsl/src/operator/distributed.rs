@@ -33,6 +33,11 @@ impl<A: LinearOperator> Distributed<A> {
         Ok(Self { whole, local, halo: input.clone(), output_halo: output.clone() })
     }
 
+    #[cfg(feature = "checkpoint")]
+    pub(super) fn ranks(&self) -> &crate::Ranks {
+        self.halo.ranks()
+    }
+
     /// An apply in which `add` adds more of this rank's terms before the ranks' results are summed.
     pub(super) fn apply_adding(
         &self,

@@ -3,6 +3,8 @@
 mod exchange;
 mod halo;
 mod layer;
+#[cfg(feature = "checkpoint")]
+mod least;
 mod owners;
 mod ranks;
 mod rendezvous;

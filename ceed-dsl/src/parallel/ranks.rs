@@ -212,7 +212,7 @@ impl Ranks {
     }
 
     /// Gives every rank the values of rank 0. Collective.
-    #[cfg(feature = "mpi")]
+    #[cfg(any(feature = "checkpoint", feature = "mpi"))]
     pub(crate) fn broadcast(&self, values: &mut [u32]) -> Result<()> {
         self.transport().map_or(Ok(()), |transport| transport.broadcast(values))
     }

@@ -1,6 +1,8 @@
 //! Finite element spaces on a mesh, and what operators bind from them.
 
 mod auxiliary;
+#[cfg(feature = "checkpoint")]
+pub(crate) mod checkpoint;
 mod complex;
 pub(crate) mod conditions;
 mod elements;

@@ -98,6 +98,23 @@ impl<'a> Cells<'a> {
         self.source.tag(&self.blocks[member.block as usize][member.cell as usize])
     }
 
+    /// Where each cell comes by shape and then by tag; none if the cells kept their order.
+    ///
+    /// The versions of Gmsh's format number the elements differently, but agree on the order within a shape.
+    pub fn given_places(&self) -> Result<Vec<u64>> {
+        let mut places = Vec::new();
+        for records in self.blocks.iter().filter(|_| !self.source.listing.keeps_order) {
+            let (first, mut cells) = (places.len(), memory::collect(0..records.len())?);
+            // Cells with one tag stay as they are listed.
+            sort::by_key(&mut cells, |&cell| u64::from(records[cell].batch) << 32 | u64::from(records[cell].element))?;
+            sort::by_key(&mut cells, |&cell| self.source.tag(&records[cell]))?;
+            memory::reserve(&mut places, cells.len())?;
+            places.resize(first + cells.len(), 0);
+            (first..).zip(cells).for_each(|(place, cell)| places[first + cell] = place as u64);
+        }
+        Ok(places)
+    }
+
     pub fn geometry(&self) -> Result<Geometry> {
         let (degree, dim) = (self.source.degree, self.source.space_dim);
         let nodes = self.vertices.raised_to(degree)?;

@@ -62,7 +62,8 @@ impl Listing {
         let (boundary, groups) = groups::find(self, &cells)?;
         let geometry = Arc::new(cells.geometry()?);
         let (vertices, periodicity) = (cells.vertices.clone(), Default::default());
-        let mesh = Mesh { geometry, vertices, boundary, groups: groups.into(), periodicity, part: None };
+        let given_places = cells.given_places()?.into();
+        let mesh = Mesh { geometry, vertices, boundary, groups: groups.into(), periodicity, given_places, part: None };
         check_conformity(&mesh, &cells)?;
         Ok((mesh, cells))
     }

@@ -121,9 +121,27 @@ impl<'a> Refinement<'a> {
             boundary: region(&self.coarse.boundary)?,
             groups: self.coarse.groups.iter().map(group).collect::<Result<_>>()?,
             periodicity: self.coarse.periodicity.on(region)?,
+            given_places: self.given_places()?.into(),
             part: part.map(Arc::new),
             vertices,
         })
+    }
+
+    /// The children of a cell take its place, one after another.
+    fn given_places(&self) -> Result<Vec<u64>> {
+        let before = |block: usize| self.shapes[..block].iter().map(|shape| shape.1).sum::<usize>();
+        let most = self.parents.iter().map(|parents| parents.places.len()).fold(0, usize::max) as u64;
+        let (mut places, mut first) = (memory::zeroed(before(self.shapes.len()))?, 0);
+        for (parents, coarse) in self.parents.iter().zip(&self.coarse.vertices.blocks) {
+            for parent in 0..coarse.len() {
+                for child in 0..parents.places.len() {
+                    let (block, cell) = parents.place(parent, child);
+                    places[before(block) + cell] = self.coarse.given_place(first + parent) * most + child as u64;
+                }
+            }
+            first += coarse.len();
+        }
+        Ok(places)
     }
 
     fn vertices(&self, points: &Numbering) -> Result<Numbering> {

@@ -31,6 +31,9 @@ pub struct SparseMatrix {
 #[cfg(feature = "hypre")]
 type TermVisitor<'a> = dyn FnMut(&Csr, &[f64], &[f64]) -> Result<()> + 'a;
 
+#[cfg(feature = "checkpoint")]
+type LabelledCsr<'a> = (Cow<'a, Csr>, [Cow<'a, [Vec<f64>]>; 2]);
+
 impl<B> Operator<B> {
     /// The operator's matrix. It is computed and summed on the device, a batch of elements at a time.
     pub fn assemble(&self) -> Result<SparseMatrix> {
@@ -127,6 +130,33 @@ impl SparseMatrix {
             }
         }
         Ok(())
+    }
+
+    /// The number of ranks that it is spread over.
+    #[cfg(feature = "checkpoint")]
+    pub(crate) fn num_ranks(&self) -> usize {
+        self.distributed.as_ref().map_or(1, |distributed| distributed.ranks().size())
+    }
+
+    /// The matrices that this rank adds to the sum, each with the `labels` of its rows and of its columns. Those are
+    /// some vectors like an output and some like an input, with their ghosts. Collective.
+    #[cfg(feature = "checkpoint")]
+    pub(crate) fn terms<'a>(&'a self, labels: [&'a [Vec<f64>]; 2]) -> Result<Vec<LabelledCsr<'a>>> {
+        let ranks = self.distributed.as_ref().map(|distributed| distributed.ranks().clone()).unwrap_or_default();
+        let mut terms = vec![(ranks.agree(self.own.to_host())?, labels.map(Cow::Borrowed))];
+        for term in &self.across {
+            let (Some(output), Some(input)) = (&term.output, &term.input) else { continue };
+            let of_layer = |layer: &crate::parallel::Layer, labels: &[Vec<f64>]| {
+                let fetch = |label: &Vec<f64>| {
+                    let label = ranks.agree(Vector::from_slice(self.device(), label))?;
+                    ranks.agree(layer.of(&label)?.to_vec())
+                };
+                labels.iter().map(fetch).collect::<Result<Vec<_>>>().map(Cow::Owned)
+            };
+            let labels = [of_layer(output, labels[0])?, of_layer(input, labels[1])?];
+            terms.push((ranks.agree(term.operator.own.to_host())?, labels));
+        }
+        Ok(terms)
     }
 
     /// [`own`](Self::own) on the host, which is refused if that leaves terms out.
