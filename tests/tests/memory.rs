@@ -194,6 +194,19 @@ fn show_and_integrate() -> Result<()> {
     TimeSeries::create(folder.path().join("x.pvd"), &mesh.ranks())?.write(0.0, &picture)
 }
 
+fn save_and_restart() -> Result<()> {
+    let (folder, ranks, device) =
+        (tempfile::tempdir().unwrap(), ceed_dsl::Ranks::default(), Device::cpu_with_threads(1)?);
+    let (path, mesh) = (folder.path().join("u.npz"), Mesh::unit_box(Topology::Line, &[4000])?);
+    let (space, cells) = (Space::new(&mesh, 1, 1)?, mesh.cells());
+    let (u, q) = (Vector::zeros(&device, space.num_dofs())?, space.at_points(&cells, &device, |x| x)?);
+    let checkpoint = ceed_dsl::Checkpoint::new(0.0, 0).vector("u", &[&space], &u);
+    checkpoint.values_at_points("q", &mesh, &cells, &q).write(&path, &ranks)?;
+    let restart = ceed_dsl::Restart::open(&path, &ranks)?;
+    restart.values_at_points("q", &mesh, &cells, &q)?;
+    ceed_dsl::MatrixMarket::on(&[&space])?.write_solution(&path, &restart.vector("u", &[&space], &device)?)
+}
+
 fn cycles_do_not_grow(device: &Device, on_device: impl Fn() -> usize) {
     let cycles = |count: usize| {
         for _ in 0..count {
@@ -218,6 +231,7 @@ fn nothing_leaks_after_any_failure_or_in_ten_thousand_cycles() {
     }
     a_picture_takes_the_memory_of_one_array().unwrap();
     each_array_on_the_host_fails_in_turn(show_and_integrate, 10);
+    each_array_on_the_host_fails_in_turn(save_and_restart, 30);
     let card = StandIn::new();
     cycles_do_not_grow(&card.device(), || card.live_resources());
     cycles_do_not_grow(&Device::cpu_with_threads(1).unwrap(), || 0);

@@ -96,6 +96,10 @@ pub fn agree(found: f64, expected: f64, tolerance: f64, scale: f64) -> bool {
 struct Spaces;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/checkpoints.md")]
+struct Checkpoints;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/facets.md")]
 struct Facets;
 
