@@ -3,6 +3,7 @@
 
 mod bakeoff;
 mod bases;
+mod checkpoints;
 mod compilers;
 mod conditions;
 mod de_rham;
