@@ -13,7 +13,6 @@ from xml.etree import ElementTree
 
 import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.tri import Triangulation
 from numpy.typing import NDArray
 from PIL import Image
@@ -57,9 +56,10 @@ VIEWS = {
     "maxwell": View("E", "|E|", "cividis", arrows="E"),
     "darcy": View("u", "pressure", arrows="flux"),
     "elasticity": View("displacement", "|u|", displaced=True, azimuth=-70),
-    "plasticity": View("plastic_strain", "plastic strain", "inferno", displaced=True),
+    "plasticity": View("stress", "σ xx (GPa)", "magma_r", component=0),
     "cook": View("pressure", "pressure", "coolwarm", displaced=True, limits=(-20, 20)),
-    "euler": View("state", "density", component=0),
+    "heat": View("temperature", "temperature", "inferno"),
+    "euler": View("state", "density", "Blues_r", component=0),
     "cylinder": View("velocity", "speed"),
     "inverse": View("recovered", "log κ"),
     "particles": View("density", "density", "magma"),
@@ -94,9 +94,9 @@ def read_surface(result: Path) -> tuple[Reals, NDArray[np.int64], dict[str, Real
     triangles.Update()
     grid = triangles.GetOutput()
     corners = vtk_to_numpy(grid.GetPolys().GetConnectivityArray()).reshape(-1, 3)
+    data = grid.GetPointData()
     arrays = {
         array.GetName(): vtk_to_numpy(array).reshape(array.GetNumberOfTuples(), -1)
-        for data in [grid.GetPointData(), grid.GetCellData()]
         for array in map(data.GetArray, range(data.GetNumberOfArrays()))
     }
     return vtk_to_numpy(grid.GetPoints().GetData()), corners, arrays
@@ -125,7 +125,8 @@ def as_seen(points: Reals, view: View) -> Reals:
     level = np.array([np.cos(azimuth), np.sin(azimuth), 0])
     toward = np.cos(elevation) * level + [0, 0, np.sin(elevation)]
     across = np.cross([0, 0, 1], level)
-    return points @ np.array([across, np.cross(toward, across), toward]).T
+    axes: Reals = np.array([across, np.cross(toward, across), toward])
+    return points @ axes.T
 
 
 def spread_out(points: Reals, count: int) -> NDArray[np.int64]:
@@ -143,19 +144,30 @@ def draw_view(result: Path, view: View, picture: Path) -> None:
     rows = arrays[view.field]
     is_length = view.component is None and rows.shape[1] > 1
     values = np.linalg.norm(rows, axis=1) if is_length else rows[:, view.component or 0]
-    is_smooth = len(values) == len(points)
+    is_solid = bool(np.ptp(points[:, 2]) > 0)
     far_to_near = np.argsort(seen[corners, 2].sum(axis=1), kind="stable")
 
     width, height = np.ptp(seen[:, :2], axis=0)
-    size = (np.clip(2.6 * width / height + 1, 3, 6.4), 2.6 * min(1, 2.4 * height / width))
+    size = (
+        np.clip(2.6 * width / height + 1, 3, 6.4),
+        2.6 * min(1, 2.4 * height / width),
+    )
     figure, plot = plt.subplots(figsize=size, layout="compressed")
     faces = plot.tripcolor(
         Triangulation(seen[:, 0], seen[:, 1], corners[far_to_near]),
-        values if is_smooth else values[far_to_near],
-        shading="gouraud" if is_smooth else "flat",
+        values,
+        shading="flat" if is_solid else "gouraud",
         cmap=view.colours,
         clim=view.limits,
     )
+    if is_solid:
+        first, second, third = seen[corners[far_to_near]].transpose(1, 0, 2)
+        normals = np.cross(second - first, third - first)
+        light = abs(normals @ [0, 0.6, 0.8]) / np.linalg.norm(normals, axis=1)
+        lit = faces.to_rgba(np.asarray(faces.get_array()))[:, :3] * (
+            0.6 + 0.4 * light[:, None]
+        )
+        faces.set(array=None, facecolor=lit)
     if view.arrows:
         chosen = spread_out(seen[:, :2], 16)
         places, arrows = seen[chosen, :2].T, arrays[view.arrows][chosen, :2].T
@@ -163,10 +175,9 @@ def draw_view(result: Path, view: View, picture: Path) -> None:
     figure.colorbar(faces, label=view.label, extend="both" if view.limits else None)
     plot.set_aspect("equal")
     plot.set_axis_off()
-    canvas = FigureCanvasAgg(figure)
-    pixels, shape = canvas.print_to_buffer()
-    image = Image.frombytes("RGBA", shape, pixels).convert("RGB")
-    image.quantize(128, dither=Image.Dither.NONE).save(picture, optimize=True)
+    figure.savefig(picture, dpi=100)
+    image = Image.open(picture).convert("RGB")
+    image.quantize(256, Image.Quantize.MAXCOVERAGE).save(picture, optimize=True)
     plt.close(figure)
 
 

@@ -182,6 +182,11 @@ fn a_picture_takes_the_memory_of_one_array() -> Result<()> {
     // The vector on the host, the array, and the numbers of the points.
     let array = (space.num_dofs() * size_of::<f64>()) as isize;
     assert!(one < 3 * array && many < one + array / 20, "{one} and {many} bytes for arrays of {array}");
+
+    let points = space.at_points(&mesh.cells(), u.device(), |_| [0.0; 50])?;
+    let means = Picture::new(&mesh).cell_means("first", &mesh.cells(), &points, |all: [f64; 50]| all[0]);
+    let (room, stored) = (room_for(&|| means.write(&path)), (points.len() * size_of::<f64>()) as isize);
+    assert!(room < stored / 4, "{room} bytes to show values of {stored}");
     Ok(())
 }
 

@@ -110,3 +110,7 @@ struct Probes;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/precision.md")]
 struct Precision;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/results.md")]
+struct Results;

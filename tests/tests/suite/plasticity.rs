@@ -44,6 +44,18 @@ fn a_free_bar_follows_the_uniaxial_solution_out_and_back() {
 }
 
 #[test]
+fn the_picture_has_the_bars_stress_and_plastic_strain() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("bar.vtu");
+    let summary = run(&format!("--degree 2 --dofs 81 --steps 2 --output {}", path.display()), &Device::cpu());
+    // The bar is back at its length, so its area has changed as its volume has.
+    let force = summary.increments.last().unwrap().exact_force.unwrap();
+    let (found, stress) = (crate::results::arrays(&path), force / (force / (3.0 * 164.0)).exp());
+    assert!(found["stress"].chunks(6).all(|s| (s[0] - stress).abs() < 1e-8 && s[1..].iter().all(|s| s.abs() < 1e-8)));
+    assert!((found["plastic_strain"][0] - summary.plastic_strain.1).abs() < 1e-9);
+}
+
+#[test]
 fn linear_hardening_has_the_forces_of_the_closed_form() {
     let Summary { increments, .. } =
         run("--simplices --degree 1 --dofs 81 --steps 3 --linear-hardening 2 --strain 0.3", &Device::cpu());

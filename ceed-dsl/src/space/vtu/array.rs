@@ -9,7 +9,7 @@ use crate::mesh::evaluate::equispaced_rule;
 use crate::mesh::numbering::Numbering;
 use crate::qfunction::Extents;
 use crate::space::sampler::Sampler;
-use crate::{Family, Mesh, Space, Vector, memory};
+use crate::{Family, Mesh, Rule, Space, Vector, memory};
 
 pub(super) struct Array<'a> {
     pub name: String,
@@ -85,7 +85,7 @@ impl<'a> Array<'a> {
         }
     }
 
-    /// The vector that it is made from, on the host and with its ghosts. Collective.
+    /// A field's vector, on the host and with its ghosts. Collective.
     pub fn fetch(&self, mesh: &Mesh) -> Result<Cow<'a, [f64]>> {
         match &self.source {
             Source::Field(space, Unknowns::OnHost(values)) => space.with_ghosts(values),
@@ -93,8 +93,7 @@ impl<'a> Array<'a> {
                 let values = mesh.ranks().agree(vector.to_vec())?;
                 Ok(if mesh.part.is_some() { space.with_ghosts(&values)?.into_owned() } else { values }.into())
             }
-            Source::Stored(stored) => Ok(mesh.ranks().agree(stored.values.to_vec())?.into()),
-            Source::Cells { .. } | Source::Groups => Ok(Cow::Borrowed(&[])),
+            _ => Ok(Cow::Borrowed(&[])),
         }
     }
 
@@ -117,7 +116,7 @@ impl<'a> Array<'a> {
                     .for_each(|(&point, reals)| put(point as usize, reals)),
             };
             let nodes = match degree {
-                0 => crate::Rule::of_order(block.topology, 0)?,
+                0 => Rule::of_order(block.topology, 0)?,
                 _ => equispaced_rule(block.topology, degree)?,
             };
             match &self.source {
@@ -144,7 +143,7 @@ impl<'a> Array<'a> {
                 }
                 Source::Stored(stored) => {
                     let refusal = |cause| Error::from(MeshError::Picture { name: self.name.clone(), cause });
-                    stored.project(mesh, number, &nodes, fetched, &mut put_cell, &refusal)?;
+                    stored.project(mesh, number, &nodes, &mut put_cell, &refusal)?;
                 }
             }
             first += block.len();
@@ -157,9 +156,7 @@ impl<'a> Array<'a> {
 fn columns(extents: Extents, space_dim: usize) -> Vec<Option<usize>> {
     match extents {
         Extents::Vector(2) if space_dim == 2 => vec![Some(0), Some(1), None],
-        Extents::Matrix(dim @ 2, 2) => {
-            (0..9).map(|n| (n / 3 < dim && n % 3 < dim).then_some(n / 3 * dim + n % 3)).collect()
-        }
+        Extents::Matrix(2, 2) => vec![Some(0), Some(1), None, Some(2), Some(3), None, None, None, None],
         Extents::Symmetric { count, dim: dim @ (2 | 3) } => {
             // From Voigt's order to `xx yy zz xy yz xz`.
             let of_one = match dim {

@@ -46,14 +46,12 @@ impl Stored<'_> {
         Ok(())
     }
 
-    /// Gives `put` each of the region's cells in a block, with the values `[node][real]` at its `nodes`. `stored` is the
-    /// vector on the host.
+    /// Gives `put` each of the region's cells in a block, with the values `[node][real]` at its `nodes`.
     pub fn project(
         &self,
         mesh: &Mesh,
         block: usize,
         nodes: &Rule,
-        stored: &[f64],
         put: &mut dyn FnMut(usize, &[f64]),
         refusal: &dyn Fn(String) -> Error,
     ) -> Result<()> {
@@ -68,20 +66,19 @@ impl Stored<'_> {
         let mut projection = Projection::new(rule, degree, nodes)?.ok_or_else(too_few)?;
         let mut map = CellMap::new(&mesh.geometry, block, rule, true)?;
 
-        let of_cells = stored[points.before(shape) * self.num_stored..].chunks(num_points * self.num_stored);
+        let cells = self.region.cells_of(block, 0)?;
         let (mut shown, mut volumes) = (vec![0.0; num_points * self.num_shown], vec![0.0; num_points]);
         let mut at_nodes = vec![0.0; nodes.num_points() * self.num_shown];
-        for (cell, stored) in self.region.cells_of(block, 0)?.into_iter().zip(of_cells) {
+        self.values.for_each_element(shape, &mut |elem, stored| {
             for (stored, shown) in stored.chunks(self.num_stored).zip(shown.chunks_mut(self.num_shown)) {
                 (self.show)(stored, shown);
             }
-            map.move_to(cell);
+            map.move_to(cells[elem]);
             for ((volume, weight), jacobian) in volumes.iter_mut().zip(rule.weights()).zip(&map.jacobians) {
                 *volume = weight * jacobian.det().abs();
             }
             projection.apply(&volumes, &shown, &mut at_nodes);
-            put(cell, &at_nodes);
-        }
-        Ok(())
+            put(cells[elem], &at_nodes);
+        })
     }
 }

@@ -38,7 +38,7 @@ fn attributes(path: &Path, name: &str) -> Vec<String> {
 }
 
 /// The reals of a picture by name, with the pieces one after another.
-fn arrays(path: &Path) -> BTreeMap<String, Vec<f64>> {
+pub fn arrays(path: &Path) -> BTreeMap<String, Vec<f64>> {
     let pieces: Vec<PathBuf> = match path.extension().unwrap() == "pvtu" {
         true => attributes(path, "Source").iter().map(|piece| path.with_file_name(piece)).collect(),
         false => vec![path.into()],

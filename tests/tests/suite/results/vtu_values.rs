@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ceed_dsl::Topology::{Hex, Line, Prism, Pyramid, Quad, Tet, Triangle};
 use ceed_dsl::prelude::*;
-use ceed_dsl::{ElementBlock, Picture, Result, State};
+use ceed_dsl::{ElementBlock, Picture, Precision, Result, State};
 use ceed_dsl_tests::{Call, StandIn, devices, on_ranks};
 
 use super::{arrays, assert_close, bent, scattered};
@@ -57,6 +57,23 @@ fn a_projection_keeps_polynomials_on_every_shape_device_and_rank() -> Result<()>
         devices().iter().try_for_each(|device| write(&mesh, device).map(|()| check(&mesh)))?;
         on_ranks(3, |ranks| write(&scattered(&mesh, &ranks), &Device::cpu()).unwrap());
         check(&mesh);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_long_vector_is_read_in_runs_in_either_precision() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, singles) = (folder.path().join("x.vtu"), Device::cpu().with_precision(Precision::F32));
+    // A GPU lays out 4 points in a cell in one way, and 36 in another. Each vector has a little over a megabyte.
+    for (order, side) in [(3, 61), (11, 21)] {
+        let mesh = Mesh::unit_box(Quad, &[side; 2])?;
+        let centres = Space::discontinuous(&mesh, 0, 3)?.interpolate(|x| x)?;
+        for device in devices().iter().chain([&singles]) {
+            let points = points_of(&mesh, &mesh.cells(), order, device)?;
+            Picture::new(&mesh).cell_means("x", &mesh.cells(), &points, |at: Point| at.position).write(&path)?;
+            assert_close(&arrays(&path)["x"], &centres, 1e-6, (device, order));
+        }
     }
     Ok(())
 }
