@@ -12,6 +12,9 @@ use crate::{Halo, Space, Vector, memory};
 /// What a rank offers for an entry that another decides.
 pub(super) const UNKNOWN: u64 = u64::MAX;
 
+/// Places among a rank's packed values, each with a factor.
+type Terms = [(usize, f64)];
+
 pub(super) struct Unknowns {
     parts: Vec<Part>,
     pub runs: Runs,
@@ -88,8 +91,8 @@ impl Unknowns {
         Ok(bytemuck::allocation::cast_vec(bits))
     }
 
-    /// Visits each entry of the vector that this rank stores, with the packed values that make it up and their factors.
-    pub fn for_each_entry(&self, visit: &mut dyn FnMut(usize, &[(usize, f64)])) {
+    /// Visits each entry of the vector that this rank stores, with the terms that make it up.
+    pub fn for_each_entry(&self, visit: &mut dyn FnMut(usize, &Terms)) {
         let (mut first, mut terms) = (0, Vec::new());
         for Part { space, nodes } in &self.parts {
             for &(block, cell, node) in nodes {
