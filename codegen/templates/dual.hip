@@ -5,10 +5,14 @@
 
 constexpr int BASE_SLOTS = NUM_SLOTS - 1;
 
+// A `bool` as wide as a real. NVRTC would copy padding byte by byte, and take four times as long over a gradient.
+template <bool> struct FlagOf { using Type = usize; };
+template <> struct FlagOf<true> { using Type = u32; };
+
 struct Tangent {
   Base slope;
   // Nearly always known to the compiler, which then drops the terms that `0.0 * x` would keep.
-  bool varies;
+  FlagOf<IS_SINGLE>::Type varies;
 };
 
 struct Real {

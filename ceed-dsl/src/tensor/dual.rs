@@ -80,12 +80,13 @@ pub(super) fn tame<S: Real>(slope: S) -> S {
     slope.zero_if(!slope.value().is_finite())
 }
 
+// These are small enough to be inlined by choice. They are then simplified first, which halves the time to compile a gradient.
 macro_rules! operators {
     ($($Trait:ident $name:ident($a:ident, $b:ident) = $result:expr;)*) => {$(
         impl<S: Real, const G: bool> $Trait for Dual<S, G> {
             type Output = Self;
 
-            #[inline(always)]
+            #[inline]
             fn $name(self, $b: Self) -> Self {
                 let $a = self;
                 $result
@@ -109,7 +110,7 @@ operators! {
 impl<S: Real, const G: bool> Neg for Dual<S, G> {
     type Output = Self;
 
-    #[inline(always)]
+    #[inline]
     fn neg(self) -> Self {
         let Tangent { slope, varies } = self.tangent;
         Self { value: -self.value, tangent: Tangent { slope: S::select(varies, -slope, S::ZERO), varies } }
