@@ -39,6 +39,28 @@ fn by_hand(
     *change = mu * h + ((mu - lambda * f.det().ln()) * (pulled * f_inv) + lambda * pulled.trace() * f_inv).transpose();
 }
 
+/// The modulus and the exponent of each term of an Ogden solid.
+type Terms = [(f64, f64); 3];
+
+#[operator(input(u, space = s), output(v, space = s))]
+fn ogden(#[grad(u)] du: SMatrix<3, 3>, #[param] terms: Terms, #[grad(v)] stress: &mut SMatrix<3, 3>) {
+    let energy = |f: SMatrix<3, 3>| {
+        let (squares, log_j) = ((f.transpose() * f).sym().eigenvalues(), f.det().ln());
+        let powers = |alpha: f64| squares.iter().map(|square| square.powf(0.5 * alpha)).sum::<f64>();
+        terms.iter().map(|&(mu, alpha)| mu * (powers(alpha) / alpha - log_j)).sum::<f64>() + log_j * log_j
+    };
+    *stress = gradient(energy, SMatrix::identity() + du);
+}
+
+#[operator(input(u, space = s), output(v, space = s))]
+fn in_axes(#[grad(u)] du: SMatrix<3, 3>, #[param] terms: Terms, #[grad(v)] stress: &mut SMatrix<3, 3>) {
+    let f = SMatrix::identity() + du;
+    let ((squares, axes), log_j) = ((f.transpose() * f).sym().eigen(), f.det().ln());
+    let kirchhoff = |square: f64| terms.iter().map(|&(mu, alpha)| mu * (square.powf(0.5 * alpha) - 1.0)).sum::<f64>();
+    let principal = SVector::<3>::from_fn(|i| (kirchhoff(squares[i]) + 2.0 * log_j) / squares[i]);
+    *stress = f * axes * SMatrix::from_diagonal(principal) * axes.transpose();
+}
+
 #[derive(Clone, Copy, QValue)]
 struct Fibre {
     direction: SVector<3>,
@@ -70,7 +92,8 @@ fn with_iterators(#[grad(u)] du: SMatrix<3, 3>, #[param] fibres: [Fibre; 3], #[g
 }
 
 /// Times Jacobians on a distorted box. The neo-Hookean one comes from the residual and from the energy, beside one that was
-/// derived by hand. That of a fibre model is written with methods, closures and iterators, beside one with loops.
+/// derived by hand. Ogden's comes from the energy, beside one from the stress in principal axes. That of a fibre model is
+/// written with methods, closures and iterators, beside one with loops.
 #[derive(Parser)]
 struct Options {
     #[command(flatten)]
@@ -111,11 +134,15 @@ fn run(options: &Options) -> Result<()> {
         let energy = FromEnergy { s: s.clone(), lame }.on(&cells, &device)?.linearize(&state)?;
         let loops = WithLoops { s: s.clone(), fibres }.on(&cells, &device)?.linearize(&state)?;
         let iterators = WithIterators { s: s.clone(), fibres }.on(&cells, &device)?.linearize(&state)?;
+        let terms = [(0.63, 1.3), (0.012, 5.0), (-0.1, -2.0)];
+        let ogden = Ogden { s: s.clone(), terms }.on(&cells, &device)?.linearize(&state)?;
+        let in_axes = InAxes { s: s.clone(), terms }.on(&cells, &device)?.linearize(&state)?;
         let by_hand = ByHand { s, lame, state }.on(&cells, &device)?;
 
-        let pairs: [[(&str, &Composite); 2]; 3] = [
+        let pairs: [[(&str, &Composite); 2]; 4] = [
             [("residual", &residual), ("by-hand", &by_hand)],
             [("energy", &energy), ("by-hand", &by_hand)],
+            [("ogden", &ogden), ("in-axes", &in_axes)],
             [("iterators", &iterators), ("loops", &loops)],
         ];
         for pair @ [(name, ours), (other_name, other)] in pairs {
@@ -127,7 +154,7 @@ fn run(options: &Options) -> Result<()> {
             ensure!(found.norm()? <= 1e-11 * expected.norm()?, "`{name}` and `{other_name}` differ at degree {degree}");
             let [rate, other_rate] = [0, 1].map(|k| change.len() as f64 / seconds[k] / 1e6);
             let (dofs, ratio) = (change.len(), seconds[0] / seconds[1]);
-            println!("{degree:6} {dofs:11}  {name:9} {rate:10.1}  {other_name:7} {other_rate:10.1} {ratio:11.2}");
+            println!("{degree:6} {dofs:11}  {name:9} {rate:10.2}  {other_name:7} {other_rate:10.2} {ratio:11.2}");
 
             let Some(folder) = &options.save_kernels else { continue };
             std::fs::create_dir_all(folder)?;

@@ -18,9 +18,26 @@ pub enum Slot {
 /// A text with one of these needs `eigen.hip`.
 const EIGEN_CALLS: [&str; 4] = ["Eigen", "Exp(fault", "Log(fault", "Sqrt(fault"];
 
-/// Whether a function's own text iterates, or differentiates a closure.
-pub fn is_long(text: &str) -> bool {
-    EIGEN_CALLS.iter().chain(&["MayRepeat(", "<Inner"]).any(|call| text.contains(call))
+/// Whether a gradient's runs of a function could be merged. If not, it loops over them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Length {
+    /// They could.
+    Short,
+    /// They decompose a matrix, which only some compilers merge.
+    Eigen,
+    /// They iterate, or differentiate a closure.
+    Long,
+}
+
+impl Length {
+    /// That of a function's own text.
+    pub fn of(text: &str) -> Self {
+        match [&["MayRepeat(", "<Inner"][..], &EIGEN_CALLS].map(|calls| calls.iter().any(|call| text.contains(call))) {
+            [true, _] => Self::Long,
+            [_, true] => Self::Eigen,
+            _ => Self::Short,
+        }
+    }
 }
 
 /// What a function's text is made of. Namespace 0 is `physics`.
@@ -133,7 +150,12 @@ impl Writer {
 }
 
 /// The struct that the templates of `calculus.hip` call a closure through. It goes in the closure's namespace.
-pub fn inner_closure(name: &str, closure: &str, argument: &str, captures: &str, is_long: bool) -> String {
+pub fn inner_closure(name: &str, closure: &str, argument: &str, captures: &str, length: Length) -> String {
+    let is_long = match length {
+        Length::Short => "false",
+        Length::Eigen => "IS_EIGEN_LONG",
+        Length::Long => "true",
+    };
     let passed = if captures == "Unit" { "" } else { ", captures" };
     format!(
         "struct {name} {{\n  using Number = Real;\n  using Argument = {argument};\n  static constexpr bool IS_LONG = {is_long};\n  \

@@ -29,7 +29,6 @@ template <int D> struct Entries<SymMatrix<D>> : Entries<SMatrix<D, D>> {
 // Puts the derivative by one entry in `slopes`. The other entries have tangents of zero if that one is not known to the compiler.
 template <class Inner, class Captures, class X> INLINE void Differentiate(u32 &fault, const Captures &captures, const X &x, int entry, X &slopes) {
   using E = Entries<X>;
-  if (E::IS_SYMMETRIC && entry % E::COLUMNS < entry / E::COLUMNS) return;
   typename Inner::Argument varied;
   UNROLL(r, E::ROWS) UNROLL(c, E::COLUMNS) {
     const bool is_it = r * E::COLUMNS + c == entry || (E::IS_SYMMETRIC && c * E::COLUMNS + r == entry);
@@ -41,10 +40,17 @@ template <class Inner, class Captures, class X> INLINE void Differentiate(u32 &f
   }
 }
 
+// Of a symmetric matrix, only the upper triangle counts.
+template <class X> INLINE int NextEntry(int entry) {
+  const int next = entry + 1, columns = Entries<X>::COLUMNS;
+  return Entries<X>::IS_SYMMETRIC && next % columns == 0 ? next + next / columns : next;
+}
+
 // A loop would be optimised with unknown flags before it is unrolled, which takes much longer.
 template <class Inner, int COUNT, class Captures, class X> INLINE void DifferentiateFirst(u32 &fault, const Captures &captures, const X &x, X &slopes) {
   if constexpr (COUNT > 1) DifferentiateFirst<Inner, COUNT - 1>(fault, captures, x, slopes);
-  Differentiate<Inner>(fault, captures, x, COUNT - 1, slopes);
+  constexpr int ENTRY = COUNT - 1, COLUMNS = Entries<X>::COLUMNS;
+  if constexpr (!Entries<X>::IS_SYMMETRIC || ENTRY % COLUMNS >= ENTRY / COLUMNS) Differentiate<Inner>(fault, captures, x, ENTRY, slopes);
 }
 
 template <class Inner, class Captures, class X> INLINE X Gradient(u32 &fault, const Captures &captures, X x) {
@@ -52,7 +58,7 @@ template <class Inner, class Captures, class X> INLINE X Gradient(u32 &fault, co
   X slopes{};
   if constexpr (Inner::IS_LONG) {
 #pragma unroll 1
-    for (int entry = 0; entry < LEN; entry++) Differentiate<Inner>(fault, captures, x, entry, slopes);
+    for (int entry = 0; entry < LEN; entry = NextEntry<X>(entry)) Differentiate<Inner>(fault, captures, x, entry, slopes);
   } else {
     DifferentiateFirst<Inner, LEN>(fault, captures, x, slopes);
   }

@@ -7,9 +7,10 @@ constexpr Scalar NOISE = 16 * EPSILON;
 template <int D> struct Spectrum {
   Scalar values[D], vectors[D][D], scale;
 
-  INLINE explicit Spectrum(const SymMatrix<D> &matrix) {
+  // From the matrix's entries, row by row.
+  INLINE void Find(const Scalar *entries) {
     Scalar a[D][D];
-    UNROLL(r, D) UNROLL(c, D) a[r][c] = Scalar(matrix[r][c]), vectors[r][c] = r == c;
+    UNROLL(r, D) UNROLL(c, D) a[r][c] = entries[r * D + c], vectors[r][c] = r == c;
     Diagonalize(a);
     UNROLL(i, D) values[i] = a[i][i];
     UNROLL(i, D) UNROLL(j, D) if (j > i && values[j] < values[i]) {
@@ -21,6 +22,30 @@ template <int D> struct Spectrum {
       }
     }
     scale = Max(Abs(values[0]), Abs(values[D - 1]));
+  }
+
+  // For each eigenvalue, the first of those that equal it. Returns whether any are equal.
+  INLINE bool Group(int (&groups)[D]) const {
+    bool is_repeated = false;
+    groups[0] = 0;
+    UNROLL(i, D) if (i > 0) {
+      const bool is_equal = values[i] - values[i - 1] <= SQRT_EPSILON * scale;
+      groups[i] = is_equal * groups[i - 1] + !is_equal * i, is_repeated |= is_equal;
+    }
+    return is_repeated;
+  }
+
+  // Takes those eigenvectors of equal eigenvalues that the matrix's eigenvectors tend to as it moves along `tangent`.
+  INLINE void Align(const Scalar *tangent) {
+    int groups[D];
+    if (!Group(groups)) return;
+    Scalar half[D][D] = {}, within[D][D] = {};
+    UNROLL(r, D) UNROLL(c, D) UNROLL(k, D) half[r][c] += vectors[r][k] * tangent[k * D + c];
+    UNROLL(r, D) UNROLL(c, D) if (c >= r && groups[r] == groups[c]) {
+      UNROLL(k, D) within[r][c] += half[r][k] * vectors[c][k];
+      within[c][r] = within[r][c];
+    }
+    Diagonalize(within);
   }
 
   INLINE void Diagonalize(Scalar (&a)[D][D]) {
@@ -57,6 +82,44 @@ template <int D> struct Spectrum {
   }
 };
 
+// The entries of a matrix come first, and then those of a tangent, if there is one to align with.
+template <int D, int LEN> INLINE Spectrum<D> SpectrumOfEntries(const Scalar (&entries)[LEN]) {
+  Spectrum<D> eigen;
+  eigen.Find(entries);
+  if constexpr (LEN > D * D) eigen.Align(entries + D * D);
+  return eigen;
+}
+
+// Each run of a gradient asks for the same decomposition. As a call with numbers for arguments NVRTC merges them, and then all
+// that follows from the eigenvalues alone. For that the code below has no branches. Other compilers loop over the runs.
+#ifdef __CUDACC_RTC__
+constexpr bool IS_EIGEN_LONG = false;
+template <int D, class... T> __device__ __attribute__((noinline, const))
+#else
+constexpr bool IS_EIGEN_LONG = true;
+template <int D, class... T> INLINE
+#endif
+Spectrum<D> SpectrumOfNumbers(T... numbers) {
+  const Scalar entries[] = {numbers...};
+  return SpectrumOfEntries<D>(entries);
+}
+
+template <int D, int LEN, class... T> INLINE Spectrum<D> SpectrumByCall(const Scalar (&entries)[LEN], T... first) {
+  if constexpr (sizeof...(T) == LEN) return SpectrumOfNumbers<D>(first...);
+  else return SpectrumByCall<D>(entries, first..., entries[sizeof...(T)]);
+}
+
+// With `ALIGNS`, by the tangent in the slot whose bit is set, if one is.
+template <bool ALIGNS, int D> INLINE Spectrum<D> SpectrumOf(const SymMatrix<D> &a, u32 slot_bit = 0) {
+  Scalar entries[(1 + ALIGNS) * D * D] = {};
+  UNROLL(r, D) UNROLL(c, D) {
+    entries[r * D + c] = Scalar(a[r][c]);
+    if constexpr (ALIGNS) UNROLL(slot, NUM_SLOTS) if (slot_bit >> slot & 1) entries[(D + r) * D + c] = Scalar(Slope(a[r][c], slot));
+  }
+  if constexpr (GRADIENT_SLOTS != 0) return SpectrumByCall<D>(entries);
+  else return SpectrumOfEntries<D>(entries);
+}
+
 template <int D> INLINE u32 MatrixSlots(const SymMatrix<D> &a) {
   u32 slots = 0;
   UNROLL(r, D) UNROLL(c, D) slots |= Slots(a[r][c]);
@@ -65,36 +128,23 @@ template <int D> INLINE u32 MatrixSlots(const SymMatrix<D> &a) {
 INLINE int Order(u32 slots) { int order = 0; UNROLL(slot, NUM_SLOTS) order += slots >> slot & 1; return order; }
 
 template <bool WANTED, int D> INLINE SVector<D> Decompose(u32 &fault, const SymMatrix<D> &a, SMatrix<D, D> &vectors) {
-  Spectrum<D> eigen(a);
-  const u32 slots = MatrixSlots(a), first_slot = slots & -slots;
-  const bool can_align = first_slot & ~GRADIENT_SLOTS;
+  const u32 slots = MatrixSlots(a), aligned_slot = slots & -slots & ~GRADIENT_SLOTS;
+  const Spectrum<D> eigen = SpectrumOf<(GRADIENT_SLOTS + 1 != 1u << NUM_SLOTS)>(a, aligned_slot);
   const int order = Order(slots);
-  int groups[D] = {};
-  bool is_repeated = false;
-  UNROLL(i, D) if (i > 0) {
-    const bool is_equal = eigen.values[i] - eigen.values[i - 1] <= SQRT_EPSILON * eigen.scale;
-    groups[i] = is_equal ? groups[i - 1] : i, is_repeated |= is_equal;
-  }
-  if (order > 2 || (is_repeated && order - can_align > !WANTED)) fault |= FAULT_EIGENVALUES;
-  if (is_repeated && can_align) {
-    usize slot = 0;
-    UNROLL(k, NUM_SLOTS) if (first_slot >> k & 1) slot = k;
-    const SymMatrix<D> tangent = eigen.template Transformed<false>(Detach(TangentOf(a, slot)));
-    Scalar within[D][D];
-    UNROLL(r, D) UNROLL(c, D) within[r][c] = groups[r] == groups[c] ? Scalar(tangent[r][c]) : 0;
-    eigen.Diagonalize(within);
-  }
+  int groups[D];
+  const bool is_repeated = eigen.Group(groups);
+  fault |= FAULT_EIGENVALUES * ((order > 2) | (is_repeated & (order - (aligned_slot != 0) > !WANTED)));
   const SymMatrix<D> change = eigen.Change(a);
   SVector<D> values;
   UNROLL(i, D) {
     Scalar over_gap[D];
     SVector<D> first{};
     UNROLL(j, D) if (slots && j != i) {
-      over_gap[j] = groups[j] == groups[i] ? 0 : 1 / (eigen.values[i] - eigen.values[j]);
-      first[j] = change[i][j] * over_gap[j];
+      over_gap[j] = ZeroIf(1 / (eigen.values[i] - eigen.values[j]), groups[j] == groups[i]);
+      first[j] = WithValue(change[i][j] * over_gap[j], 0);
     }
     SVector<D> whole = first;
-    values[i] = WithValue(change[i][i], eigen.values[i]), whole[i] = 1;
+    values[i] = change[i][i], whole[i] = 1;
     if (order == 2) {
       UNROLL(j, D) if (j != i) {
         values[i] += change[i][j] * first[j];
@@ -102,6 +152,7 @@ template <bool WANTED, int D> INLINE SVector<D> Decompose(u32 &fault, const SymM
       }
       if (WANTED) whole[i] -= NormSquared(first) * Scalar(0.5);
     }
+    values[i] = WithValue(values[i], eigen.values[i]);
     if (WANTED) UNROLL(r, D) {
       vectors[r][i] = whole[i] * eigen.vectors[i][r];
       UNROLL(j, D) if (slots && j != i) vectors[r][i] += whole[j] * eigen.vectors[j][r];
@@ -124,13 +175,12 @@ template <class T> struct Jet { T at[3]; };
 // Clears each flag unless the quadrature gives the change of the function, or of its slope, to within rounding.
 INLINE void JudgeCloseness(Scalar low, Scalar high, const Scalar (&a)[3], const Scalar (&b)[3], bool (&is_close)[2]) {
   const Scalar gap = high - low, curvature = Min(Abs(a[2]), Abs(b[2]));
-  Scalar reach = Max(Abs(low), Abs(high));
-  if (gap <= SQRT_EPSILON * reach) return;
-  if (curvature > 0) reach = Max(reach, Min(gap * curvature / Abs(b[2] - a[2]), Scalar(1)));
+  const Scalar size = Max(Abs(low), Abs(high));
+  const Scalar reach = Select(curvature > 0, Max(size, Min(gap * curvature / Abs(b[2] - a[2]), Scalar(1))), size);
   const Scalar means[] = {(a[1] + b[1]) / 2 - gap * (b[2] - a[2]) * Scalar(1.0 / 12), (a[2] + b[2]) / 2};
   UNROLL(n, 2) {
     const Scalar terms = Abs(a[n]) + Abs(b[n]) + reach * Min(Abs(a[n + 1]), Abs(b[n + 1]));
-    is_close[n] &= Abs(b[n] - a[n] - gap * means[n]) <= NOISE * terms;
+    is_close[n] &= (gap <= SQRT_EPSILON * size) | (Abs(b[n] - a[n] - gap * means[n]) <= NOISE * terms);
   }
 }
 
@@ -144,12 +194,11 @@ template <class T> INLINE Jet<T> DividedDifferences(Scalar low, Scalar high, con
     JudgeCloseness(low, high, da, db, is_close);
   }
   const Scalar gap = high - low, over_gap = 1 / gap, half = 0.5;
-  if (!is_close[0]) {
-    const T first = (b[0] - a[0]) * over_gap;
-    return {{first, (first - a[1]) * over_gap, (b[1] - first) * over_gap}};
-  }
-  const T mean = half * (is_close[1] ? half * (a[2] + b[2]) : (b[1] - a[1]) * over_gap), tilt = (b[2] - a[2]) * Scalar(1.0 / 12);
-  return {{half * (a[1] + b[1]) - gap * tilt, mean - tilt, mean + tilt}};
+  const T first = (b[0] - a[0]) * over_gap, tilt = (b[2] - a[2]) * Scalar(1.0 / 12);
+  const T mean = half * Select(is_close[1], half * (a[2] + b[2]), (b[1] - a[1]) * over_gap);
+  return {{Select(is_close[0], half * (a[1] + b[1]) - gap * tilt, first),
+           Select(is_close[0], mean - tilt, (first - a[1]) * over_gap),
+           Select(is_close[0], mean + tilt, (b[1] - first) * over_gap)}};
 }
 
 // The function with these jets at the eigenvalues. They are `Real` if the function captures what varies.
@@ -175,7 +224,7 @@ template <int D, class T> INLINE SymMatrix<D> Series(u32 &fault, const Spectrum<
     const int low = k < i ? k : i, high = k > j ? k : j, middle = i + j + k - low - high;
     T mean = second[middle][low + high - middle];
     if (low < middle && middle < high) {
-      const Scalar part = x[high] > x[low] ? (x[middle] - x[low]) / (x[high] - x[low]) : Scalar(0.5);
+      const Scalar part = Select(x[high] > x[low], (x[middle] - x[low]) / (x[high] - x[low]), Scalar(0.5));
       mean = second[middle][low] * part + second[middle][high] * (1 - part);
     }
     result[i][j] += mean * (change[i][k] * change[k][j]);
@@ -186,7 +235,7 @@ template <int D, class T> INLINE SymMatrix<D> Series(u32 &fault, const Spectrum<
 // `x` is an eigenvalue.
 #define SPECTRAL(Name, jet)                                           \
   template <int D> INLINE SymMatrix<D> Name(u32 &fault, SymMatrix<D> a) { \
-    const Spectrum<D> eigen(a);                                       \
+    const Spectrum<D> eigen = SpectrumOf<false>(a);                   \
     Jet<Scalar> jets[D];                                              \
     UNROLL(i, D) { const Scalar x = eigen.values[i]; jets[i] = jet; } \
     return Series(fault, eigen, a, jets);                             \
@@ -194,8 +243,8 @@ template <int D, class T> INLINE SymMatrix<D> Series(u32 &fault, const Spectrum<
 INLINE Jet<Scalar> ExpJet(Scalar x) { const Scalar f = Exp(x); return {{f, f, f}}; }
 INLINE Jet<Scalar> LogJet(Scalar x) { return {{Ln(x), 1 / x, -1 / x / x}}; }
 INLINE Jet<Scalar> SqrtJet(Scalar x, Scalar scale) {
-  if (x <= 0 && x >= -NOISE * scale) return {};
-  return {{Sqrt(x), Scalar(0.5) / Sqrt(x), Scalar(-0.25) / Sqrt(x) / x}};
+  const bool is_zero = (x <= 0) & (x >= -NOISE * scale);
+  return {{ZeroIf(Sqrt(x), is_zero), ZeroIf(Scalar(0.5) / Sqrt(x), is_zero), ZeroIf(Scalar(-0.25) / Sqrt(x) / x, is_zero)}};
 }
 SPECTRAL(Exp, ExpJet(x))
 SPECTRAL(Log, LogJet(x))
@@ -204,7 +253,7 @@ SPECTRAL(Sqrt, SqrtJet(x, eigen.scale))
 
 // `Inner` is the function with two more slots, as in `calculus.hip`.
 template <class Inner, class Captures, int D> INLINE SymMatrix<D> MapEigenvalues(u32 &fault, const Captures &captures, SymMatrix<D> a) {
-  const Spectrum<D> eigen(a);
+  const Spectrum<D> eigen = SpectrumOf<false>(a);
   Jet<Real> jets[D];
   UNROLL(i, D) {
     typename Inner::Number x = eigen.values[i];

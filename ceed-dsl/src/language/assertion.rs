@@ -11,8 +11,8 @@ impl<S: Real> Context<'_, S> {
     /// Raises the fault of an assertion, unless there has been one: plain Rust would not have come this far.
     #[inline(always)]
     pub fn fail(self, assertion: &Assertion) {
-        let earlier = self.fault().get();
-        self.fault().set(if earlier == 0 { fault::ASSERTION | assertion.code() } else { earlier });
+        let earlier = self.shared.fault.get();
+        self.shared.fault.set(if earlier == 0 { fault::ASSERTION | assertion.code() } else { earlier });
     }
 }
 

@@ -5,12 +5,11 @@
 //! type first.
 #![allow(non_camel_case_types, missing_docs)]
 
-use std::cell::Cell;
 use std::ops::{BitAnd, BitOr, BitXor, Not};
 
 use super::number::{Integer, Number, Primitive};
 use super::value::Indexed;
-use super::{Edit, Local, Real};
+use super::{Edit, Local, Real, Shared};
 use crate::qfunction::fault::{CLAMP, DIVISION, INDEX};
 use crate::tensor::{SMatrix, SVector, SymMatrix};
 
@@ -23,7 +22,7 @@ use crate::tensor::{SMatrix, SVector, SymMatrix};
 pub trait Builtin<Operands> {
     type Output;
 
-    fn apply(fault: &Cell<u32>, operands: Operands) -> Self::Output;
+    fn apply(shared: Shared, operands: Operands) -> Self::Output;
 }
 
 macro_rules! names {
@@ -41,9 +40,9 @@ names! {
     detach num_slots before has_tangent tangent_of with_tangent
 }
 
-/// `[generics] name(operands) -> Output = value;`, where the value may use the word `$fault`.
+/// `[generics] name(operands) -> Output = value;`, where the value may use the [`Shared`] `$shared`.
 macro_rules! overloads {
-    ($fault:ident; $(
+    ($shared:ident; $(
         [$($generics:tt)*] $name:ident($($operand:ident: $Operand:ty),*) -> $Output:ty = $value:expr;
     )*) => {$(
         #[diagnostic::do_not_recommend]
@@ -51,7 +50,7 @@ macro_rules! overloads {
             type Output = $Output;
 
             #[inline(always)]
-            fn apply($fault: &Cell<u32>, ($($operand,)*): ($($Operand,)*)) -> $Output {
+            fn apply($shared: Shared, ($($operand,)*): ($($Operand,)*)) -> $Output {
                 $value
             }
         }
@@ -62,19 +61,19 @@ pub(super) use overloads;
 
 /// The value, or zero with a fault raised.
 #[inline(always)]
-pub(super) fn or_fault<T: Local>(fault: &Cell<u32>, bit: u32, value: Option<T>) -> T {
+pub(super) fn or_fault<T: Local>(shared: Shared, bit: u32, value: Option<T>) -> T {
     match value {
         Some(value) => value,
         None => {
-            fault.set(fault.get() | bit);
+            shared.raise_if(true, bit);
             T::BLANK
         }
     }
 }
 
 #[inline(always)]
-fn within(fault: &Cell<u32>, index: usize, end: usize) -> usize {
-    or_fault(fault, INDEX, if index < end { Some(index) } else { None })
+fn within(shared: Shared, index: usize, end: usize) -> usize {
+    or_fault(shared, INDEX, if index < end { Some(index) } else { None })
 }
 
 #[inline(always)]
@@ -84,25 +83,25 @@ fn clamped<T: Number>(x: T, low: T, high: T) -> Option<T> {
     if low <= high { Some(x) } else { None }
 }
 
-overloads! { fault;
-    [T: Number] div(a: T, b: T) -> T = or_fault(fault, DIVISION, a.div(b));
-    [T: Number] rem(a: T, b: T) -> T = or_fault(fault, DIVISION, a.rem(b));
-    [T: Number] rem_euclid(a: T, b: T) -> T = or_fault(fault, DIVISION, a.rem_euclid(b));
+overloads! { shared;
+    [T: Number] div(a: T, b: T) -> T = or_fault(shared, DIVISION, a.div(b));
+    [T: Number] rem(a: T, b: T) -> T = or_fault(shared, DIVISION, a.rem(b));
+    [T: Number] rem_euclid(a: T, b: T) -> T = or_fault(shared, DIVISION, a.rem_euclid(b));
     [] strides(count: usize, step: usize) -> usize =
-        or_fault(fault, DIVISION, if step == 0 { None } else { Some(count.div_ceil(step)) });
-    [T: Number] clamp(x: T, low: T, high: T) -> T = or_fault(fault, CLAMP, clamped(x, low, high));
+        or_fault(shared, DIVISION, if step == 0 { None } else { Some(count.div_ceil(step)) });
+    [T: Number] clamp(x: T, low: T, high: T) -> T = or_fault(shared, CLAMP, clamped(x, low, high));
 
     [const R: usize, const C: usize, S: Real]
-        column(a: SMatrix<R, C, S>, c: usize) -> SVector<R, S> = a.column(within(fault, c, C));
-    [const D: usize, S: Real] column(a: SymMatrix<D, S>, c: usize) -> SVector<D, S> = a.column(within(fault, c, D));
+        column(a: SMatrix<R, C, S>, c: usize) -> SVector<R, S> = a.column(within(shared, c, C));
+    [const D: usize, S: Real] column(a: SymMatrix<D, S>, c: usize) -> SVector<D, S> = a.column(within(shared, c, D));
     [const D: usize, S: Real] set(a: SymMatrix<D, S>, r: usize, c: usize, x: S) -> SymMatrix<D, S> = {
         let mut changed = a;
-        changed.set(within(fault, r, D), within(fault, c, D), x);
+        changed.set(within(shared, r, D), within(shared, c, D), x);
         changed
     };
 }
 
-overloads! { _fault;
+overloads! { _shared;
     [T: Number] add(a: T, b: T) -> T = a.add(b);
     [T: Number] sub(a: T, b: T) -> T = a.sub(b);
     [T: Number] mul(a: T, b: T) -> T = a.mul(b);
@@ -154,7 +153,7 @@ overloads! { _fault;
 macro_rules! real_functions {
     ($($name:ident($($operand:ident),*))*) => {
         names!($($name)*);
-        overloads! { _fault; $([S: Real] $name(x: S $(, $operand: S)*) -> S = x.$name($($operand),*);)* }
+        overloads! { _shared; $([S: Real] $name(x: S $(, $operand: S)*) -> S = x.$name($($operand),*);)* }
     };
 }
 
@@ -168,7 +167,7 @@ real_functions! {
 
 macro_rules! tensor_functions {
     ($generics:tt $T:ty) => {
-        overloads! { _fault;
+        overloads! { _shared;
             $generics zeros(zero: $T) -> $T = zero;
             $generics convert(_to: $T, same: $T) -> $T = same;
             $generics add(a: $T, b: $T) -> $T = a + b;
@@ -190,7 +189,7 @@ tensor_functions!([const D: usize, S: Real] SymMatrix<D, S>);
 
 macro_rules! square_functions {
     ($T:ty) => {
-        overloads! { _fault;
+        overloads! { _shared;
             [const D: usize, S: Real] trace(a: $T) -> S = a.trace();
             [const D: usize, S: Real] det(a: $T) -> S = a.det();
             [const D: usize, S: Real] inverse(a: $T) -> $T = a.inverse();
@@ -206,7 +205,7 @@ macro_rules! square_functions {
 square_functions!(SMatrix<D, D, S>);
 square_functions!(SymMatrix<D, S>);
 
-overloads! { _fault;
+overloads! { _shared;
     [const N: usize, S: Real] dot(a: SVector<N, S>, b: SVector<N, S>) -> S = a.dot(b);
     [S: Real] cross(a: SVector<3, S>, b: SVector<3, S>) -> SVector<3, S> = a.cross(b);
     [const R: usize, const C: usize, S: Real]

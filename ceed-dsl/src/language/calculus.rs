@@ -7,10 +7,10 @@ use ceed_dsl_codegen::namespaces::Slot;
 
 use super::describe::Routine;
 use super::{Algebra, Callable, Context, Dual, Edit, Entry, Helper, Lifted, Local, Over, Probe, Program};
-use super::{QValue, Real, Step, Term};
+use super::{QValue, Real, Shared, Step, Term};
 use crate::DeviceError;
 use crate::qfunction::fault;
-use crate::tensor::{Unknown, Variable};
+use crate::tensor::{LastEigen, Unknown, Variable};
 
 /// Stops the build of a call that no macro has translated. Those that have been are never compiled as they are written.
 macro_rules! only_translated {
@@ -87,7 +87,7 @@ pub fn implicit_root<T: Unknown<f64>>(residual: impl Fn(T) -> T, root: T) -> T {
 
 /// A closure `Fn(A) -> R` whose code is over the scalar `U`, which has more slots than that of its captures.
 pub trait Differentiated<U: Real, A: QValue, R: QValue>: Local {
-    fn call(&self, fault: &Cell<u32>, argument: Lifted<A, U>) -> Lifted<R, U>;
+    fn call(&self, shared: Shared, argument: Lifted<A, U>) -> Lifted<R, U>;
 
     fn describe_code(program: &mut Program);
 }
@@ -98,9 +98,9 @@ where
     Raised: Callable<U, (A,), R, 0>,
 {
     #[inline(always)]
-    fn call(&self, fault: &Cell<u32>, argument: Lifted<A, U>) -> Lifted<R, U> {
+    fn call(&self, shared: Shared, argument: Lifted<A, U>) -> Lifted<R, U> {
         <Raised as Callable<U, (A,), R, 0>>::call(Entry::Run(
-            Context::new(fault),
+            Context::within(shared),
             (&mut (argument,), &mut self.raise::<U>()),
         ))
     }
@@ -156,10 +156,14 @@ helper!(gradient {
         F: Differentiated<Dual<S, true>, T, f64>,
     {
         match entry {
-            Entry::Run(context, (function, at)) => at.gradient(
-                #[inline(always)]
-                |x| function.call(context.fault(), x),
-            ),
+            Entry::Run(context, (function, at)) => {
+                let last_eigen = LastEigen::default();
+                let shared = Shared { last_eigen: Some(&last_eigen), ..context.shared };
+                at.gradient(
+                    #[inline(always)]
+                    |x| function.call(shared, x),
+                )
+            }
             Entry::Describe(program) => {
                 let (slots, body) = (&[Slot::Gradient], "return Gradient<Inner>(fault, captures, x);");
                 let routine = Routine { name: "gradient", slots, body, is_method: false, steps: nonlinear!("gradient") };
@@ -169,9 +173,9 @@ helper!(gradient {
     }
 });
 
-/// `$found` is the root and whether it is one, and `$fault` the fault word.
+/// `$found` is the root and whether it is one.
 macro_rules! root_finder {
-    ($name:ident -> $Output:ty, $is_sought:literal, |$found:ident, $fault:ident| $result:expr, $hip:literal) => {
+    ($name:ident -> $Output:ty, $is_sought:literal, |$found:ident, $shared:ident| $result:expr, $hip:literal) => {
         helper!($name {
             pub fn enter<T: QValue, F, S: Real>(
                 _: (Probe<impl Sized>, Probe<T>),
@@ -183,13 +187,13 @@ macro_rules! root_finder {
             {
                 match entry {
                     Entry::Run(context, (residual, start)) => {
-                        let $fault = context.fault();
+                        let $shared = context.shared;
                         let $found = start.root(
                             $is_sought,
                             #[inline(always)]
                             |x, is_frozen| {
                                 let residual = if is_frozen { Edit::TakeValues.applied(*residual, residual) } else { *residual };
-                                residual.call($fault, x)
+                                residual.call($shared, x)
                             },
                         );
                         $result
@@ -209,14 +213,14 @@ macro_rules! root_finder {
 root_finder!(
     local_solve -> Lifted<T, S>,
     true,
-    |found, word| {
-        word.set(word.get() | if found.1 { 0 } else { fault::LOCAL_SOLVE });
+    |found, shared| {
+        shared.raise_if(!found.1, fault::LOCAL_SOLVE);
         found.0
     },
     "if (!is_root) fault |= FAULT_LOCAL_SOLVE;\n  return x;"
 );
-root_finder!(try_local_solve -> (Lifted<T, S>, bool), true, |found, word| found, "return {x, is_root};");
-root_finder!(implicit_root -> Lifted<T, S>, false, |found, word| found.0, "(void)is_root;\n  return x;");
+root_finder!(try_local_solve -> (Lifted<T, S>, bool), true, |found, shared| found, "return {x, is_root};");
+root_finder!(implicit_root -> Lifted<T, S>, false, |found, shared| found.0, "(void)is_root;\n  return x;");
 
 /// Runs a translated body in place of the plain one.
 ///

@@ -1,11 +1,10 @@
 //! `Option` and enums in a body.
 
-use std::cell::Cell;
-
 use super::describe::DescribeConstant;
 use super::number::Primitive;
 use super::{
-    Algebra, Description, Edit, Gate, Layout, Lifted, Local, Overload, Program, QValue, Real, Step, Term, Type, builtin,
+    Algebra, Description, Edit, Gate, Layout, Lifted, Local, Overload, Program, QValue, Real, Shared, Step, Term, Type,
+    builtin,
 };
 use crate::qfunction::ParamBytes;
 
@@ -121,7 +120,7 @@ macro_rules! comparison {
             type Output = bool;
 
             #[inline(always)]
-            fn apply(_: &Cell<u32>, (a, b): (T, T)) -> bool {
+            fn apply(_: Shared, (a, b): (T, T)) -> bool {
                 a.variant() $sign b.variant()
             }
 

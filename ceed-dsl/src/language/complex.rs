@@ -1,17 +1,15 @@
 //! The builtins of complex numbers, vectors and matrices. `complex.hip` defines them for the GPU.
 #![allow(non_camel_case_types, missing_docs)]
 
-use std::cell::Cell;
-
 use num_complex::Complex;
 
-use super::Real;
 use super::builtin::*;
+use super::{Real, Shared};
 use crate::tensor::complex::{self as z, Part, linear};
 use crate::tensor::{CMatrix, CVector, SMatrix, SVector};
 
 macro_rules! arithmetic {
-    ($($A:ty, $B:ty;)*) => {$(overloads! { _fault;
+    ($($A:ty, $B:ty;)*) => {$(overloads! { _shared;
         [S: Real] add(a: $A, b: $B) -> Complex<S> = z::add(a, b);
         [S: Real] sub(a: $A, b: $B) -> Complex<S> = z::sub(a, b);
         [S: Real] mul(a: $A, b: $B) -> Complex<S> = z::mul(a, b);
@@ -24,7 +22,7 @@ arithmetic! {
     S, Complex<S>;
 }
 
-overloads! { _fault;
+overloads! { _shared;
     [S: Real] pair(_to: Complex<S>, x: S, y: S) -> Complex<S> = Complex::new(x, y);
     [S: Real] imaginary_unit(_to: Complex<S>) -> Complex<S> = Complex::new(S::ZERO, S::ONE);
     [S: Real] from_polar(_to: Complex<S>, radius: S, angle: S) -> Complex<S> = z::from_polar(radius, angle);
@@ -60,7 +58,7 @@ overloads! { _fault;
 /// `$Z` is a complex tensor, and `$X` the real one of its size.
 macro_rules! tensor_functions {
     ($generics:tt $Z:ty, $X:ty) => {
-        overloads! { _fault;
+        overloads! { _shared;
             $generics zeros(zero: $Z) -> $Z = zero;
             $generics convert(_to: $Z, same: $Z) -> $Z = same;
             $generics convert(_to: $Z, real: $X) -> $Z = real.plus_i(<$X>::ZERO);
@@ -90,7 +88,7 @@ tensor_functions!([const R: usize, const C: usize, S: Real] CMatrix<R, C, S>, SM
 
 /// With a real or a complex second operand.
 macro_rules! products {
-    ($($Vector:ident $Matrix:ident;)*) => {$(overloads! { _fault;
+    ($($Vector:ident $Matrix:ident;)*) => {$(overloads! { _shared;
         [const N: usize, S: Real] dot(a: CVector<N, S>, b: $Vector<N, S>) -> Complex<S> = a.dot(b);
         [S: Real] cross(a: CVector<3, S>, b: $Vector<3, S>) -> CVector<3, S> = a.cross(b);
         [const R: usize, const C: usize, S: Real]
@@ -108,7 +106,7 @@ products! {
     SVector SMatrix;
 }
 
-overloads! { _fault;
+overloads! { _shared;
     [const R: usize, const C: usize, S: Real] mul(a: SMatrix<R, C, S>, b: CVector<C, S>) -> CVector<R, S> = a * b;
     [const R: usize, const K: usize, const C: usize, S: Real]
         mul(a: SMatrix<R, K, S>, b: CMatrix<K, C, S>) -> CMatrix<R, C, S> = a * b;

@@ -9,6 +9,7 @@ use super::number::Integer;
 use super::value::Indexed;
 use super::{Local, Program, QValue, Real, Type};
 use crate::qfunction::{FieldValue, fault};
+use crate::tensor::LastEigen;
 
 /// What a translated function is asked to do.
 pub enum Entry<'a, S, Arguments> {
@@ -31,10 +32,26 @@ impl<'a, S, Arguments> Entry<'a, S, Arguments> {
     }
 }
 
+/// What all the steps of one evaluation share, whatever their scalar.
+#[derive(Clone, Copy)]
+pub struct Shared<'a> {
+    pub(super) fault: &'a Cell<u32>,
+    /// Only a gradient has one.
+    pub(super) last_eigen: Option<&'a LastEigen>,
+}
+
+impl Shared<'_> {
+    /// Raises these bits of the fault word, if the condition holds.
+    #[inline(always)]
+    pub(super) fn raise_if(self, condition: bool, bits: u32) {
+        self.fault.set(self.fault.get() | if condition { bits } else { 0 });
+    }
+}
+
 /// The scalar type and the fault word of one evaluation.
 #[derive(Clone, Copy)]
 pub struct Context<'a, S> {
-    fault: &'a Cell<u32>,
+    pub(super) shared: Shared<'a>,
     scalar: PhantomData<S>,
 }
 
@@ -42,19 +59,19 @@ impl<'a, S: Real> Context<'a, S> {
     /// An evaluation that reports to `fault`.
     #[inline(always)]
     pub fn new(fault: &'a Cell<u32>) -> Self {
-        Self { fault, scalar: PhantomData }
+        Self::within(Shared { fault, last_eigen: None })
     }
 
-    /// The fault word.
+    /// A part of an evaluation.
     #[inline(always)]
-    pub(super) fn fault(self) -> &'a Cell<u32> {
-        self.fault
+    pub fn within(shared: Shared<'a>) -> Self {
+        Self { shared, scalar: PhantomData }
     }
 
     /// Whether there has been a fault. Loops then end, as their conditions may never.
     #[inline(always)]
     pub fn has_fault(self) -> bool {
-        self.fault.get() != 0
+        self.shared.fault.get() != 0
     }
 
     /// A real literal.
@@ -66,17 +83,17 @@ impl<'a, S: Real> Context<'a, S> {
     /// An operator or a method.
     #[inline(always)]
     pub fn apply<B: Builtin<Operands>, Operands>(self, _: B, operands: Operands) -> B::Output {
-        B::apply(self.fault, operands)
+        B::apply(self.shared, operands)
     }
 
     /// `index`, or 0 with a fault raised if it is past the end of a `T`.
     #[inline(always)]
-    fn within<T: Indexed>(self, index: usize) -> usize {
+    fn checked<T: Indexed>(self, index: usize) -> usize {
         const { assert!(T::LEN > 0, "an operator's arrays and tensors cannot be empty") };
         if index < T::LEN {
             index
         } else {
-            self.fault.set(self.fault.get() | fault::INDEX);
+            self.shared.raise_if(true, fault::INDEX);
             0
         }
     }
@@ -218,7 +235,7 @@ impl<T> Probe<T> {
     where
         T: Indexed,
     {
-        array.item(context.within::<T>(index))
+        array.item(context.checked::<T>(index))
     }
 
     /// `&mut array[index]`
@@ -227,7 +244,7 @@ impl<T> Probe<T> {
     where
         T: Indexed,
     {
-        array.item_mut(context.within::<T>(index))
+        array.item_mut(context.checked::<T>(index))
     }
 
     /// What names this type in C++.

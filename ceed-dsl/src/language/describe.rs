@@ -3,7 +3,7 @@
 use std::any::TypeId;
 use std::collections::{HashMap, HashSet};
 
-use ceed_dsl_codegen::namespaces::{self, Parts, Slot};
+use ceed_dsl_codegen::namespaces::{self, Length, Parts, Slot};
 use ceed_dsl_codegen::tangent;
 pub use ceed_dsl_codegen::template::Type;
 use ceed_dsl_codegen::template::{self, Answers, Constant};
@@ -230,7 +230,7 @@ impl Program {
             (template::unique_name("Differentiated", &mut self.names), &self.functions[self.latest].name);
         let alias = format!("using Inner = {}::user::{inner};", namespaces::name(self.namespace));
         self.add_text(
-            namespaces::inner_closure(&inner, closure, &argument, &captures, self.is_long(self.latest)),
+            namespaces::inner_closure(&inner, closure, &argument, &captures, self.length(self.latest)),
             inner,
             &[],
         );
@@ -248,9 +248,9 @@ impl Program {
         );
     }
 
-    fn is_long(&self, function: usize) -> bool {
-        namespaces::is_long(&self.functions[function].source)
-            || self.flows[function].callees.iter().flatten().any(|&callee| self.is_long(callee))
+    fn length(&self, function: usize) -> Length {
+        let callees = self.flows[function].callees.iter().flatten();
+        callees.fold(Length::of(&self.functions[function].source), |length, &callee| length.max(self.length(callee)))
     }
 
     fn add_text(&mut self, source: String, name: String, steps: &'static [Step]) {

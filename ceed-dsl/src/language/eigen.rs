@@ -1,35 +1,34 @@
 //! The builtins that go through the eigenvalues of a symmetric matrix. `eigen.hip` defines them for the GPU.
 
-use std::cell::Cell;
-
 use ceed_dsl_codegen::namespaces::Slot;
 
 use super::builtin::*;
 use super::calculus::{Differentiated, describe, nonlinear};
 use super::describe::Routine;
-use super::{Algebra, Dual, Entry, Probe, Real, Step, Term};
+use super::{Algebra, Dual, Entry, Probe, Real, Shared, Step, Term};
 use crate::qfunction::fault::EIGENVALUES;
-use crate::tensor::spectral::{Jet, exp_jet, log_jet, sqrt_jet};
+use crate::tensor::spectral::{exp_jet, log_jet, sqrt_jet};
 use crate::tensor::{SMatrix, SVector, SymMatrix};
 
+/// The value, with a fault raised unless it has its derivatives. A zero in its place would hide which slots vary.
 #[inline(always)]
-fn apply<const D: usize, S: Real>(
-    fault: &Cell<u32>,
-    a: SymMatrix<D, S>,
-    jet: fn(f64, f64) -> Jet<f64>,
-) -> SymMatrix<D, S> {
-    or_fault(fault, EIGENVALUES, a.spectral(|x, scale| jet(x, scale).map(S::constant)))
+fn checked<T>(shared: Shared, (value, has_derivatives): (T, bool)) -> T {
+    shared.raise_if(!has_derivatives, EIGENVALUES);
+    value
 }
 
-overloads! { fault;
+overloads! { shared;
     [const D: usize, S: Real] eigen(a: SymMatrix<D, S>) -> (SVector<D, S>, SMatrix<D, D, S>) =
-        or_fault(fault, EIGENVALUES, a.decomposed::<true>());
+        checked(shared, a.decomposed::<true>(shared.last_eigen));
     [const D: usize, S: Real] eigenvalues(a: SymMatrix<D, S>) -> SVector<D, S> =
-        or_fault(fault, EIGENVALUES, a.decomposed::<false>()).0;
-    [const D: usize, S: Real] eigenvectors(a: SymMatrix<D, S>) -> SMatrix<D, D, S> = eigen::apply(fault, (a,)).1;
-    [const D: usize, S: Real] exp(a: SymMatrix<D, S>) -> SymMatrix<D, S> = apply(fault, a, exp_jet);
-    [const D: usize, S: Real] log(a: SymMatrix<D, S>) -> SymMatrix<D, S> = apply(fault, a, log_jet);
-    [const D: usize, S: Real] sqrt(a: SymMatrix<D, S>) -> SymMatrix<D, S> = apply(fault, a, sqrt_jet);
+        checked(shared, a.decomposed::<false>(shared.last_eigen)).0;
+    [const D: usize, S: Real] eigenvectors(a: SymMatrix<D, S>) -> SMatrix<D, D, S> = eigen::apply(shared, (a,)).1;
+    [const D: usize, S: Real] exp(a: SymMatrix<D, S>) -> SymMatrix<D, S> =
+        checked(shared, a.spectral(shared.last_eigen, exp_jet));
+    [const D: usize, S: Real] log(a: SymMatrix<D, S>) -> SymMatrix<D, S> =
+        checked(shared, a.spectral(shared.last_eigen, log_jet));
+    [const D: usize, S: Real] sqrt(a: SymMatrix<D, S>) -> SymMatrix<D, S> =
+        checked(shared, a.spectral(shared.last_eigen, sqrt_jet));
 }
 
 /// The translation of `map_eigenvalues`, by the name that a call looks for.
@@ -48,10 +47,10 @@ pub trait MapEigenvalues<const D: usize>: Sized {
             Entry::Run(context, (matrix, function)) => {
                 let jet = |x: f64, _| {
                     let x = Dual::along(Dual::along(S::constant(x), S::ONE), Dual::ONE);
-                    let (value, slope) = function.call(context.fault(), x).parts();
+                    let (value, slope) = function.call(context.shared, x).parts();
                     [value.parts().0, value.parts().1, slope.parts().1]
                 };
-                or_fault(context.fault(), EIGENVALUES, matrix.spectral(jet))
+                checked(context.shared, matrix.spectral(context.shared.last_eigen, jet))
             }
             Entry::Describe(program) => {
                 let (name, body) = ("map_eigenvalues", "return MapEigenvalues<Inner>(fault, captures, x);");

@@ -23,6 +23,7 @@ mod number;
 mod overload;
 mod shadowed;
 mod tangent;
+mod unrolled;
 mod value;
 
 pub use assertion::{Assertion, Build};

@@ -1,10 +1,9 @@
 //! Operators and methods of which only rustc knows whether they are the language's or a user's.
 
-use std::cell::Cell;
 use std::marker::PhantomData;
 
 use super::builtin::Builtin;
-use super::{Entry, Local, Program, Real};
+use super::{Entry, Local, Program, Real, Shared};
 
 /// An operator on these operands. `Source` is `()` for the language's own, and else a type of the `impl` block's.
 #[diagnostic::on_unimplemented(
@@ -17,7 +16,7 @@ pub trait Overload<Operands, Source> {
     type Output;
 
     /// Computes the result.
-    fn apply(fault: &Cell<u32>, operands: Operands) -> Self::Output;
+    fn apply(shared: Shared, operands: Operands) -> Self::Output;
     /// Adds the user's function to the program, if it is one.
     fn describe(program: &mut Program);
 }
@@ -29,8 +28,8 @@ impl<B: Builtin<Operands>, Operands> Builtin<Operands> for Assigning<B> {
     type Output = B::Output;
 
     #[inline(always)]
-    fn apply(fault: &Cell<u32>, operands: Operands) -> B::Output {
-        B::apply(fault, operands)
+    fn apply(shared: Shared, operands: Operands) -> B::Output {
+        B::apply(shared, operands)
     }
 }
 
@@ -39,8 +38,8 @@ impl<B: Builtin<Operands>, Operands> Overload<Operands, ()> for B {
     type Output = B::Output;
 
     #[inline(always)]
-    fn apply(fault: &Cell<u32>, operands: Operands) -> B::Output {
-        <B as Builtin<Operands>>::apply(fault, operands)
+    fn apply(shared: Shared, operands: Operands) -> B::Output {
+        <B as Builtin<Operands>>::apply(shared, operands)
     }
 
     fn describe(program: &mut Program) {
@@ -54,7 +53,7 @@ pub fn operate<B: Overload<Operands, Source, Output: Local>, Operands, Source, S
     entry: Entry<'_, S, (B, Operands)>,
 ) -> B::Output {
     match entry {
-        Entry::Run(context, (_, operands)) => B::apply(context.fault(), operands),
+        Entry::Run(context, (_, operands)) => B::apply(context.shared, operands),
         Entry::Describe(program) => {
             B::describe(program);
             Local::BLANK
@@ -76,7 +75,7 @@ pub trait Native<B> {
     type Output: Local;
 
     /// Computes the result.
-    fn apply(self, fault: &Cell<u32>) -> Self::Output;
+    fn apply(self, shared: Shared) -> Self::Output;
 }
 
 macro_rules! natives {
@@ -85,8 +84,8 @@ macro_rules! natives {
             type Output = B::Output;
 
             #[inline(always)]
-            fn apply(self, fault: &Cell<u32>) -> B::Output {
-                B::apply(fault, ($(*self.$i,)*))
+            fn apply(self, shared: Shared) -> B::Output {
+                B::apply(shared, ($(*self.$i,)*))
             }
         }
 
@@ -94,8 +93,8 @@ macro_rules! natives {
             type Output = B::Output;
 
             #[inline(always)]
-            fn apply(fault: &Cell<u32>, _operands: ($($A,)*)) -> B::Output {
-                B::apply(fault, (T::BLANK, $(_operands.$i,)*))
+            fn apply(shared: Shared, _operands: ($($A,)*)) -> B::Output {
+                B::apply(shared, (T::BLANK, $(_operands.$i,)*))
             }
         }
     )*};
@@ -111,7 +110,7 @@ impl<S: Real, Arguments> Entry<'_, S, Arguments> {
         Arguments: Native<B>,
     {
         match self {
-            Self::Run(context, arguments) => arguments.apply(context.fault()),
+            Self::Run(context, arguments) => arguments.apply(context.shared),
             Self::Describe(program) => {
                 program.native();
                 Local::BLANK

@@ -5,13 +5,16 @@
 
 use std::cell::Cell;
 
-use super::{Real, SMatrix, SVector, SymMatrix, tabulate};
+use super::{Dual, Real, SMatrix, SVector, SymMatrix, each, sum, tabulate};
 
 /// Eigenvalues count as equal within this part of the largest. The error of that then meets the one of dividing by their gap.
 pub(super) const SQRT_EPSILON: f64 = 1.0 / (1 << 26) as f64;
 
 /// Jacobi's method takes about five, unless there is a NaN.
 const MAX_SWEEPS: usize = 30;
+
+/// A scalar over which `each!` writes its steps out.
+type Unrolled = Dual<f64, true>;
 
 /// The decomposition of a matrix of plain numbers.
 #[derive(Clone, Copy)]
@@ -22,39 +25,52 @@ pub(crate) struct Eigen<const D: usize> {
     pub vectors: SMatrix<D, D>,
 }
 
+/// The last decomposition of a gradient's runs, after the matrix and the tangent that it was made from.
+///
+/// Each run asks for the same one, and the compiler cannot merge their iterations. But it sees that the runs find their
+/// own matrix here, and so merges all that they compute from the eigenvalues too.
+#[derive(Default)]
+pub(crate) struct LastEigen(Cell<(usize, [SMatrix<3, 3>; 2], SVector<3>, SMatrix<3, 3>)>);
+
 impl<const D: usize> Eigen<D> {
-    /// That of the matrix's values.
+    /// That of the matrix's values. Equal eigenvalues are [aligned](Self::align) with its tangent in the slot.
     #[inline(always)]
-    pub(crate) fn of<S: Real>(matrix: &SymMatrix<D, S>) -> Self {
-        let values = SMatrix::from_fn(|r, c| matrix[r][c].value());
-        if const { S::GRADIENT_SLOTS != 0 && D <= 3 } { Self::remembered(values) } else { Self::new(values) }
+    pub(crate) fn of<S: Real>(matrix: &SymMatrix<D, S>, slot: Option<usize>, last: Option<&LastEigen>) -> Self {
+        let (mut values, mut tangent) = (SMatrix::<D, D>::ZERO, SMatrix::<D, D>::ZERO);
+        each!(D, |r| each!(D, |c| values[r][c] = matrix[r][c].value()));
+        if let Some(slot) = slot {
+            each!(D, |r| each!(D, |c| tangent[r][c] = matrix[r][c].tangent(slot).value()));
+        }
+        let (Some(LastEigen(last)), true) = (last, D <= 3) else {
+            return Self::aligned(values, tangent);
+        };
+        let ((size, known, known_values, vectors), asked) = (last.get(), [values.resized(), tangent.resized()]);
+        let mut is_known = size == D;
+        each!(D, |r| each!(D, |c| is_known &= known[0][r][c].to_bits() == values[r][c].to_bits()));
+        each!(D, |r| each!(D, |c| is_known &= known[1][r][c].to_bits() == tangent[r][c].to_bits()));
+        let eigen =
+            if is_known { Eigen { values: known_values.0, vectors } } else { Self::aligned(values, tangent).resized() };
+        last.set((D, asked, SVector(eigen.values), eigen.vectors));
+        eigen.resized()
     }
 
-    /// A gradient asks for the same decomposition once for each direction, and the compiler cannot merge those loops.
     #[inline(never)]
-    fn remembered(matrix: SMatrix<D, D>) -> Self {
-        thread_local! {
-            static LAST: Cell<(usize, SMatrix<3, 3>, Eigen<3>)> =
-                const { Cell::new((0, SMatrix::ZERO, Eigen { values: [0.0; 3], vectors: SMatrix::ZERO })) };
+    fn aligned(matrix: SMatrix<D, D>, tangent: SMatrix<D, D>) -> Self {
+        let mut eigen = Self::new(matrix);
+        if eigen.is_repeated() {
+            eigen.align(SymMatrix(tangent));
         }
-        let (size, known, mut eigen) = LAST.get();
-        if size != D || (0..D).any(|r| (0..D).any(|c| known[r][c].to_bits() != matrix[r][c].to_bits())) {
-            eigen = Self::new(matrix).resized();
-            LAST.set((D, matrix.resized(), eigen));
-        }
-        eigen.resized()
+        eigen
     }
 
     #[inline(always)]
     fn resized<const N: usize>(self) -> Eigen<N> {
-        Eigen {
-            values: tabulate!(0.0; N, |i| if i < D { self.values[i] } else { 0.0 }),
-            vectors: self.vectors.resized(),
-        }
+        let mut values = [0.0; N];
+        each!(over Unrolled: N, |i| values[i] = if i < D { self.values[i] } else { 0.0 });
+        Eigen { values, vectors: self.vectors.resized() }
     }
 
-    #[inline(never)]
-    fn new(mut matrix: SMatrix<D, D>) -> Self {
+    pub(super) fn new(mut matrix: SMatrix<D, D>) -> Self {
         let mut vectors = SMatrix::IDENTITY;
         diagonalize(&mut matrix, &mut vectors);
         let mut values = tabulate!(0.0; D, |i| matrix[i][i]);
@@ -71,36 +87,40 @@ impl<const D: usize> Eigen<D> {
     }
 
     /// The largest magnitude of an eigenvalue.
+    #[inline(always)]
     pub(crate) fn scale(&self) -> f64 {
         self.values[0].abs().max(self.values[D - 1].abs())
     }
 
     /// The matrix's tangents in the basis of the eigenvectors.
-    #[inline]
+    #[inline(always)]
     pub(super) fn change<S: Real>(&self, matrix: &SymMatrix<D, S>) -> SymMatrix<D, S> {
         let mut change = matrix.transformed(&self.vectors);
-        for r in 0..D {
-            for c in 0..D {
-                change.0[r][c] = change[r][c].with_value(0.0);
-            }
-        }
+        each!(D, |r| each!(D, |c| change.0[r][c] = change[r][c].with_value(0.0)));
         change
     }
 
     /// For each eigenvalue, the first of those that equal it.
+    #[inline(always)]
     fn groups(&self) -> [usize; D] {
         let mut groups = [0; D];
-        for i in 1..D {
+        each!(over Unrolled: D, |i| if i > 0 {
             let is_equal = self.values[i] - self.values[i - 1] <= SQRT_EPSILON * self.scale();
             groups[i] = if is_equal { groups[i - 1] } else { i };
-        }
+        });
         groups
     }
 
+    #[inline(always)]
+    fn is_repeated(&self) -> bool {
+        let (groups, mut is_repeated) = (self.groups(), false);
+        each!(over Unrolled: D, |i| is_repeated |= groups[i] != i);
+        is_repeated
+    }
+
     /// Takes those eigenvectors of equal eigenvalues that the matrix's eigenvectors tend to as it moves along `tangent`.
-    #[inline(never)]
-    fn align(&mut self, tangent: SymMatrix<D>, groups: [usize; D]) {
-        let tangent = tangent.transformed(&self.vectors);
+    fn align(&mut self, tangent: SymMatrix<D>) {
+        let (tangent, groups) = (tangent.transformed(&self.vectors), self.groups());
         let mut within = SMatrix::from_fn(|r, c| if groups[r] == groups[c] { tangent[r][c] } else { 0.0 });
         diagonalize(&mut within, &mut self.vectors);
     }
@@ -109,7 +129,11 @@ impl<const D: usize> Eigen<D> {
 impl<const D: usize> SMatrix<D, D> {
     #[inline(always)]
     fn resized<const N: usize>(self) -> SMatrix<N, N> {
-        SMatrix::from_fn(|r, c| if r < D && c < D { self[r][c] } else { 0.0 })
+        let mut resized = SMatrix::ZERO;
+        each!(over Unrolled: N, |r| each!(over Unrolled: N, |c| if r < D && c < D {
+            resized[r][c] = self[r][c];
+        }));
+        resized
     }
 }
 
@@ -154,88 +178,71 @@ impl<const D: usize, S: Real> SymMatrix<D, S> {
     #[inline(always)]
     pub(super) fn slots(&self) -> u32 {
         let mut slots = 0;
-        for r in 0..D {
-            for c in r..D {
-                slots |= self[r][c].slots();
-            }
-        }
+        each!(D, |r| each!(D, |c| slots |= self[r][c].slots()));
         slots
     }
 
     /// `by * self * byᵀ`
-    #[inline]
+    #[inline(always)]
     pub(super) fn transformed(&self, by: &SMatrix<D, D>) -> Self {
         let mut result = SMatrix::ZERO;
-        for r in 0..D {
-            let mut row = [S::ZERO; D];
-            for c in 0..D {
-                row[c] = self[c].weighted(&by[r]);
-            }
-            for c in r..D {
-                result[r][c] = SVector(row).weighted(&by[c]);
-            }
-        }
+        each!(D, |r| {
+            let mut row = SVector::ZERO;
+            each!(D, |c| row[c] = self[c].weighted(&by[r]));
+            each!(D, |c| if c >= r {
+                result[r][c] = row.weighted(&by[c]);
+            });
+        });
         Self::from_upper(result)
     }
 
-    /// The eigenvalues, and the eigenvectors as columns if they are `WANTED`. None if their derivatives cannot be taken.
+    /// The eigenvalues and, if they are `WANTED`, the eigenvectors as columns; and whether they have their derivatives.
     ///
     /// Equal eigenvalues have derivatives along one direction, but not along two at once. Symmetric functions of them do.
     /// The terms that divide by their gap vanish for eigenvectors that are aligned with the one direction.
-    #[inline(never)]
-    pub(crate) fn decomposed<const WANTED: bool>(&self) -> Option<(SVector<D, S>, SMatrix<D, D, S>)> {
-        let (mut eigen, slots) = (Eigen::of(self), self.slots());
-        let (groups, order) = (eigen.groups(), slots.count_ones());
-        if order > 2 {
-            return None;
-        }
-        if slots != 0 && (1..D).any(|i| groups[i] != i) {
-            // Aligning costs an error as large as the gap, which a Jacobian can bear but a stress cannot.
-            let first = slots.trailing_zeros() as usize;
-            let can_align = S::GRADIENT_SLOTS >> first & 1 == 0;
-            if order - u32::from(can_align) > u32::from(!WANTED) {
-                return None;
-            }
-            if can_align {
-                eigen.align(SymMatrix(SMatrix::from_fn(|r, c| self[r][c].tangent(first).value())), groups);
-            }
-        }
-        let mut values = SVector(tabulate!(S::ZERO; D, |i| S::constant(eigen.values[i])));
-        let mut vectors = SMatrix::<D, D, S>::ZERO;
-        let change = if slots == 0 { Self(SMatrix::ZERO) } else { eigen.change(self) };
-        for i in 0..D {
-            let over_gap = |j: usize| S::constant(1.0 / (eigen.values[i] - eigen.values[j]));
-            let apart = || (0..D).filter(|&j| slots != 0 && groups[j] != groups[i]);
+    #[inline(always)]
+    pub(crate) fn decomposed<const WANTED: bool>(
+        &self,
+        last: Option<&LastEigen>,
+    ) -> ((SVector<D, S>, SMatrix<D, D, S>), bool) {
+        let slots = self.slots();
+        // Aligning costs an error as large as the gap, which a Jacobian can bear but a stress cannot.
+        let (order, can_align) = (slots.count_ones(), slots & slots.wrapping_neg() & !S::GRADIENT_SLOTS != 0);
+        let eigen = Eigen::of(self, can_align.then_some(slots.trailing_zeros() as usize), last);
+        let has_derivatives =
+            (order <= 2) & (!eigen.is_repeated() | (order - u32::from(can_align) <= u32::from(!WANTED)));
+
+        let (groups, change, turn) = (eigen.groups(), eigen.change(self), eigen.vectors.transpose());
+        let (mut values, mut vectors) = (SVector::<D, S>::ZERO, SMatrix::<D, D, S>::ZERO);
+        each!(D, |i| {
             // The eigenvector's first change, and then the whole of it, in the basis of the eigenvectors.
-            let mut first = SVector::<D, S>::ZERO;
-            apart().for_each(|j| first[j] = change[i][j] * over_gap(j));
-            let mut whole = first;
+            let (mut over_gap, mut first) = ([0.0; D], SVector::<D, S>::ZERO);
+            each!(D, |j| if j != i && slots != 0 {
+                over_gap[j] = (1.0 / (eigen.values[i] - eigen.values[j])).zero_if(groups[j] == groups[i]);
+                first[j] = (change[i][j] * S::constant(over_gap[j])).with_value(0.0);
+            });
+            let (mut value, mut whole) = (change[i][i], first);
             whole[i] = S::ONE;
-            values[i] = values[i] + change[i][i];
-            if order == 2 {
-                apart().for_each(|j| values[i] = values[i] + change[i][j] * first[j]);
-            }
-            if WANTED && order == 2 {
-                apart()
-                    .for_each(|j| whole[j] = first[j] + (change[j].dot(first) - change[i][i] * first[j]) * over_gap(j));
-                whole[i] = S::ONE - first.norm_squared() * S::constant(0.5);
-            }
-            if WANTED {
-                (0..D).for_each(|r| vectors[r][i] = whole.weighted(&eigen.vectors.transpose()[r]));
-            }
-        }
-        Some((values, vectors))
+            each!(D, |j| if j != i && order == 2 {
+                value = value + change[i][j] * first[j];
+                if WANTED {
+                    whole[j] = first[j] + (change[j].dot(first) - change[i][i] * first[j]) * S::constant(over_gap[j]);
+                    whole[i] = whole[i] - first[j] * first[j] * S::constant(0.5);
+                }
+            });
+            values[i] = value.with_value(eigen.values[i]);
+            each!(D, |r| if WANTED {
+                vectors[r][i] = whole.weighted(&turn[r]).with_value(turn[r][i]);
+            });
+        });
+        ((values, vectors), has_derivatives)
     }
 }
 
 impl<const D: usize, S: Real> SVector<D, S> {
     /// The inner product with plain numbers.
-    #[inline]
+    #[inline(always)]
     pub(super) fn weighted(&self, weights: &SVector<D>) -> S {
-        let mut sum = self[0] * S::constant(weights[0]);
-        for i in 1..D {
-            sum = sum + self[i] * S::constant(weights[i]);
-        }
-        sum
+        sum!(D, |i| self[i] * S::constant(weights[i]))
     }
 }

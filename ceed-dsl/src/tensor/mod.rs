@@ -21,6 +21,7 @@ mod vector;
 
 pub use complex_tensors::{CMatrix, CVector};
 pub use dual::Dual;
+pub(crate) use eigen::LastEigen;
 pub use field::Flat;
 pub use gradient::Variable;
 pub use matrix::SMatrix;

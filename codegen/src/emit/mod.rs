@@ -7,3 +7,4 @@ pub mod generics;
 pub mod hip;
 pub mod names;
 pub mod rust;
+mod unrolling;

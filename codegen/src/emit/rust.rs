@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 
 use proc_macro2::{Ident, Literal, Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 
-use super::enter;
+use super::{enter, unrolling};
 use crate::builtins::Spelling;
-use crate::ir::{ConstantKind, Expr, Function, Label, ProbeId, Stmt, Storage};
+use crate::ir::{ConstantKind, Expr, Function, Label, LocalId, ProbeId, Stmt, Storage};
 use crate::template::Bound;
 
 /// A local variable of the generated code, which nothing of the user's can name.
@@ -32,11 +32,19 @@ pub(super) struct Writer<'a> {
     pub declarations: BTreeMap<String, TokenStream>,
     /// For each of its calls, what describes the callee.
     pub describers: BTreeMap<usize, TokenStream>,
+    /// The loops around this place whose bodies are closures, with their counters.
+    unrolled: Vec<(Label, LocalId)>,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(function: &'a Function) -> Self {
-        Self { function, used: HashSet::new(), declarations: BTreeMap::new(), describers: BTreeMap::new() }
+        Self {
+            function,
+            used: HashSet::new(),
+            declarations: BTreeMap::new(),
+            describers: BTreeMap::new(),
+            unrolled: Vec::new(),
+        }
     }
 
     pub fn probe(&mut self, probe: ProbeId) -> Ident {
@@ -76,11 +84,7 @@ impl<'a> Writer<'a> {
                 quote!(if (#condition) { #yes } else { #no })
             }
             Stmt::For { label, counter, range, bound, body } => {
-                let (label, name, probe) =
-                    (lifetime(*label), variable(*counter), self.probe(self.function.locals[*counter].probe));
-                let (start, end, body) = (self.expr(&range[0]), self.expr(&range[1]), self.block(body));
-                let guard = (*bound == Bound::Unknown).then(|| quote!(if #context.has_fault() { break; }));
-                quote!(#label: for #name in #probe.range(#start, #end) { #guard #body })
+                self.counted_loop(*label, *counter, range, *bound, body)
             }
             Stmt::Loop(label, condition, body) => {
                 let condition = condition.as_ref().map(|condition| self.expr(condition)).into_iter();
@@ -95,6 +99,7 @@ impl<'a> Writer<'a> {
                 let label = lifetime(*label);
                 quote!(break #label;)
             }
+            Stmt::Continue(label) if self.unrolled.last().is_some_and(|inner| inner.0 == *label) => quote!(return;),
             Stmt::Continue(label) => {
                 let label = lifetime(*label);
                 quote!(continue #label;)
@@ -122,6 +127,40 @@ impl<'a> Writer<'a> {
                 quote!(#probe.define(#scalar, #closure);)
             }
         }
+    }
+
+    fn counted_loop(
+        &mut self,
+        label: Label,
+        counter: LocalId,
+        range: &[Expr; 2],
+        bound: Bound,
+        body: &[Stmt],
+    ) -> TokenStream {
+        let (context, name, probe) =
+            (hidden("context"), variable(counter), self.probe(self.function.locals[counter].probe));
+        let (start, end) = (self.expr(&range[0]), self.expr(&range[1]));
+        let most = unrolling::most_steps(label, bound, body);
+        let Some(most) = most.filter(|_| unrolling::is_natural(&range[0], &self.unrolled)) else {
+            let guard = (bound == Bound::Unknown).then(|| quote!(if #context.has_fault() { break; }));
+            let (label, body) = (lifetime(label), self.block(body));
+            return quote!(#label: for #name in #probe.range(#start, #end) { #guard #body });
+        };
+        self.unrolled.push((label, counter));
+        let (inline, body) = (enter::inline(), self.block(body));
+        self.unrolled.pop();
+        // With this span the closure captures members one by one, whatever the user's edition.
+        let step = quote_spanned!(Span::mixed_site()=> #inline |#name| { #body });
+        let (method, bound) = match bound {
+            Bound::Length(array) => (quote!(repeat_over), self.probe(array).into_token_stream()),
+            Bound::Constant(constant) if self.function.constants[constant].kind == ConstantKind::Item => {
+                let path = &self.function.constants[constant].path;
+                (quote!(repeat), quote!(const { #path as ::core::primitive::usize }))
+            }
+            Bound::Literal(steps) => (quote!(repeat), quote!(#steps)),
+            _ => (quote!(repeat), quote!(::core::primitive::usize::MAX)),
+        };
+        quote!(#context.#method(#probe.range(#start, #end), #bound, #most, #step);)
     }
 
     /// Evaluates `value` among `first`, before anything is borrowed.

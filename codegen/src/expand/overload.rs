@@ -56,7 +56,7 @@ pub fn expand(block: &syn::ItemImpl, errors: &mut Errors) -> Option<TokenStream>
         Some(syn::GenericArgument::Type(ty)) => Some(without_self(plain_type(ty, errors), &own)),
         _ => None,
     };
-    let [left, right, fault, program] = ["left", "right", "fault", "program"].map(hidden);
+    let [left, right, shared, program] = ["left", "right", "shared", "program"].map(hidden);
     let (operands, names) = match operation {
         "Neg" => (vec![own.clone()], vec![&left]),
         _ => (vec![own.clone(), other.unwrap_or(own.clone())], vec![&left, &right]),
@@ -102,8 +102,8 @@ pub fn expand(block: &syn::ItemImpl, errors: &mut Errors) -> Option<TokenStream>
                 type Output = #private::Lifted<#output, #real>;
 
                 #[inline(always)]
-                fn apply(#fault: &::core::cell::Cell<::core::primitive::u32>, (#(#names,)*): #lifted) -> Self::Output {
-                    #enter((#(#plain,)*), #private::Entry::Run(#private::Context::new(#fault), (#(&#passed,)*)))
+                fn apply(#shared: #private::Shared, (#(#names,)*): #lifted) -> Self::Output {
+                    #enter((#(#plain,)*), #private::Entry::Run(#private::Context::within(#shared), (#(&#passed,)*)))
                 }
 
                 fn describe(#program: &mut #private::Program) {

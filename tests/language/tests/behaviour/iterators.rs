@@ -92,3 +92,28 @@ fn a_chain_is_one_unrolled_loop_with_no_checks() {
     assert_eq!([body.matches("for (").count(), body.matches("#pragma unroll").count()], [1, 1], "{body}");
     assert!(!body.contains("Within") && !body.contains("!fault"), "{body}");
 }
+
+// The CPU writes short loops out where it differentiates, and leaves the others.
+agrees_with_slopes!(loops_of_each_length_and_start_take_all_their_steps, scattered(4), |u: [f64; 2]| -> [f64; 5] {
+    const ROUNDS: i32 = 4;
+    const NONE: i32 = -1;
+    let mut sums = [0.0; 5];
+    for i in 0..4 {
+        for j in i + 1..4 {
+            if i + j == 3 {
+                continue;
+            }
+            sums[0] = sums[0] * u[0] + u[1] * j as f64;
+        }
+    }
+    for k in -2..ROUNDS {
+        sums[1] = sums[1] * u[0] + u[1].powi(k + 2);
+    }
+    for k in (1..ROUNDS).zip(0..NONE).map(|(k, _)| k) {
+        sums[1] += u[0] * k as f64;
+    }
+    sums[2] = (1..ROUNDS).fold(u[1], |sum, k| sum * u[0] + k as f64);
+    sums[3] = [u[0]; 8].iter().fold(u[1], |sum, x| (sum + x).sin());
+    sums[4] = [u[0]; 9].iter().take(5 + 4 * (u[0] > 0.0) as usize).fold(u[1], |sum, x| (sum + x).sin());
+    sums
+});
