@@ -5,15 +5,15 @@
 #![allow(missing_docs, clippy::all)]
 
 pub use super::eigen::MapEigenvalues;
-use crate::{SymMatrix, qfunction};
+use crate::{SVector, SymMatrix, qfunction};
 
-#[qfunction]
+#[qfunction(__hidden)]
 pub trait ArrayMethods<T, const N: usize> {
     fn map<U>(self, f: impl FnMut(T) -> U) -> [U; N];
     fn swap(&mut self, i: usize, j: usize);
 }
 
-#[qfunction]
+#[qfunction(__hidden)]
 impl<T, const N: usize> ArrayMethods<T, N> for [T; N] {
     fn map<U>(self, mut f: impl FnMut(T) -> U) -> [U; N] {
         std::array::from_fn(|i| f(self[i]))
@@ -24,8 +24,20 @@ impl<T, const N: usize> ArrayMethods<T, N> for [T; N] {
     }
 }
 
+#[qfunction(__hidden)]
+pub trait SVectorMethods {
+    fn map(self, f: impl FnMut(f64) -> f64) -> Self;
+}
+
+#[qfunction(__hidden)]
+impl<const N: usize> SVectorMethods for SVector<N> {
+    fn map(self, mut f: impl FnMut(f64) -> f64) -> Self {
+        SVector::from_fn(|i| f(self[i]))
+    }
+}
+
 /// Each method is written once, with [`Self::held`] to get at the `Option`.
-#[qfunction]
+#[qfunction(__hidden)]
 pub trait OptionMethods<T> {
     fn held(self) -> Option<T>;
     fn take(&mut self) -> Option<T>;
@@ -84,7 +96,7 @@ pub trait OptionMethods<T> {
     }
 }
 
-#[qfunction]
+#[qfunction(__hidden)]
 impl<T> OptionMethods<T> for Option<T> {
     fn held(self) -> Option<T> {
         self
@@ -97,13 +109,13 @@ impl<T> OptionMethods<T> for Option<T> {
     }
 }
 
-#[qfunction]
+#[qfunction(__hidden)]
 pub trait BoolMethods {
     fn then<T>(self, f: impl FnOnce() -> T) -> Option<T>;
     fn then_some<T>(self, value: T) -> Option<T>;
 }
 
-#[qfunction]
+#[qfunction(__hidden)]
 impl BoolMethods for bool {
     fn then<T>(self, f: impl FnOnce() -> T) -> Option<T> {
         if self { Some(f()) } else { None }
@@ -115,12 +127,12 @@ impl BoolMethods for bool {
 }
 
 /// For a matrix of which lowering cannot see that it is one, such as a struct's member.
-#[qfunction]
+#[qfunction(__hidden)]
 pub trait SymMatrixMethods {
     fn set(&mut self, r: usize, c: usize, value: f64);
 }
 
-#[qfunction]
+#[qfunction(__hidden)]
 impl<const D: usize> SymMatrixMethods for SymMatrix<D> {
     fn set(&mut self, r: usize, c: usize, value: f64) {
         let mut matrix: SymMatrix<D> = *self;

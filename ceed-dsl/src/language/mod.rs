@@ -36,7 +36,7 @@ pub use context::*;
 pub use describe::{Description, NO_TYPE, Program, Type};
 pub use edit::Edit;
 pub use overload::{Assigning, HasMarkedMethod, Making, Native, Overload, operate, operator_describer};
-pub use shadowed::{LastResort, is_last_resort};
+pub use shadowed::{LastResort, Unshadowed, is_last_resort, is_unhidden};
 pub use tangent::{__before, __has_tangent, __num_slots, __tangent_of, __with_tangent, detach, seeded, tangents};
 pub use value::{Layout, Lifted, Local, QValue};
 

@@ -1,4 +1,5 @@
-//! Tells whether a trait of the user's gives tensors a method with the name of one of their [`Methods`](crate::Methods).
+//! Tells whether plain Rust would find another function than an operator does: a trait's in place of one of the
+//! [`Methods`](crate::Methods) of tensors, or a type's own in place of a marked trait's.
 #![allow(missing_docs)]
 
 use crate::{SMatrix, SVector, SymMatrix};
@@ -14,7 +15,7 @@ macro_rules! last_resort {
     };
 }
 
-last_resort!(normalize() column(()) dev() cofactor() solve(()) skew() iter() eigen() eigenvalues() eigenvectors() log());
+last_resort!(normalize() column(()) dev() cofactor() solve(()) skew() iter() map(()) eigen() eigenvalues() eigenvectors() log());
 
 impl LastResort for SVector<1> {}
 impl LastResort for SMatrix<1, 1> {}
@@ -32,3 +33,15 @@ pub trait IsUnshadowed {}
 impl IsUnshadowed for Unshadowed {}
 
 pub fn is_last_resort(_: impl IsUnshadowed) {}
+
+#[diagnostic::on_unimplemented(
+    message = "a type has a function of its own with the name of one that it gets from a `#[qfunction]` trait",
+    label = "plain Rust and an operator might not call the same one; rename one of them"
+)]
+pub trait IsUnhidden {}
+
+#[diagnostic::do_not_recommend]
+impl<F> IsUnhidden for (F, F) {}
+
+/// Takes what a name means on the type, and what it should.
+pub fn is_unhidden(_: impl IsUnhidden) {}

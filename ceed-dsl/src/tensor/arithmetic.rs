@@ -1,5 +1,6 @@
 //! The arithmetic operators of tensors.
 
+use std::iter::Sum;
 use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
 
 use super::{Real, SMatrix, SVector, SymMatrix, each, sum};
@@ -76,6 +77,19 @@ macro_rules! vector_space {
         binary!([$(const $N: usize,)+ S: Real] Div::div, DivAssign::div_assign
             (a: $Tensor<$($N,)+ S>, s: S) { $entrywise!(|$i| a.0 $part / s) });
         binary!([$(const $N: usize),+] Mul::mul(s: f64, a: $Tensor<$($N),+>) -> $Tensor<$($N),+> { a * s });
+
+        impl<$(const $N: usize),+> Sum for $Tensor<$($N),+> {
+            /// It starts from `-0.0`, as a sum of reals does.
+            fn sum<I: Iterator<Item = Self>>(terms: I) -> Self {
+                terms.fold(-Self::zeros(), Add::add)
+            }
+        }
+
+        impl<'a, $(const $N: usize),+> Sum<&'a Self> for $Tensor<$($N),+> {
+            fn sum<I: Iterator<Item = &'a Self>>(terms: I) -> Self {
+                terms.copied().sum()
+            }
+        }
 
         impl<$(const $N: usize,)+ S: Real> Neg for $Tensor<$($N,)+ S> {
             type Output = Self;

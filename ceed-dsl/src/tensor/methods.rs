@@ -45,6 +45,12 @@ impl<const N: usize, S: Real> Methods<SVector<N, S>> {
         self.0 / self.0.norm()
     }
 
+    /// The vector with `function` applied to each entry, in order.
+    #[inline(always)]
+    pub fn map(&self, mut function: impl FnMut(S) -> S) -> SVector<N, S> {
+        SVector(tabulate!(S::ZERO; N, |i| function(self.0[i])))
+    }
+
     /// The entries, in order.
     #[inline(always)]
     pub fn iter(&self) -> std::slice::Iter<'_, S> {

@@ -54,6 +54,16 @@ pub fn declared(generics: &Generics) -> TokenStream {
     parameters.collect()
 }
 
+/// The parameters with no bounds, each with a comma after it.
+pub fn unbounded(generics: &Generics) -> TokenStream {
+    let parameters = generics.params.iter().map(|parameter| match parameter {
+        GenericParam::Lifetime(_) => TokenStream::new(),
+        GenericParam::Const(syn::ConstParam { ident, ty, .. }) => quote!(const #ident: #ty,),
+        GenericParam::Type(syn::TypeParam { ident, .. }) => quote!(#ident,),
+    });
+    parameters.collect()
+}
+
 /// The parameters' names, each with a comma after it.
 pub fn names(generics: &Generics) -> TokenStream {
     let names = generics.params.iter().filter_map(|parameter| match parameter {

@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::parse_quote;
 
-use super::{body_scope, open_gate, overload, plain, quiet};
+use super::{body_scope, inherent, open_gate, overload, plain, quiet};
 use crate::check::header::text;
 use crate::emit::enter::{self, Signature, function_twin, method_twin};
 use crate::emit::rust::hidden;
@@ -22,12 +22,17 @@ pub fn expand(options: &TokenStream, item: &TokenStream) -> Option<TokenStream> 
     let mut words = item.clone().into_iter().map(|token| token.to_string());
     words.find(|word| ["fn", "impl", "trait"].contains(&word.as_str())).filter(|word| word != "fn")?;
     let mut errors = Errors::default();
-    if !options.is_empty() {
+    // The library's own traits stand for the standard library's methods, and so are meant to be hidden.
+    let is_checked = options.to_string() != "__hidden";
+    if is_checked && !options.is_empty() {
         errors.at(options, "`#[qfunction]` takes no arguments here; a `derivative` goes on a free function");
     }
     let expansion = match syn::parse2(item.clone()).ok()? {
-        syn::Item::Impl(block) => impl_block(block, &mut errors),
-        syn::Item::Trait(definition) => trait_definition(definition, &mut errors),
+        syn::Item::Impl(block) => impl_block(block, is_checked, &mut errors),
+        syn::Item::Trait(definition) => {
+            let checker = is_checked.then(|| inherent::checker(&definition));
+            trait_definition(definition, &mut errors).into_iter().chain(checker.unwrap_or_default()).collect()
+        }
         _ => return None,
     };
     let errors = errors.into_vec().into_iter().map(syn::Error::into_compile_error);
@@ -113,7 +118,7 @@ fn require_values(generics: &mut syn::Generics) {
     generics.type_params_mut().for_each(|parameter| parameter.bounds.push(parse_quote!(::ceed_dsl::QValue)));
 }
 
-fn impl_block(mut block: syn::ItemImpl, errors: &mut Errors) -> TokenStream {
+fn impl_block(mut block: syn::ItemImpl, is_checked: bool, errors: &mut Errors) -> TokenStream {
     let trait_name = block.trait_.as_ref().and_then(|(path, _)| path.segments.last()).map(|last| last.ident.clone());
     if let Some(overload) = overload::expand(&block, errors) {
         return plain(&block).into_iter().chain(overload).collect();
@@ -153,6 +158,9 @@ fn impl_block(mut block: syn::ItemImpl, errors: &mut Errors) -> TokenStream {
             let message = format!("on this type, an operator takes `{}` for the language's own; rename it", sig.ident);
             checks.extend(syn::Error::new_spanned(&sig.ident, message).into_compile_error());
         }
+    }
+    if let Some((marked, _)) = block.trait_.as_ref().filter(|_| is_checked && checks.is_empty()) {
+        checks = inherent::check(&block, marked);
     }
     let mark = mark();
     block.items.push(syn::ImplItem::Verbatim(quote!(#mark = (); #twins)));

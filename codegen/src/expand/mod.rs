@@ -4,6 +4,7 @@ mod by_name;
 mod derivative;
 mod derive;
 mod flat;
+mod inherent;
 mod methods;
 mod operator;
 mod overload;
@@ -22,6 +23,7 @@ pub use qfunction::qfunction;
 
 use crate::check::assigned::Pending;
 use crate::emit::enter::helper_alias;
+use crate::emit::generics;
 use crate::errors::Errors;
 use crate::ir::{Callee, Function};
 use crate::lower::named_types;
@@ -76,16 +78,12 @@ fn failure(mut function: syn::ItemFn, name: &syn::Ident, errors: Errors) -> Toke
     let mut errors = errors.into_vec().into_iter().map(syn::Error::into_compile_error);
     let (first, quiet, visibility) = (errors.next(), quiet(), &function.vis);
     let types: Vec<_> = function.sig.generics.type_params().map(|parameter| &parameter.ident).collect();
-    let sizes = function.sig.generics.params.iter().map(|parameter| match parameter {
-        syn::GenericParam::Const(syn::ConstParam { ident, ty, .. }) => quote!(const #ident: #ty,),
-        syn::GenericParam::Type(syn::TypeParam { ident, .. }) => quote!(#ident,),
-        syn::GenericParam::Lifetime(_) => TokenStream::new(),
-    });
+    let sizes = generics::unbounded(&function.sig.generics);
     let is_method = matches!(function.sig.inputs.first(), Some(syn::FnArg::Receiver(_)));
     let first = if is_method {
         quote!(#first)
     } else {
-        quote!(#quiet #visibility type #name<#(#sizes)*> = ::ceed_dsl::__private::Checked<{ #first }, (#(#types,)*)>;)
+        quote!(#quiet #visibility type #name<#sizes> = ::ceed_dsl::__private::Checked<{ #first }, (#(#types,)*)>;)
     };
     quote!(#first #(#errors)* #quiet #function)
 }
@@ -97,20 +95,26 @@ fn gate(generics: &syn::Generics, checks: TokenStream) -> TokenStream {
     if generics.type_params().next().is_some() {
         return open_gate();
     }
-    let any_sizes = generics.const_params().map(|size| match size.ty.to_token_stream().to_string().as_str() {
-        "bool" => quote!(false),
-        _ => quote!(1),
-    });
+    let any_sizes = any_sizes(generics);
     let (parameters, clause) = (&generics.params, &generics.where_clause);
     quote! {
         const fn __check<#parameters>() -> ::core::primitive::usize #clause {
             #checks
             0
         }
-        const __CHECKED: ::core::primitive::usize = __check::<#(#any_sizes),*>();
+        const __CHECKED: ::core::primitive::usize = __check::<#any_sizes>();
         type __Gate = ::ceed_dsl::__private::Gate<__CHECKED>;
         type __Checked<T> = ::ceed_dsl::__private::Checked<__CHECKED, T>;
     }
+}
+
+/// A value for each const generic.
+fn any_sizes(generics: &syn::Generics) -> TokenStream {
+    let sizes = generics.const_params().map(|size| match size.ty.to_token_stream().to_string().as_str() {
+        "bool" => quote!(false),
+        _ => quote!(1),
+    });
+    quote!(#(#sizes),*)
 }
 
 /// The same names where nothing can be checked first, since no type is at hand to put in for a generic one.
@@ -121,10 +125,15 @@ fn open_gate() -> TokenStream {
     }
 }
 
+/// Whether a parameter is an `impl Trait`.
+fn takes_opaque(signature: &syn::Signature) -> bool {
+    let is_opaque = |input: &syn::FnArg| matches!(input, syn::FnArg::Typed(input) if named_types(&input.ty).iter().any(|ty| matches!(ty, syn::Type::ImplTrait(_))));
+    signature.inputs.iter().any(is_opaque)
+}
+
 /// The gate of a function. rustc merges the errors of the body's copy with the plain function's.
 fn function_gate(source: &syn::ItemFn, type_checks: TokenStream) -> TokenStream {
-    let is_opaque = |input: &syn::FnArg| matches!(input, syn::FnArg::Typed(input) if named_types(&input.ty).iter().any(|ty| matches!(ty, syn::Type::ImplTrait(_))));
-    if source.sig.inputs.iter().any(is_opaque) {
+    if takes_opaque(&source.sig) {
         return open_gate();
     }
     let (inputs, output, body) = (source.sig.inputs.iter(), &source.sig.output, &source.block);

@@ -7,18 +7,19 @@ use std::cell::RefCell;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote_spanned};
 
-use crate::ir::{Expr, Function, all_statements};
+use crate::ir::{Callee, Expr, Function, all_statements};
 
 /// Each such method, its number of operands, and the tensors that have it.
 ///
 /// `exp` and `sqrt` are left out, since a body that calls them on reals must still compile.
-const BEHIND_DEREF: [(&str, usize, &[&str]); 11] = [
+const BEHIND_DEREF: [(&str, usize, &[&str]); 12] = [
     ("normalize", 1, &["SVector", "SMatrix", "SymMatrix"]),
     ("column", 2, &["SMatrix", "SymMatrix"]),
     ("dev", 1, &["SMatrix", "SymMatrix"]),
     ("cofactor", 1, &["SMatrix", "SymMatrix"]),
     ("solve", 2, &["SMatrix", "SymMatrix"]),
     ("iter", 1, &["SVector"]),
+    ("map", 2, &["SVector"]),
     ("skew", 1, &["SMatrix"]),
     ("eigen", 1, &["SymMatrix"]),
     ("eigenvalues", 1, &["SymMatrix"]),
@@ -31,7 +32,13 @@ pub fn check_not_shadowed(function: &Function) -> TokenStream {
     let calls = RefCell::new(Vec::new());
     let note = |expr: &Expr| {
         if let Expr::Apply { builtin, span, .. } = expr {
-            calls.borrow_mut().push((builtin.name, builtin.arity, *span));
+            calls.borrow_mut().push((builtin.name.to_owned(), builtin.arity, *span));
+        }
+        if let Expr::Call(callee, arguments) = expr
+            && let Callee::Method(name, _) = &function.callees[*callee]
+            && name == "map"
+        {
+            calls.borrow_mut().push((name.to_string(), arguments.len(), name.span()));
         }
         false
     };
@@ -41,7 +48,7 @@ pub fn check_not_shadowed(function: &Function) -> TokenStream {
     }
     let (calls, mut checks) = (calls.into_inner(), TokenStream::new());
     for (name, arity, tensors) in BEHIND_DEREF {
-        let Some(&(.., span)) = calls.iter().find(|call| (call.0, call.1) == (name, arity)) else {
+        let Some(&(.., span)) = calls.iter().find(|call| (&*call.0, call.1) == (name, arity)) else {
             continue;
         };
         for tensor in tensors {

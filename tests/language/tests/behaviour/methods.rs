@@ -245,3 +245,39 @@ fn recursion_through_methods_is_found_before_anything_runs() {
 
     let _: Vec<[f64; 1]> = map_rows(&Device::cpu(), &[[2.0]], |from, to| Parity { from, to }).unwrap();
 }
+
+/// Only a function of the type's own hides a trait's. Two traits may share a name, and either may be local.
+#[test]
+fn traits_may_share_the_name_of_a_method() {
+    #[qfunction]
+    trait Stored {
+        fn energy(&self) -> f64;
+    }
+
+    #[qfunction]
+    trait Kinetic {
+        fn energy(&self) -> f64 {
+            2.0
+        }
+    }
+
+    #[derive(Clone, Copy, QValue)]
+    struct Spring<const D: usize>;
+
+    #[qfunction]
+    impl<const D: usize> Stored for Spring<D> {
+        fn energy(&self) -> f64 {
+            D as f64
+        }
+    }
+
+    #[qfunction]
+    impl Kinetic for Spring<3> {}
+
+    #[operator(input(u, restriction = from), output(v, restriction = to))]
+    fn total(#[value(u)] u: f64, #[value(v)] v: &mut f64) {
+        *v = u * <Spring<3> as Stored>::energy(&Spring::<3>) + <Spring<3> as Kinetic>::energy(&Spring::<3>);
+    }
+
+    assert_eq!(map_rows(&Device::cpu(), &[[10.0]], |from, to| Total { from, to }).unwrap(), [[32.0]]);
+}
