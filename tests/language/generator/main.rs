@@ -1,17 +1,19 @@
-//! Writes the random functions of the differential test.
+//! Writes the random functions of the differential test, and those of `calculus/random.rs`.
 //!
 //! `CEED_DSL_SEED` at build time picks other ones.
 
 mod abstraction;
 mod expression;
+mod smooth;
 mod statement;
 
 use std::env;
 use std::fmt::Write;
-use std::path::Path;
+use std::path::PathBuf;
 
-const BATCHES: usize = 8;
+const BATCHES: usize = 7;
 const BODIES_IN_BATCH: usize = 40;
+const SMOOTH_STATEMENTS: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Type {
@@ -98,5 +100,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         }
         writeln!(text, "}}")?;
     }
-    Ok(std::fs::write(Path::new(&env::var("OUT_DIR")?).join("bodies.rs"), text)?)
+    let mut smooth = "bodies! {\n".to_owned();
+    for (body, statements) in smooth::bodies(&mut generator.random, SMOOTH_STATEMENTS).iter().enumerate() {
+        writeln!(smooth, "{body} => body_{body}(x, v, m, s, z) {{\n{statements}    (x, v, m, s, z)\n}}")?;
+    }
+    let folder = PathBuf::from(env::var("OUT_DIR")?);
+    std::fs::write(folder.join("smooth_bodies.rs"), smooth + "}")?;
+    Ok(std::fs::write(folder.join("bodies.rs"), text)?)
 }

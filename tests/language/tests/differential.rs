@@ -179,6 +179,8 @@ fn compare_slopes(
     run: impl Fn(&Device, &[Input], &[Input]) -> Vec<Output>,
 ) {
     const ALONG: Input = [0.0, 0.7, -0.4, 0.0, 0.0, 0.0, 0.0];
+    /// The results that are no integers.
+    const REALS: [usize; 4] = [0, 1, 6, 7];
     // Irregular reals stay clear of the bodies' literals, and small integers of cancellation.
     let row = |body: usize, k: f64| {
         [body as f64, 3.0 * k.sin(), 2.0 * (1.7 * k).cos(), k % 5.0 - 2.0, k % 3.0, k % 4.0, k % 2.0]
@@ -190,7 +192,7 @@ fn compare_slopes(
         output
     };
     for device in devices() {
-        let mut varying = 0;
+        let (mut varying, mut unseen) = (0, 0);
         for (&input, found) in inputs.iter().zip(run(&device, &inputs, &vec![ALONG; inputs.len()])) {
             let (value, [coarse, fine]) =
                 (f(input), [1e-5, 1e-6].map(|step| central_difference(f, input, ALONG, step)));
@@ -199,15 +201,17 @@ fn compare_slopes(
                 // A test for equality can put the point itself on another branch than its neighbours.
                 let is_continuous = agree(beside[k], value[k], 1e-8, 1.0);
                 let scale = fine[k].abs().max(1.0);
-                // A body that has made `x` or `y` huge has rounded the step away, and differences then see nothing.
-                let is_absorbed =
-                    fine[k] == 0.0 && value[6..8].iter().any(|real| real.is_finite() && real.abs() > 1e10);
                 if is_continuous
-                    && !is_absorbed
                     && value[k].abs() < 1e3
                     && fine[k].is_finite()
                     && agree(coarse[k], fine[k], 1e-6, scale)
                 {
+                    // A body that has made `x` or `y` huge has rounded the step away, as in `(x + 1e19) % 2.0`.
+                    let is_huge = value[6..8].iter().any(|real| real.is_finite() && real.abs() > 1e10);
+                    if is_huge && REALS.contains(&k) && fine[k] == 0.0 && found[k].is_finite() && found[k] != 0.0 {
+                        unseen += 1;
+                        continue;
+                    }
                     assert!(
                         agree(found[k], fine[k], 1e-5, scale),
                         "on {device}, slope {k} at {input:?} is {}, not {}, in\n{}",
@@ -220,6 +224,7 @@ fn compare_slopes(
             }
         }
         assert!(varying > inputs.len(), "only {varying} slopes were not zero");
+        assert!(200 * unseen < varying, "differences could not see {unseen} slopes");
     }
 }
 

@@ -5,6 +5,8 @@
 mod eigenvalues;
 mod gradients;
 mod local_solves;
+mod materials;
+mod random;
 
 use ceed_dsl::__private::Definition;
 use ceed_dsl::{DeviceError, Error, Fault, Restriction, Result};
