@@ -5,7 +5,7 @@ use std::array::from_fn;
 use super::bezier::Patch;
 use crate::cell::point::{add_multiple, cross, difference, distance, dot};
 use crate::element::variables;
-use crate::mesh::periodic::motion::IDENTITY;
+use crate::mesh::periodic::motion::{IDENTITY, Matrix};
 
 /// An affine function that is negative outside one side of the reference cell.
 type Side = [f64; 4];
@@ -48,49 +48,79 @@ impl Patch<'_> {
     /// The reference coordinates of the cell's nearest point, and its distance, which is 0 up to rounding.
     pub fn nearest(&mut self, point: &[f64; 3]) -> ([f64; 3], f64) {
         let (target, rounding) = (difference(point, &self.origin), self.rounding());
-        let mut best = self.descend(&target, self.shape.centre);
-        // In a cell that is bent far, the way from the centre may end at a side.
-        if best.1 > rounding && !self.is_affine() {
-            let distance_of = |node: usize| distance(&self.nodes[node], &target);
-            let node = (1..self.nodes.len()).fold(0, |a, b| if distance_of(b) < distance_of(a) { b } else { a });
-            // The Jacobian may vanish at a corner.
-            let start = add_multiple(&self.shape.nodes[node].map(|x| 0.99 * x), 0.01, &self.shape.centre);
-            let other = self.descend(&target, start);
-            best = if other.1 < best.1 { other } else { best };
+        let mut best = self.descend(&target, self.shape.centre, &IDENTITY);
+        // The way from the centre may end at the wrong place on a side, if the cell is stretched or is bent far.
+        for start in [Self::nearest_unstretched, Self::nearest_node] {
+            if best.1 > rounding && !self.is_affine() {
+                let start = start(self, &target);
+                let other = self.descend(&target, start, &IDENTITY);
+                best = if other.1 < best.1 { other } else { best };
+            }
         }
         (best.0, if best.1 <= rounding { 0.0 } else { best.1 })
     }
 
-    /// The Gauss-Newton method, with steps that stay in the cell and come nearer.
-    fn descend(&mut self, target: &[f64; 3], mut at: [f64; 3]) -> ([f64; 3], f64) {
-        let (topology, mut map) = (self.shape.topology, self.at(at));
-        let mut gap = distance(target, &map[3]);
-        let noise = self.noise() + 1e-15 * gap;
-        for _ in 0..60 {
+    /// The nearest place by a measure in which the cell is as wide as it is long.
+    fn nearest_unstretched(&mut self, target: &[f64; 3]) -> [f64; 3] {
+        let (centre, dim) = (self.shape.centre, self.shape.topology.dim());
+        let [a, b, c, _] = self.at(centre);
+        let normal = cross(&a, &b);
+        let c = if dim == 3 { c } else { normal.map(|x| x / dot(&normal, &normal).sqrt().sqrt()) };
+        let volume = dot(&normal, &c);
+        let measure = [cross(&b, &c), cross(&c, &a), normal].map(|row| row.map(|x| x / volume));
+        if volume.is_normal() { self.descend(target, centre, &measure).0 } else { centre }
+    }
+
+    /// It is drawn in a little, since the Jacobian may vanish at a corner.
+    fn nearest_node(&mut self, target: &[f64; 3]) -> [f64; 3] {
+        let distance_of = |node: usize| distance(&self.nodes[node], target);
+        let node = (1..self.nodes.len()).fold(0, |a, b| if distance_of(b) < distance_of(a) { b } else { a });
+        add_multiple(&self.shape.nodes[node].map(|x| 0.99 * x), 0.01, &self.shape.centre)
+    }
+
+    /// The Gauss-Newton method, with steps that stay in the cell. Positions are multiplied by `measure` first.
+    ///
+    /// The first are taken whole: across a thin cell a good step may lead away, by its small error along the cell. Later
+    /// ones start from the best place so far, and must come nearer.
+    fn descend(&mut self, target: &[f64; 3], mut at: [f64; 3], measure: &Matrix) -> ([f64; 3], f64) {
+        const WHOLE_STEPS: usize = 12;
+        let measured = |vector: [f64; 3]| measure.map(|row| dot(&row, &vector));
+        let (topology, target, mut map) = (self.shape.topology, &measured(*target), self.at(at).map(measured));
+        let mut best = (at, distance(target, &map[3]));
+        let noise =
+            self.noise() * measure.as_flattened().iter().fold(0.0, |most, x| x.abs().max(most)) + 1e-15 * best.1;
+        for count in 0..80 {
+            if count == WHOLE_STEPS {
+                (at, map) = (best.0, self.at(best.0).map(measured));
+            }
             let (tangents, miss) = ([map[0], map[1], map[2]], difference(target, &map[3]));
             let linearised = Flat { dim: topology.dim(), origin: at, miss, axes: IDENTITY, tangents };
             let Some((next, left)) = linearised.nearest_within(variables(topology)) else {
                 break;
             };
-            let (step, moved) = (difference(&next, &at), distance(&miss, &left));
-            if moved <= noise || self.is_affine() {
-                return (next, dot(&left, &left).sqrt());
+            let (step, moved, gap) = (difference(&next, &at), distance(&miss, &left), dot(&left, &left).sqrt());
+            if self.is_affine() || (moved <= noise && gap <= best.1 + 2.0 * noise) {
+                return (next, gap);
             }
             let mut share = 1.0;
             loop {
                 let trial = add_multiple(&at, share, &step);
-                map = self.at(trial);
-                let nearer = distance(target, &map[3]);
-                if (gap - nearer + noise) * (gap + nearer) >= 0.5 * share * moved * moved {
-                    (at, gap) = (trial, nearer);
+                map = self.at(trial).map(measured);
+                let gap = distance(target, &map[3]);
+                let is_nearer = (best.1 - gap + noise) * (best.1 + gap) >= 0.5 * share * moved * moved;
+                if is_nearer || gap < best.1 && count < WHOLE_STEPS {
+                    best = (trial, gap);
+                }
+                if is_nearer || count < WHOLE_STEPS {
+                    at = trial;
                     break;
                 } else if share < 1e-6 {
-                    return (at, gap);
+                    return best;
                 }
                 share /= 2.0;
             }
         }
-        (at, gap)
+        best
     }
 }
 

@@ -9,6 +9,7 @@ mod search;
 mod tree;
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use locations::{Location, Locations};
@@ -116,24 +117,39 @@ impl PointLocator {
         Ok(Locations { mesh, geometry, found, first_outside, is_on_all_ranks })
     }
 
-    /// Finds this rank's points. Only those that lie in no cell are then looked for farther afield. Collective.
+    /// Finds this rank's points. Collective.
     fn find(&self, points: &[[f64; 3]]) -> Result<Vec<Option<Location>>> {
-        let mut found = self.ask_ranks(points, 0.0)?;
-        let count = self.periods.num_copies();
+        let (mut found, count) = (self.ask_ranks(points, 0.0)?, self.periods.num_copies());
+        if count > 1 {
+            self.find_copies(points, count / 2..count / 2 + 1, 0.0, &mut found)?;
+        }
+        let rest = if count > 1 || self.tolerance > 0.0 { 0..count } else { 0..0 };
+        self.find_copies(points, rest, self.tolerance, &mut found)?;
+        Ok(found)
+    }
+
+    /// Looks for some [copies](Periods::copy) of each point that is not `found` yet. Collective.
+    fn find_copies(
+        &self,
+        points: &[[f64; 3]],
+        numbers: Range<usize>,
+        tolerance: f64,
+        found: &mut [Option<Location>],
+    ) -> Result<()> {
+        let count = numbers.len();
         let copies = || {
-            let is_left = |&n: &usize| found[n].is_none() && (count > 1 || self.tolerance > 0.0);
-            let left = memory::collect((0..points.len()).filter(is_left))?;
-            let copy = |n: usize| self.periods.copy(&points[left[n / count]], n % count);
+            let left = memory::collect((0..points.len()).filter(|&n| found[n].is_none()))?;
+            let copy = |n: usize| self.periods.copy(&points[left[n / count]], numbers.start + n % count);
             memory::collect((0..left.len() * count).map(copy)).map(|copies| (left, copies))
         };
         let (left, copies) = self.mesh.ranks().agree(copies())?;
-        for (n, copy) in self.ask_ranks(&copies, self.tolerance)?.into_iter().enumerate() {
+        for (n, copy) in self.ask_ranks(&copies, tolerance)?.into_iter().enumerate() {
             let best = &mut found[left[n / count]];
             if copy.is_some_and(|copy| copy.precedes(best)) {
                 *best = copy;
             }
         }
-        Ok(found)
+        Ok(())
     }
 }
 

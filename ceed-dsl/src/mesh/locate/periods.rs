@@ -39,7 +39,8 @@ impl Periods {
         3usize.pow(self.shifts.len() as u32)
     }
 
-    /// The copy that is nearest to the middle of the mesh, and those around it, since the sides need not be flat.
+    /// The middle `number` gives the copy that is nearest to the centre of the mesh. The others give those around it,
+    /// since the sides need not be flat.
     pub fn copy(&self, point: &[f64; 3], number: usize) -> [f64; 3] {
         let from_centre = difference(point, &self.centre);
         (0..).zip(&self.shifts).fold(*point, |copy, (k, [shift, dual])| {

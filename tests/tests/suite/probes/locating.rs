@@ -87,6 +87,17 @@ fn points_are_found_where_cells_bulge_beyond_their_nodes() {
 }
 
 #[test]
+fn points_are_found_in_a_boundary_layer_that_is_far_thinner_than_its_bend() {
+    let layer = |[x, y, z]: [f64; 3]| {
+        let (radius, (sin, cos)) = (1.0 + 1e-6 * x * (1.0 + 3.0 * x), (y + 0.3 * z).sin_cos());
+        [radius * cos, radius * sin, z]
+    };
+    for topology in [Topology::Quad, Topology::Hex] {
+        assert_finds_its_points(&unit_box(topology, 3).mapped(3, layer).unwrap(), [1e-7, 1e-11], "a layer");
+    }
+}
+
+#[test]
 fn a_point_outside_is_reported_unless_rounding_or_the_tolerance_lets_it_in() {
     for topology in SHAPES {
         let (mesh, dim) =
@@ -166,4 +177,23 @@ fn bad_input_is_refused_with_its_cause() {
     assert_refused(PointLocator::moved(&mesh, &[f64::NAN; 18]), "NaN");
     assert_refused(PointLocator::moved(&mesh, &random(18)), "tangled");
     assert!(locator.locate::<2>(&[]).unwrap().as_slice().is_empty());
+}
+
+#[test]
+fn points_are_found_in_cells_that_are_nearly_tangled() {
+    let mut rng = Rng::with_seed(1);
+    for (topology, degree) in SHAPES.into_iter().flat_map(|topology| [1, 2, 3].map(|degree| (topology, degree))) {
+        for thickness in [1.0, 1e-4] {
+            let waves: [[f64; 4]; 3] = [(); 3].map(|()| [(); 4].map(|()| 8.0 * rng.f64() - 4.0));
+            let warped = |size: f64| {
+                let shift =
+                    |[a, b, c, phase]: [f64; 4], [x, y, z]: [f64; 3]| size * (a * x + b * y + c * z + phase).sin();
+                unit_box(topology, 1).mapped(degree, |x| [0, 1, 2].map(|k| x[k] + shift(waves[k], x))).ok()
+            };
+            // The check of a mesh only samples its cells, so this stays short of the first that it passes.
+            let mesh = (0..).map(|n| 0.8f64.powi(n)).filter_map(warped).nth(1).unwrap();
+            let mesh = mesh.mapped(degree, |[x, y, z]| [x, thickness * y, z]).unwrap();
+            assert_finds_its_points(&mesh, [1e-9, 1e-11], thickness);
+        }
+    }
 }

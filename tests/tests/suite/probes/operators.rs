@@ -135,3 +135,17 @@ fn bases_of_two_shapes_are_refused() {
         Helmholtz::<2> { dofs, shape: own.shape, nodes: other.nodes, map: other.map, x: vector(&device, &[0.0; 8]) };
     assert_refused(bindings.build_at(&device, &Points::new(2, 1, &[], &[]).unwrap()), "another shape");
 }
+
+#[test]
+fn a_mixed_mesh_gives_each_shape_its_points() {
+    let (device, mesh) = (Device::cpu(), read("spaces/tetrahedra_pyramids_hexahedra").mapped(2, bend).unwrap());
+    let positions = super::values::points_of(&mesh);
+    let (locations, mut found) = (locate(&mesh, &positions), vec![[f64::NAN; 3]; positions.len()]);
+    for Elements { nodes, map, .. } in Space::new(&mesh, 1, 1).unwrap().elements(&mesh.cells()).unwrap() {
+        let (points, numbers) = locations.points(map.rule().topology()).unwrap();
+        let in_cells = nodes.gather(&device).unwrap().applied_to(&vector(&device, mesh.coordinates())).unwrap();
+        let at_points = map.interp(&device, Batch::Points(&points), 3).unwrap().applied_to(&in_cells).unwrap();
+        numbers.iter().zip(at_points.to_vec().unwrap().as_chunks().0).for_each(|(&n, x)| found[n] = *x);
+    }
+    assert_near(found.as_flattened(), positions.as_flattened(), 1e-12, "the positions");
+}
