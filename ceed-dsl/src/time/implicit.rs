@@ -29,7 +29,8 @@ pub(super) struct ImplicitMethod<'a> {
 
 /// What the stages of an attempt share, and the equations of the last one.
 struct Stages<'s> {
-    /// `a M`
+    /// `a`, and `a M`.
+    shift: f64,
     shifted: Composite,
     shared: &'s AmongStages,
     last: Option<(Composite, Option<Dirichlet>)>,
@@ -64,16 +65,16 @@ impl ImplicitMethod<'_> {
         let has_parabola = |last: &f64| self.earlier.get(1).is_some_and(|(_, before)| 10.0 * before >= *last);
         let last_size = last_size.filter(|last| attempt.error.is_none() || has_parabola(last));
         let shift = last_size.map_or(1.0 / (self.tableau.diagonal * size), |last| 1.0 / size + 1.0 / (size + last));
-        let mut stages = Stages { shifted: self.mass.scaled(shift)?, shared, last: None };
+        let mut stages = Stages { shift, shifted: self.mass.scaled(shift)?, shared, last: None };
         let (error_load, order) = match last_size {
-            Some(_) => (self.bdf2(problem, &mut attempt, &mut stages, shift)?, 3),
+            Some(_) => (self.bdf2(problem, &mut attempt, &mut stages)?, 3),
             None => (self.runge_kutta(problem, &mut attempt, &mut stages)?, self.tableau.error_order),
         };
         if let (Some(error), Some(load), Some((residual, conditions))) = (attempt.error, &error_load, &stages.last) {
             // `(a M + F')⁻¹ a M` leaves out the stiff modes, which the step damps and the comparison does not. Without mass,
             // most of the load may be a pressure's gradient.
             let tolerance = if self.is_singular { 1e-8 } else { 1e-2 };
-            let stage = Stage { residual, load, conditions: conditions.as_ref(), shared };
+            let stage = Stage { residual, shift, load, conditions: conditions.as_ref(), shared };
             let iterations;
             (*error, iterations) = self.newton.solve_linearized(stage, attempt.result, tolerance)?;
             attempt.counts[1] += iterations;
@@ -93,7 +94,8 @@ impl ImplicitMethod<'_> {
         stages.last = None;
         let residual = self.overlap.share_with(problem.forces(time, attempt.u)?.with(&stages.shifted)?);
         let (residual, conditions) = stages.last.insert((residual, problem.conditions(time)?));
-        let stage = Stage { residual, load, conditions: conditions.as_ref(), shared: stages.shared };
+        let stage =
+            Stage { residual, shift: stages.shift, load, conditions: conditions.as_ref(), shared: stages.shared };
         let history = self.newton.solve_stage(stage, attempt.result)?;
         attempt.counts[0] += history.step_lengths.len();
         attempt.counts[1] += history.linear_iterations.iter().sum::<usize>();
@@ -138,13 +140,7 @@ impl ImplicitMethod<'_> {
 
     /// With error control, returns `a M` times the local error, which is a known share of the distance from the parabola
     /// through the last three solutions.
-    fn bdf2(
-        &mut self,
-        problem: &mut Problem,
-        attempt: &mut Attempt,
-        stages: &mut Stages,
-        shift: f64,
-    ) -> Result<Option<Vector>> {
+    fn bdf2(&mut self, problem: &mut Problem, attempt: &mut Attempt, stages: &mut Stages) -> Result<Option<Vector>> {
         let (size, last) = (attempt.interval.size(), self.earlier[0].1);
         let of_last = -size * size / (last * (last + 2.0 * size));
         let mut sum = attempt.u.clone();
@@ -154,7 +150,7 @@ impl ImplicitMethod<'_> {
         let (Some(_), [(previous, _), (oldest, before)]) = (&attempt.error, &self.earlier[..]) else {
             return Ok(None);
         };
-        let (span, share) = (size + last + before, 1.0 / (1.0 + shift * (size + last + before)));
+        let (span, share) = (size + last + before, 1.0 / (1.0 + stages.shift * (size + last + before)));
         let (of_previous, of_oldest) =
             (-size * span / (last * before), size * (size + last) / (before * (last + before)));
         sum.copy_from(attempt.result)?;

@@ -2,7 +2,7 @@
 
 use crate::operator::KeptOverlap;
 use crate::solver::check_part;
-use crate::{Composite, Dirichlet, Halo, LinearOperator, Result, TimeError, Vector};
+use crate::{Composite, Dirichlet, Error, Halo, LinearOperator, Ranks, Result, TimeError, Vector};
 
 pub(super) type AtTime<'a, T> = Box<dyn FnMut(f64) -> Result<T> + 'a>;
 pub(super) type Limiter<'a> = Box<dyn FnMut(f64, &mut Vector) -> Result<()> + 'a>;
@@ -27,20 +27,23 @@ impl<'a> Problem<'a> {
     /// `F(time, ·)`, for vectors like `u`.
     pub fn forces(&mut self, time: f64, u: &Vector) -> Result<Composite> {
         let ranks = self.halo.ranks();
-        let forces = ranks.agree((self.forces)(time).and_then(|forces| {
-            check_part(&forces, "the solution", u.device(), u.len())?;
-            check_part(&forces, "the operator's output", u.device(), forces.output_len())?;
-            if forces.halo().map_or(1, |halo| halo.ranks().size()) != ranks.size() {
-                return Err(TimeError::Mass { cause: "it is not spread over the same ranks as `F`" }.into());
-            }
-            Ok(forces)
-        }))?;
+        let forces = agreed(
+            ranks,
+            (self.forces)(time).and_then(|forces| {
+                check_part(&forces, "the solution", u.device(), u.len())?;
+                check_part(&forces, "the operator's output", u.device(), forces.output_len())?;
+                if forces.halo().map_or(1, |halo| halo.ranks().size()) != ranks.size() {
+                    return Err(TimeError::Mass { cause: "it is not spread over the same ranks as `F`" }.into());
+                }
+                Ok(forces)
+            }),
+        )?;
         self.has_states = forces.has_states();
         Ok(self.overlap.share_with(forces))
     }
 
     pub fn conditions(&mut self, time: f64) -> Result<Option<Dirichlet>> {
-        self.conditions.as_mut().map(|conditions| self.halo.ranks().agree(conditions(time))).transpose()
+        self.conditions.as_mut().map(|conditions| agreed(self.halo.ranks(), conditions(time))).transpose()
     }
 
     pub fn limit(&mut self, time: f64, stage: &mut Vector) -> Result<()> {
@@ -48,8 +51,15 @@ impl<'a> Problem<'a> {
             return Ok(());
         };
         self.halo.update_ghosts(stage)?;
-        self.halo.ranks().agree(limiter(time, stage))
+        agreed(self.halo.ranks(), limiter(time, stage))
     }
+}
+
+/// A solver's error in the user's closure may be this rank's alone, so it must not pass for a reason to try again.
+fn agreed<T>(ranks: &Ranks, result: Result<T>) -> Result<T> {
+    ranks.agree(
+        result.map_err(|error| if matches!(error, Error::Solver(_)) { Error::Other(error.into()) } else { error }),
+    )
 }
 
 /// The times that a step is to cover.

@@ -101,6 +101,7 @@ impl TimeStepper<'_> {
         // Newton's method may have found its way around a fault in a residual.
         let fault = fault.or(shared.fault.take().filter(|_| outcome.is_err()));
         let estimate = match (self.failure(fault.map_or(Ok(()), |fault| Err(fault.into())))?, outcome) {
+            (Some(fault), Err(cause)) => return Ok(Err(Rejection(None, format!("{fault}, and {cause}")))),
             (Some(cause), _) | (None, Err(cause)) => return Ok(Err(Rejection(None, cause))),
             (None, Ok(estimate)) => estimate,
         };
@@ -162,6 +163,15 @@ impl TimeStepper<'_> {
 
 /// Whether a shorter step might not have it.
 fn is_numerical(error: &SolverError) -> bool {
-    use SolverError::{Breakdown, Newton, NotConverged, NotFinite};
-    matches!(error, Newton { .. } | NotConverged { .. } | NotFinite { .. } | Breakdown { .. })
+    use SolverError::{Breakdown, Cholesky, Lu, Newton, NotConverged, NotFinite, Other};
+    matches!(
+        error,
+        Newton { .. }
+            | NotConverged { .. }
+            | NotFinite { .. }
+            | Breakdown { .. }
+            | Lu { .. }
+            | Cholesky { .. }
+            | Other(_)
+    )
 }

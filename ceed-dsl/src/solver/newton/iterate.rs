@@ -114,7 +114,8 @@ impl<'a> Iterate<'a> {
         let (conditions, null_space) = (&problem.step_conditions, problem.null_space.as_ref());
         let keeps_preconditioner =
             problem.stage.is_some_and(|stage| stage.shared.has_refreshed.replace(true) && steps < STEPS_NEARBY);
-        let system = NewtonStep { jacobian, conditions, null_space, residual, tolerance, keeps_preconditioner };
+        let shift = problem.stage.map_or(0.0, |stage| stage.shift);
+        let system = NewtonStep { jacobian, conditions, null_space, residual, tolerance, shift, keeps_preconditioner };
         let norm = self.history.residuals.last().copied().unwrap_or(self.norm);
         let tell = |linear| (problem.progress)(NewtonProgress { steps, residual: norm, linear });
         tell(None);

@@ -10,6 +10,8 @@ use crate::{Composite, DeviceError, Dirichlet, NewtonHistory, NullSpace, Result,
 #[derive(Clone, Copy)]
 pub(crate) struct Stage<'a> {
     pub residual: &'a Composite,
+    /// The factor of the mass in it.
+    pub shift: f64,
     pub load: &'a Vector,
     pub conditions: Option<&'a Dirichlet>,
     pub shared: &'a AmongStages,
@@ -42,6 +44,7 @@ impl Newton<'_> {
             null_space: None,
             residual: stage.load,
             tolerance,
+            shift: stage.shift,
             keeps_preconditioner: stage.shared.has_refreshed.replace(true),
         };
         let (null_space, mut load) = (self.options.null_space.map(NullSpace::unchecked), stage.load.clone());

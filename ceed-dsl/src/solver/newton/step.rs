@@ -29,6 +29,8 @@ pub struct NewtonStep<'a> {
     pub residual: &'a Vector,
     /// The relative residual at which to stop.
     pub tolerance: f64,
+    /// In a [time step](crate::TimeStepper), the `a` of the Jacobian `a M + F'`. Otherwise it is 0.
+    pub shift: f64,
     /// Whether the preconditioner of the last step needs no refresh.
     pub(super) keeps_preconditioner: bool,
 }
