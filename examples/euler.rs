@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use ceed_dsl::prelude::*;
 use ceed_dsl::{Scheme, TimeStepper};
-use ceed_dsl_examples::{Flags, Job, extremes, parse_real, progress_bar};
+use ceed_dsl_examples::{Flags, Job, extremes, parse_positive, parse_real, progress_bar};
 use clap::Parser;
 
 /// The ratio of the specific heats.
@@ -86,16 +86,12 @@ pub struct Options {
     flags: Flags,
 
     /// The time at which to stop; in a time of 1, the wind crosses a box of width 1
-    #[arg(long, value_name = "T", default_value = "0.1", value_parser = parse_time)]
+    #[arg(long, value_name = "T", default_value = "0.1", value_parser = parse_positive)]
     time: f64,
 
     /// The strength of the vortex, from 0 for a uniform flow up to 10
     #[arg(long, value_name = "BETA", default_value = "5", value_parser = parse_strength)]
     strength: f64,
-}
-
-fn parse_time(text: &str) -> Result<f64, String> {
-    parse_real(text).and_then(|time| if time > 0.0 { Ok(time) } else { Err("the time must be positive".into()) })
 }
 
 fn parse_strength(text: &str) -> Result<f64, String> {

@@ -166,13 +166,18 @@ pub fn parse_count(text: &str) -> Result<usize, &'static str> {
 }
 
 /// Catches a wrong path before the solve, and keeps a slip from overwriting the mesh.
-pub fn parse_output(text: &str) -> Result<PathBuf, &'static str> {
+pub fn parse_output(text: &str) -> Result<PathBuf, String> {
+    parse_path(text, &["vtu", "pvtu"])
+}
+
+/// The same for a file with one of these endings.
+pub fn parse_path(text: &str, endings: &[&str]) -> Result<PathBuf, String> {
     let path = PathBuf::from(text);
-    if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("vtu") || extension == "pvtu") {
-        return Err("the name must end in .vtu or .pvtu");
+    if !path.extension().is_some_and(|found| endings.iter().any(|ending| found.eq_ignore_ascii_case(ending))) {
+        return Err(format!("the name must end in .{}", endings.join(" or .")));
     }
     if !path.with_file_name(".").is_dir() {
-        return Err("its folder does not exist");
+        return Err("its folder does not exist".into());
     }
     Ok(path)
 }
@@ -181,6 +186,11 @@ pub fn parse_output(text: &str) -> Result<PathBuf, &'static str> {
 pub fn parse_real(text: &str) -> Result<f64, String> {
     let value = text.trim().parse::<f64>().ok().filter(|value| value.is_finite());
     value.ok_or_else(|| format!("{text:?} is not a finite number, such as -1.5 or 2e3"))
+}
+
+/// Takes a finite number above zero.
+pub fn parse_positive(text: &str) -> Result<f64, String> {
+    parse_real(text).and_then(|value| if value > 0.0 { Ok(value) } else { Err("it must be positive".into()) })
 }
 
 /// Reads `f32` or `f64`.

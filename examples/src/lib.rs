@@ -11,7 +11,9 @@ mod wave;
 
 use std::process::ExitCode;
 
-pub use flags::{DeviceFlags, Flags, parse_count, parse_output, parse_precision, parse_real};
+pub use flags::{
+    DeviceFlags, Flags, parse_count, parse_output, parse_path, parse_positive, parse_precision, parse_real,
+};
 pub use interior_penalty::InteriorPenalty;
 pub use job::{Job, JobFlags, extremes};
 pub use memory::{room_for, tabulate};

@@ -3,16 +3,18 @@
 mod launcher;
 mod programs;
 
-use std::process::Output;
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+use std::time::Duration;
 
 use ceed_dsl::mpi::Threading;
 use ceed_dsl::mpi::topology::SimpleCommunicator;
 use ceed_dsl::mpi::traits::*;
 use ceed_dsl::prelude::*;
-use ceed_dsl::{Halo, mpi};
+use ceed_dsl::{Halo, Restart, mpi};
 use ceed_dsl_tests::warnings_of;
 use launcher::{mpirun, start_inside};
-use programs::{MESHES, built};
+use programs::{MESHES, ROOT, built};
 use serde_json::Value;
 
 /// The programs share the library that this test was built with.
@@ -244,4 +246,58 @@ fn a_file_that_is_not_hypre_is_refused_on_all_ranks() {
         command.env("CEED_DSL_HYPRE", file).arg(built("poisson", FEATURE)).args(["--dofs", "1000"]);
         assert_fails_once(&command.output().unwrap(), words);
     }
+}
+
+/// The times of a series, each of whose pictures must be whole, with all its pieces.
+fn times_of_whole_series(path: &Path) -> Vec<f64> {
+    let values = |path: &Path, attribute: &str| -> Vec<String> {
+        let text = std::fs::read_to_string(path).unwrap_or_else(|error| panic!("{path:?}: {error}"));
+        assert!(text.ends_with("</VTKFile>\n"), "{path:?} is cut off");
+        text.split(&format!(" {attribute}=\"")).skip(1).map(|rest| rest.split('"').next().unwrap().into()).collect()
+    };
+    for piece in values(path, "file").iter().flat_map(|picture| values(&path.with_file_name(picture), "Source")) {
+        assert_eq!(values(&path.with_file_name(piece), "NumberOfPoints").len(), 1);
+    }
+    values(path, "timestep").iter().map(|time| time.parse().unwrap()).collect()
+}
+
+#[test]
+fn heat_ends_the_same_after_it_is_killed_and_restarted_on_other_ranks() {
+    let (folder, alone) = (tempfile::tempdir().unwrap(), Ranks::default());
+    let (file, mesh) = (|name: &str| folder.path().join(name), format!("{MESHES}/plate_quad_o1.msh"));
+    let line = |name: &str| {
+        let path = file(name).display().to_string();
+        format!(
+            "--device cpu --threads 1 --mesh {mesh} --degree 2 --scheme bdf2 --output {path}.pvd --checkpoint {path}.npz"
+        )
+    };
+    let reached = || Restart::open(file("killed.npz"), &alone).ok();
+
+    // Each rank notes its process, and would run for hours.
+    let mut job = mpirun(2);
+    job.args(["sh", "-c", "echo $$ >> \"$0\" && exec \"$@\""]).arg(file("processes")).arg(built("heat", FEATURE));
+    let mut job = job.args(line("killed").split(' ')).args(["--time", "1e6"]).stderr(Stdio::null()).spawn().unwrap();
+    while reached().is_none_or(|restart| restart.step() < 4) {
+        assert_eq!(job.try_wait().unwrap(), None, "heat has ended by itself");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    let processes = std::fs::read_to_string(file("processes")).unwrap();
+    Command::new("sh").args(["-c", "kill -KILL \"$@\"", "sh"]).args(processes.lines()).status().unwrap();
+    assert!(!job.wait().unwrap().success());
+    let (time, step) = reached().map(|restart| (restart.time(), restart.step())).unwrap();
+    assert!(times_of_whole_series(&file("killed.pvd")).contains(&time));
+
+    let (end, from) = (time + 0.045, file("killed.npz"));
+    let restarted = summary(3, &format!("heat {} --time {end} --restart {}", line("killed"), from.display()));
+    let whole = summary(1, &format!("heat {} --time {end}", line("whole")));
+    assert!(restarted["steps"] == step + 5 && whole["steps"] == step + 5, "{restarted}, {whole}");
+    let [times, expected] = ["killed.pvd", "whole.pvd"].map(|name| times_of_whole_series(&file(name)));
+    assert!(times == expected && times.len() as u64 == step + 6, "{times:?}, {expected:?}");
+
+    let space = Space::new(&Mesh::read_gmsh(Path::new(ROOT).join(&mesh)).unwrap(), 2, 1).unwrap();
+    let temperature = |name| Restart::open(file(name), &alone)?.vector("temperature", &[&space], &Device::cpu());
+    let [mut difference, expected] = ["killed.npz", "whole.npz"].map(|name| temperature(name).unwrap());
+    difference.axpy(-1.0, &expected).unwrap();
+    let [distance, size] = [difference, expected].map(|vector| vector.norm().unwrap());
+    assert!(size > 1.0 && distance < 1e-13 * size, "{distance:e} of {size}");
 }

@@ -12,6 +12,8 @@ mod explicit;
 mod implicit;
 mod mass;
 mod problem;
+#[cfg(feature = "checkpoint")]
+mod restart;
 mod scheme;
 mod step;
 mod stepper;

@@ -210,6 +210,11 @@ impl<'a> TimeStepper<'a> {
         self.time
     }
 
+    /// The size that the next step tries first, unless it is cut to land on a time. None before the first if no size was given.
+    pub fn next_step_size(&self) -> Option<f64> {
+        self.control.planned_size()
+    }
+
     /// The steps that have succeeded.
     pub fn steps(&self) -> u64 {
         self.steps
@@ -222,7 +227,7 @@ impl fmt::Debug for TimeStepper<'_> {
             .field("scheme", &self.scheme)
             .field("time", &self.time)
             .field("steps", &self.steps)
-            .field("next_size", &self.control.planned_size())
+            .field("next_size", &self.next_step_size())
             .finish_non_exhaustive()
     }
 }

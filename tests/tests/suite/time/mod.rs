@@ -5,6 +5,7 @@ mod devices;
 mod failures;
 mod flows;
 mod orders;
+mod restarts;
 
 use ceed_dsl::prelude::*;
 use ceed_dsl::{MassMatrix, Result, Scheme, SpaceOperator, TimeStepper};
