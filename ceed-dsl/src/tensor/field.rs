@@ -126,16 +126,25 @@ macro_rules! tuples {
     )*};
 }
 
-tuples! {
-    (A 0)
-    (A 0 B 1)
-    (A 0 B 1 C 2)
-    (A 0 B 1 C 2 D 3)
-    (A 0 B 1 C 2 D 3 E 4)
-    (A 0 B 1 C 2 D 3 E 4 F 5)
-    (A 0 B 1 C 2 D 3 E 4 F 5 G 6)
-    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7)
+/// Calls the macro `$implement` with the types and places of each tuple that the language has, after those given.
+macro_rules! for_tuples {
+    ($implement:ident $(, $more:tt)?) => {
+        $implement! {
+            $($more)?
+            (A 0)
+            (A 0 B 1)
+            (A 0 B 1 C 2)
+            (A 0 B 1 C 2 D 3)
+            (A 0 B 1 C 2 D 3 E 4)
+            (A 0 B 1 C 2 D 3 E 4 F 5)
+            (A 0 B 1 C 2 D 3 E 4 F 5 G 6)
+            (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7)
+        }
+    };
 }
+pub(crate) use for_tuples;
+
+for_tuples!(tuples);
 
 /// As in a kernel, it is a pair.
 #[diagnostic::do_not_recommend]

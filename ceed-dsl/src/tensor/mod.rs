@@ -23,6 +23,7 @@ pub use complex_tensors::{CMatrix, CVector};
 pub use dual::Dual;
 pub(crate) use eigen::LastEigen;
 pub use field::Flat;
+pub(crate) use field::for_tuples;
 pub use gradient::Variable;
 pub use matrix::SMatrix;
 pub use methods::Methods;
