@@ -30,27 +30,28 @@ static Function find(const char *name) {
 
 #define GPU(name, types, arguments) CHECK(((int(*) types)find(name))arguments == 0)
 
-static void open_cuda(void) {
+static void open_cuda(int ordinal) {
   void *context;
   int card;
   CHECK((runtime = dlopen("libcuda.so.1", RTLD_NOW)) != NULL);
-  GPU("cuDeviceGet", (int *, int), (&card, 0));
+  GPU("cuDeviceGet", (int *, int), (&card, ordinal));
   GPU("cuDevicePrimaryCtxRetain", (void **, int), (&context, card));
   GPU("cuCtxSetCurrent", (void *), (context));
   // It does not wait for the default stream, so work that went there would be seen to race.
   GPU("cuStreamCreate", (void **, unsigned), (&stream, 1));
 }
 
-static void open_hip(void) {
+static void open_hip(int ordinal) {
   const char *names[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"};
   for (int i = 0; i < LEN(names) && !runtime; i++) runtime = dlopen(names[i], RTLD_NOW | RTLD_NOLOAD);
   CHECK(runtime != NULL);
+  GPU("hipSetDevice", (int), (ordinal));
   GPU("hipStreamCreateWithFlags", (void **, unsigned), (&stream, 1));
 }
 
-static void open_stand_in(void) {
+static void open_stand_in(int ordinal) {
   stream = &stream;
-  ((void (*)(size_t, void *))find("standin_allow_only_stream"))(0, stream);
+  ((void (*)(size_t, void *))find("standin_allow_only_stream"))(ordinal, stream);
   stand_in_fail = (void (*)(size_t, size_t, size_t))find("standin_fail");
   stand_in_count = (size_t(*)(size_t, size_t))find("standin_count");
 }
@@ -62,14 +63,15 @@ void open_device(const char *name, const char *stand_in) {
   if (stand_in) CHECK((runtime = dlopen(stand_in, RTLD_NOW)) != NULL);
   OK(sample_device_create(name, &plain));
   OK(sample_device_get_kind(plain, &kind));
-  CHECK(kind == (name[0] == 'h' ? SAMPLE_KIND_HIP : name[1] == 'u' ? SAMPLE_KIND_CUDA : SAMPLE_KIND_CPU));
+  const char *own_name = kind == SAMPLE_KIND_HIP ? "hip" : kind == SAMPLE_KIND_CUDA ? "cuda" : "cpu";
+  CHECK(strstr(name, own_name) || strcmp(name, "auto") == 0);
   if (kind == SAMPLE_KIND_CPU) {
     FAILS(sample_device_create_on_stream(plain, NULL, &device), DEVICE, "stream");
     OK(sample_device_create_deterministic(plain, &device));
   } else {
     is_cuda = kind == SAMPLE_KIND_CUDA;
     own_memory = SAMPLE_MEMORY_DEVICE;
-    (is_cuda ? open_cuda : stand_in ? open_stand_in : open_hip)();
+    (is_cuda ? open_cuda : stand_in ? open_stand_in : open_hip)(strchr(name, ':') ? atoi(strchr(name, ':') + 1) : 0);
     FAILS(sample_device_create_on_stream(plain, (void *)2, &device), ARGUMENT, "per-thread");
     OK(sample_device_create_on_stream(plain, stream, &device));
   }

@@ -106,12 +106,8 @@ fn threads_in_cpp_share_an_operator() {
 #[test]
 #[ignore = "needs valgrind"]
 fn the_program_in_c_is_clean_under_valgrind() {
-    let options =
-        "--quiet --error-exitcode=1 --leak-check=full --show-possibly-lost=no --errors-for-leak-kinds=definite";
-    let program = Program::of_c();
-    // The stand-in changes stacks, which valgrind cannot follow.
-    let passed = output_of(Command::new("valgrind").args(options.split(' ')).arg(program.path()).arg("cpu"));
-    assert_eq!(passed, "passed\n");
+    let options = "valgrind --quiet --error-exitcode=1 --leak-check=full --show-possibly-lost=no --errors-for-leak-kinds=definite";
+    Program::of_c().pass_on_devices(&options.split(' ').collect::<Vec<_>>());
 }
 
 #[test]

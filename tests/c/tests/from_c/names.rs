@@ -18,6 +18,10 @@ mod clash {
     ceed_dsl_c::export!(clash: mesh = super::Drift<2>);
 }
 
+mod kept {
+    ceed_dsl_c::export!(kept: drift = super::Drift<2>);
+}
+
 fn header(library: &Library) -> std::io::Result<String> {
     let folder = tempfile::tempdir()?;
     library.write_header(folder.path().join("a.h")).and_then(|()| fs::read_to_string(folder.path().join("a.h")))
@@ -51,4 +55,13 @@ fn a_header_that_is_up_to_date_is_left_alone() {
     file.as_file().set_modified(std::time::UNIX_EPOCH).unwrap();
     sample::LIBRARY.write_header(&file).unwrap();
     assert_eq!(fs::metadata(&file).unwrap().modified().unwrap(), std::time::UNIX_EPOCH);
+}
+
+/// The file has what compiled programs rely on: each prototype, each constant and an operator's checksum. Only add to it.
+#[test]
+fn the_released_interface_holds() {
+    let on_one_line = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let (header, released) = (on_one_line(&header(&kept::LIBRARY).unwrap()), include_str!("released.txt"));
+    let broken: Vec<_> = released.lines().filter(|line| !header.contains(line)).collect();
+    assert!(released.lines().count() > 100 && broken.is_empty(), "{broken:#?}");
 }

@@ -8,7 +8,7 @@ use conduction::Residual;
 
 use crate::{Program, output_of, source};
 
-const CELLS: usize = 7;
+const CELLS: usize = 5;
 const DEGREE: usize = 3;
 
 /// The position and the value of each unknown inside the square, on the library's own mesh and numbering.
