@@ -114,3 +114,7 @@ struct Precision;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/results.md")]
 struct Results;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/time.md")]
+struct TimeSteps;
