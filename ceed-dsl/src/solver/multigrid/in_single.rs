@@ -7,6 +7,7 @@
 use std::sync::Mutex;
 
 use super::level::{Level, Solve};
+use crate::backend::Backend;
 use crate::backend::gpu::lock;
 use crate::operator::Conversions;
 use crate::solver::free_dofs::FreeDofs;
@@ -22,8 +23,23 @@ const ROW_ERROR: f64 = 1e-4;
 /// iteration in eight.
 const CYCLE_ERROR: f64 = 5e-3;
 
+/// The vectors that a step of smoothing goes through.
+const SMOOTHER_VECTORS: usize = 4;
+
 /// Runs the cycle in `f64` from a depth on.
 pub(super) type CycleFrom<'a> = &'a dyn Fn(usize, &Vector, &mut Vector) -> Result<()>;
+
+/// `F32` where it is faster: on a GPU whose cache cannot hold a smoother's vectors, and not with dense tables, which the
+/// matrix units take faster in `f64`. Collective.
+pub(super) fn default_precision(operator: &Composite) -> Result<Precision> {
+    let cache_bytes = match operator.device().backend() {
+        Backend::Gpu(gpu) => gpu.limits().cache_bytes,
+        Backend::Cpu(_) => 0,
+    };
+    let is_large = (1..=SMOOTHER_VECTORS * operator.input_len() * size_of::<f64>()).contains(&cache_bytes);
+    let [large, dense] = FreeDofs::new(operator, None).sum([is_large, !operator.is_sum_factorised()].map(f64::from))?;
+    Ok(if large > 0.0 && dense == 0.0 { Precision::F32 } else { Precision::F64 })
+}
 
 pub(super) struct SingleLevels {
     /// From the finest down.

@@ -26,11 +26,6 @@ use super::preconditioner::{Preconditioner, check_refresh};
 use super::report::{Report, Stopwatch};
 use crate::{Composite, Device, DeviceKind, Halo, LinearOperator, Precision, Result, SolverError, Vector};
 
-/// That of the levels, unless the user [chooses](Multigrid::level_precision). Only a GPU can gain by `F32`.
-fn default_level_precision(_device: &Device) -> Precision {
-    Precision::F64
-}
-
 /// An approximate inverse of an operator that is symmetric and positive definite, with which CG needs
 /// about ten iterations at any degree and on any number of elements.
 ///
@@ -128,12 +123,13 @@ impl Multigrid {
     }
 
     fn with_default_precision(self) -> Result<Self> {
-        let precision = default_level_precision(self.device());
+        let precision = in_single::default_precision(&self.operator)?;
         self.level_precision(precision)
     }
 
     /// With `F32`, runs the matrix-free levels in single precision. It still takes and gives vectors in `f64`, and
-    /// [`Cg`](crate::Cg) reaches the same residual in about as many iterations. Collective.
+    /// [`Cg`](crate::Cg) reaches the same residual in about as many iterations. That is the default for large problems
+    /// on quadrilaterals and hexahedra on an NVIDIA card. Collective.
     ///
     /// A function with a `while` or a `loop`, or one that loses its digits in `f32`, is not run in it: the level
     /// applies [matrices at the points](Composite::precompute) that were computed in `f64`. The levels stay in `f64` if

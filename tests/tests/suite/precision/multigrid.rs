@@ -3,7 +3,7 @@
 use ceed_dsl::prelude::*;
 use ceed_dsl::{Precision, Preconditioner, Result};
 use ceed_dsl_examples::InteriorPenalty;
-use ceed_dsl_tests::{devices, on_ranks};
+use ceed_dsl_tests::{StandIn, devices, on_ranks};
 
 use super::{assert_refused, laplacian, noise};
 
@@ -80,6 +80,19 @@ fn single_levels(operator: &Composite, walls: &Dirichlet, size: f64) -> usize {
         operator.device()
     );
     single.single_levels()
+}
+
+#[test]
+fn they_are_the_default_for_factorised_levels_that_outgrow_the_cache() -> Result<()> {
+    let triangles = Space::new(&Mesh::unit_box(Topology::Triangle, &[4; 2])?, 4, 1)?;
+    for (s, cache_bytes, is_single) in
+        [(square(4, 4), 8000, true), (square(4, 4), 80_000, false), (triangles, 8000, false)]
+    {
+        let device = StandIn::with_cache(cache_bytes).unwrap().device();
+        let multigrid = Multigrid::new(with_inclusion(&s, (1.0, 1.0), 0.0, &device), &walls(&s, &device))?;
+        assert_eq!(multigrid.single_levels() > 0, is_single, "with a cache of {cache_bytes} bytes");
+    }
+    Ok(())
 }
 
 #[test]
