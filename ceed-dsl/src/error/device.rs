@@ -142,15 +142,6 @@ pub enum DeviceError {
         /// The vendor's words for that.
         message: String,
     },
-    /// A GPU's matrix instructions do not give the product that plain arithmetic gives.
-    #[error(
-        "the matrix units of {device} gave a wrong product in a trial, so no operator can use them there: please report this card"
-    )]
-    #[non_exhaustive]
-    MatrixUnits {
-        /// The device, as it prints.
-        device: String,
-    },
     /// An operator's function did what would be a panic in plain Rust.
     #[error("an operator's function met {}{}", .faults.iter().map(Fault::to_string).collect::<Vec<_>>().join(" and "),
         .assertion.as_ref().map(|failed| format!(" {failed}")).unwrap_or_default())]

@@ -90,6 +90,13 @@ impl Pointwise {
         self.physics().is_some_and(|physics| physics.function.hip().source.contains("MayRepeat(fault)"))
     }
 
+    /// Whether the function decomposes a matrix or seeks a root. A copy of it for each point would take long to compile,
+    /// and gain nothing.
+    pub fn is_long(&self) -> bool {
+        let has_any = |source: String| ["Spectrum<", "Root<Inner"].iter().any(|call| source.contains(call));
+        self.physics().is_some_and(|physics| has_any(physics.function.hip().source))
+    }
+
     pub fn physics(&self) -> Option<&Physics> {
         match self {
             Self::Physics(physics) => Some(physics),

@@ -26,7 +26,7 @@ struct Launch {
 struct Element {
   int thread;
   // An item is an element, or in an assembly one column of an element's matrix.
-  usize item, first_of_block, index;
+  usize item, first_of_block, end, index;
   int column;
   usize column_index = 0;
   int column_comp = 0;
@@ -48,14 +48,25 @@ struct Element {
   // The `slot` is the element's place in its block.
   INLINE Element(const Launch &launch, u32 block, Scalar *block_shared, int slot, int own_thread) : thread(own_thread) {
     first_of_block = launch.first_elem * NUM_COLUMNS + usize(block) * ELEMS_PER_BLOCK;
-    const usize wanted = first_of_block + slot, end = launch.end_elem * NUM_COLUMNS;
-    live = wanted < end;
+    end = launch.end_elem * NUM_COLUMNS;
     overwrites = launch.overwrites;
-    item = live ? wanted : end - 1;
-    index = item / NUM_COLUMNS;
-    column = item % NUM_COLUMNS;
+    TakeItem(slot);
     shared = block_shared + slot * SHARED_PER_ELEM;
     if constexpr (ROUNDS_ARE_FACETS) UNROLL(facet, NUM_FACETS) sides |= u32(launch.sides[index * NUM_FACETS + facet] + 1) << 2 * facet;
+  }
+
+  INLINE void TakeItem(int slot) {
+    live = first_of_block + slot < end;
+    item = live ? first_of_block + slot : end - 1;
+    index = item / NUM_COLUMNS;
+    column = item % NUM_COLUMNS;
+  }
+
+  // Another of the block's elements, as far as a gather or a scatter outside an assembly needs it.
+  INLINE Element InSlot(int slot) const {
+    Element other = *this;
+    other.TakeItem(slot);
+    return other;
   }
 
   // The low byte has the kinds of fault. The first thread whose assertion fails adds which one that is, and its element.

@@ -3,7 +3,7 @@
 // An assembly feeds each element a unit vector in place of the input.
 template <class S> INLINE typename S::Entry Entry(const LVec<S> &lvec, const Element &elem, Node node, int comp) {
   if (S::IS_INPUT && ASSEMBLY != Assembly::NONE) return lvec.Unknown(node, comp) == elem.column;
-  return lvec.vector[lvec.Index(node, comp)];
+  return lvec.At(node, comp);
 }
 
 template <class S> INLINE typename S::Entry Oriented(const LVec<S> &lvec, const Element &elem, Node node, int comp) {

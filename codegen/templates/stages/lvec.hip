@@ -64,6 +64,19 @@ template <class S> struct LVec : Binding<typename S::Real> {
     return this->restriction.start + comp * (IS_INTERLEAVED ? 1 : this->restriction.comp_stride) + node.at;
   }
 
+  INLINE typename S::Real &At(Node node, int comp) const {
+#ifdef __CUDA_ARCH__
+    // With a component's start hidden from the compiler, which would regroup the sum, each node takes one multiply-add.
+    if constexpr (!IS_INTERLEAVED && S::NUM_COMP > 1) {
+      typename S::Real *start = this->vector + Index({}, comp);
+      asm("" : "+l"(start));
+      __builtin_assume(__isGlobal(start));
+      return start[node.at];
+    }
+#endif
+    return this->vector[Index(node, comp)];
+  }
+
   // The place among the rows or columns of the element matrix.
   INLINE static int Unknown(Node node, int comp) { return S::FIRST_UNKNOWN + comp * S::ELEM_SIZE + node.local; }
 

@@ -91,6 +91,10 @@ impl Gpu {
         Self::with_own_kernels(driver, self.0.kernels.disk())
     }
 
+    pub(crate) fn is_on_users_stream(&self) -> bool {
+        !self.0.driver.stream().0.is_null()
+    }
+
     fn with_own_kernels(driver: Arc<dyn Driver>, disk: Option<DiskCache>) -> Result<Self> {
         Self::new(driver.clone(), Arc::new(KernelCache::new(driver, disk)))
     }

@@ -1,7 +1,11 @@
 //! How many elements a block takes, and how their shared memory is padded.
 
+use super::method::Method;
+use super::shared_memory::FieldStages;
 use super::threads::ElementThreads;
 use super::tiling::Tiling;
+use crate::backend::gpu::MatrixUnits;
+use crate::form::Form;
 
 pub(super) const MAX_BLOCK_THREADS: usize = 256;
 /// Small blocks wait least at their barriers.
@@ -31,26 +35,56 @@ pub(super) fn elems_per_block(
     (1..=most).max_by_key(score).unwrap_or(1)
 }
 
+/// For hexahedra whose kernel only streams its data. Larger blocks have longer rows of nodes, and more lines to deal out evenly.
+pub(super) fn elems_that_stream(form: &Form, threads: ElementThreads) -> usize {
+    let is_scalar = form.fields.iter().all(|field| field.basis.is_none() || field.num_comp == 1);
+    match threads.extent {
+        7 if is_scalar => 3,
+        9 => 2,
+        _ => (2 * BLOCK_THREADS / threads.count).max(1),
+    }
+}
+
 /// The `wanted` elements, or with 0 the default, in the whole warps that matrix units need.
 pub(super) fn elems_in_tiles(tiling: Tiling, wanted: usize) -> usize {
     let most = MAX_BLOCK_THREADS / 4 * tiling.elems_per_thread;
     match wanted {
         // The more warps keep step, the more of them share each load of the table.
         0 if tiling.keeps_step => most,
+        0 if matches!(tiling.units, MatrixUnits::Mma8 | MatrixUnits::Mma16) => 16,
         0 => most / 2,
         _ => wanted.next_multiple_of(tiling.elems_together()).min(most),
     }
 }
 
+/// The nodes in a row, if those that are gathered across elements meet banks twice more often than the x-lines would.
+pub(super) fn row_to_carry_on(
+    form: &Form,
+    fields: &[FieldStages],
+    threads: ElementThreads,
+    banks: usize,
+) -> Option<usize> {
+    let has_few_x_lines = fields.iter().all(|stages| stages.method != Method::Collocated);
+    let tabulation = form.fields.iter().filter(|field| field.is_active()).find_map(|field| field.tabulation())?;
+    (threads.extent < 8 && (has_few_x_lines || threads.count.is_multiple_of(banks)))
+        .then(|| tabulation.terms[0].extents()[0])
+}
+
 /// Pads an element's memory so that neighbouring threads meet different banks.
-pub(super) fn spread_over_banks(len: usize, threads: ElementThreads, elems_per_block: usize, banks: usize) -> usize {
+pub(super) fn spread_over_banks(
+    len: usize,
+    threads: ElementThreads,
+    elems_per_block: usize,
+    row: Option<usize>,
+    banks: usize,
+) -> usize {
     if len == 0 || elems_per_block == 1 {
         return len;
     }
     let wanted = match threads.interleaves_elements {
         true => (banks / elems_per_block).max(1),
-        // The next element's x-lines carry on this one's pattern.
-        false => threads.count * (threads.extent | 1) % banks,
+        // The next element's `row` of nodes, or else its x-lines, carry on this one's pattern.
+        false => row.unwrap_or(threads.count * (threads.extent | 1)) % banks,
     };
     len + (wanted + banks - len % banks) % banks
 }

@@ -3,7 +3,7 @@
 use ceed_dsl_codegen::kernel::Names;
 
 use super::block_size::{self, BANK_BYTES, BLOCK_THREADS, MAX_BLOCK_THREADS};
-use super::method::Method;
+use super::lines::Lines;
 use super::offsets::Offsets;
 use super::registers;
 use super::scatter::{Blocks, Scatter};
@@ -12,7 +12,7 @@ use super::threads::{ElementThreads, Parallelism};
 use crate::Result;
 use crate::backend::gpu::Limits;
 use crate::engine::recipe::Recipe;
-use crate::form::{Field, Form};
+use crate::form::Field;
 
 /// What tuning varies. A zero leaves the matter to the defaults.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -42,8 +42,7 @@ pub(super) struct KernelConfig {
     /// The second of the launch bounds: blocks on a multiprocessor, or on AMD waves on a SIMD unit.
     pub min_blocks: usize,
     pub unrolls: bool,
-    /// Whether the block's lines are dealt out among its threads so that they meet different banks of shared memory.
-    pub deals_lines: bool,
+    pub lines: Lines,
     /// Whether an element's single thread both computes its coefficients and writes pairs, and so needs all
     /// the registers that it can get.
     is_register_bound: bool,
@@ -51,21 +50,6 @@ pub(super) struct KernelConfig {
 
 /// With no more threads than this, an element that only streams its data may be done before the zeros come.
 const QUICK_ELEMENT_THREADS: usize = 16;
-
-/// Lines of up to four numbers hardly meet a bank twice as they are.
-fn can_deal_lines(form: &Form, fields: &[FieldStages], threads: ElementThreads) -> bool {
-    let has = |method| fields.iter().any(|stages| stages.method == method);
-    (has(Method::Tensor) || has(Method::Collocated))
-        && !has(Method::Blockwise)
-        && form.dim() == 3
-        && threads.extent > 4
-        && !threads.interleaves_elements
-}
-
-/// Dealing has not been timed on a card, so only tuning chooses it.
-fn deals_lines_by_default(_form: &Form) -> bool {
-    false
-}
 
 impl KernelConfig {
     pub fn new(recipe: Recipe, names: &Names, limits: Limits, tuning: Tuning) -> Result<Self> {
@@ -89,12 +73,21 @@ impl KernelConfig {
             BLOCK_THREADS
         };
         let most = (budget / (len + banks)).min(MAX_BLOCK_THREADS / threads.count).max(1);
+        let has_lines = Lines::can_be_chosen(form, &fields, threads);
+        let streams_lines = has_lines && form.only_streams() && wanted_threads == BLOCK_THREADS;
         let elems_per_block = match (threads.tiling(), tuning.elems_per_block) {
             (Some(tiling), elems) => block_size::elems_in_tiles(tiling, elems.into()),
+            (None, 0) if streams_lines => block_size::elems_that_stream(form, threads).min(most),
             (None, 0) => block_size::elems_per_block(threads, wanted_threads, most, limits.warp_size, banks),
             (None, elems) => most.min(elems.into()),
         };
-        let shared_per_elem = block_size::spread_over_banks(len, threads, elems_per_block, banks);
+        let blocks = Blocks { threads, elems_per_block, are_few: is_register_bound };
+        let lines = match has_lines {
+            true => Lines::choose(form, &fields, blocks, scatter, tuning.flips_dealing),
+            false => Lines::default(),
+        };
+        let row = block_size::row_to_carry_on(form, &fields, threads, banks).filter(|_| lines.are_gathered_in_rows);
+        let shared_per_elem = block_size::spread_over_banks(len, threads, elems_per_block, row, banks);
         let registers = match (tuning.registers, registers::default_registers(recipe, &fields, threads)) {
             (0, 168) if is_register_bound => 256,
             (0, default) => default,
@@ -107,7 +100,7 @@ impl KernelConfig {
             tuning: Tuning { elems_per_block: elems_per_block as u16, registers: registers as u16, ..tuning },
             min_blocks: registers::min_blocks(limits, threads.in_block(elems_per_block), shared_bytes, registers),
             unrolls: registers::unrolls(recipe, &fields, threads),
-            deals_lines: can_deal_lines(form, &fields, threads) && deals_lines_by_default(form) != tuning.flips_dealing,
+            lines,
             threads,
             fields,
             scatter,

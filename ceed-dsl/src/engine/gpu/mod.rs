@@ -6,6 +6,7 @@ mod config;
 mod facet_memory;
 mod factor_lists;
 mod layers;
+mod lines;
 mod method;
 mod offsets;
 mod registers;
@@ -82,8 +83,14 @@ impl Plan {
         let (pairs, form_of_pairs) = Pairs::if_needed(gpu, recipe)?.unzip();
         let recipe = form_of_pairs.as_ref().map_or(recipe, |form| Recipe { form, kernel: None, ..recipe });
         let (form, names) = (recipe.form, Names::new(&recipe.form.signature()));
-        let (config, source, kernel) = compile(gpu, recipe, &names, tuning)?;
-        config.threads.tiling().map_or(Ok(()), |tiling| units::check(gpu, tiling.units))?;
+        let (mut config, mut source, mut kernel) = compile(gpu, gpu.limits(), recipe, &names, tuning)?;
+        if !config.threads.tiling().map_or(Ok(true), |tiling| units::pass_trial(gpu, tiling.units))? {
+            log::warn!(
+                "the matrix units of {gpu} gave a wrong product in a trial and are not used: please report this card"
+            );
+            let limits = Limits { matrix_units: MatrixUnits::Plain, ..gpu.limits() };
+            (config, source, kernel) = compile(gpu, limits, recipe, &names, tuning)?;
+        }
 
         let precision = recipe.device.precision();
         let mut uploads = Uploads::new(gpu, precision);
@@ -199,23 +206,24 @@ impl Plan {
 /// The kernel of `tuning`; or else of the one that was remembered; or else the default.
 fn compile(
     gpu: &Gpu,
+    limits: Limits,
     recipe: Recipe,
     names: &Names,
     tuning: Option<Tuning>,
 ) -> Result<(KernelConfig, String, Arc<Kernel>)> {
-    let (config, source) = generate(recipe, names, gpu.limits(), tuning.unwrap_or_default())?;
+    let (config, source) = generate(recipe, names, limits, tuning.unwrap_or_default())?;
     // A deterministic result must not depend on what happened to be tuned.
     if tuning.is_none()
         && !recipe.device.is_deterministic()
         && let Some(tuned) = gpu.tuning(&source).and_then(|bytes| Tuning::from_bytes(&bytes))
     {
         log::debug!("`{}` was tuned: {tuned:?}", names.entry);
-        return compile(gpu, recipe, names, Some(tuned));
+        return compile(gpu, limits, recipe, names, Some(tuned));
     }
     let kernel = gpu.compile(&source, &names.entry)?;
     match config.with_more_registers() {
         Some(roomier) if tuning.is_none() && kernel.usage()?.local_bytes > TOLERABLE_SPILL_BYTES => {
-            compile(gpu, recipe, names, Some(roomier))
+            compile(gpu, limits, recipe, names, Some(roomier))
         }
         _ => Ok((config, source, kernel)),
     }

@@ -1,5 +1,6 @@
 //! Estimates what a thread holds, and from that its registers and whether its loops unroll.
 
+use super::lines::Lines;
 use super::method::Method;
 use super::shared_memory::FieldStages;
 use super::threads::{ElementThreads, Parallelism};
@@ -40,9 +41,9 @@ fn held_reals(form: &Form, stages: &[FieldStages], threads: ElementThreads) -> u
     }
 }
 
-/// A fit to what was fastest on an H100, for the bake-off's operators and for hyperelasticity.
+/// A fit to what was fastest on an H100 and an H200, for the bake-off's operators and for hyperelasticity.
 pub(super) fn default_registers(
-    Recipe { device, form, .. }: Recipe,
+    Recipe { device, form, pointwise, .. }: Recipe,
     stages: &[FieldStages],
     threads: ElementThreads,
 ) -> usize {
@@ -64,17 +65,24 @@ pub(super) fn default_registers(
     let from_vertices = form.fields.iter().zip(stages).filter(|(_, stages)| stages.method == Method::Vertex);
     let from_vertices: usize = from_vertices.map(|(field, _)| field.num_comp * 2 * form.dim()).sum();
     let held = held.saturating_sub(pairs(from_vertices));
-    let estimate = match stages.iter().any(|stages| stages.method == Method::Blockwise) {
-        false => 50 + 5 * pairs(threads.line) + 3 * held,
+    let (line, has) = (pairs(threads.line), |method| stages.iter().any(|stages| stages.method == method));
+    let estimate = match (Lines::can_be_chosen(form, stages, threads), has(Method::Collocated), form.only_streams()) {
         // A fit for curl-curl and div-div. Computed geometry needs room for two Piola maps.
-        true if form.only_streams() => 24 + 4 * held,
-        true => 80 + 3 * held,
+        (.., true) if has(Method::Blockwise) => (24 + 4 * held).max(80),
+        _ if has(Method::Blockwise) => 80 + 3 * held,
+        (true, true, true) => 10 + 6 * line + 4 * held,
+        (true, false, true) => (50 + 2 * held).max(96),
+        (true, true, false) if held == line && !pointwise.differentiates() => (34 + 7 * line).max(80),
+        _ => (50 + 5 * line + 3 * held).max(80),
     };
-    [80, 96, 128, 168, 256].into_iter().min_by_key(|cap: &usize| cap.abs_diff(estimate)).unwrap_or(256)
+    [64, 80, 96, 128, 168, 256].into_iter().min_by_key(|cap: &usize| cap.abs_diff(estimate)).unwrap_or(256)
 }
 
 /// Whether it pays to unroll a thread's loops over its points and its groups of components.
 pub(super) fn unrolls(Recipe { form, pointwise, .. }: Recipe, stages: &[FieldStages], threads: ElementThreads) -> bool {
+    if pointwise.is_long() && threads.tiling().is_none() {
+        return false;
+    }
     let is_applied = form.assembly == Assembly::None && pointwise.is_applied_once();
     if threads.parallelism == Parallelism::SingleThread {
         let products = form.fields.iter().map(|field| field.num_reals() * field.elem_size());

@@ -100,7 +100,9 @@ impl ElementThreads {
             interleaves_elements: false,
         };
         all.extend(Tiling::all(recipe, limits).into_iter().map(tiled));
-        if let Some(place) = all.iter().position(|threads| threads.tiling().is_some_and(|it| it.is_default(recipe))) {
+        let is_easy_alone = all[0].parallelism == Parallelism::SingleThread;
+        let is_default = |tiling: Tiling| tiling.is_default(recipe, limits, is_easy_alone);
+        if let Some(place) = all.iter().position(|threads| threads.tiling().is_some_and(is_default)) {
             all[..=place].rotate_right(1);
         }
         all

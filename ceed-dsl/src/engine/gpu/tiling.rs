@@ -1,8 +1,10 @@
 //! The ways of running dense tables on a card's matrix units, and which of them is the default.
 
+use ceed_dsl_codegen::signature::Role;
+
 use super::method::Method;
 use crate::Precision;
-use crate::backend::gpu::{Limits, MatrixUnits};
+use crate::backend::gpu::{Limits, MatrixUnits, Vendor};
 use crate::engine::recipe::Recipe;
 use crate::form::{Field, Form, Sampling};
 
@@ -18,17 +20,31 @@ pub(super) struct Tiling {
 
 /// Below this, most of each product would be padding.
 const LEAST_NODES: usize = 6;
+/// From here on the units beat a single thread that holds its whole element.
+const LEAST_NODES_TO_GAIN: usize = 16;
+/// What a thread may hold if it is to have a share in two elements by default.
+const MAX_BYTES_OF_TWO: usize = 800;
 /// With more, a thread would spill most of what it adds to.
 const MAX_HELD_BYTES: usize = 1000;
 /// The sums of `mfma` have registers of their own.
 const MAX_HELD_BYTES_WITH_MFMA: usize = 1400;
 
 impl Tiling {
-    /// Whether an operator that was not tuned takes this way. It is asked of each way of [`all`](Self::all) in turn.
-    ///
-    /// None has been timed against the other kernels on a card, so only tuning and the tests choose them.
-    pub fn is_default(self, recipe: Recipe) -> bool {
-        recipe.device.options().prefers_tiles
+    /// Whether an operator that was not tuned takes this way, where a single thread may or may not find its element easy.
+    /// It is asked of each way of [`all`](Self::all) in turn, and is a fit to what was fastest on an H200.
+    pub fn is_default(
+        self,
+        Recipe { device, form, pointwise, .. }: Recipe,
+        limits: Limits,
+        is_easy_alone: bool,
+    ) -> bool {
+        let tables = || form.fields.iter().filter(|field| field.role != Role::Geometry).filter_map(Field::tabulation);
+        let is_large = self.units != MatrixUnits::Plain && tables().any(|table| table.num_nodes >= LEAST_NODES_TO_GAIN);
+        let gains = (is_large || !is_easy_alone) && tables().all(|table| !table.is_sum_factorised);
+        let has_room = self.elems_per_thread == 1
+            || self.held_reals(form) * device.precision().bytes() <= MAX_BYTES_OF_TWO && !pointwise.differentiates();
+        // NVIDIA's warps lose more by waiting for each other than they gain in the cache.
+        device.options().prefers_tiles || gains && has_room && !(self.keeps_step && limits.vendor == Vendor::Nvidia)
     }
 
     /// The ways that are worth timing, with the likeliest first.

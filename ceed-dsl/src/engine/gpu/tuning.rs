@@ -36,7 +36,7 @@ pub(super) fn alternatives(recipe: Recipe, limits: Limits, best: &KernelConfig, 
     };
     let names = Names::new(&recipe.form.signature());
     let essence = |config: &KernelConfig| {
-        (config.threads, config.elems_per_block, config.min_blocks, config.scatter, config.deals_lines)
+        (config.threads, config.elems_per_block, config.min_blocks, config.scatter, config.lines)
     };
     let mut seen = vec![essence(best)];
     let if_new = |tuning| {
@@ -65,8 +65,12 @@ impl KernelConfig {
             }
         };
         let zeroing = if self.scatter.zeroes_in_launch() { "; zeroing" } else { "" };
-        let dealing = if self.deals_lines { "; dealt lines" } else { "" };
-        format!("{division}{dealing}; {} elements; {} blocks at once{zeroing}", self.elems_per_block, self.min_blocks)
+        let rows = if self.lines.are_gathered_in_rows { "; in rows" } else { "" };
+        let dealing = if self.lines.are_dealt { "; dealt lines" } else { "" };
+        format!(
+            "{division}{rows}{dealing}; {} elements; {} blocks at once{zeroing}",
+            self.elems_per_block, self.min_blocks
+        )
     }
 }
 

@@ -2,9 +2,9 @@
 
 use ceed_dsl_codegen::kernel::templates;
 
+use crate::Result;
 use crate::backend::gpu::{Gpu, Launch, MatrixUnits, argument};
 use crate::element::Tabulation;
-use crate::{DeviceError, Result};
 
 /// The threads that multiply together. Each four of them get a sixteenth as many results for a row.
 pub(super) fn lanes(units: MatrixUnits) -> usize {
@@ -64,9 +64,9 @@ const TRIAL_ROWS: usize = 3;
 
 /// Compares one product of the units with the plain one. Which lane holds which number is known from the vendors'
 /// documents, and a card that did otherwise would give wrong results with no other sign.
-pub(super) fn check(gpu: &Gpu, units: MatrixUnits) -> Result<()> {
+pub(super) fn pass_trial(gpu: &Gpu, units: MatrixUnits) -> Result<bool> {
     if units == MatrixUnits::Plain {
-        return Ok(());
+        return Ok(true);
     }
     // Whole numbers, so that the sums are exact in any order.
     let number = |n: usize| ((n + 1) * (n + 7) * 131 % 1009) as f64;
@@ -89,8 +89,5 @@ pub(super) fn check(gpu: &Gpu, units: MatrixUnits) -> Result<()> {
     // SAFETY: those are the kernel's parameters, with room for the numbers of one group of lanes.
     unsafe { gpu.launch(&kernel, launch, &mut addresses.each_ref().map(argument))? };
     gpu.download(&buffers[2], &mut found)?;
-    match found == expected {
-        true => Ok(()),
-        false => Err(DeviceError::MatrixUnits { device: gpu.to_string() }.into()),
-    }
+    Ok(found == expected)
 }

@@ -19,13 +19,15 @@ template <class S> struct CollocatedField : FieldBase<S>, ValueLines<S>, HeldEnt
 
   // Then the thread that gathers a z-line also takes its derivative.
   static constexpr bool Z_AT_NODES = DIM == 3 && POINTS_ARE_NODES;
-  using ZLine = Line<2, LINE>;
+  using NodeLine = typename Lines::NodeLine;
   using AnyY = AnyLine<1, LINE, POINT_THREADS>;
   using AnyZ = AnyLine<2, LINE, POINT_THREADS>;
 
   Scalar values[GROUP][LINE];
 
-  INLINE CollocatedField(Element &elem, const Binding<typename S::Real> &binding) : FieldBase<S>(elem, binding) {}
+  INLINE CollocatedField(Element &elem, const Binding<typename S::Real> &binding) : FieldBase<S>(elem, binding) {
+    this->FindSharedLine(this->lvec, elem);
+  }
 
   INLINE void ReadLVec(Element &elem, int group) { this->ReadNodes(this->lvec, elem, group); }
   INLINE void WriteLVec(const Element &elem, int group) { this->WriteNodes(this->lvec, elem, group); }
@@ -51,7 +53,7 @@ template <class S> struct CollocatedField : FieldBase<S>, ValueLines<S>, HeldEnt
     }
     if (!POINTS_ARE_NODES) elem.Sync();
     if constexpr (Z_AT_NODES) {
-      if (has_line) UNROLL(g, GROUP) ZLine(elem, CubeOf(elem, g, 2)).template StoreContracted<Derivative>(this->nodal[g]);
+      if (NodeLine::Exists(elem)) UNROLL(g, GROUP) NodeLine::In(elem, CubeOf(elem, g, 2)).template StoreContracted<Derivative>(this->nodal[g]);
     } else if constexpr (DIM == 3) {
       if (AnyZ::Exists(elem)) UNROLL(g, GROUP) AnyZ::In(elem, CubeOf(elem, g, 1)).template ContractInto<Derivative>(AnyZ::In(elem, CubeOf(elem, g, 2)));
     }
@@ -89,7 +91,7 @@ template <class S> struct CollocatedField : FieldBase<S>, ValueLines<S>, HeldEnt
     elem.Sync();
     if (AnyY::Exists(elem)) UNROLL(g, GROUP) {
       AnyY::In(elem, CubeOf(elem, g, 1)).template ContractInPlace<Back>();
-      if constexpr (DIM == 3 && !Z_AT_NODES && !DEALS_LINES) ZLine(elem, CubeOf(elem, g, 2)).template ContractInPlace<Back>();
+      if constexpr (DIM == 3 && !Z_AT_NODES && !DEALS_LINES) AnyZ::In(elem, CubeOf(elem, g, 2)).template ContractInPlace<Back>();
     }
     if constexpr (!Z_AT_NODES && DEALS_LINES) {
       if (AnyZ::Exists(elem)) UNROLL(g, GROUP) AnyZ::In(elem, CubeOf(elem, g, 2)).template ContractInPlace<Back>();
@@ -105,8 +107,8 @@ template <class S> struct CollocatedField : FieldBase<S>, ValueLines<S>, HeldEnt
     if (S::VALUE_ENTRIES) UNROLL(g, GROUP) UNROLL(i, LINE) values[g][i] += this->held[group * GROUP + g][0][i];
     this->template AddToNodes<0>(elem, values, true);
     if constexpr (Z_AT_NODES) {
-      if (elem.IsAmongFirst<POINT_THREADS>()) UNROLL(g, GROUP) {
-        ZLine(elem, CubeOf(elem, g, 2)).template ContractTo<Transposed<Derivative>>(values[g]);
+      if (NodeLine::Exists(elem)) UNROLL(g, GROUP) {
+        this->template ContractToNodes<Transposed<Derivative>>(elem, CubeOf(elem, g, 2), values[g]);
         UNROLL(i, LINE) this->nodal[g][i] += values[g][i];
       }
     }

@@ -6,7 +6,9 @@ template <class S, class... Blocks>
 struct TensorField<S, List<Blocks...>> : FieldBase<S>, BlockLines<S, Blocks>..., HeldEntries<S> {
   static constexpr int GROUP = S::GROUP;
 
-  INLINE TensorField(Element &elem, const Binding<typename S::Real> &binding) : FieldBase<S>(elem, binding) {}
+  INLINE TensorField(Element &elem, const Binding<typename S::Real> &binding) : FieldBase<S>(elem, binding) {
+    (BlockLines<S, Blocks>::FindSharedLine(this->lvec, elem), ...);
+  }
 
   INLINE void ReadLVec(Element &elem, int group) { (BlockLines<S, Blocks>::ReadNodes(this->lvec, elem, group), ...); }
 

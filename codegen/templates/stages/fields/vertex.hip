@@ -13,11 +13,18 @@ template <class S> struct VertexField : FieldBase<S> {
 
   INLINE VertexField(Element &elem, const Binding<typename S::Real> &binding) : FieldBase<S>(elem, binding) {}
 
+  // A thread takes one component, and leaves the coefficients of its polynomial: those of 1, x, y, xy, z and so on.
   INLINE void ReadLVec(Element &elem, int) {
-    UNROLL(pass, (C * NUM_VERTICES + THREADS_PER_ELEM - 1) / THREADS_PER_ELEM) {
-      const int n = pass * THREADS_PER_ELEM + elem.thread;
-      if (n < C * NUM_VERTICES)
-        elem.shared[S::SHARED_AT + n] = Gather(this->lvec, elem, this->lvec.Locate(elem, n % NUM_VERTICES), n / NUM_VERTICES);
+    UNROLL(pass, (C + THREADS_PER_ELEM - 1) / THREADS_PER_ELEM) {
+      const int comp = pass * THREADS_PER_ELEM + elem.thread;
+      if (comp >= C) break;
+      Scalar terms[NUM_VERTICES];
+      UNROLL(n, NUM_VERTICES) terms[n] = Gather(this->lvec, elem, this->lvec.Locate(elem, n), comp);
+      UNROLL(k, DIM) UNROLL(n, NUM_VERTICES) if (n >> k & 1) {
+        const Scalar low = terms[n ^ 1 << k], high = terms[n];
+        terms[n ^ 1 << k] = high + low, terms[n] = high - low;
+      }
+      UNROLL(n, NUM_VERTICES) elem.shared[S::SHARED_AT + n * C + comp] = terms[n] * (Scalar(1) / NUM_VERTICES);
     }
     elem.needs_barrier = true;
   }
@@ -28,7 +35,7 @@ template <class S> struct VertexField : FieldBase<S> {
     // Left alone, AMD's scheduler works on all points of a discontinuous cell at once, and spills on RDNA.
     if (SCATTER == Scatter::EXCLUSIVE) __builtin_amdgcn_sched_barrier(0);
 #endif
-    if (point.i == 0) UNROLL(c, C) FindLine(elem, elem.shared + S::SHARED_AT + c * NUM_VERTICES, along[c]);
+    if (point.i == 0) UNROLL(c, C) FindLine(elem, elem.shared + S::SHARED_AT + c, along[c]);
     const Scalar x = LINE_POINTS[point.i];
     UNROLL(c, C) {
       if (S::VALUE_ENTRIES) reads[S::RealOf(c, 0)] = along[c][0].At(x);
@@ -38,24 +45,19 @@ template <class S> struct VertexField : FieldBase<S> {
   }
 
 private:
-  INLINE static Affine Through(Scalar low, Scalar high) { return {Scalar(0.5) * (high + low), Scalar(0.5) * (high - low)}; }
-
-  INLINE static void FindLine(const Element &elem, const Scalar *vertices, Affine *line) {
+  INLINE static void FindLine(const Element &elem, const Scalar *terms, Affine *line) {
     const Scalar y = LINE_POINTS[elem.thread % LINE], z = LINE_POINTS[elem.thread / LINE];
-    Scalar ends[3][2];
+    Scalar across[3][2];
     UNROLL(x, 2) {
-      if constexpr (DIM == 2) {
-        const Affine edge = Through(vertices[x], vertices[x + 2]);
-        ends[0][x] = edge.At(y);
-        ends[1][x] = edge.slope;
-      } else {
-        const Affine front = Through(vertices[x], vertices[x + 4]), back = Through(vertices[x + 2], vertices[x + 6]);
-        const Affine face = Through(front.At(z), back.At(z));
-        ends[0][x] = face.At(y);
-        ends[1][x] = face.slope;
-        ends[2][x] = Through(front.slope, back.slope).At(y);
+      Affine along_y = {terms[x * C], terms[(x + 2) * C]};
+      if constexpr (DIM == 3) {
+        const Affine times_z = {terms[(x + 4) * C], terms[(x + 6) * C]};
+        along_y = {along_y.middle + times_z.middle * z, along_y.slope + times_z.slope * z};
+        across[2][x] = times_z.At(y);
       }
+      across[0][x] = along_y.At(y);
+      across[1][x] = along_y.slope;
     }
-    UNROLL(k, DIM) line[k] = Through(ends[k][0], ends[k][1]);
+    UNROLL(k, DIM) line[k] = {across[k][0], across[k][1]};
   }
 };

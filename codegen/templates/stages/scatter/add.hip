@@ -12,7 +12,7 @@ INLINE void AddAtomically(Scalar *sum, Scalar value) {
 // The output's own entry, or the place of the pair that this term belongs to.
 template <class S> INLINE Scalar *SumOf(const LVec<S> &lvec, Node node, int comp) {
   const RestrictionArgs &r = lvec.restriction;
-  if constexpr (SCATTER != Scatter::PAIRS) return lvec.vector + lvec.Index(node, comp);
+  if constexpr (SCATTER != Scatter::PAIRS) return &lvec.At(node, comp);
   // Neither start depends on the node, so the choice needs no branch.
   Scalar *const firsts = lvec.vector + r.start + comp * (LVec<S>::IS_INTERLEAVED ? 1 : r.comp_stride);
   Scalar *const extras = r.extras - r.first_extra + comp * (LVec<S>::IS_INTERLEAVED ? 1 : r.extras_comp_stride);

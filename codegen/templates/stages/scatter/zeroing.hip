@@ -46,7 +46,8 @@ struct Zeroer {
     if (threadIdx.x == 0) Release(Counter(block >> plan.group_shift));
   }
 
-  // One thread acquires each group's zeros, and the barrier hands them on to the others.
+  // One thread acquires each group's zeros, and the barrier hands them on to the others. An output whose
+  // stages begin with a barrier needs no other.
   INLINE void Wait() const {
     if (!IsOn()) return;
     const u32 end = (Period() + plan.reach) >> plan.group_shift, lane = threadIdx.x;
@@ -55,7 +56,7 @@ struct Zeroer {
       for (u32 polls = 0; Acquire(Counter(group)) >> plan.group_shift == 0; polls++)
         if (polls == PATIENT_POLLS) ZeroUnclaimed(group);
     }
-    __syncthreads();
+    if (!OUTPUT_HAS_BARRIER) __syncthreads();
   }
 
 private:

@@ -1,7 +1,7 @@
 //! Dense tables on matrix units.
 
 use ceed_dsl::prelude::*;
-use ceed_dsl::{DeviceError, DeviceKind, Error, Precision, Result};
+use ceed_dsl::{DeviceKind, Precision, Result};
 use ceed_dsl_tests::replay::operator;
 use ceed_dsl_tests::{StandIn, devices};
 
@@ -125,14 +125,13 @@ fn single_precision_takes_the_plain_version() -> Result<()> {
 }
 
 #[test]
-fn tuning_tries_warps_that_keep_step_on_large_tables() -> Result<()> {
+fn warps_can_keep_step_on_large_tables() -> Result<()> {
     let case = of_tables("poisson", 35, 23).case(5);
     let device = StandIn::posing_as("sm_90", 0).unwrap().device();
     let default = operator(&case, &case.parts[0], "u", &device).unwrap();
-    assert!(!default.describe()?.kernel.unwrap().uses_matrix_units);
-    let in_step = default.alternatives_labelled("in step")?;
-    assert_eq!(in_step.len(), 2);
-    for operator in in_step {
+    let other = default.alternatives_labelled("1 to a thread, in step")?.swap_remove(0);
+    for operator in [default, other] {
+        assert!(operator.source()?.contains("WARPS_KEEP_STEP = true"));
         assert!(operator.describe()?.kernel.unwrap().uses_matrix_units);
         let found = operator.applied_to(&Vector::from_slice(&device, &case.inputs["u"])?)?.to_vec()?;
         assert_close(&found, &dense::arrays(&case)["apply"], &operator.describe()?.to_string());
@@ -164,12 +163,33 @@ fn a_tiled_launch_zeroes_a_large_output() -> Result<()> {
 }
 
 #[test]
-fn a_card_whose_lanes_are_not_as_documented_is_refused() -> Result<()> {
+fn a_card_whose_lanes_are_not_as_documented_does_without_its_units() -> Result<()> {
+    let (bindings, cpu) = (mass_on_a_strip(1)?, Device::cpu());
+    let len = bindings.dofs.l_size();
+    let expected = bindings.clone().build(&cpu)?.applied_to(&random(&cpu, len))?.to_vec()?;
     for architecture in ["sm_90", "gfx90a"] {
         let card = StandIn::posing_as(architecture, 0).unwrap();
         card.confuse_lanes();
-        let refusal = mass_on_a_strip(1)?.build(&card.device().preferring_tiles()).map(drop);
-        assert!(matches!(refusal, Err(Error::Device(DeviceError::MatrixUnits { .. }))), "{refusal:?}");
+        let device = card.device().preferring_tiles();
+        let operator = bindings.clone().build(&device)?;
+        assert!(!operator.describe()?.kernel.unwrap().uses_matrix_units);
+        assert_close(&operator.applied_to(&random(&device, len))?.to_vec()?, &expected, architecture);
     }
     Ok(())
+}
+
+#[test]
+fn large_tables_take_the_units_by_default_and_small_ones_a_single_thread() -> Result<()> {
+    for (degree, label) in [(1, "single thread"), (2, "single thread"), (3, "tiled, mma16, 2 to a thread;")] {
+        let space = Space::new(&Mesh::distorted_box(Topology::Tet, 1, 27)?, degree, 1)?;
+        let operator = Stiffness { s: space.clone() }.on(&space.mesh().cells(), &Device::cpu())?;
+        let (default, _) = operator.parts().next().unwrap().sources_for("sm_90")?.swap_remove(0);
+        assert!(default.starts_with(label), "degree {degree}: {default}");
+    }
+    Ok(())
+}
+
+#[operator(input(u, space = s), output(v, space = s))]
+fn stiffness(#[grad(u)] du: SVector<3>, #[grad(v)] dv: &mut SVector<3>) {
+    *dv = du;
 }

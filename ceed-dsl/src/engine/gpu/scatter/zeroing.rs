@@ -1,5 +1,7 @@
 //! Plans which blocks of a launch zero which part of the output, as `zeroing.hip` describes.
 
+use std::cell::Cell;
+
 use super::pair_numbering::SLICE;
 use crate::backend::gpu::{Buffer, Gpu};
 use crate::engine::gpu::arguments::ZeroingArgs;
@@ -10,6 +12,8 @@ use crate::{Precision, Restriction, Result, memory};
 const COUNTER_BYTES: usize = 128;
 /// The most groups that a block waits for. Each takes one of its threads.
 const MAX_WINDOW: usize = 16;
+/// Clearing the counters takes a few microseconds, so it is done for this many launches at once.
+const LAUNCHES_PER_CLEARING: usize = 16;
 /// What makes a zeroing block worth its start.
 const LEAST_CHUNK_BYTES: usize = 16384;
 
@@ -30,8 +34,11 @@ pub(in crate::engine::gpu) struct Extras<'a> {
 
 pub(in crate::engine::gpu) struct Zeroing {
     args: ZeroingArgs,
-    /// The counters, and then the claims.
+    /// For each of several launches, the counters and then the claims.
     done: Buffer,
+    bytes_per_launch: usize,
+    /// How much of `done` has been used since it was cleared.
+    used_bytes: Cell<usize>,
     _extra_starts: Buffer,
     /// The blocks that the launch has beside those with elements: one for each chunk, and any that fill the last period.
     pub blocks: usize,
@@ -95,7 +102,11 @@ impl Zeroing {
             return Ok(None);
         }
         let counter_bytes = (lead + num_periods).div_ceil(group) * COUNTER_BYTES;
-        let done = gpu.alloc(counter_bytes + (lead + num_periods) * size_of::<u32>())?;
+        let bytes_per_launch =
+            (counter_bytes + (lead + num_periods) * size_of::<u32>()).next_multiple_of(COUNTER_BYTES);
+        // An application may capture a launch on its own stream, and replay it.
+        let launches = if gpu.is_on_users_stream() { 1 } else { LAUNCHES_PER_CLEARING };
+        let done = gpu.alloc(launches * bytes_per_launch)?;
         let extra_starts = extras.iter().flat_map(|Extras { slice_starts, .. }| {
             let first_slices =
                 (0..=lead + num_periods).map(|chunk| (chunk * chunk_len).div_ceil(SLICE * at.node_stride));
@@ -119,6 +130,8 @@ impl Zeroing {
                 reach: reach as u32,
                 window: ((ahead + behind).div_ceil(group) + 1) as u32,
             },
+            bytes_per_launch,
+            used_bytes: Cell::new(done.bytes()),
             done,
             _extra_starts: extra_starts,
             blocks: lead + num_periods * period - blocks,
@@ -127,7 +140,11 @@ impl Zeroing {
 
     /// Readies the next launch to zero the output at `vector`. No other may come in between.
     pub fn start(&self, gpu: &Gpu, vector: u64) -> Result<ZeroingArgs> {
-        gpu.zero(&self.done)?;
-        Ok(ZeroingArgs { vector, ..self.args })
+        if self.used_bytes.get() == self.done.bytes() {
+            gpu.zero(&self.done)?;
+            self.used_bytes.set(0);
+        }
+        let used = self.used_bytes.replace(self.used_bytes.get() + self.bytes_per_launch) as u64;
+        Ok(ZeroingArgs { vector, done: self.args.done + used, claims: self.args.claims + used, ..self.args })
     }
 }

@@ -5,6 +5,7 @@ use ceed_dsl_codegen::signature::Role;
 use super::table::table;
 use crate::backend::vector::{GPU_BATCH, is_batched_on_gpu, line_length};
 use crate::engine::gpu::config::KernelConfig;
+use crate::engine::gpu::method::Method;
 use crate::engine::gpu::scatter::{EVectorLayout, Scatter};
 use crate::engine::gpu::threads::{ElementThreads, Parallelism};
 use crate::form::{Assembly, Form, num_reals};
@@ -35,7 +36,8 @@ constexpr bool INTERLEAVES_ELEMS = {interleaves}, ROUNDS_HOLD_BARRIERS = {barrie
 constexpr int THREADS_PER_ELEM = {per_elem}, POINT_THREADS = {at_points}, SHARED_PER_ELEM = {shared};
 constexpr int ELEMS_PER_BLOCK = {elems}, MIN_BLOCKS = {blocks}, POINT_UNROLL = {point_unroll}, GROUP_UNROLL = {group_unroll};
 constexpr int ELEMS_PER_THREAD = {per_thread}, BLOCK_THREADS = {block_threads};
-constexpr bool IS_TILED = {is_tiled}, WARPS_KEEP_STEP = {keeps_step}, DEALS_LINES = {deals}, UNROLLS = {unrolls};
+constexpr bool IS_TILED = {is_tiled}, WARPS_KEEP_STEP = {keeps_step}, UNROLLS = {unrolls};
+constexpr bool DEALS_LINES = {deals}, GATHERS_IN_ROWS = {in_rows}, OUTPUT_HAS_BARRIER = {output_has_barrier};
 constexpr int NUM_READS = {num_reads}, NUM_WRITES = {num_writes}, WEIGHT_REAL = {weight};
 constexpr Assembly ASSEMBLY = Assembly::{assembly};
 constexpr Scatter SCATTER = Scatter::{scatter};
@@ -55,7 +57,11 @@ constexpr int NUM_COLUMNS = {columns}, NUM_ROWS = {rows}, E_VECTOR_PER_ITEM = {p
         elems = config.elems_per_block,
         blocks = config.min_blocks,
         unrolls = config.unrolls,
-        deals = config.deals_lines,
+        deals = config.lines.are_dealt,
+        in_rows = config.lines.are_gathered_in_rows,
+        output_has_barrier = threads.count > 1
+            && form.dim() > 1
+            && form.with_role(Role::Output).all(|(id, _)| config.fields[id].method == Method::Collocated),
         per_thread = threads.elems_per_thread(),
         block_threads = threads.in_block(config.elems_per_block),
         is_tiled = threads.tiling().is_some(),

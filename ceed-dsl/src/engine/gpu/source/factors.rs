@@ -50,7 +50,7 @@ impl Factors {
                 "struct Factor_{n} {{
   static constexpr int ROWS = {num_points}, COLS = {num_nodes}, SYMMETRY = {symmetry};
   static constexpr bool IS_IDENTITY = {is_identity};
-  INLINE static Scalar At(int row, int col) {{ return NUMBERS_{n}[row * COLS + col]; }}
+  INLINE static constexpr Scalar At(int row, int col) {{ return NUMBERS_{n}[row * COLS + col]; }}
 }};"
             )
         });

@@ -61,7 +61,7 @@ pub(super) fn emit(
         "{tables}struct Description_{name} {{
   using Entry = {entry};
   using Real = {constness}Entry;
-  static constexpr bool IS_RELATIVE = {is_relative};
+  static constexpr bool IS_RELATIVE = {is_relative}, SUMS_SHARED_LINES = {sums_shared_lines};
   static constexpr bool IS_INPUT = {is_input}, IS_STORE = {is_store}, IS_WRITTEN = {is_written}, RESIDENT = {is_resident}, LOCATES_EARLY = {is_early};
   static constexpr Addressing ADDRESSING = Addressing::{addressing};
   static constexpr Orientation ORIENTATION = Orientation::{orientation};
@@ -81,6 +81,7 @@ struct Field_{name} : {method:?}Field<Description_{name}> {{
 ",
         constness = if field.role.is_written() { "" } else { "const " },
         entry = if field.role == Role::Geometry { "double" } else { "Scalar" },
+        sums_shared_lines = config.lines.are_summed_if_shared && field.role == Role::Output,
         is_input = field.role == Role::Input,
         is_store = field.role == Role::Store,
         is_written = field.role.is_written(),
