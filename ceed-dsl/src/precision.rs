@@ -24,7 +24,7 @@ impl Precision {
     }
 
     /// The distance from 1 to the next number.
-    pub const fn epsilon(self) -> f64 {
+    pub(crate) const fn epsilon(self) -> f64 {
         self.choose(f32::EPSILON as f64, f64::EPSILON)
     }
 

@@ -146,6 +146,7 @@ impl Device {
     ///
     /// By default some kernels zero a large output themselves, which is faster. Their blocks then
     /// wait for each other, which can confuse a profiler or a debugger.
+    #[must_use = "the original is unchanged"]
     pub fn zeroing_separately(&self) -> Self {
         self.with_options(Options { zeroes_separately: true, ..self.options })
     }
@@ -160,6 +161,7 @@ impl Device {
     /// needs. It shares its vectors with this one.
     ///
     /// Integrals are still weighted by `|det J|`, so they count a fold twice.
+    #[must_use = "the original is unchanged"]
     pub fn allowing_tangled_cells(&self) -> Self {
         self.with_options(Options { allows_tangled_cells: true, ..self.options })
     }
@@ -178,6 +180,7 @@ impl Device {
     /// assert!(x.dot(&Vector::zeros(&Device::cpu(), 2)?).is_err());
     /// # Ok::<(), ceed_dsl::Error>(())
     /// ```
+    #[must_use = "the original is unchanged"]
     pub fn with_precision(&self, precision: Precision) -> Self {
         self.with_options(Options { precision, ..self.options })
     }

@@ -109,15 +109,10 @@ impl Basis {
         self.0.element.nodes.as_deref()
     }
 
-    /// Whether the basis is applied one direction at a time.
-    pub fn is_sum_factorised(&self) -> bool {
-        self.0.element.is_sum_factorised(self.rule())
-    }
-
-    /// Whether the basis is [sum-factorised](Self::is_sum_factorised), scalar, and the same in each
+    /// Whether the basis is applied by sum factorisation, and is scalar and the same in each
     /// direction, so that its tables are those of one direction.
     pub fn is_tensor(&self) -> bool {
-        self.is_sum_factorised() && self.degree().is_some()
+        self.0.element.is_sum_factorised(self.rule()) && self.degree().is_some()
     }
 
     /// The values: `[q][i]` of one direction if [`is_tensor`](Self::is_tensor), else `[k][q][i]`.

@@ -18,6 +18,7 @@ pub enum ConditionsError {
     NotFinite { place: String, value: f64 },
     /// One set of conditions is for one vector.
     #[error("the conditions are on spaces with different vectors; join them first with `Space::joined`")]
+    #[non_exhaustive]
     NotJoined,
     /// A tie has a factor or a constant that is NaN or an infinity.
     #[error("the tie of unknown {index} has the number {value}, which is not finite")]

@@ -190,6 +190,7 @@ pub enum MeshError {
     #[error(
         "inverse masses can be put together only if their spaces are different ones from one call of `Space::joined`"
     )]
+    #[non_exhaustive]
     InverseMassesNotJoined,
     /// The unknowns of a vector element lie along its edges and across its faces.
     #[error("the unknowns of a {family} space are not components along the axes, so none can be taken alone")]
@@ -199,6 +200,7 @@ pub enum MeshError {
     #[error(
         "a Raviart-Thomas space needs a surface whose cells all face one way, with at most two at an edge; orient its cells alike"
     )]
+    #[non_exhaustive]
     UnorientedSurface,
     /// A union or a difference of unlike regions.
     #[error("a region of {first} cannot be combined with one of {second}")]
@@ -218,6 +220,7 @@ pub enum MeshError {
          (in MSH 2.2, Gmsh saves only the links between sides that are in physical groups); \
          or name two groups with `Mesh::periodic_between`"
     )]
+    #[non_exhaustive]
     NoPeriodicSides,
     /// The mesh is no box, or the box has no such direction.
     #[error(
@@ -269,6 +272,7 @@ pub enum MeshError {
     InteriorGroup { name: String, cause: &'static str },
     /// A surface or a curve branches where a cell's neighbour is needed.
     #[error("more than two cells meet at a facet, so it has no one cell on its other side")]
+    #[non_exhaustive]
     Branching,
 }
 

@@ -72,6 +72,7 @@ pub enum OperatorError {
     #[non_exhaustive]
     NoState { operator: String },
     #[error("the state has no values yet, since no operator has said where its points are")]
+    #[non_exhaustive]
     UnboundState,
     #[error("parameter `{argument}` is {found}, but the weight, the size and the side are each an `f64`")]
     #[non_exhaustive]
@@ -185,6 +186,7 @@ pub enum OperatorError {
     #[non_exhaustive]
     NoSide { argument: String },
     #[error("an operator on facets needs the coordinates; declare `geometry(x, restriction = …, basis = …)`")]
+    #[non_exhaustive]
     FacetsWithoutGeometry,
     #[error("field `{field}` cannot be used on facets: {cause}")]
     #[non_exhaustive]
@@ -242,6 +244,7 @@ pub enum OperatorError {
     #[error(
         "the matrix cannot be refreshed from an operator with other parts or restrictions than it was assembled from"
     )]
+    #[non_exhaustive]
     OtherPattern,
 }
 

@@ -27,7 +27,7 @@ pub struct Convergence {
 }
 
 /// One of the linear solvers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Krylov {
     /// [`Cg`](crate::Cg), for an operator that is symmetric and positive definite.

@@ -30,7 +30,7 @@ pub struct Report {
 }
 
 impl Report {
-    /// The report of `inverse`, whose apply it times. Collective.
+    /// The report of `inverse`, whose apply it times, with no `entries` and no `parts` yet. Collective.
     pub fn of(name: impl Into<String>, inverse: &dyn LinearOperator, setup: Duration) -> Result<Self> {
         Self::of_apply(name.into(), inverse, setup, &|rhs, x| inverse.apply(rhs, x))
     }
@@ -54,12 +54,12 @@ impl Report {
     }
 
     /// The same, with a matrix of this many entries.
-    pub fn with_entries(self, entries: usize) -> Self {
+    pub(crate) fn with_entries(self, entries: usize) -> Self {
         Self { entries: Some(entries), ..self }
     }
 
     /// The same, with one more part.
-    pub fn with_part(mut self, part: Self) -> Self {
+    pub(crate) fn with_part(mut self, part: Self) -> Self {
         self.parts.push(part);
         self
     }

@@ -52,6 +52,7 @@ impl Space {
     }
 
     /// The same space, whose components are all scalars. See [`with_vector`](Self::with_vector).
+    #[must_use = "the original is unchanged"]
     pub fn with_scalars(&self) -> Self {
         let mut space = Self { vectors: Some(Vec::new()), ..self.clone() };
         for block in space.nodes.blocks.iter_mut().filter(|block| block.restriction.rotations().is_some()) {

@@ -5,7 +5,7 @@ use std::f64::consts::FRAC_1_SQRT_2;
 /// A method of time integration for a [`TimeStepper`](crate::TimeStepper). The digit in a name is its order.
 ///
 /// The implicit ones damp stiff modes fully, and also serve a singular mass matrix.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Scheme {
     /// Explicit, of order 1. It has no error estimate.

@@ -1,6 +1,7 @@
 //! The test suite. It runs on the CPU and the HIP stand-in, or on the device that `CEED_DSL_DEVICE`
 //! names.
 
+mod auto_traits;
 mod bakeoff;
 mod bases;
 mod checkpoints;

@@ -14,6 +14,8 @@ impl Vector {
     /// The greatest entry, or NaN if any entry is NaN. That of an empty vector is `-∞`, so a rank with no entries
     /// does not change the result of [`Ranks::max`](crate::Ranks::max).
     ///
+    /// Ghosts count, and an apply leaves them zero, so [update](crate::Halo::update_ghosts) them first.
+    ///
     /// ```
     /// # use ceed_dsl::{Device, Vector};
     /// let speeds = Vector::from_slice(&Device::cpu(), &[3.0, -4.0, 1.0])?;
@@ -24,7 +26,7 @@ impl Vector {
         self.greatest(1.0)
     }
 
-    /// The least entry, or NaN if any entry is NaN. That of an empty vector is `∞`.
+    /// The least entry, or NaN if any entry is NaN. That of an empty vector is `∞`. Ghosts count, as in [`max`](Self::max).
     pub fn min(&self) -> Result<f64> {
         Ok(-self.greatest(-1.0)?)
     }
