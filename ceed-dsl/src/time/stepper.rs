@@ -62,7 +62,7 @@ pub struct TimeStepper<'a> {
 }
 
 pub(super) enum Method<'a> {
-    Explicit(ExplicitMethod<'a>),
+    Explicit(Box<ExplicitMethod<'a>>),
     Implicit(Box<ImplicitMethod<'a>>),
 }
 
@@ -106,11 +106,11 @@ impl<'a> TimeStepper<'a> {
         let (method, uncounted, count) = match scheme.coefficients() {
             Coefficients::Explicit(coefficients) => {
                 let method = ExplicitMethod::new(coefficients, mass.into_inverse(&halo)?, &result);
-                (Method::Explicit(ranks.agree(method)?), ghosts, num_dofs)
+                (Method::Explicit(Box::new(ranks.agree(method)?)), ghosts, num_dofs)
             }
-            coefficients @ (Coefficients::Implicit(tableau) | Coefficients::Bdf2(tableau)) => {
+            Coefficients::Implicit(tableau) | Coefficients::Bdf2(tableau) => {
                 let (operator, massless) = mass.into_operator(&halo)?;
-                let (count, is_bdf2) = (count_without(&massless)?, matches!(coefficients, Coefficients::Bdf2(_)));
+                let (count, is_bdf2) = (count_without(&massless)?, scheme == Scheme::Bdf2);
                 if count == 0.0 && num_dofs > 0.0 {
                     return mass::refuse("its diagonal is zero");
                 }

@@ -157,10 +157,10 @@ impl Flat {
     /// With its origin at the nearest point. Normal equations would square the cell's stretch.
     fn least_squares(mut self) -> Self {
         let squares = self.tangents.map(|tangent| dot(&tangent, &tangent));
-        for k in 0..self.dim {
+        for (k, at_first) in squares.into_iter().enumerate().take(self.dim) {
             let square = dot(&self.tangents[k], &self.tangents[k]);
             // A collapsed edge has no direction.
-            if square <= 1e-28 * squares[k] {
+            if square <= 1e-28 * at_first {
                 continue;
             }
             self.advance(k, dot(&self.miss, &self.tangents[k]) / square);

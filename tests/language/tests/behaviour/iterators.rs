@@ -109,6 +109,7 @@ agrees_with_slopes!(loops_of_each_length_and_start_take_all_their_steps, scatter
     for k in -2..ROUNDS {
         sums[1] = sums[1] * u[0] + u[1].powi(k + 2);
     }
+    #[allow(clippy::reversed_empty_ranges)]
     for k in (1..ROUNDS).zip(0..NONE).map(|(k, _)| k) {
         sums[1] += u[0] * k as f64;
     }

@@ -17,6 +17,9 @@ const SHAPES: [Topology; 7] = {
     [Line, Quad, Triangle, Hex, Tet, Prism, Pyramid]
 };
 
+/// A cell, and reference coordinates in it.
+type InCell = (usize, Vec<f64>);
+
 fn read(path: &str) -> Mesh {
     Mesh::read_gmsh(data_path(&format!("{path}.msh"))).unwrap()
 }
@@ -81,8 +84,8 @@ impl Map {
         [0, 1, 2].map(|k| nodes[0][k] + nodes.iter().zip(row).map(|(node, x)| x * (node[k] - nodes[0][k])).sum::<f64>())
     }
 
-    /// The same `places` in every cell, each with its cell and its reference coordinates.
-    fn spread(&self, places: impl Fn(Topology) -> Vec<f64>) -> (Vec<[f64; 3]>, Vec<(usize, Vec<f64>)>) {
+    /// The same `places` in every cell: where each lies in space, and in its cell.
+    fn spread(&self, places: impl Fn(Topology) -> Vec<f64>) -> (Vec<[f64; 3]>, Vec<InCell>) {
         let mut all = (Vec::new(), Vec::new());
         for topology in self.mesh.topologies() {
             let places = places(topology);

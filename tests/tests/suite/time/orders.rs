@@ -73,7 +73,10 @@ fn strong_stability_keeps_a_jump_within_its_bounds() -> Result<()> {
     let start = Vector::from_slice(&device, &s.interpolate(|[x, ..]| [f64::from(x < 0.3)])?)?;
     let overshoot = |scheme, courant: f64| -> Result<f64> {
         let (mut u, mut most) = (start.clone(), 0.0_f64);
-        let watch = |_, stage: &mut Vector| Ok(most = most.max(stage.max()? - 1.0).max(-stage.min()?));
+        let watch = |_, stage: &mut Vector| {
+            most = most.max(stage.max()? - 1.0).max(-stage.min()?);
+            Ok(())
+        };
         let mut stepper = TimeStepper::new(scheme, s.inverse_mass(&device)?, |_| Ok(&flux))?.limiter(watch);
         stepper.set_step_size(courant / 20.0);
         (0..4).try_for_each(|_| stepper.step(&mut u, f64::INFINITY).map(drop))?;
