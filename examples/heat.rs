@@ -55,6 +55,10 @@ fn mean_jacobian<const D: usize>(
 /// Carries a wave of temperature through a body whose conductivity grows with it, and compares it with the exact one.
 #[derive(Parser)]
 #[command(name = "heat", mut_arg("dim", |dim| dim.default_value("2")))]
+#[command(mut_arg("dofs", |dofs| {
+    let help = "About how many unknowns the box has [default: 4e3, or 300 in 1D]";
+    dofs.default_value("4e3").default_value_if("dim", "1", "300").hide_default_value(true).help(help)
+}))]
 #[command(mut_arg("output", |output| {
     let help = "Write a series of pictures for ParaView, at the start and with each checkpoint";
     output.value_name("FILE.pvd").help(help).value_parser(|text: &str| parse_path(text, &["pvd"]))

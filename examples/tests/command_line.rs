@@ -21,7 +21,7 @@ fn start(program: &str, flags: &[&str]) -> Output {
 
 #[test]
 fn what_is_past_a_limit_or_the_memory_is_refused_without_an_abort() {
-    for program in ["mass", "poisson", "elasticity", "solvers", "bakeoff", "jacobians"] {
+    for program in ["mass", "poisson", "elasticity", "heat", "solvers", "bakeoff", "jacobians"] {
         for (flags, words) in
             [(["--degree", "1000"], "1000"), (["--dofs", "1e15"], "limit"), (["--dofs", "1e9"], "memory")]
         {
@@ -70,6 +70,13 @@ fn json_is_one_object_and_the_picture_is_written() {
     }
 }
 
+fn assert_fails_in_one_line(program: &str, flags: &[&str], cause: &str) {
+    let output = start(program, flags);
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.status.code(), Some(1), "{message}");
+    assert!(output.stdout.is_empty() && message.lines().count() == 1 && message.contains(cause), "{message}");
+}
+
 #[test]
 fn a_failure_is_one_line_and_status_1() {
     let (plate, inverted) = (format!("{MESHES}/plate_quad_o1.msh"), format!("{MESHES}/cube_hex_o1_one_inverted.msh"));
@@ -81,10 +88,25 @@ fn a_failure_is_one_line_and_status_1() {
         (&["--mesh", &plate, "--dirichlet", "inlet=1"], "the mesh has \"left\" (tag 1), \"right\" (tag 2)"),
     ];
     for (flags, cause) in cases {
-        let output = start("poisson", flags);
-        let message = String::from_utf8_lossy(&output.stderr);
-        assert_eq!(output.status.code(), Some(1), "{message}");
-        assert!(output.stdout.is_empty() && message.lines().count() == 1 && message.contains(cause), "{message}");
+        assert_fails_in_one_line("poisson", flags, cause);
+    }
+}
+
+#[test]
+fn heat_names_what_is_wrong_with_a_restart() {
+    let folder = tempfile::tempdir().unwrap();
+    let [whole, cut, absent] = ["whole", "cut", "absent"].map(|name| folder.path().join(name).display().to_string());
+    assert!(start("heat", &["--dofs", "100", "--time", "0.02", "--checkpoint", &whole]).status.success());
+    let bytes = std::fs::read(&whole).unwrap();
+    std::fs::write(&cut, &bytes[..bytes.len() / 2]).unwrap();
+    let cases: [(&[&str], &str); 4] = [
+        (&["--dofs", "100", "--restart", &absent], "no checkpoint"),
+        (&["--dofs", "100", "--restart", &cut], "damaged"),
+        (&["--dofs", "400", "--restart", &whole], "cells"),
+        (&["--dofs", "100", "--restart", &whole, "--time", "0.01"], "past --time"),
+    ];
+    for (flags, cause) in cases {
+        assert_fails_in_one_line("heat", flags, cause);
     }
 }
 
