@@ -5,7 +5,9 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicIsize, Ordering};
 
 use ceed_dsl::prelude::*;
-use ceed_dsl::{DeviceError, Error, Picture, Result, TimeSeries};
+use ceed_dsl::{
+    DeviceError, Error, MeshTransfer, Outside, Picture, PointLocator, Result, Scheme, TimeSeries, TimeStepper,
+};
 use ceed_dsl_tests::{Call, StandIn};
 
 struct Counting;
@@ -150,19 +152,36 @@ fn each_array_on_the_host_fails_in_turn(work: fn() -> Result<()>, least: isize) 
     }
 }
 
-fn a_picture_is_written_or_refused_in_any_memory(degree: usize, num_comp: usize) {
-    let (folder, mesh) = (tempfile::tempdir().unwrap(), Mesh::unit_box(Topology::Quad, &[100 / degree; 2]).unwrap());
-    let space = Space::new(&mesh, degree, num_comp).unwrap();
-    let values = vec![0.1; space.num_dofs()];
+/// For work that looks for room and then leaves the allocating to other code. It gets ever more, until it succeeds.
+fn is_done_or_refused_in_any_memory(work: &dyn Fn() -> Result<()>) {
     for room in (0..).step_by(100_000) {
         MOST_BYTES.store(BYTES.load(Ordering::Relaxed) + room, Ordering::Relaxed);
-        let outcome = mesh.write_vtu(folder.path().join("x.vtu"), &[("x", &space, &values)]);
+        let outcome = work();
         MOST_BYTES.store(isize::MAX, Ordering::Relaxed);
         match outcome {
             Ok(()) => return assert!(room > 0),
             Err(error) => assert!(matches!(error, Error::Device(DeviceError::OutOfMemory { .. })), "{error}"),
         }
     }
+}
+
+fn a_picture_is_written_or_refused_in_any_memory(degree: usize, num_comp: usize) {
+    let (folder, mesh) = (tempfile::tempdir().unwrap(), Mesh::unit_box(Topology::Quad, &[100 / degree; 2]).unwrap());
+    let space = Space::new(&mesh, degree, num_comp).unwrap();
+    let values = vec![0.1; space.num_dofs()];
+    is_done_or_refused_in_any_memory(&|| mesh.write_vtu(folder.path().join("x.vtu"), &[("x", &space, &values)]));
+}
+
+fn points_are_located_or_refused_in_any_memory() -> Result<()> {
+    let (device, mesh) = (Device::cpu_with_threads(1)?, Mesh::unit_box(Topology::Quad, &[70, 70])?);
+    let (from, into) = (Space::new(&mesh, 1, 1)?, Space::new(&Mesh::unit_box(Topology::Triangle, &[40, 40])?, 2, 1)?);
+    let (locator, loads) = (PointLocator::new(&mesh)?, vec![1.0; into.num_dofs()]);
+    let points = into.positions()?.as_chunks::<2>().0.to_vec();
+    is_done_or_refused_in_any_memory(&|| MeshTransfer::new(&from, &into, &locator, Outside::Refuse, &device).map(drop));
+    is_done_or_refused_in_any_memory(&|| {
+        from.probes(&points, &device)?.add_loads(&loads, &mut Vector::zeros(&device, from.num_dofs())?)
+    });
+    Ok(())
 }
 
 /// The most that `work` has allocated at one time.
@@ -212,6 +231,30 @@ fn save_and_restart() -> Result<()> {
     ceed_dsl::MatrixMarket::on(&[&space])?.write_solution(&path, &restart.vector("u", &[&space], &device)?)
 }
 
+#[operator(input(u, space = s), output(v, space = s))]
+fn mass(#[interp(u)] u: f64, #[interp(v)] v: &mut f64) {
+    *v = u;
+}
+
+/// Takes steps of `u' + u = 0` with moving end values, and gives the number of arrays that the last one allocated.
+fn take_steps(scheme: Scheme, count: usize) -> Result<isize> {
+    let (device, mesh) = (Device::cpu_with_threads(1)?, Mesh::unit_box(Topology::Line, &[4000])?);
+    let s = Space::new(&mesh, 1, 1)?;
+    let (mass, mut u) = (Mass { s: s.clone() }.on(&mesh.cells(), &device)?, Vector::zeros(&device, s.num_dofs())?);
+    let mut stepper = TimeStepper::new(scheme, &mass, |_| Ok(&mass))?
+        .dirichlet_at(|t| Dirichlet::on(&s).fix(mesh.boundary(), |_| [(-t).exp()]).build(&device))
+        .tolerances(1e-2, 1e-2)
+        .step_size(0.1)
+        .max_step_size(0.1);
+    u.fill(1.0)?;
+    let mut before = 0;
+    for _ in 0..count {
+        before = ARRAYS_LEFT.load(Ordering::Relaxed);
+        stepper.step(&mut u, 1.0)?;
+    }
+    Ok(before - ARRAYS_LEFT.load(Ordering::Relaxed))
+}
+
 fn cycles_do_not_grow(device: &Device, on_device: impl Fn() -> usize) {
     let cycles = |count: usize| {
         for _ in 0..count {
@@ -237,6 +280,12 @@ fn nothing_leaks_after_any_failure_or_in_ten_thousand_cycles() {
     a_picture_takes_the_memory_of_one_array().unwrap();
     each_array_on_the_host_fails_in_turn(show_and_integrate, 10);
     each_array_on_the_host_fails_in_turn(save_and_restart, 30);
+    points_are_located_or_refused_in_any_memory().unwrap();
+    for scheme in [Scheme::Ssp3, Scheme::Sdirk2, Scheme::Bdf2] {
+        is_done_or_refused_in_any_memory(&|| take_steps(scheme, 1).map(drop));
+        let [first, sixth] = [1, 6].map(|count| take_steps(scheme, count).unwrap());
+        assert!(first > 0 && sixth == 0, "{scheme:?} allocates {first} arrays, and then {sixth}");
+    }
     let card = StandIn::new();
     cycles_do_not_grow(&card.device(), || card.live_resources());
     cycles_do_not_grow(&Device::cpu_with_threads(1).unwrap(), || 0);

@@ -136,6 +136,11 @@ impl Halo {
         self.0.links.iter().flat_map(|link| link.ghosts.iter().copied())
     }
 
+    /// The places that other ranks hold too. One comes again for each further rank that has it as a ghost.
+    pub(crate) fn shared(&self) -> impl Iterator<Item = usize> {
+        self.0.links.iter().flat_map(|link| link.owned.iter().chain(&link.ghosts).copied())
+    }
+
     /// What this rank sends in one apply of an operator. It receives as much.
     pub fn bytes_per_apply(&self) -> usize {
         let reals = self.0.links.iter().map(|link| link.owned.len() + link.ghosts.len());

@@ -65,7 +65,7 @@ impl Space {
         self.check_declared()?;
         let mut vector = memory::zeroed(self.num_dofs())?;
         if self.family != Family::Lagrange {
-            self.assign(&self.mesh.cells(), function, &mut vector)?;
+            self.assign(&self.mesh.cells(), function, &|node| node, &mut vector[self.range()])?;
             return Ok(vector);
         }
         // The positions of these nodes come by sum factorisation.
@@ -79,29 +79,38 @@ impl Space {
 
     /// The [unknowns on a region](Self::dofs_on), and their values for `function`, which is called only
     /// there and writes [`num_values`](Self::num_values) numbers. Collective.
+    ///
+    /// Conditions that move call it in each stage of a time step, so it makes nothing as long as a vector.
     pub(crate) fn interpolate_on(&self, region: &Region, function: Function) -> Result<(Vec<usize>, Vec<f64>)> {
         self.check_declared()?;
         let indices = self.dofs_on(region)?;
-        let own = memory::zeroed(self.num_dofs()).and_then(|mut vector| {
-            let is_set = self.assign(region, function, &mut vector)?;
-            Ok((vector, is_set))
+        let place = |node| indices.partition_point(|&index| index < self.index(node, 0)) / self.num_comp;
+        let own = memory::zeroed(indices.len()).and_then(|mut values| {
+            let is_set = self.assign(region, function, &place, &mut values)?;
+            Ok((values, is_set))
         });
-        let (mut vector, is_set) = self.mesh.ranks().agree(own)?;
+        let (mut values, is_set) = self.mesh.ranks().agree(own)?;
         if self.mesh.part.is_some() {
             // A rank may have a node of the region and none of its elements.
-            let is_set = |index: usize| self.range().contains(&index) && is_set[(index - self.start) / self.num_comp];
-            let mut counts = memory::collect((0..vector.len()).map(|index| f64::from(is_set(index))))?;
-            self.halo.sum_on_host(&mut vector)?;
-            self.halo.sum_on_host(&mut counts)?;
-            indices.iter().for_each(|&index| vector[index] /= counts[index]);
+            let mut counts = memory::collect((0..values.len()).map(|n| f64::from(is_set[n / self.num_comp])))?;
+            let halo = self.halo.of_entries(&indices);
+            halo.sum_on_host(&mut values)?;
+            halo.sum_on_host(&mut counts)?;
+            values.iter_mut().zip(counts).for_each(|(value, count)| *value /= count);
         }
-        let values = memory::collect(indices.iter().map(|&index| vector[index]))?;
         Ok((indices, values))
     }
 
-    /// Sets the unknowns on this rank's elements of a region, and tells for each node whether it is one.
-    fn assign(&self, region: &Region, function: Function, vector: &mut [f64]) -> Result<Vec<bool>> {
-        let mut is_set = memory::filled(self.num_nodes(), false)?;
+    /// Sets the unknowns on this rank's elements of a region, and tells for each `place` whether its node is on one.
+    /// The `vector` is `[place][comp]`.
+    fn assign(
+        &self,
+        region: &Region,
+        function: Function,
+        place: &dyn Fn(usize) -> usize,
+        vector: &mut [f64],
+    ) -> Result<Vec<bool>> {
+        let mut is_set = memory::filled(vector.len() / self.num_comp, false)?;
         for (number, block) in self.nodes.blocks.iter().enumerate() {
             let (dofs, map) = self.dofs_of(number)?;
             for (entity, locals) in self.local_dofs(number, region.dim).iter().enumerate() {
@@ -117,9 +126,10 @@ impl Space {
                 let (restriction, num_comp) = (&block.restriction, self.num_comp);
                 let (mut values, mut unknowns) =
                     (vec![0.0; self.num_values()], vec![0.0; restriction.elem_size() * num_comp]);
+                let mut places = vec![0; restriction.elem_size()];
                 for cell in cells {
-                    let nodes = block.cell(cell);
-                    let new = || locals.iter().enumerate().filter(|&(_, &local)| !is_set[nodes[local] as usize]);
+                    locals.iter().for_each(|&local| places[local] = place(block.cell(cell)[local] as usize));
+                    let new = || locals.iter().enumerate().filter(|&(_, &local)| !is_set[places[local]]);
                     maps.iter_mut().for_each(|map| map.move_to(cell));
                     for (n, &local) in new() {
                         let (at, point) = (&maps[n / POINTS_IN_A_TABLE], n % POINTS_IN_A_TABLE);
@@ -132,9 +142,9 @@ impl Space {
                     for (local, comp) in new().flat_map(|(_, &local)| (0..num_comp).map(move |comp| (local, comp))) {
                         let terms =
                             restriction.inverse_row(cell, local, comp).map(|(n, c, x)| x * unknowns[n * num_comp + c]);
-                        vector[restriction.index(cell, local, comp)] = terms.sum();
+                        vector[places[local] * num_comp + comp] = terms.sum();
                     }
-                    locals.iter().for_each(|&local| is_set[nodes[local] as usize] = true);
+                    locals.iter().for_each(|&local| is_set[places[local]] = true);
                 }
             }
         }

@@ -30,7 +30,7 @@ impl Space {
         memory::collect(nodes.into_iter().map(|node| self.index(node, comp)))
     }
 
-    fn index(&self, node: usize, comp: usize) -> usize {
+    pub(super) fn index(&self, node: usize, comp: usize) -> usize {
         self.start + node * self.num_comp + comp
     }
 
@@ -49,12 +49,9 @@ impl Space {
                 nodes.extend(locals.iter().map(|&local| cell[local] as usize));
             }
         }
-        if self.mesh.part.is_some() {
-            return self.on_any_rank(&nodes);
-        }
         nodes.sort_unstable();
         nodes.dedup();
-        Ok(nodes)
+        if self.mesh.part.is_some() { self.on_any_rank(&nodes) } else { Ok(nodes) }
     }
 
     /// The unknowns of a block's element on each of its entities of a dimension, or on the cell itself.
@@ -66,11 +63,18 @@ impl Space {
         cell::entities(topology, dim).iter().map(|corners| layout.on(corners)).collect()
     }
 
-    /// The nodes that any rank lists. One may have a node of a region and none of its elements.
+    /// The nodes that any rank lists, all ascending. One may have a node of a region and none of its elements.
     fn on_any_rank(&self, nodes: &[usize]) -> Result<Vec<usize>> {
-        let mut marks = memory::filled(self.num_dofs(), 0.0)?;
-        nodes.iter().for_each(|&node| marks[self.index(node, 0)] = 1.0);
-        self.halo.sum_on_host(&mut marks)?;
-        memory::collect((0..self.num_nodes()).filter(|&node| marks[self.index(node, 0)] > 0.0))
+        let is_first =
+            |index: &usize| self.range().contains(index) && (index - self.start).is_multiple_of(self.num_comp);
+        let own = nodes.iter().map(|&node| self.index(node, 0));
+        let mut candidates = memory::collect(own.chain(self.halo.shared().filter(is_first)))?;
+        candidates.sort_unstable();
+        candidates.dedup();
+        let node = |index: &usize| (index - self.start) / self.num_comp;
+        let mark = |index| f64::from(nodes.binary_search(&node(index)).is_ok());
+        let mut marks = memory::collect(candidates.iter().map(mark))?;
+        self.halo.of_entries(&candidates).sum_on_host(&mut marks)?;
+        memory::collect(candidates.iter().zip(marks).filter(|&(_, mark)| mark > 0.0).map(|(index, _)| node(index)))
     }
 }

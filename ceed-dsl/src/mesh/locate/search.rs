@@ -14,7 +14,8 @@ use crate::mesh::geometry::Geometry;
 use crate::mesh::nearby::SKEW;
 use crate::{memory, sort};
 
-const POINTS_IN_A_TASK: usize = 2048;
+/// So few that a task's own lists, whose allocation is not checked, are small.
+const POINTS_IN_A_TASK: usize = 256;
 
 /// A rank's cells, with the tree of their boxes.
 pub(super) struct Cells {
