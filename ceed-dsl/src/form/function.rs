@@ -57,11 +57,12 @@ fn for_each_point<S: Simd>(
     simd.run(
         writes,
         #[inline(always)]
-        move |mut writes| {
+        move |writes| {
             let mut fault = 0;
             for index in 0..count {
-                let own;
-                (own, writes) = writes.split_at_mut(stride);
+                // With no check here, those of the reads move out of the loop.
+                // SAFETY: `count` strides fit the writes.
+                let own = unsafe { std::slice::from_raw_parts_mut(writes.as_mut_ptr().add(index * stride), stride) };
                 fault |= eval(Point::among(reads, index, count, own));
             }
             fault

@@ -6,6 +6,8 @@ pub trait Simd: Copy {
     const LANES: usize;
     /// Whether nearly every CPU of the target has a wider one, so that it is not worth loops of fixed length.
     const IS_FALLBACK: bool = false;
+    /// The registers that there are.
+    const REGISTERS: usize = if Self::LANES == 8 || cfg!(target_arch = "aarch64") { 32 } else { 16 };
     /// That many reals, and nothing else.
     type Register: Copy;
 

@@ -46,6 +46,11 @@ impl Arch {
     pub fn lanes(self) -> usize {
         for_arch!(self, |simd| lanes_of(simd))
     }
+
+    /// Whether it is not [only a fallback](Simd::IS_FALLBACK).
+    pub fn has_fixed_loops(self) -> bool {
+        !matches!(self, Self::Portable(_)) || !Portable::IS_FALLBACK
+    }
 }
 
 #[inline(always)]
@@ -82,6 +87,20 @@ macro_rules! with_simd {
     };
 }
 pub(crate) use with_simd;
+
+/// The same number, of which the compiler knows nothing. That keeps it from unrolling a loop of a few turns.
+#[inline(always)]
+pub(crate) fn opaque(number: usize) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    {
+        let same;
+        // SAFETY: it does nothing.
+        unsafe { std::arch::asm!("/* {} */", inout(reg) number => same, options(nomem, nostack, preserves_flags)) };
+        same
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    number
+}
 
 /// Asks for the cache line at `address` to be brought into the second-level cache.
 #[inline(always)]

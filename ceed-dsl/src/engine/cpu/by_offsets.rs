@@ -1,27 +1,29 @@
 //! The most common restriction: offsets with no orientation, for whole batches of consecutive elements.
 //!
 //! An element of degree 1 takes so little time that the questions which `lvec` asks of each would be a tenth of it.
-//! Two unknowns that lie side by side in the vector, in every element, move together.
+//! Unknowns that lie side by side in the vector, in every element, are a run. It takes one offset, and moves in pairs.
 
 #![allow(clippy::needless_range_loop, reason = "counted loops unroll, and inline without fail")]
 
 use ceed_dsl_codegen::signature::Role;
 
-use super::prefetch::{Ahead, CACHE_LINE_REALS, TURN_LINES};
-use crate::Restriction;
+use super::prefetch::{Ahead, Pace, Share};
 use crate::form::{Assembly, Field, Form};
 use crate::restriction::{Addressing, Orientation};
-use crate::simd::{Arch, MAX_LANES, Simd, Wide, with_simd};
+use crate::simd::{Arch, MAX_LANES, Simd, Wide, opaque, with_simd};
+use crate::{Restriction, sort};
 
-/// Smaller elements reach few enough stretches of a vector for the processor to follow them by itself.
-const FEWEST_NODES_TO_PREFETCH: usize = 20;
+/// Moving a register takes as long as about this many instructions of a contraction.
+const UNKNOWN_COST: usize = 12;
 
 pub(super) struct ByOffsets {
     restriction: Restriction,
     at: Addressing,
-    /// Where components are not interleaved: the first nodes of the pairs, and the nodes that are in none.
-    pairs: Vec<u32>,
-    singles: Vec<u32>,
+    /// Runs of consecutive entries, by their length, each with its first node.
+    runs: Vec<(usize, Vec<u32>)>,
+    /// That of asking for memory, with a turn for each run.
+    pace: usize,
+    runs_per_batch: usize,
 }
 
 impl ByOffsets {
@@ -44,102 +46,85 @@ impl ByOffsets {
                 gaps.iter_mut().zip(neighbours).for_each(|(gap, (a, b))| *gap |= b.wrapping_sub(*a).wrapping_sub(1));
             }
         }
-        // The first node of a run may be the last of another lane's. A load of a pair would wait for a store to half of it.
-        let first_in_pair = usize::from(field.role.is_written());
-        let (mut pairs, mut singles, mut end) = (Vec::new(), Vec::new(), size);
-        while end > 0 {
-            let is_pair =
-                end >= 2 + first_in_pair && gaps[end - 2 - first_in_pair..end - 1].iter().all(|&gap| gap == 0);
-            end -= 1 + usize::from(is_pair);
-            if is_pair { &mut pairs } else { &mut singles }.push(end as u32);
+        let (mut runs, mut node) = (Vec::<(usize, Vec<u32>)>::new(), 0);
+        for gaps in gaps.split(|&gap| gap != 0) {
+            // The first node of a run may be the last of another lane's. A load of a pair would wait for a store to half of it.
+            let apart = usize::from(field.role.is_written());
+            for nodes in [apart, gaps.len() + 1 - apart].into_iter().filter(|&nodes| nodes > 0) {
+                let len = if at.node_stride == 1 { nodes } else { restriction.num_comp() };
+                match runs.iter_mut().find(|(known, _)| *known == len) {
+                    Some((_, firsts)) => firsts.push(node),
+                    None => runs.push((len, vec![node])),
+                }
+                node += nodes as u32;
+            }
         }
-        pairs.reverse();
-        singles.reverse();
-        Some(Self { restriction, at, pairs, singles })
+        sort::few_by_key(&mut runs, |(len, _)| std::cmp::Reverse(*len));
+        let stretches = if at.node_stride == 1 { restriction.num_comp() } else { 1 };
+        let runs_per_batch = stretches * runs.iter().map(|(_, firsts)| firsts.len()).sum::<usize>();
+        Some(Self { restriction, at, runs, pace: 0, runs_per_batch })
     }
 
-    /// The step between the offsets that are asked for ahead of time, and the stretches of the vector that they index.
-    fn sampling(&self) -> (usize, usize) {
-        let stretches = if self.at.node_stride == 1 { self.restriction.num_comp() } else { 1 };
-        let step = ((CACHE_LINE_REALS - 1) / self.at.node_stride).max(1);
-        (step, if self.restriction.elem_size() < FEWEST_NODES_TO_PREFETCH { 0 } else { stretches })
+    /// About the instructions of one batch.
+    pub fn cost(&self) -> usize {
+        self.restriction.elem_size() * self.restriction.num_comp() * UNKNOWN_COST
     }
 
-    /// The cache lines that [`Self::ask_for`] gives for this many elements.
-    pub fn lines_to_ask_for(&self, count: usize) -> usize {
-        let (step, stretches) = self.sampling();
-        stretches * (count * self.restriction.elem_size()).div_ceil(step).next_multiple_of(TURN_LINES)
-    }
-
-    #[inline(always)]
-    pub fn ask_for<'a>(&'a self, vector: *const f64, first: usize, count: usize, ahead: &mut Ahead<'a>) {
-        let ((step, stretches), size) = (self.sampling(), self.restriction.elem_size());
-        let offsets = self.restriction.offsets().and_then(|all| all.get(first * size..(first + count) * size));
-        for stretch in (0..stretches).rev() {
-            let entries = vector.wrapping_add(self.at.start + stretch * self.at.comp_stride);
-            ahead.push_sample(entries, self.at.node_stride, offsets.unwrap_or_default(), step);
-        }
+    pub fn set_pace(&mut self, pace: &mut Pace, batches: usize) {
+        self.pace = pace.share(batches * self.cost(), batches * self.runs_per_batch, 1);
     }
 
     /// Fills `nodal[batch][comp][node][lane]`, for the elements from `first` on.
     ///
     /// # Safety
     /// `vector` must have the restriction's length.
-    pub unsafe fn gather(&self, arch: Arch, vector: *mut f64, first: usize, nodal: &mut [f64]) {
+    pub unsafe fn gather(&self, arch: Arch, vector: *mut f64, first: usize, nodal: &mut [f64], ahead: &mut Ahead) {
         // SAFETY: the caller's promise.
-        with_simd!(arch, |simd| unsafe { self.transfer::<_, false>(simd, vector, first, nodal) })
+        with_simd!(arch, |simd| unsafe { self.transfer::<_, false>(simd, vector, first, nodal, ahead) })
     }
 
     /// Adds the same to the vector.
     ///
     /// # Safety
     /// As for `gather`, and no other thread may be writing these elements' entries.
-    pub unsafe fn scatter(&self, arch: Arch, vector: *mut f64, first: usize, nodal: &mut [f64]) {
+    pub unsafe fn scatter(&self, arch: Arch, vector: *mut f64, first: usize, nodal: &mut [f64], ahead: &mut Ahead) {
         // SAFETY: the caller's promise.
-        with_simd!(arch, |simd| unsafe { self.transfer::<_, true>(simd, vector, first, nodal) })
+        with_simd!(arch, |simd| unsafe { self.transfer::<_, true>(simd, vector, first, nodal, ahead) })
     }
 
     #[inline(always)]
-    unsafe fn transfer<S: Simd, const ADDS: bool>(&self, simd: S, vector: *mut f64, first: usize, nodal: &mut [f64]) {
+    unsafe fn transfer<S: Simd, const ADDS: bool>(
+        &self,
+        simd: S,
+        vector: *mut f64,
+        first: usize,
+        nodal: &mut [f64],
+        ahead: &mut Ahead,
+    ) {
         let (size, num_comp, at) = (self.restriction.elem_size(), self.restriction.num_comp(), self.at);
-        let (len, pairs, singles) = (size * S::LANES, &self.pairs[..], &self.singles[..]);
-        let (mut offsets, mut nodal) = (&self.restriction.offsets().unwrap_or_default()[first * size..], nodal);
-        while !nodal.is_empty() {
-            let (own, registers);
-            ((own, offsets), (registers, nodal)) = (offsets.split_at(len), nodal.split_at_mut(num_comp * len));
-            let mut lanes = [own.as_ptr(); MAX_LANES];
-            // SAFETY: a restriction's indices lie within its vector, each lane has `size` offsets, and the batch has a
-            // register for each unknown.
-            unsafe {
-                for lane in 0..S::LANES {
-                    lanes[lane] = lanes[lane].add(lane * size);
-                }
-                let (entries, registers) = (vector.add(at.start), registers.as_mut_ptr());
-                for comp in 0..if at.node_stride == 1 { num_comp } else { 0 } {
-                    let (entries, registers) = (entries.add(comp * at.comp_stride), registers.add(comp * len));
-                    for &node in pairs {
-                        let places = places::<S>(entries, &lanes, node as usize, 1);
-                        pair::<_, ADDS>(simd, &places, registers.add(node as usize * S::LANES), 1);
-                    }
-                    for &node in singles {
-                        single::<_, ADDS>(
-                            simd,
-                            &places::<S>(entries, &lanes, node as usize, 1),
-                            registers.add(node as usize * S::LANES),
-                        );
-                    }
-                }
-                for node in 0..if at.node_stride == 1 { 0 } else { size } {
-                    let (mut places, registers) =
-                        (places::<S>(entries, &lanes, node, at.node_stride), registers.add(node * S::LANES));
-                    for comp in 0..num_comp / 2 {
-                        pair::<_, ADDS>(simd, &places, registers.add(2 * comp * len), size);
-                        for lane in 0..S::LANES {
-                            places[lane] = places[lane].add(2);
-                        }
-                    }
-                    if num_comp % 2 == 1 {
-                        single::<_, ADDS>(simd, &places, registers.add((num_comp - 1) * len));
+        let (len, offsets) = (size * S::LANES, &self.restriction.offsets().unwrap_or_default()[first * size..]);
+        let batches = nodal.len() / (num_comp * len);
+        assert!(batches * len <= offsets.len());
+        let ahead = &mut ahead.share(self.pace, batches * self.runs_per_batch);
+        for comp in 0..if at.node_stride == 1 { num_comp } else { 1 } {
+            for (count, firsts) in &self.runs {
+                let runs = Runs {
+                    entries: vector.wrapping_add(at.start + comp * at.comp_stride),
+                    offsets: offsets.as_ptr(),
+                    registers: nodal[comp * len..].as_mut_ptr(),
+                    of: self,
+                    batches,
+                    firsts,
+                };
+                // SAFETY: a restriction's indices lie within its vector, and the lengths of the rest have been checked.
+                unsafe {
+                    match (*count, at.node_stride) {
+                        (1, 1) => runs.transfer::<_, ADDS>(simd, 1, [1, 1], ahead),
+                        (2, 1) => runs.transfer::<_, ADDS>(simd, 2, [1, 1], ahead),
+                        (3, 1) => runs.transfer::<_, ADDS>(simd, 3, [1, 1], ahead),
+                        (count, 1) => runs.transfer::<_, ADDS>(simd, count, [1, 1], ahead),
+                        (3, 3) => runs.transfer::<_, ADDS>(simd, 3, [3, size], ahead),
+                        (count, stride) => runs.transfer::<_, ADDS>(simd, count, [stride, size], ahead),
                     }
                 }
             }
@@ -147,23 +132,82 @@ impl ByOffsets {
     }
 }
 
-/// Where a node of each lane lies.
+/// The runs of one length in one stretch of the vector, for all batches of a group.
+struct Runs<'a> {
+    of: &'a ByOffsets,
+    entries: *mut f64,
+    offsets: *const u32,
+    registers: *mut f64,
+    batches: usize,
+    firsts: &'a [u32],
+}
+
+impl Runs<'_> {
+    /// The strides are that of an offset, and that between the registers of consecutive entries.
+    ///
+    /// # Safety
+    /// Each batch must have its offsets and registers, each run `count` entries, and the share a turn for each run.
+    #[inline(always)]
+    unsafe fn transfer<S: Simd, const ADDS: bool>(
+        &self,
+        simd: S,
+        count: usize,
+        [node_stride, stride]: [usize; 2],
+        ahead: &mut Share,
+    ) {
+        let Self { of, entries, mut offsets, mut registers, batches, firsts } = *self;
+        let (size, num_comp) = (of.restriction.elem_size(), of.restriction.num_comp());
+        for _ in 0..batches {
+            // SAFETY: the caller's promise.
+            unsafe {
+                for &node in firsts {
+                    ahead.turn();
+                    let (mut places, offsets) = ([entries; MAX_LANES], offsets.add(node as usize));
+                    for lane in 0..S::LANES {
+                        places[lane] = entries.add(*offsets.add(lane * size) as usize * node_stride);
+                    }
+                    run::<_, ADDS>(simd, &places, count, registers.add(node as usize * S::LANES), stride);
+                }
+            }
+            offsets = offsets.wrapping_add(size * S::LANES);
+            registers = registers.wrapping_add(num_comp * size * S::LANES);
+        }
+    }
+}
+
+/// Moves `count` consecutive entries of each lane, whose registers are `stride` apart.
 ///
 /// # Safety
-/// Each lane must have an offset for it, within `entries`.
+/// Those must be in the vector and in the arena.
 #[inline(always)]
-unsafe fn places<S: Simd>(
-    entries: *mut f64,
-    lanes: &[*const u32; MAX_LANES],
-    node: usize,
+unsafe fn run<S: Simd, const ADDS: bool>(
+    simd: S,
+    places: &[*mut f64; MAX_LANES],
+    count: usize,
+    mut registers: *mut f64,
     stride: usize,
-) -> [*mut f64; MAX_LANES] {
-    let mut places = [entries; MAX_LANES];
-    for lane in 0..S::LANES {
-        // SAFETY: the caller's promise.
-        places[lane] = unsafe { entries.add(*lanes[lane].add(node) as usize * stride) };
+) {
+    let mut done = 0;
+    // SAFETY: the caller's promise.
+    unsafe {
+        while done + 1 < count {
+            pair::<_, ADDS>(simd, &shifted::<S>(places, done), registers, stride);
+            (done, registers) = (done + 2, registers.wrapping_add(2 * stride * S::LANES));
+            opaque(0);
+        }
+        if done < count {
+            single::<_, ADDS>(simd, &shifted::<S>(places, done), registers);
+        }
     }
-    places
+}
+
+#[inline(always)]
+fn shifted<S: Simd>(places: &[*mut f64; MAX_LANES], by: usize) -> [*mut f64; MAX_LANES] {
+    let mut shifted = *places;
+    for lane in 0..S::LANES {
+        shifted[lane] = places[lane].wrapping_add(by);
+    }
+    shifted
 }
 
 /// # Safety

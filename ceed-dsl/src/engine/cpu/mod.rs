@@ -2,6 +2,7 @@
 
 mod at_points;
 mod batch;
+mod blocks;
 mod by_offsets;
 mod contiguous;
 mod contraction;
@@ -61,16 +62,24 @@ impl Plan {
     /// As for [`super::Plan::run`].
     pub unsafe fn run(&self, run: Run) -> Result<()> {
         let (form, wanted) = (run.form, run.elements());
+        let mut zeroes = false;
         if let Some((output, _)) = form.with_role(Role::Output).next().filter(|_| run.pass.overwrites()) {
             // SAFETY: the caller's promise.
-            zero_on_host(&self.cpu, unsafe {
-                std::slice::from_raw_parts_mut(run.host_vector(output), form.result_len())
-            });
+            let output = unsafe { std::slice::from_raw_parts_mut(run.host_vector(output), form.result_len()) };
+            // Only one thread reaches the blocks in a known order.
+            if let (Method::Batches(batches), Schedule::Serial) = (&self.method, &self.schedule)
+                && let Some(blocks) = batches.blocks_of_output()
+            {
+                blocks.zero_unreached(output);
+                zeroes = true;
+            } else {
+                zero_on_host(&self.cpu, output);
+            }
         }
         let task = |elements: &Range<usize>| match elements.start.max(wanted.start)..elements.end.min(wanted.end) {
             none if none.is_empty() => Ok(0),
             // SAFETY: the caller's promise; and tasks that run at once write different entries.
-            elements => unsafe { self.run_task(run, elements) },
+            elements => unsafe { self.run_task(run, elements, zeroes) },
         };
         let (faults, assertion, failure) = (AtomicU32::new(0), OnceLock::new(), OnceLock::new());
         let task = |elements: &Range<usize>| match task(elements) {
@@ -98,7 +107,7 @@ impl Plan {
 
     /// # Safety
     /// As for [`super::Plan::run`], for the entries that `elements` touch.
-    unsafe fn run_task(&self, run: Run, elements: Range<usize>) -> Result<u32> {
+    unsafe fn run_task(&self, run: Run, elements: Range<usize>, zeroes: bool) -> Result<u32> {
         thread_local! {
             /// Kept between runs, so that only a thread's first one allocates.
             static ARENA: Cell<Vec<f64>> = const { Cell::new(Vec::new()) };
@@ -117,7 +126,7 @@ impl Plan {
         // SAFETY: the caller's promise.
         let faults = unsafe {
             match &self.method {
-                Method::Batches(batches) => batches.run(run, elements, arena),
+                Method::Batches(batches) => batches.run(run, elements, zeroes, arena),
                 Method::AtPoints(at_points) => at_points.run(run, elements, arena),
             }
         };

@@ -1,19 +1,22 @@
 //! A field with a restriction, in a batch: from its vector through its steps, or back.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrayvec::ArrayVec;
 use ceed_dsl_codegen::signature::FieldId;
 
+use super::blocks::Blocks;
 use super::by_offsets::ByOffsets;
 use super::contiguous::Contiguous;
 use super::lvec::LVec;
 use super::mask::Mask;
+use super::prefetch::Ahead;
 use super::steps::Steps;
 use crate::Result;
 use crate::engine::recipe::Run;
 use crate::form::{Form, Visit};
-use crate::simd::{Arch, MAX_LANES};
+use crate::simd::{Arch, MAX_LANES, with_simd};
 
 /// Consecutive batches that go through the steps together.
 #[derive(Clone, Copy)]
@@ -25,6 +28,8 @@ pub(super) struct Group {
     pub live: usize,
     /// That of the element matrices, in an assembly.
     pub column: usize,
+    /// Whether it zeroes the blocks of the output that it is the first to reach.
+    pub zeroes: bool,
 }
 
 impl Group {
@@ -32,6 +37,12 @@ impl Group {
     pub fn visits(&self, batch: usize) -> ArrayVec<Visit, MAX_LANES> {
         let elem = |lane: usize| self.first + batch * self.lanes + lane.min(self.live - 1);
         (0..self.lanes).map(|lane| Visit { elem: elem(lane), column: self.column }).collect()
+    }
+
+    /// Its places among all batches.
+    pub fn places(&self) -> Range<usize> {
+        let first = self.first >> self.lanes.trailing_zeros();
+        first..first + self.batches
     }
 
     pub fn len(&self) -> usize {
@@ -43,8 +54,11 @@ pub(super) struct Restricted {
     pub id: FieldId,
     pub steps: Steps,
     num_unknowns: usize,
-    contiguous: Option<Contiguous>,
+    pub contiguous: Option<Contiguous>,
     pub by_offsets: Option<ByOffsets>,
+    pub blocks: Option<Arc<Blocks>>,
+    /// Of the fields that share their offsets, one at most asks for those ahead of time.
+    pub asks_for_offsets: bool,
 }
 
 impl Restricted {
@@ -52,7 +66,15 @@ impl Restricted {
         let field = &form.fields[id];
         let contiguous = Contiguous::new(form, field, steps.num_nodes)?;
         let by_offsets = if contiguous.is_none() { ByOffsets::new(form, field) } else { None };
-        Ok(Self { id, num_unknowns: field.num_comp * steps.num_nodes, steps, contiguous, by_offsets })
+        Ok(Self {
+            id,
+            num_unknowns: field.num_comp * steps.num_nodes,
+            steps,
+            contiguous,
+            by_offsets,
+            blocks: None,
+            asks_for_offsets: false,
+        })
     }
 
     /// `[batch][comp][node][lane]`
@@ -66,13 +88,13 @@ impl Restricted {
     /// # Safety
     /// As for [`crate::engine::Plan::run`].
     #[inline(always)]
-    pub unsafe fn gather(&self, arch: Arch, run: &Run, group: &Group, arena: &mut [f64]) {
+    pub unsafe fn gather(&self, arch: Arch, run: &Run, group: &Group, arena: &mut [f64], ahead: &mut Ahead) {
         let nodal = self.nodal(arena, group);
         // SAFETY: the caller's promise.
         unsafe {
             match &self.by_offsets {
                 Some(all) if group.live == group.lanes => {
-                    all.gather(arch, run.host_vector(self.id), group.first, nodal)
+                    all.gather(arch, run.host_vector(self.id), group.first, nodal, ahead)
                 }
                 _ => {
                     for (batch, nodal) in nodal.chunks_mut(self.num_unknowns * group.lanes).enumerate() {
@@ -88,13 +110,17 @@ impl Restricted {
     /// # Safety
     /// As for `gather`, and no other thread may be writing these elements' entries.
     #[inline(always)]
-    pub unsafe fn scatter(&self, arch: Arch, run: &Run, group: &Group, arena: &mut [f64]) {
+    pub unsafe fn scatter(&self, arch: Arch, run: &Run, group: &Group, arena: &mut [f64], ahead: &mut Ahead) {
         let nodal = self.nodal(arena, group);
         // SAFETY: the caller's promise.
         unsafe {
+            if let Some(blocks) = self.blocks.as_ref().filter(|_| group.zeroes) {
+                let vector = std::slice::from_raw_parts_mut(run.host_vector(self.id), blocks.vector_len());
+                with_simd!(arch, |_simd| blocks.zero_new(vector, group.places()));
+            }
             match &self.by_offsets {
                 Some(all) if group.live == group.lanes => {
-                    all.scatter(arch, run.host_vector(self.id), group.first, nodal)
+                    all.scatter(arch, run.host_vector(self.id), group.first, nodal, ahead)
                 }
                 _ => {
                     let mask = Mask::first(group.live, group.lanes);

@@ -35,14 +35,16 @@ fn scaled<const C: usize>(#[value(u)] u: SVector<C>, #[value(factors)] factor: f
     *v = factor * u;
 }
 
-/// Each element of a chain shares its first node with the one before. One may have a gap among its nodes.
+/// Each element of a chain shares its first node with the one before. One may have a gap among its nodes, and then
+/// the vector also has nodes that no element reaches.
 fn check_chain<const C: usize>(size: usize, layout: Components, has_gap: bool) -> ceed_dsl::Result<()> {
     const ELEMENTS: usize = 75;
     let mut offsets: Vec<_> = (0..ELEMENTS * size).map(|n| (n / size * (size - 1) + n % size) as u32).collect();
     if has_gap {
         offsets[70 * size - 1] = 0;
+        offsets[30 * size..].iter_mut().for_each(|offset| *offset += 40);
     }
-    let num_nodes = ELEMENTS * (size - 1) + 1;
+    let num_nodes = ELEMENTS * (size - 1) + if has_gap { 90 } else { 1 };
     let dofs = Restriction::from_offsets(size, C, num_nodes, layout, &offsets)?;
     let [u, factors] = [C * num_nodes, offsets.len()].map(|len| Vec::from_iter((0..len).map(|n| (n as f64).cos())));
     let mut expected = vec![0.0; u.len()];
@@ -54,8 +56,10 @@ fn check_chain<const C: usize>(size: usize, layout: Components, has_gap: bool) -
     for device in Device::cpu_simd_levels(1)? {
         let operator =
             Scaled::<C> { dofs: dofs.clone(), factors: Vector::from_slice(&device, &factors)? }.build(&device)?;
-        let found = operator.applied_to(&Vector::from_slice(&device, &u)?)?.to_vec()?;
-        assert_close(&found, &expected, &format!("{size} nodes of {C} components, {layout:?}, on {device}"));
+        // What the output held must not show, although it is zeroed only as the elements reach it.
+        let mut found = Vector::from_slice(&device, &vec![f64::NAN; u.len()])?;
+        operator.apply(&Vector::from_slice(&device, &u)?, &mut found)?;
+        assert_close(&found.to_vec()?, &expected, &format!("{size} nodes of {C} components, {layout:?}, on {device}"));
     }
     Ok(())
 }

@@ -9,6 +9,7 @@ mod configurations;
 mod dense;
 mod elements;
 mod geometry;
+mod hexahedra;
 mod jacobians;
 mod launches;
 mod limits;

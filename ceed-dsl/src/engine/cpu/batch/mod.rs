@@ -1,5 +1,6 @@
 //! Runs a form on a rule or on facets, with one element in each SIMD lane.
 
+mod ahead;
 mod matrices;
 mod run;
 mod sizes;
@@ -9,7 +10,6 @@ use matrices::PointMatrices;
 use sizes::Sizes;
 
 use super::pointwise::{Evaluator, scratch_reals};
-use super::prefetch::{CACHE_LINE_REALS, TURN_LINES};
 use super::restricted::Restricted;
 use super::steps::{Arena, Chunks, Column, Gradient, Steps};
 use super::trilinear::Grid;
@@ -42,6 +42,8 @@ pub(super) struct Batches {
     of_facets: Vec<Vec<f64>>,
     /// With these, the inputs are not among the fields that are read.
     matrices: Option<PointMatrices>,
+    /// The place among the written fields of the one output, if there is only one.
+    lone_output: Option<usize>,
     arena_len: usize,
 }
 
@@ -101,15 +103,20 @@ impl Batches {
             };
             let steps = match form.facets() {
                 Some(facets) => Steps::on_facets(&form.fields[id], facets, &mut arena, &column),
-                None => Steps::new(&form.fields[id], chunks, gradient(id), &mut arena, &column),
+                None => Steps::new(&form.fields[id], form.line_rule(), chunks, gradient(id), &mut arena, &column),
             };
             Restricted::new(form, id, steps)
         };
         let (mut read_fields, mut written_fields) = (Vec::new(), Vec::new());
-        for (id, field) in
-            form.fields().filter(|&(id, field)| !is_direct(id) && (field.role != Role::Input || matrices.is_none()))
-        {
-            if field.role.is_written() { &mut written_fields } else { &mut read_fields }.push(restricted(id)?);
+        // Those that are read come first, since the others take over their memory.
+        for (fields, is_written) in [(&mut read_fields, false), (&mut written_fields, true)] {
+            for (id, field) in
+                form.fields().filter(|&(id, field)| !is_direct(id) && field.role.is_written() == is_written)
+            {
+                if field.role != Role::Input || matrices.is_none() {
+                    fields.push(restricted(id)?);
+                }
+            }
         }
         let mut grids = Vec::new();
         if let Some(geometry) = read_fields.iter().find(|field| gradient(field.id) == Gradient::LeftToFrame) {
@@ -148,25 +155,11 @@ impl Batches {
             written_fields,
             of_facets: form.facets().map_or_else(Vec::new, |facets| weights_and_covectors(facets)),
             matrices,
+            lone_output: None,
             arena_len: arena.len * cpu.lanes(),
         };
-        plan.set_pace();
+        plan.plan_ahead(form)?;
         Ok(plan)
-    }
-
-    /// Spreads what a group asks for ahead of time evenly over its contractions.
-    fn set_pace(&mut self) {
-        let count = self.batches * self.evaluator.lanes;
-        let mut lines =
-            self.streamed.iter().map(|(_, len)| (count * len).div_ceil(CACHE_LINE_REALS) + TURN_LINES).sum::<usize>();
-        let mut cost = 1;
-        for field in self.read_fields.iter().chain(&self.written_fields) {
-            lines += field.by_offsets.as_ref().map_or(0, |offsets| offsets.lines_to_ask_for(count));
-            cost += field.steps.cost(self.chunks.count);
-        }
-        for field in self.read_fields.iter_mut().chain(&mut self.written_fields) {
-            field.steps.set_pace(lines as f64 / cost as f64);
-        }
     }
 
     pub fn arena_len(&self) -> usize {

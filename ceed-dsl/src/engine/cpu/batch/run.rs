@@ -17,16 +17,13 @@ use crate::form::{Form, Sampling};
 use crate::qfunction::{locate_failure, take_failure};
 use crate::simd::MAX_LANES;
 
-/// What is stored at the points is asked for at least this many reals ahead, which covers the latency of memory.
-const LEAST_LEAD: usize = 512;
-
 impl Batches {
-    /// Returns the fault bits.
+    /// Returns the fault bits. If it `zeroes`, it must have all elements, and [the output's blocks](Self::blocks_of_output).
     ///
     /// # Safety
     /// As for [`crate::engine::Plan::run`]. `elements` must start at a multiple of the lanes, and end
     /// at one or at the last element.
-    pub unsafe fn run(&self, run: Run, elements: Range<usize>, arena: &mut [f64]) -> u32 {
+    pub unsafe fn run(&self, run: Run, elements: Range<usize>, zeroes: bool, arena: &mut [f64]) -> u32 {
         assert_eq!(arena.len(), self.arena_len);
         let (lanes, num_columns) = (self.evaluator.lanes, run.form.num_columns());
         self.spread_rule(run.form, arena);
@@ -34,7 +31,7 @@ impl Batches {
         while first < elements.end {
             let left = elements.end - first;
             let batches = if left >= self.batches * lanes { self.batches } else { (left / lanes).max(1) };
-            let group = Group { first, batches, lanes, live: lanes.min(left), column: 0 };
+            let group = Group { first, batches, lanes, live: lanes.min(left), column: 0, zeroes };
             first += group.len();
             if let Some(matrices) = &self.matrices {
                 // SAFETY: the caller's promise.
@@ -53,22 +50,6 @@ impl Batches {
             }
         }
         faults
-    }
-
-    /// What this group adds to at its end, and what the next one reads.
-    #[inline(always)]
-    fn look_ahead<'a>(&'a self, run: &Run, group: &Group, ahead: &mut Ahead<'a>) {
-        ahead.clear();
-        for (fields, first) in [(&self.read_fields, group.first + group.len()), (&self.written_fields, group.first)] {
-            for (id, offsets) in fields.iter().filter_map(|field| Some((field.id, field.by_offsets.as_ref()?))) {
-                offsets.ask_for(run.host_vector(id), first, group.len(), ahead);
-            }
-        }
-        for &(field, per_elem) in &self.streamed {
-            let len = group.len() * per_elem;
-            let start = run.host_vector(field).wrapping_add(group.first * per_elem);
-            ahead.push_range(start, len, len.max(LEAST_LEAD));
-        }
     }
 
     fn spread_rule(&self, form: &Form, arena: &mut [f64]) {
@@ -119,7 +100,7 @@ impl Batches {
         for field in self.written_fields.iter().filter(|field| !field.steps.is_per_facet) {
             self.run_sweeps(&field.steps.whole, group, 0, arena, ahead);
             // SAFETY: the caller's promise.
-            unsafe { field.scatter(arch, run, group, arena) };
+            unsafe { field.scatter(arch, run, group, arena, ahead) };
         }
         faults
     }
@@ -147,7 +128,7 @@ impl Batches {
     pub(super) unsafe fn read_whole(&self, run: &Run, group: &Group, arena: &mut [f64], ahead: &mut Ahead) {
         for field in self.read_fields.iter().filter(|field| !field.steps.is_per_facet) {
             // SAFETY: the caller's promise.
-            unsafe { field.gather(self.evaluator.arch, run, group, arena) };
+            unsafe { field.gather(self.evaluator.arch, run, group, arena, ahead) };
             self.run_sweeps(&field.steps.whole, group, 0, arena, ahead);
         }
     }
@@ -240,10 +221,8 @@ impl Batches {
             // SAFETY: the caller's promise.
             unsafe { self.fill_spare_lanes(run, group, chunk, mask, arena) };
         }
-        let (lanes, evaluator) = (
-            group.lanes,
-            Evaluator { count: group.batches * self.chunks.points, grid: self.grids.get(chunk), ..self.evaluator },
-        );
+        let (lanes, count) = (group.lanes, group.batches * self.chunks.points);
+        let evaluator = Evaluator { count, grid: self.grids.get(chunk), ..self.evaluator };
         let room = self.batches * self.chunks.points * lanes;
         let (writes, rest) = arena.split_at_mut(self.num_writes * room);
         let (scratch, rest) = rest.split_at_mut(self.scratch_reals * room);

@@ -8,10 +8,15 @@ use crate::engine::cpu::steps::{Chunks, Gradient};
 use crate::engine::cpu::trilinear::Grid;
 use crate::form::{Assembly, Field, Form, Pointwise, Source};
 
-/// The most that a hexahedron may take at all its points, and still be one chunk.
-const WHOLE_ELEMENT_BYTES: usize = 32 << 10;
-/// The same where a plane would have too few points to pay for its calls.
+/// The most that several planes of a hexahedron may take at their points, and be one chunk.
+const CHUNK_BYTES: usize = 32 << 10;
+/// The same for all its planes, where one would have too few points to pay for its calls.
 const SMALL_WHOLE_ELEMENT_BYTES: usize = 64 << 10;
+/// The same in an operator without a geometry.
+const UNMAPPED_ELEMENT_BYTES: usize = 84 << 10;
+/// The same where even a plane takes more than [`LARGE_PLANE_BYTES`], and would leave the first-level cache too.
+const LARGE_UNMAPPED_ELEMENT_BYTES: usize = 272 << 10;
+const LARGE_PLANE_BYTES: usize = 26 << 10;
 /// The most that the batches of a group take together.
 const GROUP_BYTES: usize = 48 << 10;
 /// The same for batches that share the loads of a dense table, which pays even from the second-level cache.
@@ -42,8 +47,15 @@ impl Sizes {
         let register = lanes * size_of::<f64>();
         let at_points = form.fields.iter().map(of_field).sum::<usize>() * register;
         let planes = form.line_rule().filter(|_| form.dim() == 3).map_or(1, |line| line.points.len());
-        let most = if planes < 5 { SMALL_WHOLE_ELEMENT_BYTES } else { WHOLE_ELEMENT_BYTES };
-        let count = if at_points > most && planes > 2 { planes } else { 1 };
+        // A geometry's passes over the points need the first-level cache more than the contractions do.
+        let most = match (copies > 1, at_points / planes > LARGE_PLANE_BYTES) {
+            (true, _) if planes < 5 => SMALL_WHOLE_ELEMENT_BYTES,
+            (true, _) => CHUNK_BYTES,
+            (false, false) => UNMAPPED_ELEMENT_BYTES,
+            (false, true) => LARGE_UNMAPPED_ELEMENT_BYTES,
+        };
+        let fits = |count: &usize| planes.is_multiple_of(*count) && at_points / count <= CHUNK_BYTES;
+        let count = if at_points > most && planes > 2 { (2..planes).find(fits).unwrap_or(planes) } else { 1 };
 
         let bytes = at_points + 2 * form.fields.iter().map(Field::num_unknowns).sum::<usize>() * register;
         let is_dense = |field: &Field| field.is_active() && field.tabulation().is_some_and(|it| !it.is_sum_factorised);

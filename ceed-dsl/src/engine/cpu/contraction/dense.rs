@@ -19,19 +19,26 @@ impl Matrix {
     }
 }
 
+/// Those of the loops in [`apply`].
+pub(super) fn turns(rows: usize, lines: usize) -> usize {
+    lines / LINES_AT_ONCE * rows.div_ceil(ROW_BLOCK) + lines % LINES_AT_ONCE * rows.div_ceil(2 * ROW_BLOCK)
+}
+
 pub(super) unsafe fn apply<S: Simd>(matrix: &Matrix, lines: &Lines) {
     kernel!(|simd| {
         let Form::Dense(table) = &matrix.form else { return };
-        let (lines, table) = (Lines { ..*lines }, table.as_ptr());
+        let (lines, table, mut ahead) = (*lines, table.as_ptr(), lines.ahead);
         let (several, rest) = lines.starts.as_chunks::<LINES_AT_ONCE>();
         for starts in several {
             for first in (0..lines.rows.len()).step_by(ROW_BLOCK) {
+                ahead.turn();
                 blocks::<_, LINES_AT_ONCE, 1>(simd, table, &lines, starts, first);
             }
         }
         // A lone line takes two blocks, to have enough sums for the latency of a multiply-add.
         for &start in rest {
             for first in (0..lines.rows.len()).step_by(2 * ROW_BLOCK) {
+                ahead.turn();
                 match first + ROW_BLOCK < lines.rows.len() {
                     true => blocks::<_, 1, 2>(simd, table, &lines, &[start], first),
                     false => blocks::<_, 1, 1>(simd, table, &lines, &[start], first),

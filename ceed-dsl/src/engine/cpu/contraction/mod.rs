@@ -1,11 +1,15 @@
 //! The inner loops: one small matrix applied to many lines of SIMD registers.
 
+mod cube;
 mod dense;
-mod short;
+mod even_odd;
+mod thin;
 mod vertices;
 
+pub(super) use cube::MAX_CUBE_POINTS;
 pub(super) use dense::LINES_AT_ONCE;
 
+use super::prefetch::Share;
 use super::trilinear::Grid;
 use crate::simd::{Arch, Repeated, Simd, Wide, for_arch};
 
@@ -30,25 +34,33 @@ enum Form {
     /// Blocks of rows, each `[col][row]`, padded with zeros.
     Dense(Vec<f64>),
     Vertices(Grid),
+    Cube(cube::Cube),
 }
 
 /// Where a matrix is applied. All places count reals.
+#[derive(Clone, Copy)]
 pub(super) struct Lines<'a> {
     /// Where each line starts, in what is read and in what is written.
     pub starts: &'a [[u32; 2]],
     /// From there, the place of each column and of each row. They are evenly spaced, unless the matrix was made
-    /// by [`Matrix::dense`] or [`Matrix::gradient_from_vertices`].
+    /// by [`Matrix::dense`], [`Matrix::cube`] or [`Matrix::gradient_from_vertices`].
     pub cols: &'a [u32],
     pub rows: &'a [u32],
     pub from: *const f64,
     pub to: *mut f64,
     /// Whether the result is added to what is there.
     pub adds: bool,
+    /// Those between the first two columns, and rows.
+    pub strides: [usize; 2],
+    /// It has [the turns](Matrix::turns) of these lines.
+    pub ahead: Share<'a>,
 }
 
 /// # Safety
-/// It must have come from [`Matrix::kernel`] for a matrix of this form and size, and the lines must have a place for each
-/// row and column. Every register that they reach from `from` must be readable, and from `to` writable.
+/// It must have come from [`Matrix::kernel`] for a matrix of this form and size, and for lines that add if these do. They
+/// must have a place for each row and column, and their turns.
+///
+/// Every register that they reach from `from` must be readable, and from `to` writable.
 pub(super) type Kernel = unsafe fn(&Matrix, &Lines);
 
 impl Matrix {
@@ -62,7 +74,10 @@ impl Matrix {
             // From the two vertices of an edge, even and odd parts save no arithmetic.
             Some(_) if cols == 2 && (2..=9).contains(&rows) => Self::thin(rows, cols, at),
             Some(_) if rows == 2 && cols == 3 => Self::thin(rows, cols, at),
-            Some(sign) => Self::even_odd(rows, cols, sign.into(), at),
+            Some(sign) => {
+                let symmetry = f64::from(sign);
+                Self { rows, cols, form: Form::EvenOdd { table: even_odd::folded(rows, cols, symmetry, at), symmetry } }
+            }
             None => Self::dense(rows, cols, at),
         }
     }
@@ -75,9 +90,15 @@ impl Matrix {
         Self { rows, cols, form: Form::Thin((0..rows * cols).map(|n| at(n / cols, n % cols)).collect()) }
     }
 
-    /// Whether its loop is faster with [several lines](LINES_AT_ONCE).
-    pub fn is_dense(&self) -> bool {
-        matches!(self.form, Form::Dense(_))
+    /// How often its loop asks for memory ahead of time, on this many lines.
+    pub fn turns(&self, lines: usize) -> usize {
+        match self.form {
+            Form::Identity => 0,
+            Form::Vertices(ref grid) => lines * grid.along[1].len() * grid.along[2].len(),
+            Form::EvenOdd { .. } | Form::Thin(_) => lines,
+            Form::Cube(ref cube) => lines * cube.turns(),
+            Form::Dense(_) => dense::turns(self.rows, lines),
+        }
     }
 
     /// About the instructions that one line takes.
@@ -86,20 +107,25 @@ impl Matrix {
             Form::Identity => 0,
             Form::EvenOdd { .. } => self.rows * self.cols / 2 + self.cols,
             Form::Thin(_) | Form::Dense(_) => self.rows * self.cols,
-            Form::Vertices(_) => self.rows,
+            Form::Cube(ref cube) => return cube.cost(),
+            Form::Vertices(_) => 2 * self.rows + 40,
         };
         arithmetic + self.rows + self.cols + 6
     }
 
-    pub fn kernel(&self, arch: Arch) -> Kernel {
-        for_arch!(arch, |simd| self.kernel_for(simd))
+    pub fn kernel(&self, arch: Arch, adds: bool) -> Kernel {
+        for_arch!(arch, |simd| self.kernel_for(simd, adds))
     }
 
-    fn kernel_for<S: Simd>(&self, _: S) -> Kernel {
+    fn kernel_for<S: Simd>(&self, _: S, adds: bool) -> Kernel {
         match self.form {
-            Form::Identity => short::copy::<S>,
-            Form::EvenOdd { .. } => short::even_odd_kernel::<S>(self.rows, self.cols),
-            Form::Thin(_) => short::thin_kernel::<S>(self.rows, self.cols),
+            Form::Identity => thin::copy::<S>,
+            Form::EvenOdd { symmetry, .. } => even_odd::kernel_of::<S>(self.rows, self.cols, symmetry, adds),
+            Form::Cube(ref cube) => {
+                assert!(!adds);
+                cube.kernel::<S>()
+            }
+            Form::Thin(_) => thin::thin_kernel::<S>(self.rows, self.cols),
             Form::Dense(_) => dense::apply::<S>,
             Form::Vertices(_) => vertices::apply::<S>,
         }

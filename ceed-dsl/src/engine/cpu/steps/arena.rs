@@ -13,11 +13,13 @@ pub(in crate::engine::cpu) struct Arena {
     arrays: Vec<Range<usize>>,
     /// The arrays that live only within one field's steps for one chunk, and whether the present field has each.
     temporary: Vec<(Range<usize>, bool)>,
+    /// The arrays that written fields may [take over](Self::take_over), each with the registers of one chunk.
+    spent: Vec<(Range<usize>, usize)>,
 }
 
 impl Arena {
     pub fn new(arch: Arch, batches: usize) -> Self {
-        Self { arch, batches, len: 0, arrays: Vec::new(), temporary: Vec::new() }
+        Self { arch, batches, len: 0, arrays: Vec::new(), temporary: Vec::new(), spent: Vec::new() }
     }
 
     /// An array with `len` registers for each batch.
@@ -28,7 +30,23 @@ impl Arena {
         start
     }
 
-    /// The same, but others may get it again once it is [released](Self::release).
+    /// An array of a field that is read, of which each chunk is the last to need its part of `per_chunk` registers.
+    pub fn hand_on(&mut self, len: usize, per_chunk: usize) -> usize {
+        let start = self.reserve(len);
+        self.spent.push((start..start + len, per_chunk));
+        start
+    }
+
+    /// An array of a written field, of which each chunk is the first to need its part. A chunk reads before it writes,
+    /// so it can be one that was [handed on](Self::hand_on), and is then in the cache already.
+    pub fn take_over(&mut self, len: usize, per_chunk: usize) -> usize {
+        match self.spent.iter().position(|(array, part)| (array.len(), *part) == (len, per_chunk)) {
+            Some(place) => self.spent.remove(place).0.start,
+            None => self.reserve(len),
+        }
+    }
+
+    /// As `reserve`, but others may get it again once it is [released](Self::release).
     pub fn borrow(&mut self, len: usize) -> usize {
         let free = self.temporary.iter().position(|(array, is_taken)| !is_taken && array.len() >= len);
         let place = free.unwrap_or_else(|| {

@@ -5,6 +5,8 @@
 //! that they have in common. A written field runs the same list backwards.
 
 mod arena;
+mod collocated;
+mod cubes;
 mod products;
 mod sweep;
 mod traces;
@@ -17,10 +19,12 @@ use ceed_dsl_codegen::signature::Evaluation;
 pub(super) use sweep::Sweep;
 
 use super::contraction::Matrix;
+use super::prefetch::Pace;
 use super::trilinear;
 use crate::element::{Tabulation, Term};
 use crate::facet_rule::FacetSampling;
 use crate::form::Field;
+use crate::rule::LineRule;
 
 #[derive(Clone, Copy)]
 pub(super) struct Chunks {
@@ -75,11 +79,13 @@ struct Step {
     listed: [Option<Vec<usize>>; 2],
     /// Whether the result is added to what is there.
     adds: bool,
+    /// Whether each line's result takes its own place.
+    is_in_place: bool,
 }
 
 impl Step {
     fn new(matrices: Arc<[Matrix]>, grid: Grid, from: Array, to: Array) -> Self {
-        Self { matrices, grid, from, to, listed: [None, None], adds: false }
+        Self { matrices, grid, from, to, listed: [None, None], adds: false, is_in_place: false }
     }
 
     /// Those of the columns and of the rows, from the start of a line.
@@ -108,25 +114,33 @@ pub(super) struct Steps {
 }
 
 impl Steps {
-    /// `column` says where a component's entry lies, and must already be reserved.
+    /// `column` says where a component's entry lies, and must already be reserved. `rule` is that of one direction.
     pub fn new(
         field: &Field,
+        rule: Option<&LineRule>,
         chunks: Chunks,
         gradient: Gradient,
         arena: &mut Arena,
         column: &dyn Fn(usize, usize) -> Column,
     ) -> Self {
-        let nodal = arena.reserve(field.num_unknowns());
-        let mut builder = Builder::new(field, chunks, column, nodal, field.elem_size());
-        let mut rest = field.tabulation().cloned();
-        if let Some(rest) = &mut rest {
+        let mut builder = Builder::new(field, chunks, column, 0, field.elem_size());
+        let on_rule = field.tabulation().zip(rule).filter(|_| gradient == Gradient::AtPoints);
+        let collocated = on_rule.and_then(|(sum, rule)| Some((collocated::values(sum, rule)?, rule)));
+        builder.nodal = builder.reserve_nodes(arena, collocated.is_none());
+        let (nodal, mut rest) = (builder.nodal, field.tabulation().cloned());
+        let is_in_cubes = on_rule.is_some_and(|(sum, rule)| builder.in_cubes(sum, rule, arena));
+        if let Some(rest) = rest.as_mut().filter(|_| !is_in_cubes) {
             builder.take_gradient(rest, gradient);
         }
         // A step that reaches each node of its block once can overwrite it.
         let reached = match &rest {
+            _ if is_in_cubes => field.elem_size(),
             Some(sum) if sum.terms.is_empty() => 0,
             Some(sum) if sum.is_sum_factorised => {
-                builder.by_direction(sum, arena);
+                match collocated {
+                    Some((values, rule)) => builder.collocated(sum, &values, rule, arena),
+                    None => builder.by_direction(sum, arena),
+                }
                 sum.blocks().iter().map(|terms| terms[0].num_nodes()).sum()
             }
             Some(sum) => {
@@ -182,8 +196,10 @@ impl Steps {
         (0..chunks).flat_map(|chunk| self.of_chunk(chunk)).chain(&self.whole).map(Sweep::cost).sum()
     }
 
-    pub fn set_pace(&mut self, pace: f64) {
-        self.of_chunks.iter_mut().flatten().chain(&mut self.whole).for_each(|sweep| sweep.set_pace(pace));
+    pub fn set_pace(&mut self, pace: &mut Pace, chunks: usize) {
+        let times = chunks / self.of_chunks.len();
+        self.of_chunks.iter_mut().flatten().for_each(|sweep| sweep.set_pace(pace, times));
+        self.whole.iter_mut().for_each(|sweep| sweep.set_pace(pace, 1));
     }
 }
 
@@ -193,6 +209,8 @@ struct Builder<'a> {
     column: &'a dyn Fn(usize, usize) -> Column,
     nodal: usize,
     num_nodes: usize,
+    /// Whether the nodes have room to become the result of the first term's first contraction.
+    starts_in_place: bool,
     /// Both in the order in which a field is read.
     whole: Vec<Step>,
     each_chunk: Vec<Step>,
@@ -206,7 +224,16 @@ impl<'a> Builder<'a> {
         nodal: usize,
         num_nodes: usize,
     ) -> Self {
-        Self { field, chunks, column, nodal, num_nodes, whole: Vec::new(), each_chunk: Vec::new() }
+        Self {
+            field,
+            chunks,
+            column,
+            nodal,
+            num_nodes,
+            starts_in_place: false,
+            whole: Vec::new(),
+            each_chunk: Vec::new(),
+        }
     }
 
     /// The matrix of a table of points by nodes, or for a written field its transpose.
@@ -277,13 +304,24 @@ impl<'a> Builder<'a> {
                 table[((entries.start + row % width) * tabulation.num_points + point) * self.num_nodes + node]
             })
         };
-        self.at_entries(&(0..chunks.count).map(of_chunk).collect(), entries.clone(), chunks.points)
+        self.at_entries(
+            &(0..chunks.count).map(of_chunk).collect(),
+            &|comp| self.nodes(comp, 0, 0, [1, 0, 0]),
+            entries.clone(),
+            chunks.points,
+        )
     }
 
-    /// A step for each component, between all its nodes and `[point][entry]` of one evaluation.
-    fn at_entries(&self, matrices: &Arc<[Matrix]>, entries: Range<usize>, points: usize) -> Vec<Step> {
+    /// A step for each component, between all its `nodes` and `[point][entry]` of one evaluation.
+    fn at_entries(
+        &self,
+        matrices: &Arc<[Matrix]>,
+        nodes: &dyn Fn(usize) -> Array,
+        entries: Range<usize>,
+        points: usize,
+    ) -> Vec<Step> {
         let of_comp = |comp: usize| {
-            let (nodes, first) = (self.nodes(comp, 0, 0, [1, 0, 0]), self.points(comp, entries.start, 0));
+            let (nodes, first) = (nodes(comp), self.points(comp, entries.start, 0));
             let place = |row: usize| row / entries.len() * first.strides[0] + row % entries.len();
             let mut step = self.step(matrices.clone(), 0, [1; 3], nodes, first);
             step.listed[usize::from(!self.field.role.is_written())] =
@@ -303,7 +341,12 @@ impl<'a> Builder<'a> {
             (Gradient::AtPoints, None) => return,
             (Gradient::AtPoints, Some(grids)) => {
                 let matrices = grids.into_iter().map(Matrix::gradient_from_vertices).collect();
-                self.each_chunk = self.at_entries(&matrices, entries.clone(), self.chunks.points);
+                self.each_chunk = self.at_entries(
+                    &matrices,
+                    &|comp| self.nodes(comp, 0, 0, [1, 0, 0]),
+                    entries.clone(),
+                    self.chunks.points,
+                );
             }
             (Gradient::Constant, _) => {
                 self.whole = self.by_table(tabulation, entries.clone(), Chunks { count: 1, points: 1 });
@@ -322,7 +365,8 @@ impl<'a> Builder<'a> {
         let (nodes, mut filled) = (self.nodal..self.nodal + self.field.num_comp * self.num_nodes, Vec::new());
         for step in self.each_chunk.iter_mut().chain(&mut self.whole) {
             let array = (step.to.at, step.to.comp);
-            step.adds = filled.contains(&array) || (nodes_start_at_zero && nodes.contains(&step.to.at));
+            step.adds =
+                (filled.contains(&array) && !step.is_in_place) || (nodes_start_at_zero && nodes.contains(&step.to.at));
             filled.push(array);
         }
         arena.release();

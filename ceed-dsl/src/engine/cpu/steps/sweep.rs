@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{Arena, Step};
-use crate::engine::cpu::contraction::{Kernel, LINES_AT_ONCE, Lines, Matrix};
-use crate::engine::cpu::prefetch::Ahead;
+use crate::engine::cpu::contraction::{Kernel, Lines, Matrix};
+use crate::engine::cpu::prefetch::{Ahead, Pace};
 
 pub(in crate::engine::cpu) struct Sweep {
     /// One for all chunks, or one for each.
@@ -18,9 +18,10 @@ pub(in crate::engine::cpu) struct Sweep {
     /// How far the lines move from one chunk to the next.
     advances: [usize; 2],
     adds: bool,
-    /// After each `piece` of lines, a `burst` of cache lines is asked for.
-    piece: usize,
-    burst: usize,
+    strides: [usize; 2],
+    /// That of asking for memory, and the turns of all batches.
+    pace: usize,
+    turns: usize,
 }
 
 impl Sweep {
@@ -58,10 +59,11 @@ impl Sweep {
         assert!(first.matrices.iter().all(|matrix| (matrix.cols, matrix.rows) == (cols.len(), rows.len())));
         Self {
             matrices: first.matrices.clone(),
-            kernel: first.matrices[0].kernel(arena.arch),
+            kernel: first.matrices[0].kernel(arena.arch, first.adds),
             lines_per_batch: starts.len() / arena.batches,
-            piece: starts.len(),
-            burst: 0,
+            strides: [&cols, &rows].map(|places| places.get(1).map_or(0, |&place| place as usize)),
+            pace: 0,
+            turns: first.matrices[0].turns(starts.len()),
             starts,
             cols,
             rows,
@@ -70,19 +72,14 @@ impl Sweep {
         }
     }
 
-    /// About the instructions of one run.
+    /// About the instructions of one run, if it can ask for memory meanwhile.
     pub fn cost(&self) -> usize {
-        self.starts.len() * self.matrices[0].cost()
+        self.turns.min(1) * self.starts.len() * self.matrices[0].cost()
     }
 
-    /// Has it ask for this many cache lines for each unit of its [cost](Self::cost).
-    pub fn set_pace(&mut self, pace: f64) {
-        /// With more a core would wait for its transfers, and with fewer the pieces would not pay for their calls.
-        const LONGEST_BURST: usize = 32;
-        let (total, lines) = ((pace * self.cost() as f64).ceil() as usize, self.starts.len());
-        let at_once = if self.matrices[0].is_dense() { LINES_AT_ONCE } else { 1 };
-        self.piece = lines.div_ceil(total.div_ceil(LONGEST_BURST).max(1)).next_multiple_of(at_once);
-        self.burst = total.div_ceil(lines.div_ceil(self.piece));
+    /// Gives it its share, if a group runs it this many `times`.
+    pub fn set_pace(&mut self, pace: &mut Pace, times: usize) {
+        self.pace = pace.share(self.cost(), self.turns, times);
     }
 
     /// # Safety
@@ -98,13 +95,20 @@ impl Sweep {
     unsafe fn run(&self, arena: *mut f64, batches: usize, chunk: usize, ahead: &mut Ahead) {
         let matrix = self.matrices.get(chunk).unwrap_or(&self.matrices[0]);
         let (from, to) = (arena.wrapping_add(chunk * self.advances[0]), arena.wrapping_add(chunk * self.advances[1]));
-        let mut lines = Lines { starts: &[], cols: &self.cols, rows: &self.rows, from, to, adds: self.adds };
-        let mut rest = &self.starts[..batches * self.lines_per_batch];
-        while !rest.is_empty() {
-            (lines.starts, rest) = rest.split_at(self.piece.min(rest.len()));
-            ahead.fetch(self.burst);
-            // SAFETY: `new` has checked that the lines stay inside what was reserved.
-            unsafe { (self.kernel)(matrix, &lines) };
-        }
+        let starts = &self.starts[..batches * self.lines_per_batch];
+        // Fewer lines of a dense matrix can take more turns.
+        let ahead = ahead.share(if starts.len() == self.starts.len() { self.pace } else { 0 }, self.turns);
+        let lines = Lines {
+            starts,
+            cols: &self.cols,
+            rows: &self.rows,
+            from,
+            to,
+            adds: self.adds,
+            strides: self.strides,
+            ahead,
+        };
+        // SAFETY: `new` has checked that the lines stay inside what was reserved.
+        unsafe { (self.kernel)(matrix, &lines) };
     }
 }
