@@ -27,6 +27,11 @@ pub trait Simd: Copy {
     fn mul(self, a: Self::Register, b: Self::Register) -> Self::Register;
     fn div(self, a: Self::Register, b: Self::Register) -> Self::Register;
     fn max(self, a: Self::Register, b: Self::Register) -> Self::Register;
+    /// `a * sign`, for a sign of 1 or -1.
+    #[inline(always)]
+    fn times_sign(self, a: Self::Register, sign: Self::Register) -> Self::Register {
+        self.mul(a, sign)
+    }
     fn sqrt(self, a: Self::Register) -> Self::Register;
     /// `a * b + c`, fused where the hardware can.
     fn mul_add(self, a: Self::Register, b: Self::Register, c: Self::Register) -> Self::Register;

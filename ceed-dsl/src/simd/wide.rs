@@ -78,6 +78,12 @@ impl<S: Simd> Wide<S> {
         Self(self.0, self.0.mul_add(self.1, factor.1, term.1))
     }
 
+    /// The product with 1 or -1.
+    #[inline(always)]
+    pub fn times_sign(self, sign: Self) -> Self {
+        Self(self.0, self.0.times_sign(self.1, sign.1))
+    }
+
     #[inline(always)]
     pub fn sqrt(self) -> Self {
         Self(self.0, self.0.sqrt(self.1))

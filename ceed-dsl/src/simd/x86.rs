@@ -7,7 +7,7 @@ use super::{MAX_LANES, Simd};
 macro_rules! instruction_set {
     (
         $name:ident($($feature:tt),*): $register:ty, $splat:ident, $transpose:ident, $join:ident, $split:ident;
-        $low:ident, $high:ident;
+        $low:ident, $high:ident, $and:ident, $xor:ident;
         $($method:ident($($operand:ident),*) = $intrinsic:ident;)*
     ) => {
         #[derive(Clone, Copy)]
@@ -42,6 +42,12 @@ macro_rules! instruction_set {
             fn splat(self, value: f64) -> $register {
                 // SAFETY: only `detect` makes a `Self`.
                 unsafe { $splat(value) }
+            }
+
+            #[inline(always)]
+            fn times_sign(self, a: $register, sign: $register) -> $register {
+                // SAFETY: only `detect` makes a `Self`.
+                unsafe { $xor(a, $and(sign, $splat(-0.0))) }
             }
 
             #[inline(always)]
@@ -81,7 +87,7 @@ macro_rules! instruction_set {
 
 instruction_set! {
     Avx2("avx2", "fma"): __m256d, _mm256_set1_pd, transpose_4, join_2, split_2;
-    _mm256_unpacklo_pd, _mm256_unpackhi_pd;
+    _mm256_unpacklo_pd, _mm256_unpackhi_pd, _mm256_and_pd, _mm256_xor_pd;
     add(a, b) = _mm256_add_pd;
     sub(a, b) = _mm256_sub_pd;
     mul(a, b) = _mm256_mul_pd;
@@ -93,7 +99,7 @@ instruction_set! {
 
 instruction_set! {
     Avx512("avx512f", "avx512dq", "avx512vl"): __m512d, _mm512_set1_pd, transpose_8, join_4, split_4;
-    _mm512_unpacklo_pd, _mm512_unpackhi_pd;
+    _mm512_unpacklo_pd, _mm512_unpackhi_pd, _mm512_and_pd, _mm512_xor_pd;
     add(a, b) = _mm512_add_pd;
     sub(a, b) = _mm512_sub_pd;
     mul(a, b) = _mm512_mul_pd;

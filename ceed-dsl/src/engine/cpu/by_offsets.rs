@@ -21,9 +21,10 @@ pub(super) struct ByOffsets {
     at: Addressing,
     /// Runs of consecutive entries, by their length, each with its first node.
     runs: Vec<(usize, Vec<u32>)>,
-    /// That of asking for memory, with a turn for each run.
+    /// That of asking for memory, with a turn for each run. A lone entry moves too fast to pay for one.
     pace: usize,
-    runs_per_batch: usize,
+    turns_per_batch: usize,
+    cost: usize,
 }
 
 impl ByOffsets {
@@ -61,17 +62,21 @@ impl ByOffsets {
         }
         sort::few_by_key(&mut runs, |(len, _)| std::cmp::Reverse(*len));
         let stretches = if at.node_stride == 1 { restriction.num_comp() } else { 1 };
-        let runs_per_batch = stretches * runs.iter().map(|(_, firsts)| firsts.len()).sum::<usize>();
-        Some(Self { restriction, at, runs, pace: 0, runs_per_batch })
+        let (mut turns_per_batch, mut cost) = (0, 0);
+        for (len, firsts) in runs.iter().filter(|(len, _)| *len > 1) {
+            turns_per_batch += stretches * firsts.len();
+            cost += stretches * firsts.len() * len * UNKNOWN_COST;
+        }
+        Some(Self { restriction, at, runs, pace: 0, turns_per_batch, cost })
     }
 
-    /// About the instructions of one batch.
+    /// About the instructions of one batch, in the loops that ask for memory.
     pub fn cost(&self) -> usize {
-        self.restriction.elem_size() * self.restriction.num_comp() * UNKNOWN_COST
+        self.cost
     }
 
     pub fn set_pace(&mut self, pace: &mut Pace, batches: usize) {
-        self.pace = pace.share(batches * self.cost(), batches * self.runs_per_batch, 1);
+        self.pace = pace.share(batches * self.cost(), batches * self.turns_per_batch, 1);
     }
 
     /// Fills `nodal[batch][comp][node][lane]`, for the elements from `first` on.
@@ -105,7 +110,7 @@ impl ByOffsets {
         let (len, offsets) = (size * S::LANES, &self.restriction.offsets().unwrap_or_default()[first * size..]);
         let batches = nodal.len() / (num_comp * len);
         assert!(batches * len <= offsets.len());
-        let ahead = &mut ahead.share(self.pace, batches * self.runs_per_batch);
+        let ahead = &mut ahead.share(self.pace, batches * self.turns_per_batch);
         for comp in 0..if at.node_stride == 1 { num_comp } else { 1 } {
             for (count, firsts) in &self.runs {
                 let runs = Runs {
@@ -146,7 +151,7 @@ impl Runs<'_> {
     /// The strides are that of an offset, and that between the registers of consecutive entries.
     ///
     /// # Safety
-    /// Each batch must have its offsets and registers, each run `count` entries, and the share a turn for each run.
+    /// Each batch must have its offsets and registers, each run `count` entries, and the share a turn for each run of several.
     #[inline(always)]
     unsafe fn transfer<S: Simd, const ADDS: bool>(
         &self,
@@ -161,7 +166,9 @@ impl Runs<'_> {
             // SAFETY: the caller's promise.
             unsafe {
                 for &node in firsts {
-                    ahead.turn();
+                    if count > 1 {
+                        ahead.turn();
+                    }
                     let (mut places, offsets) = ([entries; MAX_LANES], offsets.add(node as usize));
                     for lane in 0..S::LANES {
                         places[lane] = entries.add(*offsets.add(lane * size) as usize * node_stride);

@@ -18,6 +18,8 @@ const LEAST_LEAD_BYTES: usize = 4 << 10;
 const CACHE_REALS: usize = 64 << 10;
 /// The processor follows the offsets of smaller elements by itself.
 const FEWEST_OFFSETS_TO_ASK_FOR: usize = 100;
+/// Smaller simplices bring so few new unknowns each that their blocks would cost more than they save.
+const FEWEST_NODES_OF_A_SIMPLEX: usize = 20;
 
 impl Batches {
     /// Lists the fields' blocks, and spreads what a group asks for evenly over its loops.
@@ -37,6 +39,10 @@ impl Batches {
             let Some(restriction) = own.restriction.as_ref().filter(|_| is_listed && own.role != Role::Store) else {
                 continue;
             };
+            let is_dense = own.tabulation().is_some_and(|tabulation| !tabulation.is_sum_factorised);
+            if is_dense && restriction.elem_size() < FEWEST_NODES_OF_A_SIMPLEX {
+                continue;
+            }
             field.blocks = match known.iter().find(|(other, _)| have_same_entries(restriction, other)) {
                 Some((_, blocks)) => blocks.clone(),
                 None => {

@@ -3,6 +3,7 @@
 use std::mem::MaybeUninit;
 
 use super::even_odd::Table;
+use super::line::Line;
 use super::{Form, Kernel, Lines, Matrix, Share, kernel};
 use crate::simd::{Repeated, Simd, Wide, opaque};
 
@@ -101,7 +102,8 @@ unsafe fn pass<S: Simd, const ROWS: usize, const COLS: usize, const SKEW: bool>(
         unsafe {
             ahead.turn();
             for line in 0..lines {
-                table.apply((from.add(line * read[1]), read[0]), (to.add(line * written[1]), written[0]), adds);
+                let from = Line::new(from.add(line * read[1]), read[0]);
+                table.apply(from, Line::new(to.add(line * written[1]), written[0]), adds);
             }
         }
         (from, to, left) = (from.wrapping_add(read[2]), to.wrapping_add(written[2]), opaque(left - 1));

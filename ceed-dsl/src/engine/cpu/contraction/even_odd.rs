@@ -4,8 +4,9 @@
 
 #![allow(clippy::needless_range_loop, reason = "counted loops unroll, and inline without fail")]
 
+use super::line::Line;
 use super::{Form, Kernel, Lines, Matrix, kernel, put};
-use crate::simd::{Repeated, Simd, Wide};
+use crate::simd::{MAX_LANES, Repeated, Simd, Wide};
 
 /// The upper half of the rows, each acting on the first part of a line and then, backwards, on the second.
 pub(super) fn folded(rows: usize, cols: usize, symmetry: f64, at: &dyn Fn(usize, usize) -> f64) -> Vec<Repeated> {
@@ -26,7 +27,7 @@ pub(super) fn kernel_of<S: Simd>(rows: usize, cols: usize, symmetry: f64, adds: 
     let has_skew_middle = symmetry < 0.0 && cols % 2 == 1;
     macro_rules! fixed {
         ($skew:literal, $adds:literal => $($cols:literal: $($rows:literal)*;)*) => {
-            match (rows, cols, has_skew_middle, adds) {
+            match (rows, cols, has_skew_middle, adds && !is_rare(rows, cols)) {
                 $($(($rows, $cols, $skew, $adds) => return apply::<S, $rows, $cols, $skew, $adds>,)*)*
                 _ => {}
             }
@@ -42,13 +43,19 @@ pub(super) fn kernel_of<S: Simd>(rows: usize, cols: usize, symmetry: f64, adds: 
     }
     if const { !S::IS_FALLBACK } {
         fixed! { false, false =>
-            3: 3 4 5; 4: 2 3 4 5 6; 5: 3 4 5 6 7; 6: 4 5 6 7 8; 7: 5 6 7 8 9; 8: 6 7 8 9; 9: 8 9 10; 10: 9 10;
+            3: 3 4 5; 4: 2 3 4 5 6; 5: 3 4 5 6 7; 6: 4 5 6 7 8; 7: 5 6 7 8 9; 8: 6 7 8 9 10; 9: 7 8 9 10 11;
+            10: 8 9 10 11 12;
         }
-        fixed! { false, true => 3: 3; 4: 3 4; 5: 4 5; 6: 5 6; 7: 6 7; 8: 7 8; 9: 8; 10: 9 10; }
-        fixed! { true, false => 3: 3 4; 5: 4 5 6; 7: 6 7 8; 9: 8 9 10; }
+        fixed! { false, true => 3: 3; 4: 3 4; 5: 4 5; 6: 5 6; 7: 6 7; 8: 7 8; 9: 8 9; 10: 9 10; }
+        fixed! { true, false => 3: 3 4 5; 5: 3 4 5 6 7; 7: 5 6 7 8 9; 9: 7 8 9 10 11; }
         fixed! { true, true => 3: 3; 5: 4 5; 7: 6 7; 9: 8 9; }
     }
     any!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16)
+}
+
+/// Such a size has one loop, which takes that branch.
+const fn is_rare(rows: usize, cols: usize) -> bool {
+    rows + 2 == cols
 }
 
 /// A table, of which spare registers keep the first entries. `SKEW` counts only if there is a middle column.
@@ -72,7 +79,7 @@ impl<S: Simd, const ROWS: usize, const COLS: usize, const SKEW: bool> Table<S, R
     /// The entries must be those of a matrix of this size and symmetry, and outlive it.
     #[inline(always)]
     pub unsafe fn new(simd: S, entries: &[Repeated], symmetry: f64) -> Self {
-        let sign = Wide::splat(simd, if COLS % 2 == 1 { if SKEW { -1.0 } else { 1.0 } } else { symmetry });
+        let sign = Wide::splat(simd, symmetry);
         let (mut kept, entries) = ([sign; MOST_KEPT], entries.as_ptr());
         for n in 0..Self::KEPT {
             // SAFETY: the caller's promise.
@@ -88,28 +95,26 @@ impl<S: Simd, const ROWS: usize, const COLS: usize, const SKEW: bool> Table<S, R
         if n < Self::KEPT { self.kept[n] } else { unsafe { (*self.entries.add(n)).load(self.simd) } }
     }
 
-    /// Applies it to one line, with these strides. Each column goes to all rows, whose sums are independent.
+    /// Applies it to one line. Each column goes to all rows, whose sums are independent.
     ///
     /// # Safety
     /// The line must be readable, and its result writable. They may overlap.
     #[inline(always)]
-    pub unsafe fn apply(
-        &self,
-        (from, col_stride): (*const f64, usize),
-        (to, row_stride): (*mut f64, usize),
-        adds: bool,
-    ) {
+    pub unsafe fn apply(&self, from: Line, to: Line, adds: bool) {
         let (simd, sign) = (self.simd, self.sign);
         let (mut sums, mut opposite) = ([sign; ROWS], [sign; COLS]);
         // The lower rows first get what they have in common with their mirror images.
         for c in 0..COLS.div_ceil(2) {
             let mirror = COLS - 1 - c;
             // SAFETY: the caller's promise.
-            let (low, high) = unsafe {
-                (Wide::read(simd, from.add(c * col_stride), 0), Wide::read(simd, from.add(mirror * col_stride), 0))
-            };
+            let (low, high) = unsafe { (Wide::read(simd, from.at(c), 0), Wide::read(simd, from.at(mirror), 0)) };
             let common;
-            (common, opposite[c]) = if c < mirror { fold(sign, low, high) } else { (low, low) };
+            (common, opposite[c]) = match (c < mirror, COLS % 2 == 1) {
+                (false, _) => (low, low),
+                (true, true) if SKEW => (low - high, low + high),
+                (true, true) => (low + high, low - high),
+                (true, false) => fold(sign, low, high),
+            };
             for r in 0..if c == mirror && SKEW { 0 } else { ROWS.div_ceil(2) } {
                 let (entry, sum) = (self.at(r, c), &mut sums[ROWS - 1 - r]);
                 *sum = if c == 0 { entry * common } else { entry.mul_add(common, *sum) };
@@ -126,14 +131,20 @@ impl<S: Simd, const ROWS: usize, const COLS: usize, const SKEW: bool> Table<S, R
         }
         for r in 0..ROWS {
             // SAFETY: the caller's promise.
-            unsafe { put(simd, sums[r], adds, to.add(r * row_stride)) };
+            unsafe { put(simd, sums[r], adds, to.at(r)) };
         }
     }
 }
 
+/// `low + sign * high` and `low - sign * high`, for a sign of 1 or -1.
 #[inline(always)]
 fn fold<S: Simd>(sign: Wide<S>, low: Wide<S>, high: Wide<S>) -> (Wide<S>, Wide<S>) {
-    (sign.mul_add(high, low), (-sign).mul_add(high, low))
+    // The widest registers have no unit to spare for a third instruction.
+    if S::LANES == MAX_LANES {
+        return (sign.mul_add(high, low), (-sign).mul_add(high, low));
+    }
+    let high = high.times_sign(sign);
+    (low + high, low - high)
 }
 
 unsafe fn apply<S: Simd, const ROWS: usize, const COLS: usize, const SKEW: bool, const ADDS: bool>(
@@ -144,9 +155,12 @@ unsafe fn apply<S: Simd, const ROWS: usize, const COLS: usize, const SKEW: bool,
         let Form::EvenOdd { ref table, symmetry } = matrix.form else { return };
         let Lines { starts, from, to, strides: [col_stride, row_stride], mut ahead, .. } = *lines;
         let table = Table::<S, ROWS, COLS, SKEW>::new(simd, table, symmetry);
+        let adds = if const { is_rare(ROWS, COLS) } { lines.adds } else { ADDS };
+        let (col_stride, row_stride) = (Line::stride(col_stride), Line::stride(row_stride));
         for &[read, written] in starts {
             ahead.turn();
-            table.apply((from.add(read as usize), col_stride), (to.add(written as usize), row_stride), ADDS);
+            let from = Line::from_two_bases(from.add(read as usize).cast_mut(), col_stride, COLS);
+            table.apply(from, Line::from_two_bases(to.add(written as usize), row_stride, ROWS), adds);
         }
     })
 }

@@ -3,6 +3,7 @@
 mod cube;
 mod dense;
 mod even_odd;
+mod line;
 mod thin;
 mod vertices;
 

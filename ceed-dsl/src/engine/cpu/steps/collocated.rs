@@ -3,11 +3,12 @@
 
 use std::sync::Arc;
 
-use super::products::Contraction;
+use super::products::{Contraction, MOST_AT_ONCE, MOST_POINTS_TO_JOIN};
 use super::{Arena, Array, Builder, Step};
 use crate::element::{Factor, Polynomials, Tabulation};
 use crate::engine::cpu::contraction::Matrix;
 use crate::rule::LineRule;
+use crate::sort;
 
 /// With no more points than this in a direction, three components go through each step together.
 const FEW_POINTS: usize = 4;
@@ -45,7 +46,10 @@ impl Builder<'_> {
         let interpolations: Vec<Arc<[Matrix]>> = values.iter().map(|factor| matrix(factor)).collect();
         let derivative = matrix(&derivative(rule).expect("`values` has checked it"));
         let identity: Arc<[Matrix]> = Arc::from([Matrix::identity(per_chunk)]);
-        let together = if q > FEW_POINTS { 1 } else { self.field.num_comp.min(3) };
+        let together = if q > FEW_POINTS { 1 } else { self.field.num_comp.min(MOST_AT_ONCE) };
+        // Several chunks leave each component a cube of its own, so their short steps can be joined in any case.
+        let joined = if is_whole || per_chunk > MOST_POINTS_TO_JOIN { together } else { MOST_AT_ONCE };
+        let mut each_chunk = Vec::new();
         // Within one chunk, the components take turns in the same memory.
         let shared = is_whole.then(|| arena.borrow(together * len));
         for comps in Vec::from_iter(0..self.field.num_comp).chunks(together) {
@@ -58,7 +62,7 @@ impl Builder<'_> {
             };
             let cubes: Vec<Array> = comps.iter().map(|&comp| cube(comp)).collect();
             let across: Vec<Array> = comps.iter().filter(|_| !is_whole).map(|&comp| cube(comp)).collect();
-            let (mut whole, mut each_chunk, mut extents) = (Vec::new(), Vec::new(), [px, py, pz]);
+            let (mut whole, mut extents, turn) = (Vec::new(), [px, py, pz], comps[0] / joined);
             for direction in (0..3).rev() {
                 for &cube in &cubes {
                     let from = if direction == 2 { self.nodes(cube.comp, 0, 0, [1, px, px * py]) } else { cube };
@@ -68,22 +72,27 @@ impl Builder<'_> {
                 extents[direction] = q;
             }
             let (in_chunk, planes) = (|cube: Array| Array { advance: per_chunk, ..cube }, [q, q, per_chunk / (q * q)]);
+            if is_whole {
+                each_chunk.extend(whole.drain(..).map(|step| ((turn, 0), step)));
+            }
             for (&cube, &across) in cubes.iter().zip(&across) {
                 whole.push(self.step(derivative.clone(), 2, extents, cube, across));
                 let target = self.points(cube.comp, num_values + 2, q);
-                each_chunk.push(self.step(identity.clone(), 0, [1; 3], in_chunk(across), target));
+                each_chunk.push(((turn, 0), self.step(identity.clone(), 0, [1; 3], in_chunk(across), target)));
             }
             for entry in 0..num_values + 2 + usize::from(is_whole) {
                 for &cube in &cubes {
                     let target = self.points(cube.comp, entry, q);
-                    each_chunk.push(match entry.checked_sub(num_values) {
+                    let step = match entry.checked_sub(num_values) {
                         Some(direction) => self.step(derivative.clone(), direction, planes, in_chunk(cube), target),
                         None => self.step(identity.clone(), 0, [1; 3], in_chunk(cube), target),
-                    });
+                    };
+                    each_chunk.push(((turn, 1 + entry), step));
                 }
             }
-            if is_whole { &mut self.each_chunk } else { &mut self.whole }.append(&mut whole);
-            self.each_chunk.append(&mut each_chunk);
+            self.whole.append(&mut whole);
         }
+        sort::few_by_key(&mut each_chunk, |(key, _)| *key);
+        self.each_chunk.extend(each_chunk.into_iter().map(|(_, step)| step));
     }
 }

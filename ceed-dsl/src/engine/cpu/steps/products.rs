@@ -12,7 +12,9 @@ use crate::sort;
 /// With more registers than this in one of the arrays between two directions, components take turns in them.
 const MOST_FOR_EACH_COMPONENT: usize = 32;
 /// Otherwise this many go through each step together.
-const MOST_AT_ONCE: usize = 3;
+pub(super) const MOST_AT_ONCE: usize = 3;
+/// They also do where that takes no more memory, if a chunk has at most this many points. Its calls are then short.
+pub(super) const MOST_POINTS_TO_JOIN: usize = 64;
 
 /// One factor of a term, as it is applied.
 #[derive(Clone, Copy, PartialEq)]
@@ -63,7 +65,10 @@ impl Builder<'_> {
     pub(super) fn by_direction(&mut self, tabulation: &Tabulation, arena: &mut Arena) {
         let (dim, q) = (tabulation.terms[0].factors.len(), tabulation.terms[0].factors[0].num_points);
         let planes = self.chunks.points / q.pow(dim.min(2) as u32);
-        let take_turns = planes * q * tabulation.terms[0].extents()[0] > MOST_FOR_EACH_COMPONENT;
+        let take_turns = match tabulation.terms.iter().any(|term| contractions(term).len() > 1) {
+            true => planes * q * tabulation.terms[0].extents()[0] > MOST_FOR_EACH_COMPONENT,
+            false => self.chunks.points > MOST_POINTS_TO_JOIN,
+        };
         let (mut matrices, identity) = (Vec::new(), Arc::from([Matrix::identity(self.chunks.points)]));
         let mut chunk_memory: Vec<((Partway, usize), usize)> = Vec::new();
         let mut all_comps = Vec::from_iter(0..self.field.num_comp);
