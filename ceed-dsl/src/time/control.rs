@@ -12,6 +12,8 @@ const MAX_CUT: f64 = 0.1;
 const CUT_AFTER_FAILURE: f64 = 0.25;
 /// A step grows by up to this share to land on a time, so that rounding leaves no sliver.
 const STRETCH: f64 = 1e-6;
+/// The same after very many steps.
+const MAX_STRETCH: f64 = 1e-2;
 /// With no size given, the first step covers this share of the time that is left.
 const FIRST_SHARE: f64 = 1e-3;
 /// With no least size given, a step gives up at this share of the size that it tried first.
@@ -112,8 +114,10 @@ impl Control {
     pub fn interval(&self, trial: &Trial) -> Interval {
         let Trial { time: start, until, size, least, .. } = *trial;
         let left = until - start;
+        // Each step so far may have rounded the time.
+        let rounding = (f64::EPSILON * (until / size).powi(2)).min(MAX_STRETCH);
         let end = match size {
-            _ if left <= size * (1.0 + STRETCH) => until,
+            _ if left <= size * (1.0 + STRETCH + rounding) => until,
             // Two equal steps have less error than a whole one and a short one.
             _ if left < 2.0 * size && left >= 2.0 * least && self.tolerances.is_some() => start + 0.5 * left,
             _ => start + size,

@@ -22,6 +22,8 @@ enum Given<'a> {
 
 impl<'a> MassMatrix<'a> {
     /// The diagonal matrix of the operator's row sums, which must all be positive. It is for explicit schemes.
+    ///
+    /// Where unknowns have signs, or turn across a periodic side, the operator must be diagonal as it is.
     pub fn lumped(operator: impl Into<Composite>) -> Self {
         Self(Given::Lumped(operator.into()))
     }
@@ -76,9 +78,17 @@ impl<'a> MassMatrix<'a> {
         let mut ones = Vector::zeros(operator.device(), operator.input_len())?;
         ones.fill(1.0)?;
         let sums = operator.applied_to(&ones)?;
+        let (mut excess, rounding) = (sums.clone(), operator.precision().epsilon().sqrt());
+        excess.axpy(-1.0, &diagonal)?;
+        let own = [f64::from(operator.is_oriented()), excess.dot(&excess)?, sums.dot(&sums)?];
+        let [oriented, off_diagonal, whole] = halo.ranks().sum(own)?;
+        if oriented > 0.0 && off_diagonal > rounding * rounding * whole {
+            return refuse(
+                "its row sums depend on the directions of its unknowns; use `Quadrature::Lobatto` or the operator",
+            );
+        }
         // Rounding may leave a sum of zero on either side.
-        let mut excess = sums.clone();
-        excess.axpy(-operator.precision().epsilon().sqrt(), &diagonal)?;
+        excess.axpy(1.0 - rounding, &diagonal)?;
         check_positive(&excess, halo, "some of its row sums are not positive, as on simplices of degree 2")?;
         let jacobi = Jacobi::new(sums.clone())?;
         Ok(Inverse::Solved { matrix: Box::new(Diagonal { sums, halo: operator.halo().cloned() }), jacobi, is_lumped })

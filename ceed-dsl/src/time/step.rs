@@ -58,7 +58,7 @@ impl TimeStepper<'_> {
             self.result = unused;
         }
         self.control.accept(&trial, estimate, max_growth);
-        (self.time, self.steps) = (interval.end, self.steps + 1);
+        (self.time, self.steps, self.is_starting) = (interval.end, self.steps + 1, false);
         let ([newton_steps, linear_iterations], error) = (counts, estimate.map(|estimate| estimate.error));
         Ok(TimeStep { size: interval.size(), rejected: trial.rejected, error, newton_steps, linear_iterations })
     }
@@ -129,7 +129,7 @@ impl TimeStepper<'_> {
         let attempt = Attempt { interval, u, result, error: error.as_mut(), counts };
         let order = match method {
             Method::Explicit(method) => {
-                method.attempt(problem, attempt, self.steps == 0).map(|()| method.scheme.error_order.unwrap_or(0))?
+                method.attempt(problem, attempt, self.is_starting).map(|()| method.scheme.error_order.unwrap_or(0))?
             }
             Method::Implicit(method) => method.attempt(problem, attempt, shared)?,
         };

@@ -54,6 +54,8 @@ pub struct TimeStepper<'a> {
     pub(super) control: Control,
     pub(super) time: f64,
     pub(super) steps: u64,
+    /// Whether `u` is the user's own, and no result of a step.
+    pub(super) is_starting: bool,
     /// Takes each attempt's solution, so that a failure leaves the user's alone.
     pub(super) result: Vector,
     /// The ghosts and the unknowns with no mass, whose errors do not count, and how many others there are on all ranks.
@@ -125,6 +127,7 @@ impl<'a> TimeStepper<'a> {
             spares: Spares::default(),
             time: 0.0,
             steps: 0,
+            is_starting: true,
             scheme,
             method,
             result,
@@ -171,7 +174,7 @@ impl<'a> TimeStepper<'a> {
         if let Method::Implicit(method) = &mut self.method {
             method.earlier.clear();
         }
-        (self.time, self.control.last_error) = (time, None);
+        (self.time, self.control.last_error, self.is_starting) = (time, None, true);
         self
     }
 

@@ -18,6 +18,14 @@ impl Composite {
         self.parts().filter_map(|part| part.fused.as_ref()).any(|part| !part.stores.is_empty())
     }
 
+    /// Whether an element takes some unknowns with another sign or in another direction.
+    pub(crate) fn is_oriented(&self) -> bool {
+        let fields = self.parts().filter_map(|part| part.fused.as_ref()).flat_map(|part| &part.form().fields);
+        fields
+            .filter(|field| field.is_active())
+            .any(|field| !matches!(field.orientation(), crate::restriction::Orientation::None))
+    }
+
     /// Whether there is anything to [commit](Self::commit).
     pub(crate) fn has_states(&self) -> bool {
         self.parts().filter_map(|part| part.fused.as_ref()).any(|part| !part.states.is_empty())

@@ -157,7 +157,7 @@ impl Probes {
     ///
     /// If all ranks gave the [same points](PointLocator::locate), each load enters once, as rank 0 gives it.
     pub fn add_loads(&self, loads: &[f64], rhs: &mut Vector) -> Result<()> {
-        check_len("add_loads", self.output_len(), loads.len())?;
+        self.ranks.agree(check_len("add_loads", self.output_len(), loads.len()))?;
         self.add(rhs, &|values| values.copy_from_slice(loads))
     }
 

@@ -102,10 +102,35 @@ fn settings_that_cannot_be_right_are_refused() -> Result<()> {
 }
 
 #[test]
+fn rounding_leaves_no_sliver_of_a_step_at_a_late_time() -> Result<()> {
+    let plate = Plate::mild(&cpu())?;
+    let decay = TimeStepper::new(Scheme::ForwardEuler, MassMatrix::lumped(&plate.mass), |_| Ok(&plate.mass))?;
+    let (mut stepper, mut u) = (decay.starting_at(3e7).step_size(1e-3), plate.start()?);
+    while stepper.time() < 3e7 + 0.1 {
+        stepper.step(&mut u, 3e7 + 0.1)?;
+    }
+    assert_eq!(stepper.steps(), 100);
+    Ok(())
+}
+
+#[test]
+fn a_start_after_a_jump_gets_its_boundary_values_like_the_first() -> Result<()> {
+    let plate = Plate::mild(&cpu())?;
+    let from_zero = |stepper: &mut TimeStepper| {
+        let mut u = Vector::zeros(&plate.device, plate.s.num_dofs())?;
+        stepper.step(&mut u, 1.0).and_then(|_| u.to_vec())
+    };
+    let mut stepper = plate.stepper(Scheme::Ssp2)?.step_size(1e-3);
+    assert_eq!(from_zero(&mut stepper)?, from_zero(&mut stepper.starting_at(0.0))?);
+    Ok(())
+}
+
+#[test]
 fn mass_matrices_that_cannot_be_right_are_refused() -> Result<()> {
     let plate = Plate::mild(&cpu())?;
     let mass_on = |s: Space, density| Mass { s: s.clone(), density }.on(&s.mesh().cells(), &plate.device);
     let triangles = mass_on(Space::new(&Mesh::unit_box(Topology::Triangle, &[2, 2])?, 2, 2)?, 1.0)?;
+    let edges = mass_on(Space::nedelec(&Mesh::unit_box(Topology::Triangle, &[2, 2])?, 1)?, 1.0)?;
     let inverse = || Jacobi::new(plate.mass.diagonal().unwrap()).map(MassMatrix::with_inverse).unwrap();
     for (scheme, mass, words) in [
         (Scheme::Sdirk2, MassMatrix::from(&plate.conduction), "is not linear"),
@@ -114,6 +139,7 @@ fn mass_matrices_that_cannot_be_right_are_refused() -> Result<()> {
         (Scheme::Bdf2, mass_on(plate.s.clone(), 0.0)?.into(), "its diagonal is zero"),
         (Scheme::Ssp2, mass_on(plate.s.clone(), -1.0)?.into(), "no positive mass"),
         (Scheme::Ssp2, MassMatrix::lumped(&triangles), "row sums are not positive"),
+        (Scheme::Ssp2, MassMatrix::lumped(&edges), "the directions of its unknowns"),
         (Scheme::Ssp2, inverse(), "cannot keep to Dirichlet conditions"),
     ] {
         let step = |stepper: TimeStepper| stepper.step_size(0.1).step(&mut plate.start()?, 1.0);
