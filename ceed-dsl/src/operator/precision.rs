@@ -78,15 +78,6 @@ impl Composite {
         parts.all(|part| part.stores.is_empty() && !part.pointwise.has_open_loop())
     }
 
-    /// Whether none of this rank's parts has a dense table for its input or output.
-    pub(crate) fn is_sum_factorised(&self) -> bool {
-        let fields = self.parts().filter_map(|part| part.fused.as_ref()).flat_map(|part| &part.form().fields);
-        fields
-            .filter(|field| field.is_active())
-            .filter_map(|field| field.tabulation())
-            .all(|table| table.is_sum_factorised)
-    }
-
     /// Reports the faults of a linear sum, which do not depend on its input. It sends no messages.
     pub(crate) fn run_parts_alone(&self) -> Result<()> {
         let mut parts = self.parts().chain(self.across.iter().flat_map(|term| term.operator.parts()));

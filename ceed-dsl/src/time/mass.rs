@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::restriction::Orientation;
 use crate::{Cg, Composite, Device, Dirichlet, Halo, InverseMass, Jacobi, LinearOperator, Ranks, Result};
 use crate::{TimeError, Vector, memory};
 
@@ -80,7 +81,8 @@ impl<'a> MassMatrix<'a> {
         let sums = operator.applied_to(&ones)?;
         let (mut excess, rounding) = (sums.clone(), operator.precision().epsilon().sqrt());
         excess.axpy(-1.0, &diagonal)?;
-        let own = [f64::from(operator.is_oriented()), excess.dot(&excess)?, sums.dot(&sums)?];
+        let is_oriented = operator.active_fields().any(|field| !matches!(field.orientation(), Orientation::None));
+        let own = [f64::from(is_oriented), excess.dot(&excess)?, sums.dot(&sums)?];
         let [oriented, off_diagonal, whole] = halo.ranks().sum(own)?;
         if oriented > 0.0 && off_diagonal > rounding * rounding * whole {
             return refuse(

@@ -81,9 +81,8 @@ impl KernelConfig {
             (None, 0) => block_size::elems_per_block(threads, wanted_threads, most, limits.warp_size, banks),
             (None, elems) => most.min(elems.into()),
         };
-        let blocks = Blocks { threads, elems_per_block, are_few: is_register_bound };
         let lines = match has_lines {
-            true => Lines::choose(form, &fields, blocks, scatter, tuning.flips_dealing),
+            true => Lines::choose(form, &fields, threads, elems_per_block, scatter, tuning.flips_dealing),
             false => Lines::default(),
         };
         let row = block_size::row_to_carry_on(form, &fields, threads, banks).filter(|_| lines.are_gathered_in_rows);

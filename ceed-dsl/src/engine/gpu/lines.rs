@@ -3,7 +3,7 @@
 use ceed_dsl_codegen::signature::{FieldId, Role};
 
 use super::method::Method;
-use super::scatter::{Blocks, Scatter};
+use super::scatter::Scatter;
 use super::shared_memory::FieldStages;
 use super::threads::ElementThreads;
 use crate::form::{Assembly, Field, Form};
@@ -40,7 +40,8 @@ impl Lines {
     pub fn choose(
         form: &Form,
         fields: &[FieldStages],
-        Blocks { threads, elems_per_block, .. }: Blocks,
+        threads: ElementThreads,
+        elems_per_block: usize,
         scatter: Scatter,
         flips_dealing: bool,
     ) -> Self {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::Result;
-use crate::form::{Form, Pointwise};
+use crate::form::{Field, Form, Pointwise};
 use crate::operator::{Composite, Operator, bind};
 
 impl Composite {
@@ -18,12 +18,10 @@ impl Composite {
         self.parts().filter_map(|part| part.fused.as_ref()).any(|part| !part.stores.is_empty())
     }
 
-    /// Whether an element takes some unknowns with another sign or in another direction.
-    pub(crate) fn is_oriented(&self) -> bool {
+    /// The inputs and outputs of this rank's parts.
+    pub(crate) fn active_fields(&self) -> impl Iterator<Item = &Field> {
         let fields = self.parts().filter_map(|part| part.fused.as_ref()).flat_map(|part| &part.form().fields);
-        fields
-            .filter(|field| field.is_active())
-            .any(|field| !matches!(field.orientation(), crate::restriction::Orientation::None))
+        fields.filter(|field| field.is_active())
     }
 
     /// Whether there is anything to [commit](Self::commit).

@@ -9,6 +9,7 @@ use std::sync::Mutex;
 use super::level::{Level, Solve};
 use crate::backend::Backend;
 use crate::backend::gpu::lock;
+use crate::form::Field;
 use crate::operator::Conversions;
 use crate::solver::free_dofs::FreeDofs;
 use crate::{Composite, Precision, Result, Vector};
@@ -37,7 +38,8 @@ pub(super) fn default_precision(operator: &Composite) -> Result<Precision> {
         Backend::Cpu(_) => 0,
     };
     let is_large = (1..=SMOOTHER_VECTORS * operator.input_len() * size_of::<f64>()).contains(&cache_bytes);
-    let [large, dense] = FreeDofs::new(operator, None).sum([is_large, !operator.is_sum_factorised()].map(f64::from))?;
+    let is_dense = operator.active_fields().filter_map(Field::tabulation).any(|table| !table.is_sum_factorised);
+    let [large, dense] = FreeDofs::new(operator, None).sum([is_large, is_dense].map(f64::from))?;
     Ok(if large > 0.0 && dense == 0.0 { Precision::F32 } else { Precision::F64 })
 }
 
