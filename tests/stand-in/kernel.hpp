@@ -4,6 +4,8 @@
 #define __host__
 #define __constant__
 #define __forceinline__ inline
+// Most kernels run once or twice, and forced inlining would make them take a third longer to compile.
+#define always_inline
 
 // `compiler.cpp` finds and rewrites `__global__`, `__launch_bounds__`, `__shared__` and the `asm` of `mma`.
 
