@@ -138,6 +138,7 @@ pub use operator::{
 pub use parallel::{Halo, Ranks};
 pub use points::Points;
 pub use precision::Precision;
+pub use qfunction::FieldValue;
 pub use restriction::{Components, Restriction, Strides};
 pub use rule::Rule;
 #[cfg(feature = "faer")]

@@ -277,14 +277,14 @@ fn heat_ends_the_same_after_it_is_killed_and_restarted_on_other_ranks() {
     let mut job = mpirun(2);
     job.args(["sh", "-c", "echo $$ >> \"$0\" && exec \"$@\""]).arg(file("processes")).arg(built("heat", FEATURE));
     let mut job = job.args(line("killed").split(' ')).args(["--time", "1e6"]).stderr(Stdio::null()).spawn().unwrap();
-    while reached().is_none_or(|restart| restart.step() < 4) {
+    while reached().is_none_or(|restart| restart.steps() < 4) {
         assert_eq!(job.try_wait().unwrap(), None, "heat has ended by itself");
         std::thread::sleep(Duration::from_millis(10));
     }
     let processes = std::fs::read_to_string(file("processes")).unwrap();
     Command::new("sh").args(["-c", "kill -KILL \"$@\"", "sh"]).args(processes.lines()).status().unwrap();
     assert!(!job.wait().unwrap().success());
-    let (time, step) = reached().map(|restart| (restart.time(), restart.step())).unwrap();
+    let (time, step) = reached().map(|restart| (restart.time(), restart.steps())).unwrap();
     assert!(times_of_whole_series(&file("killed.pvd")).contains(&time));
 
     let (end, from) = (time + 0.045, file("killed.npz"));

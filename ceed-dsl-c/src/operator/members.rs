@@ -3,7 +3,8 @@
 use std::any::Any;
 use std::collections::BTreeMap;
 
-use ceed_dsl::__private::{FieldValue, ParamValue};
+use ceed_dsl::__private::ParamValue;
+use ceed_dsl::FieldValue;
 use ceed_dsl::{Basis, Restriction, Space, State, Store, Vector};
 
 use super::params::{Numbers, Part, missing, parts};

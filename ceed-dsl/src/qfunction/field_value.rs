@@ -1,23 +1,31 @@
 //! The types in which a function takes and gives its fields.
 
-/// The type of a parameter that holds a field, as reals in a fixed flat order.
+/// A type that a field has at a point: a real, a tensor, or an array or a struct of them.
 ///
-/// Matrices and nested arrays are flat row by row, and structs member by member.
+/// Name it as a bound, as in `fn show<T: FieldValue>(state: &State<T>)`. Your own types get it from
+/// [`#[derive(QValue)]`](macro@crate::QValue), and must not implement it by hand: its members may change.
+///
+/// A value is stored as reals in a fixed order: matrices and nested arrays row by row, and structs member by member.
 #[diagnostic::on_unimplemented(
     message = "a field cannot be evaluated as `{Self}`",
     label = "write a real, a tensor, or an array or a `#[derive(QValue)]` struct of them"
 )]
 pub trait FieldValue: Copy {
     /// What `build` compares with the field's restriction and basis.
+    #[doc(hidden)]
     const EXTENTS: Extents;
     /// The number of reals.
+    #[doc(hidden)]
     const LEN: usize;
 
     /// Builds the value from its reals.
+    #[doc(hidden)]
     fn from_flat(real: impl Fn(usize) -> f64) -> Self;
     /// Hands over each real with its flat index.
+    #[doc(hidden)]
     fn to_flat(self, put: impl FnMut(usize, f64));
     /// The name and the number of reals of each member, in the flat order. A type that is no struct is its one member.
+    #[doc(hidden)]
     fn members(name: &str) -> Members;
 }
 

@@ -49,7 +49,7 @@ impl TimeStepper<'_> {
             }
             method.earlier = earlier;
         }
-        (self.time, self.steps, self.is_starting) = (restart.time(), restart.step(), restart.step() == 0);
+        (self.time, self.steps, self.is_starting) = (restart.time(), restart.steps(), restart.steps() == 0);
         (self.control.next_size, self.control.last_error) = (next_size, last_error);
         Ok(())
     }

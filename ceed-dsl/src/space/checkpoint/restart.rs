@@ -64,7 +64,7 @@ impl Restart {
     }
 
     /// The number of steps that it had taken.
-    pub fn step(&self) -> u64 {
+    pub fn steps(&self) -> u64 {
         self.step
     }
 

@@ -30,7 +30,7 @@ use crate::{Mesh, Ranks, Region, Space, State, Vector, memory};
 /// Checkpoint::new(0.5, 20).vector("u", &[&space], &u).number("dt", 0.025).write(&path, &ranks)?;
 ///
 /// let restart = Restart::open(&path, &ranks)?;
-/// assert_eq!((restart.time(), restart.step(), restart.number("dt")?), (0.5, 20, 0.025));
+/// assert_eq!((restart.time(), restart.steps(), restart.number("dt")?), (0.5, 20, 0.025));
 /// assert_eq!(restart.vector("u", &[&space], &device)?.to_vec()?, u.to_vec()?);
 /// # Ok::<(), ceed_dsl::Error>(())
 /// ```

@@ -1,6 +1,6 @@
 //! J2 plasticity, with a stored state and a local Newton iteration.
 
-use ceed_dsl::__private::FieldValue;
+use ceed_dsl::FieldValue;
 use ceed_dsl::prelude::*;
 use ceed_dsl_language_tests::materials::{J2, Lame, Plastic, hardening, radial_return};
 use ceed_dsl_language_tests::rows;

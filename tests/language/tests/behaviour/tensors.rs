@@ -1,6 +1,6 @@
 //! The tensor types. Their plain Rust is checked against worked examples.
 
-use ceed_dsl::__private::FieldValue;
+use ceed_dsl::FieldValue;
 use ceed_dsl::prelude::*;
 use ceed_dsl_language_tests::{map_rows, rows};
 

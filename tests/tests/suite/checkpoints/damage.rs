@@ -85,7 +85,7 @@ fn with_no_seal_a_change_is_refused_or_harmless_in_two_gigabytes() {
     let read = |bytes: &[u8]| -> Result<_> {
         let restart = open(&path, bytes)?;
         assert!(restart.contains("dt") && restart.contains("u"));
-        Ok((restart.time(), restart.step(), restart.number("dt")?, restart.vector("u", &[&space], &device)?.to_vec()?))
+        Ok((restart.time(), restart.steps(), restart.number("dt")?, restart.vector("u", &[&space], &device)?.to_vec()?))
     };
     let (file, expected) = (unsealed(&sealed), read(&sealed).unwrap());
     assert_eq!(read(&file).unwrap(), expected);

@@ -148,7 +148,7 @@ pub fn write(path: &Path, ranks: &Ranks) -> Result<()> {
 
 pub fn check(path: &Path, ranks: &Ranks) -> Result<()> {
     let (restart, device) = (Restart::open(path, ranks)?, Device::cpu_with_threads(1)?);
-    assert_eq!((restart.time(), restart.step(), restart.number(ODD_NAME)?), (0.1 + 0.2, u64::MAX - 1, 1e-3));
+    assert_eq!((restart.time(), restart.steps(), restart.number(ODD_NAME)?), (0.1 + 0.2, u64::MAX - 1, 1e-3));
     assert!(restart.numbers("time")?.iter().map(|x| x.to_bits()).eq(READINGS.map(f64::to_bits)));
     for (name, spaces, function) in functions(ranks)? {
         let found = restart.vector(&name, &spaces.iter().collect::<Vec<_>>(), &device)?;

@@ -121,7 +121,7 @@ fn any_text_is_a_name() -> Result<()> {
     let add = |checkpoint: Checkpoint, (n, name): (u8, &str)| checkpoint.number(name, n.into());
     (0..).zip(names).fold(Checkpoint::new(0.0, 9), add).write(&path, &ranks)?;
     let restart = Restart::open(&path, &ranks)?;
-    assert!((0..).zip(names).all(|(n, name)| restart.number(name).unwrap() == f64::from(n)) && restart.step() == 9);
+    assert!((0..).zip(names).all(|(n, name)| restart.number(name).unwrap() == f64::from(n)) && restart.steps() == 9);
     Ok(())
 }
 

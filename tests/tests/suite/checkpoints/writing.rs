@@ -55,7 +55,7 @@ fn a_reader_sees_only_whole_checkpoints_while_they_are_replaced() {
         let writer = scope.spawn(|| (1..10).for_each(write));
         while !writer.is_finished() {
             let restart = Restart::open(&path, &ranks).unwrap();
-            assert_eq!(restart.numbers("x").unwrap(), [restart.step() as f64; 9000]);
+            assert_eq!(restart.numbers("x").unwrap(), [restart.steps() as f64; 9000]);
         }
     });
 }
