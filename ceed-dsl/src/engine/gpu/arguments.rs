@@ -46,7 +46,7 @@ pub(super) struct ZeroingArgs {
     pub claims: u64,
     pub segment_len: u64,
     pub extras: u64,
-    pub extra_starts: u64,
+    pub pieces: u64,
     pub extras_segment_len: u64,
     pub segments: u32,
     pub chunk_len: u32,

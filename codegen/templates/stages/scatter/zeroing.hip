@@ -12,11 +12,13 @@ struct Zeroing {
   u32 *done;
   // Whether each chunk has been claimed.
   u32 *claims;
-  // A chunk is the same stretch of each segment, such as a blocked component.
+  // Each segment, such as a blocked component, is cut into pieces. They are put in the order in which the elements
+  // first reach them, and a chunk has those that start in a stretch of `chunk_len` reals.
   usize segment_len;
-  // A deterministic operator's extra pairs, in as many segments, and where each chunk's start.
+  // A deterministic operator's extra pairs, in as many segments.
   Scalar *extras;
-  const usize *extra_starts;
+  // In that order: where each piece starts, and with pairs also where its extras start and end.
+  const usize *pieces;
   usize extras_segment_len;
   u32 segments, chunk_len, lead, period_shift;
   // The blocks of period `p` add to the `window` groups before group `(p + reach) >> group_shift`.
@@ -25,7 +27,7 @@ struct Zeroing {
 
 struct Zeroer {
   static constexpr bool HAS_PAIRS = SCATTER == Scatter::PAIRS;
-  static constexpr u32 COUNTER_STRIDE = 32;
+  static constexpr u32 COUNTER_STRIDE = 32, PIECE = 128, PIECE_WORDS = HAS_PAIRS ? 3 : 1;
   // About a millisecond, which is far longer than a chunk takes once its block has started.
   static constexpr u32 PATIENT_POLLS = 2048;
   const Zeroing &plan;
@@ -40,8 +42,10 @@ struct Zeroer {
   }
 
   INLINE void ZeroChunk() const {
+    // The first is looked up while the claim is under way.
+    const Pieces own = PiecesOf<BLOCK_THREADS>(block, threadIdx.x);
     if (!__syncthreads_or(threadIdx.x == 0 && Claim(block))) return;
-    Zero<BLOCK_THREADS>(block, threadIdx.x);
+    Zero<TEAM<BLOCK_THREADS>>(own, threadIdx.x % TEAM<BLOCK_THREADS>);
     __syncthreads();
     if (threadIdx.x == 0) Release(Counter(block >> plan.group_shift));
   }
@@ -60,6 +64,14 @@ struct Zeroer {
   }
 
 private:
+  // The threads that share a piece.
+  template <u32 THREADS> static constexpr u32 TEAM = THREADS >= 32 ? 32 : THREADS >= 16 ? 16 : 1;
+
+  struct Pieces {
+    u32 place, end;
+    usize start;
+  };
+
   INLINE bool IsOn() const { return ZEROES_IN_LAUNCH && plan.done; }
 
   INLINE u32 Period() const { return (blockIdx.x - plan.lead) >> plan.period_shift; }
@@ -71,26 +83,38 @@ private:
   INLINE void ZeroUnclaimed(u32 group) const {
     _Pragma("unroll 1") for (u32 chunk = group << plan.group_shift; chunk >> plan.group_shift == group; chunk++) {
       if (!Claim(chunk)) continue;
-      Zero<1>(chunk, 0);
+      Zero<1>(PiecesOf<1>(chunk, 0), 0);
       Release(Counter(group));
     }
   }
 
-  template <u32 THREADS> INLINE void Zero(u32 chunk, u32 thread) const {
-    const usize first = usize(chunk) * plan.chunk_len, left = first < plan.segment_len ? plan.segment_len - first : 0;
-    const u32 len = left < plan.chunk_len ? left : plan.chunk_len;
-    const usize first_extra = HAS_PAIRS ? plan.extra_starts[chunk] : 0;
-    const usize num_extras = HAS_PAIRS ? plan.extra_starts[chunk + 1] - first_extra : 0;
-    _Pragma("unroll 1") for (u32 segment = 0; segment < plan.segments; segment++) {
-      Fill<THREADS>(plan.vector + segment * plan.segment_len + first, len, thread);
-      if constexpr (HAS_PAIRS) Fill<THREADS>(plan.extras + segment * plan.extras_segment_len + first_extra, num_extras, thread);
+  // Each team has a run of the chunk's pieces.
+  template <u32 THREADS> INLINE Pieces PiecesOf(u32 chunk, u32 thread) const {
+    constexpr u32 TEAMS = THREADS / TEAM<THREADS>;
+    const usize from = usize(chunk) * plan.chunk_len + PIECE - 1;
+    const u32 first = from / PIECE, count = (from + plan.chunk_len) / PIECE - first, team = thread / TEAM<THREADS>;
+    const u32 place = first + count * team / TEAMS, end = team < TEAMS ? first + count * (team + 1) / TEAMS : 0;
+    return {place, end, place < end ? plan.pieces[place * PIECE_WORDS] : 0};
+  }
+
+  template <u32 THREADS> INLINE void Zero(Pieces own, u32 thread) const {
+    _Pragma("unroll 1") while (own.place < own.end) {
+      const usize *words = plan.pieces + own.place++ * PIECE_WORDS, start = own.start;
+      const usize first_extra = HAS_PAIRS ? words[1] : 0, num_extras = HAS_PAIRS ? words[2] - first_extra : 0;
+      if (own.place < own.end) own.start = words[PIECE_WORDS];
+      const usize left = start < plan.segment_len ? plan.segment_len - start : 0;
+      _Pragma("unroll 1") for (u32 segment = 0; segment < plan.segments; segment++) {
+        Scalar *const piece = plan.vector + segment * plan.segment_len + start;
+        // A lone thread has its element's results in its registers, and none to spare.
+        if (THREADS > 1 && left >= PIECE) UNROLL(k, PIECE / THREADS) (piece + thread)[k * THREADS] = 0;
+        else Fill<THREADS>(piece, left < PIECE ? left : PIECE, thread);
+        if constexpr (HAS_PAIRS) Fill<THREADS>(plan.extras + segment * plan.extras_segment_len + first_extra, num_extras, thread);
+      }
     }
   }
 
-  template <u32 THREADS, class Len> INLINE static void Fill(Scalar *reals, Len len, u32 thread) {
-    // A lone thread has its element's results in its registers, and none to spare.
-    if constexpr (THREADS == 1) _Pragma("unroll 1") for (Len i = 0; i < len; i++) reals[i] = 0;
-    else for (Len i = thread; i < len; i += THREADS) reals[i] = 0;
+  template <u32 THREADS> INLINE static void Fill(Scalar *reals, usize len, u32 thread) {
+    _Pragma("unroll 1") for (usize i = thread; i < len; i += THREADS) reals[i] = 0;
   }
 
   // With `__threadfence` anywhere in a kernel, all its atomics would wait for their old values.

@@ -74,14 +74,22 @@ fn reference_mass(#[interp(u)] u: SVector<2>, #[interp(v)] v: &mut SVector<2>) {
 /// Applies a mass operator on a strip of `rows` by 9 squares, with some nodes past them that are in
 /// none, to an output full of NaN. Its diagonal overwrites fresh memory.
 fn assert_overwrites(device: &Device, rows: usize, zeroes_ahead: bool) -> Result<()> {
-    assert_overwrites_periodic(device, rows, &[], zeroes_ahead)
+    assert_overwrites_strip(device, rows, &[], |node, _| node, zeroes_ahead)
 }
 
-fn assert_overwrites_periodic(device: &Device, rows: usize, directions: &[usize], zeroes_ahead: bool) -> Result<()> {
+/// The strip is periodic along the `directions`, and `renumber` takes a node and the number of nodes.
+fn assert_overwrites_strip(
+    device: &Device,
+    rows: usize,
+    directions: &[usize],
+    renumber: fn(u32, u32) -> u32,
+    zeroes_ahead: bool,
+) -> Result<()> {
     for (degree, order) in [(1, Components::Interleaved), (5, Components::Blocked)] {
         let mesh = Mesh::unit_box(Topology::Quad, &[9, rows / (degree * degree)])?.periodic_along(directions)?;
         let Elements { dofs, shape, .. } = Space::new(&mesh, degree, 1)?.cells()?;
-        let dofs = Restriction::from_offsets(dofs.elem_size(), 2, dofs.l_size() + 100, order, dofs.offsets().unwrap())?;
+        let offsets = Vec::from_iter(dofs.offsets().unwrap().iter().map(|&node| renumber(node, dofs.l_size() as u32)));
+        let dofs = Restriction::from_offsets(dofs.elem_size(), 2, dofs.l_size() + 100, order, &offsets)?;
         let apply = |device: &Device| -> Result<_> {
             let operator = ReferenceMass { dofs: dofs.clone(), shape: shape.clone() }.build(device)?;
             let (u, mut v) = (random(device, dofs.l_size()), from_fn(device, dofs.l_size(), |_| f64::NAN));
@@ -114,13 +122,27 @@ fn a_launch_zeroes_an_output_that_is_larger_than_the_cache() -> Result<()> {
 
 #[test]
 fn a_launch_zeroes_the_output_of_a_periodic_strip() -> Result<()> {
-    assert_overwrites_periodic(&StandIn::with_cache(600_000).unwrap().device(), 4000, &[0, 1], true)
+    assert_overwrites_strip(&StandIn::with_cache(600_000).unwrap().device(), 4000, &[0, 1], |node, _| node, true)
+}
+
+/// As when a code numbers each kind of node by itself, and against the order of its elements.
+fn backwards_in_two_runs(node: u32, num_nodes: u32) -> u32 {
+    num_nodes - 1 - (node / 2 + node % 2 * num_nodes.div_ceil(2))
+}
+
+#[test]
+fn a_launch_zeroes_in_the_order_of_use_unless_the_nodes_are_scattered() -> Result<()> {
+    let device = StandIn::with_cache(600_000).unwrap().device();
+    assert_overwrites_strip(&device, 4000, &[], backwards_in_two_runs, true)?;
+    assert_overwrites_strip(&device, 4000, &[], |node, num_nodes| node * 7919 % num_nodes, false)
 }
 
 #[test]
 #[ignore = "needs an NVIDIA card"]
 fn a_real_cuda_launch_zeroes_a_large_output() -> Result<()> {
-    assert_overwrites(&Device::cuda(0)?, 500_000, true)
+    let device = Device::cuda(0)?;
+    assert_overwrites(&device, 500_000, true)?;
+    assert_overwrites_strip(&device, 500_000, &[], backwards_in_two_runs, true)
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod second_launch;
 mod sums;
 mod way;
 mod zeroing;
+mod zeroing_order;
 
 pub(super) use e_vector::EVectorLayout;
 pub(super) use pairs::Pairs;

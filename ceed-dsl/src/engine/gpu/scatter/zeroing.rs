@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use super::pair_numbering::SLICE;
+use super::zeroing_order::{PIECE, ZeroingOrder};
 use crate::backend::gpu::{Buffer, Gpu};
 use crate::engine::gpu::arguments::ZeroingArgs;
 use crate::engine::gpu::threads::ElementThreads;
@@ -39,14 +40,14 @@ pub(in crate::engine::gpu) struct Zeroing {
     bytes_per_launch: usize,
     /// How much of `done` has been used since it was cleared.
     used_bytes: Cell<usize>,
-    _extra_starts: Buffer,
+    _pieces: Buffer,
     /// The blocks that the launch has beside those with elements: one for each chunk, and any that fill the last period.
     pub blocks: usize,
 }
 
 impl Zeroing {
-    /// None if the output is so small that it stays in the cache anyway, or if the elements reach
-    /// so far ahead that the zeros would not.
+    /// None if the output is so small that it stays in the cache anyway, if the elements reach
+    /// so far ahead that the zeros would not, or if too few blocks would zero it to fill the card.
     pub fn new(
         gpu: &Gpu,
         precision: Precision,
@@ -71,26 +72,18 @@ impl Zeroing {
         let at = output.addressing();
         let segment_len = at.num_nodes * at.node_stride;
         let segments = output.l_size() / segment_len;
-        let offsets = output.offsets().unwrap_or_default();
         let blocks = output.num_elem().div_ceil(elems_per_block);
         // Where few blocks fit at once, a zeroing one should seldom take a place.
         let least_chunk = if are_few { 4 } else { 1 } * LEAST_CHUNK_BYTES / precision.bytes();
         let period = (least_chunk * blocks).div_ceil(len).next_power_of_two().max(8);
-        let periods = offsets.chunks((period - 1) * elems_per_block * output.elem_size());
-        let num_periods = periods.len();
-        // Rounded up to whole cache lines, the chunks would run further and further ahead of the elements.
-        let chunk_len = segment_len.div_ceil(num_periods);
-
-        // How many chunks a period's elements reach from its own number on, and back.
-        let (mut ahead, mut behind) = (0, 0);
-        for (period, nodes) in periods.enumerate() {
-            let (low, high) = nodes.iter().fold((u32::MAX, 0), |(low, high), &node| (low.min(node), high.max(node)));
-            let end = ((high as usize + 1) * at.node_stride).div_ceil(chunk_len);
-            ahead = end.saturating_sub(period).max(ahead);
-            // A slice's extras go with its first node.
-            let low = low as usize / SLICE * SLICE;
-            behind = period.saturating_sub(low * at.node_stride / chunk_len).max(behind);
+        let num_periods = blocks.div_ceil(period - 1);
+        if num_periods < limits.multiprocessors {
+            return Ok(None);
         }
+        let order = ZeroingOrder::new(output, (period - 1) * elems_per_block)?;
+        // Rounded up to whole pieces, the chunks would run further and further ahead of the elements.
+        let chunk_len = (order.pieces().len() * PIECE).div_ceil(num_periods);
+        let (ahead, behind) = order.reach(chunk_len);
         let group = (ahead + behind).div_ceil(MAX_WINDOW - 2).next_power_of_two();
         let reach = ahead + group - 1;
         // With less slack, blocks wait for their zeros; with more, the zeros are evicted. Blocks with no
@@ -107,12 +100,16 @@ impl Zeroing {
         // An application may capture a launch on its own stream, and replay it.
         let launches = if gpu.is_on_users_stream() { 1 } else { LAUNCHES_PER_CLEARING };
         let done = gpu.alloc(launches * bytes_per_launch)?;
-        let extra_starts = extras.iter().flat_map(|Extras { slice_starts, .. }| {
-            let first_slices =
-                (0..=lead + num_periods).map(|chunk| (chunk * chunk_len).div_ceil(SLICE * at.node_stride));
-            first_slices.map(|slice| u64::from(slice_starts[slice.min(slice_starts.len() - 1)]) * at.node_stride as u64)
-        });
-        let extra_starts = gpu.upload(&memory::collect(extra_starts)?)?;
+        let words_of = |piece: usize| {
+            let first_extras = extras.iter().flat_map(move |Extras { slice_starts, .. }| {
+                let slices = [piece, piece + 1].map(|piece| (piece * PIECE).div_ceil(SLICE * at.node_stride));
+                slices.map(|slice| slice_starts[slice.min(slice_starts.len() - 1)] as usize * at.node_stride)
+            });
+            [piece * PIECE].into_iter().chain(first_extras).map(|word| word as u64)
+        };
+        // The last chunks lie past the end of the output.
+        let pieces = order.pieces().chain(order.pieces().len()..((lead + num_periods) * chunk_len).div_ceil(PIECE));
+        let pieces = gpu.upload(&memory::collect(pieces.flat_map(words_of))?)?;
         Ok(Some(Self {
             args: ZeroingArgs {
                 vector: 0,
@@ -120,7 +117,7 @@ impl Zeroing {
                 claims: done.address() + counter_bytes as u64,
                 segment_len: segment_len as u64,
                 extras: extras.map_or(0, |extras| extras.address),
-                extra_starts: extra_starts.address(),
+                pieces: pieces.address(),
                 extras_segment_len: (num_extras * at.node_stride) as u64,
                 segments: segments as u32,
                 chunk_len: chunk_len as u32,
@@ -133,7 +130,7 @@ impl Zeroing {
             bytes_per_launch,
             used_bytes: Cell::new(done.bytes()),
             done,
-            _extra_starts: extra_starts,
+            _pieces: pieces,
             blocks: lead + num_periods * period - blocks,
         }))
     }
