@@ -34,6 +34,7 @@ MARKS = [
     r"Scalar = float",
     r"DEALS_LINES = true",
     r"IN_ROWS = true",
+    r"PREFETCHES_OFFSETS = true",
     r"SHARED_LINES = true",
     r"mma\.sync",
     r"amdgcn_mfma",

@@ -162,7 +162,8 @@ template <int WIDTH, int COUNT> struct LineOfNodes<WIDTH, COUNT, true> {
   INLINE static int Number(const Element &) { return Row() * WIDTH + threadIdx.x % WIDTH; }
 
   INLINE static Line<2, WIDTH> In(const Element &, Scalar *cube) {
-    return Line<2, WIDTH>(cube + ((Slot() - int(threadIdx.x / THREADS_PER_ELEM)) * SHARED_PER_ELEM + Row() * ROW + int(threadIdx.x % WIDTH)));
+    const int own_slot = INTERLEAVES_ELEMS ? threadIdx.x % ELEMS_PER_BLOCK : threadIdx.x / THREADS_PER_ELEM;
+    return Line<2, WIDTH>(cube + ((Slot() - own_slot) * SHARED_PER_ELEM + Row() * ROW + int(threadIdx.x % WIDTH)));
   }
 
   // -1 or 1 if this line is also one of the element in the previous or the next slot, and else 0. The host has seen that the

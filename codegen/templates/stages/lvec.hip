@@ -60,6 +60,18 @@ template <class S> struct LVec : Binding<typename S::Real> {
     return {local, offset * S::NODE_STRIDE, is_negated, rotation};
   }
 
+  // Asks the cache for the offsets of a block that starts when about half of those on the card have ended.
+  INLINE void PrefetchOffsets(const Element &elem) const {
+#if __CUDA_ARCH__ >= 900
+    constexpr usize AHEAD = 64 * MIN_BLOCKS * ELEMS_PER_BLOCK;
+    // The instruction takes whole runs of 16 bytes.
+    constexpr u32 BYTES = ELEMS_PER_BLOCK * S::ELEM_SIZE * sizeof(u32) / 16 * 16;
+    const usize first = elem.first_of_block + AHEAD, address = usize(this->offsets + first * S::ELEM_SIZE) / 16 * 16;
+    if (BYTES > 0 && threadIdx.x == 0 && first + ELEMS_PER_BLOCK <= elem.end)
+      asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" : : "l"(address), "r"(BYTES));
+#endif
+  }
+
   INLINE usize Index(Node node, int comp) const {
     return this->restriction.start + comp * (IS_INTERLEAVED ? 1 : this->restriction.comp_stride) + node.at;
   }

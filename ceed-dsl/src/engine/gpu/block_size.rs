@@ -36,10 +36,16 @@ pub(super) fn elems_per_block(
 }
 
 /// For hexahedra whose kernel only streams its data. Larger blocks have longer rows of nodes, and more lines to deal out evenly.
-pub(super) fn elems_that_stream(form: &Form, threads: ElementThreads) -> usize {
-    let is_scalar = form.fields.iter().all(|field| field.basis.is_none() || field.num_comp == 1);
+pub(super) fn elems_that_stream(form: &Form, fields: &[FieldStages], threads: ElementThreads) -> usize {
+    let with_basis = || form.fields.iter().filter(|field| field.basis.is_some());
+    let is_scalar = with_basis().all(|field| field.num_comp == 1);
+    let has_gradient = fields.iter().any(|stages| stages.method == Method::Collocated);
+    let has_node_at_each_point = with_basis().all(|field| Some(field.elem_size()) == form.points_per_elem());
     match threads.extent {
+        6 if is_scalar => 7,
+        7 if !has_gradient => 5,
         7 if is_scalar => 3,
+        9 if !is_scalar && has_node_at_each_point => 1,
         9 => 2,
         _ => (2 * BLOCK_THREADS / threads.count).max(1),
     }
@@ -66,7 +72,7 @@ pub(super) fn row_to_carry_on(
 ) -> Option<usize> {
     let has_few_x_lines = fields.iter().all(|stages| stages.method != Method::Collocated);
     let tabulation = form.fields.iter().filter(|field| field.is_active()).find_map(|field| field.tabulation())?;
-    (threads.extent < 8 && (has_few_x_lines || threads.count.is_multiple_of(banks)))
+    (threads.extent < 8 && (has_few_x_lines || threads.interleaves_elements || threads.count.is_multiple_of(banks)))
         .then(|| tabulation.terms[0].extents()[0])
 }
 
@@ -82,7 +88,9 @@ pub(super) fn spread_over_banks(
         return len;
     }
     let wanted = match threads.interleaves_elements {
-        true => (banks / elems_per_block).max(1),
+        // Where neighbouring threads take neighbouring elements, any odd distance serves.
+        true if elems_per_block >= banks => row.unwrap_or(1) | 1,
+        true => banks / elems_per_block,
         // The next element's `row` of nodes, or else its x-lines, carry on this one's pattern.
         false => row.unwrap_or(threads.count * (threads.extent | 1)) % banks,
     };

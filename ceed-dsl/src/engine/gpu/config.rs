@@ -4,7 +4,7 @@ use ceed_dsl_codegen::kernel::Names;
 
 use super::block_size::{self, BANK_BYTES, BLOCK_THREADS, MAX_BLOCK_THREADS};
 use super::lines::Lines;
-use super::offsets::Offsets;
+use super::offsets::{self, Offsets};
 use super::registers;
 use super::scatter::{Blocks, Scatter};
 use super::shared_memory::{FieldStages, SharedMemory};
@@ -43,6 +43,8 @@ pub(super) struct KernelConfig {
     pub min_blocks: usize,
     pub unrolls: bool,
     pub lines: Lines,
+    /// Whether a block asks the cache for the offsets of one that starts later.
+    pub prefetches_offsets: bool,
     /// Whether an element's single thread both computes its coefficients and writes pairs, and so needs all
     /// the registers that it can get.
     is_register_bound: bool,
@@ -74,10 +76,11 @@ impl KernelConfig {
         };
         let most = (budget / (len + banks)).min(MAX_BLOCK_THREADS / threads.count).max(1);
         let has_lines = Lines::can_be_chosen(form, &fields, threads);
-        let streams_lines = has_lines && form.only_streams() && wanted_threads == BLOCK_THREADS;
+        let streams_lines =
+            has_lines && Lines::can_be_dealt(threads) && form.only_streams() && wanted_threads == BLOCK_THREADS;
         let elems_per_block = match (threads.tiling(), tuning.elems_per_block) {
             (Some(tiling), elems) => block_size::elems_in_tiles(tiling, elems.into()),
-            (None, 0) if streams_lines => block_size::elems_that_stream(form, threads).min(most),
+            (None, 0) if streams_lines => block_size::elems_that_stream(form, &fields, threads).min(most),
             (None, 0) => block_size::elems_per_block(threads, wanted_threads, most, limits.warp_size, banks),
             (None, elems) => most.min(elems.into()),
         };
@@ -100,6 +103,7 @@ impl KernelConfig {
             min_blocks: registers::min_blocks(limits, threads.in_block(elems_per_block), shared_bytes, registers),
             unrolls: registers::unrolls(recipe, &fields, threads),
             lines,
+            prefetches_offsets: offsets::gain_by_prefetching(form, threads),
             threads,
             fields,
             scatter,
@@ -115,7 +119,13 @@ impl KernelConfig {
 
     /// The same tuning with the next registers that make a real difference, unless it has all.
     pub fn with_more_registers(&self) -> Option<Tuning> {
-        let registers = [168, 256].into_iter().find(|&more| more > self.tuning.registers)?;
-        (self.unrolls && self.min_blocks > 1).then_some(Tuning { registers, ..self.tuning })
+        let steps: &[u16] = if self.has_tight_registers() { &[96] } else { &[168, 256] };
+        let &registers = steps.iter().find(|&&more| more > self.tuning.registers)?;
+        ((self.unrolls || self.has_tight_registers()) && self.min_blocks > 1)
+            .then_some(Tuning { registers, ..self.tuning })
+    }
+
+    pub fn has_tight_registers(&self) -> bool {
+        usize::from(self.tuning.registers) <= registers::TIGHT
     }
 }

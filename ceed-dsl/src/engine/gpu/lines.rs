@@ -25,18 +25,22 @@ pub(super) struct Lines {
 }
 
 impl Lines {
-    /// Whether each thread has a line of a hexahedron, and one element's threads are neighbours.
+    /// Whether each thread has a line of a hexahedron.
     pub fn can_be_chosen(form: &Form, fields: &[FieldStages], threads: ElementThreads) -> bool {
         let has = |method| fields.iter().any(|stages| stages.method == method);
         (has(Method::Tensor) || has(Method::Collocated))
             && !has(Method::Blockwise)
             && form.dim() == 3
             && form.assembly == Assembly::None
-            && threads.extent >= SHORT_LINE
-            && !threads.interleaves_elements
+            && threads.extent > 2
     }
 
-    /// A fit to what was fastest on an H200.
+    /// Whether an element's threads are neighbours, and their lines so long that they meet banks twice.
+    pub fn can_be_dealt(threads: ElementThreads) -> bool {
+        threads.extent >= SHORT_LINE && !threads.interleaves_elements
+    }
+
+    /// A fit to what was fastest on an H100 and an H200.
     pub fn choose(
         form: &Form,
         fields: &[FieldStages],
@@ -62,7 +66,7 @@ impl Lines {
             threads.extent <= longest_line && shares_whole_lines(output)
         };
         Self {
-            are_dealt: gains_by_dealing != flips_dealing,
+            are_dealt: Self::can_be_dealt(threads) && gains_by_dealing != flips_dealing,
             are_gathered_in_rows,
             are_summed_if_shared: are_gathered_in_rows
                 && matches!(scatter, Scatter::Atomic { .. })

@@ -211,7 +211,7 @@ fn compile(
     names: &Names,
     tuning: Option<Tuning>,
 ) -> Result<(KernelConfig, String, Arc<Kernel>)> {
-    let (config, source) = generate(recipe, names, limits, tuning.unwrap_or_default())?;
+    let (mut config, mut source) = generate(recipe, names, limits, tuning.unwrap_or_default())?;
     // A deterministic result must not depend on what happened to be tuned.
     if tuning.is_none()
         && !recipe.device.is_deterministic()
@@ -220,7 +220,14 @@ fn compile(
         log::debug!("`{}` was tuned: {tuned:?}", names.entry);
         return compile(gpu, limits, recipe, names, Some(tuned));
     }
-    let kernel = gpu.compile(&source, &names.entry)?;
+    let mut kernel = gpu.compile(&source, &names.entry)?;
+    if let Some(roomier) = config.with_more_registers()
+        && tuning.is_none()
+        && config.has_tight_registers()
+        && kernel.usage()?.local_bytes > 0
+    {
+        (config, source, kernel) = compile(gpu, limits, recipe, names, Some(roomier))?;
+    }
     match config.with_more_registers() {
         Some(roomier) if tuning.is_none() && kernel.usage()?.local_bytes > TOLERABLE_SPILL_BYTES => {
             compile(gpu, limits, recipe, names, Some(roomier))

@@ -1,12 +1,15 @@
-//! Shortens the offsets of a discontinuous space, in which each cell has a run of nodes to itself.
+//! How a kernel reads offsets. Those of a discontinuous space, in which each cell has a run of nodes to itself, are shortened.
 
 use std::collections::HashMap;
 
-use crate::form::Form;
+use super::threads::{ElementThreads, Parallelism};
+use crate::form::{Assembly, Form};
 use crate::{Restriction, Result, memory};
 
 /// A hexahedron has 48 symmetries. Many more patterns than that would not stay in the cache.
 const MAX_PATTERNS: usize = 64;
+/// With more nodes, an element has enough work to hide the wait for its offsets.
+const MOST_NODES_TO_PREFETCH: usize = 64;
 
 /// How a kernel finds the nodes of a restriction that has offsets.
 #[derive(Clone, Copy, PartialEq)]
@@ -56,6 +59,16 @@ impl Offsets {
             }
         }
     }
+}
+
+/// On an H100 only small hexahedra did, whose threads are neighbours.
+pub(super) fn gain_by_prefetching(form: &Form, threads: ElementThreads) -> bool {
+    threads.parallelism == Parallelism::Cooperative
+        && !threads.interleaves_elements
+        && form.line_rule().is_some()
+        && form.dim() == 3
+        && form.assembly == Assembly::None
+        && form.fields.iter().all(|field| field.basis.is_none() || field.elem_size() <= MOST_NODES_TO_PREFETCH)
 }
 
 fn has_few_patterns(offsets: &[u32], len: usize) -> bool {

@@ -8,6 +8,8 @@ use crate::backend::gpu::{Limits, Vendor};
 use crate::engine::recipe::Recipe;
 use crate::form::{Assembly, Field, Form};
 
+/// The smallest kernels gain by so few registers, which let more blocks wait for memory at once, but only if nothing spills.
+pub(super) const TIGHT: usize = 48;
 const REGISTERS_PER_MULTIPROCESSOR: usize = 1 << 16;
 const MAX_BLOCKS_PER_MULTIPROCESSOR: usize = 32;
 /// Beyond this many reals held in a thread, they go to its stack whatever the code looks like.
@@ -59,6 +61,9 @@ pub(super) fn default_registers(
     }
     if threads.parallelism != Parallelism::Cooperative || form.line_rule().is_none() {
         let estimate = 2 * (held + pairs(form.fields.iter().map(Field::num_reals).sum())) + 32;
+        if threads.parallelism == Parallelism::SingleThread && form.only_streams() && estimate < 76 {
+            return 96;
+        }
         return [128, 168].into_iter().find(|&cap| estimate < cap).unwrap_or(256);
     }
     // What comes from the vertices is cheap to spill.
@@ -66,12 +71,17 @@ pub(super) fn default_registers(
     let from_vertices: usize = from_vertices.map(|(field, _)| field.num_comp * 2 * form.dim()).sum();
     let held = held.saturating_sub(pairs(from_vertices));
     let (line, has) = (pairs(threads.line), |method| stages.iter().any(|stages| stages.method == method));
-    let estimate = match (Lines::can_be_chosen(form, stages, threads), has(Method::Collocated), form.only_streams()) {
+    let has_long_lines = Lines::can_be_chosen(form, stages, threads) && Lines::can_be_dealt(threads);
+    let tight = (24 + 2 * held).next_multiple_of(8);
+    if has_long_lines && !has(Method::Collocated) && form.only_streams() && threads.line == 4 && tight <= TIGHT {
+        return tight;
+    }
+    let estimate = match (has_long_lines, has(Method::Collocated), form.only_streams()) {
         // A fit for curl-curl and div-div. Computed geometry needs room for two Piola maps.
         (.., true) if has(Method::Blockwise) => (24 + 4 * held).max(80),
         _ if has(Method::Blockwise) => 80 + 3 * held,
         (true, true, true) => 10 + 6 * line + 4 * held,
-        (true, false, true) => (50 + 2 * held).max(96),
+        (true, false, true) => (56 + 2 * held).max(96),
         (true, true, false) if held == line && !pointwise.differentiates() => (34 + 7 * line).max(80),
         _ => (50 + 5 * line + 3 * held).max(80),
     };

@@ -11,6 +11,7 @@ template <class S> struct FieldBase {
   INLINE FieldBase(Element &elem, const Binding<typename S::Real> &binding) : lvec{binding} {
     if constexpr (S::IS_INPUT && (ASSEMBLY == Assembly::DIAGONAL || ASSEMBLY == Assembly::BLOCK_DIAGONAL))
       NoteColumn(lvec, elem);
+    if constexpr (PREFETCHES_OFFSETS && S::ADDRESSING == Addressing::OFFSETS && !S::IS_WRITTEN) lvec.PrefetchOffsets(elem);
   }
 
   // For the fields that do all of their basis's work at the points.

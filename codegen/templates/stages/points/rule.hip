@@ -48,6 +48,16 @@ struct Point {
 
   // What is stored at points is read once, and should not push the vectors out of the cache.
   INLINE static Scalar Load(const Scalar *stored) {
+#if __CUDA_ARCH__ >= 800
+    // Here several warps read each line of the offsets and the input, which should also stay in the first-level cache.
+    if constexpr (INTERLEAVES_ELEMS && THREADS_PER_ELEM > 1 && IS_TENSOR_RULE && !IS_SINGLE) {
+      usize policy;
+      double value;
+      asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
+      asm("ld.global.nc.L1::no_allocate.L2::cache_hint.f64 %0, [%1], %2;" : "=d"(value) : "l"(stored), "l"(policy));
+      return value;
+    }
+#endif
 #ifdef __CUDA_ARCH__
     return __ldcs(stored);
 #else

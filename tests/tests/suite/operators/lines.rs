@@ -68,6 +68,9 @@ fn rows_of_nodes_across_elements_give_the_results_of_the_cpu() -> Result<()> {
     for (degree, rule, has_gradient, is_cracked) in [
         (2, Rule::gauss(3, 4)?, true, false),
         (4, Rule::lobatto(3, 5)?, true, false),
+        // Here neighbouring threads take neighbouring elements at the points.
+        (2, Rule::lobatto(3, 3)?, true, false),
+        (2, Rule::gauss(3, 3)?, false, false),
         (3, Rule::gauss(3, 5)?, false, false),
         (3, Rule::gauss(3, 5)?, false, true),
     ] {

@@ -37,7 +37,7 @@ constexpr int THREADS_PER_ELEM = {per_elem}, POINT_THREADS = {at_points}, SHARED
 constexpr int ELEMS_PER_BLOCK = {elems}, MIN_BLOCKS = {blocks}, POINT_UNROLL = {point_unroll}, GROUP_UNROLL = {group_unroll};
 constexpr int ELEMS_PER_THREAD = {per_thread}, BLOCK_THREADS = {block_threads};
 constexpr bool IS_TILED = {is_tiled}, WARPS_KEEP_STEP = {keeps_step}, UNROLLS = {unrolls};
-constexpr bool DEALS_LINES = {deals}, GATHERS_IN_ROWS = {in_rows}, OUTPUT_HAS_BARRIER = {output_has_barrier};
+constexpr bool DEALS_LINES = {deals}, GATHERS_IN_ROWS = {in_rows}, OUTPUT_HAS_BARRIER = {output_has_barrier}, PREFETCHES_OFFSETS = {prefetches};
 constexpr int NUM_READS = {num_reads}, NUM_WRITES = {num_writes}, WEIGHT_REAL = {weight};
 constexpr Assembly ASSEMBLY = Assembly::{assembly};
 constexpr Scatter SCATTER = Scatter::{scatter};
@@ -58,6 +58,7 @@ constexpr int NUM_COLUMNS = {columns}, NUM_ROWS = {rows}, E_VECTOR_PER_ITEM = {p
         blocks = config.min_blocks,
         unrolls = config.unrolls,
         deals = config.lines.are_dealt,
+        prefetches = config.prefetches_offsets,
         in_rows = config.lines.are_gathered_in_rows,
         output_has_barrier = threads.count > 1
             && form.dim() > 1
