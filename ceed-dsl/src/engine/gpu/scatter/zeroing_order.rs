@@ -1,7 +1,7 @@
 //! Orders the pieces of an output by when the elements first add to them, so that no zero waits long in the cache.
 
 use super::pair_numbering::SLICE;
-use crate::{Restriction, Result, memory};
+use crate::{Restriction, Result, memory, sort};
 
 /// The reals of a segment that are zeroed together, as in the kernel.
 pub(super) const PIECE: usize = 128;
@@ -41,7 +41,7 @@ impl ZeroingOrder {
             (piece, slices[piece * PIECE / slice_len..end].iter().copied().fold(Periods::NONE, Periods::with))
         };
         let mut pieces = memory::collect((0..(at.num_nodes * at.node_stride).div_ceil(PIECE)).map(of_piece))?;
-        pieces.sort_unstable_by_key(|&(piece, periods)| (periods.first, piece));
+        sort::by_key(&mut pieces, |(_, periods)| periods.first.into())?;
         Ok(Self(pieces))
     }
 
